@@ -1,0 +1,3 @@
+from facestream.cli.main import main
+
+main()

@@ -1,0 +1,50 @@
+"""The `facestream` command."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from facestream import __version__
+from facestream.cli import demo, people, report, run
+from facestream.cli.terminal import say
+from facestream.errors import FacestreamError, UsageError
+
+app = typer.Typer(
+    help="Count how often each person passed a site's cameras.",
+    no_args_is_help=True,
+    add_completion=False,
+    # These tracebacks would print local variables, and so faces.
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo.demo, run.run, report.report, people.person, report.export, people.search, people.erase):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"facestream {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="facestream")
+    except FacestreamError as error:
+        say(f"facestream: {error}", "red")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        say(
+            f"facestream: {f'{os.fsdecode(error.filename)}: ' if error.filename else ''}{error.strerror or error}",
+            "red",
+        )
+        sys.exit(1)

@@ -1,0 +1,57 @@
+"""Showing a count's progress: a bar on a terminal, a line now and then in a log."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich import progress as bars
+
+from facestream.cli.terminal import messages, say
+from facestream.operations import phrases
+from facestream.operations.plan import Progress
+
+_LOG_SECONDS = 10
+
+
+class ProgressDisplay(Progress):
+    def __init__(self) -> None:
+        columns = (
+            "{task.description}",
+            bars.BarColumn(),
+            bars.TaskProgressColumn(),
+            bars.TimeRemainingColumn(),
+            "left",
+        )
+        self._bar = bars.Progress(
+            *columns, console=messages, transient=True, redirect_stdout=False, refresh_per_second=4
+        )
+        self._task = self._bar.add_task("")
+        self._stage = ""
+        self._began = self._logged = time.monotonic()
+
+    def reading(self, files_read: int, files: int) -> None:
+        self._update("Reading", files_read, files)
+
+    def counting(self, seconds_counted: float, seconds: float) -> None:
+        self._update("Counting", seconds_counted, seconds)
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            if messages.is_terminal:
+                self._bar.stop()
+
+    def _update(self, stage: str, done: float, total: float) -> None:
+        now = time.monotonic()
+        if stage != self._stage:
+            self._stage, self._began, self._logged = stage, now, now
+            self._bar.reset(self._task, description=stage)
+        if messages.is_terminal:
+            # Not before now, or it would fight with the bar of the models' download.
+            self._bar.start()
+            self._bar.update(self._task, completed=done, total=total)
+        elif done and now - self._logged >= _LOG_SECONDS:
+            self._logged = now
+            say(f"{stage}: {done / total:.0%}, {phrases.duration((now - self._began) * (total - done) / done)} left")

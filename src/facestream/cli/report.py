@@ -1,0 +1,116 @@
+"""`facestream report` and `facestream export`."""
+
+import csv
+import json
+import sys
+from contextlib import suppress
+from dataclasses import asdict, fields
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from facestream.cli.options import Config, Data, Models
+from facestream.cli.terminal import say, show, show_table
+from facestream.operations import phrases
+from facestream.operations.report import PersonCount, Report
+from facestream.settings import Settings
+from facestream.site import Site
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+    HTML = "html"
+
+
+_DEFAULT_LIMITS = {Format.TABLE: 30, Format.HTML: 500}
+_EXPORTED = ("id", "person", "camera", "start", "end", "box")
+
+
+def report(
+    min_visits: Annotated[int, typer.Option(min=0, metavar="N", help="List only people with this many visits.")] = 1,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="The window's end; else the newest sighting.")
+    ] = None,
+    window: Annotated[str | None, typer.Option(metavar="DAYS|all", help="The window's length; else 15 days.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="List at most N people; else 30 in a table, 500 in HTML.")
+    ] = None,
+    form: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="HTML shows the crops.")
+    ] = Format.TABLE,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """List people by their visits in the window."""
+    choices: dict[str, Any] = {"min_visits": min_visits, "until": until, "window": window and window.lower()}
+    choices["limit"] = _DEFAULT_LIMITS.get(form) if limit is None else limit
+    with suppress(ValueError, TypeError):
+        choices["window"] = float(choices["window"])
+    with Site(data, models=models, config=config, create=False) as site:
+        if form is Format.HTML:
+            sys.stdout.buffer.write(site.report_html(**choices).encode())
+            return
+        counts = site.report(**choices)
+    if form is Format.TABLE:
+        show_report(counts, site.settings)
+        return
+    rows = [{name: _plain(value) for name, value in asdict(row).items()} for row in counts.people]
+    if form is Format.JSON:
+        print(json.dumps(rows, indent=1))
+    else:
+        writer = csv.DictWriter(sys.stdout, [field.name for field in fields(PersonCount)], lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(row | {"flagged": json.dumps(row["flagged"])} for row in rows)
+    say(_nothing_counted(counts, site.settings) or f"{phrases.window(counts, site.settings)} {phrases.outside(counts)}")
+
+
+def export(data: Data = None, models: Models = None, config: Config = None) -> None:
+    """Print every sighting as JSON Lines."""
+    with Site(data, models=models, config=config, create=False) as site:
+        sighting = None
+        for sighting in site.export():
+            print(json.dumps({name: _plain(getattr(sighting, name)) for name in _EXPORTED}))
+        if sighting is None:
+            say(_empty(site.settings))
+
+
+def show_report(counts: Report, settings: Settings) -> None:
+    if message := _nothing_counted(counts, settings):
+        show(message)
+        return
+    show(phrases.window(counts, settings))
+    if counts.people:
+        show_table(
+            ("Person", "Visits", "Sightings", "First seen", "Last seen", ""),
+            (
+                (
+                    p.person,
+                    p.visits,
+                    p.sightings,
+                    f"{p.first_seen:%Y-%m-%d %H:%M}",
+                    f"{p.last_seen:%Y-%m-%d %H:%M}",
+                    "flagged" * p.flagged,
+                )
+                for p in counts.people
+            ),
+        )
+    show(phrases.totals(counts), "bold")
+    show(phrases.flag_rule(settings))
+    show(phrases.outside(counts))
+
+
+def _nothing_counted(counts: Report, settings: Settings) -> str | None:
+    return None if counts.total_visits or counts.visits_before or counts.visits_after else _empty(settings)
+
+
+def _empty(settings: Settings) -> str:
+    return f"There are no sightings in {settings.data / settings.site}. Count some with 'facestream run'."
+
+
+def _plain(value: object) -> object:
+    return value.isoformat(timespec="microseconds") if isinstance(value, datetime) else value

@@ -1,0 +1,119 @@
+"""`facestream run`."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from facestream.cli.options import Config, Data, Models
+from facestream.cli.progress import ProgressDisplay
+from facestream.cli.terminal import say, show_table
+from facestream.operations import phrases
+from facestream.operations.count import RunResult
+from facestream.operations.plan import FileResult, Status
+from facestream.site import Site
+
+_FILES_NAMED = 20
+_TO_COUNT = (Status.NEW, Status.RESUMED, Status.REDONE)
+
+
+def run(
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Videos, photos and folders.")],
+    camera: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The camera of all the files; else each one's channel or folder.")
+    ] = None,
+    start: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When the recording began, as in 2025-03-03T23:59:30+08:00.")
+    ] = None,
+    sequential: Annotated[
+        bool, typer.Option("--sequential", help="Lay out files that carry no time one after another.")
+    ] = False,
+    redo: Annotated[bool, typer.Option("--redo", help="Replace the sightings of files counted before.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List each file's camera and time; count nothing.")
+    ] = False,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Count the people in videos, photos and folders."""
+    began, display = time.monotonic(), _Display()
+    try:
+        with Site(data, models=models, config=config, create=not dry_run) as site, display.shown():
+            result = site.run(
+                sources, camera=camera, start=start, sequential=sequential, redo=redo, dry_run=dry_run, progress=display
+            )
+    except KeyboardInterrupt:
+        say(
+            "Stopped. The same command" + (", without --redo," if redo and display.began_counting else "") + " resumes."
+        )
+        raise typer.Exit(1) from None
+    if dry_run:
+        rows = (_row(file) for file in result.files if file.status is not Status.FAILED)
+        show_table(("File", "Camera", "Start", "Time from", "Length", "Status"), rows)
+    else:
+        _summarise(result, time.monotonic() - began)
+    for file in result.failed:
+        say(f"facestream: cannot count {_name(file)}: {file.note}", "red")
+    if result.failed:
+        raise typer.Exit(1)
+
+
+class _Display(ProgressDisplay):
+    began_counting = False
+
+    def counting(self, seconds_counted: float, seconds: float) -> None:
+        self.began_counting = True
+        super().counting(seconds_counted, seconds)
+
+    def planned(self, files: Sequence[FileResult]) -> None:
+        readable = [file for file in files if file.status is not Status.FAILED]
+        for file in readable[:_FILES_NAMED]:
+            say(f"{_name(file)}: {_describe(file)}")
+        if others := Counter(f.time_from and f"time from {f.time_from}" for f in readable[_FILES_NAMED:]):
+            kinds = ", ".join(
+                f"{number:,} {f'with {basis}' if basis else 'copies'}" for basis, number in others.items()
+            )
+            say(f"... and {others.total():,} more ({kinds}); --dry-run lists them all.")
+
+
+def _describe(file: FileResult) -> str:
+    if file.start is None:
+        return f"{file.note}; adds nothing"
+    place = f"camera {file.camera}, {file.start.isoformat(' ', 'seconds')}"
+    if file.status is Status.ALREADY_COUNTED:
+        return f"already counted ({f'{file.note}; ' if file.note else ''}{place}); adds nothing"
+    return f"{place} (time from {file.time_from})" + ("" if file.status is Status.NEW else f", {file.status}")
+
+
+def _row(file: FileResult) -> tuple[object, ...]:
+    if file.start is None:
+        return _name(file), "", "", "", "", file.note
+    length = phrases.duration(file.seconds) if file.seconds else "photo"
+    return _name(file), file.camera, file.start.isoformat(" ", "seconds"), file.time_from, length, file.status
+
+
+def _summarise(result: RunResult, seconds: float) -> None:
+    counted = [file for file in result.files if file.status in _TO_COUNT]
+    for file in counted:
+        if file.damaged:
+            say(f"{_name(file)} is damaged or cut short; what could be read was counted.", "yellow")
+    for camera, causes in sorted(result.turned_away.items())[:_FILES_NAMED]:
+        say(
+            f"Faces turned away on camera {camera}: " + ", ".join(f"{n:,} {cause}" for cause, n in causes.items()) + "."
+        )
+    if result.passed_over:
+        say(f"Passed over {phrases.counted(result.passed_over, 'file')} not named like a video or photo.")
+    if repeated := sum(file.status is Status.ALREADY_COUNTED for file in result.files):
+        say(f"{phrases.counted(repeated, 'file')} already counted added nothing; --redo replaces their sightings.")
+    if counted:
+        video = sum(file.seconds for file in counted)
+        footage = f" ({phrases.duration(video)} of video)" if video else ""
+        say(f"Counted {phrases.counted(len(counted), 'file')}{footage} in {seconds:.1f} s. See 'facestream report'.")
+
+
+def _name(file: FileResult) -> str:
+    return min(os.path.relpath(file.path), str(file.path), key=len)

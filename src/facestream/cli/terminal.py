@@ -1,0 +1,41 @@
+"""Printing. Names come from files and users, so nothing in them is read as markup or as a terminal's control code."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_NUMBERS = ("Visits", "Sightings", "Score", "Length", "True visits", "Counted")
+
+messages = Console(stderr=True)
+
+
+def _plain(text: object, style: str = "") -> Text:
+    return Text(_UNPRINTABLE.sub("\ufffd", str(text)), style)
+
+
+def _results() -> Console:
+    # A file or a pipe has no width to wrap at.
+    return Console(width=None if sys.stdout.isatty() else 10_000)
+
+
+def say(message: str, style: str = "") -> None:
+    messages.print(_plain(message, style), soft_wrap=True)
+
+
+def show(line: str, style: str = "") -> None:
+    _results().print(_plain(line, style), soft_wrap=True)
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for heading in headings:
+        table.add_column(heading, justify="right" if heading in _NUMBERS else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(_plain(cell, "bold red" if cell == "flagged" else "") for cell in row))
+    _results().print(table)

@@ -1,0 +1,1 @@
+"""A filmed checkpoint whose true counts are known."""

@@ -1,0 +1,90 @@
+"""The demo: plan who passes when, film it, count it, and compare."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import platformdirs
+
+from facestream.demo.faces import load_faces
+from facestream.demo.film import LANE_WIDTH, LANES, Walk, frames_of, write_video
+from facestream.errors import FacestreamError, UsageError
+from facestream.operations.plan import Progress
+from facestream.operations.report import Report
+from facestream.records import Image
+from facestream.settings import Settings, load_settings
+from facestream.site import Site
+from facestream.vision.models import locate_models
+from facestream.vision.pack import default_pack
+
+# The subjects whose ten photos are all intact, and how often each passes.
+_VISITS = {"s5": 8, "s6": 6, "s10": 5, "s11": 4, "s12": 3, "s16": 3, "s18": 2, "s22": 2, "s26": 1, "s27": 1, "s34": 1, "s35": 1, "s40": 1}  # fmt: skip
+_RECORDINGS, _CAMERAS = 10, ("gate-a", "gate-b")
+_FIRST_START, _INTERVAL = datetime(2025, 3, 3, 8, 30, tzinfo=UTC), timedelta(hours=29, minutes=17)
+_WALK_SECONDS, _STAGGER_SECONDS = 4, 0.6
+
+
+@dataclass(frozen=True)
+class Traveller:
+    traveller: str
+    true_visits: int
+    counted_visits: int
+    person: str | None
+
+
+@dataclass(frozen=True)
+class DemoResult:
+    report: Report
+    travellers: list[Traveller]
+    settings: Settings
+
+
+def demo_folder() -> Path:
+    return platformdirs.user_cache_path("facestream") / "demo"
+
+
+def run_demo(
+    data: Path | None, models: Path | None, config: Path | None, say: Callable[[str], None], progress: Progress
+) -> DemoResult:
+    settings, videos = load_settings(config, data=data, models=models), demo_folder() / "video"
+    locate_models(default_pack(), settings.models)
+    with Site(
+        settings.data if settings.given("data") else demo_folder() / "data", models=models, config=config
+    ) as site:
+        if any(not (sighting.file and Path(sighting.file).is_relative_to(videos)) for sighting in site.export()):
+            raise UsageError(f"{site.settings.data} holds real counts; give the demo a folder of its own with --data")
+        say(f"Filming {len(_VISITS)} travellers on {sum(_VISITS.values())} visits, a different photo for each visit.")
+        lanes = _film(load_faces(demo_folder()), videos)
+        for failed in site.run(lanes, redo=True, progress=progress).failed:
+            raise FacestreamError(f"cannot count {failed.path}: {failed.note}")
+        report = site.report()
+        people: dict[str, Counter[str]] = {traveller: Counter() for traveller in _VISITS}
+        for sighting in site.export():
+            lane = (sighting.box.x + sighting.box.width // 2) // LANE_WIDTH
+            people[lanes[Path(sighting.file or "")][lane]][sighting.person] += 1
+
+    counted = {row.person: row.visits for row in report.people}
+    travellers = []
+    for traveller, visits in _VISITS.items():
+        person = max(people[traveller], key=people[traveller].__getitem__, default=None)
+        travellers.append(Traveller(traveller, visits, counted.get(person or "", 0), person))
+    return DemoResult(report, travellers, site.settings)
+
+
+def _film(faces: dict[str, list[Image]], videos: Path) -> dict[Path, list[str]]:
+    """Deal the visits round the recordings. Returns each recording's travellers, lane by lane."""
+    visits = [(traveller, photo) for traveller, count in _VISITS.items() for photo in faces[traveller][:count]]
+    lanes = {}
+    for number in range(_RECORDINGS):
+        passing = visits[number::_RECORDINGS]
+        passing = passing[number % LANES :] + passing[: number % LANES]
+        walks = [
+            Walk(photo, lane, lane * _STAGGER_SECONDS, lane * _STAGGER_SECONDS + _WALK_SECONDS)
+            for lane, (_, photo) in enumerate(passing)
+        ]
+        path = videos / _CAMERAS[number % len(_CAMERAS)] / f"{_FIRST_START + number * _INTERVAL:%Y%m%dT%H%M%SZ}.mp4"
+        write_video(path, frames_of(walks, walks[-1].end + 0.5))
+        lanes[path] = [traveller for traveller, _ in passing]
+    return lanes

@@ -1,0 +1,63 @@
+"""Filming portraits as they walk towards a camera."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from facestream.records import Image
+
+WIDTH, HEIGHT, FRAME_RATE = 800, 448, 15
+LANES = 4
+LANE_WIDTH = WIDTH // LANES
+_FAR, _NEAR = 0.7, 1.5
+
+
+@dataclass(frozen=True)
+class Walk:
+    photo: Image
+    lane: int
+    start: float
+    end: float
+
+
+def frames_of(walks: Sequence[Walk], seconds: float) -> Iterator[Image]:
+    shade = np.linspace(70, 130, HEIGHT)[:, None, None] * np.array([1.1, 1.0, 0.9])
+    hall = np.repeat(shade, WIDTH, axis=1).astype(np.uint8)
+    for left in range(LANE_WIDTH, WIDTH, LANE_WIDTH):
+        hall[:, left - 1 : left + 1] = 50
+    for number in range(round(seconds * FRAME_RATE)):
+        frame, now = hall.copy(), number / FRAME_RATE
+        for walk in walks:
+            if walk.start <= now < walk.end:
+                _draw(frame, walk, (now - walk.start) / (walk.end - walk.start))
+        yield frame
+
+
+def write_video(path: Path, frames: Iterable[Image], codec: str = "libx264") -> None:
+    rest = iter(frames)
+    first = next(rest)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(path), "w", container_options={"fflags": "+bitexact"}) as container:
+        stream = container.add_stream(codec, FRAME_RATE, {"preset": "veryfast", "g": str(2 * FRAME_RATE)})
+        assert isinstance(stream, av.VideoStream)
+        # On one thread the same frames give the same file, which a second demo then recognises.
+        stream.codec_context.thread_count = 1
+        stream.height, stream.width = first.shape[:2]
+        stream.pix_fmt = "yuv420p"
+        for frame in chain([first], rest):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24")))
+        container.mux(stream.encode())
+
+
+def _draw(frame: Image, walk: Walk, progress: float) -> None:
+    scale = _FAR + (_NEAR - _FAR) * progress
+    head = cv2.resize(walk.photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+    height, width = head.shape[:2]
+    top = round(20 + progress * (HEIGHT - height - 40))
+    left = round((walk.lane + 0.5) * LANE_WIDTH - width / 2 + 6 * np.sin(progress * 12))
+    frame[top : top + height, left : left + width] = head

@@ -1,0 +1,69 @@
+"""The decisions that the writer has made since its last commit."""
+
+from typing import Any
+
+from facestream.identity.matching import Matcher
+from facestream.records import Face, Floats, Link, Sighting
+from facestream.store.contract import CodeBatch, Store
+from facestream.store.journal import Entry, Extension, Receipt, WriterState
+from facestream.times import DAY, Spans
+
+
+class Batch:
+    """Each change shows at once in memory, and reaches the store with `commit`."""
+
+    def __init__(self, store: Store, matcher: Matcher, number: int) -> None:
+        self._store, self._matcher = store, matcher
+        self._open(number)
+
+    def __bool__(self) -> bool:
+        return self.entry != Entry(number=self.entry.number)
+
+    def add(self, sighting: Sighting, crop: bytes) -> None:
+        self._evidence.append((sighting, crop))
+        self._matcher.gallery.put(sighting)
+        self.entry.links[sighting.id] = sighting.link
+
+    def relink(self, sighting: Sighting, link: Link) -> None:
+        self._matcher.gallery.take(sighting)
+        sighting.link = self.entry.links[sighting.id] = link
+        self._matcher.gallery.put(sighting)
+
+    def extend(self, sighting: Sighting, face: Face) -> None:
+        sighting.end, sighting.last_box = self.entry.extensions[sighting.id] = Extension(face.end, face.last_box)
+
+    def index(self, sighting: Sighting, vector: Floats) -> None:
+        codes = CodeBatch(sighting.stored // DAY, [sighting.id], self._matcher.space.codes(vector[None]))
+        self._matcher.index.add(*codes)
+        self._codes.append(codes)
+        self.entry.indexed.append(sighting.id)
+        sighting.indexed = True
+
+    def receipts(self, source: str) -> Spans:
+        if source not in self._receipts:
+            self._receipts[source] = self._store.receipts(source)
+        return self._receipts[source]
+
+    def add_receipt(self, receipt: Receipt) -> None:
+        self.receipts(receipt.source).add(receipt.start, receipt.end)
+        self.entry.receipts.append(receipt)
+
+    def document(self, kind: str, key: str) -> Any:
+        changed = self.entry.documents.get(kind, {})
+        return changed[key] if key in changed else self._store.document(kind, key)
+
+    def put_document(self, kind: str, key: str, body: Any) -> None:
+        self.entry.documents.setdefault(kind, {})[key] = body
+
+    def commit(self, state: WriterState) -> None:
+        self.entry.state = state
+        self._store.put_evidence(self._evidence, self._codes, self._matcher.space.version)
+        self._store.append(self.entry)
+        self._store.apply(self.entry)
+        self._open(self.entry.number + 1)
+
+    def _open(self, number: int) -> None:
+        self.entry = Entry(number=number)
+        self._evidence: list[tuple[Sighting, bytes]] = []
+        self._codes: list[CodeBatch] = []
+        self._receipts: dict[str, Spans] = {}

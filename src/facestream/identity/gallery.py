@@ -1,0 +1,87 @@
+"""People as matching sees them: their retained sightings and mean vectors, cached over the store."""
+
+from collections.abc import Collection, Iterable
+from itertools import islice
+
+import numpy as np
+
+from facestream.index.space import Space, unit
+from facestream.records import Floats, PersonId, Sighting, SightingId
+from facestream.store.contract import Store
+
+_CACHED_PEOPLE = 4096
+
+
+class Gallery:
+    """Changes made here are seen at once, so decisions do not depend on where a batch ends."""
+
+    def __init__(self, store: Store, space: Space) -> None:
+        self._store, self._space = store, space
+        self._people: dict[PersonId, dict[SightingId, Sighting]] = {}
+        self._vectors: dict[PersonId, Floats] = {}
+        self._sightings: dict[SightingId, Sighting] = {}
+        self._count: int | None = None
+
+    def __len__(self) -> int:
+        if self._count is None:
+            self._count = self._store.count_people()
+        return self._count
+
+    def load(self, people: Iterable[PersonId]) -> None:
+        if missing := [person for person in people if person not in self._people]:
+            self._people.update((person, {}) for person in missing)
+            for sighting in sorted(self._store.sightings_of(missing), key=lambda sighting: sighting.id):
+                self._people[sighting.person][sighting.id] = self._sightings[sighting.id] = sighting
+
+    def owners(self, ids: Collection[SightingId]) -> set[PersonId]:
+        unknown = [id_ for id_ in ids if id_ not in self._sightings]
+        stored = self._store.owners(unknown).values() if unknown else ()
+        return {self._sightings[id_].person for id_ in ids if id_ in self._sightings}.union(stored)
+
+    def sightings(self, ids: Collection[SightingId]) -> list[Sighting]:
+        """Those of `ids` that are still retained."""
+        self.load(self.owners(ids))
+        return [self._sightings[id_] for id_ in ids if id_ in self._sightings]
+
+    def sightings_of(self, person: PersonId) -> list[Sighting]:
+        self.load([person])
+        return list(self._people[person].values())
+
+    def vector_of(self, person: PersonId) -> Floats:
+        if person not in self._vectors:
+            self._vectors[person] = self.mean_vector(self.sightings_of(person))
+        return self._vectors[person]
+
+    def mean_vector(self, sightings: Iterable[Sighting]) -> Floats:
+        ordered = sorted(sightings, key=lambda sighting: sighting.id)
+        weights = np.array([sighting.quality for sighting in ordered], np.float32)
+        return unit(weights @ self._space.vectors(np.array([sighting.feature for sighting in ordered])))
+
+    def put(self, sighting: Sighting) -> None:
+        """File a sighting under the person of its link."""
+        self._count = len(self) + (not self.sightings_of(sighting.person))
+        self._people[sighting.person][sighting.id] = self._sightings[sighting.id] = sighting
+        self._vectors.pop(sighting.person, None)
+
+    def take(self, sighting: Sighting) -> None:
+        self._count = len(self) - (len(self.sightings_of(sighting.person)) == 1)
+        del self._people[sighting.person][sighting.id], self._sightings[sighting.id]
+        self._vectors.pop(sighting.person, None)
+
+    def trim(self, keep: Collection[PersonId]) -> None:
+        """Bound the cache. Only committed changes may be forgotten."""
+        spare = (person for person in self._people if person not in keep)
+        self._forget(list(islice(spare, max(len(self._people) - _CACHED_PEOPLE, 0))))
+
+    def reread(self, people: Collection[PersonId]) -> None:
+        """After a commit that took sightings from `people`."""
+        self._forget(people)
+        self.load(people)
+        if self._count is not None:
+            self._count = max(self._count - sum(not self._people[person] for person in people), 0)
+
+    def _forget(self, people: Iterable[PersonId]) -> None:
+        for person in people:
+            self._vectors.pop(person, None)
+            for id_ in self._people.pop(person, {}):
+                del self._sightings[id_]

@@ -1,0 +1,187 @@
+"""Deciding whose each face is.
+
+A track is one face followed across slices. Every time it grows, its link is decided afresh from all that it
+has shown, since its first sighting is usually its worst.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from facestream.identity.batch import Batch
+from facestream.identity.ids import person_id, sighting_id
+from facestream.identity.matching import Matcher, seen_together
+from facestream.records import Face, Flaw, Link, PersonId, Reason, Sighting, Slice
+from facestream.settings import Settings
+from facestream.store.journal import Track, WriterState
+from facestream.times import DAY, HOUR, SECOND, Time
+
+# A face may continue a track that ended this recently, this many face sizes away.
+_LONGEST_BREAK, _LONGEST_STEP = SECOND, 1.5
+# After a longer break, within the visit, only the very same look at the very same spot does: a poster, or a queue.
+_SAME_LOOK, _SAME_SPOT = 0.7, 0.5
+# A track this long is lingering, and gains a sighting only for a clearly better face.
+_LINGERING, _CLEARLY_BETTER, _LONGEST_SIGHTING = 4, 1.2, HOUR
+_CANDIDATES_KEPT = 8
+_CODES_A_DAY = 3
+
+
+class Identifier:
+    def __init__(self, matcher: Matcher, batch: Batch, state: WriterState, settings: Settings) -> None:
+        self.state = state
+        self._matcher, self._gallery, self._batch = matcher, matcher.gallery, batch
+        self._visit_gap = settings.visit_gap
+        self._longest_break = max(_LONGEST_BREAK, round(1.5 * SECOND / settings.frames_per_second))
+        self.prune_tracks()
+
+    def identify(self, slice_: Slice, faces: Sequence[Face], now: Time) -> list[Flaw]:
+        """Link or turn away each face of a slice; returns the causes of those turned away."""
+        self.close_visits(before=slice_.start - self._visit_gap)
+        # Faces that continue a track claim their people first, so that no newcomer beside them can.
+        ordered = sorted(faces, key=lambda face: (face.start, -face.quality, face.box))
+        newcomers = [face for face in ordered if not self._continue_track(slice_, face, now)]
+        turned_away = []
+        for face in newcomers:
+            if self._continue_track(slice_, face, now):
+                continue
+            if face.flaw:
+                turned_away.append(face.flaw)
+            else:
+                self._start_track(slice_, face, now)
+        return turned_away
+
+    def close_visits(self, before: Time | None = None) -> None:
+        """Index the open visits that ended before a capture time, or all of them."""
+        for person, sightings in self._open_visits().items():
+            if before is None or max(sighting.end for sighting in sightings) < before:
+                self.index_visit(sightings)
+                self.state.tracks = [track for track in self.state.tracks if self._last(track).person != person]
+
+    def index_visit(self, sightings: Sequence[Sighting]) -> None:
+        best = max(sightings, key=lambda sighting: (sighting.quality, sighting.id))
+        known = self._gallery.sightings_of(best.person)
+        if sum(other.indexed and other.stored // DAY == best.stored // DAY for other in known) < _CODES_A_DAY:
+            self._batch.index(best, self._gallery.mean_vector(sightings))
+
+    def prune_tracks(self) -> None:
+        """Drop the sightings that are no longer retained."""
+        for track in self.state.tracks:
+            track.sightings = [sighting.id for sighting in self._gallery.sightings(track.sightings)]
+        self.state.tracks = [track for track in self.state.tracks if track.sightings]
+
+    def open_people(self) -> set[PersonId]:
+        return {self._last(track).person for track in self.state.tracks}
+
+    def _open_visits(self) -> dict[PersonId, list[Sighting]]:
+        visits = defaultdict(list)
+        for track in self.state.tracks:
+            for sighting in self._gallery.sightings(track.sightings):
+                visits[sighting.person].append(sighting)
+        return visits
+
+    def _last(self, track: Track) -> Sighting:
+        return self._gallery.sightings(track.sightings[-1:])[0]
+
+    def _start_track(self, slice_: Slice, face: Face, now: Time) -> None:
+        founded = Link(self._found_person(sighting_id(slice_, face)), Reason.NEW, 0.0, self._matcher.threshold)
+        sighting = _sighting(slice_, face, now, founded)
+        self._batch.add(sighting, face.crop)
+        self.state.tracks.append(Track(sightings=[sighting.id]))
+        self._decide(self.state.tracks[-1])
+
+    def _continue_track(self, slice_: Slice, face: Face, now: Time) -> bool:
+        vector = self._matcher.space.vectors(face.feature)
+        options = []
+        for track in self.state.tracks:
+            if (needed := self._score_to_continue(self._last(track), slice_, face)) is not None:
+                score = float(self._gallery.mean_vector(self._gallery.sightings(track.sightings)) @ vector)
+                if score >= needed:
+                    options.append((Link(self._last(track).person, Reason.CONTINUED, score, needed), track))
+        if not options:
+            return False
+        link, track = max(options, key=lambda option: option[0].score)
+        sighting = _sighting(slice_, face, now, link)
+        if self._is_lingering(track, sighting):
+            self._batch.extend(self._last(track), face)
+        else:
+            self._batch.add(sighting, face.crop)
+            track.sightings.append(sighting.id)
+            self._decide(track)
+        return True
+
+    def _score_to_continue(self, last: Sighting, slice_: Slice, face: Face) -> float | None:
+        if last.camera != slice_.camera or not 0 < (pause := face.start - last.end) <= self._visit_gap:
+            return None
+        step = last.last_box.distance(face.first_box)
+        if pause <= self._longest_break and step <= _LONGEST_STEP:
+            return self._matcher.calibration.continuation
+        return max(_SAME_LOOK, self._matcher.threshold) if step <= _SAME_SPOT else None
+
+    def _is_lingering(self, track: Track, sighting: Sighting) -> bool:
+        earlier = self._gallery.sightings(track.sightings)
+        return (
+            len(earlier) >= _LINGERING
+            and sighting.quality < _CLEARLY_BETTER * max(other.quality for other in earlier)
+            # A sighting points into one file, and expires whole.
+            and sighting.source == earlier[-1].source
+            and sighting.end - earlier[-1].start <= _LONGEST_SIGHTING
+            and not seen_together([sighting], self._gallery.sightings_of(sighting.person))
+        )
+
+    def _decide(self, track: Track) -> None:
+        """Link the track to the person it matches best, or to a person of its own."""
+        own = self._gallery.sightings(track.sightings)
+        vector = self._gallery.mean_vector(own)
+        people = self._matcher.shortlist(vector).union(track.candidates, self.open_people())
+        ranked = self._matcher.rank(vector, people, without=own)
+        track.candidates = [match.person for match in ranked[:_CANDIDATES_KEPT]]
+        match, needed, first = self._matcher.accept(ranked, own), self._matcher.threshold, own[0]
+        if match is None:
+            alone = len(self._gallery.sightings_of(first.person)) == len(own)
+            person = first.person if alone else self._found_person(first.id)
+            self._move(own, Link(person, Reason.NEW, ranked[0].score if ranked else 0.0, needed))
+            return
+        if match.person == first.person:
+            reason = first.link.reason
+        else:
+            reason = Reason.MATCH if len(own) == 1 else Reason.SECOND_LOOK
+        self._move(own, Link(match.person, reason, match.score, needed))
+        self._join_first_visit(match.person)
+
+    def _join_first_visit(self, person: PersonId) -> None:
+        """Several tracks of a new person may together match someone whom none matches alone."""
+        tracks = [track for track in self.state.tracks if self._last(track).person == person]
+        visit = self._gallery.sightings_of(person)
+        if len(visit) > sum(len(track.sightings) for track in tracks):
+            return
+        people = {candidate for track in tracks for candidate in track.candidates} - {person}
+        if match := self._matcher.accept(self._matcher.rank(self._gallery.mean_vector(visit), people), visit):
+            link = Link(match.person, Reason.SECOND_LOOK, match.score, self._matcher.threshold)
+            for track in tracks:
+                self._move(self._gallery.sightings(track.sightings), link)
+
+    def _move(self, track: Sequence[Sighting], link: Link) -> None:
+        """The first sighting records why the track is this person's; the others, why they are in the track."""
+        for sighting in track[1:]:
+            if sighting.person != link.person:
+                self._batch.relink(sighting, sighting.link._replace(person=link.person))
+        self._batch.relink(track[0], link)
+
+    def _found_person(self, founder: int) -> PersonId:
+        self.state.people_founded += 1
+        return person_id(founder, self.state.people_founded)
+
+
+def _sighting(slice_: Slice, face: Face, now: Time, link: Link) -> Sighting:
+    return Sighting(
+        id=sighting_id(slice_, face),
+        source=slice_.source,
+        camera=slice_.camera,
+        start=face.start,
+        end=face.end,
+        box=face.box,
+        last_box=face.last_box,
+        quality=face.quality,
+        feature=face.feature,
+        stored=now,
+        link=link,
+    )

@@ -1,0 +1,57 @@
+"""Visits, the window and the flag: pure functions of a person's sightings."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Generic, Protocol, TypeVar
+
+from facestream.times import Time
+
+
+class Timed(Protocol):
+    @property
+    def start(self) -> Time: ...
+    @property
+    def end(self) -> Time: ...
+
+
+Seen = TypeVar("Seen", bound=Timed)
+
+
+@dataclass(slots=True)
+class Visit(Generic[Seen]):
+    start: Time
+    end: Time
+    sightings: list[Seen]
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """After `start`, up to and including `end`; None is no bound. A visit lies where it began."""
+
+    start: Time | None
+    end: Time | None
+
+    def holds(self, visit: Timed) -> bool:
+        return (self.start is None or visit.start > self.start) and (self.end is None or visit.start <= self.end)
+
+
+def visits_of(sightings: Iterable[Seen], gap: Time) -> list[Visit[Seen]]:
+    """Only a gap longer than `gap` ends a visit."""
+    visits: list[Visit[Seen]] = []
+    for sighting in sorted(sightings, key=lambda sighting: sighting.start):
+        if not visits or sighting.start - visits[-1].end > gap:
+            visits.append(Visit(sighting.start, sighting.end, []))
+        visits[-1].end = max(visits[-1].end, sighting.end)
+        visits[-1].sightings.append(sighting)
+    return visits
+
+
+def is_flagged(visits: Sequence[Timed], needed: int, spacing: Time) -> bool:
+    """A visit counts towards the flag only if the person had been out of sight for `spacing` before it.
+
+    Picking visits that are merely `spacing` apart would flag a poster that is hidden now and then for an hour.
+    """
+    return (
+        bool(visits) and 1 + sum(later.start - earlier.end >= spacing for earlier, later in pairwise(visits)) >= needed
+    )

@@ -1,0 +1,59 @@
+"""The mean, projection and rotation that turn a feature into a vector and a binary code."""
+
+import hashlib
+import io
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from facestream.records import Codes, Floats
+
+MOST_DIMENSIONS = 256
+
+
+def unit(vectors: Floats) -> Floats:
+    length: Floats = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
+    return vectors / np.maximum(length, np.float32(1e-12))
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    mean: Floats
+    projection: Floats
+    rotation: Floats
+
+    @classmethod
+    def fit(cls, features: Floats, bits: int = 256, seed: int = 0) -> "Space":
+        """Centre, keep the principal components, and draw random rotations until there are `bits` of them."""
+        features = unit(features)
+        mean = features.mean(axis=0)
+        _, components = np.linalg.eigh(np.cov(features - mean, rowvar=False))
+        projection = components[:, ::-1][:, :MOST_DIMENSIONS]
+        size, random = projection.shape[1], np.random.default_rng(seed)
+        rotations = [np.linalg.qr(random.standard_normal((size, size)))[0] for _ in range(-(-bits // size))]
+        return cls(mean, projection.astype(np.float32), np.hstack(rotations)[:, :bits].astype(np.float32))
+
+    @classmethod
+    def from_bytes(cls, saved: bytes) -> "Space":
+        with np.load(io.BytesIO(saved)) as arrays:
+            return cls(arrays["mean"], arrays["projection"], arrays["rotation"])
+
+    def to_bytes(self) -> bytes:
+        saved = io.BytesIO()
+        np.savez(saved, mean=self.mean, projection=self.projection, rotation=self.rotation)
+        return saved.getvalue()
+
+    @cached_property
+    def version(self) -> str:
+        return hashlib.sha256(self.mean.tobytes() + self.projection.tobytes() + self.rotation.tobytes()).hexdigest()[:8]
+
+    @property
+    def bits(self) -> int:
+        return int(self.rotation.shape[1])
+
+    def vectors(self, features: Floats) -> Floats:
+        return unit((unit(features) - self.mean) @ self.projection)
+
+    def codes(self, vectors: Floats) -> Codes:
+        return np.packbits(vectors @ self.rotation > 0, axis=-1)

@@ -1,0 +1,115 @@
+"""What a worker is given to do. Where it can, a worker decodes for itself, so no pixels cross a pipe."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from facestream.errors import UnreadableError
+from facestream.records import SLICE_LENGTH, Frame, Observation, Recording, Slice
+from facestream.settings import Settings
+from facestream.sources.inspection import Inspection
+from facestream.sources.photos import read_photo
+from facestream.sources.slicing import cut, slice_start
+from facestream.sources.video import open_video
+from facestream.times import SECOND, Spans, Time
+
+if TYPE_CHECKING:
+    from facestream.vision.observer import Observer
+
+# Long enough to repay opening the file and seeking, short enough to keep every core busy.
+_SHORTEST_SPAN = 10 * SECOND
+
+
+@dataclass(frozen=True)
+class Outcome:
+    observations: list[Observation] = field(default_factory=list)
+    damaged: bool = False
+
+
+@dataclass(frozen=True)
+class FramesJob:
+    slice: Slice
+    frames: list[Frame]
+
+    @property
+    def start(self) -> Time:
+        return self.slice.start
+
+    def __call__(self, observer: "Observer") -> Outcome:
+        return Outcome([observer.observe(self.slice, self.frames)])
+
+
+@dataclass(frozen=True)
+class PhotoJob:
+    path: Path
+    recording: Recording
+
+    @property
+    def start(self) -> Time:
+        return self.recording.start
+
+    def __call__(self, observer: "Observer") -> Outcome:
+        slice_ = Slice(self.recording.source, self.recording.camera, self.start, self.recording.end)
+        return Outcome([observer.observe(slice_, [Frame(self.start, read_photo(self.path))], still=True)])
+
+
+@dataclass(frozen=True)
+class SpanJob:
+    path: Path
+    recording: Recording
+    start: Time
+    end: Time
+    rate: float
+    covered: Spans
+
+    def __call__(self, observer: "Observer") -> Outcome:
+        with open_video(self.path) as video:
+            frames = video.frames(self.recording.start, self.rate, self.covered, (self.start, self.end))
+            slices = cut(frames, self.recording.source, self.recording.camera, self.rate, (self.start, self.end))
+            return Outcome([observer.observe(*piece) for piece in slices], video.damaged)
+
+
+@dataclass(frozen=True)
+class Ending:
+    """Not work: it follows a file's last job."""
+
+    start: Time
+    damaged: bool = False
+    error: str | None = None
+
+
+Job = FramesJob | PhotoJob | SpanJob
+
+
+def jobs_for(file: Inspection, recording: Recording, covered: Spans, settings: Settings) -> Iterator[Job | Ending]:
+    """What is left to do in a file, in order of capture."""
+    damaged, rate = False, settings.frames_per_second
+    if file.still:
+        yield PhotoJob(file.path, recording)
+    elif file.key_frames:
+        for start, end in _spans(file, recording):
+            if not covered.covers(start, end):
+                yield SpanJob(file.path, recording, start, end, rate, covered)
+    else:
+        try:
+            with open_video(file.path, threads=0 if settings.workers > 2 else 1) as video:
+                frames = video.frames(recording.start, rate, covered, None)
+                for piece in cut(frames, recording.source, recording.camera, rate, (recording.start, recording.end)):
+                    yield FramesJob(*piece)
+                damaged = video.damaged
+        except UnreadableError as error:
+            yield Ending(recording.end, error=str(error))
+            return
+    yield Ending(recording.end, damaged)
+
+
+def _spans(file: Inspection, recording: Recording) -> Iterator[tuple[Time, Time]]:
+    """Whole slices, each span starting just after a key frame so that little is decoded twice."""
+    start = recording.start
+    for key_frame in file.key_frames:
+        boundary = slice_start(recording.start + key_frame + SLICE_LENGTH - 1)
+        if boundary - start >= _SHORTEST_SPAN and boundary < recording.end:
+            yield start, boundary
+            start = boundary
+    yield start, recording.end

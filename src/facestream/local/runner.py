@@ -1,0 +1,118 @@
+"""Handing jobs to the workers and their results to the writer, in order of capture."""
+
+import heapq
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from itertools import count
+
+from facestream.errors import UnreadableError
+from facestream.identity.writer import Writer
+from facestream.local.jobs import Ending, Job, Outcome
+from facestream.local.pool import WorkerPool
+from facestream.local.worker import ObserverRecipe, with_observer
+from facestream.records import Observation, Recording
+from facestream.times import Time
+
+_COMMIT_SECONDS = 0.5
+# Jobs sent ahead, for each worker. They bound the memory, as some carry frames.
+_JOBS_AHEAD = 2
+
+
+@dataclass(eq=False)
+class Feed:
+    """One source's jobs, and what became of them. A stream has no recording."""
+
+    source: str
+    start: Time
+    jobs: Iterator[Job | Ending]
+    recording: Recording | None = None
+    reached: Time | None = None
+    """How far it has been counted, in this run or an earlier one."""
+    damaged: bool = False
+    error: str | None = None
+
+
+class Runner:
+    def __init__(
+        self, writer: Writer, pool: WorkerPool, recipe: ObserverRecipe, advanced: Callable[[Feed], None]
+    ) -> None:
+        self._writer, self._pool, self._recipe, self._advanced = writer, pool, recipe, advanced
+        self._running: deque[tuple[Time, Feed, Future[Outcome] | Ending]] = deque()
+        self._finished: list[tuple[Time, str, int, Feed, Observation | Ending]] = []
+        self._arrivals = count()
+        self._committed = time.monotonic()
+
+    def run(self, feeds: Iterable[Feed]) -> None:
+        for feed, job in _in_order(feeds):
+            work = job if isinstance(job, Ending) else self._pool.submit(with_observer, self._recipe, job)
+            self._running.append((job.start, feed, work))
+            while len(self._running) > 1 and (self._is_full() or _is_done(self._running[0][2])):
+                self._collect()
+        while self._running:
+            self._collect()
+        self._writer.tend()
+
+    def _is_full(self) -> bool:
+        return sum(not isinstance(work, Ending) for *_, work in self._running) > _JOBS_AHEAD * self._pool.size
+
+    def _collect(self) -> None:
+        start, feed, work = self._running.popleft()
+        if isinstance(work, Ending):
+            self._hold(start, feed, work)
+        else:
+            while not wait([work], _COMMIT_SECONDS).done:
+                self._tend()
+            try:
+                outcome = work.result()
+            except UnreadableError as error:
+                feed.error, outcome = str(error), Outcome()
+            feed.damaged |= outcome.damaged
+            for observation in outcome.observations:
+                self._hold(observation.slice.start, feed, observation)
+        # No job still to come can hold a slice earlier than its own start.
+        while self._finished and (not self._running or self._finished[0][0] < self._running[0][0]):
+            self._write(*heapq.heappop(self._finished)[3:])
+            if time.monotonic() - self._committed >= _COMMIT_SECONDS:
+                self._tend()
+
+    def _hold(self, start: Time, feed: Feed, item: Observation | Ending) -> None:
+        heapq.heappush(self._finished, (start, feed.source, next(self._arrivals), feed, item))
+
+    def _write(self, feed: Feed, item: Observation | Ending) -> None:
+        if isinstance(item, Ending):
+            feed.damaged |= item.damaged
+            feed.error = feed.error or item.error
+            if feed.reached is None:
+                feed.error = feed.error or "none of its frames can be decoded"
+            if feed.recording and not feed.error:
+                self._writer.finish(feed.recording)
+            feed.reached = item.start
+        else:
+            if feed.recording and feed.reached is None:
+                self._writer.begin(feed.recording)
+            self._writer.add(item)
+            feed.reached = item.slice.end
+        self._advanced(feed)
+
+    def _tend(self) -> None:
+        self._writer.tend()
+        self._committed = time.monotonic()
+
+
+def _is_done(work: Future[Outcome] | Ending) -> bool:
+    return isinstance(work, Ending) or work.done()
+
+
+def _in_order(feeds: Iterable[Feed]) -> Iterator[tuple[Feed, Job | Ending]]:
+    """Merge the feeds' jobs by time, opening each feed only when its turn comes."""
+    queue: list[tuple[Time, str, Feed, Job | Ending | None]] = [(feed.start, feed.source, feed, None) for feed in feeds]
+    heapq.heapify(queue)
+    while queue:
+        _, source, feed, job = heapq.heappop(queue)
+        if job is not None:
+            yield feed, job
+        if (following := next(feed.jobs, None)) is not None:
+            heapq.heappush(queue, (following.start, source, feed, following))

@@ -1,0 +1,48 @@
+"""A worker process. It answers pickled requests on standard input, and ends when that closes."""
+
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from facestream.errors import FacestreamError
+
+if TYPE_CHECKING:
+    from facestream.vision.observer import Observer
+
+Result = TypeVar("Result")
+ObserverRecipe = tuple[Path, Path, int]
+
+
+@cache
+def observer_for(recipe: ObserverRecipe) -> "Observer":
+    import cv2
+
+    from facestream.vision.observer import Observer
+
+    cv2.setNumThreads(1)
+    return Observer(*recipe)
+
+
+def with_observer(recipe: ObserverRecipe, job: Callable[["Observer"], Result]) -> Result:
+    return job(observer_for(recipe))
+
+
+def serve() -> None:
+    # Anything that a library prints must not land among the replies.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), replies:
+        while True:
+            function, arguments = pickle.load(sys.stdin.buffer)
+            try:
+                reply = function(*arguments)
+            except FacestreamError as error:
+                reply = error
+            del arguments
+            pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
+            replies.flush()

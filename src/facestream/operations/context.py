@@ -1,0 +1,138 @@
+"""An open site: its settings, pack, space and store, and the writer and workers that operations borrow."""
+
+import base64
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from facestream.errors import FacestreamError
+from facestream.identity.writer import Writer
+from facestream.index.space import Space
+from facestream.local.pool import WorkerPool
+from facestream.local.worker import ObserverRecipe
+from facestream.settings import Settings
+from facestream.store.contract import Store
+from facestream.store.locks import try_lock
+from facestream.store.sqlite import DATABASE_NAME, SqliteStore
+from facestream.times import DAY, Clock, Time, to_datetime
+from facestream.vision.models import locate_models
+from facestream.vision.pack import default_pack
+
+POLL_SECONDS = 0.05
+_SITE = "site"
+
+
+class Context:
+    def __init__(self, settings: Settings, clock: Clock, *, create: bool) -> None:
+        self.settings, self.clock, self.pack = settings, clock, default_pack()
+        self.folder = settings.data / settings.site
+        self._writer: Writer | None = None
+        self._pool: WorkerPool | None = None
+        with ExitStack() as opening:
+            self._home = self._make_home(opening, create)
+            self.store: Store = SqliteStore(self._home, lambda: clock() - round(self.retention_days * DAY))
+            opening.callback(self.store.close)
+            self._pin_pack()
+            self.retention_days = self._settle_retention()
+            self._resources = opening.pop_all()
+
+    def close(self) -> None:
+        self._stop_workers()
+        self._resources.close()
+
+    def local(self, moment: Time) -> datetime:
+        return to_datetime(moment, self.settings.timezone)
+
+    @cached_property
+    def space(self) -> Space:
+        """The store keeps its own, so that its codes stay valid whatever a later release ships."""
+        return Space.from_bytes(base64.b64decode(self.store.document(_SITE, "space")))
+
+    @cached_property
+    def recipe(self) -> ObserverRecipe:
+        return (*locate_models(self.pack, self.settings.models), self.settings.smallest_face)
+
+    @contextmanager
+    def workers(self) -> Iterator[WorkerPool]:
+        """They stay for the next call, unless an error leaves them with work in hand."""
+        self._pool = self._pool or WorkerPool(self.settings.workers)
+        try:
+            yield self._pool
+        except BaseException:
+            self._stop_workers()
+            raise
+
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        """Held for a whole count. The writer's role alone would not do: other commands borrow it for a moment."""
+        with try_lock(self._home / "run.lock") as held:
+            if not held:
+                raise FacestreamError(f"another run is already counting into {self.folder}; wait for it to end")
+            yield
+
+    @contextmanager
+    def writer_if_free(self) -> Iterator[Writer | None]:
+        with self.store.writer_role() as held:
+            if not held:
+                yield None
+                return
+            writer, self._writer = self._writer, None
+            if writer is None or not writer.is_current:
+                writer = Writer(self.store, self.space, self.pack.calibration, self.settings, self.clock)
+            yield writer
+            self._writer = writer
+
+    @contextmanager
+    def writer(self) -> Iterator[Writer]:
+        while True:
+            with self.writer_if_free() as writer:
+                if writer:
+                    writer.tend()
+                    yield writer
+                    return
+            time.sleep(POLL_SECONDS)
+
+    def sweep(self) -> None:
+        """With no count running, whoever uses the site deletes what has expired and finishes what was cut off."""
+        if self.store.expired(1) or self.store.needs_recovery():
+            self._writer = None
+            with self.writer_if_free():
+                pass
+
+    def _stop_workers(self) -> None:
+        if self._pool:
+            self._pool.close()
+            self._pool = None
+
+    def _make_home(self, resources: ExitStack, create: bool) -> Path:
+        try:
+            if not create and not (self.folder / DATABASE_NAME).exists():
+                # Reading a site that does not exist shows an empty one, and leaves nothing behind.
+                return Path(resources.enter_context(TemporaryDirectory()))
+            for folder in (self.settings.data, self.folder):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+            raise FacestreamError(f"cannot use {self.settings.data} as the data folder: {cause}") from None
+        return self.folder
+
+    def _pin_pack(self) -> None:
+        pinned = self.store.document(_SITE, "pack")
+        if pinned is None:
+            self.store.put_document(_SITE, "space", base64.b64encode(self.pack.default_space()).decode())
+            self.store.put_document(_SITE, "pack", self.pack.identity)
+        elif pinned != self.pack.identity:
+            raise FacestreamError(f"{self.folder} was counted with the pack {pinned}, not {self.pack.identity}")
+
+    def _settle_retention(self) -> float:
+        """The store remembers it, or one command run without the settings file would sweep by the default."""
+        remembered = self.store.document(_SITE, "retention_days")
+        if remembered is not None and not self.settings.given("retention_days"):
+            return float(remembered)
+        if remembered != self.settings.retention_days:
+            self.store.put_document(_SITE, "retention_days", self.settings.retention_days)
+        return self.settings.retention_days

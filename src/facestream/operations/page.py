@@ -1,0 +1,34 @@
+"""The report as one self-contained HTML page, with each visit's crop and source file."""
+
+import base64
+from collections.abc import Iterator
+from contextlib import suppress
+
+import jinja2
+
+from facestream.identity.visits import Window
+from facestream.operations import phrases
+from facestream.operations.context import Context
+from facestream.operations.people import PersonRecord, SightingRecord, UnknownPersonError, crop_of, describe_person
+from facestream.operations.report import Report
+
+
+def render_page(context: Context, report: Report, window: Window) -> Iterator[str]:
+    def people() -> Iterator[PersonRecord]:
+        for row in report.people:
+            with suppress(UnknownPersonError):  # erased or joined to another meanwhile
+                yield describe_person(context, row.person, window)
+
+    def encoded_crop(sighting: SightingRecord) -> str:
+        return base64.b64encode(crop_of(context, sighting) or b"").decode()
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("facestream.operations", "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("report.html").generate(
+        report=report, people=people(), settings=context.settings, crop=encoded_crop, phrases=phrases
+    )

@@ -1,0 +1,58 @@
+"""Wording that the terminal and the HTML page share."""
+
+from datetime import datetime
+
+from facestream.operations.people import SightingRecord
+from facestream.operations.report import Report
+from facestream.records import Reason
+from facestream.settings import Settings
+
+
+def counted(number: float, one: str, many: str | None = None) -> str:
+    return f"{number:,.10g} {one if number == 1 else many or one + 's'}"
+
+
+def moment(when: datetime) -> str:
+    return f"{when:%Y-%m-%d %H:%M:%S}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+
+
+def window(report: Report, settings: Settings) -> str:
+    length = "all that is retained" if report.days is None else f"the {counted(round(report.days, 4), 'day')}"
+    return f"Window: {length}{f' up to {moment(report.end)}' if report.end else ''}. Times are in {settings.timezone}."
+
+
+def totals(report: Report) -> str:
+    people = counted(report.total_people, "person", "people")
+    shown = f" Listed: {len(report.people):,}." if len(report.people) < report.total_people else ""
+    return f"{people}, {counted(report.total_visits, 'visit')}, {report.total_flagged:,} flagged.{shown}"
+
+
+def outside(report: Report) -> str:
+    sides = [
+        f"{counted(n, 'visit')} {side} it"
+        for n, side in ((report.visits_before, "before"), (report.visits_after, "after"))
+        if n
+    ]
+    return (
+        f"Outside the window: {' and '.join(sides)}; --window all counts them."
+        if sides
+        else "No visit lies outside the window."
+    )
+
+
+def flag_rule(settings: Settings) -> str:
+    return (
+        f"Flagged: at least {counted(settings.flag_visits, 'visit')}, "
+        f"at least {counted(settings.flag_spacing_minutes, 'minute')} apart."
+    )
+
+
+def link(sighting: SightingRecord) -> str:
+    if sighting.reason == Reason.NEW:
+        return "new person"
+    return f"{sighting.reason} {sighting.score:.2f} (needs {sighting.threshold:.2f})"

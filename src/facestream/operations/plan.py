@@ -1,0 +1,162 @@
+"""Deciding, before anything is counted, each file's camera, time and fate."""
+
+import os
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+
+from facestream.errors import UnreadableError, UsageError
+from facestream.identity.ledger import all_recordings
+from facestream.operations.context import Context
+from facestream.records import Recording
+from facestream.sources.capture_time import Basis, capture_time
+from facestream.sources.discovery import camera_of, find_files, printable
+from facestream.sources.inspection import Inspection, inspect_file
+from facestream.sources.layout import Placement, lay_out, refuse_overlaps
+from facestream.times import SECOND, Time
+
+_INSPECTED_AHEAD = 64
+
+
+class Status(StrEnum):
+    NEW = "new"
+    RESUMED = "resumed"
+    REDONE = "redone"
+    ALREADY_COUNTED = "already counted"
+    COPY = "copy"
+    FAILED = "failed"
+
+
+@dataclass
+class FileResult:
+    path: Path
+    status: Status
+    camera: str | None = None
+    start: datetime | None = None
+    time_from: str | None = None
+    seconds: float = 0
+    note: str | None = None
+    """Why it failed, or what it is a copy of."""
+    damaged: bool = False
+
+
+@dataclass
+class Plan:
+    files: list[FileResult]
+    work: list[tuple[Placement, FileResult]] = field(default_factory=list)
+    passed_over: int = 0
+
+
+class Progress:
+    """Override what you want to hear of."""
+
+    def reading(self, files_read: int, files: int) -> None: ...
+
+    def planned(self, files: Sequence[FileResult]) -> None: ...
+
+    def counting(self, seconds_counted: float, seconds: float) -> None: ...
+
+
+@dataclass(frozen=True)
+class Choices:
+    camera: str | None = None
+    start: Time | None = None
+    sequential: bool = False
+    redo: bool = False
+
+
+def camera_name(given: str) -> str:
+    if not given.strip():
+        raise UsageError("a camera's name cannot be empty")
+    return printable(given.strip())
+
+
+def make_plan(
+    context: Context, sources: Iterable[str | os.PathLike[str]], choices: Choices, progress: Progress
+) -> Plan:
+    found = find_files(sources)
+    plan = Plan([FileResult(path, Status.FAILED, note=cause) for path, cause in found.problems], [], found.passed_over)
+    counted = all_recordings(context.store)
+    placements = []
+    for done, (path, inspection) in enumerate(_inspections(context, found.files), 1):
+        try:
+            placements.append(_place(context, inspection.result(), choices, counted))
+        except UnreadableError as error:
+            plan.files.append(FileResult(path, Status.FAILED, note=str(error)))
+        progress.reading(done, len(found.files))
+
+    placements = _without_copies(placements, plan)
+    if choices.start is not None:
+        # One start for several files of a camera is a guess about all but one of them.
+        files = Counter(placement.recording.camera for placement in placements)
+        placements = [replace(p, guessed=files[p.recording.camera] > 1) for p in placements]
+    redone = {p.recording.source for p in placements if choices.redo and p.recording.source in counted}
+    standing = [recording for source, recording in counted.items() if source not in redone]
+    if choices.sequential:
+        now = context.clock() if choices.start is None else None
+        placements = lay_out(placements, standing, context.settings.visit_gap, now)
+    refuse_overlaps(placements, standing)
+
+    for placement in placements:
+        result = _describe(context, placement, placement.recording.source in redone)
+        plan.files.append(result)
+        if result.status is not Status.ALREADY_COUNTED:
+            plan.work.append((placement, result))
+    return plan
+
+
+def _inspections(context: Context, paths: Iterable[Path]) -> Iterator[tuple[Path, Future[Inspection]]]:
+    with context.workers() as pool:
+        ahead: deque[tuple[Path, Future[Inspection]]] = deque()
+        for path in paths:
+            ahead.append((path, pool.submit(inspect_file, path)))
+            if len(ahead) > _INSPECTED_AHEAD + pool.size:
+                yield ahead.popleft()
+        yield from ahead
+
+
+def _place(context: Context, file: Inspection, choices: Choices, counted: dict[str, Recording]) -> Placement:
+    earlier = None if choices.redo else counted.get(file.source)
+    if choices.start is not None:
+        start, basis = choices.start, Basis.START
+    else:
+        try:
+            start, basis = capture_time(file, context.settings.timezone, context.clock())
+        except UnreadableError:
+            if not earlier:
+                raise
+            start, basis = earlier.start, Basis.EARLIER_RUN
+    guessed = basis in (Basis.METADATA, Basis.MODIFIED)
+    if earlier:
+        return Placement(file, earlier, Basis.EARLIER_RUN, guessed)
+    camera = choices.camera or camera_of(file.path)
+    return Placement(file, Recording(file.source, printable(file.path), camera, start, file.duration), basis, guessed)
+
+
+def _without_copies(placements: list[Placement], plan: Plan) -> list[Placement]:
+    """Of files with the same content, keep the one whose time is known best."""
+    originals: dict[str, Placement] = {}
+    for placement in sorted(placements, key=lambda placement: placement.guessed):
+        original = originals.setdefault(placement.file.source, placement)
+        if original is not placement:
+            plan.files.append(
+                FileResult(placement.file.path, Status.COPY, note=f"same as {printable(original.file.path)}")
+            )
+    return [placement for placement in placements if originals[placement.file.source] is placement]
+
+
+def _describe(context: Context, placement: Placement, redone: bool) -> FileResult:
+    file, recording = placement.file, placement.recording
+    status, note = Status.REDONE if redone else Status.NEW, None
+    if placement.basis is Basis.EARLIER_RUN:
+        finished = context.store.receipts(recording.source).covers(recording.start, recording.end)
+        status = Status.ALREADY_COUNTED if finished else Status.RESUMED
+        note = None if recording.path == printable(file.path) else f"same as {recording.path}"
+    seconds = 0 if file.still else file.duration / SECOND
+    return FileResult(
+        file.path, status, recording.camera, context.local(recording.start), placement.basis, seconds, note
+    )

@@ -1,0 +1,158 @@
+"""The product's words as types."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facestream.times import SECOND, Time
+
+Image: TypeAlias = NDArray[np.uint8]
+"""Upright pixels: height x width x 3, in BGR order."""
+Floats: TypeAlias = NDArray[np.float32]
+Codes: TypeAlias = NDArray[np.uint8]
+PersonId: TypeAlias = str
+SightingId: TypeAlias = int
+
+SLICE_LENGTH = 2 * SECOND
+
+
+class Box(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    def shared_area(self, other: "Box") -> int:
+        across = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
+        down = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)
+        return max(across, 0) * max(down, 0)
+
+    def overlap(self, other: "Box") -> float:
+        """The share of the smaller box that lies inside the other."""
+        return self.shared_area(other) / max(min(self.width * self.height, other.width * other.height), 1)
+
+    def distance(self, other: "Box") -> float:
+        """How far a face would have to move and grow to get from one box to the other, in face sizes."""
+        size, other_size = max(self.width + self.height, 1) / 2, max(other.width + other.height, 1) / 2
+        across = self.x + self.width / 2 - other.x - other.width / 2
+        down = self.y + self.height / 2 - other.y - other.height / 2
+        return float((across**2 + down**2) ** 0.5 + 2 * abs(size - other_size)) / max(size, other_size)
+
+
+class Frame(NamedTuple):
+    time: Time
+    image: Image
+
+
+@dataclass(frozen=True, slots=True)
+class Slice:
+    """A stretch of one camera's time, from `start` up to but not including `end`."""
+
+    source: str
+    camera: str
+    start: Time
+    end: Time
+    previous: Time | None = None
+    """The start of the source's slice before this one, where slices can arrive out of order."""
+
+
+class Flaw(StrEnum):
+    """Why a face is too poor to found a person."""
+
+    SMALL = "too small"
+    UNCERTAIN = "unclear"
+    CUT_OFF = "cut off by the edge"
+    TURNED = "turned aside"
+    BLURRED = "blurred"
+
+
+@dataclass(frozen=True, slots=True)
+class Face:
+    """One face followed through one slice, before anyone knows whose it is."""
+
+    start: Time
+    end: Time
+    box: Box
+    first_box: Box
+    last_box: Box
+    quality: float
+    flaw: Flaw | None
+    feature: Floats
+    crop: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """What was seen in a slice. `turned_away` lists faces that were not worth embedding."""
+
+    slice: Slice
+    faces: tuple[Face, ...] = ()
+    turned_away: tuple[Flaw, ...] = ()
+
+
+class Reason(StrEnum):
+    """Why a sighting belongs to its person."""
+
+    NEW = "new"
+    MATCH = "match"
+    CONTINUED = "continued"
+    SECOND_LOOK = "second look"
+
+
+class Link(NamedTuple):
+    person: PersonId
+    reason: Reason
+    score: float
+    threshold: float
+
+
+@dataclass(slots=True, eq=False)
+class Sighting:
+    """A stored face. `start` and `end` are the times of its first and last frames."""
+
+    id: SightingId
+    source: str
+    camera: str
+    start: Time
+    end: Time
+    box: Box
+    last_box: Box
+    quality: float
+    feature: Floats
+    stored: Time
+    link: Link
+    indexed: bool = False
+
+    @property
+    def person(self) -> PersonId:
+        return self.link.person
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    """A counted file. `source` is the digest of its content; a sighting's offset in it is measured from `start`."""
+
+    source: str
+    path: str
+    camera: str
+    start: Time
+    duration: Time
+
+    @property
+    def end(self) -> Time:
+        return self.start + self.duration
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    """How a pack's scores behave."""
+
+    floor: float
+    """The lowest threshold, however small the crowd."""
+    continuation: float
+    """The score that a face needs to continue one that was just at the same spot."""
+    dimensions: float
+    """Different people score like random directions in this many dimensions."""

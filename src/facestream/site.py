@@ -1,0 +1,128 @@
+"""The library's front door."""
+
+import os
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from facestream.operations.context import Context
+from facestream.operations.count import RunResult, count_files, count_frames, preview
+from facestream.operations.erase import erase_person
+from facestream.operations.page import render_page
+from facestream.operations.people import PersonRecord, SightingRecord, all_sightings, crop_of, describe_person
+from facestream.operations.plan import Choices, Progress, camera_name
+from facestream.operations.report import Report, WindowDays, choose_window, make_report
+from facestream.operations.search import SearchResult, search_photo
+from facestream.settings import Settings, load_settings
+from facestream.times import Clock, parse_time, wall_clock
+
+PathLike = str | os.PathLike[str]
+
+
+class Site:
+    """One site's counts. Use it from one thread at a time, and close it.
+
+    Keyword arguments beyond those named are settings. `clock` gives the wall clock in microseconds since 1970.
+    With `create=False`, a site that does not exist reads as empty and is not made.
+    """
+
+    def __init__(
+        self,
+        data: PathLike | None = None,
+        *,
+        models: PathLike | None = None,
+        config: PathLike | None = None,
+        clock: Clock = wall_clock,
+        create: bool = True,
+        **settings: Any,
+    ) -> None:
+        self._context = Context(load_settings(config, data=data, models=models, **settings), clock, create=create)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._context.close()
+
+    @property
+    def settings(self) -> Settings:
+        return self._context.settings
+
+    def run(
+        self,
+        sources: PathLike | Iterable[PathLike],
+        *,
+        camera: str | None = None,
+        start: datetime | str | None = None,
+        sequential: bool = False,
+        redo: bool = False,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+    ) -> RunResult:
+        """Count videos, photos and folders. A file that cannot be read is listed in the result's `failed`."""
+        choices = Choices(
+            camera=None if camera is None else camera_name(camera),
+            start=None if start is None else parse_time(start, self.settings.timezone),
+            sequential=sequential,
+            redo=redo,
+        )
+        listed = [sources] if isinstance(sources, str | os.PathLike) else sources
+        return (preview if dry_run else count_files)(self._context, listed, choices, progress or Progress())
+
+    def add_frames(self, camera: str, frames: Iterable[tuple[datetime, ArrayLike]]) -> None:
+        """Count one camera's frames, given as (capture time, RGB array) in order of time."""
+        count_frames(self._context, camera, frames)
+
+    def report(
+        self,
+        *,
+        min_visits: int = 1,
+        until: date | str | None = None,
+        window: WindowDays = None,
+        limit: int | None = None,
+    ) -> Report:
+        context = self._swept()
+        return make_report(context, choose_window(context, until, window), min_visits, limit)
+
+    def report_html(
+        self,
+        *,
+        min_visits: int = 1,
+        until: date | str | None = None,
+        window: WindowDays = None,
+        limit: int | None = None,
+    ) -> str:
+        """The report as a page that shows each visit's crop and source file."""
+        context = self._swept()
+        chosen = choose_window(context, until, window)
+        return "".join(render_page(context, make_report(context, chosen, min_visits, limit), chosen))
+
+    def person(self, person: str) -> PersonRecord:
+        context = self._swept()
+        return describe_person(context, person, choose_window(context))
+
+    def export(self) -> Iterator[SightingRecord]:
+        """Every sighting, in order of capture."""
+        return all_sightings(self._swept())
+
+    def crop(self, sighting: SightingRecord) -> bytes | None:
+        """A JPEG, or None if the sighting is gone."""
+        return crop_of(self._context, sighting)
+
+    def search(self, photo: PathLike) -> SearchResult:
+        """The people who match the most prominent face in a photo."""
+        return search_photo(self._swept(), Path(photo))
+
+    def erase(self, person: str) -> int:
+        """Delete a person's sightings, crops, features and codes; returns the number of sightings."""
+        return erase_person(self._swept(), person)
+
+    def _swept(self) -> Context:
+        self._context.sweep()
+        return self._context

@@ -1,0 +1,1 @@
+"""Files, photos and frames, turned into slices."""

@@ -1,0 +1,84 @@
+"""Which files to count, and which camera each came from."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from facestream.errors import UsageError
+
+_SUFFIXES = frozenset(
+    [".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".ps", ".vob", ".dav", ".flv", ".asf", ".wmv", ".3gp", ".ogv", ".mxf", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".avif", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm"]
+)
+# Folders in which systems keep thumbnails and deleted files.
+_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
+_ADDRESS = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
+_CHANNEL = re.compile(r"(?:^|[\W_])(ch\d+)(?=[\W_]|$)", re.IGNORECASE)
+_DATE_OR_HOUR = re.compile(
+    r"""(19|20)\d\d (年 | [-_. 年]? \d\d? (月 | [-_. 月]? \d\d? 日? ([-_ T]? \d\d ([-_.:]? \d\d){0,2} Z?)? )? )?
+      | \d\d? [-_.] \d\d? [-_.] (19|20)\d\d
+      | ([012]\d | 3[01]) ([-_.:h]? [0-5]\d)? h?
+      | \d\d? [月日时点]""",
+    re.VERBOSE,
+)
+
+
+@dataclass
+class Found:
+    files: list[Path] = field(default_factory=list)
+    problems: list[tuple[Path, str]] = field(default_factory=list)
+    passed_over: int = 0
+
+
+def find_files(sources: Iterable[str | os.PathLike[str]]) -> Found:
+    """Files as named, and the videos and photos under folders: each once, in natural order."""
+    found = Found()
+    for source in sources:
+        if address := _ADDRESS.match(os.fspath(source)):
+            # The rest of an address may hold a password.
+            raise UsageError(f"{address[1]}:// addresses cannot be counted: give files or folders")
+        path = Path(os.path.abspath(source))  # noqa: PTH100 (resolving links would lose the camera's folder)
+        if path.is_dir():
+            _walk(path, found)
+        else:
+            found.files.append(path)
+    found.files = sorted(set(found.files), key=_natural_order)
+    return found
+
+
+def camera_of(path: Path) -> str:
+    if channel := _CHANNEL.search(path.stem):
+        return channel[1].lower()
+    folders = (folder.name for folder in path.parents if folder.name and not _DATE_OR_HOUR.fullmatch(folder.name))
+    return printable(next(folders, "camera"))
+
+
+def printable(name: str | Path) -> str:
+    """A file name as text that any store or screen takes, whatever bytes it holds."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _walk(top: Path, found: Found) -> None:
+    def refused(error: OSError) -> None:
+        found.problems.append((Path(error.filename), error.strerror or "cannot be listed"))
+
+    before, visited = len(found.files), set()
+    for folder, folders, names in os.walk(top, onerror=refused, followlinks=True):
+        visited.add(Path(folder).resolve())
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith(".") and name not in _SYSTEM_FOLDERS and Path(folder, name).resolve() not in visited
+        )
+        paths = [Path(folder, name) for name in names if not name.startswith(".")]
+        media = [path for path in paths if path.suffix.lower() in _SUFFIXES]
+        found.files += media
+        found.passed_over += len(paths) - len(media)
+    if len(found.files) == before:
+        found.problems.append((top, "there are no videos or photos in this folder"))
+
+
+def _natural_order(path: Path) -> tuple[list[int | str], str]:
+    parts = re.split(r"([0-9]+)", str(path).lower())
+    return [int(part) if n % 2 else part for n, part in enumerate(parts)], str(path)

@@ -1,0 +1,47 @@
+"""What must be known of a file before it is counted."""
+
+import hashlib
+import stat
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from facestream.errors import UnreadableError
+from facestream.sources.photos import is_photo, time_taken
+from facestream.sources.video import open_video
+from facestream.times import Time
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    path: Path
+    source: str
+    """The digest of the content, by which a copy is known."""
+    modified: Time
+    created: datetime | None
+    still: bool
+    duration: Time = 1
+    key_frames: tuple[Time, ...] = ()
+    cut_short: bool = False
+
+
+def inspect_file(path: Path) -> Inspection:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableError("not an ordinary file")
+        if not status.st_size:
+            raise UnreadableError("the file is empty")
+        with path.open("rb") as file:
+            source = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    except OSError as error:
+        raise UnreadableError(error.strerror or "cannot be read") from None
+
+    modified = status.st_mtime_ns // 1000
+    if is_photo(path):
+        return Inspection(path, source, modified, time_taken(path), still=True)
+    with open_video(path) as video:
+        survey = video.survey()
+    return Inspection(
+        path, source, modified, survey.created, False, survey.duration, survey.key_frames, survey.cut_short
+    )

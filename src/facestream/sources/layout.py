@@ -1,0 +1,98 @@
+"""Placing files on their cameras' timelines, so that guessed times never merge separate visits."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from facestream.errors import FacestreamError
+from facestream.records import Recording
+from facestream.sources.capture_time import Basis
+from facestream.sources.inspection import Inspection
+from facestream.times import SECOND, Time
+
+# Recorders round their times and let one file run a little into the next.
+_TOLERATED_OVERLAP = 2 * SECOND
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    file: Inspection
+    recording: Recording
+    basis: Basis
+    guessed: bool
+    """Whether the file's own time is a guess, even if an earlier run has since fixed its place."""
+
+    @property
+    def movable(self) -> bool:
+        return self.guessed and self.basis is not Basis.EARLIER_RUN
+
+
+def refuse_overlaps(placements: Sequence[Placement], counted: Iterable[Recording]) -> None:
+    """`counted` holds the recordings of earlier runs."""
+    fresh = [(p.recording, p.basis if p.guessed else None) for p in placements if p.basis is not Basis.EARLIER_RUN]
+    timeline = [*fresh, *((recording, None) for recording in counted)]
+    running: list[tuple[Recording, Basis | None]] = []
+    for later, basis in sorted(timeline, key=lambda item: (item[0].camera, item[0].start)):
+        running = [item for item in running if item[0].camera == later.camera and _end(item[0]) > later.start]
+        for earlier, earlier_basis in running:
+            shorter = min(_end(earlier) - earlier.start, _end(later) - later.start)
+            overlap = min(_end(earlier), _end(later)) - later.start
+            if (guess := basis or earlier_basis) and overlap > min(_TOLERATED_OVERLAP, shorter // 2):
+                raise FacestreamError(
+                    f"{earlier.path} and {later.path} would overlap on camera {later.camera} (time from {guess}), "
+                    "so separate visits would count as one. Nothing was counted. Add --sequential to lay the files "
+                    "out one after another, or run each with its own --start or --camera"
+                )
+        running.append((later, basis))
+
+
+def lay_out(
+    placements: Sequence[Placement], counted: Iterable[Recording], visit_gap: Time, now: Time | None
+) -> list[Placement]:
+    """Put each camera's files with guessed times one after another, too far apart to share a visit.
+
+    `now` is None if the user chose the start.
+    """
+    pause = visit_gap + SECOND
+    taken, queues = defaultdict(list), defaultdict(list)
+    for recording in [*counted, *(p.recording for p in placements if not p.guessed)]:
+        taken[recording.camera].append(recording)
+    for placement in placements:
+        if placement.guessed:
+            queues[placement.recording.camera].append(placement)
+
+    laid = {}
+    for camera, queue in queues.items():
+        obstacles = sorted(taken[camera], key=lambda recording: recording.start)
+        for placement in _queue_up(queue, obstacles, pause, now):
+            laid[placement.recording.source] = placement
+    return [laid.get(placement.recording.source, placement) for placement in placements]
+
+
+def _queue_up(queue: list[Placement], obstacles: list[Recording], pause: Time, now: Time | None) -> list[Placement]:
+    first = queue[0]
+    laid = _place_from(first.recording.start, queue, obstacles, pause)
+    if now is not None:
+        # No window counts the future, so a queue that would reach it moves back, before all else if it must.
+        length = sum(placement.recording.duration + pause for placement in queue)
+        for end in (min(first.recording.start, now), min((obstacle.start for obstacle in obstacles), default=now)):
+            if laid and laid[-1].recording.end > now:
+                laid = _place_from(end - length, queue, obstacles, pause)
+    return laid
+
+
+def _place_from(start: Time, queue: list[Placement], obstacles: list[Recording], pause: Time) -> list[Placement]:
+    laid, ahead = [], obstacles[::-1]
+    for placement in queue:
+        if placement.movable:
+            while ahead and ahead[-1].start < start + placement.recording.duration + pause:
+                start = max(start, ahead.pop().end + pause)
+            recording = replace(placement.recording, start=start)
+            laid.append(replace(placement, recording=recording, basis=Basis.SEQUENTIAL))
+            start += placement.recording.duration + pause
+    return laid
+
+
+def _end(recording: Recording) -> Time:
+    """A photo is taken to last a second."""
+    return recording.start + max(recording.duration, SECOND)

@@ -1,0 +1,54 @@
+"""Sampling and slicing, both on the clock, so that any stretch of video is cut the same way on its own."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TypeVar
+
+from facestream.records import SLICE_LENGTH, Frame, Slice
+from facestream.times import SECOND, Spans, Time
+
+Picture = TypeVar("Picture")
+
+
+def slice_start(moment: Time) -> Time:
+    return moment - moment % SLICE_LENGTH
+
+
+def _tick(moment: Time, rate: float) -> tuple[Time, Time]:
+    """The stretch around `moment` from which one frame is taken."""
+    step, opening = round(SECOND / rate), slice_start(moment)
+    start = moment - (moment - opening) % step
+    return start, min(start + step, opening + SLICE_LENGTH)
+
+
+def sample(pictures: Iterable[tuple[Time, Picture]], rate: float, covered: Spans) -> Iterator[tuple[Time, Picture]]:
+    """The first picture of each tick, leaving out those that a receipt covers."""
+    due = None
+    for moment, picture in pictures:
+        if (due is None or moment >= due) and moment not in covered:
+            due = _tick(moment, rate)[1]
+            yield moment, picture
+
+
+def cut(
+    frames: Iterable[Frame], source: str, camera: str, rate: float, within: tuple[Time, Time] | None = None
+) -> Iterator[tuple[Slice, list[Frame]]]:
+    """Group sampled frames into slices.
+
+    A slice claims its whole stretch of the clock, but no time outside `within`. With no such bounds it claims
+    none before the first frame or after the last, since more of the stream may come.
+    """
+    since, until = within or (None, None)
+    held: list[Frame] = []
+    previous = None
+    for frame in chain(frames, [None]):
+        if held and (frame is None or slice_start(frame.time) != slice_start(held[0].time)):
+            opening = slice_start(held[0].time)
+            start = max(opening, since if since is not None else _tick(held[0].time, rate)[0])
+            end = opening + SLICE_LENGTH
+            if frame is None:
+                end = min(end, max(until or 0, _tick(held[-1].time, rate)[1]))
+            yield Slice(source, camera, start, end, previous), held
+            since, previous, held = start, start, []
+        if frame is not None:
+            held.append(frame)

@@ -1,0 +1,136 @@
+"""Reading videos by presentation time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from facestream.errors import UnreadableError
+from facestream.records import Frame, Image
+from facestream.sources.slicing import sample
+from facestream.times import SECOND, Spans, Time
+
+# A playlist or script saved under a video's name would make FFmpeg open other files and addresses.
+_OPTIONS = {
+    "protocol_whitelist": "file",
+    "format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,dhav,gif,h264,hevc,mjpeg,jpeg_pipe,m4v,mpegvideo,ogg,mxf",
+}
+# These index their key frames and stamp every frame, so a worker can start in the middle.
+_SEEKABLE = ("mov", "matroska")
+
+
+@dataclass(frozen=True)
+class Survey:
+    duration: Time
+    key_frames: tuple[Time, ...]
+    """Where decoding can start; empty if the file must be read from its beginning."""
+    created: datetime | None
+    cut_short: bool
+
+
+class Video:
+    """An open video. Its times are offsets from its first frame."""
+
+    def __init__(self, container: InputContainer, threads: int) -> None:
+        streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+        if not streams:
+            raise UnreadableError("it holds no video")
+        self._container, self._stream = container, streams[0]
+        if self._stream.codec_context is None:
+            raise UnreadableError("its video is in a codec that FFmpeg cannot decode")
+        self._stream.codec_context.thread_count = threads
+        self._tick = (self._stream.time_base or Fraction(1)) * SECOND
+        self._origin = self._stream.start_time or 0
+        self._frame_length = round(SECOND / (self._stream.guessed_rate or 25))
+        self._seekable = container.format.name.startswith(_SEEKABLE)
+        self._converter = VideoReformatter()
+        self.damaged = False
+
+    def survey(self) -> Survey:
+        """Read every packet, decoding none."""
+        last, length, key_frames = None, 0, []
+        latest = 0
+        for packet in self._packets():
+            if packet.size:
+                last = self._offset(packet.pts, last)
+                if last >= latest:
+                    latest, length = last, round((packet.duration or 0) * self._tick)
+                if packet.is_keyframe and self._seekable:
+                    key_frames.append(last)
+        if last is None:
+            raise UnreadableError("it holds no frames")
+        duration = latest + (length or self._frame_length)
+        declared = (self._stream.duration or 0) * self._tick
+        if len(self._container.streams) == 1:
+            declared = declared or Fraction(self._container.duration or 0)
+        cut_short = self.damaged or (self._seekable and declared > duration + SECOND)
+        return Survey(duration, tuple(sorted(key_frames)), self._created(), cut_short)
+
+    def frames(self, origin: Time, rate: float, covered: Spans, span: tuple[Time, Time] | None) -> Iterator[Frame]:
+        """Sampled frames of the whole video or of one span, with the first frame taken to be at `origin`."""
+        pictures = self._decode(None if span is None else (span[0] - origin, span[1] - origin))
+        for moment, picture in sample(((origin + offset, picture) for offset, picture in pictures), rate, covered):
+            yield Frame(moment, self._upright(picture))
+
+    def _decode(self, span: tuple[Time, Time] | None) -> Iterator[tuple[Time, av.VideoFrame]]:
+        if span and span[0] > 0:
+            self._container.seek(self._origin + int(span[0] / self._tick), stream=self._stream)
+        offset = None
+        for packet in self._packets():
+            try:
+                pictures = self._stream.codec_context.decode(packet)
+            except av.FFmpegError:
+                self.damaged = True
+                continue
+            for picture in pictures:
+                offset = self._offset(picture.pts, offset)
+                if span and offset >= span[1]:
+                    return
+                if not span or offset >= span[0]:
+                    self.damaged |= picture.is_corrupt
+                    yield offset, picture
+
+    def _packets(self) -> Iterator[av.Packet]:
+        try:
+            yield from self._container.demux(self._stream)
+        except (av.FFmpegError, IndexError):
+            self.damaged = True
+
+    def _offset(self, stamp: int | None, previous: Time | None) -> Time:
+        following = 0 if previous is None else previous + self._frame_length
+        if stamp is None:
+            return following
+        offset = round((stamp - self._origin) * self._tick)
+        # In stream formats the stamps restart where recordings were joined.
+        return offset if self._seekable or previous is None or offset > previous else following
+
+    def _created(self) -> datetime | None:
+        tags = {name.lower(): value for name, value in self._container.metadata.items()}
+        for name in ("com.apple.quicktime.creationdate", "creation_time"):
+            with suppress(KeyError, ValueError):
+                return datetime.fromisoformat(tags[name])
+        return None
+
+    def _upright(self, picture: av.VideoFrame) -> Image:
+        width = round(picture.width * (self._stream.sample_aspect_ratio or 1))
+        pixels = self._converter.reformat(picture, width=width, format="bgr24", threads=1).to_ndarray()
+        return np.ascontiguousarray(np.rot90(pixels, round(picture.rotation / 90)), np.uint8)
+
+
+@contextmanager
+def open_video(path: Path, threads: int = 1) -> Iterator[Video]:
+    try:
+        # An absolute path cannot be mistaken for an address.
+        with av.open(str(path.absolute()), container_options=_OPTIONS, metadata_errors="replace") as container:
+            yield Video(container, threads)
+    except (av.InvalidDataError, av.ArgumentError, av.EOFError):
+        raise UnreadableError("not a video or photo that facestream reads, or cut off before its index") from None
+    except av.FFmpegError as error:
+        raise UnreadableError(error.strerror or "FFmpeg cannot read it") from None

@@ -1,0 +1,1 @@
+"""One contract for what a site keeps, and its backends."""

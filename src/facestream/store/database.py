@@ -1,0 +1,109 @@
+"""The SQLite file: its tables, its format version and its connection."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from facestream.errors import FacestreamError
+from facestream.store.contract import FORMAT_VERSION
+from facestream.store.crops import open_private
+from facestream.times import DAY
+
+_APPLICATION_ID = int.from_bytes(b"face")
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+-- A row with no person is evidence that no journal entry names yet.
+CREATE TABLE IF NOT EXISTS sightings (
+    id INTEGER NOT NULL UNIQUE, source TEXT NOT NULL, camera TEXT NOT NULL,
+    start INTEGER NOT NULL, end INTEGER NOT NULL, box BLOB NOT NULL, last_box BLOB NOT NULL,
+    quality REAL NOT NULL, feature BLOB NOT NULL, stored INTEGER NOT NULL,
+    person TEXT, reason TEXT, score REAL, threshold REAL, indexed INTEGER NOT NULL DEFAULT 0,
+    crop_offset INTEGER NOT NULL, crop_length INTEGER NOT NULL);
+CREATE INDEX IF NOT EXISTS sightings_by_person ON sightings (person, start, end, camera, stored);
+CREATE INDEX IF NOT EXISTS sightings_by_end ON sightings (end);
+CREATE INDEX IF NOT EXISTS sightings_by_storing ON sightings (stored);
+CREATE INDEX IF NOT EXISTS sightings_by_crop ON sightings (stored / {DAY}, crop_offset);
+CREATE TABLE IF NOT EXISTS codes (
+    sighting INTEGER NOT NULL UNIQUE, day INTEGER NOT NULL, space TEXT NOT NULL, code BLOB NOT NULL,
+    live INTEGER NOT NULL DEFAULT 0);
+CREATE INDEX IF NOT EXISTS codes_by_day ON codes (live, day);
+CREATE TABLE IF NOT EXISTS journal (number INTEGER PRIMARY KEY, entry TEXT NOT NULL, applied INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE IF NOT EXISTS receipts (source TEXT, start INTEGER, end INTEGER NOT NULL, PRIMARY KEY (source, start))
+    WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS documents (kind TEXT, key TEXT, body TEXT NOT NULL, PRIMARY KEY (kind, key));
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+_BUSY_SECONDS = 60
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        # SQLite gives its other files the permissions of this one. Closing a descriptor of a database
+        # that this process has open would drop its locks, so an existing file is not touched.
+        if not path.exists():
+            os.close(open_private(path, os.O_CREAT | os.O_RDWR))
+        with self._explained():
+            self._connection = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def rows(self, query: str, *values: object) -> Iterator[Any]:
+        with self._explained():
+            for row in self._connection.execute(query, values):  # noqa: UP028 (yield from would close the cursor)
+                yield row
+
+    def value(self, query: str, *values: object) -> Any:
+        rows = list(self.rows(query, *values))
+        return rows[0][0] if rows else None
+
+    def change(self, statement: str, rows: Iterable[Sequence[object]] = ((),)) -> int:
+        with self._explained():
+            return self._connection.executemany(statement, rows).rowcount
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._explained(), self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            yield
+
+    def flush_log(self) -> bool:
+        """Empty the write-ahead log, which keeps old copies of pages. False while a reader needs them."""
+        self.value("PRAGMA busy_timeout = 200")
+        try:
+            return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            self.value(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+
+    def _prepare(self) -> None:
+        with self._explained():
+            if not self.value("SELECT count(*) FROM sqlite_master"):
+                self.value("PRAGMA journal_mode = WAL")
+                self._connection.executescript(_SCHEMA)
+        if self.value("PRAGMA application_id") != _APPLICATION_ID:
+            raise FacestreamError(f"{self._path} is not a facestream store")
+        if (version := self.value("PRAGMA user_version")) != FORMAT_VERSION:
+            raise FacestreamError(
+                f"{self._path} is in format version {version}, and this facestream reads version {FORMAT_VERSION}: "
+                "upgrade facestream"
+            )
+        for pragma in ("synchronous = FULL", "secure_delete = ON", "cache_size = -32768"):
+            self.value(f"PRAGMA {pragma}")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise FacestreamError(f"the store {self._path}: {error}") from error

@@ -1,0 +1,50 @@
+"""A journal entry: one batch of the writer's decisions. It holds ids, times and boxes, and nothing biometric."""
+
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from facestream.records import Box, Link, PersonId, SightingId
+from facestream.times import Time
+
+
+class Receipt(NamedTuple):
+    source: str
+    start: Time
+    end: Time
+
+
+class Extension(NamedTuple):
+    end: Time
+    last_box: Box
+
+
+class Track(BaseModel):
+    """One face followed across slices on one camera, kept while its visit is open."""
+
+    sightings: list[SightingId]
+    candidates: list[PersonId] = []
+    """The best of its shortlists so far, for the second look."""
+
+
+class WriterState(BaseModel):
+    """All that a restarted writer needs, besides the records, to decide as it would have."""
+
+    tracks: list[Track] = []
+    people_founded: int = 0
+
+
+class Entry(BaseModel):
+    """Applying an entry twice changes nothing more, so a restart can always finish the last one."""
+
+    number: int
+    state: WriterState = WriterState()
+    links: dict[SightingId, Link] = {}
+    extensions: dict[SightingId, Extension] = {}
+    indexed: list[SightingId] = []
+    removed: list[SightingId] = []
+    withdrawn: list[str] = []
+    """Sources whose receipts are void."""
+    receipts: list[Receipt] = []
+    documents: dict[str, dict[str, Any]] = {}
+    """Kind, then key, to the new body; None deletes."""

@@ -1,0 +1,222 @@
+"""The store for one machine: records in SQLite, crops beside them."""
+
+import json
+import struct
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager
+from itertools import groupby, islice
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from facestream.records import Box, Link, PersonId, Reason, Sighting, SightingId
+from facestream.store.contract import CodeBatch, Presence, StaleWriterError, Store
+from facestream.store.crops import CropFiles, Location
+from facestream.store.database import Database
+from facestream.store.journal import Entry, Receipt
+from facestream.store.locks import try_lock
+from facestream.times import DAY, Clock, Spans, Time
+
+DATABASE_NAME = "records.sqlite"
+_COLUMNS = "id, source, camera, start, end, box, last_box, quality, feature, stored"
+_SIGHTINGS = f"SELECT {_COLUMNS}, person, reason, score, threshold, indexed FROM sightings"
+_LOCATIONS = f"SELECT stored / {DAY}, crop_offset, crop_length FROM sightings"
+# The plus signs stop SQLite from choosing an index for these conditions.
+_RETAINED = "+person IS NOT NULL AND +stored > ?"
+_LISTED = "IN (SELECT value FROM json_each(?))"
+_BOX = struct.Struct("<4i")
+_CODES_AT_ONCE = 1 << 16
+
+
+class SqliteStore(Store):
+    def __init__(self, folder: Path, horizon: Clock) -> None:
+        self._folder, self._horizon = folder, horizon
+        self._database = Database(folder / DATABASE_NAME)
+        self._crops = CropFiles(folder / "crops")
+        self._log_holds_removed = False
+
+    def close(self) -> None:
+        self._database.close()
+
+    def horizon(self) -> Time:
+        return self._horizon()
+
+    def writer_role(self) -> AbstractContextManager[bool]:
+        return try_lock(self._folder / "writer.lock")
+
+    def put_evidence(self, sightings: Sequence[tuple[Sighting, bytes]], codes: Sequence[CodeBatch], space: str) -> None:
+        rows = []
+        for day, grouped in groupby(sightings, key=lambda pair: pair[0].stored // DAY):
+            within, crops = zip(*grouped, strict=True)
+            for s, location in zip(within, self._crops.append(day, crops), strict=True):
+                boxes, feature = (_BOX.pack(*s.box), _BOX.pack(*s.last_box)), s.feature.astype("<f4").tobytes()
+                rows.append(
+                    (s.id, s.source, s.camera, s.start, s.end, *boxes, s.quality, feature, s.stored, *location[1:])
+                )
+        with self._database.transaction():
+            self._database.change(
+                f"INSERT OR IGNORE INTO sightings ({_COLUMNS}, crop_offset, crop_length) VALUES (?{', ?' * 11})", rows
+            )
+            for day, ids, batch in codes:
+                self._database.change(
+                    "INSERT OR IGNORE INTO codes (sighting, day, space, code) VALUES (?, ?, ?, ?)",
+                    ((named, day, space, code.tobytes()) for named, code in zip(ids, batch, strict=True)),
+                )
+
+    def append(self, entry: Entry) -> None:
+        claim = "INSERT INTO journal (number, entry) SELECT ?1, ?2 WHERE ?1 = (SELECT ifnull(max(number), 0) + 1 FROM journal)"
+        if not self._database.change(claim, [(entry.number, entry.model_dump_json())]):
+            raise StaleWriterError
+
+    def apply(self, entry: Entry) -> None:
+        change = self._database.change
+        self._crops.wipe(
+            map(Location._make, self._database.rows(f"{_LOCATIONS} WHERE id {_LISTED}", _list(entry.removed)))
+        )
+        with self._database.transaction():
+            change(
+                "UPDATE sightings SET person = ?, reason = ?, score = ?, threshold = ? WHERE id = ?",
+                ((*link, sighting) for sighting, link in entry.links.items()),
+            )
+            change(
+                "UPDATE sightings SET end = ?, last_box = ? WHERE id = ?",
+                ((end, _BOX.pack(*box), sighting) for sighting, (end, box) in entry.extensions.items()),
+            )
+            change("UPDATE sightings SET indexed = 1 WHERE id = ?", zip(entry.indexed))
+            change("UPDATE codes SET live = 1 WHERE sighting = ?", zip(entry.indexed))
+            change("DELETE FROM sightings WHERE id = ?", zip(entry.removed))
+            change("DELETE FROM codes WHERE sighting = ?", zip(entry.removed))
+            change("DELETE FROM receipts WHERE source = ?", zip(entry.withdrawn))
+            for receipt in entry.receipts:
+                self._add_receipt(receipt)
+            for kind, bodies in entry.documents.items():
+                for key, body in bodies.items():
+                    self.put_document(kind, key, body)
+            change("UPDATE journal SET applied = 1 WHERE number = ?", [(entry.number,)])
+            change("DELETE FROM journal WHERE number < ?", [(entry.number,)])
+        if entry.removed:
+            self._trim_crops()
+        if entry.removed or self._log_holds_removed:
+            self._log_holds_removed = not self._database.flush_log()
+
+    def last_entry(self) -> Entry | None:
+        saved = self._database.value("SELECT entry FROM journal ORDER BY number DESC LIMIT 1")
+        return Entry.model_validate_json(saved) if saved else None
+
+    def needs_recovery(self) -> bool:
+        unapplied, unlinked = "SELECT 1 FROM journal WHERE NOT applied", "SELECT 1 FROM sightings WHERE person IS NULL"
+        return bool(self._database.value(f"SELECT EXISTS ({unapplied}) OR EXISTS ({unlinked})"))
+
+    def recover(self) -> None:
+        for (saved,) in list(self._database.rows("SELECT entry FROM journal WHERE NOT applied ORDER BY number")):
+            self.apply(Entry.model_validate_json(saved))
+        self._crops.wipe(map(Location._make, self._database.rows(f"{_LOCATIONS} WHERE person IS NULL")))
+        with self._database.transaction():
+            self._database.change("DELETE FROM sightings WHERE person IS NULL")
+            self._database.change("DELETE FROM codes WHERE live = 0")
+        self._trim_crops()
+        self._log_holds_removed = not self._database.flush_log()
+
+    def sightings(self, ids: Collection[SightingId]) -> list[Sighting]:
+        return list(self._retained(f"AND id {_LISTED}", _list(ids)))
+
+    def sightings_of(self, people: Collection[PersonId]) -> list[Sighting]:
+        return list(self._retained(f"AND person {_LISTED}", _list(people)))
+
+    def sightings_from(self, source: str) -> list[Sighting]:
+        spans = self.receipts(source).spans
+        within = (spans[0][0], spans[-1][1]) if spans else (0, 0)
+        return list(self._retained("AND end BETWEEN ? AND ? AND source = ?", *within, source))
+
+    def all_sightings(self) -> Iterator[Sighting]:
+        return self._retained("ORDER BY start, camera, id")
+
+    def expired(self, limit: int) -> list[Sighting]:
+        query = f"{_SIGHTINGS} WHERE +person IS NOT NULL AND stored <= ? ORDER BY stored LIMIT ?"
+        return list(map(_sighting, self._database.rows(query, self.horizon(), limit)))
+
+    def owners(self, ids: Collection[SightingId]) -> dict[SightingId, PersonId]:
+        query = f"SELECT id, person FROM sightings WHERE {_RETAINED} AND id {_LISTED}"
+        return dict(self._database.rows(query, self.horizon(), _list(ids)))
+
+    def timelines(self) -> Iterator[tuple[PersonId, list[Presence]]]:
+        query = f"SELECT person, start, end, camera FROM sightings WHERE {_RETAINED} ORDER BY person, start"
+        for person, rows in groupby(self._database.rows(query, self.horizon()), key=itemgetter(0)):
+            yield person, [Presence(*row[1:]) for row in rows]
+
+    def newest_capture(self, not_after: Time) -> Time | None:
+        query = f"SELECT end FROM sightings WHERE {_RETAINED} AND start <= ? ORDER BY end DESC LIMIT 1"
+        newest: Time | None = self._database.value(query, self.horizon(), not_after)
+        return newest
+
+    def count_people(self) -> int:
+        return int(
+            self._database.value(f"SELECT count(DISTINCT person) FROM sightings WHERE {_RETAINED}", self.horizon())
+        )
+
+    def crop(self, sighting: SightingId) -> bytes | None:
+        found = list(self._database.rows(f"{_LOCATIONS} WHERE {_RETAINED} AND id = ?", self.horizon(), sighting))
+        return self._crops.read(Location(*found[0])) if found else None
+
+    def codes(self, space: str, day: int | None = None) -> Iterator[CodeBatch]:
+        days = (self.horizon() // DAY, 1 << 62) if day is None else (day, day)
+        query = "SELECT day, sighting, code FROM codes WHERE live = 1 AND day BETWEEN ? AND ? AND space = ? ORDER BY day, rowid"
+        for found, rows in groupby(self._database.rows(query, *days, space), key=itemgetter(0)):
+            while some := list(islice(rows, _CODES_AT_ONCE)):
+                _, ids, codes = zip(*some, strict=True)
+                yield CodeBatch(found, ids, np.frombuffer(b"".join(codes), np.uint8).reshape(len(ids), -1))
+
+    def receipts(self, source: str) -> Spans:
+        return Spans(self._database.rows("SELECT start, end FROM receipts WHERE source = ? ORDER BY start", source))
+
+    def document(self, kind: str, key: str) -> Any:
+        return json.loads(
+            self._database.value("SELECT body FROM documents WHERE kind = ? AND key = ?", kind, key) or "null"
+        )
+
+    def documents(self, kind: str, prefix: str = "") -> dict[str, Any]:
+        query = (
+            "SELECT key, body FROM documents WHERE kind = ?1 AND key >= ?2 AND key < ?2 || char(0x10ffff) ORDER BY key"
+        )
+        return {key: json.loads(body) for key, body in self._database.rows(query, kind, prefix)}
+
+    def put_document(self, kind: str, key: str, body: Any) -> None:
+        if body is None:
+            self._database.change("DELETE FROM documents WHERE kind = ? AND key = ?", [(kind, key)])
+        else:
+            self._database.change("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", [(kind, key, json.dumps(body))])
+
+    def _retained(self, clauses: str, *values: object) -> Iterator[Sighting]:
+        return map(_sighting, self._database.rows(f"{_SIGHTINGS} WHERE {_RETAINED} {clauses}", self.horizon(), *values))
+
+    def _add_receipt(self, receipt: Receipt) -> None:
+        """Receipts are kept for ever, so those that touch are joined."""
+        before = "SELECT max(start) FROM receipts WHERE source = ?1 AND start <= ?2"
+        touching = f"FROM receipts WHERE source = ?1 AND start BETWEEN ifnull(({before}), ?2) AND ?3 AND end >= ?2"
+        joined = Spans([receipt[1:], *self._database.rows(f"SELECT start, end {touching}", *receipt)])
+        self._database.change(f"DELETE {touching}", [receipt])
+        self._database.change("INSERT INTO receipts VALUES (?, ?, ?)", [(receipt.source, *joined.spans[0])])
+
+    def _trim_crops(self) -> None:
+        """Cut each day's file after the last crop that a sighting names."""
+        last = f"SELECT crop_offset + crop_length FROM sightings WHERE stored / {DAY} = ? ORDER BY crop_offset DESC LIMIT 1"
+        for day, size in self._crops.sizes().items():
+            used = self._database.value(last, day) or 0
+            if used < size or not used:
+                self._crops.cut(day, used)
+
+
+def _list(values: Collection[object]) -> str:
+    return json.dumps(list(values))
+
+
+def _sighting(row: Any) -> Sighting:
+    *where_and_when, box, last_box, quality, feature, stored, person, reason, score, threshold, indexed = row
+    id_, source, camera, start, end = where_and_when
+    boxes = Box(*_BOX.unpack(box)), Box(*_BOX.unpack(last_box))
+    link = Link(person, Reason(reason), score, threshold)
+    return Sighting(
+        id_, source, camera, start, end, *boxes, quality, np.frombuffer(feature, "<f4"), stored, link, bool(indexed)
+    )

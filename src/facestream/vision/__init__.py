@@ -1,0 +1,1 @@
+"""Packs, runtimes, detection, tracking, quality and embedding: frames in, faces out."""

@@ -1,0 +1,104 @@
+"""Finding faces with YuNet: a cheap pass over the shrunken frame, then a close look at the faces that matter."""
+
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from facestream.records import Box, Floats, Image
+from facestream.vision.runtime import Network
+
+_STRIDES = (8, 16, 32)
+# YuNet finds faces of about 10 to 300 px; these keep inside that range.
+_SMALLEST_FOUND, _LARGEST_FOUND = 13, 256
+_LEVEL_STEP = 6
+_LOWEST_SCORE = 0.6
+_SAME_FACE_OVERLAP = 0.6
+_CLOSE_UP_SIDE, _CLOSE_UP_FACE = 128, 80
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    box: Box
+    landmarks: Floats
+    """Eyes, tip of the nose and corners of the mouth, left to right in the picture."""
+    score: float
+
+
+class Detector:
+    def __init__(self, path: Path, smallest_face: int) -> None:
+        self._network = lru_cache(maxsize=6)(partial(Network, path))
+        self._scale = min(1.0, _SMALLEST_FOUND / smallest_face)
+
+    def detect(self, image: Image, *, still: bool) -> list[Detection]:
+        """Every face, roughly. Photos come in all sizes, so a `still` does not get a network compiled for its own."""
+        height, width = image.shape[:2]
+        scale = max(self._scale, min(1.0, _LARGEST_FOUND / max(height, width)))
+        found, shrunk = [], image
+        while True:
+            shrunk = _shrink(shrunk, (max(round(width * scale), 1), max(round(height * scale), 1)))
+            padded = np.pad(shrunk, ((0, -shrunk.shape[0] % 32), (0, -shrunk.shape[1] % 32), (0, 0)))
+            network = self._network(None if still else (padded.shape[0], padded.shape[1]))
+            to_frame = np.array([width / shrunk.shape[1], height / shrunk.shape[0]], np.float32)
+            found += _decode(network(padded), padded.shape[1], to_frame, np.zeros(2, np.float32))
+            if min(shrunk.shape[:2]) <= _LARGEST_FOUND:
+                return _distinct(found)
+            scale /= _LEVEL_STEP
+
+    def look_closely(self, image: Image, rough: Detection) -> Detection | None:
+        """Detect a face again at the size that suits the network, for exact landmarks. None if it is not there."""
+        x, y, width, height = rough.box
+        side = max(round(max(width, height) * _CLOSE_UP_SIDE / _CLOSE_UP_FACE), 2)
+        left, top = x + (width - side) // 2, y + (height - side) // 2
+        close_up = _shrink(window(image, Box(left, top, side, side)), (_CLOSE_UP_SIDE, _CLOSE_UP_SIDE))
+        outputs = self._network((_CLOSE_UP_SIDE, _CLOSE_UP_SIDE))(close_up)
+        to_frame = np.full(2, side / _CLOSE_UP_SIDE, np.float32)
+        found = _distinct(_decode(outputs, _CLOSE_UP_SIDE, to_frame, np.array([left, top], np.float32)))
+        nearest = min(found, key=lambda face: face.box.distance(rough.box), default=None)
+        return nearest if nearest and nearest.box.overlap(rough.box) > _SAME_FACE_OVERLAP else None
+
+
+def window(image: Image, box: Box) -> Image:
+    """The pixels in a box, black where it leaves the image."""
+    pixels = np.zeros((box.height, box.width, 3), np.uint8)
+    left, top = max(box.x, 0), max(box.y, 0)
+    inside = image[top : max(box.y + box.height, 0), left : max(box.x + box.width, 0)]
+    pixels[top - box.y : top - box.y + inside.shape[0], left - box.x : left - box.x + inside.shape[1]] = inside
+    return pixels
+
+
+def _shrink(image: Image, size: tuple[int, int]) -> Image:
+    # Halving first avoids aliasing at a fraction of the cost of INTER_AREA with an odd ratio.
+    while image.shape[1] > 2 * size[0] and image.shape[0] > 2 * size[1]:
+        image = np.asarray(cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2)))
+    return np.asarray(cv2.resize(image, size))
+
+
+def _decode(outputs: dict[str, Floats], width: int, scale: Floats, shift: Floats) -> list[Detection]:
+    found = []
+    for stride in _STRIDES:
+        squared = outputs[f"cls_{stride}"][:, 0] * outputs[f"obj_{stride}"][:, 0]
+        hits = np.flatnonzero(squared > _LOWEST_SCORE**2)
+        if not len(hits):
+            continue
+        cells = np.stack(np.divmod(hits, width // stride)[::-1], axis=1).astype(np.float32)
+        shapes, step = outputs[f"bbox_{stride}"][hits], stride * scale
+        sizes = np.exp(shapes[:, 2:]) * step
+        boxes = np.hstack([(cells + shapes[:, :2]) * step + shift - sizes / 2, sizes]).round().astype(int)
+        landmarks = (cells[:, None] + outputs[f"kps_{stride}"][hits].reshape(-1, 5, 2)) * step + shift
+        found += map(Detection, map(Box._make, boxes.tolist()), landmarks, np.sqrt(squared[hits]).tolist())
+    return found
+
+
+def _distinct(found: list[Detection]) -> list[Detection]:
+    """One detection a face: the surest box, with the landmarks of all that agree averaged."""
+    faces: list[list[Detection]] = []
+    for detection in sorted(found, key=lambda detection: -detection.score):
+        same = next((face for face in faces if face[0].box.overlap(detection.box) > _SAME_FACE_OVERLAP), None)
+        if same is None:
+            faces.append([detection])
+        elif same[0].box.distance(detection.box) < 0.3:
+            same.append(detection)
+    return [Detection(face[0].box, np.mean([d.landmarks for d in face], axis=0), face[0].score) for face in faces]

@@ -1,0 +1,56 @@
+"""How good a face is for recognition, and whether it is too poor to found a person."""
+
+import cv2
+import numpy as np
+
+from facestream.records import Flaw, Image
+from facestream.vision.detector import Detection
+from facestream.vision.embedder import SIDE, face_of
+
+_SURE_SCORE = 0.8
+_MOST_TURN = 0.9
+_LEAST_SHARPNESS, _FULL_SHARPNESS = 0.05, 0.2
+_LEAST_INSIDE = 0.75
+
+
+def size(detection: Detection) -> float:
+    return float((detection.box.width * detection.box.height) ** 0.5)
+
+
+def promise(detection: Detection) -> float:
+    """From 0 to 1, judged without looking at the pixels again."""
+    return min(size(detection) / SIDE, 1.0) * detection.score**2 / (1 + _turn(detection) ** 2)
+
+
+def assess(detection: Detection, frame: Image, crop: Image, smallest_face: int) -> tuple[float, Flaw | None]:
+    sharpness = _sharpness(crop)
+    flaws = {
+        Flaw.SMALL: size(detection) < smallest_face,
+        Flaw.CUT_OFF: _is_cut_off(detection, frame),
+        Flaw.UNCERTAIN: detection.score < _SURE_SCORE,
+        Flaw.TURNED: _turn(detection) > _MOST_TURN,
+        Flaw.BLURRED: sharpness < _LEAST_SHARPNESS,
+    }
+    quality = promise(detection) * min(sharpness / _FULL_SHARPNESS, 1.0) ** 0.5
+    return max(quality, 0.01), next((flaw for flaw, present in flaws.items() if present), None)
+
+
+def _turn(detection: Detection) -> float:
+    """How far the nose lies to one side, in eye distances: 0 when facing the camera, about 1 in profile."""
+    left_eye, right_eye, nose, left_lip, right_lip = detection.landmarks
+    across, middle = right_eye - left_eye, (left_eye + right_eye + left_lip + right_lip) / 4
+    return float(abs((nose - middle) @ across) / max(across @ across, 1e-6))
+
+
+def _is_cut_off(detection: Detection, frame: Image) -> bool:
+    height, width = frame.shape[:2]
+    box = detection.box
+    inside = box.shared_area(box._replace(x=0, y=0, width=width, height=height)) / max(box.width * box.height, 1)
+    return inside < _LEAST_INSIDE or bool(((detection.landmarks < 0) | (detection.landmarks > (width, height))).any())
+
+
+def _sharpness(crop: Image) -> float:
+    """Fine detail as a share of contrast, so that a dim face is not called blurred."""
+    grey = cv2.cvtColor(face_of(crop)[24:104, 20:92], cv2.COLOR_BGR2GRAY).astype(np.float32)
+    smooth = cv2.GaussianBlur(grey, (0, 0), 0.8)
+    return float(cv2.Laplacian(smooth, -1).std() / max(smooth.std(), 1))
