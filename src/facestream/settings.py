@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import platformdirs
 import tzlocal
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from facestream.errors import UsageError
@@ -40,6 +40,14 @@ class Settings(BaseSettings):
     flag_visits: int = Field(5, ge=1)
     flag_spacing_minutes: float = Field(10, ge=0)
     retention_days: float = Field(15, gt=0, le=36_500)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_truth_values(cls, value: object) -> object:
+        """`retention_days = true` would otherwise mean one day."""
+        if isinstance(value, bool):
+            raise ValueError("true and false are not values of this setting")
+        return value
 
     @property
     def visit_gap(self) -> Time:

@@ -20,7 +20,8 @@ from facestream.vision.models import locate_models
 from facestream.vision.pack import default_pack
 
 # The subjects whose ten photos are all intact, and how often each passes.
-_VISITS = {"s5": 8, "s6": 6, "s10": 5, "s11": 4, "s12": 3, "s16": 3, "s18": 2, "s22": 2, "s26": 1, "s27": 1, "s34": 1, "s35": 1, "s40": 1}  # fmt: skip
+_SUBJECTS = (5, 6, 10, 11, 12, 16, 18, 22, 26, 27, 34, 35, 40)
+_VISITS = {f"s{n}": visits for n, visits in zip(_SUBJECTS, (8, 6, 5, 4, 3, 3, 2, 2, 1, 1, 1, 1, 1), strict=True)}
 _RECORDINGS, _CAMERAS = 10, ("gate-a", "gate-b")
 _FIRST_START, _INTERVAL = datetime(2025, 3, 3, 8, 30, tzinfo=UTC), timedelta(hours=29, minutes=17)
 _WALK_SECONDS, _STAGGER_SECONDS = 4, 0.6

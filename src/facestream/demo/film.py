@@ -14,7 +14,7 @@ from facestream.records import Image
 WIDTH, HEIGHT, FRAME_RATE = 800, 448, 15
 LANES = 4
 LANE_WIDTH = WIDTH // LANES
-_FAR, _NEAR = 0.7, 1.5
+_FAR, _NEAR = 0.8, 1.6
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ MOST_DIMENSIONS = 256
 
 
 def unit(vectors: Floats) -> Floats:
-    length: Floats = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
-    return vectors / np.maximum(length, np.float32(1e-12))
+    length = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
+    return np.asarray(vectors / np.maximum(length, 1e-12), np.float32)
 
 
 @dataclass(frozen=True, eq=False)

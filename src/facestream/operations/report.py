@@ -1,7 +1,7 @@
 """People by visits in the window."""
 
-import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Literal
@@ -92,8 +92,9 @@ def flag(context: Context, visits: Sequence[Visit[Seen]]) -> bool:
 
 def _end_of(context: Context, until: date | str) -> Time:
     """A date with no time means the whole of that day."""
-    if isinstance(until, str) and re.fullmatch(r"\d{4}-?\d\d-?\d\d", until.strip()):
-        until = context.local(parse_time(f"{until.strip()}T12", context.settings.timezone)).date()
+    if isinstance(until, str):
+        with suppress(ValueError):
+            until = date.fromisoformat(until.strip())
     if not isinstance(until, str | datetime):
         until = datetime.combine(until, time.max.replace(fold=1), context.settings.timezone)
     return parse_time(until, context.settings.timezone)

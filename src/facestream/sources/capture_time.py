@@ -14,7 +14,7 @@ _IN_NAME = re.compile(
         (?P<hour>[0-2]\d | \d(?=[.:])) [-_.:h时]? (?P<minute>[0-5]\d) [-_.:m分]? (?P<second>[0-5]\d)
         (?: \.(?P<fraction>\d{1,6}) | (?P<milliseconds>\d{3}) )? (?!\d)
         (?: \s?(?P<half>[AP]M)(?![a-z])
-          | (?P<utc>Z|[-_ ]?UTC)(?![a-z+]|-\d\d?(?!\d))
+          | (?P<utc>Z(?![a-z]) | [-_ ]?UTC(?![a-z]|[+-]\d))
           | (?:[-_ ]?UTC)? (?P<offset>[+-](?:0\d|1[0-4]) (?::?(?:00|30|45))?) (?![\d:]|[-_.]\d) )?""",
     re.VERBOSE | re.IGNORECASE,
 )

@@ -8,8 +8,11 @@ from pathlib import Path
 
 from facestream.errors import UsageError
 
-_SUFFIXES = frozenset(
-    [".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".ps", ".vob", ".dav", ".flv", ".asf", ".wmv", ".3gp", ".ogv", ".mxf", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".avif", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm"]
+_MEDIA_SUFFIX = re.compile(
+    r"""\.( mp4 | m4v | mov | mkv | webm | avi | ts | mts | m2ts | mpe?g | ps | vob | dav | flv | asf | wmv | 3gp | ogv
+          | mxf | h?26[45] | hevc | mjpe?g | jpe?g | jfif | png | hei[cf] | avif | webp | tiff? | bmp | gif
+          | p[gp]m )""",
+    re.VERBOSE | re.IGNORECASE,
 )
 # Folders in which systems keep thumbnails and deleted files.
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
@@ -72,7 +75,7 @@ def _walk(top: Path, found: Found) -> None:
             if not name.startswith(".") and name not in _SYSTEM_FOLDERS and Path(folder, name).resolve() not in visited
         )
         paths = [Path(folder, name) for name in names if not name.startswith(".")]
-        media = [path for path in paths if path.suffix.lower() in _SUFFIXES]
+        media = [path for path in paths if _MEDIA_SUFFIX.fullmatch(path.suffix)]
         found.files += media
         found.passed_over += len(paths) - len(media)
     if len(found.files) == before:

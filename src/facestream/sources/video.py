@@ -97,7 +97,7 @@ class Video:
                     self.damaged |= picture.is_corrupt
                     yield offset, picture
 
-    def _packets(self) -> Iterator[av.Packet]:
+    def _packets(self) -> Iterator["av.Packet[av.VideoStream]"]:
         try:
             yield from self._container.demux(self._stream)
         except (av.FFmpegError, IndexError):

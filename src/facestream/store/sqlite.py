@@ -66,7 +66,10 @@ class SqliteStore(Store):
                 )
 
     def append(self, entry: Entry) -> None:
-        claim = "INSERT INTO journal (number, entry) SELECT ?1, ?2 WHERE ?1 = (SELECT ifnull(max(number), 0) + 1 FROM journal)"
+        claim = (
+            "INSERT INTO journal (number, entry) SELECT ?1, ?2 "
+            "WHERE ?1 = (SELECT ifnull(max(number), 0) + 1 FROM journal)"
+        )
         if not self._database.change(claim, [(entry.number, entry.model_dump_json())]):
             raise StaleWriterError
 
@@ -162,7 +165,10 @@ class SqliteStore(Store):
 
     def codes(self, space: str, day: int | None = None) -> Iterator[CodeBatch]:
         days = (self.horizon() // DAY, 1 << 62) if day is None else (day, day)
-        query = "SELECT day, sighting, code FROM codes WHERE live = 1 AND day BETWEEN ? AND ? AND space = ? ORDER BY day, rowid"
+        query = (
+            "SELECT day, sighting, code FROM codes "
+            "WHERE live = 1 AND day BETWEEN ? AND ? AND space = ? ORDER BY day, rowid"
+        )
         for found, rows in groupby(self._database.rows(query, *days, space), key=itemgetter(0)):
             while some := list(islice(rows, _CODES_AT_ONCE)):
                 _, ids, codes = zip(*some, strict=True)
@@ -201,7 +207,10 @@ class SqliteStore(Store):
 
     def _trim_crops(self) -> None:
         """Cut each day's file after the last crop that a sighting names."""
-        last = f"SELECT crop_offset + crop_length FROM sightings WHERE stored / {DAY} = ? ORDER BY crop_offset DESC LIMIT 1"
+        last = (
+            "SELECT crop_offset + crop_length FROM sightings "
+            f"WHERE stored / {DAY} = ? ORDER BY crop_offset DESC LIMIT 1"
+        )
         for day, size in self._crops.sizes().items():
             used = self._database.value(last, day) or 0
             if used < size or not used:

@@ -11,10 +11,10 @@ from facestream.records import Box, Floats, Image
 from facestream.vision.runtime import Network
 
 _STRIDES = (8, 16, 32)
-# YuNet finds faces of about 10 to 300 px; these keep inside that range.
-_SMALLEST_FOUND, _LARGEST_FOUND = 13, 256
+# YuNet finds some faces of 10 px, but nearly all only from 20 px, and up to about 300.
+_SMALLEST_FOUND, _LARGEST_FOUND = 20, 256
 _LEVEL_STEP = 6
-_LOWEST_SCORE = 0.6
+_LOWEST_SCORE = 0.5
 _SAME_FACE_OVERLAP = 0.6
 _CLOSE_UP_SIDE, _CLOSE_UP_FACE = 128, 80
 
@@ -77,7 +77,7 @@ def _shrink(image: Image, size: tuple[int, int]) -> Image:
 
 
 def _decode(outputs: dict[str, Floats], width: int, scale: Floats, shift: Floats) -> list[Detection]:
-    found = []
+    found: list[Detection] = []
     for stride in _STRIDES:
         squared = outputs[f"cls_{stride}"][:, 0] * outputs[f"obj_{stride}"][:, 0]
         hits = np.flatnonzero(squared > _LOWEST_SCORE**2)

@@ -46,13 +46,16 @@ def _from_hub(model: ModelFile, pack: Pack) -> Path:
     level = hub_log.level
     hub_log.setLevel(logging.ERROR)
     try:
+        # Unlike the download, this does not spend half a minute retrying a hub that is not there.
+        huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(model.repository, model.file))
         path = Path(
             huggingface_hub.hf_hub_download(model.repository, model.file, force_download=isinstance(cached, str))
         )
     except Exception as error:  # the hub's client passes on those of whichever HTTP library it uses
         files = "".join(f"\n  {m.file} (huggingface.co/{m.repository})" for m in (pack.detector, pack.embedder))
         raise ModelsMissingError(
-            f"cannot download the models from Hugging Face. Put these two files in a folder and pass --models DIR:{files}"
+            "cannot download the models from Hugging Face. "
+            f"Put these two files in a folder and pass --models DIR:{files}"
         ) from error
     finally:
         hub_log.setLevel(level)

@@ -1,0 +1,34 @@
+"""Timing a command and watching the memory of all its processes."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+_SAMPLE_SECONDS = 0.1
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_megabytes: float
+    """Resident memory, summed over the command and its children, so shared libraries count several times."""
+
+
+def measure(command: Sequence[str | Path], environment: Mapping[str, str] | None = None) -> Cost:
+    began, peak = time.perf_counter(), 0
+    process = psutil.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=os.environ | dict(environment or {})
+    )
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(member.memory_info().rss for member in [process, *process.children(recursive=True)]))
+        time.sleep(_SAMPLE_SECONDS)
+    if process.returncode:
+        sys.exit(f"exit status {process.returncode} from {command}")
+    return Cost(time.perf_counter() - began, peak / 1e6)

@@ -1,0 +1,67 @@
+import os
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from fetch_test_models import CACHE, fetch_models
+from filming import film
+from hypothesis import settings
+from synthetic import Bench
+
+from facestream import Site
+from facestream.demo.faces import load_faces
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("FORBID_SKIPS"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_home(tmp_path_factory):
+    """No test may read or change the settings and counts of whoever runs it."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("FACESTREAM_")]:
+            patch.delenv(name)
+        patch.setenv("FACESTREAM_DATA", str(tmp_path_factory.mktemp("default-data")))
+        patch.setenv("FACESTREAM_TIMEZONE", "UTC")
+        yield
+
+
+@pytest.fixture(scope="session")
+def models():
+    return fetch_models()
+
+
+@pytest.fixture(scope="session")
+def faces():
+    return load_faces(CACHE)
+
+
+@pytest.fixture
+def site(tmp_path, models):
+    with Site(tmp_path / "data", models=models) as opened:
+        yield opened
+
+
+@pytest.fixture
+def bench(tmp_path):
+    with Bench(tmp_path / "data") as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def hall(tmp_path_factory, faces):
+    """Six recordings from two cameras: s5 passes in all, s6 in three and s10 in one, never in the same photo."""
+    folder = tmp_path_factory.mktemp("hall")
+    for n in range(6):
+        passing = ["s5", *["s6"] * (n % 2), *["s10"] * (n == 4)]
+        start = datetime(2025, 3, 3, 9, tzinfo=UTC) + timedelta(hours=13 * n)
+        walks = [(faces[who][n], lane, 1 + 9 * lane, 5 + 9 * lane) for lane, who in enumerate(passing)]
+        film(folder / f"gate-{'ab'[n % 2]}" / f"{start:%Y%m%dT%H%M%SZ}.mp4", walks, seconds=24)
+    return folder

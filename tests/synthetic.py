@@ -1,0 +1,81 @@
+"""The real writer and store, fed made-up features so that every score and time is known exactly."""
+
+from datetime import UTC
+from functools import cache
+
+import numpy as np
+
+from facestream import Site
+from facestream.index.space import Space, unit
+from facestream.records import SLICE_LENGTH, Box, Face, Observation, Slice
+from facestream.times import DAY, SECOND, parse_time
+from facestream.vision.pack import default_pack
+
+SPACE = Space.from_bytes(default_pack().default_space())
+NOON = "2025-03-03T12:00:00"
+
+
+def at(text):
+    return parse_time(text, UTC)
+
+
+@cache
+def _axes():
+    return np.linalg.qr(np.random.default_rng(0).standard_normal((128, 128)))[0].astype(np.float32)
+
+
+def look(who, like=None, cosine=0.0):
+    """Person number `who`'s vector: at right angles to everyone else's, or at `cosine` to person `like`'s."""
+    return _axes()[who] if like is None else cosine * _axes()[like] + np.sqrt(1 - cosine**2) * _axes()[who]
+
+
+def feature_for(vector):
+    """The feature of length one that the space turns into `vector`."""
+    direction = SPACE.projection @ unit(vector)
+    along = SPACE.mean @ direction
+    return (SPACE.mean + (np.sqrt(along**2 + 1 - SPACE.mean @ SPACE.mean) - along) * direction).astype(np.float32)
+
+
+def face(vector, start, seconds=0.0, lane=0, quality=0.5, flaw=None):
+    start = at(start) if isinstance(start, str) else start
+    vector = look(vector) if isinstance(vector, int) else vector
+    box, feature = Box(400 * lane, 100, 80, 100), feature_for(vector)
+    crop = b"\xff\xd8crop" + feature.tobytes()[::-1]
+    return Face(start, start + round(seconds * SECOND), box, box, box, quality, flaw, feature, crop)
+
+
+def seen(*faces, camera="gate", source=None, previous=None):
+    start, end = min(f.start for f in faces), max(f.end for f in faces) + 1
+    return Observation(Slice(source or f"camera:{camera}", camera, start, end, previous), faces)
+
+
+def walk(vectors, start, camera="gate", **details):
+    """One slice for each vector, back to back."""
+    start = at(start) if isinstance(start, str) else start
+    return [seen(face(v, start + n * SLICE_LENGTH, 1.8, **details), camera=camera) for n, v in enumerate(vectors)]
+
+
+class Bench(Site):
+    def __init__(self, data, now="2025-04-01T00:00:00", **settings):
+        self.now = at(now) if isinstance(now, str) else now
+        super().__init__(data, clock=lambda: self.now, **settings)
+        self.context = self._context
+        self.store = self._context.store
+
+    def feed(self, *observations, close=True):
+        with self.context.writer() as writer:
+            for observation in observations:
+                writer.add(observation)
+            writer.end_input() if close else writer.commit()
+
+    def passes(self, who, *times, **details):
+        self.feed(*(seen(face(who, time, **details)) for time in times))
+
+    def wait(self, days):
+        self.now += round(days * DAY)
+
+    def visits(self, **choices):
+        return [row.visits for row in self.report(**choices).people]
+
+    def bytes_on_disk(self):
+        return b"".join(path.read_bytes() for path in self.settings.data.rglob("*") if path.is_file())

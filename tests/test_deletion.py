@@ -1,0 +1,128 @@
+"""Retention and erasure."""
+
+import numpy as np
+import pytest
+from synthetic import NOON, Bench, at, face, look, seen, walk
+
+from facestream import FacestreamError
+from facestream.times import DAY, HOUR, SECOND
+
+
+def traces(bench, observations):
+    """The bytes of these faces' crops and features, and of every code now stored for them."""
+    faces = [face for observation in observations for face in observation.faces]
+    named = {s.id for s in bench.store.all_sightings() if any(np.array_equal(s.feature, f.feature) for f in faces)}
+    batches = bench.store.codes(bench.context.space.version)
+    codes = [code.tobytes() for _, ids, batch in batches for id_, code in zip(ids, batch, strict=True) if id_ in named]
+    assert codes
+    return [*codes, *(face.crop for face in faces), *(face.feature.tobytes()[:64] for face in faces)]
+
+
+def test_a_sighting_expires_fifteen_days_after_it_was_stored(bench):
+    bench.passes(0, "2019-05-05T12:00:00")
+    bench.now += 15 * DAY - 1
+    assert bench.visits() == [1]
+    bench.now += 1
+    assert bench.visits() == []
+
+
+def test_reads_hide_what_has_expired_before_any_sweep(bench):
+    bench.passes(0, NOON)
+    (sighting,) = bench.export()
+    with bench.context.writer():
+        bench.wait(days=15)
+        assert (bench.visits(), list(bench.export()), bench.crop(sighting)) == ([], [], None)
+        with pytest.raises(FacestreamError, match="no person"):
+            bench.person(sighting.person)
+        assert len(bench.store.expired(10)) == 1
+
+
+def test_any_use_of_the_site_sweeps(bench):
+    old = walk([0, 0], NOON)
+    bench.feed(*old)
+    wanted = traces(bench, old)
+    bench.wait(days=10)
+    bench.passes(1, "2025-03-04T12:00:00")
+    bench.wait(days=5)
+    assert bench.visits() == [1]
+    assert not [trace for trace in wanted if trace in bench.bytes_on_disk()]
+    assert [path.name for path in bench.settings.data.glob("*/crops/*")] == ["2025-04-11.crops"]
+
+
+def test_a_running_writer_sweeps_and_forgets(bench):
+    with bench.context.writer() as writer:
+        writer.add(seen(face(0, NOON)))
+        writer.commit()
+        bench.wait(days=16)
+        writer.tend()
+        assert bench.store.expired(1) == []
+        writer.add(seen(face(0, "2025-03-04T12:00:00")))
+        writer.end_input()
+    assert [sighting.reason for sighting in bench.export()] == ["new"]
+
+
+def test_a_camera_with_a_wrong_clock_purges_nothing(bench):
+    bench.passes(0, NOON)
+    bench.passes(1, "2099-01-01T00:00:00")
+    assert bench.visits(window="all") == [1, 1]
+
+
+def test_a_persons_vector_forgets_expired_features(bench):
+    bench.passes(0, NOON)
+    bench.wait(days=10)
+    bench.passes(look(1, like=0, cosine=0.5), "2025-03-04T12:00:00")
+    bench.wait(days=6)
+    bench.passes(look(2, like=0, cosine=0.6), "2025-03-05T12:00:00")
+    assert bench.visits() == [1, 1]
+
+
+def test_whoever_outlives_their_codes_is_still_found(bench):
+    bench.passes(0, *(at(NOON) + n * HOUR for n in range(3)))
+    bench.wait(days=0.5)
+    bench.passes(0, "2025-03-04T12:00:00")
+    bench.wait(days=14.6)
+    bench.passes(0, "2025-03-05T12:00:00")
+    assert bench.visits() == [2]
+
+
+def test_a_command_without_the_settings_does_not_sweep_by_the_default(tmp_path):
+    with Bench(tmp_path, retention_days=90) as bench:
+        bench.passes(0, NOON)
+    with Bench(tmp_path, now=bench.now + 30 * DAY) as later:
+        assert later.visits() == [1]
+    with Bench(tmp_path, now=bench.now + 30 * DAY, retention_days=20) as shortened:
+        assert shortened.visits() == []
+
+
+def test_erasure_leaves_no_byte_of_the_erased_and_all_of_the_rest(bench):
+    random = np.random.default_rng(3)
+    walks = {who: [] for who in range(100)}
+    for n in range(500):
+        vectors = [look(n % 100) + 0.02 * random.standard_normal(128) for _ in range(2)]
+        walks[n % 100] += (slices := walk(vectors, at(NOON) + n * 30 * SECOND))
+        bench.feed(*slices)
+    people = [row.person for row in bench.report().people]
+    erased = [who for who in walks if who % 5]
+    wanted = traces(bench, [observation for who in erased for observation in walks[who]])
+    others = [(s, bench.crop(s)) for s in bench.export() if people.index(s.person) not in erased]
+
+    assert [bench.erase(people[who]) for who in erased] == [10] * len(erased)
+    on_disk = bench.bytes_on_disk()
+    assert not [trace for trace in wanted if trace in on_disk]
+    assert [(s, bench.crop(s)) for s in bench.export()] == others
+
+
+def test_the_erased_do_not_come_back_with_a_replay_and_return_as_strangers(bench):
+    slices = walk([0, 0], NOON)
+    bench.feed(*slices, close=False)
+    (before,) = bench.report().people
+    bench.erase(before.person)
+    bench.feed(*slices)
+    assert bench.visits() == []
+    bench.passes(0, "2025-03-04T12:00:00")
+    assert [(row.visits, row.person == before.person) for row in bench.report().people] == [(1, False)]
+
+
+def test_erasing_nobody_is_an_error(bench):
+    with pytest.raises(FacestreamError, match="no person 'p0'"):
+        bench.erase("p0")

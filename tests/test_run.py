@@ -1,0 +1,150 @@
+"""Counting real faces with the real models, through the library."""
+
+import os
+import shutil
+from datetime import UTC, datetime, timedelta
+
+import cv2
+import numpy as np
+import psutil
+import pytest
+from filming import HALL_VISITS, film, frames, visits
+
+from facestream import FacestreamError, Progress, Site
+from facestream.demo.film import FRAME_RATE, write_video
+
+NOON = datetime(2025, 3, 3, 12, tzinfo=UTC)
+
+
+def test_the_same_sightings_at_any_number_of_workers_and_order_of_files(tmp_path, models, hall):
+    exports = []
+    for workers, files in ((1, [hall]), (3, sorted(hall.glob("*/*"), reverse=True))):
+        with Site(tmp_path / str(workers), models=models, workers=workers) as site:
+            site.run(files)
+            assert [(row.visits, row.flagged) for row in site.report().people] == [(6, True), (3, False), (1, False)]
+            exports.append(list(site.export()))
+    assert exports[0] == exports[1]
+
+
+def test_a_file_again_or_a_copy_adds_nothing(site, tmp_path, hall):
+    original = next(hall.glob("gate-a/*"))
+    copy = shutil.copy(original, tmp_path / "untimed copy.mp4")
+    assert {file.path: file.status for file in site.run([copy, original]).files} == {original: "new", copy: "copy"}
+    before = list(site.export())
+    assert [site.run(path, camera="other").files[0].status for path in (original, copy)] == ["already counted"] * 2
+    assert before and list(site.export()) == before
+
+
+def test_redo_replaces_a_files_sightings(site, hall):
+    site.run(hall)
+    moved = min(hall.glob("gate-a/*"))
+    (file,) = site.run(moved, redo=True, camera="gate-c", start="2025-03-05T01:00:00.9").files
+    assert (file.status, visits(site)) == ("redone", HALL_VISITS)
+    assert {(s.camera, s.start.day) for s in site.export() if s.file == str(moved)} == {("gate-c", 5)}
+
+
+def test_neither_a_rerun_nor_redo_brings_back_the_erased(site, hall):
+    site.run(hall)
+    site.erase(site.report().people[0].person)
+    site.run(hall)
+    assert visits(site) == HALL_VISITS[1:]
+    site.run(hall, redo=True, start="2025-03-05T01:00:00.9", sequential=True)
+    assert visits(site) == HALL_VISITS[1:]
+
+
+def test_unreadable_files_are_named_and_the_others_counted(site, tmp_path, hall, faces):
+    good, bad = next(hall.glob("gate-a/*")), tmp_path / "bad"
+    bad.mkdir()
+    (bad / "empty.mp4").touch()
+    (bad / "text.mp4").write_text("not a video at all")
+    (bad / "no-index.mp4").write_bytes(good.read_bytes()[:9000])
+    (bad / "cut.jpg").write_bytes(cv2.imencode(".jpg", faces["s6"][0])[1][:900])
+    os.mkfifo(bad / "pipe.mp4")
+    (tmp_path / "nothing").mkdir()
+    result = site.run([bad, good, tmp_path / "missing.mp4", tmp_path / "nothing"])
+    causes = {file.path.name: file.note for file in result.failed}
+    expected = {
+        "empty.mp4": "empty",
+        "text.mp4": "not a video",
+        "no-index.mp4": "cut off",
+        "cut.jpg": "damaged photo",
+        "pipe.mp4": "not an ordinary file",
+        "missing.mp4": "No such file",
+        "nothing": "no videos or photos",
+    }
+    assert causes.keys() == expected.keys()
+    assert [name for name, cause in expected.items() if cause not in causes[name]] == []
+    assert {sighting.file for sighting in site.export()} == {str(good)}
+
+
+def test_a_worker_that_dies_is_replaced(site, hall):
+    class Killer(Progress):
+        victims = ()
+
+        def counting(self, seconds_counted, seconds):
+            if seconds_counted and not self.victims:
+                self.victims = psutil.Process().children()
+                for worker in self.victims:
+                    worker.kill()
+
+    killer = Killer()
+    assert site.run(hall, progress=killer).failed == []
+    assert killer.victims and visits(site) == HALL_VISITS
+
+
+def test_people_who_take_each_others_place_within_a_slice_stay_apart(site, tmp_path, faces):
+    subjects = ["s5", "s6", "s10", "s11"]
+    film(tmp_path / "cuts.mp4", [(faces[who][0], 1, n * 1.3, (n + 1) * 1.3) for n, who in enumerate(subjects)])
+    site.run(tmp_path / "cuts.mp4", start=NOON)
+    assert visits(site) == [1, 1, 1, 1]
+
+
+def test_poor_faces_found_nobody_and_are_tallied(site, tmp_path, faces):
+    frame = np.full((448, 800, 3), 100, np.uint8)
+    frame[50:84, 50:78] = cv2.resize(faces["s5"][0], (28, 34), interpolation=cv2.INTER_AREA)
+    frame[100:324, 300:484] = cv2.GaussianBlur(cv2.resize(faces["s6"][0], (184, 224)), (0, 0), 11)
+    frame[100:324, 700:] = cv2.resize(faces["s10"][0], (184, 224))[:, :100]
+    write_video(tmp_path / "poor.mp4", [frame] * 20)
+    result = site.run(tmp_path / "poor.mp4", camera="gate")
+    assert visits(site) == []
+    assert sum(result.turned_away["gate"].values()) >= 2
+
+
+def test_search_finds_a_person_from_a_photo_that_was_never_filmed(site, tmp_path, hall, faces):
+    site.run(hall)
+    for who in ("s6", "s12"):
+        cv2.imwrite(str(tmp_path / f"{who}.png"), faces[who][8])
+    cv2.imwrite(str(tmp_path / "wall.png"), np.full((200, 200, 3), 90, np.uint8))
+    assert [match.person for match in site.search(tmp_path / "s6.png").matches] == [site.report().people[1].person]
+    assert site.search(tmp_path / "s12.png").matches == []
+    with pytest.raises(FacestreamError, match=r"wall\.png: no face"):
+        site.search(tmp_path / "wall.png")
+
+
+def stream(walks, seconds):
+    return [(NOON + timedelta(seconds=n / FRAME_RATE), f[..., ::-1]) for n, f in enumerate(frames(walks, seconds))]
+
+
+@pytest.mark.parametrize("at_once", [1000, 7])
+def test_frames_from_a_program(site, tmp_path, faces, at_once):
+    filmed = stream([(faces["s5"][0], 0, 0, 3), (faces["s6"][0], 1, 1, 4), (faces["s5"][1], 2, 15, 18)], 18)
+    for first in range(0, len(filmed), at_once):
+        site.add_frames("gate", filmed[first : first + at_once])
+    before = list(site.export())
+    site.add_frames("gate", filmed[5:])
+    assert (visits(site), list(site.export())) == ([2, 1], before)
+    cv2.imwrite(str(tmp_path / "s6.png"), faces["s6"][3])
+    assert len(site.search(tmp_path / "s6.png").matches) == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ([(NOON, np.zeros((9, 9), np.uint8))], "RGB"),
+        ([(NOON, np.zeros((9, 9, 3)))], "uint8"),
+        ([(NOON + timedelta(seconds=s), np.zeros((9, 9, 3), np.uint8)) for s in (5, 1)], "order of time"),
+    ],
+)
+def test_bad_frames_are_refused(site, given, message):
+    with pytest.raises(FacestreamError, match=message):
+        site.add_frames("gate", given)

@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import pytest
+
+from facestream.errors import UsageError
+from facestream.settings import Settings, load_settings
+
+
+def test_arguments_beat_variables_which_beat_the_file(tmp_path, monkeypatch):
+    (tmp_path / "site.toml").write_text("workers = 1\nwindow_days = 1\nflag_visits = 1")
+    monkeypatch.setenv("FACESTREAM_CONFIG", str(tmp_path / "site.toml"))
+    monkeypatch.setenv("FACESTREAM_WORKERS", "2")
+    monkeypatch.setenv("FACESTREAM_WINDOW_DAYS", "2")
+    settings = load_settings(workers=3, flag_visits=None)
+    assert (settings.workers, settings.window_days, settings.flag_visits) == (3, 2, 1)
+
+
+def test_a_file_saved_on_windows_and_its_relative_folders(tmp_path):
+    (tmp_path / "site.toml").write_bytes('\ufeffmodels = "模型"\r\nwindow_days = 7\r\n'.encode())
+    settings = load_settings(tmp_path / "site.toml")
+    assert (settings.models, settings.window_days) == (tmp_path / "模型", 7)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("retension_days = 3", "'retension_days'; the nearest is 'retention_days'"),
+        ("retention_days = 0", "retention_days = 0: .*greater than 0"),
+        ("retention_days = true", "retention_days = True"),
+        ("window_days = nan", "window_days"),
+        ('site = "../other"', "site"),
+        ("workers 3", "not TOML.*line 1"),
+    ],
+)
+def test_a_bad_setting_is_named(tmp_path, text, message):
+    (tmp_path / "site.toml").write_text(text)
+    with pytest.raises(UsageError, match=message):
+        load_settings(tmp_path / "site.toml")
+
+
+def test_an_unknown_zone_is_named():
+    with pytest.raises(UsageError, match="Mars/Olympus"):
+        load_settings(timezone="Mars/Olympus")
+
+
+def test_the_example_file_names_every_setting_and_changes_none():
+    example = Path(__file__).parents[1] / "conf/facestream.toml"
+    assert load_settings(example) == load_settings()
+    assert [name for name in Settings.model_fields if f"# {name} = " not in example.read_text()] == []

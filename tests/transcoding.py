@@ -1,0 +1,30 @@
+"""A recording again, as other devices would have saved it."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+
+
+def transcode(source, target, codec="libx264", *, muxer=None, options=None, metadata=None, turn=0, **stream_settings):
+    """`turn` stores the picture on its side, as a phone does. `times` maps each frame's second to another, or None."""
+    times, squeeze = stream_settings.pop("times", lambda second: second), stream_settings.pop("squeeze", 1)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(source) as original, av.open(target, "w", muxer) as container:
+        container.metadata.update(metadata or {})
+        stream = container.add_stream(codec, 30, options or {})
+        size = original.streams.video[0].codec_context
+        stream.width, stream.height = (size.height, size.width) if turn % 180 else (size.width // squeeze, size.height)
+        stream.pix_fmt, stream.bit_rate = stream_settings.pop("pix_fmt", "yuv420p"), 2_000_000
+        stream.codec_context.sample_aspect_ratio = Fraction(squeeze)
+        if turn:
+            stream.set_display_rotation(turn)
+        for frame in original.decode(video=0):
+            if (second := times(frame.time)) is not None:
+                pixels = np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), -turn // 90))
+                for step in range(2):
+                    copy = av.VideoFrame.from_ndarray(pixels, "rgb24")
+                    copy.pts, copy.time_base = round(second * 30) + step, Fraction(1, 30)
+                    container.mux(stream.encode(copy))
+        container.mux(stream.encode())
+    return target

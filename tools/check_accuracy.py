@@ -1,0 +1,66 @@
+"""Count the measuring data with default settings, through the command line, and fail if accuracy has slipped.
+
+    python tools/check_accuracy.py SHARED MODELS [SCENE...]
+
+SHARED holds data/scene, data/clips and tools/score.py. Given other scenes, it judges their mean score instead.
+"""
+
+import csv
+import json
+import runpy
+import subprocess
+import sys
+from collections import defaultdict
+from datetime import UTC, datetime
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+
+
+def facestream(data: str, models: Path, *arguments: str | Path) -> str:
+    command = [sys.executable, "-m", "facestream", *map(str, arguments), "--data", data, "--models", str(models)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return done.stdout
+
+
+def check_scenes(shared: Path, models: Path, scenes: list[Path]) -> list[str]:
+    scorer, scores = runpy.run_path(str(shared / "tools/score.py")), []
+    for scene in scenes:
+        with TemporaryDirectory() as data:
+            facestream(data, models, "run", scene / "video")
+            exported = map(json.loads, facestream(data, models, "export").splitlines())
+            report = json.loads(facestream(data, models, "report", "--format", "json"))
+        scores.append(scorer["score"](json.loads((scene / "truth.json").read_text()), exported, report))
+        print(scene.name, json.dumps(scores[-1]))
+    mean = {name: round(fmean(score[name] for score in scores), 4) for name in scores[0]}
+    if len(scenes) > 1:
+        print("mean", json.dumps(mean))
+    return list(scorer["misses"](mean))
+
+
+def check_clips(shared: Path, models: Path) -> list[str]:
+    with (shared / "data/clips-truth.csv").open() as file:
+        truth = list(csv.DictReader(file))
+    with TemporaryDirectory() as data:
+        for hour, row in enumerate(truth):
+            facestream(data, models, "run", shared / "data/clips" / row["clip"], "--start", f"2025-03-03T{hour:02}:00Z")
+        visits = [row["visits"] for row in json.loads(facestream(data, models, "report", "--format", "json"))]
+        labels = defaultdict(set)
+        for sighting in map(json.loads, facestream(data, models, "export").splitlines()):
+            labels[sighting["person"]].add(
+                truth[datetime.fromisoformat(sighting["start"]).astimezone(UTC).hour]["person"]
+            )
+    print("clips", visits)
+    return [] if visits == [6, 5, 4, 3, 2] and all(len(own) == 1 for own in labels.values()) else ["clips"]
+
+
+def main(shared: Path, models: Path, *scenes: Path) -> None:
+    missed = check_scenes(shared, models, list(scenes) or [shared / "data/scene"])
+    if missed := missed + ([] if scenes else check_clips(shared, models)):
+        sys.exit(f"outside the limits: {', '.join(missed)}")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
