@@ -111,3 +111,10 @@ def test_files_written_just_now_are_not_laid_out_into_the_future(site, untimed):
     site.run(untimed, sequential=True)
     assert visits(site) == [3]
     assert site.report().end.timestamp() <= time.time()
+
+
+def test_a_sequence_runs_across_cameras_and_commands(site, untimed):
+    (untimed / "clip1.mp4").rename(untimed / "ch02.mp4")
+    site.run([untimed / "clip0.mp4", untimed / "ch02.mp4"], start="2025-03-03T10:00", sequential=True)
+    site.run(untimed / "clip2.mp4", start="2025-03-03T10:00", sequential=True)
+    assert visits(site) == [3]

@@ -149,3 +149,9 @@ def test_the_readmes_program_runs(tmp_path, models, hall, monkeypatch, request):
     monkeypatch.setenv("FACESTREAM_MODELS", str(models))
     printed = subprocess.run([sys.executable, "program.py"], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert [line.split()[1:] for line in printed.stdout.splitlines()] == [["6", "True"], ["3", "False"]]
+
+
+def test_a_machine_whose_zone_has_no_name_is_told_what_to_set(shell, monkeypatch):
+    monkeypatch.delenv("FACESTREAM_TIMEZONE")
+    monkeypatch.setenv("TZ", "CST-8")
+    assert "FACESTREAM_TIMEZONE" in shell("report", status=2).stderr

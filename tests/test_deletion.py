@@ -94,6 +94,14 @@ def test_a_command_without_the_settings_does_not_sweep_by_the_default(tmp_path):
         assert shortened.visits() == []
 
 
+def test_a_site_that_is_open_follows_a_longer_retention_set_elsewhere(tmp_path):
+    with Bench(tmp_path) as bench:
+        bench.passes(0, NOON)
+        Bench(tmp_path, retention_days=60).close()
+        bench.wait(days=16)
+        assert bench.visits() == [1]
+
+
 def test_erasure_leaves_no_byte_of_the_erased_and_all_of_the_rest(bench):
     random = np.random.default_rng(3)
     walks = {who: [] for who in range(100)}

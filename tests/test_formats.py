@@ -28,8 +28,8 @@ def shared_site(tmp_path_factory, models):
 
 
 @pytest.fixture
-def site(shared_site, request):
-    """One site for the module keeps its workers; each test leaves it empty and uses a camera of its own."""
+def site(shared_site):
+    """One site for the module keeps its workers; each test leaves it empty."""
     yield shared_site
     for row in shared_site.report(window="all").people:
         shared_site.erase(row.person)

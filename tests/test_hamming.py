@@ -135,6 +135,9 @@ def test_days_are_searched_together_and_dropped_whole():
     for day in (7, 5, 6):
         rows = range((day - 5) * 100, (day - 4) * 100)
         index.add(day, [1000 + row for row in rows], codes[rows])
-    assert index.shortlists(queries, 10) == (by_numpy(codes, queries, 10)[1] + 1000).tolist()
-    index.drop([5])
-    assert index.shortlists(queries, 10) == (by_numpy(codes[100:], queries, 10)[1] + 1100).tolist()
+    np.testing.assert_array_equal(index.search(queries, 10)[1], by_numpy(codes, queries, 10)[1] + 1000)
+    index.drop_days_before(6)
+    np.testing.assert_array_equal(index.search(queries, 10)[1], by_numpy(codes[100:], queries, 10)[1] + 1100)
+    index.remove({1150})
+    distances, named = index.search(codes[150:151], 200)
+    assert (1150 in named, distances.min() > 0) == (False, True)

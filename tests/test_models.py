@@ -103,8 +103,8 @@ import sys
 watched = ("socket.connect", "socket.get", "os.fork", "subprocess")
 sys.addaudithook(lambda event, _: event.startswith(watched) and print(event))
 from pathlib import Path
-from facestream.vision.observer import Observer
-Observer(Path({str(models / FILES[0])!r}), Path({str(models / FILES[1])!r}), 40)
+from facestream.vision.embedder import Embedder
+Embedder(Path({str(models / FILES[1])!r}))
 print(sys.modules["openvino_telemetry"])
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "None\n"

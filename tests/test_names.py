@@ -24,6 +24,8 @@ from facestream.sources.discovery import camera_of, find_files
         ("20250303_235930+0530", "2025-03-03T23:59:30+05:30"),
         ("2025-03-03_23-59-30_UTC", "2025-03-03T23:59:30+00:00"),
         ("2025-03-03 23.59.30 UTC+08", "2025-03-03T23:59:30+08:00"),
+        ("2025-03-03T23_59_30+08_00", "2025-03-03T23:59:30+08:00"),
+        ("2025-03-03T23-59-30-05-00", "2025-03-03T23:59:30-05:00"),
         ("20250303_235930-01", "2025-03-03T23:59:30"),
         ("20250303_235930-0100", "2025-03-03T23:59:30"),
         ("20250303T235930Z-1", "2025-03-03T23:59:30+00:00"),
@@ -86,3 +88,8 @@ def test_an_address_is_refused_without_showing_its_password():
     with pytest.raises(UsageError, match="rtsp://") as refusal:
         find_files(["rtsp://admin:secret@127.0.0.1/live"])
     assert "secret" not in str(refusal.value)
+
+
+def test_an_empty_source_does_not_mean_this_folder():
+    with pytest.raises(UsageError, match="empty"):
+        find_files([""])

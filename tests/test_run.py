@@ -52,6 +52,47 @@ def test_neither_a_rerun_nor_redo_brings_back_the_erased(site, hall):
     assert visits(site) == HALL_VISITS[1:]
 
 
+def test_redo_keeps_out_someone_erased_who_shuffled_across_the_frame(site, tmp_path, faces):
+    def shuffling():
+        for n in range(24 * FRAME_RATE):
+            frame = np.full((224, 800, 3), 100, np.uint8)
+            frame[50:162, n * 2 - n // 8 :][:, :92] = faces["s5"][0]
+            yield frame
+
+    write_video(tmp_path / "queue.mp4", shuffling())
+    site.run(tmp_path / "queue.mp4", start=NOON)
+    (row,) = site.report().people
+    site.erase(row.person)
+    site.run(tmp_path / "queue.mp4", start=NOON + timedelta(seconds=0.7), redo=True)
+    assert visits(site) == []
+
+
+def test_redo_keeps_whoever_stepped_into_the_place_of_the_erased(site, tmp_path, faces):
+    photos = [faces["s5"][0]] * 4 * FRAME_RATE + [faces["s6"][0]] * FRAME_RATE
+    write_video(tmp_path / "desk.mp4", (np.pad(photo, ((56, 56), (66, 66), (0, 0)), "edge") for photo in photos))
+    site.run(tmp_path / "desk.mp4", start=NOON)
+    first, second = site.report().people
+    site.erase(first.person)
+    site.run(tmp_path / "desk.mp4", start=NOON, redo=True)
+    assert [row.first_seen for row in site.report().people] == [second.first_seen]
+
+
+@pytest.mark.parametrize("name", ["growing.mkv", "growing.ts"])
+def test_a_file_that_has_grown_is_counted_on_from_where_it_ended(site, tmp_path, faces, name):
+    walks = [(faces["s6"][0], 1, 0, 3), (faces["s5"][0], 0, 1, 4), (faces["s5"][1], 0, 16, 19)]
+    path = film(tmp_path / name, walks)
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) * 3 // 4])
+    os.utime(path, (NOON.timestamp(),) * 2)
+    site.run(path)
+    site.erase(site.report().people[0].person)
+    path.write_bytes(whole)
+    assert (site.run(path).files[0].status, visits(site)) == ("resumed", [2])
+    assert site.run(shutil.copy(path, tmp_path / f"copy-{name}")).files[0].status == "already counted"
+    film(path, [(faces["s10"][0], 0, 0, 3)])
+    assert (site.run(path, start="2025-03-04T12:00").files[0].status, visits(site)) == ("new", [2, 1])
+
+
 def test_unreadable_files_are_named_and_the_others_counted(site, tmp_path, hall, faces):
     good, bad = next(hall.glob("gate-a/*")), tmp_path / "bad"
     bad.mkdir()
@@ -141,6 +182,8 @@ def test_frames_from_a_program(site, tmp_path, faces, at_once):
     ("given", "message"),
     [
         ([(NOON, np.zeros((9, 9), np.uint8))], "RGB"),
+        ([(1.0, np.zeros((9, 9, 3), np.uint8))], "not float"),
+        ([np.zeros((9, 9, 3), np.uint8)], "pair"),
         ([(NOON, np.zeros((9, 9, 3)))], "uint8"),
         ([(NOON + timedelta(seconds=s), np.zeros((9, 9, 3), np.uint8)) for s in (5, 1)], "order of time"),
     ],

@@ -1,5 +1,8 @@
 """Errors whose message is written for the user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class FacestreamError(Exception):
     """Something failed; the message names the cause."""
@@ -11,3 +14,16 @@ class UsageError(FacestreamError):
 
 class UnreadableError(FacestreamError):
     """One input cannot be counted; the others still can."""
+
+
+class ServiceError(FacestreamError):
+    """A server cannot be reached, or refused; it may work later."""
+
+
+@contextmanager
+def needs_cluster_extra() -> Iterator[None]:
+    """Wraps the import of anything that uses the cluster's clients."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise FacestreamError(f"{error.name} is missing; install the extra: pip install '.[cluster]'") from None

@@ -1,5 +1,6 @@
 """The product's words as types."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, TypeAlias
@@ -30,6 +31,12 @@ class Box(NamedTuple):
         down = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)
         return max(across, 0) * max(down, 0)
 
+    @staticmethod
+    def around(*boxes: "Box") -> "Box":
+        left, top = min(box.x for box in boxes), min(box.y for box in boxes)
+        right, bottom = max(box.x + box.width for box in boxes), max(box.y + box.height for box in boxes)
+        return Box(left, top, right - left, bottom - top)
+
     def overlap(self, other: "Box") -> float:
         """The share of the smaller box that lies inside the other."""
         return self.shared_area(other) / max(min(self.width * self.height, other.width * other.height), 1)
@@ -56,7 +63,7 @@ class Slice:
     start: Time
     end: Time
     previous: Time | None = None
-    """The start of the source's slice before this one, where slices can arrive out of order."""
+    """A moment in the source's slice before this one, where slices can arrive out of order."""
 
 
 class Flaw(StrEnum):
@@ -67,6 +74,14 @@ class Flaw(StrEnum):
     CUT_OFF = "cut off by the edge"
     TURNED = "turned aside"
     BLURRED = "blurred"
+
+
+class Shortlist(NamedTuple):
+    """The nearest codes among those of the journal's entries up to number `reached`."""
+
+    sightings: Sequence[SightingId]
+    distances: Sequence[int]
+    reached: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +97,8 @@ class Face:
     flaw: Flaw | None
     feature: Floats
     crop: bytes
+    shortlist: Shortlist | None = None
+    """From the shards, where there are any."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +136,7 @@ class Sighting:
     start: Time
     end: Time
     box: Box
+    first_box: Box
     last_box: Box
     quality: float
     feature: Floats
@@ -131,6 +149,13 @@ class Sighting:
         return self.link.person
 
 
+class Fingerprint(NamedTuple):
+    """The digest of a video's first packets, which stay the same as the file grows."""
+
+    packets: int
+    digest: str
+
+
 @dataclass(frozen=True, slots=True)
 class Recording:
     """A counted file. `source` is the digest of its content; a sighting's offset in it is measured from `start`."""
@@ -140,6 +165,9 @@ class Recording:
     camera: str
     start: Time
     duration: Time
+    digest: str = ""
+    """Of the content now. It differs from `source` once a recorder has added to the file."""
+    fingerprint: Fingerprint | None = None
 
     @property
     def end(self) -> Time:

@@ -3,19 +3,36 @@
 import difflib
 import os
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 import platformdirs
 import tzlocal
-from pydantic import AfterValidator, Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+from pydantic import AfterValidator, BaseModel, Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
+from facestream.cluster_settings import ClusterSettings
 from facestream.errors import UsageError
 from facestream.times import MINUTE, SECOND, Time
 
-Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+def _expanded(path: str | os.PathLike[str]) -> Path:
+    # Unlike Path.expanduser, this leaves the name of an unknown user as it is.
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def _machines_zone() -> ZoneInfo:
+    try:
+        return tzlocal.get_localzone()
+    except (LookupError, ValueError):
+        raise UsageError(
+            "this machine's time zone has no known name; set FACESTREAM_TIMEZONE, as in Asia/Shanghai"
+        ) from None
+
+
+Folder = Annotated[Path, AfterValidator(lambda path: _expanded(path).absolute())]
 
 
 def usable_cores() -> int:
@@ -23,12 +40,14 @@ def usable_cores() -> int:
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FACESTREAM_", env_ignore_empty=True, frozen=True, allow_inf_nan=False)
+    model_config = SettingsConfigDict(
+        env_prefix="FACESTREAM_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True, allow_inf_nan=False
+    )
 
     site: str = Field("default", pattern=r"^[a-z][a-z0-9_]{0,31}$")
     data: Folder = Field(default_factory=lambda: platformdirs.user_data_path("facestream"))
     models: Folder | None = None
-    timezone: ZoneInfo = Field(default_factory=tzlocal.get_localzone)
+    timezone: ZoneInfo = Field(default_factory=_machines_zone)
     workers: int = Field(default_factory=usable_cores, ge=1, le=1024)
 
     frames_per_second: float = Field(5, ge=0.5, le=60)
@@ -40,6 +59,9 @@ class Settings(BaseSettings):
     flag_visits: int = Field(5, ge=1)
     flag_spacing_minutes: float = Field(10, ge=0)
     retention_days: float = Field(15, gt=0, le=36_500)
+
+    cluster: ClusterSettings | None = None
+    """When set, records are kept in HBase and crops in HDFS."""
 
     @field_validator("*", mode="before")
     @classmethod
@@ -57,6 +79,16 @@ class Settings(BaseSettings):
     def flag_spacing(self) -> Time:
         return round(self.flag_spacing_minutes * MINUTE)
 
+    @property
+    def place(self) -> str:
+        """Where the site's records are, for messages."""
+        return f"site {self.site} on HBase at {self.cluster.hbase.host}" if self.cluster else str(self.data / self.site)
+
+    def require_cluster(self) -> ClusterSettings:
+        if self.cluster is None:
+            raise UsageError("this needs a cluster: give --config a settings file with a [cluster] section")
+        return self.cluster
+
     def given(self, name: str) -> bool:
         """Whether the user set `name`, as opposed to leaving its default."""
         return name in self.model_fields_set
@@ -65,17 +97,37 @@ class Settings(BaseSettings):
 def load_settings(config: str | os.PathLike[str] | None = None, **overrides: Any) -> Settings:
     """Gather the settings. An override of None counts as not given."""
     config = config or os.environ.get("FACESTREAM_CONFIG")
-    values = _read_file(Path(config).expanduser()) if config else {}
-    values |= EnvSettingsSource(Settings)()
-    values |= {name: value for name, value in overrides.items() if value is not None}
-    for name in values.keys() - Settings.model_fields.keys():
-        nearest = difflib.get_close_matches(name, Settings.model_fields, n=1, cutoff=0)[0]
-        raise UsageError(f"there is no setting {name!r}; the nearest is {nearest!r}")
+    values = _read_file(_expanded(config)) if config else {}
     try:
+        values = _overlay(values, EnvSettingsSource(Settings)())
+        values = _overlay(values, {name: value for name, value in overrides.items() if value is not None})
+        _refuse_unknown(values, Settings)
         return Settings(**values)
+    except SettingsError as error:
+        raise UsageError(f"a FACESTREAM_ variable is not valid JSON: {error}") from None
     except ValidationError as error:
-        faults = (f"setting {fault['loc'][0]} = {fault['input']!r}: {fault['msg']}" for fault in error.errors())
-        raise UsageError("; ".join(faults)) from None
+        raise UsageError("; ".join(map(_describe, error.errors()))) from None
+
+
+def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    tables = [name for name in over if isinstance(over[name], dict) and isinstance(under.get(name), dict)]
+    return under | over | {name: _overlay(under[name], over[name]) for name in tables}
+
+
+def _refuse_unknown(values: dict[str, Any], section: type[BaseModel], prefix: str = "") -> None:
+    for name, value in values.items():
+        if name not in section.model_fields:
+            nearest = difflib.get_close_matches(name, section.model_fields, n=1, cutoff=0)[0]
+            raise UsageError(f"there is no setting {prefix + name!r}; the nearest is {prefix + nearest!r}")
+        inner = ClusterSettings() if name == "cluster" else section.model_fields[name].default
+        if isinstance(value, dict) and isinstance(inner, BaseModel):
+            _refuse_unknown(value, type(inner), f"{prefix}{name}.")
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    # The cluster's settings can hold passwords.
+    value = "" if fault["loc"][0] == "cluster" else f" = {fault['input']!r}"
+    return f"setting {'.'.join(map(str, fault['loc']))}{value}: {fault['msg']}"
 
 
 def _read_file(path: Path) -> dict[str, Any]:
@@ -88,5 +140,5 @@ def _read_file(path: Path) -> dict[str, Any]:
     # A folder named in the file must not move with the working directory.
     for name in ("data", "models"):
         if isinstance(values.get(name), str):
-            values[name] = path.parent / Path(values[name]).expanduser()
+            values[name] = path.parent / _expanded(values[name])
     return values

@@ -8,9 +8,10 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from facestream.errors import needs_cluster_extra
 from facestream.operations.context import Context
+from facestream.operations.corrections import erase_person
 from facestream.operations.count import RunResult, count_files, count_frames, preview
-from facestream.operations.erase import erase_person
 from facestream.operations.page import render_page
 from facestream.operations.people import PersonRecord, SightingRecord, all_sightings, crop_of, describe_person
 from facestream.operations.plan import Choices, Progress, camera_name
@@ -66,18 +67,31 @@ class Site:
         progress: Progress | None = None,
     ) -> RunResult:
         """Count videos, photos and folders. A file that cannot be read is listed in the result's `failed`."""
-        choices = Choices(
-            camera=None if camera is None else camera_name(camera),
-            start=None if start is None else parse_time(start, self.settings.timezone),
-            sequential=sequential,
-            redo=redo,
-        )
-        listed = [sources] if isinstance(sources, str | os.PathLike) else sources
-        return (preview if dry_run else count_files)(self._context, listed, choices, progress or Progress())
+        operation = preview if dry_run else count_files
+        choices = self._choices(camera, start, sequential, redo)
+        return operation(self._context, _listed(sources), choices, progress or Progress())
 
     def add_frames(self, camera: str, frames: Iterable[tuple[datetime, ArrayLike]]) -> None:
         """Count one camera's frames, given as (capture time, RGB array) in order of time."""
         count_frames(self._context, camera, frames)
+
+    def feed(
+        self,
+        sources: PathLike | Iterable[PathLike],
+        *,
+        camera: str | None = None,
+        start: datetime | str | None = None,
+        sequential: bool = False,
+        redo: bool = False,
+        wait: bool = False,
+        progress: Progress | None = None,
+    ) -> RunResult:
+        """Send files' frames to Kafka. With `wait`, return when the topology has stored them."""
+        self.settings.require_cluster()
+        with needs_cluster_extra():
+            from facestream.operations.feed import feed_files
+        choices = self._choices(camera, start, sequential, redo)
+        return feed_files(self._context, _listed(sources), choices, progress or Progress(), wait=wait)
 
     def report(
         self,
@@ -126,3 +140,15 @@ class Site:
     def _swept(self) -> Context:
         self._context.sweep()
         return self._context
+
+    def _choices(self, camera: str | None, start: datetime | str | None, sequential: bool, redo: bool) -> Choices:
+        return Choices(
+            camera=None if camera is None else camera_name(camera),
+            start=None if start is None else parse_time(start, self.settings.timezone),
+            sequential=sequential,
+            redo=redo,
+        )
+
+
+def _listed(sources: PathLike | Iterable[PathLike]) -> Iterable[PathLike]:
+    return [sources] if isinstance(sources, str | os.PathLike) else sources

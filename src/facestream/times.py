@@ -40,6 +40,8 @@ def to_time(moment: datetime, zone: tzinfo) -> Time:
 
 
 def parse_time(given: datetime | str, zone: tzinfo) -> Time:
+    if not isinstance(given, datetime | str):
+        raise UsageError(f"a time is a datetime or ISO 8601 text, not {type(given).__name__}")
     try:
         moment = given if isinstance(given, datetime) else datetime.fromisoformat(given.strip())
     except ValueError:
@@ -70,6 +72,10 @@ class Spans:
     def covers(self, start: Time, end: Time) -> bool:
         before = bisect_right(self.spans, start, key=lambda span: span[0])
         return before > 0 and self.spans[before - 1][1] >= end
+
+    def touches(self, start: Time, end: Time) -> bool:
+        before = bisect_right(self.spans, end - 1, key=lambda span: span[0])
+        return before > 0 and self.spans[before - 1][1] > start
 
     def __contains__(self, moment: Time) -> bool:
         return self.covers(moment, moment + 1)

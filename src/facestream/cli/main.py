@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from facestream import __version__
-from facestream.cli import demo, people, report, run
+from facestream.cli import cluster, demo, people, report, run
 from facestream.cli.terminal import say
 from facestream.errors import FacestreamError, UsageError
 
@@ -19,7 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, run.run, report.report, people.person, report.export, people.search, people.erase):
+_ANYWHERE = (demo.demo, run.run, report.report, people.person, report.export, people.search, people.erase)
+for command in (*_ANYWHERE, cluster.feed, cluster.submit):
     app.command()(command)
 
 

@@ -1,4 +1,4 @@
-"""The options that every command takes."""
+"""The options that commands share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -24,3 +24,12 @@ Config = Annotated[
     Path | None,
     typer.Option("--config", metavar="FILE", help="A TOML settings file (FACESTREAM_CONFIG).", rich_help_panel=_PANEL),
 ]
+
+Camera = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The camera of all the sources; else each file's channel or folder.")
+]
+Start = Annotated[
+    str | None, typer.Option(metavar="TIME", help="When the recording began, as in 2025-03-03T23:59:30+08:00.")
+]
+Sequential = Annotated[bool, typer.Option("--sequential", help="Lay out files that carry no time one after another.")]
+Redo = Annotated[bool, typer.Option("--redo", help="Replace the sightings of files counted before.")]

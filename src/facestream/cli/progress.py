@@ -14,7 +14,8 @@ _LOG_SECONDS = 10
 
 
 class ProgressDisplay(Progress):
-    def __init__(self) -> None:
+    def __init__(self, doing: str = "Counting") -> None:
+        self._doing = doing
         columns = (
             "{task.description}",
             bars.BarColumn(),
@@ -26,14 +27,17 @@ class ProgressDisplay(Progress):
             *columns, console=messages, transient=True, redirect_stdout=False, refresh_per_second=4
         )
         self._task = self._bar.add_task("")
-        self._stage = ""
+        self._stage, self._done_at_first = "", 0.0
         self._began = self._logged = time.monotonic()
 
     def reading(self, files_read: int, files: int) -> None:
         self._update("Reading", files_read, files)
 
     def counting(self, seconds_counted: float, seconds: float) -> None:
-        self._update("Counting", seconds_counted, seconds)
+        self._update(self._doing, seconds_counted, seconds)
+
+    def waiting(self, frames_stored: int, frames: int) -> None:
+        self._update("Waiting for the topology", frames_stored, frames)
 
     @contextmanager
     def shown(self) -> Iterator[None]:
@@ -47,11 +51,13 @@ class ProgressDisplay(Progress):
         now = time.monotonic()
         if stage != self._stage:
             self._stage, self._began, self._logged = stage, now, now
+            self._done_at_first = done
             self._bar.reset(self._task, description=stage)
         if messages.is_terminal:
             # Not before now, or it would fight with the bar of the models' download.
             self._bar.start()
             self._bar.update(self._task, completed=done, total=total)
-        elif done and now - self._logged >= _LOG_SECONDS:
-            self._logged = now
-            say(f"{stage}: {done / total:.0%}, {phrases.duration((now - self._began) * (total - done) / done)} left")
+        elif total and now - self._logged >= _LOG_SECONDS:
+            self._logged, gained = now, done - self._done_at_first
+            left = f", {phrases.duration((now - self._began) * (total - done) / gained)} left" if gained > 0 else ""
+            say(f"{stage}: {done / total:.0%}{left}")

@@ -56,6 +56,8 @@ def report(
             sys.stdout.buffer.write(site.report_html(**choices).encode())
             return
         counts = site.report(**choices)
+    if counts.frames_lost:
+        say(phrases.lost(counts.frames_lost), "yellow")
     if form is Format.TABLE:
         show_report(counts, site.settings)
         return
@@ -105,11 +107,11 @@ def show_report(counts: Report, settings: Settings) -> None:
 
 
 def _nothing_counted(counts: Report, settings: Settings) -> str | None:
-    return None if counts.total_visits or counts.visits_before or counts.visits_after else _empty(settings)
+    return None if counts.total_visits != 0 or counts.visits_before or counts.visits_after else _empty(settings)
 
 
 def _empty(settings: Settings) -> str:
-    return f"There are no sightings in {settings.data / settings.site}. Count some with 'facestream run'."
+    return f"There are no sightings in {settings.place}. Count some with 'facestream run'."
 
 
 def _plain(value: object) -> object:

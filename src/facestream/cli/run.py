@@ -3,17 +3,18 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from facestream.cli.options import Config, Data, Models
+from facestream.cli.options import Camera, Config, Data, Models, Redo, Sequential, Start
 from facestream.cli.progress import ProgressDisplay
 from facestream.cli.terminal import say, show_table
 from facestream.operations import phrases
 from facestream.operations.count import RunResult
-from facestream.operations.plan import FileResult, Status
+from facestream.operations.plan import FileResult, Progress, Status
 from facestream.site import Site
 
 _FILES_NAMED = 20
@@ -22,16 +23,10 @@ _TO_COUNT = (Status.NEW, Status.RESUMED, Status.REDONE)
 
 def run(
     sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Videos, photos and folders.")],
-    camera: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The camera of all the files; else each one's channel or folder.")
-    ] = None,
-    start: Annotated[
-        str | None, typer.Option(metavar="TIME", help="When the recording began, as in 2025-03-03T23:59:30+08:00.")
-    ] = None,
-    sequential: Annotated[
-        bool, typer.Option("--sequential", help="Lay out files that carry no time one after another.")
-    ] = False,
-    redo: Annotated[bool, typer.Option("--redo", help="Replace the sightings of files counted before.")] = False,
+    camera: Camera = None,
+    start: Start = None,
+    sequential: Sequential = False,
+    redo: Redo = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List each file's camera and time; count nothing.")
     ] = False,
@@ -40,22 +35,29 @@ def run(
     config: Config = None,
 ) -> None:
     """Count the people in videos, photos and folders."""
-    began, display = time.monotonic(), _Display()
+    with Site(data, models=models, config=config, create=not dry_run) as site:
+        count = partial(
+            site.run, sources, camera=camera, start=start, sequential=sequential, redo=redo, dry_run=dry_run
+        )
+        count_and_tell(lambda progress: count(progress=progress), "Counting", None if dry_run else "Counted", redo)
+
+
+def count_and_tell(count: Callable[[Progress], RunResult], doing: str, done: str | None, redo: bool) -> None:
+    """With no word for `done`, the files are listed instead."""
+    began, display = time.monotonic(), _Display(doing)
     try:
-        with Site(data, models=models, config=config, create=not dry_run) as site, display.shown():
-            result = site.run(
-                sources, camera=camera, start=start, sequential=sequential, redo=redo, dry_run=dry_run, progress=display
-            )
+        with display.shown():
+            result = count(display)
     except KeyboardInterrupt:
         say(
             "Stopped. The same command" + (", without --redo," if redo and display.began_counting else "") + " resumes."
         )
         raise typer.Exit(1) from None
-    if dry_run:
+    if done:
+        _summarise(result, done, time.monotonic() - began)
+    else:
         rows = (_row(file) for file in result.files if file.status is not Status.FAILED)
         show_table(("File", "Camera", "Start", "Time from", "Length", "Status"), rows)
-    else:
-        _summarise(result, time.monotonic() - began)
     for file in result.failed:
         say(f"facestream: cannot count {_name(file)}: {file.note}", "red")
     if result.failed:
@@ -96,7 +98,7 @@ def _row(file: FileResult) -> tuple[object, ...]:
     return _name(file), file.camera, file.start.isoformat(" ", "seconds"), file.time_from, length, file.status
 
 
-def _summarise(result: RunResult, seconds: float) -> None:
+def _summarise(result: RunResult, done: str, seconds: float) -> None:
     counted = [file for file in result.files if file.status in _TO_COUNT]
     for file in counted:
         if file.damaged:
@@ -112,7 +114,7 @@ def _summarise(result: RunResult, seconds: float) -> None:
     if counted:
         video = sum(file.seconds for file in counted)
         footage = f" ({phrases.duration(video)} of video)" if video else ""
-        say(f"Counted {phrases.counted(len(counted), 'file')}{footage} in {seconds:.1f} s. See 'facestream report'.")
+        say(f"{done} {phrases.counted(len(counted), 'file')}{footage} in {seconds:.1f} s. See 'facestream report'.")
 
 
 def _name(file: FileResult) -> str:

@@ -23,8 +23,11 @@ class Batch:
         self._evidence.append((sighting, crop))
         self._matcher.gallery.put(sighting)
         self.entry.links[sighting.id] = sighting.link
+        self.entry.arrived.append(sighting.id)
 
     def relink(self, sighting: Sighting, link: Link) -> None:
+        if link.person != sighting.person and sighting.id not in self.entry.arrived:
+            self.entry.arrived.append(sighting.id)
         self._matcher.gallery.take(sighting)
         sighting.link = self.entry.links[sighting.id] = link
         self._matcher.gallery.put(sighting)
@@ -34,7 +37,7 @@ class Batch:
 
     def index(self, sighting: Sighting, vector: Floats) -> None:
         codes = CodeBatch(sighting.stored // DAY, [sighting.id], self._matcher.space.codes(vector[None]))
-        self._matcher.index.add(*codes)
+        self._matcher.index.add(self.entry.number, codes)
         self._codes.append(codes)
         self.entry.indexed.append(sighting.id)
         sighting.indexed = True

@@ -9,7 +9,7 @@ from facestream.index.space import Space, unit
 from facestream.records import Floats, PersonId, Sighting, SightingId
 from facestream.store.contract import Store
 
-_CACHED_PEOPLE = 4096
+_CACHED_VECTORS = 4096
 
 
 class Gallery:
@@ -47,10 +47,15 @@ class Gallery:
         self.load([person])
         return list(self._people[person].values())
 
-    def vector_of(self, person: PersonId) -> Floats:
-        if person not in self._vectors:
-            self._vectors[person] = self.mean_vector(self.sightings_of(person))
-        return self._vectors[person]
+    def vectors_of(self, people: Collection[PersonId]) -> dict[PersonId, Floats]:
+        """For those of `people` who still have sightings."""
+        missing = [person for person in people if person not in self._vectors]
+        own = {person: list(self._people.get(person, {}).values()) for person in missing}
+        if unread := [person for person in missing if person not in self._people]:
+            for sighting in self._store.sightings_of(unread):
+                own[sighting.person].append(sighting)
+        self._vectors.update((person, self.mean_vector(sightings)) for person, sightings in own.items() if sightings)
+        return {person: self._vectors[person] for person in people if person in self._vectors}
 
     def mean_vector(self, sightings: Iterable[Sighting]) -> Floats:
         ordered = sorted(sightings, key=lambda sighting: sighting.id)
@@ -70,18 +75,19 @@ class Gallery:
 
     def trim(self, keep: Collection[PersonId]) -> None:
         """Bound the cache. Only committed changes may be forgotten."""
-        spare = (person for person in self._people if person not in keep)
-        self._forget(list(islice(spare, max(len(self._people) - _CACHED_PEOPLE, 0))))
+        self._forget([person for person in self._people if person not in keep])
+        for person in list(islice(self._vectors, max(len(self._vectors) - _CACHED_VECTORS, 0))):
+            del self._vectors[person]
 
     def reread(self, people: Collection[PersonId]) -> None:
         """After a commit that took sightings from `people`."""
         self._forget(people)
+        self._vectors = {person: vector for person, vector in self._vectors.items() if person not in people}
         self.load(people)
         if self._count is not None:
             self._count = max(self._count - sum(not self._people[person] for person in people), 0)
 
     def _forget(self, people: Iterable[PersonId]) -> None:
         for person in people:
-            self._vectors.pop(person, None)
             for id_ in self._people.pop(person, {}):
                 del self._sightings[id_]

@@ -5,7 +5,7 @@ has shown, since its first sighting is usually its worst.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from facestream.identity.batch import Batch
 from facestream.identity.ids import person_id, sighting_id
@@ -35,7 +35,6 @@ class Identifier:
 
     def identify(self, slice_: Slice, faces: Sequence[Face], now: Time) -> list[Flaw]:
         """Link or turn away each face of a slice; returns the causes of those turned away."""
-        self.close_visits(before=slice_.start - self._visit_gap)
         # Faces that continue a track claim their people first, so that no newcomer beside them can.
         ordered = sorted(faces, key=lambda face: (face.start, -face.quality, face.box))
         newcomers = [face for face in ordered if not self._continue_track(slice_, face, now)]
@@ -49,10 +48,11 @@ class Identifier:
                 self._start_track(slice_, face, now)
         return turned_away
 
-    def close_visits(self, before: Time | None = None) -> None:
-        """Index the open visits that ended before a capture time, or all of them."""
+    def close_visits(self, reached: Callable[[str], Time]) -> None:
+        """Index the open visits that are over, given the capture time that each camera has reached."""
         for person, sightings in self._open_visits().items():
-            if before is None or max(sighting.end for sighting in sightings) < before:
+            end = max(sighting.end for sighting in sightings)
+            if all(reached(camera) - end > self._visit_gap for camera in {s.camera for s in sightings}):
                 self.index_visit(sightings)
                 self.state.tracks = [track for track in self.state.tracks if self._last(track).person != person]
 
@@ -86,7 +86,7 @@ class Identifier:
         sighting = _sighting(slice_, face, now, founded)
         self._batch.add(sighting, face.crop)
         self.state.tracks.append(Track(sightings=[sighting.id]))
-        self._decide(self.state.tracks[-1])
+        self._decide(self.state.tracks[-1], face)
 
     def _continue_track(self, slice_: Slice, face: Face, now: Time) -> bool:
         vector = self._matcher.space.vectors(face.feature)
@@ -105,7 +105,7 @@ class Identifier:
         else:
             self._batch.add(sighting, face.crop)
             track.sightings.append(sighting.id)
-            self._decide(track)
+            self._decide(track, face)
         return True
 
     def _score_to_continue(self, last: Sighting, slice_: Slice, face: Face) -> float | None:
@@ -121,17 +121,18 @@ class Identifier:
         return (
             len(earlier) >= _LINGERING
             and sighting.quality < _CLEARLY_BETTER * max(other.quality for other in earlier)
-            # A sighting points into one file, and expires whole.
+            # A sighting stays in one place, points into one file, and expires whole.
+            and max(map(earlier[-1].box.distance, (sighting.first_box, sighting.box, sighting.last_box))) <= _SAME_SPOT
             and sighting.source == earlier[-1].source
             and sighting.end - earlier[-1].start <= _LONGEST_SIGHTING
             and not seen_together([sighting], self._gallery.sightings_of(sighting.person))
         )
 
-    def _decide(self, track: Track) -> None:
+    def _decide(self, track: Track, latest: Face) -> None:
         """Link the track to the person it matches best, or to a person of its own."""
         own = self._gallery.sightings(track.sightings)
         vector = self._gallery.mean_vector(own)
-        people = self._matcher.shortlist(vector).union(track.candidates, self.open_people())
+        people = self._matcher.shortlist(vector, latest.shortlist).union(track.candidates, self.open_people())
         ranked = self._matcher.rank(vector, people, without=own)
         track.candidates = [match.person for match in ranked[:_CANDIDATES_KEPT]]
         match, needed, first = self._matcher.accept(ranked, own), self._matcher.threshold, own[0]
@@ -179,6 +180,7 @@ def _sighting(slice_: Slice, face: Face, now: Time, link: Link) -> Sighting:
         start=face.start,
         end=face.end,
         box=face.box,
+        first_box=face.first_box,
         last_box=face.last_box,
         quality=face.quality,
         feature=face.feature,

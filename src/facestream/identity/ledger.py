@@ -7,23 +7,26 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
+from pydantic import TypeAdapter
+
 from facestream.identity.batch import Batch
 from facestream.records import Box, Face, Flaw, Recording, Sighting, Slice
 from facestream.store.contract import Store
-from facestream.times import DAY, SECOND
+from facestream.times import DAY, SECOND, Time
 
-_RECORDING, _TURNED_AWAY, _ERASED = "recording", "turned away", "erased"
-# A file counted again at another time is cut into other slices, so the marks of erasure must reach a little further.
-_ERASED_MARGIN, _ERASED_STEP = SECOND, 1.0
+_RECORDING, _TURNED_AWAY, _ERASED, _LOST = "recording", "turned away", "erased", "lost frames"
+# A file counted again at another time is sampled at other frames.
+_ERASED_MARGIN = SECOND // 4
+_AS_RECORDING = TypeAdapter(Recording)
 
 
 def recording_of(store: Store, source: str) -> Recording | None:
     body = store.document(_RECORDING, source)
-    return Recording(**body) if body else None
+    return _AS_RECORDING.validate_python(body) if body else None
 
 
 def all_recordings(store: Store) -> dict[str, Recording]:
-    return {source: Recording(**body) for source, body in store.documents(_RECORDING).items()}
+    return {source: _AS_RECORDING.validate_python(body) for source, body in store.documents(_RECORDING).items()}
 
 
 def turned_away(store: Store) -> dict[str, Counter[str]]:
@@ -34,8 +37,23 @@ def turned_away(store: Store) -> dict[str, Counter[str]]:
     return dict(tallies)
 
 
-def note_recording(batch: Batch, recording: Recording) -> None:
-    batch.put_document(_RECORDING, recording.source, asdict(recording))
+def note_lost_frames(store: Store, partition: int, first: int, count: int, now: Time) -> None:
+    store.put_document(_LOST, f"{partition}/{first}", {"frames": count, "noticed": now})
+
+
+def lost_frames(store: Store) -> int:
+    """Frames that expired in Kafka unread, for as long as their sightings would have been kept."""
+    return sum(body["frames"] for body in store.documents(_LOST).values() if body["noticed"] > store.horizon())
+
+
+def note_recording(batch: Batch, recording: Recording) -> bool:
+    """False if the source already has another place."""
+    known = batch.document(_RECORDING, recording.source)
+    if known and (known["camera"], known["start"]) != (recording.camera, recording.start):
+        return False
+    if not known or known["duration"] < recording.duration:
+        batch.put_document(_RECORDING, recording.source, asdict(recording))
+    return True
 
 
 def forget_recording(batch: Batch, store: Store, source: str) -> None:
@@ -58,8 +76,9 @@ def mark_erased(batch: Batch, sightings: Iterable[Sighting]) -> None:
     for sighting in sightings:
         if recording := batch.document(_RECORDING, sighting.source):
             offsets = [sighting.start - recording["start"], sighting.end - recording["start"]]
+            area = Box.around(sighting.first_box, sighting.box, sighting.last_box)
             marks = batch.document(_ERASED, sighting.source) or []
-            batch.put_document(_ERASED, sighting.source, [*marks, [*offsets, sighting.box, sighting.last_box]])
+            batch.put_document(_ERASED, sighting.source, [*marks, [*offsets, area]])
 
 
 def without_erased(batch: Batch, source: str, faces: Sequence[Face]) -> Sequence[Face]:
@@ -70,11 +89,13 @@ def without_erased(batch: Batch, source: str, faces: Sequence[Face]) -> Sequence
     return [
         face
         for face in faces
-        if not any(
-            start - _ERASED_MARGIN <= face.end - origin
-            and face.start - origin <= end + _ERASED_MARGIN
-            and min(Box(*box).distance(own) for box in boxes for own in (face.first_box, face.box, face.last_box))
-            < _ERASED_STEP
-            for start, end, *boxes in marks
-        )
+        if not any(_is_at(face, origin + start, origin + end, Box(*area)) for start, end, area in marks)
     ]
+
+
+def _is_at(face: Face, start: Time, end: Time, area: Box) -> bool:
+    """Whoever steps into the same place just afterwards is somebody else."""
+    just_beside = start - _ERASED_MARGIN <= face.start and face.end <= end + _ERASED_MARGIN
+    return (just_beside or (face.start <= end and start <= face.end)) and any(
+        box.overlap(area) > 0.5 for box in (face.first_box, face.box, face.last_box)
+    )

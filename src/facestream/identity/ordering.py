@@ -1,31 +1,53 @@
-"""Holding back slices that arrive before the slice they follow."""
+"""Coping with slices that arrive out of order, and with cameras that are out of step."""
 
 from collections.abc import Callable, Iterator
 
-from facestream.records import Observation
-from facestream.times import Spans
+from facestream.records import Observation, Slice
+from facestream.times import MINUTE, Clock, Spans, Time
+
+END_OF_TIME = 1 << 62
+# The slice waited for may never come.
+_MOST_HELD, _LONGEST_WAIT = 256, 2 * MINUTE
+_LONGEST_SILENCE = 2 * MINUTE
 
 
 class WaitingRoom:
-    def __init__(self, receipts: Callable[[str], Spans], capacity: int = 256) -> None:
-        self._receipts, self._capacity = receipts, capacity
-        self._held: list[Observation] = []
+    def __init__(self, receipts: Callable[[str], Spans], clock: Clock) -> None:
+        self._receipts, self._clock = receipts, clock
+        self._held: dict[Slice, tuple[Time, Observation]] = {}
 
     def admit(self, observation: Observation) -> None:
-        self._held.append(observation)
-        self._held.sort(key=lambda held: held.slice.start)
+        self._held.setdefault(observation.slice, (self._clock(), observation))
+
+    def holds(self, slice_: Slice) -> bool:
+        return slice_ in self._held
 
     def release(self, *, everything: bool = False) -> Iterator[Observation]:
-        """The slices whose turn has come. Give each its receipt before asking for the next.
-
-        Beyond the capacity, the earliest goes without waiting: the slice before it may never come.
-        """
+        """The slices whose turn has come. Give each its receipt before asking for the next."""
         while self._held:
-            ready = next((n for n, held in enumerate(self._held) if self._is_due(held)), None)
-            if ready is None and not everything and len(self._held) <= self._capacity:
+            everything_is_due = everything or len(self._held) > _MOST_HELD
+            if not (due := [slice_ for slice_ in self._held if everything_is_due or self._is_due(slice_)]):
                 return
-            yield self._held.pop(ready or 0)
+            yield self._held.pop(min(due, key=lambda slice_: slice_.start))[1]
 
-    def _is_due(self, observation: Observation) -> bool:
-        previous = observation.slice.previous
-        return previous is None or previous in self._receipts(observation.slice.source)
+    def _is_due(self, slice_: Slice) -> bool:
+        return (
+            slice_.previous is None
+            or slice_.previous in self._receipts(slice_.source)
+            or self._clock() - self._held[slice_][0] > _LONGEST_WAIT
+        )
+
+
+class CameraClocks:
+    """How far each camera has come, where one may run far ahead of another. A silent camera's input has ended."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._began = clock, clock()
+        self._latest: dict[str, tuple[Time, Time]] = {}
+
+    def note(self, slice_: Slice) -> None:
+        self._latest[slice_.camera] = slice_.start, self._clock()
+
+    def reached(self, camera: str) -> Time:
+        captured, heard = self._latest.get(camera, (-END_OF_TIME, self._began))
+        return END_OF_TIME if self._clock() - heard > _LONGEST_SILENCE else captured

@@ -1,22 +1,29 @@
 """Corrections, left in the store for whoever is the writer."""
 
 import uuid
+from enum import StrEnum
 
 from facestream.identity.batch import Batch
-from facestream.records import PersonId
 from facestream.store.contract import Store
 
 _REQUEST, _ANSWER = "request", "answer"
 
 
-def request_erasure(store: Store, person: PersonId) -> str:
+class Action(StrEnum):
+    ERASE = "erase"
+    """A person."""
+    WITHDRAW = "withdraw"
+    """A file's sightings and receipts."""
+
+
+def make_request(store: Store, action: Action, subject: str) -> str:
     request = uuid.uuid4().hex
-    store.put_document(_REQUEST, request, {"erase": person})
+    store.put_document(_REQUEST, request, {"action": action, "subject": subject})
     return request
 
 
-def pending_erasures(store: Store) -> dict[str, PersonId]:
-    return {request: body["erase"] for request, body in store.documents(_REQUEST).items()}
+def pending_requests(store: Store) -> list[tuple[str, Action, str]]:
+    return [(request, Action(body["action"]), body["subject"]) for request, body in store.documents(_REQUEST).items()]
 
 
 def answer(batch: Batch, request: str, sightings: int) -> None:

@@ -1,12 +1,14 @@
 """The index: codes partitioned by the UTC day of storing, each naming a sighting."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from facestream.index.hamming import HammingIndex, nearest_of
+from facestream.index.hamming import HammingIndex, Neighbours, nearest_of
 from facestream.records import Codes, SightingId
+
+NOBODY = -1
 
 
 class DayIndex:
@@ -17,10 +19,6 @@ class DayIndex:
     def __len__(self) -> int:
         return sum(len(ids) for _, ids in self._days.values())
 
-    @property
-    def days(self) -> list[int]:
-        return sorted(self._days)
-
     def add(self, day: int, ids: Sequence[SightingId], codes: Codes) -> None:
         if day not in self._days:
             self._days[day] = HammingIndex(self._bits), array("q")
@@ -28,18 +26,21 @@ class DayIndex:
         index.add(codes)
         named.extend(ids)
 
-    def drop(self, days: Iterable[int]) -> None:
-        for day in days:
-            self._days.pop(day, None)
+    def remove(self, ids: Collection[SightingId]) -> None:
+        """Blank these codes where they lie. A blank is far from every face, and names nobody."""
+        for index, named in self._days.values() if ids else ():
+            names = np.frombuffer(named, np.int64)
+            rows = np.flatnonzero(np.isin(names, list(ids)))
+            names[rows] = NOBODY
+            index.blank(rows)
 
-    def shortlists(self, queries: Codes, k: int) -> list[list[SightingId]]:
-        """For each query, the sightings that its k nearest codes name, nearest first."""
-        if not self._days:
-            return [[] for _ in queries]
-        parts = []
-        for day in self.days:
-            index, named = self._days[day]
+    def drop_days_before(self, first: int) -> None:
+        self._days = {day: partition for day, partition in self._days.items() if day >= first}
+
+    def search(self, queries: Codes, k: int) -> Neighbours:
+        """For each query, the distances of its k nearest codes and the sightings that they name, nearest first."""
+        parts = [(np.empty((len(queries), 0), np.int32), np.empty((len(queries), 0), np.int64))]
+        for _, (index, named) in sorted(self._days.items()):
             distances, rows = index.search(queries, k)
             parts.append((distances, np.frombuffer(named, np.int64)[rows]))
-        shortlists: list[list[SightingId]] = nearest_of(parts, k)[1].tolist()
-        return shortlists
+        return nearest_of(parts, k)

@@ -1,7 +1,7 @@
 """Exact nearest-neighbour search over binary codes."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeAlias
@@ -54,6 +54,12 @@ class HammingIndex:
             blocks, lanes = np.divmod(np.arange(used, used + len(taken)), _LANES)
             self._chunks[-1][blocks, :, lanes] = taken
             self._count += len(taken)
+
+    def blank(self, rows: Iterable[int]) -> None:
+        """Overwrite these rows' codes with zeros."""
+        for row in rows:
+            chunk, within = divmod(row, _CHUNK_CODES)
+            self._chunks[chunk][within // _LANES, :, within % _LANES] = 0
 
     def search(self, queries: Codes, k: int) -> Neighbours:
         """Each query's `min(k, len(self))` nearest codes, nearest first; the lower row wins a tie."""

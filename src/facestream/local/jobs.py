@@ -1,12 +1,12 @@
 """What a worker is given to do. Where it can, a worker decodes for itself, so no pixels cross a pipe."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Generic, Protocol, TypeVar
 
 from facestream.errors import UnreadableError
-from facestream.records import SLICE_LENGTH, Frame, Observation, Recording, Slice
+from facestream.records import SLICE_LENGTH, Frame, Recording, Slice
 from facestream.settings import Settings
 from facestream.sources.inspection import Inspection
 from facestream.sources.photos import read_photo
@@ -14,16 +14,27 @@ from facestream.sources.slicing import cut, slice_start
 from facestream.sources.video import open_video
 from facestream.times import SECOND, Spans, Time
 
-if TYPE_CHECKING:
-    from facestream.vision.observer import Observer
-
 # Long enough to repay opening the file and seeking, short enough to keep every core busy.
 _SHORTEST_SPAN = 10 * SECOND
 
 
+class OfSlice(Protocol):
+    @property
+    def slice(self) -> Slice: ...
+
+
+Product = TypeVar("Product", bound=OfSlice, covariant=True)
+
+
+class Stage(Protocol[Product]):
+    """What is made of each slice: its faces for the writer, or its JPEGs for Kafka."""
+
+    def __call__(self, slice_: Slice, frames: Sequence[Frame], /, *, still: bool = False) -> Product: ...
+
+
 @dataclass(frozen=True)
-class Outcome:
-    observations: list[Observation] = field(default_factory=list)
+class Outcome(Generic[Product]):
+    products: Sequence[Product] = ()
     damaged: bool = False
 
 
@@ -36,8 +47,8 @@ class FramesJob:
     def start(self) -> Time:
         return self.slice.start
 
-    def __call__(self, observer: "Observer") -> Outcome:
-        return Outcome([observer.observe(self.slice, self.frames)])
+    def __call__(self, stage: Stage[Product]) -> Outcome[Product]:
+        return Outcome([stage(self.slice, self.frames)])
 
 
 @dataclass(frozen=True)
@@ -49,9 +60,9 @@ class PhotoJob:
     def start(self) -> Time:
         return self.recording.start
 
-    def __call__(self, observer: "Observer") -> Outcome:
+    def __call__(self, stage: Stage[Product]) -> Outcome[Product]:
         slice_ = Slice(self.recording.source, self.recording.camera, self.start, self.recording.end)
-        return Outcome([observer.observe(slice_, [Frame(self.start, read_photo(self.path))], still=True)])
+        return Outcome([stage(slice_, [Frame(self.start, read_photo(self.path))], still=True)])
 
 
 @dataclass(frozen=True)
@@ -63,11 +74,11 @@ class SpanJob:
     rate: float
     covered: Spans
 
-    def __call__(self, observer: "Observer") -> Outcome:
+    def __call__(self, stage: Stage[Product]) -> Outcome[Product]:
         with open_video(self.path) as video:
             frames = video.frames(self.recording.start, self.rate, self.covered, (self.start, self.end))
             slices = cut(frames, self.recording.source, self.recording.camera, self.rate, (self.start, self.end))
-            return Outcome([observer.observe(*piece) for piece in slices], video.damaged)
+            return Outcome([stage(*piece) for piece in slices], video.damaged)
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,16 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from itertools import count
+from typing import Generic, Protocol, TypeVar
 
 from facestream.errors import UnreadableError
-from facestream.identity.writer import Writer
-from facestream.local.jobs import Ending, Job, Outcome
+from facestream.local.jobs import Ending, Job, OfSlice, Outcome
 from facestream.local.pool import WorkerPool
-from facestream.local.worker import ObserverRecipe, with_observer
-from facestream.records import Observation, Recording
+from facestream.records import Recording
 from facestream.times import Time
+
+_Made = TypeVar("_Made", bound=OfSlice)
+_Taken = TypeVar("_Taken", contravariant=True)
 
 _COMMIT_SECONDS = 0.5
 # Jobs sent ahead, for each worker. They bound the memory, as some carry frames.
@@ -31,29 +33,46 @@ class Feed:
     recording: Recording | None = None
     reached: Time | None = None
     """How far it has been counted, in this run or an earlier one."""
+    begun: bool = False
     damaged: bool = False
     error: str | None = None
 
 
-class Runner:
+class Sink(Protocol[_Taken]):
+    """The writer, or whatever stands in its place."""
+
+    def begin(self, recording: Recording, /) -> object: ...
+
+    def add(self, product: _Taken, /) -> None: ...
+
+    def finish(self, recording: Recording, /) -> None: ...
+
+    def tend(self) -> None: ...
+
+
+class Runner(Generic[_Made]):
     def __init__(
-        self, writer: Writer, pool: WorkerPool, recipe: ObserverRecipe, advanced: Callable[[Feed], None]
+        self,
+        sink: Sink[_Made],
+        pool: WorkerPool,
+        work: Callable[[Job], Outcome[_Made]],
+        advanced: Callable[[Feed], None],
     ) -> None:
-        self._writer, self._pool, self._recipe, self._advanced = writer, pool, recipe, advanced
-        self._running: deque[tuple[Time, Feed, Future[Outcome] | Ending]] = deque()
-        self._finished: list[tuple[Time, str, int, Feed, Observation | Ending]] = []
+        self._sink, self._pool, self._work, self._advanced = sink, pool, work, advanced
+        self._running: deque[tuple[Time, Feed, Future[Outcome[_Made]] | Ending]] = deque()
+        self._finished: list[tuple[Time, str, int, Feed, _Made | Ending]] = []
         self._arrivals = count()
         self._committed = time.monotonic()
 
     def run(self, feeds: Iterable[Feed]) -> None:
         for feed, job in _in_order(feeds):
-            work = job if isinstance(job, Ending) else self._pool.submit(with_observer, self._recipe, job)
+            work = job if isinstance(job, Ending) else self._pool.submit(self._work, job)
             self._running.append((job.start, feed, work))
             while len(self._running) > 1 and (self._is_full() or _is_done(self._running[0][2])):
                 self._collect()
         while self._running:
             self._collect()
-        self._writer.tend()
+        self._sink.tend()
 
     def _is_full(self) -> bool:
         return sum(not isinstance(work, Ending) for *_, work in self._running) > _JOBS_AHEAD * self._pool.size
@@ -70,39 +89,40 @@ class Runner:
             except UnreadableError as error:
                 feed.error, outcome = str(error), Outcome()
             feed.damaged |= outcome.damaged
-            for observation in outcome.observations:
-                self._hold(observation.slice.start, feed, observation)
+            for product in outcome.products:
+                self._hold(product.slice.start, feed, product)
         # No job still to come can hold a slice earlier than its own start.
         while self._finished and (not self._running or self._finished[0][0] < self._running[0][0]):
             self._write(*heapq.heappop(self._finished)[3:])
             if time.monotonic() - self._committed >= _COMMIT_SECONDS:
                 self._tend()
 
-    def _hold(self, start: Time, feed: Feed, item: Observation | Ending) -> None:
+    def _hold(self, start: Time, feed: Feed, item: _Made | Ending) -> None:
         heapq.heappush(self._finished, (start, feed.source, next(self._arrivals), feed, item))
 
-    def _write(self, feed: Feed, item: Observation | Ending) -> None:
+    def _write(self, feed: Feed, item: _Made | Ending) -> None:
         if isinstance(item, Ending):
             feed.damaged |= item.damaged
             feed.error = feed.error or item.error
             if feed.reached is None:
                 feed.error = feed.error or "none of its frames can be decoded"
             if feed.recording and not feed.error:
-                self._writer.finish(feed.recording)
+                self._sink.finish(feed.recording)
             feed.reached = item.start
         else:
-            if feed.recording and feed.reached is None:
-                self._writer.begin(feed.recording)
-            self._writer.add(item)
+            if feed.recording and not feed.begun:
+                self._sink.begin(feed.recording)
+                feed.begun = True
+            self._sink.add(item)
             feed.reached = item.slice.end
         self._advanced(feed)
 
     def _tend(self) -> None:
-        self._writer.tend()
+        self._sink.tend()
         self._committed = time.monotonic()
 
 
-def _is_done(work: Future[Outcome] | Ending) -> bool:
+def _is_done(work: Future[Outcome[_Made]] | Ending) -> bool:
     return isinstance(work, Ending) or work.done()
 
 

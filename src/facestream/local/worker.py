@@ -3,18 +3,18 @@
 import os
 import pickle
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from facestream.errors import FacestreamError
+from facestream.local.jobs import Job, Outcome
+from facestream.records import Observation
 
 if TYPE_CHECKING:
     from facestream.vision.observer import Observer
 
-Result = TypeVar("Result")
 ObserverRecipe = tuple[Path, Path, int]
 
 
@@ -28,8 +28,8 @@ def observer_for(recipe: ObserverRecipe) -> "Observer":
     return Observer(*recipe)
 
 
-def with_observer(recipe: ObserverRecipe, job: Callable[["Observer"], Result]) -> Result:
-    return job(observer_for(recipe))
+def with_observer(recipe: ObserverRecipe, job: Job) -> Outcome[Observation]:
+    return job(observer_for(recipe).observe)
 
 
 def serve() -> None:

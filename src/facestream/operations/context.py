@@ -3,22 +3,21 @@
 import base64
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from facestream.errors import FacestreamError
+from facestream.errors import FacestreamError, needs_cluster_extra
 from facestream.identity.writer import Writer
 from facestream.index.space import Space
 from facestream.local.pool import WorkerPool
 from facestream.local.worker import ObserverRecipe
 from facestream.settings import Settings
-from facestream.store.contract import Store
-from facestream.store.locks import try_lock
+from facestream.store.contract import StaleWriterError, Store
 from facestream.store.sqlite import DATABASE_NAME, SqliteStore
-from facestream.times import DAY, Clock, Time, to_datetime
+from facestream.times import DAY, SECOND, Clock, Time, to_datetime
 from facestream.vision.models import locate_models
 from facestream.vision.pack import default_pack
 
@@ -29,15 +28,14 @@ _SITE = "site"
 class Context:
     def __init__(self, settings: Settings, clock: Clock, *, create: bool) -> None:
         self.settings, self.clock, self.pack = settings, clock, default_pack()
-        self.folder = settings.data / settings.site
         self._writer: Writer | None = None
         self._pool: WorkerPool | None = None
+        self._retention, self._retention_read = 0, 0
         with ExitStack() as opening:
-            self._home = self._make_home(opening, create)
-            self.store: Store = SqliteStore(self._home, lambda: clock() - round(self.retention_days * DAY))
+            self.store = self._open_store(opening, create)
             opening.callback(self.store.close)
             self._pin_pack()
-            self.retention_days = self._settle_retention()
+            self._remember_retention()
             self._resources = opening.pop_all()
 
     def close(self) -> None:
@@ -68,10 +66,11 @@ class Context:
 
     @contextmanager
     def counting(self) -> Iterator[None]:
-        """Held for a whole count. The writer's role alone would not do: other commands borrow it for a moment."""
-        with try_lock(self._home / "run.lock") as held:
+        with self.store.counter_role() as held:
             if not held:
-                raise FacestreamError(f"another run is already counting into {self.folder}; wait for it to end")
+                raise FacestreamError(
+                    f"another run, or the topology, is already counting into {self.settings.place}; wait for it to end"
+                )
             yield
 
     @contextmanager
@@ -100,7 +99,7 @@ class Context:
         """With no count running, whoever uses the site deletes what has expired and finishes what was cut off."""
         if self.store.expired(1) or self.store.needs_recovery():
             self._writer = None
-            with self.writer_if_free():
+            with suppress(StaleWriterError), self.writer_if_free():
                 pass
 
     def _stop_workers(self) -> None:
@@ -108,17 +107,25 @@ class Context:
             self._pool.close()
             self._pool = None
 
+    def _open_store(self, resources: ExitStack, create: bool) -> Store:
+        if self.settings.cluster is None:
+            return SqliteStore(self._make_home(resources, create), self._horizon)
+        with needs_cluster_extra():
+            from facestream.store.hbase.store import HBaseStore
+        return HBaseStore(self.settings, self.settings.cluster, self._horizon)
+
     def _make_home(self, resources: ExitStack, create: bool) -> Path:
+        home = self.settings.data / self.settings.site
         try:
-            if not create and not (self.folder / DATABASE_NAME).exists():
+            if not create and not (home / DATABASE_NAME).exists():
                 # Reading a site that does not exist shows an empty one, and leaves nothing behind.
                 return Path(resources.enter_context(TemporaryDirectory()))
-            for folder in (self.settings.data, self.folder):
+            for folder in (self.settings.data, home):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
             raise FacestreamError(f"cannot use {self.settings.data} as the data folder: {cause}") from None
-        return self.folder
+        return home
 
     def _pin_pack(self) -> None:
         pinned = self.store.document(_SITE, "pack")
@@ -126,13 +133,17 @@ class Context:
             self.store.put_document(_SITE, "space", base64.b64encode(self.pack.default_space()).decode())
             self.store.put_document(_SITE, "pack", self.pack.identity)
         elif pinned != self.pack.identity:
-            raise FacestreamError(f"{self.folder} was counted with the pack {pinned}, not {self.pack.identity}")
+            raise FacestreamError(f"{self.settings.place} was counted with the pack {pinned}, not {self.pack.identity}")
 
-    def _settle_retention(self) -> float:
-        """The store remembers it, or one command run without the settings file would sweep by the default."""
-        remembered = self.store.document(_SITE, "retention_days")
-        if remembered is not None and not self.settings.given("retention_days"):
-            return float(remembered)
-        if remembered != self.settings.retention_days:
-            self.store.put_document(_SITE, "retention_days", self.settings.retention_days)
-        return self.settings.retention_days
+    def _remember_retention(self) -> None:
+        """The store keeps it, or one command run without the settings file would sweep by the default."""
+        remembered, days = self.store.document(_SITE, "retention_days"), self.settings.retention_days
+        if remembered is None or (self.settings.given("retention_days") and remembered != days):
+            self.store.put_document(_SITE, "retention_days", days)
+
+    def _horizon(self) -> Time:
+        """Another process may have lengthened the retention since this one began."""
+        now = self.clock()
+        if abs(now - self._retention_read) > SECOND or not self._retention:
+            self._retention, self._retention_read = round(self.store.document(_SITE, "retention_days") * DAY), now
+        return now - self._retention

@@ -27,28 +27,29 @@ def window(report: Report, settings: Settings) -> str:
 
 
 def totals(report: Report) -> str:
+    if report.total_people is None or report.total_visits is None:
+        return f"Listed: the first {counted(len(report.people), 'person', 'people')}."
     people = counted(report.total_people, "person", "people")
     shown = f" Listed: {len(report.people):,}." if len(report.people) < report.total_people else ""
     return f"{people}, {counted(report.total_visits, 'visit')}, {report.total_flagged:,} flagged.{shown}"
 
 
 def outside(report: Report) -> str:
-    sides = [
-        f"{counted(n, 'visit')} {side} it"
-        for n, side in ((report.visits_before, "before"), (report.visits_after, "after"))
-        if n
-    ]
-    return (
-        f"Outside the window: {' and '.join(sides)}; --window all counts them."
-        if sides
-        else "No visit lies outside the window."
-    )
+    numbers = {"before": report.visits_before, "after": report.visits_after}
+    sides = " and ".join(f"{counted(number, 'visit')} {side} it" for side, number in numbers.items() if number)
+    if not sides:
+        return "No visit lies outside the window."
+    return f"Outside the window: {'' if report.outside_is_whole else 'at least '}{sides}; --window all counts them."
+
+
+def lost(frames: int) -> str:
+    return f"{counted(frames, 'frame')} expired in Kafka before the topology read them, so visits may be missing."
 
 
 def flag_rule(settings: Settings) -> str:
     return (
         f"Flagged: at least {counted(settings.flag_visits, 'visit')}, "
-        f"at least {counted(settings.flag_spacing_minutes, 'minute')} apart."
+        f"each after at least {counted(settings.flag_spacing_minutes, 'minute')} out of sight."
     )
 
 

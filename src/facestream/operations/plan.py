@@ -60,6 +60,8 @@ class Progress:
 
     def counting(self, seconds_counted: float, seconds: float) -> None: ...
 
+    def waiting(self, frames_stored: int, frames: int) -> None: ...
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -81,10 +83,14 @@ def make_plan(
     found = find_files(sources)
     plan = Plan([FileResult(path, Status.FAILED, note=cause) for path, cause in found.problems], [], found.passed_over)
     counted = all_recordings(context.store)
+    by_content = counted | {recording.digest: recording for recording in counted.values()}
+    by_path = {recording.path: recording for recording in sorted(counted.values(), key=lambda r: r.start)}
     placements = []
-    for done, (path, inspection) in enumerate(_inspections(context, found.files), 1):
+    for done, (path, inspection) in enumerate(_inspections(context, found.files, by_path), 1):
         try:
-            placements.append(_place(context, inspection.result(), choices, counted))
+            file = inspection.result()
+            known = by_content.get(file.source) or (by_path[printable(path)] if file.has_grown else None)
+            placements.append(_place(context, file, choices, known))
         except UnreadableError as error:
             plan.files.append(FileResult(path, Status.FAILED, note=str(error)))
         progress.reading(done, len(found.files))
@@ -93,7 +99,7 @@ def make_plan(
     if choices.start is not None:
         # One start for several files of a camera is a guess about all but one of them.
         files = Counter(placement.recording.camera for placement in placements)
-        placements = [replace(p, guessed=files[p.recording.camera] > 1) for p in placements]
+        placements = [replace(p, guessed=choices.sequential or files[p.recording.camera] > 1) for p in placements]
     redone = {p.recording.source for p in placements if choices.redo and p.recording.source in counted}
     standing = [recording for source, recording in counted.items() if source not in redone]
     if choices.sequential:
@@ -109,18 +115,21 @@ def make_plan(
     return plan
 
 
-def _inspections(context: Context, paths: Iterable[Path]) -> Iterator[tuple[Path, Future[Inspection]]]:
+def _inspections(
+    context: Context, paths: Iterable[Path], counted: dict[str, Recording]
+) -> Iterator[tuple[Path, Future[Inspection]]]:
     with context.workers() as pool:
         ahead: deque[tuple[Path, Future[Inspection]]] = deque()
         for path in paths:
-            ahead.append((path, pool.submit(inspect_file, path)))
+            earlier = counted.get(printable(path))
+            ahead.append((path, pool.submit(inspect_file, path, earlier and earlier.fingerprint)))
             if len(ahead) > _INSPECTED_AHEAD + pool.size:
                 yield ahead.popleft()
         yield from ahead
 
 
-def _place(context: Context, file: Inspection, choices: Choices, counted: dict[str, Recording]) -> Placement:
-    earlier = None if choices.redo else counted.get(file.source)
+def _place(context: Context, file: Inspection, choices: Choices, known: Recording | None) -> Placement:
+    earlier = None if choices.redo else known
     if choices.start is not None:
         start, basis = choices.start, Basis.START
     else:
@@ -131,22 +140,23 @@ def _place(context: Context, file: Inspection, choices: Choices, counted: dict[s
                 raise
             start, basis = earlier.start, Basis.EARLIER_RUN
     guessed = basis in (Basis.METADATA, Basis.MODIFIED)
+    source, camera = known.source if known else file.source, choices.camera or camera_of(file.path)
+    recording = Recording(source, printable(file.path), camera, start, file.duration, file.source, file.fingerprint)
     if earlier:
-        return Placement(file, earlier, Basis.EARLIER_RUN, guessed)
-    camera = choices.camera or camera_of(file.path)
-    return Placement(file, Recording(file.source, printable(file.path), camera, start, file.duration), basis, guessed)
+        recording = replace(recording, path=earlier.path, camera=earlier.camera, start=earlier.start)
+    return Placement(file, recording, Basis.EARLIER_RUN if earlier else basis, guessed)
 
 
 def _without_copies(placements: list[Placement], plan: Plan) -> list[Placement]:
-    """Of files with the same content, keep the one whose time is known best."""
+    """Of files with the same content, keep the longest, and then the one whose time is known best."""
     originals: dict[str, Placement] = {}
-    for placement in sorted(placements, key=lambda placement: placement.guessed):
-        original = originals.setdefault(placement.file.source, placement)
+    for placement in sorted(placements, key=lambda placement: (-placement.file.duration, placement.guessed)):
+        original = originals.setdefault(placement.recording.source, placement)
         if original is not placement:
             plan.files.append(
                 FileResult(placement.file.path, Status.COPY, note=f"same as {printable(original.file.path)}")
             )
-    return [placement for placement in placements if originals[placement.file.source] is placement]
+    return [placement for placement in placements if originals[placement.recording.source] is placement]
 
 
 def _describe(context: Context, placement: Placement, redone: bool) -> FileResult:

@@ -1,20 +1,24 @@
 """People by visits in the window."""
 
+from bisect import insort
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from facestream.errors import UsageError
+from facestream.identity.ledger import lost_frames
 from facestream.identity.visits import Seen, Visit, Window, is_flagged, visits_of
 from facestream.operations.context import Context
+from facestream.store.contract import Rank, Timeline
 from facestream.times import DAY, MINUTE, Time, parse_time
 
 WindowDays = float | Literal["all"] | None
 # Cameras' clocks drift; a sighting this far ahead is not yet dated in the future.
 _CLOCK_SLACK = 5 * MINUTE
 _MOST_DAYS = 36_500
+_MOST_OUTSIDERS = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,11 +38,15 @@ class Report:
     start: datetime | None
     end: datetime | None
     days: float | None
-    total_people: int
-    total_visits: int
-    total_flagged: int
+    total_people: int | None
+    """The totals are None where a ranking spared the store from reading everyone."""
+    total_visits: int | None
+    total_flagged: int | None
     visits_before: int
     visits_after: int
+    outside_is_whole: bool
+    """If not, there are more visits outside the window than these two say."""
+    frames_lost: int
 
 
 def choose_window(context: Context, until: date | str | None = None, days: WindowDays = None) -> Window:
@@ -57,33 +65,79 @@ def choose_window(context: Context, until: date | str | None = None, days: Windo
 def make_report(context: Context, window: Window, min_visits: int, limit: int | None) -> Report:
     if limit is not None and limit < 0:
         raise UsageError(f"the limit cannot be negative, as {limit} is")
-    people, total_people, total_visits, total_flagged, before, after = [], 0, 0, 0, 0, 0
-    for person, presences in context.store.timelines():
-        visits = visits_of(presences, context.settings.visit_gap)
-        inside = [visit for visit in visits if window.holds(visit)]
-        later = sum(visit.start > window.end for visit in visits) if window.end is not None else 0
-        before, after = before + len(visits) - len(inside) - later, after + later
-        if inside:
-            flagged = flag(context, inside)
-            total_people, total_visits = total_people + 1, total_visits + len(inside)
-            total_flagged += flagged
-            if len(inside) >= min_visits:
-                sightings = sum(len(visit.sightings) for visit in inside)
-                people.append((-len(inside), inside[0].start, person, inside[-1].end, sightings, flagged))
+    tally, rows, complete = _Tally(context, window), list[_Row](), True
+    for timeline in context.store.timelines():
+        if _none_can_follow(timeline.rank, context.settings.visit_gap, rows, min_visits, limit):
+            complete = False
+            break
+        if (row := tally.add(timeline)) and -row.fewer_visits >= min_visits:
+            if limit is None:
+                rows.append(row)
+            else:
+                insort(rows, row)
+                del rows[limit:]
+
+    outside_is_whole = True
+    if not complete:
+        outsiders = context.store.people_outside(window.start, window.end, _MOST_OUTSIDERS)
+        tally, outside_is_whole = _Tally(context, window), len(outsiders) < _MOST_OUTSIDERS
+        for timeline in outsiders:
+            tally.add(timeline)
     return Report(
         people=[
             PersonCount(person, -visits, sightings, context.local(first), context.local(last), flagged)
-            for visits, first, person, last, sightings, flagged in sorted(people)[:limit]
+            for visits, first, person, last, sightings, flagged in sorted(rows)
         ],
         start=None if window.start is None else context.local(window.start),
         end=None if window.end is None else context.local(window.end),
         days=None if window.start is None or window.end is None else (window.end - window.start) / DAY,
-        total_people=total_people,
-        total_visits=total_visits,
-        total_flagged=total_flagged,
-        visits_before=before,
-        visits_after=after,
+        total_people=tally.people if complete else None,
+        total_visits=tally.visits if complete else None,
+        total_flagged=tally.flagged if complete else None,
+        visits_before=tally.before,
+        visits_after=tally.after,
+        outside_is_whole=outside_is_whole,
+        frames_lost=lost_frames(context.store),
     )
+
+
+class _Row(NamedTuple):
+    """In the order of sorting."""
+
+    fewer_visits: int
+    first_seen: Time
+    person: str
+    last_seen: Time
+    sightings: int
+    flagged: bool
+
+
+class _Tally:
+    def __init__(self, context: Context, window: Window) -> None:
+        self._context, self._window = context, window
+        self.people = self.visits = self.flagged = self.before = self.after = 0
+
+    def add(self, timeline: Timeline) -> _Row | None:
+        visits, end = visits_of(timeline.presences, self._context.settings.visit_gap), self._window.end
+        inside = [visit for visit in visits if self._window.holds(visit)]
+        later = 0 if end is None else sum(visit.start > end for visit in visits)
+        self.before += len(visits) - len(inside) - later
+        self.after += later
+        if not inside:
+            return None
+        flagged, sightings = flag(self._context, inside), sum(len(visit.sightings) for visit in inside)
+        self.people += 1
+        self.visits += len(inside)
+        self.flagged += flagged
+        return _Row(-len(inside), inside[0].start, timeline.person, inside[-1].end, sightings, flagged)
+
+
+def _none_can_follow(rank: Rank | None, gap: Time, rows: list[_Row], min_visits: int, limit: int | None) -> bool:
+    """Whether everyone from this place in the store's ranking on is sure to miss the list."""
+    if rank is None or gap < rank.gap:
+        return False
+    is_full = limit is not None and len(rows) == limit
+    return rank.visits < min_visits or (is_full and (not rows or (-rank.visits, rank.first_seen) > rows[-1][:2]))
 
 
 def flag(context: Context, visits: Sequence[Visit[Seen]]) -> bool:

@@ -15,7 +15,7 @@ _IN_NAME = re.compile(
         (?: \.(?P<fraction>\d{1,6}) | (?P<milliseconds>\d{3}) )? (?!\d)
         (?: \s?(?P<half>[AP]M)(?![a-z])
           | (?P<utc>Z(?![a-z]) | [-_ ]?UTC(?![a-z]|[+-]\d))
-          | (?:[-_ ]?UTC)? (?P<offset>[+-](?:0\d|1[0-4]) (?::?(?:00|30|45))?) (?![\d:]|[-_.]\d) )?""",
+          | (?:[-_ ]?UTC)? (?P<offset>[+-](?:0\d|1[0-4]) (?:[-_.:]?(?:00|30|45))?) (?![\d:]|[-_.]\d) )?""",
     re.VERBOSE | re.IGNORECASE,
 )
 # Devices with no clock write their epoch: 1904, 1970 or 1980.
@@ -56,6 +56,7 @@ def time_in_name(name: str) -> datetime | None:
         # Outside ISO 8601, "-01" or "-0100" after a time is a serial number.
         if offset.startswith("-") and ":" not in offset and (match["joint"].upper() != "T" or len(offset) == 3):
             offset = ""
+        offset = offset[:3] + offset[3:].lstrip("-_.:")
         fraction = match["fraction"] or match["milliseconds"] or "0"
         text = match.expand(rf"\g<year>-\g<month>-\g<day>T{hour:02}:\g<minute>:\g<second>") + f".{fraction}{offset}"
         try:

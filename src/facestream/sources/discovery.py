@@ -40,7 +40,9 @@ def find_files(sources: Iterable[str | os.PathLike[str]]) -> Found:
     for source in sources:
         if address := _ADDRESS.match(os.fspath(source)):
             # The rest of an address may hold a password.
-            raise UsageError(f"{address[1]}:// addresses cannot be counted: give files or folders")
+            raise UsageError(f"{address[1]}:// addresses cannot be counted: give files or folders, or use 'feed'")
+        if not os.fspath(source):
+            raise UsageError("a source is empty; write '.' for this folder")
         path = Path(os.path.abspath(source))  # noqa: PTH100 (resolving links would lose the camera's folder)
         if path.is_dir():
             _walk(path, found)

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from facestream.errors import UnreadableError
+from facestream.records import Fingerprint
 from facestream.sources.photos import is_photo, time_taken
 from facestream.sources.video import open_video
 from facestream.times import Time
@@ -23,9 +24,12 @@ class Inspection:
     duration: Time = 1
     key_frames: tuple[Time, ...] = ()
     cut_short: bool = False
+    fingerprint: Fingerprint | None = None
+    has_grown: bool = False
 
 
-def inspect_file(path: Path) -> Inspection:
+def inspect_file(path: Path, earlier: Fingerprint | None = None) -> Inspection:
+    """`earlier` is that of the video last counted at this path."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -41,7 +45,16 @@ def inspect_file(path: Path) -> Inspection:
     if is_photo(path):
         return Inspection(path, source, modified, time_taken(path), still=True)
     with open_video(path) as video:
-        survey = video.survey()
+        survey = video.survey(earlier)
     return Inspection(
-        path, source, modified, survey.created, False, survey.duration, survey.key_frames, survey.cut_short
+        path,
+        source,
+        modified,
+        survey.created,
+        False,
+        survey.duration,
+        survey.key_frames,
+        survey.cut_short,
+        survey.fingerprint,
+        survey.has_grown,
     )

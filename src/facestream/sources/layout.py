@@ -1,6 +1,5 @@
 """Placing files on their cameras' timelines, so that guessed times never merge separate visits."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -49,23 +48,13 @@ def refuse_overlaps(placements: Sequence[Placement], counted: Iterable[Recording
 def lay_out(
     placements: Sequence[Placement], counted: Iterable[Recording], visit_gap: Time, now: Time | None
 ) -> list[Placement]:
-    """Put each camera's files with guessed times one after another, too far apart to share a visit.
+    """Put the files with guessed times one after another, too far apart to share a visit.
 
-    `now` is None if the user chose the start.
+    All cameras share the one row, because visits span cameras. `now` is None if the user chose the start.
     """
-    pause = visit_gap + SECOND
-    taken, queues = defaultdict(list), defaultdict(list)
-    for recording in [*counted, *(p.recording for p in placements if not p.guessed)]:
-        taken[recording.camera].append(recording)
-    for placement in placements:
-        if placement.guessed:
-            queues[placement.recording.camera].append(placement)
-
-    laid = {}
-    for camera, queue in queues.items():
-        obstacles = sorted(taken[camera], key=lambda recording: recording.start)
-        for placement in _queue_up(queue, obstacles, pause, now):
-            laid[placement.recording.source] = placement
+    obstacles = sorted([*counted, *(p.recording for p in placements if not p.guessed)], key=lambda r: r.start)
+    queue = [placement for placement in placements if placement.guessed]
+    laid = {p.recording.source: p for p in _queue_up(queue, obstacles, visit_gap + SECOND, now)} if queue else {}
     return [laid.get(placement.recording.source, placement) for placement in placements]
 
 

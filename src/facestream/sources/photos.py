@@ -57,6 +57,8 @@ def time_taken(path: Path) -> datetime | None:
 
 def read_photo(path: Path) -> Image:
     with _opened(path) as photo:
+        if photo.format in ("WEBP", "PNG", "AVIF") and getattr(photo, "is_animated", False):
+            raise UnreadableError(f"it is an animated {photo.format}; save it as a video")
         upright = ImageOps.exif_transpose(photo)
         if upright.mode.startswith("I"):
             # Pillow clips 16-bit grey to 255 where it should scale it.

@@ -14,7 +14,7 @@ def slice_start(moment: Time) -> Time:
     return moment - moment % SLICE_LENGTH
 
 
-def _tick(moment: Time, rate: float) -> tuple[Time, Time]:
+def tick(moment: Time, rate: float) -> tuple[Time, Time]:
     """The stretch around `moment` from which one frame is taken."""
     step, opening = round(SECOND / rate), slice_start(moment)
     start = moment - (moment - opening) % step
@@ -26,7 +26,7 @@ def sample(pictures: Iterable[tuple[Time, Picture]], rate: float, covered: Spans
     due = None
     for moment, picture in pictures:
         if (due is None or moment >= due) and moment not in covered:
-            due = _tick(moment, rate)[1]
+            due = tick(moment, rate)[1]
             yield moment, picture
 
 
@@ -44,10 +44,10 @@ def cut(
     for frame in chain(frames, [None]):
         if held and (frame is None or slice_start(frame.time) != slice_start(held[0].time)):
             opening = slice_start(held[0].time)
-            start = max(opening, since if since is not None else _tick(held[0].time, rate)[0])
+            start = max(opening, since if since is not None else tick(held[0].time, rate)[0])
             end = opening + SLICE_LENGTH
             if frame is None:
-                end = min(end, max(until or 0, _tick(held[-1].time, rate)[1]))
+                end = min(end, max(until or 0, tick(held[-1].time, rate)[1]))
             yield Slice(source, camera, start, end, previous), held
             since, previous, held = start, start, []
         if frame is not None:

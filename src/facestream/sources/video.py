@@ -1,5 +1,6 @@
 """Reading videos by presentation time."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from facestream.errors import UnreadableError
-from facestream.records import Frame, Image
+from facestream.records import Fingerprint, Frame, Image
 from facestream.sources.slicing import sample
 from facestream.times import SECOND, Spans, Time
 
@@ -33,6 +34,9 @@ class Survey:
     """Where decoding can start; empty if the file must be read from its beginning."""
     created: datetime | None
     cut_short: bool
+    fingerprint: Fingerprint
+    has_grown: bool
+    """Whether it begins with the packets of the fingerprint that was asked about."""
 
 
 class Video:
@@ -53,12 +57,18 @@ class Video:
         self._converter = VideoReformatter()
         self.damaged = False
 
-    def survey(self) -> Survey:
+    def survey(self, earlier: Fingerprint | None = None) -> Survey:
         """Read every packet, decoding none."""
         last, length, key_frames = None, 0, []
-        latest = 0
+        latest, packets, has_grown = 0, 0, False
+        digest, whole = hashlib.sha256(), ""
         for packet in self._packets():
             if packet.size:
+                # The last packet may be half written, so a fingerprint stops short of it.
+                whole = digest.hexdigest()[:32]
+                has_grown |= packets > 0 and earlier == (packets, whole)
+                digest.update(packet)
+                packets += 1
                 last = self._offset(packet.pts, last)
                 if last >= latest:
                     latest, length = last, round((packet.duration or 0) * self._tick)
@@ -71,15 +81,17 @@ class Video:
         if len(self._container.streams) == 1:
             declared = declared or Fraction(self._container.duration or 0)
         cut_short = self.damaged or (self._seekable and declared > duration + SECOND)
-        return Survey(duration, tuple(sorted(key_frames)), self._created(), cut_short)
+        return Survey(
+            duration, tuple(sorted(key_frames)), self._created(), cut_short, Fingerprint(packets - 1, whole), has_grown
+        )
 
     def frames(self, origin: Time, rate: float, covered: Spans, span: tuple[Time, Time] | None) -> Iterator[Frame]:
         """Sampled frames of the whole video or of one span, with the first frame taken to be at `origin`."""
-        pictures = self._decode(None if span is None else (span[0] - origin, span[1] - origin))
+        pictures = self.pictures(None if span is None else (span[0] - origin, span[1] - origin))
         for moment, picture in sample(((origin + offset, picture) for offset, picture in pictures), rate, covered):
-            yield Frame(moment, self._upright(picture))
+            yield Frame(moment, self.upright(picture))
 
-    def _decode(self, span: tuple[Time, Time] | None) -> Iterator[tuple[Time, av.VideoFrame]]:
+    def pictures(self, span: tuple[Time, Time] | None = None) -> Iterator[tuple[Time, av.VideoFrame]]:
         if span and span[0] > 0:
             self._container.seek(self._origin + int(span[0] / self._tick), stream=self._stream)
         offset = None
@@ -118,7 +130,7 @@ class Video:
                 return datetime.fromisoformat(tags[name])
         return None
 
-    def _upright(self, picture: av.VideoFrame) -> Image:
+    def upright(self, picture: av.VideoFrame) -> Image:
         width = round(picture.width * (self._stream.sample_aspect_ratio or 1))
         pixels = self._converter.reformat(picture, width=width, format="bgr24", threads=1).to_ndarray()
         return np.ascontiguousarray(np.rot90(pixels, round(picture.rotation / 90)), np.uint8)

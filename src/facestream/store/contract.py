@@ -1,19 +1,24 @@
 """What a backend must do. It needs no more than single-row commits: the journal supplies the atomicity."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from facestream.errors import FacestreamError
+import numpy as np
+
+from facestream.errors import ServiceError
 from facestream.records import Codes, PersonId, Sighting, SightingId
 from facestream.store.journal import Entry
 from facestream.times import Spans, Time
 
 FORMAT_VERSION = 1
+JOURNAL_LENGTH, ENTRIES_AT_ONCE = 10_000, 100
 
 
-class StaleWriterError(FacestreamError):
+class StaleWriterError(ServiceError):
     def __init__(self) -> None:
         super().__init__("another writer has taken over this site")
 
@@ -26,10 +31,32 @@ class Presence(NamedTuple):
     camera: str
 
 
+class Rank(NamedTuple):
+    """A summary for speed: with visits ended by `gap` or more, no window shows more visits or an earlier one."""
+
+    visits: int
+    first_seen: Time
+    gap: Time
+
+
+class Timeline(NamedTuple):
+    person: PersonId
+    presences: list[Presence]
+    rank: Rank | None = None
+
+
 class CodeBatch(NamedTuple):
     day: int
     sightings: Sequence[SightingId]
     codes: Codes
+
+
+def in_batches(rows: Iterable[tuple[int, SightingId, bytes]]) -> Iterator[CodeBatch]:
+    """Rows of day, sighting and code, gathered into arrays."""
+    for day, within in groupby(rows, key=itemgetter(0)):
+        while some := list(islice(within, 1 << 16)):
+            _, ids, codes = zip(*some, strict=True)
+            yield CodeBatch(day, ids, np.frombuffer(b"".join(codes), np.uint8).reshape(len(ids), -1))
 
 
 class Store(ABC):
@@ -46,6 +73,10 @@ class Store(ABC):
     def writer_role(self) -> AbstractContextManager[bool]:
         """Be the site's writer for the block, unless another is; says which."""
 
+    @abstractmethod
+    def counter_role(self) -> AbstractContextManager[bool]:
+        """The same for a whole count. The writer's role would not do: other commands borrow it for a moment."""
+
     # A commit is these steps in order.
 
     @abstractmethod
@@ -61,6 +92,14 @@ class Store(ABC):
 
     @abstractmethod
     def last_entry(self) -> Entry | None: ...
+
+    @abstractmethod
+    def position(self) -> int:
+        """The number of the last entry that is applied, or 0."""
+
+    @abstractmethod
+    def entries_after(self, number: int) -> list[Entry]:
+        """The next few applied entries. Only the last JOURNAL_LENGTH are kept."""
 
     @abstractmethod
     def needs_recovery(self) -> bool:
@@ -93,7 +132,12 @@ class Store(ABC):
     def owners(self, ids: Collection[SightingId]) -> dict[SightingId, PersonId]: ...
 
     @abstractmethod
-    def timelines(self) -> Iterator[tuple[PersonId, list[Presence]]]: ...
+    def timelines(self) -> Iterator[Timeline]:
+        """Everyone. Where the store keeps a ranking, they come in its order."""
+
+    @abstractmethod
+    def people_outside(self, start: Time | None, end: Time | None, most: int) -> list[Timeline]:
+        """Up to `most` people with a sighting that began at or before `start`, or after `end`."""
 
     @abstractmethod
     def newest_capture(self, not_after: Time) -> Time | None:
@@ -106,8 +150,11 @@ class Store(ABC):
     def crop(self, sighting: SightingId) -> bytes | None: ...
 
     @abstractmethod
-    def codes(self, space: str, day: int | None = None) -> Iterator[CodeBatch]:
+    def codes(self, space: str) -> Iterator[CodeBatch]:
         """Each day's codes in the order of indexing."""
+
+    @abstractmethod
+    def codes_of(self, ids: Collection[SightingId]) -> Iterator[CodeBatch]: ...
 
     @abstractmethod
     def receipts(self, source: str) -> Spans: ...

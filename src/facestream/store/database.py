@@ -18,7 +18,7 @@ BEGIN IMMEDIATE;
 -- A row with no person is evidence that no journal entry names yet.
 CREATE TABLE IF NOT EXISTS sightings (
     id INTEGER NOT NULL UNIQUE, source TEXT NOT NULL, camera TEXT NOT NULL,
-    start INTEGER NOT NULL, end INTEGER NOT NULL, box BLOB NOT NULL, last_box BLOB NOT NULL,
+    start INTEGER NOT NULL, end INTEGER NOT NULL, box BLOB NOT NULL, first_box BLOB NOT NULL, last_box BLOB NOT NULL,
     quality REAL NOT NULL, feature BLOB NOT NULL, stored INTEGER NOT NULL,
     person TEXT, reason TEXT, score REAL, threshold REAL, indexed INTEGER NOT NULL DEFAULT 0,
     crop_offset INTEGER NOT NULL, crop_length INTEGER NOT NULL);
@@ -32,6 +32,7 @@ CREATE TABLE IF NOT EXISTS codes (
 CREATE INDEX IF NOT EXISTS codes_by_day ON codes (live, day);
 CREATE TABLE IF NOT EXISTS journal (
     number INTEGER PRIMARY KEY, entry TEXT NOT NULL, applied INTEGER NOT NULL DEFAULT 0);
+CREATE INDEX IF NOT EXISTS journal_unapplied ON journal (number) WHERE NOT applied;
 CREATE TABLE IF NOT EXISTS receipts (source TEXT, start INTEGER, end INTEGER NOT NULL, PRIMARY KEY (source, start))
     WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS documents (kind TEXT, key TEXT, body TEXT NOT NULL, PRIMARY KEY (kind, key));
@@ -99,7 +100,7 @@ class Database:
                 f"{self._path} is in format version {version}, and this facestream reads version {FORMAT_VERSION}: "
                 "upgrade facestream"
             )
-        for pragma in ("synchronous = FULL", "secure_delete = ON", "cache_size = -32768"):
+        for pragma in ("synchronous = FULL", "secure_delete = ON"):
             self.value(f"PRAGMA {pragma}")
 
     @contextmanager

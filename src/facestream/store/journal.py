@@ -40,9 +40,14 @@ class Entry(BaseModel):
     number: int
     state: WriterState = WriterState()
     links: dict[SightingId, Link] = {}
+    arrived: list[SightingId] = []
+    """Those of `links` that are new, or have changed person."""
     extensions: dict[SightingId, Extension] = {}
     indexed: list[SightingId] = []
     removed: list[SightingId] = []
+    unindexed: list[SightingId] = []
+    """Those of `removed` whose codes must leave memory now, rather than with their day."""
+    erased: list[PersonId] = []
     withdrawn: list[str] = []
     """Sources whose receipts are void."""
     receipts: list[Receipt] = []

@@ -4,7 +4,7 @@ import json
 import struct
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
-from itertools import groupby, islice
+from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,16 @@ from typing import Any
 import numpy as np
 
 from facestream.records import Box, Link, PersonId, Reason, Sighting, SightingId
-from facestream.store.contract import CodeBatch, Presence, StaleWriterError, Store
+from facestream.store.contract import (
+    ENTRIES_AT_ONCE,
+    JOURNAL_LENGTH,
+    CodeBatch,
+    Presence,
+    StaleWriterError,
+    Store,
+    Timeline,
+    in_batches,
+)
 from facestream.store.crops import CropFiles, Location
 from facestream.store.database import Database
 from facestream.store.journal import Entry, Receipt
@@ -20,14 +29,14 @@ from facestream.store.locks import try_lock
 from facestream.times import DAY, Clock, Spans, Time
 
 DATABASE_NAME = "records.sqlite"
-_COLUMNS = "id, source, camera, start, end, box, last_box, quality, feature, stored"
+_COLUMNS = "id, source, camera, start, end, box, first_box, last_box, quality, feature, stored"
 _SIGHTINGS = f"SELECT {_COLUMNS}, person, reason, score, threshold, indexed FROM sightings"
 _LOCATIONS = f"SELECT stored / {DAY}, crop_offset, crop_length FROM sightings"
 # The plus signs stop SQLite from choosing an index for these conditions.
 _RETAINED = "+person IS NOT NULL AND +stored > ?"
 _LISTED = "IN (SELECT value FROM json_each(?))"
 _BOX = struct.Struct("<4i")
-_CODES_AT_ONCE = 1 << 16
+_CODES = "SELECT day, sighting, code FROM codes WHERE"
 
 
 class SqliteStore(Store):
@@ -46,18 +55,24 @@ class SqliteStore(Store):
     def writer_role(self) -> AbstractContextManager[bool]:
         return try_lock(self._folder / "writer.lock")
 
+    def counter_role(self) -> AbstractContextManager[bool]:
+        return try_lock(self._folder / "run.lock")
+
     def put_evidence(self, sightings: Sequence[tuple[Sighting, bytes]], codes: Sequence[CodeBatch], space: str) -> None:
         rows = []
         for day, grouped in groupby(sightings, key=lambda pair: pair[0].stored // DAY):
             within, crops = zip(*grouped, strict=True)
             for s, location in zip(within, self._crops.append(day, crops), strict=True):
-                boxes, feature = (_BOX.pack(*s.box), _BOX.pack(*s.last_box)), s.feature.astype("<f4").tobytes()
+                boxes, feature = (
+                    [_BOX.pack(*box) for box in (s.box, s.first_box, s.last_box)],
+                    s.feature.astype("<f4").tobytes(),
+                )
                 rows.append(
                     (s.id, s.source, s.camera, s.start, s.end, *boxes, s.quality, feature, s.stored, *location[1:])
                 )
         with self._database.transaction():
             self._database.change(
-                f"INSERT OR IGNORE INTO sightings ({_COLUMNS}, crop_offset, crop_length) VALUES (?{', ?' * 11})", rows
+                f"INSERT OR IGNORE INTO sightings ({_COLUMNS}, crop_offset, crop_length) VALUES (?{', ?' * 12})", rows
             )
             for day, ids, batch in codes:
                 self._database.change(
@@ -98,7 +113,7 @@ class SqliteStore(Store):
                 for key, body in bodies.items():
                     self.put_document(kind, key, body)
             change("UPDATE journal SET applied = 1 WHERE number = ?", [(entry.number,)])
-            change("DELETE FROM journal WHERE number < ?", [(entry.number,)])
+            change("DELETE FROM journal WHERE number <= ?", [(entry.number - JOURNAL_LENGTH,)])
         if entry.removed:
             self._trim_crops()
         if entry.removed or self._log_holds_removed:
@@ -107,6 +122,13 @@ class SqliteStore(Store):
     def last_entry(self) -> Entry | None:
         saved = self._database.value("SELECT entry FROM journal ORDER BY number DESC LIMIT 1")
         return Entry.model_validate_json(saved) if saved else None
+
+    def position(self) -> int:
+        return self._database.value("SELECT number FROM journal WHERE applied ORDER BY number DESC LIMIT 1") or 0
+
+    def entries_after(self, number: int) -> list[Entry]:
+        query = "SELECT entry FROM journal WHERE applied AND number > ? ORDER BY number LIMIT ?"
+        return [Entry.model_validate_json(saved) for (saved,) in self._database.rows(query, number, ENTRIES_AT_ONCE)]
 
     def needs_recovery(self) -> bool:
         unapplied, unlinked = "SELECT 1 FROM journal WHERE NOT applied", "SELECT 1 FROM sightings WHERE person IS NULL"
@@ -144,10 +166,12 @@ class SqliteStore(Store):
         query = f"SELECT id, person FROM sightings WHERE {_RETAINED} AND id {_LISTED}"
         return dict(self._database.rows(query, self.horizon(), _list(ids)))
 
-    def timelines(self) -> Iterator[tuple[PersonId, list[Presence]]]:
-        query = f"SELECT person, start, end, camera FROM sightings WHERE {_RETAINED} ORDER BY person, start"
-        for person, rows in groupby(self._database.rows(query, self.horizon()), key=itemgetter(0)):
-            yield person, [Presence(*row[1:]) for row in rows]
+    def timelines(self) -> Iterator[Timeline]:
+        return self._timelines("")
+
+    def people_outside(self, start: Time | None, end: Time | None, most: int) -> list[Timeline]:
+        outside = f"SELECT DISTINCT person FROM sightings WHERE {_RETAINED} AND (start <= ? OR start > ?) LIMIT ?"
+        return list(self._timelines(f"AND person IN ({outside})", self.horizon(), start, end, most))
 
     def newest_capture(self, not_after: Time) -> Time | None:
         query = f"SELECT end FROM sightings WHERE {_RETAINED} AND start <= ? ORDER BY end DESC LIMIT 1"
@@ -163,16 +187,12 @@ class SqliteStore(Store):
         found = list(self._database.rows(f"{_LOCATIONS} WHERE {_RETAINED} AND id = ?", self.horizon(), sighting))
         return self._crops.read(Location(*found[0])) if found else None
 
-    def codes(self, space: str, day: int | None = None) -> Iterator[CodeBatch]:
-        days = (self.horizon() // DAY, 1 << 62) if day is None else (day, day)
-        query = (
-            "SELECT day, sighting, code FROM codes "
-            "WHERE live = 1 AND day BETWEEN ? AND ? AND space = ? ORDER BY day, rowid"
-        )
-        for found, rows in groupby(self._database.rows(query, *days, space), key=itemgetter(0)):
-            while some := list(islice(rows, _CODES_AT_ONCE)):
-                _, ids, codes = zip(*some, strict=True)
-                yield CodeBatch(found, ids, np.frombuffer(b"".join(codes), np.uint8).reshape(len(ids), -1))
+    def codes(self, space: str) -> Iterator[CodeBatch]:
+        query = f"{_CODES} live = 1 AND day >= ? AND space = ? ORDER BY day, rowid"
+        return in_batches(self._database.rows(query, self.horizon() // DAY, space))
+
+    def codes_of(self, ids: Collection[SightingId]) -> Iterator[CodeBatch]:
+        return in_batches(self._database.rows(f"{_CODES} +live = 1 AND sighting {_LISTED}", _list(ids)))
 
     def receipts(self, source: str) -> Spans:
         return Spans(self._database.rows("SELECT start, end FROM receipts WHERE source = ? ORDER BY start", source))
@@ -196,6 +216,11 @@ class SqliteStore(Store):
 
     def _retained(self, clauses: str, *values: object) -> Iterator[Sighting]:
         return map(_sighting, self._database.rows(f"{_SIGHTINGS} WHERE {_RETAINED} {clauses}", self.horizon(), *values))
+
+    def _timelines(self, condition: str, *values: object) -> Iterator[Timeline]:
+        query = f"SELECT person, start, end, camera FROM sightings WHERE {_RETAINED} {condition} ORDER BY person, start"
+        for person, rows in groupby(self._database.rows(query, self.horizon(), *values), key=itemgetter(0)):
+            yield Timeline(person, [Presence(*row[1:]) for row in rows])
 
     def _add_receipt(self, receipt: Receipt) -> None:
         """Receipts are kept for ever, so those that touch are joined."""
@@ -222,10 +247,9 @@ def _list(values: Collection[object]) -> str:
 
 
 def _sighting(row: Any) -> Sighting:
-    *where_and_when, box, last_box, quality, feature, stored, person, reason, score, threshold, indexed = row
-    id_, source, camera, start, end = where_and_when
-    boxes = Box(*_BOX.unpack(box)), Box(*_BOX.unpack(last_box))
-    link = Link(person, Reason(reason), score, threshold)
+    id_, source, camera, start, end, *boxes, quality, feature, stored, person, reason, score, threshold, indexed = row
+    box, first_box, last_box = (Box(*_BOX.unpack(packed)) for packed in boxes)
+    link, feature = Link(person, Reason(reason), score, threshold), np.frombuffer(feature, "<f4")
     return Sighting(
-        id_, source, camera, start, end, *boxes, quality, np.frombuffer(feature, "<f4"), stored, link, bool(indexed)
+        id_, source, camera, start, end, box, first_box, last_box, quality, feature, stored, link, bool(indexed)
     )

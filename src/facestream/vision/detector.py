@@ -29,7 +29,7 @@ class Detection:
 
 class Detector:
     def __init__(self, path: Path, smallest_face: int) -> None:
-        self._network = lru_cache(maxsize=6)(partial(Network, path))
+        self._network = lru_cache(maxsize=16)(partial(Network, path))
         self._scale = min(1.0, _SMALLEST_FOUND / smallest_face)
 
     def detect(self, image: Image, *, still: bool) -> list[Detection]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -32,20 +33,26 @@ class _Shot:
 class Observer:
     def __init__(self, detector: Path, embedder: Path, smallest_face: int) -> None:
         self._detector = Detector(detector, smallest_face)
-        self._embedder = Embedder(embedder)
-        self._smallest_face = smallest_face
+        self._embedder_path, self._smallest_face = embedder, smallest_face
+
+    @cached_property
+    def _embedder(self) -> Embedder:
+        return Embedder(self._embedder_path)
 
     def observe(self, slice_: Slice, frames: Sequence[Frame], *, still: bool = False) -> Observation:
-        faces: list[Face] = []
-        turned_away = []
-        for path in follow(frames, [self._detector.detect(frame.image, still=still) for frame in frames]):
-            if max(quality.size(glimpse.detection) for glimpse in path) < self._smallest_face * _SIZE_ALLOWANCE:
-                turned_away.append(Flaw.SMALL)
-            elif found := self._faces_along(path):
-                faces += found
-            else:
-                turned_away.append(Flaw.UNCERTAIN)
-        return Observation(slice_, tuple(_without_doubles(faces)), tuple(turned_away))
+        return self.embed(slice_, *self.detect(frames, still=still))
+
+    def detect(self, frames: Sequence[Frame], *, still: bool = False) -> tuple[list[list[Glimpse]], list[Flaw]]:
+        """The paths that are worth embedding, and why the others are not."""
+        paths = follow(frames, [self._detector.detect(frame.image, still=still) for frame in frames])
+        least = self._smallest_face * _SIZE_ALLOWANCE
+        large = [path for path in paths if max(quality.size(glimpse.detection) for glimpse in path) >= least]
+        return large, [Flaw.SMALL] * (len(paths) - len(large))
+
+    def embed(self, slice_: Slice, paths: Sequence[list[Glimpse]], turned_away: Sequence[Flaw]) -> Observation:
+        found = [self._faces_along(path) for path in paths]
+        faces = _without_doubles([face for along in found for face in along])
+        return Observation(slice_, tuple(faces), (*turned_away, *(Flaw.UNCERTAIN for along in found if not along)))
 
     def _faces_along(self, path: list[Glimpse]) -> list[Face]:
         """Embed the best frame of each half. If they disagree, the path passed from one face to another."""
@@ -74,7 +81,7 @@ class Observer:
         crop = align(image, detection.landmarks)
         worth, flaw = quality.assess(detection, image, crop, self._smallest_face)
         feature, strength = self._embedder.embed(crop)
-        return _Shot(_within(detection.box, image), worth * strength, flaw, crop, feature)
+        return _Shot(glimpse.in_whole_frame(_within(detection.box, image)), worth * strength, flaw, crop, feature)
 
 
 def _fuse(path: list[Glimpse], shots: list[_Shot]) -> Face:
@@ -86,8 +93,8 @@ def _fuse(path: list[Glimpse], shots: list[_Shot]) -> Face:
         start=first.frame.time,
         end=last.frame.time,
         box=best.box,
-        first_box=first.detection.box,
-        last_box=last.detection.box,
+        first_box=first.in_whole_frame(first.detection.box),
+        last_box=last.in_whole_frame(last.detection.box),
         quality=best.quality,
         flaw=best.flaw,
         feature=(feature / np.linalg.norm(feature)).astype(np.float32),

@@ -3,16 +3,35 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from facestream.records import Frame
+import numpy as np
+
+from facestream.records import Box, Frame
 from facestream.vision.detector import Detection
 
 # In face sizes between two detections. Appearance is checked later, so this can be generous.
 _LONGEST_STEP = 1.5
+_CUT_OUT_MARGIN = 0.45
 
 
 class Glimpse(NamedTuple):
+    """A detection in a frame, or in a piece of one whose top left corner was at `origin`."""
+
     frame: Frame
     detection: Detection
+    origin: tuple[int, int] = (0, 0)
+
+    def in_whole_frame(self, box: Box) -> Box:
+        return box._replace(x=box.x + self.origin[0], y=box.y + self.origin[1])
+
+    def cut_out(self) -> "Glimpse":
+        """With only the pixels that embedding can need."""
+        x, y, width, height = self.detection.box
+        margin = round(max(width, height) * _CUT_OUT_MARGIN)
+        left, top = max(x - margin, 0), max(y - margin, 0)
+        piece = self.frame.image[top : y + height + margin, left : x + width + margin]
+        landmarks = self.detection.landmarks - np.array([left, top], np.float32)
+        moved = Detection(Box(x - left, y - top, width, height), landmarks, self.detection.score)
+        return Glimpse(Frame(self.frame.time, piece), moved, (self.origin[0] + left, self.origin[1] + top))
 
 
 def follow(frames: Sequence[Frame], detections: Sequence[Sequence[Detection]]) -> list[list[Glimpse]]:

@@ -1,0 +1,91 @@
+"""`facestream feed` and `facestream submit`."""
+
+import signal
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from facestream.cli.options import Camera, Config, Data, Models, Redo, Sequential, Start
+from facestream.cli.run import count_and_tell
+from facestream.cli.terminal import say
+from facestream.errors import UsageError, needs_cluster_extra
+from facestream.operations.plan import camera_name
+from facestream.settings import Settings, load_settings
+from facestream.site import Site
+from facestream.sources.rtsp import camera_at, is_rtsp
+
+
+def feed(
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SOURCE...", help="Videos, photos, folders or RTSP addresses.")
+    ],
+    wait: Annotated[bool, typer.Option("--wait", help="Return when the topology has stored the frames.")] = False,
+    camera: Camera = None,
+    start: Start = None,
+    sequential: Sequential = False,
+    redo: Redo = False,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Send frames to Kafka, for the topology to count."""
+    settings = load_settings(config, data=data, models=models)
+    settings.require_cluster()
+    if any(map(is_rtsp, sources)):
+        if not all(map(is_rtsp, sources)) or wait or start or sequential or redo:
+            raise UsageError("RTSP streams never end: feed them apart from files, and with no option but --camera")
+        _feed_cameras(settings, sources, camera)
+        return
+    with Site(data, models=models, config=config) as site:
+        count_and_tell(
+            lambda progress: site.feed(
+                sources, camera=camera, start=start, sequential=sequential, redo=redo, wait=wait, progress=progress
+            ),
+            doing="Sending",
+            done="Counted" if wait else "Sent",
+            redo=redo,
+        )
+
+
+def submit(
+    local: Annotated[bool, typer.Option("--local", help="Run it here, in Storm's LocalCluster.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace the site's running topology.")] = False,
+    replay: Annotated[bool, typer.Option("--replay", help="Read again from the oldest frame in Kafka.")] = False,
+    stop: Annotated[bool, typer.Option("--stop", help="Stop the site's topology instead.")] = False,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Submit the counting topology to Storm's Nimbus."""
+    settings = load_settings(config, data=data, models=models)
+    settings.require_cluster()
+    if stop and (local or force or replay):
+        raise UsageError("--stop takes no other option")
+    with needs_cluster_extra():
+        from facestream.storm import submit as storm
+    if local:
+        with _until_stopped():
+            storm.run_locally(settings, replay=replay)
+    elif stop:
+        storm.stop(settings)
+        say(f"Stopped the topology {storm.topology_name(settings)}.")
+    else:
+        storm.submit(settings, force=force, replay=replay)
+        say(f"Submitted the topology {storm.topology_name(settings)}. Send it frames with 'facestream feed'.")
+
+
+def _feed_cameras(settings: Settings, addresses: list[str], camera: str | None) -> None:
+    cameras = {camera_at(address) if camera is None else camera_name(camera): address for address in addresses}
+    if len(cameras) < len(addresses):
+        raise UsageError("two streams would be the same camera; feed each by itself, with its own --camera")
+    with needs_cluster_extra():
+        from facestream.operations.feed import feed_cameras
+    say(f"Following {', '.join(cameras)}; Ctrl-C stops.")
+    with _until_stopped():
+        feed_cameras(settings, cameras, say)
+
+
+def _until_stopped() -> suppress:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    return suppress(KeyboardInterrupt)

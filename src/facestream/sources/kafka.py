@@ -1,0 +1,155 @@
+"""A site's topics, and the clients that reach them."""
+
+import logging
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+import kafka
+from kafka.errors import KafkaConfigurationError, KafkaError, MessageSizeTooLargeError, TopicAlreadyExistsError
+
+from facestream.cluster_settings import KafkaSettings
+from facestream.errors import ServiceError, UsageError
+from facestream.sources.messages import LARGEST_MESSAGE, FrameMessage, headers_for
+from facestream.sources.streams import Position
+
+_CLIENTS = (kafka.KafkaAdminClient, kafka.KafkaConsumer, kafka.KafkaProducer)
+_MOST_UNSENT_BYTES = 32 << 20
+_DELIVERY_MILLISECONDS = 600_000
+_HOUR_MILLISECONDS = 3_600_000
+
+logging.getLogger("kafka").addHandler(logging.NullHandler())
+
+
+class Topics:
+    def __init__(self, settings: KafkaSettings, site: str) -> None:
+        self._settings = settings
+        self.frames, self.dead_letters, self.events = (f"facestream.{site}.{n}" for n in ("frames", "dead", "events"))
+        self.group = f"facestream.{site}"
+        for name in settings.options.keys() - {name for client in _CLIENTS for name in client.DEFAULT_CONFIG}:
+            raise UsageError(f"setting cluster.kafka.options: kafka-python has no option {name!r}")
+
+    def prepare(self) -> None:
+        """Make the topics that are missing."""
+        retention = round(self._settings.retention_hours * _HOUR_MILLISECONDS)
+        configs = {
+            # By the producer's timestamps, old footage would expire on arrival.
+            "message.timestamp.type": "LogAppendTime",
+            "retention.ms": str(retention),
+            # Kafka deletes only whole segments, and by default fills one for a week.
+            "segment.ms": str(max(retention // 24, 1000)),
+            "max.message.bytes": str(LARGEST_MESSAGE),
+        }
+        partitions = {self.frames: self._settings.partitions, self.dead_letters: 1, self.events: 1}
+        with self.explained(), closing(self._client(kafka.KafkaAdminClient)) as admin:
+            for topic in partitions.keys() - set(admin.list_topics()):
+                shape = {"num_partitions": partitions[topic], "replication_factor": self._settings.replication or -1}
+                with suppress(TopicAlreadyExistsError):
+                    admin.create_topics({topic: shape | {"configs": configs}}, wait_for_metadata=True)
+
+    def consumer(self) -> Any:
+        """It takes its partitions by hand, and commits for the site's group only when told to."""
+        fixed = {"group_id": self.group, "enable_auto_commit": False, "auto_offset_reset": "none"}
+        return self._client(
+            kafka.KafkaConsumer, fixed, receive_message_max_bytes=4 * LARGEST_MESSAGE, fetch_max_bytes=LARGEST_MESSAGE
+        )
+
+    def producer(self) -> Any:
+        sizes: dict[str, Any] = {"max_request_size": LARGEST_MESSAGE, "batch_size": 1 << 20}
+        return self._client(kafka.KafkaProducer, delivery_timeout_ms=_DELIVERY_MILLISECONDS, **sizes)
+
+    def finished_offsets(self) -> Iterator[dict[int, int]]:
+        """Each partition's lowest unfinished offset, afresh at every step; nothing while the brokers are away."""
+        with self.explained(), closing(self._client(kafka.KafkaAdminClient)) as admin:
+            while True:
+                offsets = {}
+                with suppress(KafkaError):
+                    offsets = admin.list_group_offsets(self.group)[self.group]
+                yield {part.partition: kept.offset for part, kept in offsets.items() if part.topic == self.frames}
+
+    def rewind(self) -> None:
+        with self.explained(), closing(self.consumer()) as consumer:
+            parts = [kafka.TopicPartition(self.frames, n) for n in consumer.partitions_for_topic(self.frames)]
+            consumer.assign(parts)
+            consumer.commit(
+                {p: kafka.OffsetAndMetadata(first) for p, first in consumer.beginning_offsets(parts).items()}
+            )
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except KafkaConfigurationError as error:
+            raise UsageError(f"setting cluster.kafka.options: {error}") from None
+        except KafkaError as error:
+            raise ServiceError(f"Kafka at {', '.join(self._settings.servers)}: {str(error)[:300]}") from None
+
+    def _client(self, kind: Any, fixed: dict[str, Any] | None = None, /, **defaults: Any) -> Any:
+        own = {name: value for name, value in self._settings.options.items() if name in kind.DEFAULT_CONFIG}
+        options = {"bootstrap_timeout_ms": 10_000, "reconnect_backoff_max_ms": 2000} | defaults | own | (fixed or {})
+        with self.explained():
+            return kind(**options | {"bootstrap_servers": self._settings.servers})
+
+
+class FrameSender:
+    """Sends frames with bounded memory: kafka-python itself would queue them without end."""
+
+    def __init__(self, topics: Topics) -> None:
+        self.sent: dict[int, tuple[int, int]] = {}
+        """Each partition's first and last offset."""
+        self._topics, self._producer = topics, topics.producer()
+        self._unsent: deque[tuple[Any, int]] = deque()
+        self._unsent_bytes = 0
+
+    def send(self, message: FrameMessage) -> None:
+        with self._topics.explained():
+            future = self._producer.send(
+                self._topics.frames, message.jpeg, message.camera.encode(), headers_for(message)
+            )
+            self._unsent.append((future, len(message.jpeg)))
+            self._unsent_bytes += len(message.jpeg)
+            while self._unsent and (self._unsent_bytes > _MOST_UNSENT_BYTES or self._unsent[0][0].is_done):
+                self._await_oldest()
+
+    def flush(self) -> None:
+        with self._topics.explained():
+            while self._unsent:
+                self._await_oldest()
+
+    def close(self) -> None:
+        self._producer.close(timeout=5)
+
+    def _await_oldest(self) -> None:
+        future, size = self._unsent.popleft()
+        stored = future.get()
+        self._unsent_bytes -= size
+        self.sent[stored.partition] = self.sent.get(stored.partition, (stored.offset,))[0], stored.offset
+
+
+class DeadLetters:
+    def __init__(self, topics: Topics) -> None:
+        self._topics = topics
+        self._producer: Any = None
+
+    def send(
+        self,
+        position: Position,
+        reason: str,
+        key: bytes | None,
+        value: bytes | None,
+        headers: Sequence[tuple[str, bytes]],
+    ) -> None:
+        """Returns once it is stored."""
+        why = [
+            ("reason", reason.encode()),
+            ("partition", b"%d" % position.partition),
+            ("offset", b"%d" % position.offset),
+        ]
+        with self._topics.explained():
+            self._producer = self._producer or self._topics.producer()
+            try:
+                self._producer.send(self._topics.dead_letters, value or b"", key, [*headers, *why]).get(timeout=10)
+            except (MessageSizeTooLargeError, AssertionError, TypeError, ValueError):
+                # The original cannot be sent on as it is; the reason still can.
+                self._producer.send(self._topics.dead_letters, b"", None, why).get(timeout=10)

@@ -1,0 +1,112 @@
+"""The format of a frame in Kafka: the camera as key, one JPEG as value, and its capture time in the header `time`."""
+
+import io
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from importlib import import_module
+from typing import Any, NamedTuple, TypeAlias
+
+import PIL.Image
+from pydantic import TypeAdapter, ValidationError
+
+from facestream.errors import FacestreamError, UnreadableError, UsageError
+from facestream.records import Recording
+from facestream.times import Time, parse_time, to_datetime
+
+LARGEST_MESSAGE = 16 << 20
+_MOST_PIXELS, _LONGEST_NAME = 120_000_000, 255
+
+Decoder: TypeAlias = Callable[[Any], tuple[str, datetime, bytes]]
+"""From a kafka-python record to its camera, capture time and JPEG."""
+
+
+@dataclass(frozen=True, slots=True)
+class FromFile:
+    """What `feed` adds to a file's frames. Their spans tile the recording, so its receipts end up covering it."""
+
+    recording: Recording
+    start: Time
+    end: Time
+    still: bool
+
+
+class FrameMessage(NamedTuple):
+    camera: str
+    time: Time
+    jpeg: bytes
+    file: FromFile | None = None
+
+    @property
+    def source(self) -> str:
+        return self.file.recording.source if self.file else f"camera:{self.camera}"
+
+
+_FROM_FILE = TypeAdapter(FromFile)
+
+
+def headers_for(message: FrameMessage) -> list[tuple[str, bytes]]:
+    headers = [("time", to_datetime(message.time, UTC).isoformat().encode())]
+    return [*headers, ("facestream-file", json.dumps(asdict(message.file)).encode())] if message.file else headers
+
+
+def load_decoder(name: str | None) -> Decoder:
+    if name is None:
+        return _standard_decoder
+    module, _, function = name.partition(":")
+    try:
+        decoder: Decoder = getattr(import_module(module), function)
+    except (ImportError, AttributeError) as error:
+        raise UsageError(f"setting cluster.kafka.decoder: {error}") from None
+    return decoder
+
+
+def decode(record: Any, decoder: Decoder) -> FrameMessage:
+    """Raises UnreadableError, with the reason, for a message that is not a frame."""
+    from_file = dict(record.headers).get("facestream-file")
+    try:
+        camera, captured, jpeg = (_standard_decoder if from_file else decoder)(record)
+        if captured.utcoffset() is None:
+            raise UnreadableError("its time has no offset")
+        if not 0 < len(camera.strip().encode()) <= _LONGEST_NAME or "\0" in camera:
+            raise UnreadableError(f"its camera's name is empty, over {_LONGEST_NAME} bytes, or holds a NUL")
+        message = FrameMessage(camera.strip(), parse_time(captured, UTC), bytes(jpeg))
+    except FacestreamError as error:
+        raise UnreadableError(str(error)) from None
+    except Exception as error:  # a user's decoder can raise anything, and its text could hold the picture
+        raise UnreadableError(f"the decoder raised {type(error).__name__}") from None
+    _check_jpeg(message.jpeg)
+    return message._replace(file=_file_of(from_file, message.time)) if from_file else message
+
+
+def _standard_decoder(record: Any) -> tuple[str, datetime, bytes]:
+    time = dict(record.headers).get("time")
+    if not record.key or not time:
+        raise UnreadableError("it has no header 'time'" if record.key else "it has no key, which names the camera")
+    try:
+        return record.key.decode(), datetime.fromisoformat(time.decode()), record.value or b""
+    except ValueError:
+        raise UnreadableError("its key is not UTF-8, or its header 'time' is not ISO 8601") from None
+
+
+def _check_jpeg(jpeg: bytes) -> None:
+    """Reads the header alone; the detect bolt finds damage further in."""
+    try:
+        with PIL.Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as picture:
+            too_large = picture.width * picture.height > _MOST_PIXELS
+    except PIL.Image.DecompressionBombError:
+        too_large = True
+    except (OSError, ValueError, SyntaxError):
+        raise UnreadableError("its value is not a JPEG") from None
+    if too_large:
+        raise UnreadableError(f"its picture has over {_MOST_PIXELS:,} pixels")
+
+
+def _file_of(header: bytes, time: Time) -> FromFile:
+    with suppress(ValidationError):
+        file = _FROM_FILE.validate_json(header)
+        if file.recording.start <= file.start <= time < file.end < 1 << 62:
+            return file
+    raise UnreadableError("its header 'facestream-file' is damaged")

@@ -1,0 +1,95 @@
+"""Cutting frames into slices as they arrive, in any order and perhaps more than once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from facestream.records import SLICE_LENGTH, Slice
+from facestream.sources.messages import FrameMessage
+from facestream.sources.slicing import slice_start, tick
+from facestream.times import Spans, Time
+
+
+class Position(NamedTuple):
+    partition: int
+    offset: int
+
+
+class Arrival(NamedTuple):
+    """A frame, and the stretch of its source's time that it stands for."""
+
+    message: FrameMessage
+    position: Position
+    start: Time
+    end: Time
+
+
+@dataclass(frozen=True)
+class Cut:
+    arrivals: list[Arrival]
+    previous: Time | None
+
+    @property
+    def slice(self) -> Slice:
+        first = self.arrivals[0]
+        return Slice(first.message.source, first.message.camera, first.start, self.arrivals[-1].end, self.previous)
+
+    def without(self, covered: Spans) -> Iterator["Cut"]:
+        """What is left after receipts have covered some of its frames."""
+        previous = self.previous
+        for is_covered, run in groupby(self.arrivals, key=lambda arrival: arrival.message.time in covered):
+            if not is_covered:
+                yield Cut(list(run), previous)
+            previous = None
+
+
+class StreamSlicer:
+    """One source's slices. Each claims just its frames' time, so none can hide a frame that comes late."""
+
+    def __init__(self, covered: Spans, rate: float) -> None:
+        self.finished: list[Cut] = []
+        self._claimed, self._rate = covered, rate
+        self._open: list[Arrival] = []
+        self._last: Arrival | None = None
+        self._previous: Time | None = None
+
+    def add(self, message: FrameMessage, position: Position) -> bool:
+        """False if the frame is not needed: its tick already has one."""
+        if message.time in self._claimed:
+            return False
+        arrival = Arrival(message, position, *self._span_of(message))
+        follows_on = self._last is not None and self._last.end == arrival.start
+        if not follows_on or (self._open and slice_start(self._open[0].message.time) != slice_start(message.time)):
+            self.flush()
+        if not self._open:
+            self._previous = self._last.message.time if self._last and follows_on else None
+        self._open.append(arrival)
+        self._last = arrival
+        self._claimed.add(arrival.start, arrival.end)
+        if arrival.end >= slice_start(message.time) + SLICE_LENGTH or self.is_at_end:
+            self.flush()
+        return True
+
+    def flush(self) -> None:
+        if self._open:
+            self.finished.append(Cut(self._open, self._previous))
+            self._open = []
+
+    @property
+    def is_at_end(self) -> bool:
+        file = self._last.message.file if self._last else None
+        return file is not None and file.end >= file.recording.end
+
+    def _span_of(self, message: FrameMessage) -> tuple[Time, Time]:
+        if message.file:
+            return message.file.start, message.file.end
+        start, end = tick(message.time, self._rate)
+        # A slow camera leaves ticks empty. Claiming them keeps its receipts in one piece.
+        if (
+            self._last
+            and 0 < start - self._last.end <= SLICE_LENGTH
+            and not self._claimed.touches(self._last.end, start)
+        ):
+            start = self._last.end
+        return start, end

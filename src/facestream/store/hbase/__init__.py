@@ -1,0 +1,1 @@
+"""The store for a cluster: records in HBase, crops in HDFS."""

@@ -1,0 +1,93 @@
+"""Working out, from a journal entry and the records before it, every row that it changes."""
+
+import json
+from dataclasses import dataclass
+
+from facestream.records import PersonId, SightingId
+from facestream.store.contract import JOURNAL_LENGTH
+from facestream.store.hbase import rows
+from facestream.store.hbase.reads import HBaseReads, document_key, receipts_prefix
+from facestream.store.hbase.rows import Address, Mark, Rows, key
+from facestream.store.hbase.segments import Location
+from facestream.store.hbase.tables import Cells, Table
+from facestream.store.journal import Entry
+from facestream.times import Spans, Time
+
+
+@dataclass
+class Evidence:
+    """What a commit brings besides its entry."""
+
+    sightings: dict[SightingId, Cells]
+    codes: dict[SightingId, tuple[int, str, bytes]]
+    """Day, space and code."""
+
+
+@dataclass
+class Changes:
+    rows: dict[Address, Cells | None]
+    wipes: list[Location]
+    people_gained: int
+
+
+def entry_key(number: int) -> bytes:
+    return b"entry/" + key(number)
+
+
+def document_cells(body: object) -> Cells | None:
+    return None if body is None else {"body": json.dumps(body).encode()}
+
+
+def changes_for(entry: Entry, evidence: Evidence, store: HBaseReads, gap: Time) -> Changes:
+    old = store.cells({*entry.links, *entry.extensions, *entry.indexed, *entry.removed})
+    removed = set(entry.removed)
+    kept = {id_: cells for id_, cells in (evidence.sightings | old).items() if id_ not in removed}
+    new = {id_: _updated(id_, cells, entry) for id_, cells in kept.items()}
+    for place, id_ in enumerate(entry.indexed):
+        if id_ in new and "code" not in new[id_]:
+            day, space, code = evidence.codes[id_]
+            new[id_] |= {"code": code, "space": space.encode(), "index": key(day, entry.number, place)}
+
+    people = {cells["person"].decode() for cells in (*old.values(), *new.values())}
+    marks, before = store.marks(people)
+    after, gained = Rows(), 0
+    for person, own in _moved(marks, old, new).items():
+        after |= rows.person_rows(person, own, gap)
+        gained += bool(own) - bool(marks[person])
+    for layout, sightings in ((before, old), (after, new)):
+        for id_, cells in sightings.items():
+            layout |= rows.sighting_rows(id_, cells)
+    for source in {*entry.withdrawn, *(receipt.source for receipt in entry.receipts)}:
+        spans = store.receipts(source)
+        before |= _receipt_rows(source, spans)
+        added = [(start, end) for own, start, end in entry.receipts if own == source]
+        after |= _receipt_rows(source, Spans([*([] if source in entry.withdrawn else spans.spans), *added]))
+
+    changed = rows.difference(before, after)
+    for kind, bodies in entry.documents.items():
+        changed |= {(Table.DOCUMENTS, document_key(kind, name)): document_cells(body) for name, body in bodies.items()}
+    changed[Table.JOURNAL, entry_key(entry.number)] = {"entry": entry.model_dump_json(exclude={"state"}).encode()}
+    if entry.number > JOURNAL_LENGTH:
+        changed[Table.JOURNAL, entry_key(entry.number - JOURNAL_LENGTH)] = None
+    return Changes(changed, [Location(*json.loads(old[id_]["crop"])) for id_ in removed if id_ in old], gained)
+
+
+def _updated(id_: SightingId, cells: Cells, entry: Entry) -> Cells:
+    sighting = rows.to_sighting(id_, cells)
+    sighting.link = entry.links.get(id_, sighting.link)
+    sighting.end, sighting.last_box = entry.extensions.get(id_, (sighting.end, sighting.last_box))
+    return cells | rows.sighting_cells(sighting)
+
+
+def _moved(
+    marks: dict[PersonId, list[Mark]], old: dict[SightingId, Cells], new: dict[SightingId, Cells]
+) -> dict[PersonId, list[Mark]]:
+    moved = {person: [mark for mark in own if mark.id not in old] for person, own in marks.items()}
+    for id_, cells in new.items():
+        sighting = rows.to_sighting(id_, cells)
+        moved[sighting.person].append(Mark(id_, sighting.start, sighting.end, sighting.camera, sighting.stored))
+    return moved
+
+
+def _receipt_rows(source: str, spans: Spans) -> Rows:
+    return {(Table.JOURNAL, receipts_prefix(source) + key(start)): {"end": b"%d" % end} for start, end in spans.spans}

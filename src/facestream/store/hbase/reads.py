@@ -1,0 +1,137 @@
+"""Reading a site's records from its tables."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import Any
+
+from facestream.records import PersonId, Sighting, SightingId
+from facestream.store.contract import CodeBatch, Presence, Rank, Store, Timeline, in_batches
+from facestream.store.hbase import rows
+from facestream.store.hbase.rows import BY_END, BY_RANK, BY_START, BY_STORING, Mark, key, numbers
+from facestream.store.hbase.tables import Cells, Table, Tables
+from facestream.times import DAY, Spans, Time
+
+_LAST = b"\xff" * 9
+
+
+def receipts_prefix(source: str) -> bytes:
+    return b"receipt/" + source.encode() + b"\0"
+
+
+def document_key(kind: str, name: str) -> bytes:
+    return f"{kind}\0{name}".encode()
+
+
+class HBaseReads(Store):
+    tables: Tables
+
+    def cells(self, ids: Collection[SightingId], *columns: str) -> dict[SightingId, Cells]:
+        """Rows of HashTable, expired or not."""
+        found = self.tables.rows(Table.HASH, [rows.sighting_key(id_) for id_ in ids if id_ >= 0], columns)
+        return {int.from_bytes(row) >> 1: cells for row, cells in found.items()}
+
+    def marks(self, people: Collection[PersonId]) -> tuple[dict[PersonId, list[Mark]], rows.Rows]:
+        """Each person's sightings, expired or not, and the rows that hold them now."""
+        heads = self.tables.rows(Table.TIMES, [person.encode() for person in people if person])
+        heads = {person: cells for person, cells in heads.items() if "days" in cells}
+        days = [
+            rows.day_key(person.decode(), day) for person, cells in heads.items() for day in json.loads(cells["days"])
+        ]
+        by_day, marks = self.tables.rows(Table.TIMES, days), {person: list[Mark]() for person in people}
+        for row, cells in by_day.items():
+            marks[row.decode().partition("/")[0]] += map(Mark._make, json.loads(cells["sightings"]))
+        current = {(Table.TIMES, row): cells for row, cells in (heads | by_day).items()}
+        return marks, current | {(Table.ORDER, cells["rank"]): {} for cells in heads.values()}
+
+    def sightings(self, ids: Collection[SightingId]) -> list[Sighting]:
+        horizon = self.horizon()
+        return [sighting for sighting in self._sightings(ids) if sighting.stored > horizon]
+
+    def sightings_of(self, people: Collection[PersonId]) -> list[Sighting]:
+        listed = {mark.id for marks in self.marks(people)[0].values() for mark in marks}
+        # In the middle of a commit, a sighting may still be listed under its former person.
+        return [sighting for sighting in self.sightings(listed) if sighting.person in people]
+
+    def sightings_from(self, source: str) -> list[Sighting]:
+        spans = self.receipts(source).spans
+        within = self._captured(key(spans[0][0]), key(spans[-1][1])) if spans else ()
+        return [sighting for sighting in within if sighting.source == source]
+
+    def all_sightings(self) -> Iterator[Sighting]:
+        return self._captured(b"", _LAST)
+
+    def expired(self, limit: int) -> list[Sighting]:
+        oldest = self.tables.scan(Table.ORDER, BY_STORING, BY_STORING + key(self.horizon() + 1))
+        return self._sightings(_ids(islice(oldest, limit)))
+
+    def owners(self, ids: Collection[SightingId]) -> dict[SightingId, PersonId]:
+        found, horizon = self.cells(ids, "person", "time").items(), self.horizon()
+        return {id_: cells["person"].decode() for id_, cells in found if json.loads(cells["time"])[2] > horizon}
+
+    def timelines(self) -> Iterator[Timeline]:
+        # Someone whose rank changes during the scan could come twice.
+        seen: set[PersonId] = set()
+        for page in self.tables.pages(Table.ORDER, BY_RANK, BY_RANK + _LAST):
+            ranks = {person: rank for person, rank in (rows.rank_of(*row) for row in page) if person not in seen}
+            seen.update(ranks)
+            yield from self._timelines(ranks)
+
+    def people_outside(self, start: Time | None, end: Time | None, most: int) -> list[Timeline]:
+        before = () if start is None else self.tables.pages(Table.ORDER, BY_START, BY_START + key(start + 1))
+        after = () if end is None else self.tables.pages(Table.ORDER, BY_START + key(end + 1), BY_START + _LAST)
+        people: dict[PersonId, Rank | None] = {}
+        for page in chain(before, after):
+            people |= dict.fromkeys(self.owners(_ids(page)).values())
+            if len(people) >= most:
+                break
+        return list(islice(self._timelines(people), most))
+
+    def newest_capture(self, not_after: Time) -> Time | None:
+        horizon = self.horizon()
+        for row, cells in self.tables.scan(Table.ORDER, BY_END, BY_END + _LAST):
+            start, stored = json.loads(cells["time"])
+            if start <= not_after and stored > horizon:
+                return -numbers(row[1:])[0]
+        return None
+
+    def codes(self, space: str) -> Iterator[CodeBatch]:
+        return in_batches(
+            (numbers(row)[0], numbers(cells["sighting"])[0], cells["code"])
+            for row, cells in self.tables.scan(Table.INDEX, key(self.horizon() // DAY), _LAST)
+            if cells["space"] == space.encode()
+        )
+
+    def codes_of(self, ids: Collection[SightingId]) -> Iterator[CodeBatch]:
+        found = self.cells(ids, "index", "code").items()
+        return in_batches((numbers(cells["index"])[0], id_, cells["code"]) for id_, cells in found)
+
+    def receipts(self, source: str) -> Spans:
+        prefix = receipts_prefix(source)
+        found = self.tables.scan(Table.JOURNAL, prefix, prefix + _LAST)
+        return Spans((numbers(row[len(prefix) :])[0], int(cells["end"])) for row, cells in found)
+
+    def document(self, kind: str, key: str) -> Any:
+        return json.loads(self.tables.row(Table.DOCUMENTS, document_key(kind, key)).get("body", b"null"))
+
+    def documents(self, kind: str, prefix: str = "") -> dict[str, Any]:
+        found = self.tables.scan(Table.DOCUMENTS, document_key(kind, prefix), document_key(kind, prefix) + _LAST)
+        return {row.decode().partition("\0")[2]: json.loads(cells["body"]) for row, cells in found}
+
+    def _sightings(self, ids: Collection[SightingId]) -> list[Sighting]:
+        found = self.cells(ids)
+        return [rows.to_sighting(id_, found[id_]) for id_ in ids if id_ in found]
+
+    def _captured(self, start: bytes, stop: bytes) -> Iterator[Sighting]:
+        for page in self.tables.pages(Table.ORDER, BY_START + start, BY_START + stop):
+            yield from self.sightings(_ids(page))
+
+    def _timelines(self, ranks: Mapping[PersonId, Rank | None]) -> Iterator[Timeline]:
+        horizon = self.horizon()
+        for person, marks in self.marks(ranks)[0].items():
+            if presences := [Presence(mark.start, mark.end, mark.camera) for mark in marks if mark.stored > horizon]:
+                yield Timeline(person, presences, ranks[person])
+
+
+def _ids(pointers: Iterable[tuple[bytes, Cells]]) -> list[SightingId]:
+    return [numbers(row[1:])[1] for row, _ in pointers]

@@ -1,0 +1,126 @@
+"""How records are laid out in rows. These are pure functions, so a change is the difference of two layouts."""
+
+import json
+import struct
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from facestream.records import Box, Link, PersonId, Reason, Sighting, SightingId
+from facestream.store.contract import Rank
+from facestream.store.hbase.tables import Cells, Table
+from facestream.times import DAY, Time
+
+Address: TypeAlias = tuple[Table, bytes]
+Rows: TypeAlias = dict[Address, Cells]
+
+# The first byte of a key in OrderTable says which order the row belongs to.
+BY_RANK, BY_START, BY_END, BY_STORING = b"r", b"c", b"e", b"s"
+_MOST_VISITS = 1 << 62
+
+
+class Mark(NamedTuple):
+    """A sighting as TimesTable lists it."""
+
+    id: SightingId
+    start: Time
+    end: Time
+    camera: str
+    stored: Time
+
+
+def key(*numbers: int) -> bytes:
+    """Keys that sort as the numbers do, negative ones too."""
+    return b"".join((number + (1 << 63)).to_bytes(8) for number in numbers)
+
+
+def numbers(packed: bytes) -> list[int]:
+    return [number - (1 << 63) for (number,) in struct.iter_unpack(">Q", packed)]
+
+
+def sighting_key(id_: SightingId) -> bytes:
+    """Ids are digests, so they spread over the regions."""
+    return (id_ << 1).to_bytes(8)
+
+
+def day_key(person: PersonId, day: int) -> bytes:
+    return f"{person}/{day}".encode()
+
+
+def rank_of(row_key: bytes, cells: Cells) -> tuple[PersonId, Rank]:
+    fewer, first_seen = numbers(row_key[1:17])
+    return row_key[17:].decode(), Rank(_MOST_VISITS - fewer, first_seen, int(cells["gap"]))
+
+
+def to_sighting(id_: SightingId, cells: Cells) -> Sighting:
+    source, camera, *boxes, quality = json.loads(cells["seen"])
+    box, first_box, last_box = map(Box._make, boxes)
+    start, end, stored = json.loads(cells["time"])
+    reason, score, threshold = json.loads(cells["link"])
+    link, feature = (
+        Link(cells["person"].decode(), Reason(reason), score, threshold),
+        np.frombuffer(cells["feature"], "<f4"),
+    )
+    return Sighting(
+        id_, source, camera, start, end, box, first_box, last_box, quality, feature, stored, link, "code" in cells
+    )
+
+
+def sighting_cells(s: Sighting) -> Cells:
+    return {
+        "person": s.person.encode(),
+        "link": _json(s.link[1:]),
+        "time": _json([s.start, s.end, s.stored]),
+        "seen": _json([s.source, s.camera, s.box, s.first_box, s.last_box, s.quality]),
+        "feature": s.feature.astype("<f4").tobytes(),
+    }
+
+
+def sighting_rows(id_: SightingId, cells: Cells) -> Rows:
+    """Its row in HashTable, and every row that points to it."""
+    start, end, stored = json.loads(cells["time"])
+    pointer = {"time": _json([start, stored])}
+    rows: Rows = {
+        (Table.HASH, sighting_key(id_)): cells,
+        (Table.ORDER, BY_START + key(start, id_)): pointer,
+        (Table.ORDER, BY_END + key(-end, id_)): pointer,
+        (Table.ORDER, BY_STORING + key(stored, id_)): pointer,
+    }
+    if "code" in cells:
+        rows[Table.INDEX, cells["index"]] = {"sighting": key(id_), "space": cells["space"], "code": cells["code"]}
+    return rows
+
+
+def person_rows(person: PersonId, marks: Iterable[Mark], gap: Time) -> Rows:
+    """A row for each UTC day of capture, one that lists those days, and the person's place in the ranking."""
+    days, visits, reached = defaultdict(list), Counter[int](), None
+    ordered = sorted(marks, key=lambda mark: (mark.start, mark.id))
+    for mark in ordered:
+        days[mark.start // DAY].append(mark)
+        visits[mark.start // DAY] += reached is None or mark.start - reached > gap
+        reached = mark.end if reached is None else max(reached, mark.end)
+    if not ordered:
+        return {}
+    rank = BY_RANK + key(_MOST_VISITS - visits.total(), ordered[0].start) + person.encode()
+    # These two must outlast the newest sighting's TTL, so they change whenever there is a newer one.
+    renewed = _json(max(mark.stored for mark in ordered))
+    rows: Rows = {
+        (Table.TIMES, person.encode()): {"days": _json(list(days)), "rank": rank, "stored": renewed},
+        (Table.ORDER, rank): {"gap": _json(gap), "stored": renewed},
+    }
+    for day, own in days.items():
+        cells = {"sightings": _json(own), "count": _json(len(own)), "times": _json(visits[day])}
+        rows[Table.TIMES, day_key(person, day)] = cells
+    return rows
+
+
+def difference(before: Rows, after: Rows) -> dict[Address, Cells | None]:
+    """A changed row is written whole, so that its cells reach their TTL together."""
+    changed = {address: cells for address, cells in after.items() if before.get(address) != cells}
+    return dict.fromkeys(before.keys() - after.keys()) | changed
+
+
+def _json(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()

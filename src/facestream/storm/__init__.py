@@ -1,0 +1,1 @@
+"""The cluster's runner: a streamparse topology of thin spouts and bolts."""

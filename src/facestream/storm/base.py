@@ -1,0 +1,76 @@
+"""What every spout and bolt shares, and the guards that pystorm lacks."""
+
+import time
+import traceback
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import streamparse
+
+from facestream.errors import FacestreamError, ServiceError
+from facestream.operations.context import Context
+from facestream.settings import load_settings
+from facestream.times import wall_clock
+
+_COMPLAINT_SECONDS = 10
+
+
+class Component(streamparse.storm.component.Component):  # type: ignore[misc]
+    _complained = float("-inf")
+
+    @cached_property
+    def site(self) -> Context:
+        """Opened at first use, so that a server which is down fails a tuple and not the worker."""
+        return Context(load_settings(), wall_clock, create=True)
+
+    def tasks_of(self, component: str) -> list[int]:
+        return sorted(int(task) for task, name in self.context["task->component"].items() if name == component)
+
+    @property
+    def share(self) -> tuple[int, int]:
+        """This task's number among its component's, and how many there are."""
+        tasks = self.tasks_of(self.component_name)
+        return tasks.index(self.task_id), len(tasks)
+
+    def warn(self, message: str) -> None:
+        """Shown as the component's last error in Storm's UI, and in the worker's log."""
+        self.send_message({"command": "error", "msg": message})
+
+    def complain(self, error: FacestreamError) -> None:
+        if time.monotonic() - self._complained > _COMPLAINT_SECONDS:
+            self._complained = time.monotonic()
+            self.warn(str(error))
+
+    def raise_exception(self, exception: BaseException, tup: object = None) -> None:
+        """pystorm would add the tuple, and with it faces, to the log."""
+        self.warn("".join(traceback.format_exception(exception)))
+        self.send_message({"command": "sync"})
+
+    def send_message(self, message: dict[str, Any]) -> None:
+        """pystorm drops a tuple that it cannot serialize, and still acks its input."""
+        if message.get("command") == "emit":
+            _check_flat(message["tuple"])
+        super().send_message(message)
+
+
+class Bolt(Component, streamparse.Bolt):  # type: ignore[misc]
+    """A streamparse bolt that logs no tuple and loses none in silence. A ServiceError fails the tuple for a replay."""
+
+    def _run(self) -> None:
+        try:
+            super()._run()
+        except ServiceError as error:
+            self.complain(error)
+            self.service_failed()
+            self._current_tups: list[Any] = []
+
+    def service_failed(self) -> None:
+        for tup in self._current_tups:
+            self.fail(tup)
+
+
+def _check_flat(values: Sequence[object]) -> None:
+    for value in values:
+        if value is not None and type(value) not in (str, int, bool):
+            raise TypeError(f"a tuple holds only str, int, bool and None, not {type(value).__name__}; use JSON text")

@@ -1,0 +1,36 @@
+"""What travels with a topology: the settings, and the files of users' own bolts and decoder.
+
+They go in the jar rather than in Storm's configuration, which its UI and logs show, passwords and all.
+"""
+
+import json
+import sys
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from facestream.settings import Settings
+from facestream.sources.messages import load_decoder
+from facestream.storm.launch import SETTINGS_FILE
+
+
+def resources_for(topology: Any, settings: Settings) -> dict[str, bytes]:
+    decoder = settings.require_cluster().kafka.decoder
+    modules = {spec.component_cls.__module__ for spec in topology.specs} | {load_decoder(decoder).__module__}
+    # A module inside a package has to be installed on the supervisors.
+    files = [Path(sys.modules[name].__file__ or "") for name in modules if not sys.modules[name].__package__]
+    # A retention that was not given must stay so, or the default would replace the one that the store remembers.
+    left_out = {"data", "workers"} | (set() if settings.given("retention_days") else {"retention_days"})
+    variables = {
+        f"FACESTREAM_{name.upper()}": value if isinstance(value, str) else json.dumps(value)
+        for name, value in settings.model_dump(mode="json", exclude=left_out, exclude_none=True).items()
+    }
+    return {SETTINGS_FILE: json.dumps(variables).encode(), **{file.name: file.read_bytes() for file in files}}
+
+
+def write_jar(path: Path, topology: Any, settings: Settings) -> Path:
+    with zipfile.ZipFile(path, "w") as jar:
+        jar.mkdir("resources")
+        for name, content in resources_for(topology, settings).items():
+            jar.writestr(f"resources/{name}", content)
+    return path

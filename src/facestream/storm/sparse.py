@@ -1,0 +1,34 @@
+"""The hook that lets `sparse submit` work from facestream's settings, with no Leiningen."""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import streamparse.cli.submit
+from streamparse.util import get_topology_definition, get_topology_from_file
+
+from facestream.errors import FacestreamError
+from facestream.settings import load_settings
+from facestream.storm.jar import write_jar
+from facestream.storm.submit import prepare
+
+# The jar holds passwords. This folder is private, and goes when the process ends.
+_scratch = TemporaryDirectory()
+
+
+def pre_submit(name: str, environment: str, environment_config: dict[str, Any], options: dict[str, Any]) -> None:
+    settings = load_settings()
+    try:
+        prepare(settings)
+    except FacestreamError as error:
+        sys.exit(f"facestream: {error}")
+    environment_config["nimbus"] = settings.require_cluster().storm.nimbus
+
+    def build_jar(simple_jar: bool) -> str:
+        # streamparse sets this after the hooks have run.
+        topology = get_topology_from_file(get_topology_definition(options["topology.original_name"].lstrip("/"))[1])
+        return str(write_jar(Path(_scratch.name, "topology.jar"), topology, settings))
+
+    # streamparse has no setting for how its jar is built; that is why its version is pinned.
+    streamparse.cli.submit.jar_for_deploy = build_jar

@@ -1,0 +1,103 @@
+"""The spout, and the bolts up to the writer. Each wraps a stage that `run` uses too."""
+
+import json
+import time
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import streamparse
+from streamparse import Stream
+
+from facestream.errors import ServiceError
+from facestream.identity.shortlists import Shard
+from facestream.local.worker import observer_for
+from facestream.records import Frame
+from facestream.sources.jpeg import from_jpeg
+from facestream.sources.kafka import DeadLetters, Topics
+from facestream.sources.messages import FrameMessage, headers_for
+from facestream.storm import wire
+from facestream.storm.base import Bolt, Component
+from facestream.storm.intake import Intake
+
+_PAUSE_SECONDS = 1
+
+
+class FrameSpout(Component, streamparse.Spout):  # type: ignore[misc]
+    outputs = ("key", "slice", "frames")
+
+    @cached_property
+    def _intake(self) -> Intake:
+        return Intake(self.site, *self.share, self.warn)
+
+    def next_tuple(self) -> None:
+        try:
+            if taken := self._intake.take():
+                key, cut = taken
+                self.emit([key, *wire.pack_cut(cut)], tup_id=key)
+        except ServiceError as error:
+            self.complain(error)
+            time.sleep(_PAUSE_SECONDS)
+
+    def ack(self, key: str) -> None:
+        self._intake.done(key)
+
+    def fail(self, key: str) -> None:
+        self._intake.failed(key)
+
+
+class DetectBolt(Bolt):
+    outputs = ("key", "slice", "paths")
+
+    @cached_property
+    def _dead_letters(self) -> DeadLetters:
+        return DeadLetters(Topics(self.site.settings.require_cluster().kafka, self.site.settings.site))
+
+    def process(self, tup: Any) -> None:
+        label, frames = wire.Label.unpack(tup.values.slice), []
+        for moment, jpeg, position in wire.unpack_frames(tup.values.frames):
+            if (image := from_jpeg(jpeg)) is None:
+                camera, headers = label.slice.camera, headers_for(FrameMessage("", moment, jpeg))
+                self._dead_letters.send(position, "its JPEG is damaged", camera.encode(), jpeg, headers)
+            else:
+                frames.append(Frame(moment, image))
+        paths, turned_away = observer_for(self.site.recipe).detect(frames, still=label.still)
+        self.emit([tup.values.key, replace(label, turned_away=tuple(turned_away)).pack(), wire.pack_paths(paths)])
+
+
+class EmbedBolt(Bolt):
+    outputs = ("key", "slice", "faces", "vectors")
+
+    def process(self, tup: Any) -> None:
+        label, paths = wire.Label.unpack(tup.values.slice), wire.unpack_paths(tup.values.paths)
+        seen = observer_for(self.site.recipe).embed(label.slice, paths, label.turned_away)
+        vectors = wire.pack_vectors([self.site.space.vectors(face.feature) for face in seen.faces])
+        self.emit(
+            [tup.values.key, replace(label, turned_away=seen.turned_away).pack(), wire.pack_faces(seen.faces), vectors]
+        )
+
+
+class HashBolt(Bolt):
+    """The faces go straight to the writer; only their codes go to every shard."""
+
+    outputs = (Stream(["key", "slice", "faces"]), Stream(["key", "codes"], name="codes"))
+
+    def process(self, tup: Any) -> None:
+        if len(vectors := wire.unpack_vectors(tup.values.vectors)):
+            self.emit([tup.values.key, wire.pack_codes(self.site.space.codes(vectors))], stream="codes")
+        self.emit([tup.values.key, tup.values.slice, tup.values.faces])
+
+
+class SearchBolt(Bolt):
+    outputs = ("key", "shortlists")
+
+    @cached_property
+    def _shard(self) -> Shard:
+        return Shard(self.site.store, self.site.space, *self.share)
+
+    def process(self, tup: Any) -> None:
+        shortlists = self._shard.search(wire.unpack_codes(tup.values.codes))
+        self.emit([tup.values.key, json.dumps([shortlist._asdict() for shortlist in shortlists])])
+
+    def process_tick(self, tup: Any) -> None:
+        self._shard.follow_journal()

@@ -1,0 +1,121 @@
+"""Submitting the topology: to Nimbus over Thrift, or to Storm's LocalCluster."""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from streamparse.thrift import KillOptions, Nimbus
+from thriftpy2.protocol import TBinaryProtocolFactory
+from thriftpy2.rpc import make_client
+from thriftpy2.thrift import TException
+from thriftpy2.transport import TFramedTransportFactory
+
+from facestream.errors import FacestreamError, ServiceError
+from facestream.operations.context import Context
+from facestream.settings import Settings
+from facestream.sources.kafka import Topics
+from facestream.storm.jar import resources_for, write_jar
+from facestream.storm.topology import counting_topology
+from facestream.times import wall_clock
+
+_TIMEOUT_MILLISECONDS, _KILL_SECONDS = 60_000, 120
+
+
+def topology_name(settings: Settings) -> str:
+    return f"facestream_{settings.site}"
+
+
+def prepare(settings: Settings) -> Topics:
+    """Make the tables and topics, so that what is wrong with them shows here and not in a worker's log."""
+    topics = Topics(settings.require_cluster().kafka, settings.site)
+    Context(settings, wall_clock, create=True).close()
+    topics.prepare()
+    return topics
+
+
+def submit(settings: Settings, *, force: bool, replay: bool) -> None:
+    topology, name = counting_topology(settings=settings), topology_name(settings)
+    with _nimbus(settings) as nimbus, TemporaryDirectory() as folder:
+        jar, topics = write_jar(Path(folder, "topology.jar"), topology, settings), prepare(settings)
+        if _is_running(nimbus, name):
+            if not force:
+                raise FacestreamError(f"the topology {name} is already running; --force replaces it")
+            _kill(nimbus, name)
+        if replay:
+            topics.rewind()
+        location = nimbus.beginFileUpload()
+        nimbus.uploadChunk(location, jar.read_bytes())
+        nimbus.finishFileUpload(location)
+        nimbus.submitTopology(name, location, json.dumps(topology.config), topology.thrift_topology)
+
+
+def stop(settings: Settings) -> None:
+    with _nimbus(settings) as nimbus:
+        if not _is_running(nimbus, name := topology_name(settings)):
+            raise FacestreamError(f"the topology {name} is not running")
+        _kill(nimbus, name)
+
+
+def run_locally(settings: Settings, *, replay: bool) -> None:
+    """Until interrupted."""
+    home = Path(os.environ.get("STORM_HOME", "/nowhere"))
+    if not shutil.which("java") or not any(home.glob("lib/storm-server*.jar")):
+        raise FacestreamError("LocalCluster needs a JDK (17 or newer), and STORM_HOME naming a Storm 2.x folder")
+    topology, topics = counting_topology(settings=settings), prepare(settings)
+    if replay:
+        topics.rewind()
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "classes/resources").mkdir(parents=True)
+        for name, content in resources_for(topology, settings).items():
+            (folder / "classes/resources" / name).write_bytes(content)
+        for name in ("RunLocally.java", "log4j2.properties"):
+            (folder / name).write_bytes((files("facestream.storm") / name).read_bytes())
+        topology.write(str(folder / "topology.thrift"))
+        options = [
+            f"-Djava.io.tmpdir={folder}",
+            f"-Dstorm.log.dir={folder}",
+            "-Dlog4j.configurationFile=log4j2.properties",
+        ]
+        classpath = os.pathsep.join([str(folder / "classes"), str(home.absolute() / "lib/*")])
+        arguments = ["RunLocally.java", topology_name(settings), "topology.thrift"]
+        (folder / "config.json").write_text(json.dumps(topology.config), encoding="utf-8")
+        command = ["java", "-Xmx1g", *options, "-cp", classpath, *arguments, "config.json"]
+        # It ends when its standard input closes, so it cannot outlive this process.
+        with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=2, start_new_session=True) as java:
+            status = java.wait()
+    raise FacestreamError(f"LocalCluster ended with exit status {status}")
+
+
+@contextmanager
+def _nimbus(settings: Settings) -> Iterator[Any]:
+    address = settings.require_cluster().storm.nimbus
+    host, _, port = address.rpartition(":")
+    framing = {"proto_factory": TBinaryProtocolFactory(), "trans_factory": TFramedTransportFactory()}
+    try:
+        with closing(make_client(Nimbus, host, int(port), timeout=_TIMEOUT_MILLISECONDS, **framing)) as client:
+            yield client
+    except (TException, TimeoutError, ConnectionError) as error:
+        cause = getattr(error, "msg", None) or getattr(error, "message", None) or type(error).__name__
+        raise ServiceError(f"Nimbus at {address}: {cause}") from None
+
+
+def _is_running(nimbus: Any, name: str) -> bool:
+    return any(topology.name == name for topology in nimbus.getClusterInfo().topologies)
+
+
+def _kill(nimbus: Any, name: str) -> None:
+    nimbus.killTopologyWithOpts(name, KillOptions(wait_secs=0))
+    deadline = time.monotonic() + _KILL_SECONDS
+    while _is_running(nimbus, name):
+        if time.monotonic() > deadline:
+            raise ServiceError(f"Nimbus has not removed the topology {name} after {_KILL_SECONDS} s")
+        time.sleep(0.5)

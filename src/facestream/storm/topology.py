@@ -1,0 +1,60 @@
+"""The counting topology, for `facestream submit` and for users who add bolts of their own."""
+
+import shutil
+import sysconfig
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from streamparse import Grouping, Topology
+
+from facestream.cluster_settings import StormSettings
+from facestream.settings import Settings, load_settings
+from facestream.storm.base import Bolt
+from facestream.storm.publishing import EventsBolt
+from facestream.storm.stages import DetectBolt, EmbedBolt, FrameSpout, HashBolt, SearchBolt
+from facestream.storm.writing import WriterBolt
+
+__all__ = ["Bolt", "counting_topology"]
+
+_LAUNCHER = "facestream-component"
+_TICKING = {"topology.tick.tuple.freq.secs": 1}
+
+
+def counting_topology(
+    extend: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None, settings: Settings | None = None
+) -> Any:
+    """A streamparse Topology class. `extend` takes its components' specs by name, and returns more of them."""
+    storm = (settings or load_settings()).require_cluster().storm
+    frames = FrameSpout.spec("frames", par=storm.spouts)
+    detect = DetectBolt.spec("detect", [frames], storm.detect)
+    embed = EmbedBolt.spec("embed", [detect], storm.embed)
+    hashed = HashBolt.spec("hash", [embed], storm.hash)
+    search = SearchBolt.spec("search", {hashed["codes"]: Grouping.ALL}, storm.shards, _TICKING)
+    writer = WriterBolt.spec("writer", [hashed, search], 1, _TICKING)
+    events = EventsBolt.spec("events", [writer], 1, _TICKING)
+    specs = {spec.name: spec for spec in (frames, detect, embed, hashed, search, writer, events)}
+    specs |= extend(dict(specs)) if extend else {}
+
+    command = storm.command or shutil.which(_LAUNCHER, path=sysconfig.get_path("scripts")) or _LAUNCHER
+    for spec in specs.values():
+        shell = spec.component_object.shell
+        if shell and shell.execution_command == "streamparse_run":
+            shell.execution_command = command
+    return type(Topology)("Counting", (Topology,), specs | {"config": _config(storm)})
+
+
+def _config(storm: StormSettings) -> dict[str, Any]:
+    return {
+        "topology.workers": storm.workers,
+        "topology.acker.executors": 1,
+        "topology.max.spout.pending": storm.slices_in_flight,
+        "topology.message.timeout.secs": 30,
+        "topology.enable.message.timeouts": True,
+        # Loading a model, or a shard's codes, counts against this.
+        "topology.subprocess.timeout.secs": 600,
+        # Load-aware shuffling would keep all the frames in the spout's own worker.
+        "topology.disable.loadaware.messaging": True,
+        "topology.spout.wait.progressive.level3.sleep.millis": 10,
+        "topology.bolt.wait.progressive.level3.sleep.millis": 10,
+        **storm.options,
+    }

@@ -1,0 +1,112 @@
+"""The writer as a bolt. It acks a slice only when the slice's journal entry is durable."""
+
+import json
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from facestream.errors import ServiceError
+from facestream.identity.shortlists import merged
+from facestream.identity.writer import Writer
+from facestream.records import Observation, Shortlist, Slice
+from facestream.storm import wire
+from facestream.storm.base import Bolt
+
+_COMMIT_SECONDS = 0.5
+
+
+@dataclass
+class _Parts:
+    """A slice's faces and each shard's answer, which arrive apart."""
+
+    since: float = field(default_factory=time.monotonic)
+    faces: Any = None
+    answers: list[Any] = field(default_factory=list)
+
+    @property
+    def tuples(self) -> list[Any]:
+        return [self.faces, *self.answers] if self.faces else self.answers
+
+
+class WriterBolt(Bolt):
+    outputs = ("position",)
+    auto_ack = auto_anchor = False
+
+    def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
+        self._shards, self._timeout = len(self.tasks_of("search")), storm_conf["topology.message.timeout.secs"]
+        self._roles = ExitStack()
+        self._writer: Writer | None = None
+        self._arriving: dict[str, _Parts] = {}
+        self._added: list[tuple[Slice, _Parts]] = []
+        self._committed, self._announced = 0.0, 0
+
+    def process(self, tup: Any) -> None:
+        parts = self._arriving.setdefault(tup.values.key, _Parts())
+        if tup.component == "search":
+            parts.answers.append(tup)
+        else:
+            parts.faces = tup
+        if parts.faces and (parts.faces.values.faces == "[]" or len(parts.answers) == self._shards):
+            self._add(self._arriving.pop(tup.values.key))
+            if time.monotonic() - self._committed >= _COMMIT_SECONDS:
+                self._commit()
+
+    def process_tick(self, tup: Any) -> None:
+        self.ack(tup)
+        for key, parts in list(self._arriving.items()):
+            if time.monotonic() - parts.since > self._timeout:
+                self._settle(self._arriving.pop(key), stored=False)
+        self._commit()
+
+    def service_failed(self) -> None:
+        """What the writer had decided is void. Its successor finishes whatever the journal holds."""
+        self._writer = None
+        for _, parts in self._added:
+            self._settle(parts, stored=False)
+        self._added = []
+
+    def _add(self, parts: _Parts) -> None:
+        label, faces = wire.Label.unpack(parts.faces.values.slice), wire.unpack_faces(parts.faces.values.faces)
+        self._added.append((label.slice, parts))
+        writer = self._current_writer()
+        if label.recording and not writer.begin(label.recording):
+            # These frames were sent before the file was counted afresh at another time.
+            self._settle(self._added.pop()[1], stored=True)
+            return
+        by_face = zip(*(json.loads(answer.values.shortlists) for answer in parts.answers), strict=True)
+        shortlists = [merged([Shortlist(**answer) for answer in answers]) for answers in by_face]
+        searched = tuple(replace(face, shortlist=own) for face, own in zip(faces, shortlists, strict=True))
+        writer.add(Observation(label.slice, searched, label.turned_away))
+
+    def _commit(self) -> None:
+        writer = self._current_writer()
+        writer.tend()
+        self._committed = time.monotonic()
+        if writer.position != self._announced:
+            self._announced = writer.position
+            self.emit([writer.position])
+        # Asked before any tuple is settled: settling one twice would kill the worker.
+        outcomes = [(s, parts, writer.is_waiting(s), writer.has_receipt(s)) for s, parts in self._added]
+        self._added = []
+        for slice_, parts, waiting, stored in outcomes:
+            if waiting and time.monotonic() - parts.since < self._timeout:
+                self._added.append((slice_, parts))
+            else:
+                self._settle(parts, stored=stored)
+
+    def _settle(self, parts: _Parts, *, stored: bool) -> None:
+        for tup in parts.tuples:
+            (self.ack if stored else self.fail)(tup)
+
+    def _current_writer(self) -> Writer:
+        if self._writer is None:
+            site = self.site
+            self._roles.close()
+            if not all(self._roles.enter_context(role()) for role in (site.store.counter_role, site.store.writer_role)):
+                self._roles.close()
+                raise ServiceError(f"another writer holds {site.settings.place}; waiting for it to end")
+            self._writer = Writer(
+                site.store, site.space, site.pack.calibration, site.settings, site.clock, in_topology=True
+            )
+        return self._writer

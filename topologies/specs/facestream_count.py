@@ -1,0 +1,3 @@
+from facestream.storm.topology import counting_topology
+
+Count = counting_topology()
