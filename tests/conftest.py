@@ -1,7 +1,9 @@
 import os
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
+import servers
 from fetch_test_models import CACHE, fetch_models
 from filming import film
 from hypothesis import settings
@@ -12,6 +14,11 @@ from facestream.demo.faces import load_faces
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cluster") and not servers.CONFIG:
+        pytest.skip("the cluster tests run inside tools/sandbox, which needs Java 17, Maven and Redis")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -49,8 +56,23 @@ def site(tmp_path, models):
         yield opened
 
 
+@pytest.fixture(params=["sqlite", pytest.param("hbase", marks=pytest.mark.cluster)])
+def open_bench(request, tmp_path):
+    """Opens, as often as asked, one site that begins empty. What uses it is the contract that both backends keep."""
+    if request.param == "sqlite":
+        return partial(Bench, tmp_path / "data")
+    servers.empty_site("contract")
+    return partial(Bench, None, config=servers.CONFIG, site="contract")
+
+
 @pytest.fixture
-def bench(tmp_path):
+def bench(open_bench):
+    with open_bench() as opened:
+        yield opened
+
+
+@pytest.fixture
+def sqlite_bench(tmp_path):
     with Bench(tmp_path / "data") as opened:
         yield opened
 
@@ -64,4 +86,18 @@ def hall(tmp_path_factory, faces):
         start = datetime(2025, 3, 3, 9, tzinfo=UTC) + timedelta(hours=13 * n)
         walks = [(faces[who][n], lane, 1 + 9 * lane, 5 + 9 * lane) for lane, who in enumerate(passing)]
         film(folder / f"gate-{'ab'[n % 2]}" / f"{start:%Y%m%dT%H%M%SZ}.mp4", walks, seconds=24)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def busy(tmp_path_factory, faces):
+    """Two cameras at once, always with someone in view. One saves MP4, which workers seek in, and one TS."""
+    folder = tmp_path_factory.mktemp("busy")
+    for name, subjects in (("a/{}.mp4", ["s5", "s6", "s10", "s11"]), ("b/{}.ts", ["s12", "s16", "s18"])):
+        walks = [
+            (faces[who][n], lane, n * 16 + lane * 4, n * 16 + lane * 4 + 4.5)
+            for lane, who in enumerate(subjects)
+            for n in range(8)
+        ]
+        film(folder / name.format("20250303T120000.7Z"), walks)
     return folder

@@ -7,6 +7,7 @@ import sys
 from facestream.demo.film import Walk, frames_of, write_video
 
 HALL_VISITS = [6, 3, 1]
+BUSY_VISITS = 7 * 8
 
 
 def frames(walks, seconds):
@@ -28,8 +29,8 @@ def command_line(*arguments):
 
 
 class Shell:
-    def __init__(self, data, models):
-        self.site = ["--data", data, "--models", models]
+    def __init__(self, data, models, config=None):
+        self.site = ["--data", data, "--models", models, *(["--config", config] if config else [])]
 
     def __call__(self, *arguments, status=0, typed=""):
         done = subprocess.run(command_line(*arguments, *self.site), input=typed, capture_output=True, text=True)

@@ -4,6 +4,7 @@ from datetime import UTC
 from functools import cache
 
 import numpy as np
+import servers
 
 from facestream import Site
 from facestream.index.space import Space, unit
@@ -56,7 +57,7 @@ def walk(vectors, start, camera="gate", **details):
 
 
 class Bench(Site):
-    def __init__(self, data, now="2025-04-01T00:00:00", **settings):
+    def __init__(self, data, *, now="2025-04-01T00:00:00", **settings):
         self.now = at(now) if isinstance(now, str) else now
         super().__init__(data, clock=lambda: self.now, **settings)
         self.context = self._context
@@ -78,4 +79,11 @@ class Bench(Site):
         return [row.visits for row in self.report(**choices).people]
 
     def bytes_on_disk(self):
+        if self.settings.cluster:
+            return servers.stored_bytes(self.settings.site)
         return b"".join(path.read_bytes() for path in self.settings.data.rglob("*") if path.is_file())
+
+    def crop_days(self):
+        if self.settings.cluster:
+            return servers.crop_folders(self.settings.site)
+        return sorted(path.stem for path in self.settings.data.glob("*/crops/*"))

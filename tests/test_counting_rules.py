@@ -2,10 +2,11 @@
 
 from datetime import date
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from synthetic import NOON, Bench, at, face, seen
+from synthetic import NOON, at, face, seen
 
 from facestream.errors import UsageError
 from facestream.identity.visits import visits_of
@@ -45,8 +46,8 @@ def test_a_late_sighting_joins_two_visits(bench):
     assert bench.visits() == [1]
 
 
-def test_a_visit_over_midnight_counts_once_on_the_day_it_began(tmp_path):
-    with Bench(tmp_path, timezone="Asia/Shanghai") as bench:
+def test_a_visit_over_midnight_counts_once_on_the_day_it_began(open_bench):
+    with open_bench(timezone="Asia/Shanghai") as bench:
         bench.passes(0, "2025-03-03T23:59:57+08:00", "2025-03-04T00:00:03+08:00")
         (row,) = bench.report().people
         assert [visit.day for visit in bench.person(row.person).visits] == [date(2025, 3, 3)]
@@ -106,17 +107,17 @@ def test_visits_outside_the_window_do_not_flag(bench):
     assert [bench.report(window=window).people[0].flagged for window in (None, "all")] == [False, True]
 
 
-def test_the_rules_are_settings(tmp_path):
-    with Bench(tmp_path, visit_gap_seconds=60, flag_visits=2, flag_spacing_minutes=1, window_days=1) as bench:
+def test_the_rules_are_settings(open_bench):
+    with open_bench(visit_gap_seconds=60, flag_visits=2, flag_spacing_minutes=1, window_days=1) as bench:
         bench.passes(0, "2025-03-01T10:00:00", "2025-03-03T10:00:00", "2025-03-03T10:00:59", "2025-03-03T10:02:00")
         assert [(row.visits, row.flagged) for row in bench.report().people] == [(2, True)]
 
 
-def test_filters_leave_the_totals_whole(bench):
+def test_filters(bench):
     for who, visits in enumerate((1, 3, 2)):
         bench.passes(who, *(f"2025-03-0{day + 1}T1{who}:00:00" for day in range(visits)))
     assert (bench.visits(), bench.visits(min_visits=2), bench.visits(limit=1)) == ([3, 2, 1], [3, 2], [3])
-    assert bench.report(limit=1).total_people == 3
+    assert bench.report().total_people == 3
 
 
 @pytest.mark.parametrize(
@@ -125,3 +126,16 @@ def test_filters_leave_the_totals_whole(bench):
 def test_a_bad_window_is_refused(bench, choice):
     with pytest.raises(UsageError):
         bench.report(**choice)
+
+
+@pytest.mark.parametrize("choices", [{}, {"window": 2}, {"until": "2025-03-04", "window": 1}, {"window": "all"}])
+def test_a_short_list_is_the_head_of_the_whole_one(bench, choices):
+    """On HBase the short one comes from the ranking."""
+    random = np.random.default_rng(5)
+    times = sorted(random.choice(6 * 24 * 60, 70, replace=False).tolist())
+    bench.feed(*(seen(face(int(random.integers(25)), at(NOON) + minute * MINUTE)) for minute in times))
+    whole = bench.report(**choices)
+    for limit, least in ((0, 1), (3, 1), (8, 2), (None, 3)):
+        short = bench.report(limit=limit, min_visits=least, **choices)
+        assert short.people == [row for row in whole.people if row.visits >= least][:limit]
+        assert (short.visits_before, short.visits_after) == (whole.visits_before, whole.visits_after)

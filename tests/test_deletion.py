@@ -1,8 +1,10 @@
 """Retention and erasure."""
 
+from itertools import chain
+
 import numpy as np
 import pytest
-from synthetic import NOON, Bench, at, face, look, seen, walk
+from synthetic import NOON, at, face, look, seen, walk
 
 from facestream import FacestreamError
 from facestream.times import DAY, HOUR, SECOND
@@ -46,7 +48,7 @@ def test_any_use_of_the_site_sweeps(bench):
     bench.wait(days=5)
     assert bench.visits() == [1]
     assert not [trace for trace in wanted if trace in bench.bytes_on_disk()]
-    assert [path.name for path in bench.settings.data.glob("*/crops/*")] == ["2025-04-11.crops"]
+    assert bench.crop_days() == ["2025-04-11"]
 
 
 def test_a_running_writer_sweeps_and_forgets(bench):
@@ -85,30 +87,32 @@ def test_whoever_outlives_their_codes_is_still_found(bench):
     assert bench.visits() == [2]
 
 
-def test_a_command_without_the_settings_does_not_sweep_by_the_default(tmp_path):
-    with Bench(tmp_path, retention_days=90) as bench:
+def test_a_command_without_the_settings_does_not_sweep_by_the_default(open_bench):
+    with open_bench(retention_days=40) as bench:
         bench.passes(0, NOON)
-    with Bench(tmp_path, now=bench.now + 30 * DAY) as later:
+    with open_bench(now=bench.now + 30 * DAY) as later:
         assert later.visits() == [1]
-    with Bench(tmp_path, now=bench.now + 30 * DAY, retention_days=20) as shortened:
+    with open_bench(now=bench.now + 30 * DAY, retention_days=20) as shortened:
         assert shortened.visits() == []
 
 
-def test_a_site_that_is_open_follows_a_longer_retention_set_elsewhere(tmp_path):
-    with Bench(tmp_path) as bench:
+def test_a_site_that_is_open_follows_a_longer_retention_set_elsewhere(open_bench):
+    with open_bench() as bench:
         bench.passes(0, NOON)
-        Bench(tmp_path, retention_days=60).close()
+        open_bench(retention_days=40).close()
         bench.wait(days=16)
         assert bench.visits() == [1]
 
 
 def test_erasure_leaves_no_byte_of_the_erased_and_all_of_the_rest(bench):
+    # Enough to make SQLite split and merge its pages.
+    crowd = 10 if bench.settings.cluster else 100
     random = np.random.default_rng(3)
-    walks = {who: [] for who in range(100)}
-    for n in range(500):
-        vectors = [look(n % 100) + 0.02 * random.standard_normal(128) for _ in range(2)]
-        walks[n % 100] += (slices := walk(vectors, at(NOON) + n * 30 * SECOND))
-        bench.feed(*slices)
+    walks = {who: [] for who in range(crowd)}
+    for n in range(5 * crowd):
+        vectors = [look(n % crowd) + 0.02 * random.standard_normal(128) for _ in range(2)]
+        walks[n % crowd] += walk(vectors, at(NOON) + n * 30 * SECOND)
+    bench.feed(*sorted(chain(*walks.values()), key=lambda observation: observation.slice.start))
     people = [row.person for row in bench.report().people]
     erased = [who for who in walks if who % 5]
     wanted = traces(bench, [observation for who in erased for observation in walks[who]])

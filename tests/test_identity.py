@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from synthetic import NOON, Bench, at, face, look, seen, walk
+from synthetic import NOON, at, face, look, seen, walk
 
 from facestream.identity.ledger import turned_away
 from facestream.identity.thresholds import threshold
@@ -40,8 +40,8 @@ def test_the_threshold_holds_its_rate_on_random_directions():
     assert 0.01 < np.mean(best >= threshold(CALIBRATION, 3000, 0.02)) < 0.03
 
 
-def test_a_score_that_passes_in_a_small_crowd_fails_in_a_large_one(tmp_path):
-    with Bench(tmp_path, false_match_rate=1e-4) as bench:
+def test_a_score_that_passes_in_a_small_crowd_fails_in_a_large_one(open_bench):
+    with open_bench(false_match_rate=1e-4) as bench:
         bench.passes(0, NOON)
         bench.passes(look(101, like=0, cosine=0.41), LATER)
         bench.feed(*(seen(face(who, at(LATER) + who * HOUR)) for who in range(1, 100)))

@@ -5,35 +5,16 @@ import time
 
 import psutil
 import pytest
-from filming import Shell, film
-from transcoding import transcode
+from filming import BUSY_VISITS, Shell, film
 
 from facestream import Site
-
-SUBJECTS = ["s5", "s6", "s10", "s11", "s12", "s16", "s18"]
-
-
-@pytest.fixture(scope="module")
-def busy(tmp_path_factory, faces):
-    """Two cameras at once, always with someone in view. One saves MP4, which workers seek in, and one TS."""
-    folder = tmp_path_factory.mktemp("busy")
-    for camera, subjects in (("a", SUBJECTS[:4]), ("b", SUBJECTS[4:])):
-        walks = [
-            (faces[who][n], lane, n * 16 + lane * 4, n * 16 + lane * 4 + 4.5)
-            for lane, who in enumerate(subjects)
-            for n in range(10)
-        ]
-        path = film(folder / camera / "20250303T120000.7Z.mp4", walks)
-    transcode(path, path.with_suffix(".ts"), options={"preset": "ultrafast"})
-    path.unlink()
-    return folder
 
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory, models, busy):
     shell = Shell(tmp_path_factory.mktemp("unbroken"), models)
     shell("run", busy)
-    assert sum(shell.visits()) == 70
+    assert sum(shell.visits()) == BUSY_VISITS
     return shell.export()
 
 
@@ -78,7 +59,7 @@ def test_report_and_erase_work_during_a_run_and_a_second_run_is_refused(tmp_path
         run.send_signal(signal.SIGCONT)
     with Site(tmp_path / "data") as site:
         assert site.erase(earlier["person"]) == earlier["sightings"]
-        assert site.report().total_visits < 70
+        assert site.report().total_visits < BUSY_VISITS
     run.communicate()
-    assert (run.returncode, sum(shell.visits())) == (0, 70)
+    assert (run.returncode, sum(shell.visits())) == (0, BUSY_VISITS)
     assert earlier["person"] not in [row["person"] for row in shell.report()]

@@ -1,5 +1,6 @@
 """A commit can fail at any step, and batches can end anywhere, without changing the result."""
 
+from contextlib import nullcontext
 from itertools import count
 
 import numpy as np
@@ -44,7 +45,7 @@ def unbroken(tmp_path_factory):
         return outcome(bench)
 
 
-@pytest.mark.parametrize("size", [1, 7])
+@pytest.mark.parametrize("size", [3, 25])
 def test_the_batch_size_changes_nothing(bench, unbroken, size):
     feed_in_batches(bench, size)
     assert outcome(bench) == unbroken
@@ -70,13 +71,13 @@ def crash_after(monkeypatch, store, step, call):
 
 
 @pytest.mark.parametrize("step", ["put_evidence", "append", "apply"])
-@pytest.mark.parametrize("commit", [1, 4, 11])
-def test_a_crash_after_any_step_of_a_commit_changes_nothing(tmp_path, monkeypatch, unbroken, step, commit):
-    with Bench(tmp_path) as bench, pytest.raises(Crash):
+@pytest.mark.parametrize("commit", [1, 6])
+def test_a_crash_after_any_step_of_a_commit_changes_nothing(open_bench, monkeypatch, unbroken, step, commit):
+    with open_bench() as bench, pytest.raises(Crash):
         crash_after(monkeypatch, bench.store, step, commit)
-        feed_in_batches(bench, 7)
-    with Bench(tmp_path) as bench:
-        feed_in_batches(bench, 7)
+        feed_in_batches(bench, 15)
+    with open_bench() as bench:
+        feed_in_batches(bench, 15)
         assert outcome(bench) == unbroken
 
 
@@ -114,9 +115,32 @@ def test_a_stale_writer_cannot_commit(bench):
             bench.store.append(Entry(number=number))
 
 
-def test_a_writer_notices_that_another_wrote_in_between(tmp_path):
-    with Bench(tmp_path) as one, Bench(tmp_path) as other:
+def test_a_writer_notices_that_another_wrote_in_between(open_bench):
+    with open_bench() as one, open_bench() as other:
         one.passes(0, "2025-03-01T12:00:00")
         other.passes(1, "2025-03-02T12:00:00")
         one.passes(1, "2025-03-03T12:00:00")
         assert other.visits() == [2, 1]
+
+
+def test_a_writer_that_was_taken_for_dead_cannot_commit_over_its_successor(open_bench, monkeypatch):
+    with open_bench() as sleeper, open_bench() as successor:
+        append = sleeper.store.append
+
+        def after_a_long_sleep(entry):
+            monkeypatch.setattr(successor.store, "writer_role", lambda: nullcontext(True))
+            successor.passes(1, NOON)
+            append(entry)
+
+        monkeypatch.setattr(sleeper.store, "append", after_a_long_sleep)
+        with pytest.raises(StaleWriterError):
+            sleeper.passes(0, "2025-03-04T12:00:00")
+        assert [(s.start.day, bool(successor.crop(s))) for s in successor.export()] == [(3, True)]
+
+
+def test_each_role_has_one_holder(open_bench):
+    with open_bench() as one, open_bench() as other:
+        with one.store.writer_role() as first, other.store.writer_role() as second, other.store.counter_role() as third:
+            assert (first, second, third) == (True, False, True)
+        with other.store.writer_role() as afterwards:
+            assert afterwards

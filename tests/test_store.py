@@ -22,6 +22,7 @@ def test_spans_hold_exactly_the_times_added(added):
 def test_receipts_that_touch_are_joined(bench):
     spans = [(10, 20), (40, 50), (20, 30), (0, 5), (12, 14), (60, 70), (45, 60)]
     entry = Entry(number=1, receipts=[Receipt("a", *span) for span in spans] + [Receipt("b", 5, 10)])
+    bench.store.put_evidence([], [], "")
     bench.store.append(entry)
     bench.store.apply(entry)
     assert bench.store.receipts("a").spans == [(0, 5), (10, 30), (40, 70)]
@@ -41,7 +42,8 @@ def test_sites_in_one_folder_see_nothing_of_each_other(tmp_path):
         assert (north.visits(), south.visits()) == ([1], [])
 
 
-def test_files_are_private_to_their_owner(bench):
+def test_files_are_private_to_their_owner(sqlite_bench):
+    bench = sqlite_bench
     bench.passes(0, NOON)
     paths = [bench.settings.data, *bench.settings.data.rglob("*")]
     assert len(paths) > 5

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from facestream.index.space import Space, unit
 from facestream.records import Floats, PersonId, Sighting, SightingId
 from facestream.store.contract import Store
 
-_CACHED_VECTORS = 4096
+_CACHED = 4096
 
 
 class Gallery:
@@ -20,6 +21,7 @@ class Gallery:
         self._people: dict[PersonId, dict[SightingId, Sighting]] = {}
         self._vectors: dict[PersonId, Floats] = {}
         self._sightings: dict[SightingId, Sighting] = {}
+        self._owners: dict[SightingId, PersonId] = {}
         self._count: int | None = None
 
     def __len__(self) -> int:
@@ -34,9 +36,9 @@ class Gallery:
                 self._people[sighting.person][sighting.id] = self._sightings[sighting.id] = sighting
 
     def owners(self, ids: Collection[SightingId]) -> set[PersonId]:
-        unknown = [id_ for id_ in ids if id_ not in self._sightings]
-        stored = self._store.owners(unknown).values() if unknown else ()
-        return {self._sightings[id_].person for id_ in ids if id_ in self._sightings}.union(stored)
+        if unknown := [id_ for id_ in ids if id_ not in self._owners]:
+            self._owners |= self._store.owners(unknown)
+        return {self._owners[id_] for id_ in ids if id_ in self._owners}
 
     def sightings(self, ids: Collection[SightingId]) -> list[Sighting]:
         """Those of `ids` that are still retained."""
@@ -65,6 +67,7 @@ class Gallery:
     def put(self, sighting: Sighting) -> None:
         """File a sighting under the person of its link."""
         self._count = len(self) + (not self.sightings_of(sighting.person))
+        self._owners[sighting.id] = sighting.person
         self._people[sighting.person][sighting.id] = self._sightings[sighting.id] = sighting
         self._vectors.pop(sighting.person, None)
 
@@ -76,12 +79,13 @@ class Gallery:
     def trim(self, keep: Collection[PersonId]) -> None:
         """Bound the cache. Only committed changes may be forgotten."""
         self._forget([person for person in self._people if person not in keep])
-        for person in list(islice(self._vectors, max(len(self._vectors) - _CACHED_VECTORS, 0))):
-            del self._vectors[person]
+        _drop_oldest(self._vectors)
+        _drop_oldest(self._owners)
 
     def reread(self, people: Collection[PersonId]) -> None:
         """After a commit that took sightings from `people`."""
         self._forget(people)
+        self._owners = {id_: person for id_, person in self._owners.items() if person not in people}
         self._vectors = {person: vector for person, vector in self._vectors.items() if person not in people}
         self.load(people)
         if self._count is not None:
@@ -91,3 +95,8 @@ class Gallery:
         for person in people:
             for id_ in self._people.pop(person, {}):
                 del self._sightings[id_]
+
+
+def _drop_oldest(cache: dict[Any, Any]) -> None:
+    for key in list(islice(cache, max(len(cache) - _CACHED, 0))):
+        del cache[key]

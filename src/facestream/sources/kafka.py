@@ -20,6 +20,8 @@ _DELIVERY_MILLISECONDS = 600_000
 _HOUR_MILLISECONDS = 3_600_000
 
 logging.getLogger("kafka").addHandler(logging.NullHandler())
+# Its warnings are about its own retries and timing.
+logging.getLogger("kafka").setLevel(logging.ERROR)
 
 
 class Topics:

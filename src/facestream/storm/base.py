@@ -10,7 +10,7 @@ import streamparse
 
 from facestream.errors import FacestreamError, ServiceError
 from facestream.operations.context import Context
-from facestream.settings import load_settings
+from facestream.settings import Settings, load_settings
 from facestream.times import wall_clock
 
 _COMPLAINT_SECONDS = 10
@@ -20,9 +20,13 @@ class Component(streamparse.storm.component.Component):  # type: ignore[misc]
     _complained = float("-inf")
 
     @cached_property
+    def settings(self) -> Settings:
+        return load_settings()
+
+    @cached_property
     def site(self) -> Context:
         """Opened at first use, so that a server which is down fails a tuple and not the worker."""
-        return Context(load_settings(), wall_clock, create=True)
+        return Context(self.settings, wall_clock, create=True)
 
     def tasks_of(self, component: str) -> list[int]:
         return sorted(int(task) for task, name in self.context["task->component"].items() if name == component)

@@ -15,6 +15,8 @@ from facestream.storm.launch import SETTINGS_FILE
 
 
 def resources_for(topology: Any, settings: Settings) -> dict[str, bytes]:
+    # As with a user's bolt, a decoder's file may simply lie in the working directory.
+    sys.path.append(str(Path.cwd()))
     decoder = settings.require_cluster().kafka.decoder
     modules = {spec.component_cls.__module__ for spec in topology.specs} | {load_decoder(decoder).__module__}
     # A module inside a package has to be installed on the supervisors.

@@ -43,7 +43,7 @@ class EventsBolt(Bolt):
 
     @cached_property
     def _topics(self) -> Topics:
-        return Topics(self.site.settings.require_cluster().kafka, self.site.settings.site)
+        return Topics(self.settings.require_cluster().kafka, self.settings.site)
 
     @cached_property
     def _producer(self) -> Any:
@@ -51,17 +51,17 @@ class EventsBolt(Bolt):
 
     @cached_property
     def _redis(self) -> redis.Redis:
-        settings = self.site.settings.require_cluster().redis
+        settings = self.settings.require_cluster().redis
         try:
             return redis.Redis.from_url(settings.url, **{"socket_timeout": _TIMEOUT_SECONDS} | settings.options)
         except (TypeError, ValueError):
             raise UsageError("setting cluster.redis: the url or the options are not valid") from None
 
     def _to_redis(self, events: list[tuple[dict[str, Any], str]]) -> None:
-        stream, commands = f"facestream:{self.site.settings.site}:events", self._redis.pipeline(transaction=False)
+        stream, commands = f"facestream:{self.settings.site}:events", self._redis.pipeline(transaction=False)
         for event, text in events:
             commands.xadd(stream, {"event": text}, event["id"], maxlen=_EVENTS_IN_REDIS)
-        commands.expire(stream, round(self.site.settings.require_cluster().kafka.retention_hours * 3600))
+        commands.expire(stream, round(self.settings.require_cluster().kafka.retention_hours * 3600))
         try:
             for reply in commands.execute(raise_on_error=False):
                 # Redis refuses an id that it has already had.

@@ -51,7 +51,7 @@ class DetectBolt(Bolt):
 
     @cached_property
     def _dead_letters(self) -> DeadLetters:
-        return DeadLetters(Topics(self.site.settings.require_cluster().kafka, self.site.settings.site))
+        return DeadLetters(Topics(self.settings.require_cluster().kafka, self.settings.site))
 
     def process(self, tup: Any) -> None:
         label, frames = wire.Label.unpack(tup.values.slice), []

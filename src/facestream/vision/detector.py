@@ -39,7 +39,7 @@ class Detector:
         found, shrunk = [], image
         while True:
             shrunk = _shrink(shrunk, (max(round(width * scale), 1), max(round(height * scale), 1)))
-            padded = np.pad(shrunk, ((0, -shrunk.shape[0] % 32), (0, -shrunk.shape[1] % 32), (0, 0)))
+            padded = window(shrunk, Box(0, 0, -(-shrunk.shape[1] // 32) * 32, -(-shrunk.shape[0] // 32) * 32))
             network = self._network(None if still else (padded.shape[0], padded.shape[1]))
             to_frame = np.array([width / shrunk.shape[1], height / shrunk.shape[0]], np.float32)
             found += _decode(network(padded), padded.shape[1], to_frame, np.zeros(2, np.float32))

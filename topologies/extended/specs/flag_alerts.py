@@ -9,7 +9,7 @@ from facestream.storm.topology import Bolt, counting_topology
 
 class FlaggedBolt(Bolt):
     def process(self, tup):
-        event, settings = json.loads(tup.values.event), self.site.settings
+        event, settings = json.loads(tup.values.event), self.settings
         with redis.Redis.from_url(settings.cluster.redis.url) as client:
             change = client.sadd if event.get("flagged") else client.srem
             change(f"facestream:{settings.site}:flagged", event["person"])

@@ -41,7 +41,8 @@ def document_cells(body: object) -> Cells | None:
 def changes_for(entry: Entry, evidence: Evidence, store: HBaseReads, gap: Time) -> Changes:
     old = store.cells({*entry.links, *entry.extensions, *entry.indexed, *entry.removed})
     removed = set(entry.removed)
-    kept = {id_: cells for id_, cells in (evidence.sightings | old).items() if id_ not in removed}
+    named = {id_: cells for id_, cells in evidence.sightings.items() if id_ in entry.links}
+    kept = {id_: cells for id_, cells in (named | old).items() if id_ not in removed}
     new = {id_: _updated(id_, cells, entry) for id_, cells in kept.items()}
     for place, id_ in enumerate(entry.indexed):
         if id_ in new and "code" not in new[id_]:

@@ -1,0 +1,116 @@
+"""The spout's reading of Kafka, without Storm."""
+
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import kafka
+import numpy as np
+import pytest
+import servers
+from running import ClusterSite, eventually
+
+from facestream.errors import FacestreamError
+from facestream.settings import load_settings
+from facestream.sources.jpeg import to_jpeg
+from facestream.sources.kafka import Topics
+from facestream.storm.intake import Intake
+
+pytestmark = pytest.mark.cluster
+NOON = datetime(2025, 3, 3, 12, tzinfo=UTC)
+JPEG = to_jpeg(np.zeros((8, 8, 3), np.uint8))
+
+
+def frames(first, count):
+    return [
+        (b"gate", JPEG, [("time", (NOON + timedelta(seconds=n / 5)).isoformat().encode())])
+        for n in range(first, first + count)
+    ]
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, models):
+    site = ClusterSite(
+        "intake", tmp_path_factory.mktemp("intake"), models, f'servers = ["{servers.KAFKA}"]\npartitions = 1'
+    )
+    Topics(load_settings(site.config).cluster.kafka, site.name).prepare()
+    return site
+
+
+@pytest.fixture
+def admin():
+    with closing(kafka.KafkaAdminClient(bootstrap_servers=servers.KAFKA)) as client:
+        yield client
+
+
+@pytest.fixture
+def start_intake(cluster):
+    with cluster.open() as site:
+        started = []
+
+        def start(warn=pytest.fail):
+            started.append(Intake(site._context, 0, 1, warn))
+            return started[-1]
+
+        yield start
+        for intake in started:
+            intake.close()
+
+
+def backlog_becomes(cluster, intake, frames):
+    eventually(lambda: intake.take() is None and cluster.backlog() == frames, 30)
+
+
+def test_offsets_commit_only_up_to_the_lowest_unfinished_frame(cluster, start_intake):
+    cluster.send(frames(0, 30))
+    intake = start_intake()
+    first, second, third = (eventually(intake.take)[0] for _ in range(3))
+    intake.done(first)
+    intake.done(third)
+    backlog_becomes(cluster, intake, 20)
+
+    assert eventually(start_intake().take)[1].arrivals[0].position.offset == 10
+    intake.failed(second)
+    again, cut = eventually(intake.take)
+    assert [arrival.position.offset for arrival in cut.arrivals] == list(range(10, 20))
+    intake.done(again)
+    backlog_becomes(cluster, intake, 0)
+
+
+def test_a_backlog_stays_in_kafka_and_frames_that_expire_there_are_reported(cluster, start_intake, admin):
+    last = cluster.send(frames(1000, 2000))[-1].offset
+    intake = start_intake()
+    eventually(intake.take)
+    assert len(intake._ready) + len(intake._polled) < 3
+
+    partition = kafka.TopicPartition(cluster.topic("frames"), 0)
+    admin.delete_records({partition: last - 9})
+    warnings = []
+    _, cut = eventually(start_intake(warnings.append).take)
+    assert (cut.arrivals[0].position.offset, warnings) == (last - 9, ["1990 frames of partition 0 expired unread"])
+    assert b"expired unread" in dict(cluster.read("dead")[-1].headers)["reason"]
+    assert "1,990 frames expired in Kafka" in cluster("report").stderr
+
+
+@pytest.mark.parametrize("kind", ["frames", "dead"])
+def test_topics_with_frames_keep_them_for_a_day_from_arrival(cluster, admin, kind):
+    resource = kafka.admin.ConfigResource("topic", cluster.topic(kind))
+    configs = admin.describe_configs([resource])["topic"][cluster.topic(kind)]
+    assert [configs[name]["value"] for name in ("retention.ms", "message.timestamp.type")] == [
+        "86400000",
+        "LogAppendTime",
+    ]
+
+
+def test_a_topic_made_beforehand_is_left_as_it_is(admin):
+    admin.create_topics({"facestream.premade.frames": {"num_partitions": 3}}, wait_for_metadata=True)
+    Topics(load_settings(servers.CONFIG).cluster.kafka, "premade").prepare()
+    assert len(admin.describe_topics(["facestream.premade.frames"])[0]["partitions"]) == 3
+
+
+def test_a_wrong_sasl_password_is_an_error_that_does_not_show_it():
+    options = {"security_protocol": "SASL_PLAINTEXT", "sasl_mechanism": "PLAIN", "sasl_plain_username": "facestream"}
+    options |= {"sasl_plain_password": "not-the-password", "bootstrap_timeout_ms": 2000}
+    settings = load_settings(cluster={"kafka": {"servers": ["127.0.0.1:9094"], "options": options}})
+    with pytest.raises(FacestreamError, match=r"Kafka at 127\.0\.0\.1:9094") as refusal:
+        Topics(settings.cluster.kafka, "refused").prepare()
+    assert "not-the-password" not in str(refusal.value) + repr(settings)

@@ -1,0 +1,67 @@
+"""The other ways to start the topology, and users' own code in it."""
+
+import base64
+import json
+import re
+import subprocess
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import redis
+import servers
+from running import ROOT, ClusterSite, eventually, walking
+
+pytestmark = pytest.mark.cluster
+NOON = datetime(2025, 3, 3, 12, tzinfo=UTC)
+
+
+@pytest.fixture(autouse=True)
+def _small_topology(monkeypatch):
+    for name in ("WORKERS", "DETECT", "EMBED", "SHARDS"):
+        monkeypatch.setenv(f"FACESTREAM_CLUSTER__STORM__{name}", "1")
+
+
+def sparse_submit(site, folder, *options):
+    command = ["sparse", "submit", "--override_name", f"facestream_{site.name}", *options]
+    environment = site.environment | {"LEIN_ROOT": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+    done = subprocess.run(command, cwd=ROOT / folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_sparse_submit_reaches_nimbus(tmp_path, models):
+    site = ClusterSite("own", tmp_path, models)
+    sparse_submit(site, "topologies", "--inactive")
+    assert "Stopped the topology facestream_own" in site("submit", "--stop").stderr
+
+
+def test_the_extended_example_gets_events_in_a_users_own_bolt(tmp_path, models, faces):
+    site = ClusterSite("own", tmp_path, models)
+    sparse_submit(site, "topologies/extended")
+    try:
+        site.send(m for n in range(5) for m in walking("gate", faces["s5"][n], NOON + timedelta(hours=n), seconds=1))
+        flagged = eventually(lambda: redis.Redis().smembers("facestream:own:flagged"))
+    finally:
+        site("submit", "--stop")
+    assert flagged == {site.report()[0]["person"].encode()}
+
+
+def test_localcluster_counts_with_the_manuals_decoder(tmp_path, models, faces, monkeypatch):
+    manual = (ROOT / "docs/streams.md").read_text()
+    (decoder,) = (block for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL) if "def decode" in block)
+    (tmp_path / "hall_format.py").write_text(decoder + '\nprint("a stray line")\n')
+    monkeypatch.chdir(tmp_path)
+    site = ClusterSite("local", tmp_path, models, f'servers = ["{servers.KAFKA}"]\ndecoder = "hall_format:decode"')
+    local = site.start("submit", "--local")
+    try:
+        while "is running" not in (line := local.stderr.readline()):
+            assert line
+        for n in range(2):
+            for key, jpeg, ((_, time),) in walking("gate", faces["s6"][n], NOON + timedelta(hours=n), seconds=0.2):
+                milliseconds = datetime.fromisoformat(time.decode()).timestamp() * 1000
+                body = {"device": key.decode(), "ms": milliseconds, "image": base64.b64encode(jpeg).decode()}
+                site.send([(key, json.dumps(body).encode(), [])])
+        site.drain()
+    finally:
+        local.terminate()
+        local.communicate()
+    assert (site.visits(), local.returncode) == ([2], 0)
