@@ -90,6 +90,7 @@ def test_repeated_and_covered_frames_are_dropped_and_late_ones_kept():
 def test_a_failed_slice_is_cut_again_around_what_has_been_stored():
     (whole,) = cuts(range(0, 2000, 200))
     assert spans(whole.without(Spans([(600_000, 1_000_000)]))) == [(0, 600, 3), (1000, 2000, 5)]
+    assert spans(whole.without(Spans([(650_000, 700_000)]))) == [(0, 800, 4), (800, 2000, 6)]
 
 
 @pytest.mark.parametrize("value", [np.int64(1), np.float32(1), float("nan"), b"bytes", [1], {}])

@@ -110,3 +110,8 @@ def test_a_server_that_is_down_is_named(tmp_path, models, monkeypatch):
     said = Shell(tmp_path, models, servers.CONFIG)("report", status=1).stderr
     assert said.startswith("facestream: HBase at 127.0.0.1:9: ")
     assert len(said.splitlines()) == 1
+
+
+def test_reading_a_misspelt_site_makes_no_tables():
+    with pytest.raises(FacestreamError, match="no tables for the site contrakt"):
+        Site(config=servers.CONFIG, site="contrakt", create=False)

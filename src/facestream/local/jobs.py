@@ -83,7 +83,7 @@ class SpanJob:
 
 @dataclass(frozen=True)
 class Ending:
-    """Not work: it follows a file's last job."""
+    """Not work: it follows a file's last job, or one that failed."""
 
     start: Time
     damaged: bool = False

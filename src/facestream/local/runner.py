@@ -41,7 +41,8 @@ class Feed:
 class Sink(Protocol[_Taken]):
     """The writer, or whatever stands in its place."""
 
-    def begin(self, recording: Recording, /) -> object: ...
+    def begin(self, recording: Recording, /) -> object:
+        """Before a file's first slice, and again after a stretch that failed."""
 
     def add(self, product: _Taken, /) -> None: ...
 
@@ -87,7 +88,8 @@ class Runner(Generic[_Made]):
             try:
                 outcome = work.result()
             except UnreadableError as error:
-                feed.error, outcome = str(error), Outcome()
+                outcome = Outcome()
+                self._hold(start, feed, Ending(start, error=str(error)))
             feed.damaged |= outcome.damaged
             for product in outcome.products:
                 self._hold(product.slice.start, feed, product)
@@ -108,7 +110,7 @@ class Runner(Generic[_Made]):
                 feed.error = feed.error or "none of its frames can be decoded"
             if feed.recording and not feed.error:
                 self._sink.finish(feed.recording)
-            feed.reached = item.start
+            feed.reached, feed.begun = item.start, False
         else:
             if feed.recording and not feed.begun:
                 self._sink.begin(feed.recording)

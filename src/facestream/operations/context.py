@@ -112,7 +112,7 @@ class Context:
             return SqliteStore(self._make_home(resources, create), self._horizon)
         with needs_cluster_extra():
             from facestream.store.hbase.store import HBaseStore
-        return HBaseStore(self.settings, self.settings.cluster, self._horizon)
+        return HBaseStore(self.settings, self.settings.cluster, self._horizon, create=create)
 
     def _make_home(self, resources: ExitStack, create: bool) -> Path:
         home = self.settings.data / self.settings.site

@@ -96,7 +96,8 @@ class _FileSender:
         self._held: dict[str, tuple[FrameMessage, FromFile]] = {}
 
     def begin(self, recording: Recording) -> None:
-        pass
+        # No frame may claim the time of a stretch that failed, or a second feed would skip it.
+        self._release(recording.source)
 
     def tend(self) -> None:
         pass
@@ -104,7 +105,7 @@ class _FileSender:
     def add(self, encoded: _Encoded) -> None:
         recording = self._recordings[encoded.slice.source]
         for moment, jpeg in encoded.jpegs:
-            start = self._release(recording.source) or recording.start
+            start = self._release(recording.source) or encoded.slice.start
             message = FrameMessage(recording.camera, moment, jpeg)
             self._held[recording.source] = message, FromFile(recording, start, moment + 1, encoded.still)
 

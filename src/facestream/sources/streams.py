@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
 from typing import NamedTuple
 
 from facestream.records import SLICE_LENGTH, Slice
@@ -36,12 +35,14 @@ class Cut:
         return Slice(first.message.source, first.message.camera, first.start, self.arrivals[-1].end, self.previous)
 
     def without(self, covered: Spans) -> Iterator["Cut"]:
-        """What is left after receipts have covered some of its frames."""
-        previous = self.previous
-        for is_covered, run in groupby(self.arrivals, key=lambda arrival: arrival.message.time in covered):
-            if not is_covered:
-                yield Cut(list(run), previous)
-            previous = None
+        """What is left after receipts have covered some of its time."""
+        runs: list[list[Arrival]] = []
+        for arrival in self.arrivals:
+            if arrival.message.time not in covered:
+                if not runs or covered.touches(runs[-1][-1].message.time, arrival.message.time):
+                    runs.append([])
+                runs[-1].append(arrival)
+        return (Cut(run, self.previous if run[0] is self.arrivals[0] else None) for run in runs)
 
 
 class StreamSlicer:

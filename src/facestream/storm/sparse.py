@@ -23,11 +23,10 @@ def pre_submit(name: str, environment: str, environment_config: dict[str, Any], 
         prepare(settings)
     except FacestreamError as error:
         sys.exit(f"facestream: {error}")
-    environment_config["nimbus"] = settings.require_cluster().storm.nimbus
 
     def build_jar(simple_jar: bool) -> str:
         # streamparse sets this after the hooks have run.
-        topology = get_topology_from_file(get_topology_definition(options["topology.original_name"].lstrip("/"))[1])
+        topology = get_topology_from_file(get_topology_definition(options["topology.original_name"])[1])
         return str(write_jar(Path(_scratch.name, "topology.jar"), topology, settings))
 
     # streamparse has no setting for how its jar is built; that is why its version is pinned.

@@ -23,14 +23,14 @@ from facestream.times import DAY, Clock, Time, wall_clock
 
 
 class HBaseStore(HBaseReads):
-    def __init__(self, settings: Settings, cluster: ClusterSettings, horizon: Clock) -> None:
+    def __init__(self, settings: Settings, cluster: ClusterSettings, horizon: Clock, *, create: bool) -> None:
         self.tables = Tables(cluster.hbase, settings.site)
         self._segments = Segments(cluster.hdfs, settings.site)
         self._commits = Commits(self.tables, self._segments)
         self._horizon, self._evidence = horizon, Evidence({}, {})
         retention = round(settings.retention_days * DAY)
         try:
-            self.tables.prepare(retention)
+            self.tables.prepare(retention, create=create)
             self.tables.refuse_short_ttl(retention)
             self._summary_gap = self._pin_format(settings)
         except BaseException:

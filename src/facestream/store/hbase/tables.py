@@ -50,9 +50,11 @@ class Tables:
             self._connection.close()
             self._connection = None
 
-    def prepare(self, retention: Time) -> None:
+    def prepare(self, retention: Time, *, create: bool) -> None:
         """Make the tables that are missing."""
         existing = self._call(lambda connection: connection.tables())
+        if not create and not any(table.encode() in existing for table in Table):
+            raise FacestreamError(f"HBase has no tables for the site {self._site}; 'facestream submit' makes them")
         for table in Table:
             if table.encode() not in existing:
                 family = {"max_versions": 1, "block_cache_enabled": True, "bloom_filter_type": "ROW"}
