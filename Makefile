@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(wildcard src/facestream/index/native/*)
 SHARED ?= ../shared
+SERVERS_MISSING := $(strip $(foreach program,java mvn redis-server,$(if $(shell command -v $(program)),,$(program))))
 
-.PHONY: demo smoke test lint accuracy bench models
+.PHONY: demo smoke test lint accuracy accuracy-cluster bench models
 
 demo: .venv/.installed
 	@$(BIN)/facestream demo
@@ -12,7 +13,9 @@ smoke: models
 	@$(BIN)/facestream demo --models .cache/models
 
 test: .venv/.dev models
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not cluster"
+	$(if $(SERVERS_MISSING),@echo "Skipping the cluster tests; not on PATH: $(SERVERS_MISSING)";,tools/sandbox --) \
+		$(BIN)/pytest -m cluster
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -24,6 +27,10 @@ accuracy: models
 
 bench: .venv/.dev models
 	$(BIN)/python benchmarks/whole_job.py $(SHARED) .cache/models
+	$(BIN)/python benchmarks/cluster.py $(SHARED) .cache/models
+
+accuracy-cluster: .venv/.dev models
+	tools/sandbox -- $(BIN)/python tools/check_accuracy.py $(SHARED) .cache/models --cluster
 
 models: .venv/.installed
 	@$(BIN)/python tools/fetch_test_models.py

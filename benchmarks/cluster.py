@@ -122,11 +122,9 @@ def inside(videos: Path, run_seconds: float) -> None:
 
     cameras = max(round(full / 2 / RATE), 1)
     delays = live_delays([footage[n % len(footage)] for n in range(cameras)])
-    print(
-        f"{cameras} live cameras, {cameras * RATE / full:.0%} of full load, {len(delays)} sightings. Seconds to the event:"
-    )
+    print(f"{cameras} live cameras, {cameras * RATE / full:.0%} of full load, {len(delays)} sightings. Seconds:")
     for name, (median, p95) in zip(("first", "last"), np.percentile(delays, [50, 95], axis=0).T, strict=True):
-        print(f"  from a sighting's {name} frame: median {median:.1f}, p95 {p95:.1f}")
+        print(f"  from a sighting's {name} frame to its event: median {median:.1f}, p95 {p95:.1f}")
 
 
 def main(shared: str, models: str, run_seconds: str | None = None) -> None:

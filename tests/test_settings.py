@@ -49,3 +49,22 @@ def test_the_example_file_names_every_setting_and_changes_none():
     assert [
         name for name in Settings.model_fields.keys() - {"cluster"} if f"# {name} = " not in example.read_text()
     ] == []
+
+
+def test_the_cluster_example_holds_the_defaults():
+    assert load_settings(Path(__file__).parents[1] / "conf/cluster.toml") == load_settings(cluster={})
+
+
+def test_a_password_can_come_from_a_variable_and_shows_in_no_error(tmp_path, monkeypatch):
+    (tmp_path / "site.toml").write_text('[cluster.kafka.options]\nsasl_plain_username = "hall"')
+    monkeypatch.setenv("FACESTREAM_CLUSTER__KAFKA__OPTIONS__SASL_PLAIN_PASSWORD", "12345")
+    options = load_settings(tmp_path / "site.toml").cluster.kafka.options
+    assert options == {"sasl_plain_username": "hall", "sasl_plain_password": "12345"}
+    with pytest.raises(UsageError, match=r"cluster\.redis") as refusal:
+        load_settings(cluster={"redis": "redis://:secret@host"})
+    assert "secret" not in str(refusal.value)
+
+
+def test_a_misspelt_cluster_setting_is_named():
+    with pytest.raises(UsageError, match=r"'cluster\.storm\.shard'; the nearest is 'cluster\.storm\.shards'"):
+        load_settings(cluster={"storm": {"shard": 3}})

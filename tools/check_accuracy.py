@@ -1,6 +1,7 @@
 """Count the measuring data with default settings, through the command line, and fail if accuracy has slipped.
 
     python tools/check_accuracy.py SHARED MODELS [SCENE...]
+    tools/sandbox -- python tools/check_accuracy.py SHARED MODELS --cluster
 
 SHARED holds data/scene, data/clips and tools/score.py. Given other scenes, it judges their mean score instead.
 """
@@ -25,11 +26,13 @@ def facestream(data: str, models: Path, *arguments: str | Path) -> str:
     return done.stdout
 
 
-def check_scenes(shared: Path, models: Path, scenes: list[Path]) -> list[str]:
+def check_scenes(shared: Path, models: Path, scenes: list[Path], *, cluster: bool) -> list[str]:
     scorer, scores = runpy.run_path(str(shared / "tools/score.py")), []
     for scene in scenes:
         with TemporaryDirectory() as data:
-            facestream(data, models, "run", scene / "video")
+            if cluster:
+                facestream(data, models, "submit")
+            facestream(data, models, *(["feed", "--wait"] if cluster else ["run"]), scene / "video")
             exported = map(json.loads, facestream(data, models, "export").splitlines())
             report = json.loads(facestream(data, models, "report", "--format", "json"))
         scores.append(scorer["score"](json.loads((scene / "truth.json").read_text()), exported, report))
@@ -56,11 +59,13 @@ def check_clips(shared: Path, models: Path) -> list[str]:
     return [] if visits == [6, 5, 4, 3, 2] and all(len(own) == 1 for own in labels.values()) else ["clips"]
 
 
-def main(shared: Path, models: Path, *scenes: Path) -> None:
-    missed = check_scenes(shared, models, list(scenes) or [shared / "data/scene"])
-    if missed := missed + ([] if scenes else check_clips(shared, models)):
+def main() -> None:
+    cluster = "--cluster" in sys.argv
+    shared, models, *scenes = (Path(argument) for argument in sys.argv[1:] if argument != "--cluster")
+    missed = check_scenes(shared, models, scenes or [shared / "data/scene"], cluster=cluster)
+    if missed := missed + ([] if scenes or cluster else check_clips(shared, models)):
         sys.exit(f"outside the limits: {', '.join(missed)}")
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main()

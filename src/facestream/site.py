@@ -27,7 +27,7 @@ class Site:
     """One site's counts. Use it from one thread at a time, and close it.
 
     Keyword arguments beyond those named are settings. `clock` gives the wall clock in microseconds since 1970.
-    With `create=False`, a site that does not exist reads as empty and is not made.
+    With `create=False`, a site that does not exist is not made.
     """
 
     def __init__(

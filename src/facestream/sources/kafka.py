@@ -53,9 +53,9 @@ class Topics:
     def consumer(self) -> Any:
         """It takes its partitions by hand, and commits for the site's group only when told to."""
         fixed = {"group_id": self.group, "enable_auto_commit": False, "auto_offset_reset": "none"}
-        return self._client(
-            kafka.KafkaConsumer, fixed, receive_message_max_bytes=4 * LARGEST_MESSAGE, fetch_max_bytes=LARGEST_MESSAGE
-        )
+        sizes = {"receive_message_max_bytes": 4 * LARGEST_MESSAGE, "fetch_max_bytes": LARGEST_MESSAGE}
+        # While a fetch waits on idle partitions, the busy ones are not asked.
+        return self._client(kafka.KafkaConsumer, fixed, fetch_max_wait_ms=50, **sizes)
 
     def producer(self) -> Any:
         sizes: dict[str, Any] = {"max_request_size": LARGEST_MESSAGE, "batch_size": 1 << 20}

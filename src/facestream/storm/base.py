@@ -66,12 +66,8 @@ class Bolt(Component, streamparse.Bolt):  # type: ignore[misc]
             super()._run()
         except ServiceError as error:
             self.complain(error)
-            self.service_failed()
-            self._current_tups: list[Any] = []
-
-    def service_failed(self) -> None:
-        for tup in self._current_tups:
-            self.fail(tup)
+            while self._current_tups:
+                self.fail(self._current_tups.pop())
 
 
 def _check_flat(values: Sequence[object]) -> None:

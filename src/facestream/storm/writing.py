@@ -1,8 +1,10 @@
 """The writer as a bolt. It acks a slice only when the slice's journal entry is durable."""
 
 import json
+import threading
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -35,7 +37,8 @@ class WriterBolt(Bolt):
 
     def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
         self._shards, self._timeout = len(self.tasks_of("search")), storm_conf["topology.message.timeout.secs"]
-        self._roles = ExitStack()
+        self._roles, self._lock = ExitStack(), threading.Lock()
+        self._timer: threading.Timer | None = None
         self._writer: Writer | None = None
         self._arriving: dict[str, _Parts] = {}
         self._added: list[tuple[Slice, _Parts]] = []
@@ -48,23 +51,44 @@ class WriterBolt(Bolt):
         else:
             parts.faces = tup
         if parts.faces and (parts.faces.values.faces == "[]" or len(parts.answers) == self._shards):
-            self._add(self._arriving.pop(tup.values.key))
-            if time.monotonic() - self._committed >= _COMMIT_SECONDS:
-                self._commit()
+            with self._writing():
+                self._add(self._arriving.pop(tup.values.key))
+                self._commit_soon()
 
     def process_tick(self, tup: Any) -> None:
         self.ack(tup)
         for key, parts in list(self._arriving.items()):
             if time.monotonic() - parts.since > self._timeout:
                 self._settle(self._arriving.pop(key), stored=False)
-        self._commit()
+        with self._writing():
+            self._commit_soon()
 
-    def service_failed(self) -> None:
-        """What the writer had decided is void. Its successor finishes whatever the journal holds."""
-        self._writer = None
-        for _, parts in self._added:
-            self._settle(parts, stored=False)
-        self._added = []
+    def _commit_soon(self) -> None:
+        """Storm's ticks are a second apart, which would be a fifth of the time allowed from capture to event."""
+        if (wait := self._committed + _COMMIT_SECONDS - time.monotonic()) <= 0:
+            self._commit()
+        elif self._added and self._timer is None:
+            self._timer = threading.Timer(wait, self._commit_on_time)
+            self._timer.start()
+
+    def _commit_on_time(self) -> None:
+        with self._writing():
+            self._timer = None
+            self._commit_soon()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except Exception as error:
+                # What the writer had decided is void. Its successor finishes whatever the journal holds.
+                self._writer, added, self._added = None, self._added, []
+                for _, parts in added:
+                    self._settle(parts, stored=False)
+                if not isinstance(error, ServiceError):
+                    raise
+                self.complain(error)
 
     def _add(self, parts: _Parts) -> None:
         label, faces = wire.Label.unpack(parts.faces.values.slice), wire.unpack_faces(parts.faces.values.faces)
