@@ -100,6 +100,12 @@ def test_a_value_that_storm_would_drop_raises(value):
 
 
 def test_a_cameras_name_holds_no_password():
-    assert camera_at("rtsp://admin:p@ss:/#%21@cam.local:554/live/?password=x") == "cam.local:554/live"
+    assert camera_at("rtsp://admin:p@ss%21@cam.local:554/live/?password=x") == "cam.local:554/live"
+
+
+@pytest.mark.parametrize(
+    "address", ["admin:p@ss:/#%21@cam/live", "cam/user=admin_password=secret.sdp", "cam/live?password=P@ssw0rd"]
+)
+def test_an_address_that_could_leak_one_gives_no_name(address):
     with pytest.raises(UsageError, match="--camera"):
-        camera_at("rtsp://cam.local/user=admin_password=secret_channel=1.sdp")
+        camera_at(f"rtsp://{address}")

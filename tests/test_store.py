@@ -26,6 +26,7 @@ def test_receipts_that_touch_are_joined(bench):
     bench.store.append(entry)
     bench.store.apply(entry)
     assert bench.store.receipts("a").spans == [(0, 5), (10, 30), (40, 70)]
+    assert bench.store.receipts("a", since=12).spans == [(10, 30), (40, 70)]
 
 
 def test_documents_by_kind_and_prefix(bench):

@@ -3,6 +3,7 @@
 import json
 from contextlib import closing
 from itertools import count
+from unittest.mock import Mock
 
 import happybase
 import pytest
@@ -71,14 +72,18 @@ def test_an_entry_cut_off_between_any_two_writes_is_finished_whole(bench, monkey
     assert all(bench.crop(sighting) for sighting in bench.export())
 
 
-def test_an_erasure_cut_off_while_it_rewrites_a_file_loses_no_other_crop(bench, monkeypatch):
+def test_an_erasure_cut_off_while_it_rewrites_a_file_stops_nothing_and_is_finished_later(bench, monkeypatch):
     erased, other = face(0, NOON), face(1, NOON, lane=1)
     bench.feed(seen(erased, other))
-    with monkeypatch.context() as patch, pytest.raises(ServiceError):
-        patch.setattr(bench.store._segments._client, "rename", lambda *_: (_ for _ in ()).throw(OSError()))
-        bench.erase(next(s.person for s in bench.export() if s.box.x == 0))
-    assert [bench.crop(sighting) for sighting in bench.export()] == [other.crop]
-    assert (erased.crop in bench.bytes_on_disk(), len(servers.crop_files(SITE))) == (False, 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(bench.store._segments._client, "rename", Mock(side_effect=OSError))
+        with pytest.raises(FacestreamError, match="yet to wipe"):
+            bench.erase(next(s.person for s in bench.export() if s.box.x == 0))
+        bench.passes(1, at(NOON) + HOUR)
+        assert bench.visits() == [2]
+    assert [bench.crop(sighting) for sighting in bench.export()] == [other.crop] * 2
+    assert (erased.crop in bench.bytes_on_disk(), len(servers.crop_files(SITE))) == (False, 2)
+    assert not bench.store.owes_deletions()
 
 
 def test_tables_made_beforehand_are_used_unless_their_ttl_would_lose_data():
@@ -89,7 +94,7 @@ def test_tables_made_beforehand_are_used_unless_their_ttl_would_lose_data():
         bench.passes(0, NOON)
         assert bench.visits() == [1]
     with pytest.raises(FacestreamError, match=r"after 20 days.*alter 'premade_HashTable'"):
-        Site(config=servers.CONFIG, site="premade", retention_days=30)
+        Site(config=servers.CONFIG, site="premade", retention_days=20)
 
 
 def test_another_format_version_is_refused(bench):

@@ -84,6 +84,7 @@ def test_a_backlog_stays_in_kafka_and_frames_that_expire_there_are_reported(clus
 
     partition = kafka.TopicPartition(cluster.topic("frames"), 0)
     admin.delete_records({partition: last - 9})
+    Topics(load_settings(cluster.config).cluster.kafka, cluster.name).rewind()
     warnings = []
     _, cut = eventually(start_intake(warnings.append).take)
     assert (cut.arrivals[0].position.offset, warnings) == (last - 9, ["1990 frames of partition 0 expired unread"])
@@ -101,10 +102,25 @@ def test_topics_with_frames_keep_them_for_a_day_from_arrival(cluster, admin, kin
     ]
 
 
-def test_a_topic_made_beforehand_is_left_as_it_is(admin):
+def test_a_topic_made_beforehand_is_used_but_keeps_frames_no_longer_than_a_day(admin):
     admin.create_topics({"facestream.premade.frames": {"num_partitions": 3}}, wait_for_metadata=True)
     Topics(load_settings(servers.CONFIG).cluster.kafka, "premade").prepare()
     assert len(admin.describe_topics(["facestream.premade.frames"])[0]["partitions"]) == 3
+
+    def retention():
+        resource = kafka.admin.ConfigResource("topic", "facestream.premade.frames")
+        return admin.describe_configs([resource])["topic"]["facestream.premade.frames"].get("retention.ms")
+
+    assert eventually(retention, 10)["value"] == "86400000"
+
+
+@pytest.mark.parametrize(("minute", "codec"), list(enumerate(["gzip", "snappy", "lz4", "zstd"], 60)))
+def test_a_producer_may_compress(cluster, start_intake, minute, codec):
+    ((key, value, headers),) = frames(minute * 300, 1)
+    with closing(kafka.KafkaProducer(bootstrap_servers=servers.KAFKA, compression_type=codec)) as producer:
+        offset = producer.send(cluster.topic("frames"), value, key, headers).get().offset
+    intake = start_intake(warn=print)
+    assert eventually(lambda: (taken := intake.take()) and taken[1].arrivals[-1].position.offset == offset, 30)
 
 
 def test_a_wrong_sasl_password_is_an_error_that_does_not_show_it():

@@ -79,6 +79,20 @@ def test_files_are_counted_and_every_command_works(cluster, hall, faces, tmp_pat
     assert (cluster.visits(), cluster.export()[0]["camera"]) == (HALL_VISITS[1:], "gate-c")
 
 
+def test_redo_wins_over_frames_that_are_still_on_their_way(cluster, faces, tmp_path):
+    video = film(tmp_path / "west/clip.mp4", [(faces["s12"][n], 0, 14 * n, 14 * n + 3) for n in range(3)])
+    (spout,) = processes("FrameSpout")
+    spout.suspend()
+    try:
+        cluster("feed", video, "--start", "2025-04-01T10:00")
+        assert "an earlier run" in cluster("feed", video, "--start", "2025-04-02T10:00").stderr
+        cluster("feed", video, "--start", "2025-04-03T10:00", "--redo")
+    finally:
+        spout.resume()
+    cluster.drain()
+    assert (cluster.visits(), {row["start"][:10] for row in cluster.export()}) == ([3], {"2025-04-03"})
+
+
 def test_the_manuals_producer(cluster, faces, tmp_path):
     manual = (ROOT / "docs/streams.md").read_text()
     (program,) = (block for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL) if "KafkaProducer" in block)

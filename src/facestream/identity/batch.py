@@ -6,7 +6,7 @@ from facestream.identity.matching import Matcher
 from facestream.records import Face, Floats, Link, Sighting
 from facestream.store.contract import CodeBatch, Store
 from facestream.store.journal import Entry, Extension, Receipt, WriterState
-from facestream.times import DAY, Spans
+from facestream.times import DAY, Spans, Time
 
 
 class Batch:
@@ -42,13 +42,15 @@ class Batch:
         self.entry.indexed.append(sighting.id)
         sighting.indexed = True
 
-    def receipts(self, source: str) -> Spans:
-        if source not in self._receipts:
-            self._receipts[source] = self._store.receipts(source)
-        return self._receipts[source]
+    def receipts(self, source: str, since: Time) -> Spans:
+        """Whole from `since` on."""
+        if source not in self._receipts or since < self._receipts[source][0]:
+            pending = [(start, end) for own, start, end in self.entry.receipts if own == source]
+            self._receipts[source] = since, Spans([*self._store.receipts(source, since).spans, *pending])
+        return self._receipts[source][1]
 
     def add_receipt(self, receipt: Receipt) -> None:
-        self.receipts(receipt.source).add(receipt.start, receipt.end)
+        self.receipts(receipt.source, receipt.start).add(receipt.start, receipt.end)
         self.entry.receipts.append(receipt)
 
     def document(self, kind: str, key: str) -> Any:
@@ -69,4 +71,4 @@ class Batch:
         self.entry = Entry(number=number)
         self._evidence: list[tuple[Sighting, bytes]] = []
         self._codes: list[CodeBatch] = []
-        self._receipts: dict[str, Spans] = {}
+        self._receipts: dict[str, tuple[Time, Spans]] = {}

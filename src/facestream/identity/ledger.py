@@ -6,6 +6,7 @@ None of it is biometric, and all of it outlives the sightings.
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -56,11 +57,19 @@ def note_recording(batch: Batch, recording: Recording) -> bool:
     return True
 
 
-def forget_recording(batch: Batch, store: Store, source: str) -> None:
-    """The marks of erasure stay."""
-    batch.put_document(_RECORDING, source, None)
+def announce_recording(store: Store, recording: Recording) -> None:
+    """Fix a file's place before its frames are sent, so that the next feed knows of it while they wait in Kafka."""
+    if store.document(_RECORDING, recording.source) is None:
+        store.put_document(_RECORDING, recording.source, asdict(recording))
+
+
+def place_anew(batch: Batch, store: Store, recording: dict[str, Any]) -> str:
+    """From now on, slices of the file in its old place are turned down. The marks of erasure stay."""
+    source: str = recording["source"]
+    batch.put_document(_RECORDING, source, recording)
     for key in store.documents(_TURNED_AWAY, f"{source}/"):
         batch.put_document(_TURNED_AWAY, key, None)
+    return source
 
 
 def tally(batch: Batch, slice_: Slice, causes: Sequence[Flaw]) -> None:

@@ -3,21 +3,23 @@
 from collections.abc import Callable, Iterator
 
 from facestream.records import Observation, Slice
-from facestream.times import MINUTE, Clock, Spans, Time
+from facestream.times import END_OF_TIME, MINUTE, Clock, Spans, Time
 
-END_OF_TIME = 1 << 62
 # The slice waited for may never come.
 _MOST_HELD, _LONGEST_WAIT = 256, 2 * MINUTE
 _LONGEST_SILENCE = 2 * MINUTE
 
 
 class WaitingRoom:
-    def __init__(self, receipts: Callable[[str], Spans], clock: Clock) -> None:
+    def __init__(self, receipts: Callable[[str, Time], Spans], clock: Clock) -> None:
         self._receipts, self._clock = receipts, clock
         self._held: dict[Slice, tuple[Time, Observation]] = {}
 
     def admit(self, observation: Observation) -> None:
         self._held.setdefault(observation.slice, (self._clock(), observation))
+
+    def drop(self, source: str) -> None:
+        self._held = {slice_: held for slice_, held in self._held.items() if slice_.source != source}
 
     def holds(self, slice_: Slice) -> bool:
         return slice_ in self._held
@@ -33,7 +35,7 @@ class WaitingRoom:
     def _is_due(self, slice_: Slice) -> bool:
         return (
             slice_.previous is None
-            or slice_.previous in self._receipts(slice_.source)
+            or slice_.previous in self._receipts(slice_.source, slice_.previous)
             or self._clock() - self._held[slice_][0] > _LONGEST_WAIT
         )
 

@@ -2,6 +2,7 @@
 
 import uuid
 from enum import StrEnum
+from typing import Any
 
 from facestream.identity.batch import Batch
 from facestream.store.contract import Store
@@ -11,18 +12,18 @@ _REQUEST, _ANSWER = "request", "answer"
 
 class Action(StrEnum):
     ERASE = "erase"
-    """A person."""
+    """The subject is a person."""
     WITHDRAW = "withdraw"
-    """A file's sightings and receipts."""
+    """A file's sightings and receipts. The subject is its recording, in its new place."""
 
 
-def make_request(store: Store, action: Action, subject: str) -> str:
+def make_request(store: Store, action: Action, subject: Any) -> str:
     request = uuid.uuid4().hex
     store.put_document(_REQUEST, request, {"action": action, "subject": subject})
     return request
 
 
-def pending_requests(store: Store) -> list[tuple[str, Action, str]]:
+def pending_requests(store: Store) -> list[tuple[str, Action, Any]]:
     return [(request, Action(body["action"]), body["subject"]) for request, body in store.documents(_REQUEST).items()]
 
 

@@ -2,19 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
+from typing import Any
 
 from facestream.identity import ledger
 from facestream.identity.batch import Batch
 from facestream.identity.identifier import Identifier
 from facestream.identity.matching import Matcher
-from facestream.identity.ordering import END_OF_TIME, CameraClocks, WaitingRoom
+from facestream.identity.ordering import CameraClocks, WaitingRoom
 from facestream.identity.requests import Action, answer, pending_requests
 from facestream.index.space import Space
 from facestream.records import Calibration, Flaw, Observation, PersonId, Recording, Sighting, Slice
 from facestream.settings import Settings
 from facestream.store.contract import Store
 from facestream.store.journal import Entry, Receipt
-from facestream.times import MINUTE, Clock, Time
+from facestream.times import END_OF_TIME, MINUTE, Clock, Time
 
 _SWEEP_INTERVAL, _SWEPT_AT_ONCE = MINUTE, 5000
 
@@ -70,7 +71,7 @@ class Writer:
         return self._waiting.holds(slice_)
 
     def has_receipt(self, slice_: Slice) -> bool:
-        return self._batch.receipts(slice_.source).covers(slice_.start, slice_.end)
+        return self._batch.receipts(slice_.source, slice_.start).covers(slice_.start, slice_.end)
 
     def finish(self, recording: Recording) -> None:
         self._batch.add_receipt(Receipt(recording.source, recording.start, recording.end))
@@ -108,14 +109,15 @@ class Writer:
         self._batch.entry.erased += [person] if sightings else []
         return sightings
 
-    def _withdraw(self, source: str) -> list[Sighting]:
-        ledger.forget_recording(self._batch, self._store, source)
+    def _withdraw(self, body: dict[str, Any]) -> list[Sighting]:
+        source = ledger.place_anew(self._batch, self._store, body)
+        self._waiting.drop(source)
         self._batch.entry.withdrawn.append(source)
         return self._store.sightings_from(source)
 
     def _identify(self, observation: Observation) -> None:
         slice_ = observation.slice
-        covered = self._batch.receipts(slice_.source)
+        covered = self._batch.receipts(slice_.source, slice_.start)
         # A face that straddles a receipt would stand beside itself as a second person. Its slice gets no
         # receipt, and its sender cuts it again without the covered frames.
         if self.has_receipt(slice_) or any(covered.touches(face.start, face.end + 1) for face in observation.faces):
@@ -139,6 +141,7 @@ class Writer:
         self._next_sweep = self._clock() + _SWEEP_INTERVAL
         while expired := self._store.expired(_SWEPT_AT_ONCE):
             self._remove(expired)
+        self._store.tidy()
 
     def _remove(self, sightings: Collection[Sighting]) -> None:
         people = {sighting.person for sighting in sightings}

@@ -97,7 +97,7 @@ class Context:
 
     def sweep(self) -> None:
         """With no count running, whoever uses the site deletes what has expired and finishes what was cut off."""
-        if self.store.expired(1) or self.store.needs_recovery():
+        if self.store.expired(1) or self.store.needs_recovery() or self.store.owes_deletions():
             self._writer = None
             with suppress(StaleWriterError), self.writer_if_free():
                 pass

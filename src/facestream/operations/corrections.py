@@ -1,6 +1,7 @@
 """Changes that go through the writer, whether or not a count is running."""
 
 import time
+from dataclasses import asdict
 
 from facestream.errors import FacestreamError
 from facestream.identity.requests import Action, collect_answer, make_request
@@ -16,18 +17,20 @@ def erase_person(context: Context, person: str) -> int:
     person = person.strip().lower()
     if not context.store.sightings_of([person]):
         raise UnknownPersonError(person)
-    if erased := _request(context, Action.ERASE, person):
-        return erased
-    raise FacestreamError(f"nothing was erased: {person} has just been joined to another person, or erased")
+    if not (erased := _request(context, Action.ERASE, person)):
+        raise FacestreamError(f"nothing was erased: {person} has just been joined to another person, or erased")
+    if context.store.owes_deletions():
+        raise FacestreamError(f"{person} is erased, but HDFS has yet to wipe some crops; every sweep tries again")
+    return erased
 
 
 def withdraw_redone(context: Context, plan: Plan) -> None:
     for placement, result in plan.work:
         if result.status is Status.REDONE:
-            _request(context, Action.WITHDRAW, placement.recording.source)
+            _request(context, Action.WITHDRAW, asdict(placement.recording))
 
 
-def _request(context: Context, action: Action, subject: str) -> int:
+def _request(context: Context, action: Action, subject: object) -> int:
     request, deadline = make_request(context.store, action, subject), time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         with context.writer_if_free() as writer:
@@ -36,4 +39,4 @@ def _request(context: Context, action: Action, subject: str) -> int:
         if (sightings := collect_answer(context.store, request)) is not None:
             return sightings
         time.sleep(POLL_SECONDS)
-    raise FacestreamError(f"the running count has yet to {action} {subject}; the request stands until it does")
+    raise FacestreamError(f"the running count has yet to {action} it; the request stands until it does")

@@ -1,23 +1,23 @@
 """Sending files and live cameras to Kafka."""
 
 import os
+import queue
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
 from facestream.errors import FacestreamError, UnreadableError
-from facestream.identity.ledger import lost_frames
+from facestream.identity.ledger import announce_recording, lost_frames
 from facestream.local.jobs import Job, Outcome
 from facestream.operations import phrases
 from facestream.operations.context import Context
 from facestream.operations.corrections import withdraw_redone
 from facestream.operations.count import RunResult
 from facestream.operations.execution import run_plan
-from facestream.operations.plan import Choices, Progress, make_plan
+from facestream.operations.plan import Choices, Progress, Status, make_plan
 from facestream.records import Frame, Recording, Slice
 from facestream.settings import Settings
 from facestream.sources.jpeg import to_jpeg
@@ -26,7 +26,7 @@ from facestream.sources.messages import LARGEST_MESSAGE, FrameMessage, FromFile
 from facestream.sources.rtsp import live_frames
 from facestream.times import Time
 
-_POLL_SECONDS, _PATIENCE_SECONDS = 0.2, 600
+_POLL_SECONDS, _PATIENCE_SECONDS, _STOPPING_SECONDS = 0.2, 600, 15
 _ROOM_FOR_HEADERS = 1 << 16
 
 
@@ -44,6 +44,8 @@ def feed_files(
     plan, lost_before = make_plan(context, sources, choices, progress), lost_frames(context.store)
     progress.planned(plan.files)
     withdraw_redone(context, plan)
+    for placement, _ in plan.work:
+        announce_recording(context.store, placement.recording)
     with closing(FrameSender(topics)) as sender, context.workers() as pool:
         sink = _FileSender(sender, [placement.recording for placement, _ in plan.work])
         run_plan(context, plan, _encode_job, sink, pool, progress)
@@ -53,6 +55,11 @@ def feed_files(
         _wait_until_stored(topics, sender.sent, progress)
         if (lost := lost_frames(context.store) - lost_before) > 0:
             raise FacestreamError(phrases.lost(lost))
+        for placement, result in plan.work:
+            recording = placement.recording
+            if not context.store.receipts(recording.source).covers(recording.start, recording.end):
+                cause = f"not all of its frames were stored; look in {topics.dead_letters}, and feed it again"
+                result.status, result.note = Status.FAILED, result.note if result.status is Status.FAILED else cause
     return RunResult(plan.files, plan.passed_over)
 
 
@@ -61,19 +68,29 @@ def feed_cameras(settings: Settings, cameras: Mapping[str, str], say: Callable[[
     topics, stop = Topics(settings.require_cluster().kafka, settings.site), threading.Event()
     topics.prepare()
 
-    def follow(camera: str, address: str) -> None:
-        with closing(FrameSender(topics)) as sender:
-            for frame in live_frames(address, settings.frames_per_second, stop, lambda why: say(f"{camera}: {why}")):
-                sender.send(FrameMessage(camera, frame.time, to_jpeg(frame.image)))
+    failures: queue.Queue[Exception] = queue.Queue()
 
-    with ThreadPoolExecutor(len(cameras)) as threads:
+    def follow(camera: str, address: str) -> None:
         try:
-            for ended in wait(
-                [threads.submit(follow, *camera) for camera in cameras.items()], None, FIRST_EXCEPTION
-            ).done:
-                ended.result()
-        finally:
-            stop.set()
+            with closing(FrameSender(topics)) as sender:
+                for frame in live_frames(
+                    address, settings.frames_per_second, stop, lambda why: say(f"{camera}: {why}")
+                ):
+                    sender.send(FrameMessage(camera, frame.time, to_jpeg(frame.image)))
+        except Exception as error:
+            failures.put(error)
+
+    # Daemons, because one that waits on a Kafka that is away must not keep the process from stopping.
+    threads = [threading.Thread(target=follow, args=camera, daemon=True) for camera in cameras.items()]
+    try:
+        for thread in threads:
+            thread.start()
+        raise failures.get()
+    finally:
+        stop.set()
+        deadline = time.monotonic() + _STOPPING_SECONDS
+        for thread in threads:
+            thread.join(max(deadline - time.monotonic(), 0))
 
 
 def _encode_job(job: Job) -> Outcome[_Encoded]:

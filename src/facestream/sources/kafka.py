@@ -7,7 +7,14 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import kafka
-from kafka.errors import KafkaConfigurationError, KafkaError, MessageSizeTooLargeError, TopicAlreadyExistsError
+from kafka.admin import ConfigResource
+from kafka.errors import (
+    KafkaConfigurationError,
+    KafkaError,
+    MessageSizeTooLargeError,
+    TopicAlreadyExistsError,
+    TopicAuthorizationFailedError,
+)
 
 from facestream.cluster_settings import KafkaSettings
 from facestream.errors import ServiceError, UsageError
@@ -45,7 +52,10 @@ class Topics:
         }
         partitions = {self.frames: self._settings.partitions, self.dead_letters: 1, self.events: 1}
         with self.explained(), closing(self._client(kafka.KafkaAdminClient)) as admin:
-            for topic in partitions.keys() - set(admin.list_topics()):
+            existing = partitions.keys() & set(admin.list_topics())
+            for topic in existing:
+                _shorten_retention(admin, topic, {name: configs[name] for name in ("retention.ms", "segment.ms")})
+            for topic in partitions.keys() - existing:
                 shape = {"num_partitions": partitions[topic], "replication_factor": self._settings.replication or -1}
                 with suppress(TopicAlreadyExistsError):
                     admin.create_topics({topic: shape | {"configs": configs}}, wait_for_metadata=True)
@@ -74,9 +84,9 @@ class Topics:
         with self.explained(), closing(self.consumer()) as consumer:
             parts = [kafka.TopicPartition(self.frames, n) for n in consumer.partitions_for_topic(self.frames)]
             consumer.assign(parts)
-            consumer.commit(
-                {p: kafka.OffsetAndMetadata(first) for p, first in consumer.beginning_offsets(parts).items()}
-            )
+            # An offset below the first stays, so that the spout reports the frames that it has missed.
+            firsts = consumer.beginning_offsets(parts).items()
+            consumer.commit({p: kafka.OffsetAndMetadata(min(consumer.committed(p) or 0, first)) for p, first in firsts})
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -92,6 +102,16 @@ class Topics:
         options = {"bootstrap_timeout_ms": 10_000, "reconnect_backoff_max_ms": 2000} | defaults | own | (fixed or {})
         with self.explained():
             return kind(**options | {"bootstrap_servers": self._settings.servers})
+
+
+def _shorten_retention(admin: Any, topic: str, wanted: dict[str, str]) -> None:
+    """A broker that made the topic for an early producer gave it a week."""
+    with suppress(TopicAuthorizationFailedError):
+        current = admin.describe_configs([ConfigResource("topic", topic)], config_filter="all")["topic"][topic]
+        if "retention.ms" not in current or 0 <= int(current["retention.ms"]["value"]) <= int(wanted["retention.ms"]):
+            return
+        if (outcome := admin.alter_configs([ConfigResource("topic", topic, wanted)])["topic"][topic]) != "OK":
+            raise UsageError(f"{topic} keeps frames longer than retention_hours, and cannot be changed: {outcome}")
 
 
 class FrameSender:

@@ -1,8 +1,8 @@
 """Following a live camera. Its address may hold a password, so no message ever contains it."""
 
+import re
 import threading
 from collections.abc import Callable, Iterator
-from urllib.parse import urlsplit
 
 import av
 
@@ -25,12 +25,9 @@ def is_rtsp(source: str) -> bool:
 
 def camera_at(address: str) -> str:
     """Host, port and path. The query is left out too: some cameras take their password there."""
-    try:
-        parts = urlsplit("rtsp://" + address.partition("://")[2].rpartition("@")[2])
-        if parts.hostname and "=" not in parts.path:
-            return parts.netloc + parts.path.rstrip("/")
-    except ValueError:
-        pass
+    # A password with a bare "@" or "/" cannot be told from the rest.
+    if safe := re.fullmatch(r"\w+://(?:[^/?#]*@)?([\w.:\[\]-]+(?:/[\w./-]*)?)(?:\?[^@]*)?", address):
+        return safe[1].rstrip("/")
     raise UsageError("an RTSP address gives no safe name for its camera; pass --camera")
 
 

@@ -9,6 +9,9 @@ from facestream.sources.messages import FrameMessage
 from facestream.sources.slicing import slice_start, tick
 from facestream.times import Spans, Time
 
+# A slice travels as one tuple, so one of very large frames is cut short.
+_MOST_BYTES = 8 << 20
+
 
 class Position(NamedTuple):
     partition: int
@@ -33,6 +36,10 @@ class Cut:
     def slice(self) -> Slice:
         first = self.arrivals[0]
         return Slice(first.message.source, first.message.camera, first.start, self.arrivals[-1].end, self.previous)
+
+    @property
+    def size(self) -> int:
+        return sum(len(arrival.message.jpeg) for arrival in self.arrivals)
 
     def without(self, covered: Spans) -> Iterator["Cut"]:
         """What is left after receipts have covered some of its time."""
@@ -68,7 +75,7 @@ class StreamSlicer:
         self._open.append(arrival)
         self._last = arrival
         self._claimed.add(arrival.start, arrival.end)
-        if arrival.end >= slice_start(message.time) + SLICE_LENGTH or self.is_at_end:
+        if arrival.end >= slice_start(message.time) + SLICE_LENGTH or Cut(self._open, None).size > _MOST_BYTES:
             self.flush()
         return True
 
@@ -76,11 +83,6 @@ class StreamSlicer:
         if self._open:
             self.finished.append(Cut(self._open, self._previous))
             self._open = []
-
-    @property
-    def is_at_end(self) -> bool:
-        file = self._last.message.file if self._last else None
-        return file is not None and file.end >= file.recording.end
 
     def _span_of(self, message: FrameMessage) -> tuple[Time, Time]:
         if message.file:

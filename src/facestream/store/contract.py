@@ -12,7 +12,7 @@ import numpy as np
 from facestream.errors import ServiceError
 from facestream.records import Codes, PersonId, Sighting, SightingId
 from facestream.store.journal import Entry
-from facestream.times import Spans, Time
+from facestream.times import END_OF_TIME, Spans, Time
 
 FORMAT_VERSION = 1
 JOURNAL_LENGTH, ENTRIES_AT_ONCE = 10_000, 100
@@ -109,6 +109,14 @@ class Store(ABC):
     def recover(self) -> None:
         """Finish the last entry, and delete evidence that no entry names."""
 
+    @abstractmethod
+    def tidy(self) -> None:
+        """After each sweep: go on with deletions that could not be finished at once."""
+
+    def owes_deletions(self) -> bool:
+        """Whether crops of removed sightings still wait for `tidy`."""
+        return False
+
     # Reads.
 
     @abstractmethod
@@ -157,7 +165,8 @@ class Store(ABC):
     def codes_of(self, ids: Collection[SightingId]) -> Iterator[CodeBatch]: ...
 
     @abstractmethod
-    def receipts(self, source: str) -> Spans: ...
+    def receipts(self, source: str, since: Time = -END_OF_TIME) -> Spans:
+        """Those that reach `since`. A camera that records on motion gathers thousands a day."""
 
     # Small records, as JSON.
 

@@ -26,7 +26,7 @@ from facestream.store.crops import CropFiles, Location
 from facestream.store.database import Database
 from facestream.store.journal import Entry, Receipt
 from facestream.store.locks import try_lock
-from facestream.times import DAY, Clock, Spans, Time
+from facestream.times import DAY, END_OF_TIME, Clock, Spans, Time
 
 DATABASE_NAME = "records.sqlite"
 _COLUMNS = "id, source, camera, start, end, box, first_box, last_box, quality, feature, stored"
@@ -35,6 +35,10 @@ _LOCATIONS = f"SELECT stored / {DAY}, crop_offset, crop_length FROM sightings"
 # The plus signs stop SQLite from choosing an index for these conditions.
 _RETAINED = "+person IS NOT NULL AND +stored > ?"
 _LISTED = "IN (SELECT value FROM json_each(?))"
+_TOUCHING = (
+    "FROM receipts WHERE source = ?1 AND end >= ?2 AND start BETWEEN "
+    "ifnull((SELECT max(start) FROM receipts WHERE source = ?1 AND start <= ?2), ?2) AND ?3"
+)
 _BOX = struct.Struct("<4i")
 _CODES = "SELECT day, sighting, code FROM codes WHERE"
 
@@ -116,8 +120,8 @@ class SqliteStore(Store):
             change("DELETE FROM journal WHERE number <= ?", [(entry.number - JOURNAL_LENGTH,)])
         if entry.removed:
             self._trim_crops()
-        if entry.removed or self._log_holds_removed:
-            self._log_holds_removed = not self._database.flush_log()
+        self._log_holds_removed |= bool(entry.removed)
+        self.tidy()
 
     def last_entry(self) -> Entry | None:
         saved = self._database.value("SELECT entry FROM journal ORDER BY number DESC LIMIT 1")
@@ -143,6 +147,10 @@ class SqliteStore(Store):
             self._database.change("DELETE FROM codes WHERE live = 0")
         self._trim_crops()
         self._log_holds_removed = not self._database.flush_log()
+
+    def tidy(self) -> None:
+        if self._log_holds_removed:
+            self._log_holds_removed = not self._database.flush_log()
 
     def sightings(self, ids: Collection[SightingId]) -> list[Sighting]:
         return list(self._retained(f"AND id {_LISTED}", _list(ids)))
@@ -194,8 +202,8 @@ class SqliteStore(Store):
     def codes_of(self, ids: Collection[SightingId]) -> Iterator[CodeBatch]:
         return in_batches(self._database.rows(f"{_CODES} +live = 1 AND sighting {_LISTED}", _list(ids)))
 
-    def receipts(self, source: str) -> Spans:
-        return Spans(self._database.rows("SELECT start, end FROM receipts WHERE source = ? ORDER BY start", source))
+    def receipts(self, source: str, since: Time = -END_OF_TIME) -> Spans:
+        return Spans(self._database.rows(f"SELECT start, end {_TOUCHING} ORDER BY start", source, since, END_OF_TIME))
 
     def document(self, kind: str, key: str) -> Any:
         return json.loads(
@@ -224,10 +232,8 @@ class SqliteStore(Store):
 
     def _add_receipt(self, receipt: Receipt) -> None:
         """Receipts are kept for ever, so those that touch are joined."""
-        before = "SELECT max(start) FROM receipts WHERE source = ?1 AND start <= ?2"
-        touching = f"FROM receipts WHERE source = ?1 AND start BETWEEN ifnull(({before}), ?2) AND ?3 AND end >= ?2"
-        joined = Spans([receipt[1:], *self._database.rows(f"SELECT start, end {touching}", *receipt)])
-        self._database.change(f"DELETE {touching}", [receipt])
+        joined = Spans([receipt[1:], *self._database.rows(f"SELECT start, end {_TOUCHING}", *receipt)])
+        self._database.change(f"DELETE {_TOUCHING}", [receipt])
         self._database.change("INSERT INTO receipts VALUES (?, ?, ?)", [(receipt.source, *joined.spans[0])])
 
     def _trim_crops(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import streamparse
 
-from facestream.errors import FacestreamError, ServiceError
+from facestream.errors import FacestreamError
 from facestream.operations.context import Context
 from facestream.settings import Settings, load_settings
 from facestream.times import wall_clock
@@ -59,12 +59,12 @@ class Component(streamparse.storm.component.Component):  # type: ignore[misc]
 
 
 class Bolt(Component, streamparse.Bolt):  # type: ignore[misc]
-    """A streamparse bolt that logs no tuple and loses none in silence. A ServiceError fails the tuple for a replay."""
+    """A streamparse bolt that logs no tuple and loses none in silence. Our own errors fail it for a replay."""
 
     def _run(self) -> None:
         try:
             super()._run()
-        except ServiceError as error:
+        except FacestreamError as error:
             self.complain(error)
             while self._current_tups:
                 self.fail(self._current_tups.pop())

@@ -19,9 +19,15 @@ from facestream.sources.messages import decode, load_decoder
 from facestream.sources.streams import Cut, Position, StreamSlicer
 
 _POLL_MILLISECONDS, _POLLED_AT_ONCE = 50, 20
-_COMMIT_SECONDS, _RETRY_SECONDS, _PARTITIONS_SECONDS = 0.3, 1, 60
+_COMMIT_SECONDS, _RETRY_SECONDS, _PARTITIONS_SECONDS, _RECOMMIT_SECONDS = 0.3, 1, 60, 3600
+_MOST_BYTES_IN_FLIGHT = 64 << 20
 # An open slice waits this long for its next frame: briefly when Kafka has nothing more, longer behind a backlog.
 _QUIET_SECONDS, _FORGOTTEN_SECONDS = 1, 20
+
+
+def age_of(key: str) -> float:
+    """The seconds since an attempt was handed out."""
+    return time.time() - int(key.partition("-")[0])
 
 
 @dataclass
@@ -59,11 +65,12 @@ class Intake:
             self._recut_failed()
             if not self._ready and not self._failed:
                 self._read()
-        if not self._ready:
-            if self._failed:
+        is_full = sum(cut.size for cut in self._in_flight.values()) > _MOST_BYTES_IN_FLIGHT
+        if is_full or not self._ready:
+            if is_full or self._failed:
                 time.sleep(_POLL_MILLISECONDS / 1000)
             return None
-        key = uuid.uuid4().hex
+        key = f"{time.time():.0f}-{uuid.uuid4().hex}"
         self._in_flight[key] = self._ready.popleft()
         return key, self._in_flight[key]
 
@@ -140,7 +147,7 @@ class Intake:
             return
         name = message.file.recording if message.file else message.source
         if name not in self._sources:
-            covered = self._context.store.receipts(message.source)
+            covered = self._context.store.receipts(message.source, message.time)
             self._sources[name] = _Source(StreamSlicer(covered, self._context.settings.frames_per_second), 0)
         source = self._sources[name]
         source.heard = time.monotonic()
@@ -159,7 +166,7 @@ class Intake:
     def _recut_failed(self) -> None:
         while self._failed and self._failed[0][0] <= time.monotonic():
             cut = self._failed[0][1]
-            parts = list(cut.without(self._context.store.receipts(cut.slice.source)))
+            parts = list(cut.without(self._context.store.receipts(cut.slice.source, cut.slice.start)))
             self._failed.popleft()
             kept = {arrival.position for part in parts for arrival in part.arrivals}
             self._finish({arrival.position for arrival in cut.arrivals} - kept)
@@ -171,7 +178,9 @@ class Intake:
 
     def _commit(self) -> None:
         lowest = {n: min(self._unfinished[n], default=following) for n, following in self._next_offset.items()}
-        if lowest != self._committed and time.monotonic() >= self._next_commit:
+        # Kafka forgets offsets that are not committed again within a week.
+        pause = 0 if lowest != self._committed else _RECOMMIT_SECONDS
+        if time.monotonic() >= self._next_commit + pause:
             with suppress(KafkaError):
                 offsets = {self._partition(n): OffsetAndMetadata(offset) for n, offset in lowest.items()}
                 self._consumer.commit(offsets, timeout_ms=2000)

@@ -9,7 +9,7 @@ from typing import Any
 import streamparse
 from streamparse import Stream
 
-from facestream.errors import ServiceError
+from facestream.errors import FacestreamError, ServiceError
 from facestream.identity.shortlists import Shard
 from facestream.local.worker import observer_for
 from facestream.records import Frame
@@ -18,7 +18,7 @@ from facestream.sources.kafka import DeadLetters, Topics
 from facestream.sources.messages import FrameMessage, headers_for
 from facestream.storm import wire
 from facestream.storm.base import Bolt, Component
-from facestream.storm.intake import Intake
+from facestream.storm.intake import Intake, age_of
 
 _PAUSE_SECONDS = 1
 
@@ -35,7 +35,7 @@ class FrameSpout(Component, streamparse.Spout):  # type: ignore[misc]
             if taken := self._intake.take():
                 key, cut = taken
                 self.emit([key, *wire.pack_cut(cut)], tup_id=key)
-        except ServiceError as error:
+        except FacestreamError as error:
             self.complain(error)
             time.sleep(_PAUSE_SECONDS)
 
@@ -46,7 +46,16 @@ class FrameSpout(Component, streamparse.Spout):  # type: ignore[misc]
         self._intake.failed(key)
 
 
-class DetectBolt(Bolt):
+class _SlowBolt(Bolt):
+    def refuse_if_stale(self, tup: Any) -> None:
+        """Storm has given up on it and sent a copy. Working through both would let the queue grow without end."""
+        if age_of(tup.values.key) > 2 * self.storm_conf["topology.message.timeout.secs"]:
+            raise ServiceError(
+                "slices time out before they are reached: add tasks, lower slices_in_flight, or check clocks"
+            )
+
+
+class DetectBolt(_SlowBolt):
     outputs = ("key", "slice", "paths")
 
     @cached_property
@@ -54,6 +63,7 @@ class DetectBolt(Bolt):
         return DeadLetters(Topics(self.settings.require_cluster().kafka, self.settings.site))
 
     def process(self, tup: Any) -> None:
+        self.refuse_if_stale(tup)
         label, frames = wire.Label.unpack(tup.values.slice), []
         for moment, jpeg, position in wire.unpack_frames(tup.values.frames):
             if (image := from_jpeg(jpeg)) is None:
@@ -65,10 +75,11 @@ class DetectBolt(Bolt):
         self.emit([tup.values.key, replace(label, turned_away=tuple(turned_away)).pack(), wire.pack_paths(paths)])
 
 
-class EmbedBolt(Bolt):
+class EmbedBolt(_SlowBolt):
     outputs = ("key", "slice", "faces", "vectors")
 
     def process(self, tup: Any) -> None:
+        self.refuse_if_stale(tup)
         label, paths = wire.Label.unpack(tup.values.slice), wire.unpack_paths(tup.values.paths)
         seen = observer_for(self.site.recipe).embed(label.slice, paths, label.turned_away)
         vectors = wire.pack_vectors([self.site.space.vectors(face.feature) for face in seen.faces])

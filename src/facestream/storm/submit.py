@@ -23,6 +23,7 @@ from facestream.operations.context import Context
 from facestream.settings import Settings
 from facestream.sources.kafka import Topics
 from facestream.storm.jar import resources_for, write_jar
+from facestream.storm.publishing import connect_redis
 from facestream.storm.topology import counting_topology
 from facestream.times import wall_clock
 
@@ -38,6 +39,7 @@ def prepare(settings: Settings) -> Topics:
     topics = Topics(settings.require_cluster().kafka, settings.site)
     Context(settings, wall_clock, create=True).close()
     topics.prepare()
+    connect_redis(settings).close()
     return topics
 
 

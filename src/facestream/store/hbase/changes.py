@@ -28,6 +28,8 @@ class Changes:
     rows: dict[Address, Cells | None]
     wipes: list[Location]
     people_gained: int
+    removed_stored: list[Time]
+    """When each removed sighting was stored."""
 
 
 def entry_key(number: int) -> bytes:
@@ -59,9 +61,9 @@ def changes_for(entry: Entry, evidence: Evidence, store: HBaseReads, gap: Time) 
         for id_, cells in sightings.items():
             layout |= rows.sighting_rows(id_, cells)
     for source in {*entry.withdrawn, *(receipt.source for receipt in entry.receipts)}:
-        spans = store.receipts(source)
-        before |= _receipt_rows(source, spans)
         added = [(start, end) for own, start, end in entry.receipts if own == source]
+        spans = store.receipts(source) if source in entry.withdrawn else store.receipts(source, min(added)[0])
+        before |= _receipt_rows(source, spans)
         after |= _receipt_rows(source, Spans([*([] if source in entry.withdrawn else spans.spans), *added]))
 
     changed = rows.difference(before, after)
@@ -70,7 +72,9 @@ def changes_for(entry: Entry, evidence: Evidence, store: HBaseReads, gap: Time) 
     changed[Table.JOURNAL, entry_key(entry.number)] = {"entry": entry.model_dump_json(exclude={"state"}).encode()}
     if entry.number > JOURNAL_LENGTH:
         changed[Table.JOURNAL, entry_key(entry.number - JOURNAL_LENGTH)] = None
-    return Changes(changed, [Location(*json.loads(old[id_]["crop"])) for id_ in removed if id_ in old], gained)
+    gone = [old[id_] for id_ in removed if id_ in old]
+    wipes = [Location(*json.loads(cells["crop"])) for cells in gone]
+    return Changes(changed, wipes, gained, [json.loads(cells["time"])[2] for cells in gone])
 
 
 def _updated(id_: SightingId, cells: Cells, entry: Entry) -> Cells:
@@ -91,4 +95,4 @@ def _moved(
 
 
 def _receipt_rows(source: str, spans: Spans) -> Rows:
-    return {(Table.JOURNAL, receipts_prefix(source) + key(start)): {"end": b"%d" % end} for start, end in spans.spans}
+    return {(Table.JOURNAL, receipts_prefix(source) + key(end)): {"start": b"%d" % start} for start, end in spans.spans}

@@ -10,16 +10,18 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from pydantic import BaseModel, ConfigDict
 
+from facestream.errors import ServiceError
 from facestream.store.contract import StaleWriterError
 from facestream.store.hbase.rows import Address
 from facestream.store.hbase.segments import Location, Segments
 from facestream.store.hbase.tables import Cells, Table, Tables
 from facestream.store.journal import Entry
 
-_HEAD, _APPLIED, _STAGED = b"head", b"applied", b"staged/"
+_HEAD, _APPLIED, _STAGED, _OWED = b"head", b"applied", b"staged/", b"owed/"
 _CHANGES_A_ROW = 500
 # A row is in place before any row that points to it.
 _WRITING_ORDER = (Table.HASH, Table.INDEX, Table.TIMES, Table.ORDER, Table.DOCUMENTS, Table.JOURNAL)
@@ -30,6 +32,8 @@ class Head(BaseModel):
     staging: str = ""
     stamp: int = 0
     people: int = 0
+    swept: int = 0
+    """Nothing stored before this is left. The sweep starts here, rather than scan all its own tombstones."""
 
 
 class _Stage(BaseModel):
@@ -65,6 +69,12 @@ class Commits:
     def has_leftovers(self) -> bool:
         return any(self._tables.pages(Table.JOURNAL, _STAGED, _STAGED + b"\xff", first=1))
 
+    def owes_wipes(self) -> bool:
+        return any(self._tables.pages(Table.JOURNAL, _OWED, _OWED + b"\xff", first=1))
+
+    def retry_wipes(self) -> None:
+        self._unstage([key for key, stage in self._read_stages(_OWED).items() if not self._wipe(stage.wipes)])
+
     def announce(self, segments: list[str]) -> None:
         """Begin a commit. Its files are named before they are written, so that none is ever lost track of."""
         self._staging = _Staging()
@@ -74,8 +84,7 @@ class Commits:
     def claim(
         self,
         after: tuple[Head, bytes | None],
-        entry: Entry,
-        people: int,
+        head: Head,
         changes: Mapping[Address, Cells | None],
         wipes: list[Location],
     ) -> None:
@@ -84,7 +93,7 @@ class Commits:
         self._stage([*parts, _Stage(wipes=wipes)])
         staging, self._staging = self._staging, _Staging()
         stamp = max(time.time_ns() // 1_000_000, after[0].stamp + 1)
-        head = Head(entry=entry, staging=staging.name, stamp=stamp, people=people)
+        head = head.model_copy(update={"staging": staging.name, "stamp": stamp})
         if not self._tables.swap(Table.JOURNAL, _HEAD, "head", after[1], head.model_dump_json().encode()):
             self.discard(staging.stages)
             raise StaleWriterError
@@ -113,11 +122,25 @@ class Commits:
             wipes += stage.wipes
             for table, key, cells in stage.changes:
                 changes[table][key] = cells
-        self._segments.wipe(wipes)
+        if left := self._wipe(wipes):
+            # One file that HDFS cannot read must not stop the count.
+            owed = {"stage": _Stage(wipes=left).model_dump_json().encode()}
+            changes[Table.JOURNAL][_OWED + head.staging.encode()] = owed
         for table in _WRITING_ORDER:
             # Others write documents too, by the server's clock.
             self._tables.write(table, changes[table], None if table is Table.DOCUMENTS else head.stamp)
         self._tables.write(Table.JOURNAL, {_APPLIED: {"number": b"%d" % head.entry.number}}, head.stamp)
+
+    def _wipe(self, wipes: list[Location]) -> list[Location]:
+        """Returns those that failed."""
+        left: list[Location] = []
+        for segment, grouped in groupby(sorted(wipes), key=lambda location: location.segment):
+            within = list(grouped)
+            try:
+                self._segments.wipe(segment, within)
+            except ServiceError:
+                left += within
+        return left
 
     def _stage(self, stages: list[_Stage]) -> None:
         first = len(self._staging.stages)

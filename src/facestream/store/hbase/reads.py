@@ -10,7 +10,7 @@ from facestream.store.contract import CodeBatch, Presence, Rank, Store, Timeline
 from facestream.store.hbase import rows
 from facestream.store.hbase.rows import BY_END, BY_RANK, BY_START, BY_STORING, Mark, key, numbers
 from facestream.store.hbase.tables import Cells, Table, Tables
-from facestream.times import DAY, Spans, Time
+from facestream.times import DAY, END_OF_TIME, Spans, Time
 
 _LAST = b"\xff" * 9
 
@@ -61,8 +61,8 @@ class HBaseReads(Store):
     def all_sightings(self) -> Iterator[Sighting]:
         return self._captured(b"", _LAST)
 
-    def expired(self, limit: int) -> list[Sighting]:
-        oldest = self.tables.scan(Table.ORDER, BY_STORING, BY_STORING + key(self.horizon() + 1))
+    def expired_since(self, swept: Time, limit: int) -> list[Sighting]:
+        oldest = self.tables.scan(Table.ORDER, BY_STORING + key(swept), BY_STORING + key(self.horizon() + 1))
         return self._sightings(_ids(islice(oldest, limit)))
 
     def owners(self, ids: Collection[SightingId]) -> dict[SightingId, PersonId]:
@@ -106,10 +106,10 @@ class HBaseReads(Store):
         found = self.cells(ids, "index", "code").items()
         return in_batches((numbers(cells["index"])[0], id_, cells["code"]) for id_, cells in found)
 
-    def receipts(self, source: str) -> Spans:
+    def receipts(self, source: str, since: Time = -END_OF_TIME) -> Spans:
         prefix = receipts_prefix(source)
-        found = self.tables.scan(Table.JOURNAL, prefix, prefix + _LAST)
-        return Spans((numbers(row[len(prefix) :])[0], int(cells["end"])) for row, cells in found)
+        found = self.tables.scan(Table.JOURNAL, prefix + key(since), prefix + _LAST)
+        return Spans((int(cells["start"]), numbers(row[len(prefix) :])[0]) for row, cells in found)
 
     def document(self, kind: str, key: str) -> Any:
         return json.loads(self.tables.row(Table.DOCUMENTS, document_key(kind, key)).get("body", b"null"))

@@ -1,8 +1,7 @@
 """Crops in HDFS: one write-once file for each commit, in a folder for each UTC day of storing."""
 
 import uuid
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC
 from importlib import import_module
@@ -51,25 +50,27 @@ class Segments:
                 return crop if any(crop[:2]) else None
         return None
 
-    def wipe(self, locations: Iterable[Location]) -> None:
+    def wipe(self, segment: str, locations: Sequence[Location]) -> None:
         """Zero these crops, leaving the others where they are. A file with none left goes."""
-        by_segment = defaultdict(list)
-        for location in locations:
-            by_segment[location.segment].append(location)
-        for segment, within in by_segment.items():
-            content = bytearray(self._read(segment) or self._read(segment + _REWRITTEN) or b"")
-            for _, offset, length in within if content else ():
-                content[offset : offset + length] = bytes(length)
-            if content.count(0) == len(content):
-                self.delete(segment + _REWRITTEN)
-                self.delete(segment)
-                continue
-            with _explained():
-                # With the old file gone, the rewritten one is complete, and the only copy.
-                if self._client.status(self._path(segment), strict=False):
-                    self.write(segment + _REWRITTEN, bytes(content))
-                    self.delete(segment)
+        with _explained():
+            status = self._client.status(self._path(segment), strict=False)
+            if not status and self._client.status(self._path(segment + _REWRITTEN), strict=False):
+                # An earlier wipe was cut off just before its last step.
                 self._client.rename(self._path(segment + _REWRITTEN), self._path(segment))
+                status = self._client.status(self._path(segment))
+        content = bytearray()
+        if status and status["length"] > sum(location.length for location in locations):
+            content += self._read(segment) or b""
+        for _, offset, length in locations if content else ():
+            content[offset : offset + length] = bytes(length)
+        if content.count(0) == len(content):
+            self.delete(segment + _REWRITTEN)
+            self.delete(segment)
+            return
+        self.write(segment + _REWRITTEN, bytes(content))
+        self.delete(segment)
+        with _explained():
+            self._client.rename(self._path(segment + _REWRITTEN), self._path(segment))
 
     def delete(self, name: str) -> None:
         with _explained():

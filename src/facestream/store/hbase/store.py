@@ -2,24 +2,24 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from itertools import groupby
 from typing import Any
 
 from facestream.cluster_settings import ClusterSettings
-from facestream.errors import FacestreamError
+from facestream.errors import FacestreamError, ServiceError
 from facestream.records import Sighting, SightingId
 from facestream.settings import Settings
 from facestream.store.contract import ENTRIES_AT_ONCE, FORMAT_VERSION, CodeBatch, StaleWriterError
 from facestream.store.hbase import rows
 from facestream.store.hbase.changes import Evidence, changes_for, document_cells, entry_key
-from facestream.store.hbase.commits import Commits
+from facestream.store.hbase.commits import Commits, Head
 from facestream.store.hbase.leases import try_lease
 from facestream.store.hbase.reads import HBaseReads, document_key
 from facestream.store.hbase.segments import Location, Segments, new_segment
 from facestream.store.hbase.tables import BACKSTOP, Table, Tables
 from facestream.store.journal import Entry
-from facestream.times import DAY, Clock, Time, wall_clock
+from facestream.times import DAY, HOUR, Clock, Time, wall_clock
 
 
 class HBaseStore(HBaseReads):
@@ -31,7 +31,9 @@ class HBaseStore(HBaseReads):
         retention = round(settings.retention_days * DAY)
         try:
             self.tables.prepare(retention, create=create)
-            self.tables.refuse_short_ttl(retention)
+            # Otherwise the retention is the one that the store remembers, which has been checked.
+            if settings.given("retention_days") or self.document("site", "format") is None:
+                self.tables.refuse_short_ttl(retention)
             self._summary_gap = self._pin_format(settings)
         except BaseException:
             self.close()
@@ -69,8 +71,17 @@ class HBaseStore(HBaseReads):
 
     def apply(self, entry: Entry) -> None:
         self._commits.finish()
-        if entry.removed:
+
+    def tidy(self) -> None:
+        with suppress(ServiceError):
             self._segments.drop_days_before(self.horizon() // DAY)
+        self._commits.retry_wipes()
+
+    def owes_deletions(self) -> bool:
+        return self._commits.owes_wipes()
+
+    def expired(self, limit: int) -> list[Sighting]:
+        return self.expired_since(self._commits.head()[0].swept, limit)
 
     def last_entry(self) -> Entry | None:
         head, saved = self._commits.head()
@@ -103,8 +114,6 @@ class HBaseStore(HBaseReads):
             self._append(Entry(number=head.entry.number + 1, state=head.entry.state), people)
             self._commits.finish()
             self._commits.discard(leftovers)
-        if outlived:
-            self._segments.drop_days_before(self.horizon() // DAY)
 
     def count_people(self) -> int:
         return self._commits.head()[0].people
@@ -125,7 +134,10 @@ class HBaseStore(HBaseReads):
             raise StaleWriterError
         changes = changes_for(entry, evidence, self, self._summary_gap)
         people = max(head.people + changes.people_gained, 0) if people is None else people
-        self._commits.claim((head, saved), entry, people, changes.rows, changes.wipes)
+        # The hour allows for someone erased at the very moment of expiring, out of the sweep's order.
+        horizon = self.horizon()
+        swept = max([head.swept, *(stored - HOUR for stored in changes.removed_stored if stored <= horizon)])
+        self._commits.claim((head, saved), Head(entry=entry, people=people, swept=swept), changes.rows, changes.wipes)
 
     def _pin_format(self, settings: Settings) -> Time:
         """Returns the gap by which the summaries count visits. It never changes, so that all of them agree."""

@@ -18,6 +18,7 @@ from facestream.times import DAY, SECOND, Time
 Cells: TypeAlias = dict[str, bytes]
 Result = TypeVar("Result")
 
+_FOR_EVER = 2**31 - 1
 _ROWS_AT_ONCE = 1000
 _TIMEOUT_MILLISECONDS = 30_000
 BACKSTOP = 30 * DAY
@@ -58,20 +59,19 @@ class Tables:
         for table in Table:
             if table.encode() not in existing:
                 family = {"max_versions": 1, "block_cache_enabled": True, "bloom_filter_type": "ROW"}
-                if table in _EXPIRING:
-                    family["time_to_live"] = min((retention + BACKSTOP) // SECOND, 2**31 - 1)
-                self._create(table, family)
+                self._create(table, family | {"time_to_live": _ttl(table, retention + BACKSTOP)})
 
     def refuse_short_ttl(self, retention: Time) -> None:
-        for table in _EXPIRING:
+        """The sweep must come first, for only it deletes the crops. Receipts and documents must never expire."""
+        for table in Table:
             families = self._call(lambda connection: connection.table(table).families())  # noqa: B023 (called at once)
             if b"d" not in families:
                 raise FacestreamError(f"the HBase table {self._site}_{table} lacks the column family 'd'")
-            if 0 < (seconds := families[b"d"]["time_to_live"]) < min(retention // SECOND, 2**31 - 1):
+            if 0 < (seconds := families[b"d"]["time_to_live"]) < _ttl(table, retention + DAY):
                 raise UsageError(
-                    f"HBase would delete from {self._site}_{table} after {seconds * SECOND / DAY:g} days, before "
-                    f"retention ends. In its shell: alter '{self._site}_{table}', NAME => 'd', "
-                    f"TTL => {(retention + BACKSTOP) // SECOND}"
+                    f"HBase would delete from {self._site}_{table} after {seconds * SECOND / DAY:g} days, which is "
+                    f"too soon. In its shell: alter '{self._site}_{table}', NAME => 'd', "
+                    f"TTL => {_ttl(table, retention + BACKSTOP)}"
                 )
 
     def row(self, table: Table, key: bytes) -> Cells:
@@ -154,6 +154,10 @@ class Tables:
             except (TypeError, ValueError) as error:
                 raise UsageError(f"setting cluster.hbase.options: {error}") from None
         return self._connection
+
+
+def _ttl(table: Table, length: Time) -> int:
+    return min(length // SECOND, _FOR_EVER) if table in _EXPIRING else _FOR_EVER
 
 
 def _plain(cells: dict[bytes, bytes]) -> Cells:
