@@ -39,7 +39,7 @@ def test_the_report_in_every_form(shell):
     assert [row["person"] in table for row in rows] == [True, False, False]
     page = shell("report", "--format", "html", "--min-visits", "2").stdout
     assert page.count("data:image/jpeg;base64,/9j/") == 9
-    assert "gate-a/20250303T090000Z.mp4 at 0:00:0" in page
+    assert 'gate-a/20250303T090000Z.mp4">20250303T090000Z.mp4<br>at 0:00:0' in page
 
 
 def test_export(shell):
