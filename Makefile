@@ -26,6 +26,7 @@ accuracy: models
 	$(BIN)/python tools/check_accuracy.py $(SHARED) .cache/models
 
 bench: .venv/.dev models
+	$(BIN)/python benchmarks/error_rates.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/whole_job.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/cluster.py $(SHARED) .cache/models
 

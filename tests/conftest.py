@@ -2,6 +2,7 @@ import os
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+import cv2
 import pytest
 import servers
 from fetch_test_models import CACHE, fetch_models
@@ -101,3 +102,30 @@ def busy(tmp_path_factory, faces):
         ]
         film(folder / name.format("20250303T120000.7Z"), walks)
     return folder
+
+
+@pytest.fixture(scope="session")
+def portraits(tmp_path_factory, faces):
+    """A folder for each person, named as Labeled Faces in the Wild names them."""
+    folder = tmp_path_factory.mktemp("portraits")
+    for who, photos in faces.items():
+        (folder / who).mkdir()
+        for number, photo in enumerate(photos, 1):
+            framed = cv2.copyMakeBorder(photo, 40, 40, 50, 50, cv2.BORDER_REPLICATE)
+            cv2.imwrite(str(folder / who / f"{who}_{number:04}.png"), framed)
+    return folder
+
+
+@pytest.fixture
+def small_fits(monkeypatch):
+    """The tests have real faces of a few dozen people, where a fit asks for hundreds."""
+    monkeypatch.setattr("facestream.operations.fit.FEWEST_FACES", 100)
+    monkeypatch.setattr("facestream.identity.calibrating.FEWEST_PEOPLE", 10)
+    monkeypatch.setattr("facestream.identity.calibrating._FEWEST_BEYOND", 10)
+    monkeypatch.setattr("facestream.index.rotations._NEIGHBOURS", 1)
+
+
+@pytest.fixture
+def small_topology(monkeypatch):
+    for name in ("WORKERS", "DETECT", "EMBED", "SHARDS"):
+        monkeypatch.setenv(f"FACESTREAM_CLUSTER__STORM__{name}", "1")

@@ -1,5 +1,6 @@
 """The real writer and store, fed made-up features so that every score and time is known exactly."""
 
+from dataclasses import replace
 from datetime import UTC
 from functools import cache
 
@@ -8,11 +9,12 @@ import servers
 
 from facestream import Site
 from facestream.index.space import Space, unit
+from facestream.operations.corrections import replace_fit
 from facestream.records import SLICE_LENGTH, Box, Face, Observation, Slice
 from facestream.times import DAY, SECOND, parse_time
-from facestream.vision.pack import default_pack
+from facestream.vision.pack import load_pack
 
-SPACE = Space.from_bytes(default_pack().default_space())
+SPACE = Space.from_bytes((load_pack().folder / load_pack().space).read_bytes())
 NOON = "2025-03-03T12:00:00"
 
 
@@ -87,3 +89,25 @@ class Bench(Site):
         if self.settings.cluster:
             return servers.crop_folders(self.settings.site)
         return sorted(path.stem for path in self.settings.data.glob("*/crops/*"))
+
+
+def recalibrate(bench, **changes):
+    fit = bench.context.fit
+    replace_fit(
+        bench.context, fit.model_copy(update={"calibration": fit.calibration.model_copy(update=changes)}), SPACE
+    )
+
+
+def odd_population(people, seed, dimensions=40):
+    """Features that vary in few directions around a mean of their own, so the default fit takes them for each other.
+
+    Returns a function that draws a feature of person number n.
+    """
+    shape, random = np.random.default_rng(99), np.random.default_rng(seed)
+    axes = np.linalg.qr(shape.standard_normal((128, 128)))[0].astype(np.float32)
+    own = unit(random.standard_normal((people, dimensions), np.float32)) @ axes[1 : dimensions + 1]
+    return lambda n: unit(0.5 * axes[0] + own[n] + 0.03 * random.standard_normal(128, np.float32))
+
+
+def showing(feature, start, **details):
+    return replace(face(0, start, **details), feature=feature)

@@ -8,10 +8,10 @@ from facestream.identity.ledger import turned_away
 from facestream.identity.thresholds import threshold
 from facestream.records import Flaw
 from facestream.times import HOUR, SECOND
-from facestream.vision.pack import default_pack
+from facestream.vision.pack import load_pack
 
 LATER = "2025-03-04T12:00:00"
-CALIBRATION = default_pack().calibration
+CALIBRATION = load_pack().calibration
 
 
 def reasons(bench):
@@ -115,7 +115,7 @@ def test_a_poster_that_is_hidden_for_moments_stores_a_handful_of_sightings(bench
 
 def test_the_index_holds_a_code_for_each_closed_visit_and_few_for_a_day(bench):
     def codes():
-        return sum(len(batch.sightings) for batch in bench.store.codes(bench.context.space.version))
+        return sum(len(batch.sightings) for batch in bench.store.codes(bench.context.fit.space))
 
     bench.feed(*walk([0, 0, 0], NOON), close=False)
     assert codes() == 0

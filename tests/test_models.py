@@ -10,9 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from filming import Shell, command_line
 
-from facestream.vision.pack import default_pack
+from facestream.vision.pack import load_pack
 
-PACK = default_pack()
+PACK = load_pack()
 FILES = [PACK.detector.file, PACK.embedder.file]
 
 
@@ -104,7 +104,8 @@ watched = ("socket.connect", "socket.get", "os.fork", "subprocess")
 sys.addaudithook(lambda event, _: event.startswith(watched) and print(event))
 from pathlib import Path
 from facestream.vision.embedder import Embedder
-Embedder(Path({str(models / FILES[1])!r}))
+from facestream.vision.pack import load_pack
+Embedder(load_pack().embedder, Path({str(models / FILES[1])!r}))
 print(sys.modules["openvino_telemetry"])
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "None\n"

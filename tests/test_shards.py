@@ -15,20 +15,20 @@ class Topology:
 
     def __init__(self, bench):
         self.bench = bench
-        self.shards = [Shard(bench.store, SPACE, number, 2) for number in range(2)]
+        self.shards = [Shard(bench.store, bench.settings, number, 2) for number in range(2)]
         self.catch_up()
         self.restart_writer()
 
     def restart_writer(self):
         site = self.bench.context
-        self.writer = Writer(site.store, SPACE, site.pack.calibration, site.settings, site.clock, in_topology=True)
+        self.writer = Writer(site.store, site.settings, site.clock, in_topology=True)
 
     def catch_up(self):
         for shard in self.shards:
             shard.follow_journal()
 
     def shortlist(self, vector):
-        return merged([shard.search(SPACE.codes(vector)[None])[0] for shard in self.shards])
+        return merged([shard.search(SPACE.codes(vector)[None])[0] for shard in self.shards], 32)
 
     def add(self, *observations):
         for observation in observations:

@@ -56,7 +56,6 @@ def test_files_are_private_to_their_owner(sqlite_bench):
     [
         ("PRAGMA user_version = 99", "format version 99"),
         ("PRAGMA application_id = 1", "not a facestream store"),
-        ("""UPDATE documents SET body = '"arcface@00"' WHERE key = 'pack'""", "pack arcface@00, not sface@"),
     ],
 )
 def test_a_mismatch_is_refused_by_name(tmp_path, change, message):

@@ -1,46 +1,29 @@
-"""Fit the default pack's space to portraits, and print the calibration that they imply.
+"""Fit the default pack's space to a folder of portraits, and print the calibration for its manifest.
 
-    python tools/fit_default_space.py PHOTOS MODELS
-
-PHOTOS holds one folder a person; the person is the face nearest the centre.
+python tools/fit_default_space.py PHOTOS MODELS
 """
 
 import sys
+from contextlib import closing
 from pathlib import Path
-from statistics import NormalDist
+from tempfile import TemporaryDirectory
 
-import numpy as np
-
-from facestream.index.space import Space
-from facestream.records import Box, Frame, Slice
-from facestream.sources.photos import read_photo
-from facestream.vision.models import locate_models
-from facestream.vision.observer import Observer
-from facestream.vision.pack import default_pack
-
-PACKS = Path(__file__).parents[1] / "src/facestream/vision/packs"
+from facestream.operations.context import Context
+from facestream.operations.fit import Sample, fit_sample, thinned
+from facestream.operations.plan import Progress
+from facestream.operations.portraits import photos_in, read_portraits
+from facestream.settings import load_settings
+from facestream.times import wall_clock
 
 
 def main(photos: Path, models: Path) -> None:
-    pack = default_pack()
-    observer = Observer(*locate_models(pack, models), smallest_face=40)
-    features, people = [], []
-    for path in sorted(photos.glob("*/*.jpg")):
-        image = read_photo(path)
-        height, width = image.shape[:2]
-        centre = Box(width // 4, height // 4, width // 2, height // 2)
-        if faces := observer.observe(Slice("", "", 0, 1), [Frame(0, image)], still=True).faces:
-            features.append(min(faces, key=lambda face: face.box.distance(centre)).feature)
-            people.append(path.parent.name)
-
-    space = Space.fit(np.array(features))
-    (PACKS / pack.space).write_bytes(space.to_bytes())
-    vectors, labels = space.vectors(np.array(features)), np.unique(people, return_inverse=True)[1]
-    strangers = (vectors @ vectors.T)[labels[:, None] < labels]
-    for rate in (1e-3, 1e-4, 1e-5):
-        score = float(np.quantile(strangers, 1 - rate))
-        dimensions = NormalDist().inv_cdf(rate) ** 2 / -np.log(1 - score**2)
-        print(f"one pair in {1 / rate:,.0f} passes {score:.3f}, as in {dimensions:.0f} dimensions")
+    with TemporaryDirectory() as data:
+        settings = load_settings(data=data, models=models)
+        with closing(Context(settings, wall_clock, create=False)) as context:
+            features = read_portraits(context, photos_in(photos), Progress()).features
+    fitted = fit_sample(thinned(Sample(features)), settings.code_bits, context.pack.calibration.floor)
+    (context.pack.folder / context.pack.space).write_bytes(fitted.space.to_bytes())
+    print(fitted.calibration, fitted.rotations)
 
 
 if __name__ == "__main__":

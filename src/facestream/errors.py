@@ -21,9 +21,9 @@ class ServiceError(FacestreamError):
 
 
 @contextmanager
-def needs_cluster_extra() -> Iterator[None]:
-    """Wraps the import of anything that uses the cluster's clients."""
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wraps the import of anything that uses an optional dependency."""
     try:
         yield
     except ModuleNotFoundError as error:
-        raise FacestreamError(f"{error.name} is missing; install the extra: pip install '.[cluster]'") from None
+        raise FacestreamError(f"{error.name} is missing; install the extra: pip install '.[{extra}]'") from None

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel, Field, PositiveFloat, TypeAdapter
 
 from facestream.times import SECOND, Time
 
@@ -174,13 +175,17 @@ class Recording:
         return self.start + self.duration
 
 
-@dataclass(frozen=True, slots=True)
-class Calibration:
+AS_RECORDING = TypeAdapter(Recording)
+
+
+class Calibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """How a pack's scores behave."""
 
-    floor: float
+    floor: float = Field(gt=0, lt=1)
     """The lowest threshold, however small the crowd."""
-    continuation: float
-    """The score that a face needs to continue one that was just at the same spot."""
-    dimensions: float
-    """Different people score like random directions in this many dimensions."""
+    dimensions: float = Field(gt=0)
+    """The high scores of different people thin out like those of random directions in this many dimensions."""
+    offset: float = 0
+    """Moves that tail to where it was measured."""
+    returns: tuple[float, PositiveFloat] | None = None
+    """The mean and deviation of the score between two visits of one person."""

@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 from zoneinfo import ZoneInfo
 
 import platformdirs
@@ -16,6 +16,9 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from facestream.cluster_settings import ClusterSettings
 from facestream.errors import UsageError
 from facestream.times import MINUTE, SECOND, Time
+
+# Of a code's bits. Strangers differ in half of them.
+_FARTHEST_SHARE = 0.45
 
 
 def _expanded(path: str | os.PathLike[str]) -> Path:
@@ -47,12 +50,17 @@ class Settings(BaseSettings):
     site: str = Field("default", pattern=r"^[a-z][a-z0-9_]{0,31}$")
     data: Folder = Field(default_factory=lambda: platformdirs.user_data_path("facestream"))
     models: Folder | None = None
+    pack: str | None = None
+    """A shipped pack's name or a manifest's path. Unset, it is the store's, and the default for a new one."""
     timezone: ZoneInfo = Field(default_factory=_machines_zone)
     workers: int = Field(default_factory=usable_cores, ge=1, le=1024)
 
     frames_per_second: float = Field(5, ge=0.5, le=60)
     smallest_face: int = Field(40, ge=16, le=1000)
     false_match_rate: float = Field(0.003, ge=1e-9, le=0.1)
+    code_bits: int = Field(512, ge=64, le=2048, multiple_of=32)
+    shortlist_length: int = Field(32, ge=4, le=1024)
+    shortlist_distance: int | None = Field(None, ge=0, le=2048)
 
     visit_gap_seconds: float = Field(10, ge=1, le=86_400)
     window_days: float = Field(15, gt=0, le=36_500)
@@ -71,6 +79,11 @@ class Settings(BaseSettings):
             raise ValueError("true and false are not values of this setting")
         return value
 
+    @field_validator("pack", mode="before")
+    @classmethod
+    def _expand_manifest(cls, value: object) -> object:
+        return str(_expanded(value)) if isinstance(value, str | os.PathLike) else value
+
     @property
     def visit_gap(self) -> Time:
         return round(self.visit_gap_seconds * SECOND)
@@ -83,6 +96,9 @@ class Settings(BaseSettings):
     def place(self) -> str:
         """Where the site's records are, for messages."""
         return f"site {self.site} on HBase at {self.cluster.hbase.host}" if self.cluster else str(self.data / self.site)
+
+    def farthest_code(self, bits: int) -> int:
+        return round(_FARTHEST_SHARE * bits) if self.shortlist_distance is None else self.shortlist_distance
 
     def require_cluster(self) -> ClusterSettings:
         if self.cluster is None:
@@ -101,7 +117,7 @@ def load_settings(config: str | os.PathLike[str] | None = None, **overrides: Any
     try:
         values = _overlay(values, EnvSettingsSource(Settings)())
         values = _overlay(values, {name: value for name, value in overrides.items() if value is not None})
-        _refuse_unknown(values, Settings)
+        refuse_unknown(values, Settings, "setting")
         return Settings(**values)
     except SettingsError as error:
         raise UsageError(f"a FACESTREAM_ variable is not valid JSON: {error}") from None
@@ -114,14 +130,15 @@ def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return under | over | {name: _overlay(under[name], over[name]) for name in tables}
 
 
-def _refuse_unknown(values: dict[str, Any], section: type[BaseModel], prefix: str = "") -> None:
+def refuse_unknown(values: dict[str, Any], section: type[BaseModel], noun: str, prefix: str = "") -> None:
     for name, value in values.items():
         if name not in section.model_fields:
             nearest = difflib.get_close_matches(name, section.model_fields, n=1, cutoff=0)[0]
-            raise UsageError(f"there is no setting {prefix + name!r}; the nearest is {prefix + nearest!r}")
-        inner = ClusterSettings() if name == "cluster" else section.model_fields[name].default
-        if isinstance(value, dict) and isinstance(inner, BaseModel):
-            _refuse_unknown(value, type(inner), f"{prefix}{name}.")
+            raise UsageError(f"there is no {noun} {prefix + name!r}; the nearest is {prefix + nearest!r}")
+        declared = section.model_fields[name].annotation
+        for inner in (declared, *get_args(declared)):
+            if isinstance(value, dict) and isinstance(inner, type(BaseModel)):
+                refuse_unknown(value, inner, noun, f"{prefix}{name}.")
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
@@ -130,15 +147,19 @@ def _describe(fault: Mapping[str, Any]) -> str:
     return f"setting {'.'.join(map(str, fault['loc']))}{value}: {fault['msg']}"
 
 
-def _read_file(path: Path) -> dict[str, Any]:
+def read_toml(path: Path, noun: str) -> dict[str, Any]:
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise UsageError(f"cannot read the settings file {path}: {error.strerror}") from None
+        raise UsageError(f"cannot read the {noun} {path}: {error.strerror}") from None
     except ValueError as error:
-        raise UsageError(f"the settings file {path} is not TOML in UTF-8: {error}") from None
-    # A folder named in the file must not move with the working directory.
-    for name in ("data", "models"):
+        raise UsageError(f"the {noun} {path} is not TOML in UTF-8: {error}") from None
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    values = read_toml(path, "settings file")
+    # A path named in the file must not move with the working directory.
+    for name in ("data", "models", *(["pack"] if str(values.get("pack")).lower().endswith(".toml") else [])):
         if isinstance(values.get(name), str):
             values[name] = path.parent / _expanded(values[name])
     return values

@@ -8,10 +8,15 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from facestream.errors import needs_cluster_extra
+from facestream.errors import needs_extra
 from facestream.operations.context import Context
 from facestream.operations.corrections import erase_person
 from facestream.operations.count import RunResult, count_files, count_frames, preview
+from facestream.operations.doctor import Diagnosis, diagnose
+from facestream.operations.evaluation.curves import Chart
+from facestream.operations.evaluation.pairs import PairsResult, evaluate_pairs
+from facestream.operations.evaluation.stream import StreamResult, evaluate_stream
+from facestream.operations.fit import FitResult, fit_site
 from facestream.operations.page import render_page
 from facestream.operations.people import PersonRecord, SightingRecord, all_sightings, crop_of, describe_person
 from facestream.operations.plan import Choices, Progress, camera_name
@@ -88,7 +93,7 @@ class Site:
     ) -> RunResult:
         """Send files' frames to Kafka. With `wait`, return when the topology has stored them."""
         self.settings.require_cluster()
-        with needs_cluster_extra():
+        with needs_extra("cluster"):
             from facestream.operations.feed import feed_files
         choices = self._choices(camera, start, sequential, redo)
         return feed_files(self._context, _listed(sources), choices, progress or Progress(), wait=wait)
@@ -136,6 +141,44 @@ class Site:
     def erase(self, person: str) -> int:
         """Delete a person's sightings, crops, features and codes; returns the number of sightings."""
         return erase_person(self._swept(), person)
+
+    def fit(
+        self, photos: PathLike | None = None, *, dry_run: bool = False, progress: Progress | None = None
+    ) -> FitResult:
+        """Refit the space and calibration on the stored sightings, or on a folder of portraits, and re-hash."""
+        return fit_site(
+            self._swept(), None if photos is None else Path(photos), progress or Progress(), dry_run=dry_run
+        )
+
+    def evaluate_pairs(
+        self, photos: PathLike, pairs: PathLike, *, plot: PathLike | None = None, progress: Progress | None = None
+    ) -> PairsResult:
+        chart = None if plot is None else Chart(Path(plot))
+        result = evaluate_pairs(self._context, Path(photos), Path(pairs), progress or Progress())
+        if chart:
+            chart.draw_pairs(result)
+        return result
+
+    def evaluate_stream(
+        self,
+        photos: PathLike,
+        *,
+        strangers: int = 0,
+        seed: int = 1,
+        plot: PathLike | None = None,
+        progress: Progress | None = None,
+    ) -> StreamResult:
+        """It uses this site's settings and fit, and a scratch store."""
+        chart = None if plot is None else Chart(Path(plot))
+        result = evaluate_stream(
+            self._context, Path(photos), strangers, seed, progress or Progress(), curve=bool(chart)
+        )
+        if chart:
+            chart.draw_stream(result)
+        return result
+
+    def doctor(self) -> Diagnosis:
+        return diagnose(self._swept())
 
     def _swept(self) -> Context:
         self._context.sweep()

@@ -11,14 +11,8 @@ import redis
 import servers
 from running import ROOT, ClusterSite, eventually, walking
 
-pytestmark = pytest.mark.cluster
+pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("small_topology")]
 NOON = datetime(2025, 3, 3, 12, tzinfo=UTC)
-
-
-@pytest.fixture(autouse=True)
-def _small_topology(monkeypatch):
-    for name in ("WORKERS", "DETECT", "EMBED", "SHARDS"):
-        monkeypatch.setenv(f"FACESTREAM_CLUSTER__STORM__{name}", "1")
 
 
 def sparse_submit(site, folder, *options):

@@ -9,7 +9,7 @@ import typer
 from facestream.cli.options import Camera, Config, Data, Models, Redo, Sequential, Start
 from facestream.cli.run import count_and_tell
 from facestream.cli.terminal import say
-from facestream.errors import UsageError, needs_cluster_extra
+from facestream.errors import UsageError, needs_extra
 from facestream.operations.plan import camera_name
 from facestream.settings import Settings, load_settings
 from facestream.site import Site
@@ -62,7 +62,7 @@ def submit(
     settings.require_cluster()
     if stop and (local or force or replay):
         raise UsageError("--stop takes no other option")
-    with needs_cluster_extra():
+    with needs_extra("cluster"):
         from facestream.storm import submit as storm
     if local:
         with _until_stopped():
@@ -79,7 +79,7 @@ def _feed_cameras(settings: Settings, addresses: list[str], camera: str | None) 
     cameras = {camera_at(address) if camera is None else camera_name(camera): address for address in addresses}
     if len(cameras) < len(addresses):
         raise UsageError("two streams would be the same camera; feed each by itself, with its own --camera")
-    with needs_cluster_extra():
+    with needs_extra("cluster"):
         from facestream.operations.feed import feed_cameras
     say(f"Following {', '.join(cameras)}; Ctrl-C stops.")
     with _until_stopped():

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from facestream import __version__
-from facestream.cli import cluster, demo, people, report, run
+from facestream.cli import accuracy, cluster, demo, people, report, run
 from facestream.cli.terminal import say
 from facestream.errors import FacestreamError, UsageError
 
@@ -20,8 +20,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _ANYWHERE = (demo.demo, run.run, report.report, people.person, report.export, people.search, people.erase)
-for command in (*_ANYWHERE, cluster.feed, cluster.submit):
+for command in (*_ANYWHERE, cluster.feed, cluster.submit, accuracy.fit, accuracy.doctor):
     app.command()(command)
+app.add_typer(accuracy.evaluate, name="evaluate")
 
 
 def _print_version(asked: bool) -> None:

@@ -1,5 +1,6 @@
 """The options that commands share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +17,7 @@ Models = Annotated[
     typer.Option(
         "--models",
         metavar="DIR",
-        help="A folder with the two model files, instead of the hub (FACESTREAM_MODELS).",
+        help="A folder with the model files, instead of the hub (FACESTREAM_MODELS).",
         rich_help_panel=_PANEL,
     ),
 ]
@@ -24,6 +25,23 @@ Config = Annotated[
     Path | None,
     typer.Option("--config", metavar="FILE", help="A TOML settings file (FACESTREAM_CONFIG).", rich_help_panel=_PANEL),
 ]
+Pack = Annotated[
+    str | None,
+    typer.Option(
+        "--pack",
+        metavar="NAME|FILE",
+        help="sface, facenet, arcface or a manifest; a store remembers its own (FACESTREAM_PACK).",
+        rich_help_panel=_PANEL,
+    ),
+]
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 
 Camera = Annotated[
     str | None, typer.Option(metavar="NAME", help="The camera of all the sources; else each file's channel or folder.")

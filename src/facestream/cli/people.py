@@ -2,28 +2,20 @@
 
 import json
 from dataclasses import asdict
-from enum import StrEnum
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from facestream.cli.options import Config, Data, Models
+from facestream.cli.options import Config, Data, Format, FormatOption, Models
 from facestream.cli.terminal import say, show, show_table
 from facestream.errors import FacestreamError
 from facestream.operations import phrases
 from facestream.operations.people import PersonRecord, VisitRecord
 from facestream.site import Site
 
-
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-
-
 PersonId = Annotated[str, typer.Argument(metavar="ID", help="As 'facestream report' lists it.")]
-FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 
 
 def person(

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from facestream.cli.options import Camera, Config, Data, Models, Redo, Sequential, Start
+from facestream.cli.options import Camera, Config, Data, Models, Pack, Redo, Sequential, Start
 from facestream.cli.progress import ProgressDisplay
 from facestream.cli.terminal import say, show_table
 from facestream.operations import phrases
@@ -30,12 +30,13 @@ def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List each file's camera and time; count nothing.")
     ] = False,
+    pack: Pack = None,
     data: Data = None,
     models: Models = None,
     config: Config = None,
 ) -> None:
     """Count the people in videos, photos and folders."""
-    with Site(data, models=models, config=config, create=not dry_run) as site:
+    with Site(data, models=models, config=config, pack=pack, create=not dry_run) as site:
         count = partial(
             site.run, sources, camera=camera, start=start, sequential=sequential, redo=redo, dry_run=dry_run
         )

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_NUMBERS = ("Visits", "Sightings", "Score", "Length", "True visits", "Counted")
+_NUMBERS = ("Visits", "Sightings", "Score", "Length", "True visits", "Counted", "Before", "After", "Share")
 
 messages = Console(stderr=True)
 

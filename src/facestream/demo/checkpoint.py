@@ -17,7 +17,7 @@ from facestream.records import Image
 from facestream.settings import Settings, load_settings
 from facestream.site import Site
 from facestream.vision.models import locate_models
-from facestream.vision.pack import default_pack
+from facestream.vision.pack import load_pack
 
 # The subjects whose ten photos are all intact, and how often each passes.
 _SUBJECTS = (5, 6, 10, 11, 12, 16, 18, 22, 26, 27, 34, 35, 40)
@@ -50,7 +50,7 @@ def run_demo(
     data: Path | None, models: Path | None, config: Path | None, say: Callable[[str], None], progress: Progress
 ) -> DemoResult:
     settings, videos = load_settings(config, data=data, models=models), demo_folder() / "video"
-    locate_models(default_pack(), settings.models)
+    locate_models(load_pack(), settings.models)
     with Site(
         settings.data if settings.given("data") else demo_folder() / "data", models=models, config=config
     ) as site:

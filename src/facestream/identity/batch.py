@@ -36,11 +36,13 @@ class Batch:
         sighting.end, sighting.last_box = self.entry.extensions[sighting.id] = Extension(face.end, face.last_box)
 
     def index(self, sighting: Sighting, vector: Floats) -> None:
-        codes = CodeBatch(sighting.stored // DAY, [sighting.id], self._matcher.space.codes(vector[None]))
-        self._matcher.index.add(self.entry.number, codes)
-        self._codes.append(codes)
+        self._matcher.index.add(self.entry.number, self._code(sighting, vector))
         self.entry.indexed.append(sighting.id)
         sighting.indexed = True
+
+    def recode(self, sighting: Sighting, vector: Floats) -> None:
+        self._code(sighting, vector)
+        self.entry.recoded.append(sighting.id)
 
     def receipts(self, source: str, since: Time) -> Spans:
         """Whole from `since` on."""
@@ -66,6 +68,10 @@ class Batch:
         self._store.append(self.entry)
         self._store.apply(self.entry)
         self._open(self.entry.number + 1)
+
+    def _code(self, sighting: Sighting, vector: Floats) -> CodeBatch:
+        self._codes.append(CodeBatch(sighting.stored // DAY, [sighting.id], self._matcher.space.codes(vector[None])))
+        return self._codes[-1]
 
     def _open(self, number: int) -> None:
         self.entry = Entry(number=number)

@@ -11,6 +11,8 @@ from facestream.records import Floats, PersonId, Sighting, SightingId
 from facestream.store.contract import Store
 
 _CACHED = 4096
+# Measured: with it, strangers score no higher against the mean of ten photos than against one.
+_SHORTENING = 0.15
 
 
 class Gallery:
@@ -49,20 +51,32 @@ class Gallery:
         self.load([person])
         return list(self._people[person].values())
 
-    def vectors_of(self, people: Collection[PersonId]) -> dict[PersonId, Floats]:
+    def templates_of(self, people: Collection[PersonId]) -> dict[PersonId, Floats]:
         """For those of `people` who still have sightings."""
         missing = [person for person in people if person not in self._vectors]
         own = {person: list(self._people.get(person, {}).values()) for person in missing}
         if unread := [person for person in missing if person not in self._people]:
             for sighting in self._store.sightings_of(unread):
                 own[sighting.person].append(sighting)
-        self._vectors.update((person, self.mean_vector(sightings)) for person, sightings in own.items() if sightings)
+        self._vectors.update((person, self.template(sightings)) for person, sightings in own.items() if sightings)
         return {person: self._vectors[person] for person in people if person in self._vectors}
 
     def mean_vector(self, sightings: Iterable[Sighting]) -> Floats:
+        return unit(self._weighted_mean(sightings))
+
+    def template(self, sightings: Iterable[Sighting]) -> Floats:
+        """The mean vector, shortened a little by how much the sightings differ.
+
+        Averaging takes out the noise that keeps look-alikes apart, so a much-seen person would attract more of them.
+        """
+        mean = self._weighted_mean(sightings)
+        return mean * np.float32(max(float(mean @ mean), 1e-12) ** ((_SHORTENING - 1) / 2))
+
+    def _weighted_mean(self, sightings: Iterable[Sighting]) -> Floats:
         ordered = sorted(sightings, key=lambda sighting: sighting.id)
         weights = np.array([sighting.quality for sighting in ordered], np.float32)
-        return unit(weights @ self._space.vectors(np.array([sighting.feature for sighting in ordered])))
+        vectors = self._space.vectors(np.array([sighting.feature for sighting in ordered]))
+        return np.asarray(weights @ vectors / weights.sum(), np.float32)
 
     def put(self, sighting: Sighting) -> None:
         """File a sighting under the person of its link."""

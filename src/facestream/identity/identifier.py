@@ -9,7 +9,9 @@ from collections.abc import Callable, Sequence
 
 from facestream.identity.batch import Batch
 from facestream.identity.ids import person_id, sighting_id
-from facestream.identity.matching import Matcher, seen_together
+from facestream.identity.matching import ANCHOR_SIGHTINGS, Match, Matcher, seen_together
+from facestream.identity.thresholds import CLOSING, share_of_later_search
+from facestream.identity.visits import visits_of
 from facestream.records import Face, Flaw, Link, PersonId, Reason, Sighting, Slice
 from facestream.settings import Settings
 from facestream.store.journal import Track, WriterState
@@ -18,11 +20,11 @@ from facestream.times import DAY, HOUR, SECOND, Time
 # A face may continue a track that ended this recently, this many face sizes away.
 _LONGEST_BREAK, _LONGEST_STEP = SECOND, 1.5
 # After a longer break, within the visit, only the very same look at the very same spot does: a poster, or a queue.
-_SAME_LOOK, _SAME_SPOT = 0.7, 0.5
+_SAME_SPOT = 0.5
 # A track this long is lingering, and gains a sighting only for a clearly better face.
 _LINGERING, _CLEARLY_BETTER, _LONGEST_SIGHTING = 4, 1.2, HOUR
 _CANDIDATES_KEPT = 8
-_CODES_A_DAY = 3
+_CODES_A_DAY, _CODES_A_PERSON = 3, 6
 
 
 class Identifier:
@@ -31,6 +33,8 @@ class Identifier:
         self._matcher, self._gallery, self._batch = matcher, matcher.gallery, batch
         self._visit_gap = settings.visit_gap
         self._longest_break = max(_LONGEST_BREAK, round(1.5 * SECOND / settings.frames_per_second))
+        # Nobody can fill more than a quarter of a shortlist.
+        self._most_codes = min(_CODES_A_PERSON, settings.shortlist_length // 4)
         self.prune_tracks()
 
     def identify(self, slice_: Slice, faces: Sequence[Face], now: Time) -> list[Flaw]:
@@ -54,12 +58,15 @@ class Identifier:
             end = max(sighting.end for sighting in sightings)
             if all(reached(camera) - end > self._visit_gap for camera in {s.camera for s in sightings}):
                 self.index_visit(sightings)
+                candidates = {candidate for track in self._tracks_of(person) for candidate in track.candidates}
                 self.state.tracks = [track for track in self.state.tracks if self._last(track).person != person]
+                if len(self._gallery.sightings_of(person)) > len(sightings):
+                    self._reclaim_missed(person, candidates - self.open_people() - {person})
 
     def index_visit(self, sightings: Sequence[Sighting]) -> None:
         best = max(sightings, key=lambda sighting: (sighting.quality, sighting.id))
-        known = self._gallery.sightings_of(best.person)
-        if sum(other.indexed and other.stored // DAY == best.stored // DAY for other in known) < _CODES_A_DAY:
+        days = [other.stored // DAY for other in self._gallery.sightings_of(best.person) if other.indexed]
+        if days.count(best.stored // DAY) < _CODES_A_DAY and len(days) < self._most_codes:
             self._batch.index(best, self._gallery.mean_vector(sightings))
 
     def prune_tracks(self) -> None:
@@ -78,11 +85,14 @@ class Identifier:
                 visits[sighting.person].append(sighting)
         return visits
 
+    def _tracks_of(self, person: PersonId) -> list[Track]:
+        return [track for track in self.state.tracks if self._last(track).person == person]
+
     def _last(self, track: Track) -> Sighting:
         return self._gallery.sightings(track.sightings[-1:])[0]
 
     def _start_track(self, slice_: Slice, face: Face, now: Time) -> None:
-        founded = Link(self._found_person(sighting_id(slice_, face)), Reason.NEW, 0.0, self._matcher.threshold)
+        founded = Link(self._found_person(sighting_id(slice_, face)), Reason.NEW, 0.0, self._matcher.threshold())
         sighting = _sighting(slice_, face, now, founded)
         self._batch.add(sighting, face.crop)
         self.state.tracks.append(Track(sightings=[sighting.id]))
@@ -93,8 +103,9 @@ class Identifier:
         options = []
         for track in self.state.tracks:
             if (needed := self._score_to_continue(self._last(track), slice_, face)) is not None:
-                score = float(self._gallery.mean_vector(self._gallery.sightings(track.sightings)) @ vector)
-                if score >= needed:
+                own = self._gallery.sightings(track.sightings)
+                score = float(self._gallery.mean_vector(own) @ vector)
+                if score >= needed and self._matcher.is_anchored(vector, own[:ANCHOR_SIGHTINGS]):
                     options.append((Link(self._last(track).person, Reason.CONTINUED, score, needed), track))
         if not options:
             return False
@@ -111,10 +122,10 @@ class Identifier:
     def _score_to_continue(self, last: Sighting, slice_: Slice, face: Face) -> float | None:
         if last.camera != slice_.camera or not 0 < (pause := face.start - last.end) <= self._visit_gap:
             return None
-        step = last.last_box.distance(face.first_box)
+        step, floor = last.last_box.distance(face.first_box), self._matcher.calibration.floor
         if pause <= self._longest_break and step <= _LONGEST_STEP:
-            return self._matcher.calibration.continuation
-        return max(_SAME_LOOK, self._matcher.threshold) if step <= _SAME_SPOT else None
+            return floor
+        return max((floor + 1) / 2, self._matcher.threshold()) if step <= _SAME_SPOT else None
 
     def _is_lingering(self, track: Track, sighting: Sighting) -> bool:
         earlier = self._gallery.sightings(track.sightings)
@@ -132,10 +143,10 @@ class Identifier:
         """Link the track to the person it matches best, or to a person of its own."""
         own = self._gallery.sightings(track.sightings)
         vector = self._gallery.mean_vector(own)
-        people = self._matcher.shortlist(vector, latest.shortlist).union(track.candidates, self.open_people())
+        people = self._matcher.shortlist(latest.feature, latest.shortlist).union(track.candidates, self.open_people())
         ranked = self._matcher.rank(vector, people, without=own)
         track.candidates = [match.person for match in ranked[:_CANDIDATES_KEPT]]
-        match, needed, first = self._matcher.accept(ranked, own), self._matcher.threshold, own[0]
+        (match, needed), first = self._choose(ranked, own), own[0]
         if match is None:
             alone = len(self._gallery.sightings_of(first.person)) == len(own)
             person = first.person if alone else self._found_person(first.id)
@@ -148,23 +159,50 @@ class Identifier:
         self._move(own, Link(match.person, reason, match.score, needed))
         self._join_first_visit(match.person)
 
+    def _choose(self, ranked: Sequence[Match], own: Sequence[Sighting]) -> tuple[Match | None, float]:
+        """A track that matches someone in view is part of their visit, which has had its first search."""
+        needed, visits = self._matcher.threshold(), self._open_visits()
+        in_view = self._matcher.accept(
+            (m for m in ranked if set(visits.get(m.person, ())).difference(own)), own, needed
+        )
+        if in_view is None:
+            return self._matcher.accept(ranked, own, needed), needed
+        more = self._matcher.threshold(share_of_later_search(len({*visits[in_view.person], *own})))
+        better = self._matcher.accept(ranked[: ranked.index(in_view)], own, more)
+        return (better, more) if better else (in_view, needed)
+
     def _join_first_visit(self, person: PersonId) -> None:
         """Several tracks of a new person may together match someone whom none matches alone."""
-        tracks = [track for track in self.state.tracks if self._last(track).person == person]
-        visit = self._gallery.sightings_of(person)
+        tracks, visit = self._tracks_of(person), self._gallery.sightings_of(person)
         if len(visit) > sum(len(track.sightings) for track in tracks):
             return
         people = {candidate for track in tracks for candidate in track.candidates} - {person}
-        if match := self._matcher.accept(self._matcher.rank(self._gallery.mean_vector(visit), people), visit):
-            link = Link(match.person, Reason.SECOND_LOOK, match.score, self._matcher.threshold)
+        ranked = self._matcher.rank(self._gallery.mean_vector(visit), people)
+        needed = self._matcher.threshold(share_of_later_search(len(visit)))
+        if match := self._matcher.accept(ranked, visit, needed):
+            link = Link(match.person, Reason.SECOND_LOOK, match.score, needed)
             for track in tracks:
                 self._move(self._gallery.sightings(track.sightings), link)
+
+    def _reclaim_missed(self, person: PersonId, candidates: set[PersonId]) -> None:
+        """A return makes a person better known, and a visit that was missed before may now match them.
+
+        Only people of one visit are taken over, so a false match costs one visit here as anywhere.
+        """
+        needed = self._matcher.threshold(CLOSING)
+        for other, score in self._matcher.rank(self._gallery.template(self._gallery.sightings_of(person)), candidates):
+            if score < needed:
+                break
+            missed, *more = visits_of(self._gallery.sightings_of(other), self._visit_gap)
+            if not more and self._matcher.can_join(missed.sightings, person):
+                self._move(missed.sightings, Link(person, Reason.SECOND_LOOK, score, needed))
 
     def _move(self, track: Sequence[Sighting], link: Link) -> None:
         """The first sighting records why the track is this person's; the others, why they are in the track."""
         for sighting in track[1:]:
             if sighting.person != link.person:
-                self._batch.relink(sighting, sighting.link._replace(person=link.person))
+                founded = sighting.link.reason is Reason.NEW
+                self._batch.relink(sighting, link if founded else sighting.link._replace(person=link.person))
         self._batch.relink(track[0], link)
 
     def _found_person(self, founder: int) -> PersonId:

@@ -8,33 +8,31 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from facestream.identity.batch import Batch
-from facestream.records import Box, Face, Flaw, Recording, Sighting, Slice
+from facestream.records import AS_RECORDING, Box, Face, Flaw, Recording, Sighting, Slice
 from facestream.store.contract import Store
 from facestream.times import DAY, SECOND, Time
 
 _RECORDING, _TURNED_AWAY, _ERASED, _LOST = "recording", "turned away", "erased", "lost frames"
 # A file counted again at another time is sampled at other frames.
 _ERASED_MARGIN = SECOND // 4
-_AS_RECORDING = TypeAdapter(Recording)
 
 
 def recording_of(store: Store, source: str) -> Recording | None:
     body = store.document(_RECORDING, source)
-    return _AS_RECORDING.validate_python(body) if body else None
+    return AS_RECORDING.validate_python(body) if body else None
 
 
 def all_recordings(store: Store) -> dict[str, Recording]:
-    return {source: _AS_RECORDING.validate_python(body) for source, body in store.documents(_RECORDING).items()}
+    return {source: AS_RECORDING.validate_python(body) for source, body in store.documents(_RECORDING).items()}
 
 
-def turned_away(store: Store) -> dict[str, Counter[str]]:
-    """Camera, then cause, to the number of faces."""
+def turned_away(store: Store, since: Time | None = None) -> dict[str, Counter[str]]:
+    """Camera, then cause, to the number of faces; from the UTC day of capture that holds `since` on."""
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
-    for body in store.documents(_TURNED_AWAY).values():
-        tallies[body["camera"]].update(body["causes"])
+    for key, body in store.documents(_TURNED_AWAY).items():
+        if since is None or int(key.rpartition("/")[2]) >= since // DAY:
+            tallies[body["camera"]].update(body["causes"])
     return dict(tallies)
 
 

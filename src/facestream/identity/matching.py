@@ -3,12 +3,16 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from facestream.identity.fits import Fit, space_of
 from facestream.identity.gallery import Gallery
-from facestream.identity.shortlists import BehindShards, Shard, Shortlists
-from facestream.identity.thresholds import threshold
-from facestream.index.space import Space
-from facestream.records import Calibration, Floats, PersonId, Shortlist, Sighting
+from facestream.identity.shortlists import BehindShards, OwnIndex, Shortlists
+from facestream.identity.thresholds import FIRST_TRACK, threshold
+from facestream.records import Floats, PersonId, Reason, Shortlist, Sighting
+from facestream.settings import Settings
 from facestream.store.contract import Store
+
+# Whoever joins a person or a track must reach this share of the floor with its first few sightings, which never move.
+_ANCHORING, ANCHOR_SIGHTINGS = 2 / 3, 3
 
 
 class Match(NamedTuple):
@@ -17,40 +21,52 @@ class Match(NamedTuple):
 
 
 class Matcher:
-    def __init__(
-        self, store: Store, space: Space, calibration: Calibration, false_match_rate: float, *, sharded: bool = False
-    ) -> None:
-        self.space, self.calibration = space, calibration
-        self.gallery = Gallery(store, space)
-        self.index: Shortlists = BehindShards(store) if sharded else Shard(store, space)
-        self._false_match_rate = false_match_rate
+    def __init__(self, store: Store, fit: Fit, settings: Settings, *, sharded: bool = False) -> None:
+        self.space, self.calibration = space_of(store, fit.space), fit.calibration
+        self.gallery = Gallery(store, self.space)
+        self.index: Shortlists = BehindShards(store, settings) if sharded else OwnIndex(store, settings)
+        self._settings = settings
 
-    @property
-    def threshold(self) -> float:
-        return threshold(self.calibration, len(self.gallery), self._false_match_rate)
+    def threshold(self, share: float = FIRST_TRACK) -> float:
+        return threshold(self.calibration, len(self.gallery), self._settings.false_match_rate, share)
 
-    def shortlist(self, vector: Floats, from_shards: Shortlist | None = None) -> set[PersonId]:
-        return self.gallery.owners(self.index.nearest(self.space.codes(vector), from_shards))
+    def shortlist(self, feature: Floats, from_shards: Shortlist | None = None) -> set[PersonId]:
+        found = self.index.nearest(self.space.codes(self.space.vectors(feature)), from_shards)
+        farthest = self._settings.farthest_code(self.space.bits)
+        near = [id_ for id_, distance in zip(found.sightings, found.distances, strict=True) if distance <= farthest]
+        return self.gallery.owners(near)
 
     def rank(self, vector: Floats, people: Collection[PersonId], without: Collection[Sighting] = ()) -> list[Match]:
         """Best first. Sightings in `without` are the ones being judged, so they do not speak for their person."""
         judged = {sighting.person for sighting in without}
-        vectors = self.gallery.vectors_of([person for person in people if person not in judged])
+        vectors = self.gallery.templates_of([person for person in people if person not in judged])
         for person in judged.intersection(people):
             if others := [sighting for sighting in self.gallery.sightings_of(person) if sighting not in without]:
-                vectors[person] = self.gallery.mean_vector(others)
+                vectors[person] = self.gallery.template(others)
         matches = (Match(person, float(own @ vector)) for person, own in vectors.items())
         return sorted(matches, key=lambda match: (-match.score, match.person))
 
-    def accept(self, ranked: Iterable[Match], sightings: Sequence[Sighting]) -> Match | None:
-        """The best match over the threshold who was never in view beside these sightings."""
-        needed = self.threshold
+    def accept(self, ranked: Iterable[Match], sightings: Sequence[Sighting], needed: float) -> Match | None:
+        """The best match that reaches `needed` and can be these sightings' person."""
         for match in ranked:
             if match.score < needed:
                 break
-            if not seen_together(sightings, self.gallery.sightings_of(match.person)):
+            if self.can_join(sightings, match.person):
                 return match
         return None
+
+    def can_join(self, sightings: Sequence[Sighting], person: PersonId) -> bool:
+        others = [other for other in self.gallery.sightings_of(person) if other not in sightings]
+        if seen_together(sightings, others):
+            return False
+        founder = min(others, key=lambda s: (s.link.reason != Reason.NEW, s.stored, s.start, s.id))
+        since = (s for s in others if 0 <= s.start - founder.start <= self._settings.visit_gap)
+        anchor = sorted(since, key=lambda sighting: (sighting.start, sighting.id))[:ANCHOR_SIGHTINGS]
+        return self.is_anchored(self.gallery.mean_vector(sightings), anchor)
+
+    def is_anchored(self, vector: Floats, anchor: Sequence[Sighting]) -> bool:
+        """A mean follows whatever joins it, so by the mean alone a chain of near matches could end at someone else."""
+        return float(self.gallery.mean_vector(anchor) @ vector) >= _ANCHORING * self.calibration.floor
 
 
 def seen_together(some: Collection[Sighting], others: Iterable[Sighting]) -> bool:

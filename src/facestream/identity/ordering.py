@@ -21,6 +21,9 @@ class WaitingRoom:
     def drop(self, source: str) -> None:
         self._held = {slice_: held for slice_, held in self._held.items() if slice_.source != source}
 
+    def clear(self) -> None:
+        self._held.clear()
+
     def holds(self, slice_: Slice) -> bool:
         return slice_ in self._held
 

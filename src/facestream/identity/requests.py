@@ -15,6 +15,8 @@ class Action(StrEnum):
     """The subject is a person."""
     WITHDRAW = "withdraw"
     """A file's sightings and receipts. The subject is its recording, in its new place."""
+    REFIT = "refit"
+    """The subject is the new fit, whose space is already in the store."""
 
 
 def make_request(store: Store, action: Action, subject: Any) -> str:

@@ -1,23 +1,27 @@
 """Where shortlists come from: an index of one's own, or shards that follow the journal."""
 
 from collections.abc import Collection, Sequence
+from operator import itemgetter
 from typing import Protocol
 
 import numpy as np
 
+from facestream.identity.fits import fit_of, space_of
 from facestream.index.days import DayIndex
-from facestream.index.space import Space
 from facestream.records import Codes, Shortlist, SightingId
+from facestream.settings import Settings
 from facestream.store.contract import CodeBatch, Store
 from facestream.times import DAY
 
-SHORTLIST_LENGTH = 64
 # Shards answer a little out of step, so the writer keeps the codes of some entries that they have all passed.
 _ENTRIES_KEPT = 100
 
 
 class Shortlists(Protocol):
-    def nearest(self, code: Codes, from_shards: Shortlist | None) -> list[SightingId]: ...
+    def foresee(self, codes: Codes) -> None:
+        """These codes may be asked for soon."""
+
+    def nearest(self, code: Codes, from_shards: Shortlist | None) -> Shortlist: ...
 
     def add(self, entry: int, codes: CodeBatch) -> None: ...
 
@@ -27,16 +31,17 @@ class Shortlists(Protocol):
 class Shard:
     """The codes of every `count`th sighting. With the defaults it is the whole index, loaded when first needed."""
 
-    def __init__(self, store: Store, space: Space, number: int = 0, count: int = 1) -> None:
-        self._store, self._space, self._number, self._count = store, space, number, count
+    def __init__(self, store: Store, settings: Settings, number: int = 0, count: int = 1) -> None:
+        self._store, self._settings, self._number, self._count = store, settings, number, count
         self._index: DayIndex | None = None
-        self._reached = 0
+        self._reached, self._space = 0, ""
 
-    def nearest(self, code: Codes, from_shards: Shortlist | None = None) -> list[SightingId]:
-        return list(self.search(code[None])[0].sightings)
+    def holds(self, space: str) -> bool:
+        self._loaded()
+        return self._space == space
 
     def search(self, codes: Codes) -> list[Shortlist]:
-        distances, ids = self._loaded().search(codes, SHORTLIST_LENGTH)
+        distances, ids = self._loaded().search(codes, self._settings.shortlist_length)
         return [Shortlist(*found, self._reached) for found in zip(ids.tolist(), distances.tolist(), strict=True)]
 
     def add(self, entry: int, codes: CodeBatch) -> None:
@@ -51,9 +56,11 @@ class Shard:
 
     def follow_journal(self) -> None:
         self._loaded()
+        if fit_of(self._store).replacing:
+            return
         while entries := self._store.entries_after(self._reached):
-            if entries[0].number != self._reached + 1:
-                # The journal no longer goes back this far.
+            if entries[0].number != self._reached + 1 or any(entry.refitted for entry in entries):
+                # The journal no longer goes back this far, or every code has changed.
                 self._index = None
                 self._loaded()
                 continue
@@ -68,9 +75,10 @@ class Shard:
 
     def _loaded(self) -> DayIndex:
         if self._index is None:
-            reached, self._index = self._store.position(), DayIndex(self._space.bits)
+            reached, self._space = self._store.position(), fit_of(self._store).space
+            self._index = DayIndex(space_of(self._store, self._space).bits)
             try:
-                for codes in self._store.codes(self._space.version):
+                for codes in self._store.codes(self._space):
                     self.add(0, codes)
             except BaseException:
                 self._index = None
@@ -79,20 +87,48 @@ class Shard:
         return self._index
 
 
+class OwnIndex:
+    """The whole index. Codes that it foresees are searched in one pass, which costs little more than one of them."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._shard, self._length = Shard(store, settings), settings.shortlist_length
+        self._foreseen: dict[bytes, Shortlist] = {}
+        self._added_since: list[tuple[SightingId, Codes]] = []
+
+    def foresee(self, codes: Codes) -> None:
+        self._foreseen = dict(zip(map(bytes, codes), self._shard.search(codes), strict=True))
+        self._added_since = []
+
+    def nearest(self, code: Codes, from_shards: Shortlist | None) -> Shortlist:
+        if bytes(code) not in self._foreseen:
+            self.foresee(code[None])
+        return _with(self._foreseen[bytes(code)], self._added_since, code, self._length)
+
+    def add(self, entry: int, codes: CodeBatch) -> None:
+        self._shard.add(entry, codes)
+        self._added_since += zip(codes.sightings, codes.codes, strict=True)
+
+    def remove(self, ids: Collection[SightingId]) -> None:
+        self._shard.remove(ids)
+        self._foreseen, self._added_since = {}, []
+
+
 class BehindShards:
     """For a writer whose faces arrive with the shards' shortlists: it searches what they had not reached."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._length = store, settings.shortlist_length
         self._holds_after = store.position()
         self._recent: list[tuple[int, SightingId, Codes]] = []
 
-    def nearest(self, code: Codes, from_shards: Shortlist | None) -> list[SightingId]:
+    def foresee(self, codes: Codes) -> None:
+        """The shards have searched already."""
+
+    def nearest(self, code: Codes, from_shards: Shortlist | None) -> Shortlist:
         assert from_shards is not None
         self._hold_all_after(from_shards.reached)
         unreached = [(id_, own) for entry, id_, own in self._recent if entry > from_shards.reached]
-        distances = [int(np.bitwise_count(own ^ code).sum()) for _, own in unreached]
-        return list(merged([from_shards, Shortlist([id_ for id_, _ in unreached], distances, 0)]).sightings)
+        return _with(from_shards, unreached, code, self._length)
 
     def add(self, entry: int, codes: CodeBatch) -> None:
         self._recent += ((entry, *named) for named in zip(codes.sightings, codes.codes, strict=True))
@@ -111,7 +147,16 @@ class BehindShards:
         self._recent = [recent for recent in self._recent if recent[0] > self._holds_after]
 
 
-def merged(parts: Sequence[Shortlist]) -> Shortlist:
-    nearest = sorted(pair for part in parts for pair in zip(part.distances, part.sightings, strict=True))
-    del nearest[SHORTLIST_LENGTH:]
+def merged(parts: Sequence[Shortlist], length: int) -> Shortlist:
+    """The earlier part wins a tie."""
+    pairs = (pair for part in parts for pair in zip(part.distances, part.sightings, strict=True))
+    nearest = sorted(pairs, key=itemgetter(0))[:length]
     return Shortlist([id_ for _, id_ in nearest], [distance for distance, _ in nearest], min(p.reached for p in parts))
+
+
+def _with(found: Shortlist, later: Sequence[tuple[SightingId, Codes]], code: Codes, length: int) -> Shortlist:
+    if not later:
+        return found
+    ids, codes = zip(*later, strict=True)
+    distances = np.bitwise_count(np.array(codes) ^ code).sum(axis=1).tolist()
+    return merged([found, Shortlist(ids, distances, found.reached)], length)

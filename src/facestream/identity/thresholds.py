@@ -1,13 +1,43 @@
 """The score that a match needs. It rises with the crowd, because every person searched is a chance to be wrong."""
 
-from math import exp, sqrt
+from math import exp, log, sqrt
 from statistics import NormalDist
 
 from facestream.records import Calibration
 
+# How a visit's searches share its rate of false matches. A track's searches count as one, since each undoes the last.
+FIRST_TRACK, CLOSING = 0.8, 0.1
+_OTHER_TRACKS = 0.1
 
-def threshold(calibration: Calibration, people: int, false_match_rate: float) -> float:
-    """The score that some stranger among `people` reaches with probability `false_match_rate`."""
-    deviations = -NormalDist().inv_cdf(false_match_rate / max(people, 1))
-    # The tail of the cosine between random directions, in its normal approximation.
-    return max(calibration.floor, sqrt(1 - exp(-(deviations**2) / calibration.dimensions)))
+
+def share_of_later_search(sightings: int) -> float:
+    """For a visit of several tracks that has this many sightings. The shares from two on add up to _OTHER_TRACKS."""
+    return _OTHER_TRACKS / (sightings * (sightings - 1))
+
+
+def threshold(calibration: Calibration, people: int, false_match_rate: float, share: float = FIRST_TRACK) -> float:
+    """The score that some stranger among `people` reaches with this share of `false_match_rate`."""
+    return max(calibration.floor, score_at(calibration, share * false_match_rate / max(people, 1)))
+
+
+def score_at(calibration: Calibration, pair_rate: float) -> float:
+    """The score that this share of pairs of different people reaches."""
+    return sqrt(1 - exp(-(max(calibration.offset + deviations(pair_rate) / sqrt(calibration.dimensions), 0) ** 2)))
+
+
+def pair_rate_at(calibration: Calibration, score: float) -> float:
+    return NormalDist().cdf((calibration.offset - stretched(score)) * sqrt(calibration.dimensions))
+
+
+def deviations(rate: float) -> float:
+    return -NormalDist().inv_cdf(rate)
+
+
+def stretched(score: float) -> float:
+    """The scale on which the cosine between random directions is close to normal."""
+    return sqrt(-log(max(1 - max(score, 0) ** 2, 1e-9)))
+
+
+def share_missed(calibration: Calibration, needed: float) -> float | None:
+    """Of people who return for the first time, with one picture of each visit."""
+    return NormalDist(*calibration.returns).cdf(needed) if calibration.returns else None

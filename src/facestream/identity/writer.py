@@ -1,17 +1,20 @@
 """The one place where a site's records change."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
+
+import numpy as np
 
 from facestream.identity import ledger
 from facestream.identity.batch import Batch
+from facestream.identity.fits import FIT, SPACE, Fit, fit_of
 from facestream.identity.identifier import Identifier
 from facestream.identity.matching import Matcher
 from facestream.identity.ordering import CameraClocks, WaitingRoom
+from facestream.identity.rehashing import Rehashing
 from facestream.identity.requests import Action, answer, pending_requests
-from facestream.index.space import Space
-from facestream.records import Calibration, Flaw, Observation, PersonId, Recording, Sighting, Slice
+from facestream.records import Flaw, Observation, PersonId, Recording, Sighting, Slice
 from facestream.settings import Settings
 from facestream.store.contract import Store
 from facestream.store.journal import Entry, Receipt
@@ -23,29 +26,26 @@ _SWEEP_INTERVAL, _SWEPT_AT_ONCE = MINUTE, 5000
 class Writer:
     """The caller must hold the store's writer role. After an error, drop the writer and make another."""
 
-    def __init__(
-        self,
-        store: Store,
-        space: Space,
-        calibration: Calibration,
-        settings: Settings,
-        clock: Clock,
-        *,
-        in_topology: bool = False,
-    ) -> None:
+    def __init__(self, store: Store, settings: Settings, clock: Clock, *, in_topology: bool = False) -> None:
         """In the topology, faces come with the shards' shortlists, and cameras do not keep in step."""
         store.recover()
-        last = store.last_entry() or Entry(number=0)
         self.turned_away: dict[str, Counter[Flaw]] = defaultdict(Counter)
-        self._store, self._clock = store, clock
-        self._matcher = Matcher(store, space, calibration, settings.false_match_rate, sharded=in_topology)
-        self._batch = Batch(store, self._matcher, last.number + 1)
-        self._identifier = Identifier(self._matcher, self._batch, last.state, settings)
-        self._waiting = WaitingRoom(self._batch.receipts, clock)
+        self._store, self._settings, self._clock, self._in_topology = store, settings, clock, in_topology
+        self._load()
+        self._waiting = WaitingRoom(lambda source, since: self._batch.receipts(source, since), clock)
         self._cameras = CameraClocks(clock) if in_topology else None
         self._next_sweep: Time | None = None
         self._closed_some = False
         self.tend()
+
+    def _load(self) -> None:
+        last = self._store.last_entry() or Entry(number=0)
+        self.fit = fit_of(self._store)
+        self._matcher = Matcher(self._store, self.fit, self._settings, sharded=self._in_topology)
+        self._batch = Batch(self._store, self._matcher, last.number + 1)
+        self._identifier = Identifier(self._matcher, self._batch, last.state, self._settings)
+        old_space = self.fit.replacing
+        self._rehashing = Rehashing(self._store, old_space, self._settings.visit_gap) if old_space else None
 
     @property
     def position(self) -> int:
@@ -60,6 +60,12 @@ class Writer:
     def begin(self, recording: Recording) -> bool:
         """False if the file is already being counted at another time, or for another camera."""
         return ledger.note_recording(self._batch, recording)
+
+    def foresee(self, observations: Iterable[Observation]) -> None:
+        """These will be added next, so their faces can be searched for together."""
+        space = self._matcher.space
+        if codes := [space.codes(space.vectors(face.feature)) for seen in observations for face in seen.faces]:
+            self._matcher.index.foresee(np.array(codes))
 
     def add(self, observation: Observation) -> None:
         """Identify a slice's faces. It is done only after the next `commit`."""
@@ -89,19 +95,53 @@ class Writer:
             self._closed_some = False
 
     def tend(self) -> None:
-        """Commit, then do what is done between batches: the sweep and the corrections."""
-        for overdue in self._waiting.release():
-            self._identify(overdue)
-        if self._cameras:
-            self._close_visits(self._cameras.reached)
+        """Commit, then do what is done between batches: the sweep, the corrections and re-hashing."""
+        if not self.fit.replacing:
+            for overdue in self._waiting.release():
+                self._identify(overdue)
+            if self._cameras:
+                self._close_visits(self._cameras.reached)
         self.commit()
         if self._next_sweep is None or not 0 < self._next_sweep - self._clock() <= _SWEEP_INTERVAL:
             self._sweep()
+        self._rehash()
         for request, action, subject in pending_requests(self._store):
             self._sweep()
+            if action is Action.REFIT:
+                self._refit(request, Fit.model_validate(subject))
+                continue
             sightings = self._erase(subject) if action is Action.ERASE else self._withdraw(subject)
             answer(self._batch, request, len(sightings))
             self._remove(sightings)
+
+    def _refit(self, request: str, fit: Fit) -> None:
+        """One entry puts the new fit in force. If re-hashing is cut off, the next writer goes on with it."""
+        if self.fit.replacing:
+            return
+        answer(self._batch, request, 0)
+        same_codes = fit.space == self.fit.space
+        self._put_fit(fit.model_copy(update={"replacing": None if same_codes else self.fit.space}))
+        self._rehash()
+
+    def _rehash(self) -> None:
+        """The topology's writer must answer Storm, so it takes one step at a time."""
+        while self._rehashing:
+            self._rehashing.step(self._batch, self._matcher.gallery)
+            self.commit()
+            if self._in_topology and self._rehashing:
+                return
+        if self.fit.replacing:
+            self._batch.put_document(SPACE, self.fit.replacing, None)
+            self._put_fit(self.fit.model_copy(update={"replacing": None}))
+
+    def _put_fit(self, fit: Fit) -> None:
+        self._batch.put_document(*FIT, fit.model_copy(update={"since": self._batch.entry.number}).model_dump())
+        self._batch.entry.refitted = True
+        self.commit()
+        if self._in_topology:
+            # Their shortlists are of the old space. With no receipt, they are sent again.
+            self._waiting.clear()
+        self._load()
 
     def _erase(self, person: PersonId) -> list[Sighting]:
         sightings = self._store.sightings_of([person])

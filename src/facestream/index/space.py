@@ -2,11 +2,12 @@
 
 import hashlib
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from facestream.index.rotations import random_rotation
 from facestream.records import Codes, Floats
 
 MOST_DIMENSIONS = 256
@@ -24,15 +25,16 @@ class Space:
     rotation: Floats
 
     @classmethod
-    def fit(cls, features: Floats, bits: int = 256, seed: int = 0) -> "Space":
-        """Centre, keep the principal components, and draw random rotations until there are `bits` of them."""
+    def fit(cls, features: Floats, bits: int, dimensions: int = MOST_DIMENSIONS) -> "Space":
+        """Centre, keep the principal components, and rotate at random."""
         features = unit(features)
         mean = features.mean(axis=0)
         _, components = np.linalg.eigh(np.cov(features - mean, rowvar=False))
-        projection = components[:, ::-1][:, :MOST_DIMENSIONS]
-        size, random = projection.shape[1], np.random.default_rng(seed)
-        rotations = [np.linalg.qr(random.standard_normal((size, size)))[0] for _ in range(-(-bits // size))]
-        return cls(mean, projection.astype(np.float32), np.hstack(rotations)[:, :bits].astype(np.float32))
+        projection = np.array(components[:, ::-1][:, :dimensions], np.float32)
+        return cls(mean, projection, random_rotation(projection.shape[1], bits))
+
+    def with_bits(self, bits: int) -> "Space":
+        return self if bits == self.bits else replace(self, rotation=random_rotation(len(self.rotation), bits))
 
     @classmethod
     def from_bytes(cls, saved: bytes) -> "Space":

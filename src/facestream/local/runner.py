@@ -3,7 +3,7 @@
 import heapq
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from itertools import count
@@ -44,6 +44,9 @@ class Sink(Protocol[_Taken]):
     def begin(self, recording: Recording, /) -> object:
         """Before a file's first slice, and again after a stretch that failed."""
 
+    def foresee(self, products: Sequence[_Taken], /) -> None:
+        """These come next."""
+
     def add(self, product: _Taken, /) -> None: ...
 
     def finish(self, recording: Recording, /) -> None: ...
@@ -71,8 +74,10 @@ class Runner(Generic[_Made]):
             self._running.append((job.start, feed, work))
             while len(self._running) > 1 and (self._is_full() or _is_done(self._running[0][2])):
                 self._collect()
+                self._write_ready()
         while self._running:
             self._collect()
+            self._write_ready()
         self._sink.tend()
 
     def _is_full(self) -> bool:
@@ -93,9 +98,18 @@ class Runner(Generic[_Made]):
             feed.damaged |= outcome.damaged
             for product in outcome.products:
                 self._hold(product.slice.start, feed, product)
+
+    def _write_ready(self) -> None:
+        # A backlog is taken whole, so that its faces share one pass over the index.
+        while len(self._running) > 1 and _is_done(self._running[0][2]):
+            self._collect()
+        ready = []
         # No job still to come can hold a slice earlier than its own start.
         while self._finished and (not self._running or self._finished[0][0] < self._running[0][0]):
-            self._write(*heapq.heappop(self._finished)[3:])
+            ready.append(heapq.heappop(self._finished)[3:])
+        self._sink.foresee([item for _, item in ready if not isinstance(item, Ending)])
+        for feed, item in ready:
+            self._write(feed, item)
             if time.monotonic() - self._committed >= _COMMIT_SECONDS:
                 self._tend()
 

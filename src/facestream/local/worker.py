@@ -8,28 +8,39 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from facestream.errors import FacestreamError
+from facestream.errors import FacestreamError, UnreadableError
 from facestream.local.jobs import Job, Outcome
-from facestream.records import Observation
+from facestream.records import Face, Observation
+from facestream.sources.photos import read_photo
+from facestream.vision.models import Recipe
 
 if TYPE_CHECKING:
     from facestream.vision.observer import Observer
 
-ObserverRecipe = tuple[Path, Path, int]
-
 
 @cache
-def observer_for(recipe: ObserverRecipe) -> "Observer":
+def observer_for(recipe: Recipe) -> "Observer":
     import cv2
 
     from facestream.vision.observer import Observer
 
     cv2.setNumThreads(1)
-    return Observer(*recipe)
+    return Observer(recipe)
 
 
-def with_observer(recipe: ObserverRecipe, job: Job) -> Outcome[Observation]:
+def with_observer(recipe: Recipe, job: Job) -> Outcome[Observation]:
     return job(observer_for(recipe).observe)
+
+
+def load_models(recipe: Recipe) -> None:
+    observer_for(recipe).load()
+
+
+def main_face_of(recipe: Recipe, photo: Path) -> tuple[Face, int]:
+    try:
+        return observer_for(recipe).main_face(read_photo(photo))
+    except UnreadableError as error:
+        raise UnreadableError(f"{photo}: {error}") from None
 
 
 def serve() -> None:

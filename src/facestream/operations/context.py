@@ -1,6 +1,5 @@
 """An open site: its settings, pack, space and store, and the writer and workers that operations borrow."""
 
-import base64
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -8,33 +7,45 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import BadZipFile
 
-from facestream.errors import FacestreamError, needs_cluster_extra
+from facestream.errors import FacestreamError, UsageError, needs_extra
+from facestream.identity.fits import FIT, Fit, fit_of, put_first_fit, put_space, read_fit
 from facestream.identity.writer import Writer
 from facestream.index.space import Space
 from facestream.local.pool import WorkerPool
-from facestream.local.worker import ObserverRecipe
 from facestream.settings import Settings
 from facestream.store.contract import StaleWriterError, Store
 from facestream.store.sqlite import DATABASE_NAME, SqliteStore
 from facestream.times import DAY, SECOND, Clock, Time, to_datetime
-from facestream.vision.models import locate_models
-from facestream.vision.pack import default_pack
+from facestream.vision.models import Recipe, digest_of, locate_models
+from facestream.vision.pack import Pack, load_pack
 
 POLL_SECONDS = 0.05
 _SITE = "site"
 
 
+def default_fit(pack: Pack, bits: int) -> tuple[Fit, Space] | None:
+    if not (pack.space and pack.calibration and pack.embedder.sha256):
+        return None
+    try:
+        space = Space.from_bytes((pack.folder / pack.space).read_bytes()).with_bits(bits)
+    except (OSError, ValueError, KeyError, EOFError, BadZipFile):
+        raise UsageError(f"the pack's space {pack.folder / pack.space} is missing or damaged") from None
+    return Fit(space=space.version, calibration=pack.calibration, embedder=pack.embedder.sha256), space
+
+
 class Context:
     def __init__(self, settings: Settings, clock: Clock, *, create: bool) -> None:
-        self.settings, self.clock, self.pack = settings, clock, default_pack()
+        self.settings, self.clock = settings, clock
+        named = None if settings.pack is None else load_pack(settings.pack)
         self._writer: Writer | None = None
         self._pool: WorkerPool | None = None
         self._retention, self._retention_read = 0, 0
         with ExitStack() as opening:
             self.store = self._open_store(opening, create)
             opening.callback(self.store.close)
-            self._pin_pack()
+            self._choose_pack(named)
             self._remember_retention()
             self._resources = opening.pop_all()
 
@@ -45,14 +56,24 @@ class Context:
     def local(self, moment: Time) -> datetime:
         return to_datetime(moment, self.settings.timezone)
 
-    @cached_property
-    def space(self) -> Space:
-        """The store keeps its own, so that its codes stay valid whatever a later release ships."""
-        return Space.from_bytes(base64.b64decode(self.store.document(_SITE, "space")))
+    @property
+    def fit(self) -> Fit:
+        return fit_of(self.store)
 
     @cached_property
-    def recipe(self) -> ObserverRecipe:
-        return (*locate_models(self.pack, self.settings.models), self.settings.smallest_face)
+    def recipe(self) -> Recipe:
+        paths = locate_models(self.pack, self.settings.models)
+        if (fit := read_fit(self.store)) and fit.embedder != (self.pack.embedder.sha256 or digest_of(paths.embedder)):
+            raise FacestreamError(
+                f"{self.settings.place} was counted with another model than {paths.embedder}, of SHA-256 {fit.embedder}"
+            )
+        return Recipe(self.pack, paths, self.settings.smallest_face)
+
+    def pin(self, fit: Fit, space: Space) -> None:
+        """Tie a store that has counted nothing to this pack."""
+        put_space(self.store, space)
+        self.store.put_document(_SITE, "pack", self.pack.model_dump(mode="json"))
+        put_first_fit(self.store, fit)
 
     @contextmanager
     def workers(self) -> Iterator[WorkerPool]:
@@ -81,7 +102,7 @@ class Context:
                 return
             writer, self._writer = self._writer, None
             if writer is None or not writer.is_current:
-                writer = Writer(self.store, self.space, self.pack.calibration, self.settings, self.clock)
+                writer = Writer(self.store, self.settings, self.clock)
             yield writer
             self._writer = writer
 
@@ -102,6 +123,12 @@ class Context:
             with suppress(StaleWriterError), self.writer_if_free():
                 pass
 
+    def finish_rehashing(self) -> None:
+        """Before a search: do what a fit that was cut off has left, or wait for the writer that is doing it."""
+        while self.fit.replacing:
+            with self.writer_if_free() as writer:
+                writer.tend() if writer else time.sleep(POLL_SECONDS)
+
     def _stop_workers(self) -> None:
         if self._pool:
             self._pool.close()
@@ -110,7 +137,7 @@ class Context:
     def _open_store(self, resources: ExitStack, create: bool) -> Store:
         if self.settings.cluster is None:
             return SqliteStore(self._make_home(resources, create), self._horizon)
-        with needs_cluster_extra():
+        with needs_extra("cluster"):
             from facestream.store.hbase.store import HBaseStore
         return HBaseStore(self.settings, self.settings.cluster, self._horizon, create=create)
 
@@ -127,13 +154,23 @@ class Context:
             raise FacestreamError(f"cannot use {self.settings.data} as the data folder: {cause}") from None
         return home
 
-    def _pin_pack(self) -> None:
-        pinned = self.store.document(_SITE, "pack")
-        if pinned is None:
-            self.store.put_document(_SITE, "space", base64.b64encode(self.pack.default_space()).decode())
-            self.store.put_document(_SITE, "pack", self.pack.identity)
-        elif pinned != self.pack.identity:
-            raise FacestreamError(f"{self.settings.place} was counted with the pack {pinned}, not {self.pack.identity}")
+    def _choose_pack(self, named: Pack | None) -> None:
+        """The store remembers its manifest, so commands and the topology's workers need not be given it."""
+        fit, body = read_fit(self.store), self.store.document(_SITE, "pack")
+        pinned = Pack.model_validate(body) if fit else None
+        self.pack = named or pinned or load_pack()
+        if fit and pinned and (fit.fitted or self.store.position() or self.pack == pinned):
+            if pinned.identity != self.pack.identity:
+                raise FacestreamError(
+                    f"{self.settings.place} was counted with the pack {pinned.identity}, not {self.pack.identity}; "
+                    "another pack needs another site or data folder"
+                )
+            if self.pack != pinned and self.pack.embedder.sha256 in (None, fit.embedder):
+                self.store.put_document(_SITE, "pack", self.pack.model_dump(mode="json"))
+        elif default := default_fit(self.pack, self.settings.code_bits):
+            self.pin(*default)
+        elif fit:
+            self.store.put_document(*FIT, None)
 
     def _remember_retention(self) -> None:
         """The store keeps it, or one command run without the settings file would sweep by the default."""

@@ -14,7 +14,7 @@ from facestream.local.jobs import FramesJob
 from facestream.local.runner import Feed, Runner
 from facestream.local.worker import with_observer
 from facestream.operations.context import Context
-from facestream.operations.corrections import withdraw_redone
+from facestream.operations.corrections import keep_code_length, withdraw_redone
 from facestream.operations.execution import run_plan
 from facestream.operations.plan import Choices, FileResult, Progress, Status, camera_name, make_plan
 from facestream.records import Frame, Image
@@ -46,6 +46,7 @@ def count_files(
     context: Context, sources: Iterable[str | os.PathLike[str]], choices: Choices, progress: Progress
 ) -> RunResult:
     with context.counting():
+        keep_code_length(context)
         recipe = context.recipe
         plan = make_plan(context, sources, choices, progress)
         progress.planned(plan.files)
@@ -62,6 +63,7 @@ def count_frames(context: Context, camera: str, frames: Iterable[tuple[datetime,
     """Visits stay open afterwards, since the stream may go on in the next call."""
     camera = camera_name(camera)
     source, rate = f"camera:{camera}", context.settings.frames_per_second
+    keep_code_length(context)
     with context.counting(), context.writer() as writer, context.workers() as pool:
         sampled = sample(_timed(context, frames), rate, context.store.receipts(source))
         slices = cut((Frame(moment, _as_image(pixels)) for moment, pixels in sampled), source, camera, rate)

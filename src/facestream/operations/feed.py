@@ -119,6 +119,9 @@ class _FileSender:
     def tend(self) -> None:
         pass
 
+    def foresee(self, encoded: Sequence[_Encoded]) -> None:
+        """Nothing is searched here."""
+
     def add(self, encoded: _Encoded) -> None:
         recording = self._recordings[encoded.slice.source]
         for moment, jpeg in encoded.jpegs:

@@ -12,6 +12,10 @@ def counted(number: float, one: str, many: str | None = None) -> str:
     return f"{number:,.10g} {one if number == 1 else many or one + 's'}"
 
 
+def percent(share: float) -> str:
+    return f"{float(f'{100 * share:.2g}'):g}%"
+
+
 def moment(when: datetime) -> str:
     return f"{when:%Y-%m-%d %H:%M:%S}"
 

@@ -16,7 +16,7 @@ from facestream.times import DAY, MINUTE, Time, parse_time
 
 WindowDays = float | Literal["all"] | None
 # Cameras' clocks drift; a sighting this far ahead is not yet dated in the future.
-_CLOCK_SLACK = 5 * MINUTE
+CLOCK_SLACK = 5 * MINUTE
 _MOST_DAYS = 36_500
 _MOST_OUTSIDERS = 2000
 
@@ -58,7 +58,7 @@ def choose_window(context: Context, until: date | str | None = None, days: Windo
         raise UsageError(f"the window is a number of days above 0 and up to {_MOST_DAYS}, or 'all', not {days!r}")
     if end is None:
         now = context.clock()
-        end = context.store.newest_capture(now + _CLOCK_SLACK) or now
+        end = context.store.newest_capture(now + CLOCK_SLACK) or now
     return Window(end - round(length * DAY), end)
 
 

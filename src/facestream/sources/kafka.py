@@ -80,6 +80,12 @@ class Topics:
                     offsets = admin.list_group_offsets(self.group)[self.group]
                 yield {part.partition: kept.offset for part, kept in offsets.items() if part.topic == self.frames}
 
+    def backlog(self) -> int:
+        with self.explained(), closing(self.consumer()) as consumer:
+            parts = [kafka.TopicPartition(self.frames, n) for n in consumer.partitions_for_topic(self.frames) or ()]
+            firsts, ends = consumer.beginning_offsets(parts), consumer.end_offsets(parts)
+            return sum(ends[part] - max(consumer.committed(part) or 0, firsts[part]) for part in parts)
+
     def rewind(self) -> None:
         with self.explained(), closing(self.consumer()) as consumer:
             parts = [kafka.TopicPartition(self.frames, n) for n in consumer.partitions_for_topic(self.frames)]

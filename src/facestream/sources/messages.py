@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from facestream.errors import FacestreamError, UnreadableError, UsageError
 from facestream.records import Recording
-from facestream.times import Time, parse_time, to_datetime
+from facestream.times import END_OF_TIME, Time, parse_time, to_datetime
 
 LARGEST_MESSAGE = 16 << 20
 _MOST_PIXELS, _LONGEST_NAME = 120_000_000, 255
@@ -107,6 +107,6 @@ def _check_jpeg(jpeg: bytes) -> None:
 def _file_of(header: bytes, time: Time) -> FromFile:
     with suppress(ValidationError):
         file = _FROM_FILE.validate_json(header)
-        if file.recording.start <= file.start <= time < file.end < 1 << 62:
+        if file.recording.start <= file.start <= time < file.end < END_OF_TIME:
             return file
     raise UnreadableError("its header 'facestream-file' is damaged")

@@ -44,6 +44,10 @@ class Entry(BaseModel):
     """Those of `links` that are new, or have changed person."""
     extensions: dict[SightingId, Extension] = {}
     indexed: list[SightingId] = []
+    recoded: list[SightingId] = []
+    """Indexed earlier, and now given their code in a new space."""
+    refitted: bool = False
+    """Whether a new space begins or is complete."""
     removed: list[SightingId] = []
     unindexed: list[SightingId] = []
     """Those of `removed` whose codes must leave memory now, rather than with their day."""

@@ -80,7 +80,9 @@ class SqliteStore(Store):
             )
             for day, ids, batch in codes:
                 self._database.change(
-                    "INSERT OR IGNORE INTO codes (sighting, day, space, code) VALUES (?, ?, ?, ?)",
+                    # A code in a new space needs no hiding, since nothing is searched until all have one.
+                    "INSERT INTO codes (sighting, day, space, code) VALUES (?1, ?2, ?3, ?4) "
+                    "ON CONFLICT DO UPDATE SET space = ?3, code = ?4 WHERE space != ?3",
                     ((named, day, space, code.tobytes()) for named, code in zip(ids, batch, strict=True)),
                 )
 

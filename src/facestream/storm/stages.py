@@ -10,7 +10,9 @@ import streamparse
 from streamparse import Stream
 
 from facestream.errors import FacestreamError, ServiceError
+from facestream.identity.fits import space_of
 from facestream.identity.shortlists import Shard
+from facestream.index.space import Space
 from facestream.local.worker import observer_for
 from facestream.records import Frame
 from facestream.sources.jpeg import from_jpeg
@@ -21,6 +23,7 @@ from facestream.storm.base import Bolt, Component
 from facestream.storm.intake import Intake, age_of
 
 _PAUSE_SECONDS = 1
+_REFITTING = "the site is changing to a new space; slices wait in Kafka meanwhile"
 
 
 class FrameSpout(Component, streamparse.Spout):  # type: ignore[misc]
@@ -75,27 +78,47 @@ class DetectBolt(_SlowBolt):
         self.emit([tup.values.key, replace(label, turned_away=tuple(turned_away)).pack(), wire.pack_paths(paths)])
 
 
-class EmbedBolt(_SlowBolt):
+class _SpaceBolt(Bolt):
+    _space: Space | None = None
+    _checked = float("-inf")
+
+    def space_for(self, version: str | None) -> Space:
+        """The site's space, which a fit can replace at any moment. A slice begun in another is failed."""
+        if (
+            not self._space
+            or time.monotonic() - self._checked > _PAUSE_SECONDS
+            or version not in (None, self._space.version)
+        ):
+            current, self._checked = self.site.fit.space, time.monotonic()
+            if not self._space or self._space.version != current:
+                self._space = space_of(self.site.store, current)
+        if version not in (None, self._space.version):
+            raise ServiceError(_REFITTING)
+        return self._space
+
+
+class EmbedBolt(_SlowBolt, _SpaceBolt):
     outputs = ("key", "slice", "faces", "vectors")
 
     def process(self, tup: Any) -> None:
         self.refuse_if_stale(tup)
         label, paths = wire.Label.unpack(tup.values.slice), wire.unpack_paths(tup.values.paths)
         seen = observer_for(self.site.recipe).embed(label.slice, paths, label.turned_away)
-        vectors = wire.pack_vectors([self.site.space.vectors(face.feature) for face in seen.faces])
-        self.emit(
-            [tup.values.key, replace(label, turned_away=seen.turned_away).pack(), wire.pack_faces(seen.faces), vectors]
-        )
+        space = self.space_for(None)
+        vectors = wire.pack_vectors([space.vectors(face.feature) for face in seen.faces])
+        label = replace(label, turned_away=seen.turned_away, space=space.version)
+        self.emit([tup.values.key, label.pack(), wire.pack_faces(seen.faces), vectors])
 
 
-class HashBolt(Bolt):
+class HashBolt(_SpaceBolt):
     """The faces go straight to the writer; only their codes go to every shard."""
 
-    outputs = (Stream(["key", "slice", "faces"]), Stream(["key", "codes"], name="codes"))
+    outputs = (Stream(["key", "slice", "faces"]), Stream(["key", "codes", "space"], name="codes"))
 
     def process(self, tup: Any) -> None:
         if len(vectors := wire.unpack_vectors(tup.values.vectors)):
-            self.emit([tup.values.key, wire.pack_codes(self.site.space.codes(vectors))], stream="codes")
+            space = self.space_for(wire.Label.unpack(tup.values.slice).space)
+            self.emit([tup.values.key, wire.pack_codes(space.codes(vectors)), space.version], stream="codes")
         self.emit([tup.values.key, tup.values.slice, tup.values.faces])
 
 
@@ -104,9 +127,11 @@ class SearchBolt(Bolt):
 
     @cached_property
     def _shard(self) -> Shard:
-        return Shard(self.site.store, self.site.space, *self.share)
+        return Shard(self.site.store, self.settings, *self.share)
 
     def process(self, tup: Any) -> None:
+        if not self._shard.holds(tup.values.space):
+            raise ServiceError(_REFITTING)
         shortlists = self._shard.search(wire.unpack_codes(tup.values.codes))
         self.emit([tup.values.key, json.dumps([shortlist._asdict() for shortlist in shortlists])])
 

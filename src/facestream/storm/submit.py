@@ -20,6 +20,7 @@ from thriftpy2.transport import TFramedTransportFactory
 
 from facestream.errors import FacestreamError, ServiceError
 from facestream.operations.context import Context
+from facestream.operations.corrections import keep_code_length
 from facestream.settings import Settings
 from facestream.sources.kafka import Topics
 from facestream.storm.jar import resources_for, write_jar
@@ -37,7 +38,8 @@ def topology_name(settings: Settings) -> str:
 def prepare(settings: Settings) -> Topics:
     """Make the tables and topics, so that what is wrong with them shows here and not in a worker's log."""
     topics = Topics(settings.require_cluster().kafka, settings.site)
-    Context(settings, wall_clock, create=True).close()
+    with closing(Context(settings, wall_clock, create=True)) as context:
+        keep_code_length(context)
     topics.prepare()
     connect_redis(settings).close()
     return topics
@@ -57,6 +59,11 @@ def submit(settings: Settings, *, force: bool, replay: bool) -> None:
         nimbus.uploadChunk(location, jar.read_bytes())
         nimbus.finishFileUpload(location)
         nimbus.submitTopology(name, location, json.dumps(topology.config), topology.thrift_topology)
+
+
+def is_submitted(settings: Settings) -> bool:
+    with _nimbus(settings) as nimbus:
+        return _is_running(nimbus, topology_name(settings))
 
 
 def stop(settings: Settings) -> None:

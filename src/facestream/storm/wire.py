@@ -7,16 +7,13 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter
 
-from facestream.records import Box, Codes, Face, Flaw, Floats, Frame, Recording, Slice
+from facestream.records import AS_RECORDING, Box, Codes, Face, Flaw, Floats, Frame, Recording, Slice
 from facestream.sources.jpeg import from_jpeg, to_jpeg
 from facestream.sources.streams import Cut, Position
 from facestream.times import Time
 from facestream.vision.detector import Detection
 from facestream.vision.tracking import Glimpse
-
-_AS_RECORDING = TypeAdapter(Recording)
 
 
 @dataclass(frozen=True)
@@ -27,17 +24,19 @@ class Label:
     recording: Recording | None
     still: bool
     turned_away: tuple[Flaw, ...] = ()
+    space: str | None = None
+    """The version of the space that the slice's vectors and codes are in."""
 
     def pack(self) -> str:
-        rest = {"recording": self.recording and asdict(self.recording), "still": self.still}
+        rest = {"recording": self.recording and asdict(self.recording), "still": self.still, "space": self.space}
         return json.dumps(asdict(self.slice) | rest | {"turned_away": self.turned_away})
 
     @classmethod
     def unpack(cls, text: str) -> "Label":
         body = json.loads(text)
         slice_ = Slice(**{field.name: body[field.name] for field in fields(Slice)})
-        recording = _AS_RECORDING.validate_python(body["recording"]) if body["recording"] else None
-        return cls(slice_, recording, body["still"], tuple(map(Flaw, body["turned_away"])))
+        recording = AS_RECORDING.validate_python(body["recording"]) if body["recording"] else None
+        return cls(slice_, recording, body["still"], tuple(map(Flaw, body["turned_away"])), body["space"])
 
 
 def pack_cut(cut: Cut) -> tuple[str, str]:

@@ -15,7 +15,7 @@ from facestream.records import Observation, Shortlist, Slice
 from facestream.storm import wire
 from facestream.storm.base import Bolt
 
-_COMMIT_SECONDS = 0.5
+_COMMIT_SECONDS, _REHASHING_SECONDS = 0.5, 0.8
 
 
 @dataclass
@@ -99,13 +99,21 @@ class WriterBolt(Bolt):
             self._settle(self._added.pop()[1], stored=True)
             return
         by_face = zip(*(json.loads(answer.values.shortlists) for answer in parts.answers), strict=True)
-        shortlists = [merged([Shortlist(**answer) for answer in answers]) for answers in by_face]
+        length, fit = self.settings.shortlist_length, writer.fit
+        shortlists = [merged([Shortlist(**answer) for answer in answers], length) for answers in by_face]
+        if fit.replacing or any(label.space != fit.space or found.reached < fit.since for found in shortlists):
+            # It was searched for among codes that were missing, or have changed since.
+            self._settle(self._added.pop()[1], stored=False)
+            return
         searched = tuple(replace(face, shortlist=own) for face, own in zip(faces, shortlists, strict=True))
         writer.add(Observation(label.slice, searched, label.turned_away))
 
     def _commit(self) -> None:
         writer = self._current_writer()
         writer.tend()
+        deadline = time.monotonic() + _REHASHING_SECONDS
+        while writer.fit.replacing and time.monotonic() < deadline:
+            writer.tend()
         self._committed = time.monotonic()
         if writer.position != self._announced:
             self._announced = writer.position
@@ -130,7 +138,5 @@ class WriterBolt(Bolt):
             if not all(self._roles.enter_context(role()) for role in (site.store.counter_role, site.store.writer_role)):
                 self._roles.close()
                 raise ServiceError(f"another writer holds {site.settings.place}; waiting for it to end")
-            self._writer = Writer(
-                site.store, site.space, site.pack.calibration, site.settings, site.clock, in_topology=True
-            )
+            self._writer = Writer(site.store, site.settings, site.clock, in_topology=True)
         return self._writer

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from facestream.records import Box, Floats, Image
-from facestream.vision.runtime import Network
+from facestream.vision.pack import Model
+from facestream.vision.runtimes import load_network
 
 _STRIDES = (8, 16, 32)
 # YuNet finds some faces of 10 px, but nearly all only from 20 px, and up to about 300.
@@ -28,8 +29,8 @@ class Detection:
 
 
 class Detector:
-    def __init__(self, path: Path, smallest_face: int) -> None:
-        self._network = lru_cache(maxsize=16)(partial(Network, path))
+    def __init__(self, model: Model, path: Path, smallest_face: int) -> None:
+        self._network = lru_cache(maxsize=16)(partial(load_network, model, path))
         self._scale = min(1.0, _SMALLEST_FOUND / smallest_face)
 
     def detect(self, image: Image, *, still: bool) -> list[Detection]:
@@ -38,7 +39,7 @@ class Detector:
         scale = max(self._scale, min(1.0, _LARGEST_FOUND / max(height, width)))
         found, shrunk = [], image
         while True:
-            shrunk = _shrink(shrunk, (max(round(width * scale), 1), max(round(height * scale), 1)))
+            shrunk = resized(shrunk, (max(round(width * scale), 1), max(round(height * scale), 1)))
             padded = window(shrunk, Box(0, 0, -(-shrunk.shape[1] // 32) * 32, -(-shrunk.shape[0] // 32) * 32))
             network = self._network(None if still else (padded.shape[0], padded.shape[1]))
             to_frame = np.array([width / shrunk.shape[1], height / shrunk.shape[0]], np.float32)
@@ -47,15 +48,18 @@ class Detector:
                 return _distinct(found)
             scale /= _LEVEL_STEP
 
-    def look_closely(self, image: Image, rough: Detection) -> Detection | None:
+    def look_closely(self, image: Image, rough: Detection, *, mirrored: bool = False) -> Detection | None:
         """Detect a face again at the size that suits the network, for exact landmarks. None if it is not there."""
         x, y, width, height = rough.box
         side = max(round(max(width, height) * _CLOSE_UP_SIDE / _CLOSE_UP_FACE), 2)
         left, top = x + (width - side) // 2, y + (height - side) // 2
-        close_up = _shrink(window(image, Box(left, top, side, side)), (_CLOSE_UP_SIDE, _CLOSE_UP_SIDE))
-        outputs = self._network((_CLOSE_UP_SIDE, _CLOSE_UP_SIDE))(close_up)
+        close_up = resized(window(image, Box(left, top, side, side)), (_CLOSE_UP_SIDE, _CLOSE_UP_SIDE))
+        outputs = self._network((_CLOSE_UP_SIDE, _CLOSE_UP_SIDE))(
+            np.asarray(cv2.flip(close_up, 1)) if mirrored else close_up
+        )
         to_frame = np.full(2, side / _CLOSE_UP_SIDE, np.float32)
         found = _distinct(_decode(outputs, _CLOSE_UP_SIDE, to_frame, np.array([left, top], np.float32)))
+        found = [_reflected(face, 2 * left + side) for face in found] if mirrored else found
         nearest = min(found, key=lambda face: face.box.distance(rough.box), default=None)
         return nearest if nearest and nearest.box.overlap(rough.box) > _SAME_FACE_OVERLAP else None
 
@@ -69,7 +73,14 @@ def window(image: Image, box: Box) -> Image:
     return pixels
 
 
-def _shrink(image: Image, size: tuple[int, int]) -> Image:
+def _reflected(face: Detection, edges: int) -> Detection:
+    """Back from a mirrored window whose left and right edges add up to `edges`."""
+    landmarks = face.landmarks[[1, 0, 2, 4, 3]]
+    landmarks[:, 0] = edges - landmarks[:, 0]
+    return Detection(face.box._replace(x=edges - face.box.x - face.box.width), landmarks, face.score)
+
+
+def resized(image: Image, size: tuple[int, int]) -> Image:
     # Halving first avoids aliasing at a fraction of the cost of INTER_AREA with an odd ratio.
     while image.shape[1] > 2 * size[0] and image.shape[0] > 2 * size[1]:
         image = np.asarray(cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2)))

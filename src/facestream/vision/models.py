@@ -1,4 +1,4 @@
-"""Finding a pack's model files: in a folder that the user names, or on the Hugging Face hub."""
+"""Finding a pack's model files: in a folder that the user names, beside its manifest, or on the Hugging Face hub."""
 
 import hashlib
 import logging
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from facestream.errors import FacestreamError
-from facestream.vision.pack import ModelFile, Pack
+from facestream.vision.pack import Model, Pack
 
 
 class ModelsMissingError(FacestreamError):
@@ -19,21 +19,45 @@ class ModelPaths(NamedTuple):
     embedder: Path
 
 
+class Recipe(NamedTuple):
+    """All that a worker needs to make an observer."""
+
+    pack: Pack
+    paths: ModelPaths
+    smallest_face: int
+
+
 def locate_models(pack: Pack, folder: Path | None) -> ModelPaths:
     wanted = (pack.detector, pack.embedder)
-    if folder is None:
-        return ModelPaths(*(_from_hub(model, pack) for model in wanted))
-    if missing := [model.file for model in wanted if not (folder / model.file).is_file()]:
-        raise ModelsMissingError(f"the models folder {folder} lacks {' and '.join(missing)}")
-    for model in wanted:
-        if not _is_intact(folder / model.file, model):
-            raise FacestreamError(
-                f"{folder / model.file} is damaged or another model: its SHA-256 is not {model.sha256}"
-            )
-    return ModelPaths(*(folder / model.file for model in wanted))
+    found = {model: _on_disk(model, [folder, pack.folder] if folder else [pack.folder]) for model in wanted}
+    # Whoever names a folder does not want the network used.
+    if missing := " and ".join(m.file for m in wanted if not found[m] and (folder or not m.repository)):
+        raise ModelsMissingError(
+            f"the models folder {folder} lacks {missing}"
+            if folder
+            else f"the pack {pack.name} needs {missing}, which is on no hub; pass its folder as --models DIR"
+        )
+    return ModelPaths(*(found[model] or _from_hub(model, pack) for model in wanted))
 
 
-def _from_hub(model: ModelFile, pack: Pack) -> Path:
+def digest_of(path: Path) -> str:
+    """The SHA-256 of a file. For a SavedModel, that of its graph's and weights' digests, in order of name."""
+    if path.is_dir():
+        parts = sorted([*path.glob("saved_model.pb"), *path.glob("variables/variables.*")])
+        return hashlib.sha256("".join(map(digest_of, parts)).encode()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _on_disk(model: Model, folders: list[Path]) -> Path | None:
+    path = next((folder / model.file for folder in folders if (folder / model.file).exists()), None)
+    if path and not _is_intact(path, model):
+        raise FacestreamError(f"{path} is damaged or another model: its SHA-256 is not {model.sha256}")
+    return path
+
+
+def _from_hub(model: Model, pack: Pack) -> Path:
+    assert model.repository
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import huggingface_hub
 
@@ -52,7 +76,10 @@ def _from_hub(model: ModelFile, pack: Pack) -> Path:
             huggingface_hub.hf_hub_download(model.repository, model.file, force_download=isinstance(cached, str))
         )
     except Exception as error:  # the hub's client passes on those of whichever HTTP library it uses
-        files = "".join(f"\n  {m.file} (huggingface.co/{m.repository})" for m in (pack.detector, pack.embedder))
+        files = "".join(
+            f"\n  {m.file}" + f" (huggingface.co/{m.repository})" * bool(m.repository)
+            for m in (pack.detector, pack.embedder)
+        )
         raise ModelsMissingError(
             "cannot download the models from Hugging Face. "
             f"Put these two files in a folder and pass --models DIR:{files}"
@@ -64,6 +91,5 @@ def _from_hub(model: ModelFile, pack: Pack) -> Path:
     return path
 
 
-def _is_intact(path: Path, model: ModelFile) -> bool:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() == model.sha256
+def _is_intact(path: Path, model: Model) -> bool:
+    return model.sha256 is None or digest_of(path) == model.sha256

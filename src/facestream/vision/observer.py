@@ -3,20 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
+import cv2
 import numpy as np
 
+from facestream.errors import UnreadableError
 from facestream.records import Box, Face, Flaw, Floats, Frame, Image, Observation, Slice
 from facestream.vision import quality
 from facestream.vision.detector import Detector
-from facestream.vision.embedder import Embedder, align, as_jpeg
+from facestream.vision.embedder import Embedder, align
+from facestream.vision.models import Recipe
 from facestream.vision.tracking import Glimpse, follow
 
-# Raw features of one face, moments apart, agree at least this well.
-_SAME_FACE = 0.5
+_CROP_QUALITY = 85
 # A rough box may be this much too small for a face that is just large enough.
 _SIZE_ALLOWANCE = 0.8
+# A face this far from the centre, in picture sizes, must be twice as large to be as prominent.
+_CENTRE = 0.15
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,16 +34,37 @@ class _Shot:
 
 
 class Observer:
-    def __init__(self, detector: Path, embedder: Path, smallest_face: int) -> None:
-        self._detector = Detector(detector, smallest_face)
-        self._embedder_path, self._smallest_face = embedder, smallest_face
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe, self._smallest_face = recipe, recipe.smallest_face
+        self._same_face = recipe.pack.embedder.same_face
+        self._detector = Detector(recipe.pack.detector, recipe.paths.detector, recipe.smallest_face)
 
     @cached_property
     def _embedder(self) -> Embedder:
-        return Embedder(self._embedder_path)
+        return Embedder(self._recipe.pack.embedder, self._recipe.paths.embedder)
+
+    def load(self) -> None:
+        """Run both models once, which otherwise waits for the first face."""
+        self.detect([Frame(0, np.zeros((32, 32, 3), np.uint8))])
+        self._embedder  # noqa: B018
 
     def observe(self, slice_: Slice, frames: Sequence[Frame], *, still: bool = False) -> Observation:
         return self.embed(slice_, *self.detect(frames, still=still))
+
+    def main_face(self, photo: Image) -> tuple[Face, int]:
+        """The most prominent face, which is the one near the centre unless another is far larger, and how many."""
+        paths, turned_away = self.detect([Frame(0, photo)], still=True)
+        height, width = photo.shape[:2]
+
+        def prominence(path: list[Glimpse]) -> float:
+            x, y, across, down = path[0].detection.box
+            off_centre = abs(complex((x + across / 2) / width - 0.5, (y + down / 2) / height - 0.5))
+            return (across + down) / (_CENTRE + off_centre)
+
+        for path in sorted(paths, key=prominence, reverse=True):
+            for face in self._faces_along(path):
+                return face, len(paths)
+        raise UnreadableError(f"the face is {turned_away[0]}" if turned_away else "no face found")
 
     def detect(self, frames: Sequence[Frame], *, still: bool = False) -> tuple[list[list[Glimpse]], list[Flaw]]:
         """The paths that are worth embedding, and why the others are not."""
@@ -51,36 +75,39 @@ class Observer:
 
     def embed(self, slice_: Slice, paths: Sequence[list[Glimpse]], turned_away: Sequence[Flaw]) -> Observation:
         found = [self._faces_along(path) for path in paths]
-        faces = _without_doubles([face for along in found for face in along])
+        faces = _without_doubles([face for along in found for face in along], self._same_face)
         return Observation(slice_, tuple(faces), (*turned_away, *(Flaw.UNCERTAIN for along in found if not along)))
 
     def _faces_along(self, path: list[Glimpse]) -> list[Face]:
-        """Embed the best frame of each half. If they disagree, the path passed from one face to another."""
-        halves = [half for half in (path[: len(path) // 2], path[len(path) // 2 :]) if half]
-        best = [max(half, key=lambda glimpse: quality.promise(glimpse.detection)) for half in halves]
-        shots = [shot for shot in map(self._shoot, best) if shot]
+        """Embed the best frame of each half, one of them mirrored, which evens out the model's errors.
+
+        If they disagree, the path passed from one face to another.
+        """
+        halves = path[: len(path) // 2] or path, path[len(path) // 2 :]
+        first, second = (max(half, key=lambda glimpse: quality.promise(glimpse.detection)) for half in halves)
+        shots = [shot for shot in (self._shoot(second), self._shoot(first, mirrored=True)) if shot]
         if not shots:
             return []
-        if shots[0].feature @ shots[-1].feature >= _SAME_FACE:
+        if first is second or shots[0].feature @ shots[-1].feature >= self._same_face:
             return [_fuse(path, shots)]
 
         runs: list[tuple[list[Glimpse], list[_Shot]]] = []
         for glimpse in path:
             if shot := self._shoot(glimpse):
-                if not runs or runs[-1][1][-1].feature @ shot.feature < _SAME_FACE:
+                if not runs or runs[-1][1][-1].feature @ shot.feature < self._same_face:
                     runs.append(([], []))
                 runs[-1][0].append(glimpse)
                 runs[-1][1].append(shot)
         return [_fuse(*run) for run in runs]
 
-    def _shoot(self, glimpse: Glimpse) -> _Shot | None:
+    def _shoot(self, glimpse: Glimpse, *, mirrored: bool = False) -> _Shot | None:
         image = glimpse.frame.image
-        detection = self._detector.look_closely(image, glimpse.detection)
+        detection = self._detector.look_closely(image, glimpse.detection, mirrored=mirrored)
         if detection is None:
             return None
         crop = align(image, detection.landmarks)
         worth, flaw = quality.assess(detection, image, crop, self._smallest_face)
-        feature, strength = self._embedder.embed(crop)
+        feature, strength = self._embedder.embed(image, detection, crop, mirrored=mirrored)
         return _Shot(glimpse.in_whole_frame(_within(detection.box, image)), worth * strength, flaw, crop, feature)
 
 
@@ -98,18 +125,18 @@ def _fuse(path: list[Glimpse], shots: list[_Shot]) -> Face:
         quality=best.quality,
         flaw=best.flaw,
         feature=(feature / np.linalg.norm(feature)).astype(np.float32),
-        crop=as_jpeg(best.crop),
+        crop=cv2.imencode(".jpg", best.crop, [cv2.IMWRITE_JPEG_QUALITY, _CROP_QUALITY])[1].tobytes(),
     )
 
 
-def _without_doubles(faces: list[Face]) -> list[Face]:
+def _without_doubles(faces: list[Face], same_face: float) -> list[Face]:
     """Two rough boxes can settle on one face, which would then be taken for two people."""
     kept: list[Face] = []
     for face in sorted(faces, key=lambda face: -face.quality):
         if not any(
             face.start <= other.end and other.start <= face.end and face.box.overlap(other.box) > 0.5
             for other in kept
-            if face.feature @ other.feature >= _SAME_FACE
+            if face.feature @ other.feature >= same_face
         ):
             kept.append(face)
     return kept

@@ -41,7 +41,7 @@ def document_cells(body: object) -> Cells | None:
 
 
 def changes_for(entry: Entry, evidence: Evidence, store: HBaseReads, gap: Time) -> Changes:
-    old = store.cells({*entry.links, *entry.extensions, *entry.indexed, *entry.removed})
+    old = store.cells({*entry.links, *entry.extensions, *entry.indexed, *entry.recoded, *entry.removed})
     removed = set(entry.removed)
     named = {id_: cells for id_, cells in evidence.sightings.items() if id_ in entry.links}
     kept = {id_: cells for id_, cells in (named | old).items() if id_ not in removed}
@@ -50,6 +50,9 @@ def changes_for(entry: Entry, evidence: Evidence, store: HBaseReads, gap: Time) 
         if id_ in new and "code" not in new[id_]:
             day, space, code = evidence.codes[id_]
             new[id_] |= {"code": code, "space": space.encode(), "index": key(day, entry.number, place)}
+    for id_ in new.keys() & entry.recoded:
+        _, space, code = evidence.codes[id_]
+        new[id_] |= {"code": code, "space": space.encode()}
 
     people = {cells["person"].decode() for cells in (*old.values(), *new.values())}
     marks, before = store.marks(people)

@@ -72,6 +72,10 @@ class Segments:
         with _explained():
             self._client.rename(self._path(segment + _REWRITTEN), self._path(segment))
 
+    def size(self) -> int:
+        with _explained():
+            return int((self._client.content(self._root, strict=False) or {}).get("length", 0))
+
     def delete(self, name: str) -> None:
         with _explained():
             self._client.delete(self._path(name), recursive=True, skip_trash=True)

@@ -1,0 +1,169 @@
+"""`facestream fit`, `evaluate` and `doctor`."""
+
+import json
+import textwrap
+from dataclasses import asdict
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from facestream.cli.options import Config, Data, Format, FormatOption, Models, Pack
+from facestream.cli.progress import ProgressDisplay
+from facestream.cli.terminal import say, show, show_table
+from facestream.operations import phrases
+from facestream.operations.doctor import Level
+from facestream.operations.fit import FitResult
+from facestream.site import Site
+
+evaluate = typer.Typer(help="Measure accuracy on labelled photos.", no_args_is_help=True)
+
+Photos = Annotated[Path, typer.Argument(metavar="PHOTOS", help="A folder with one folder of photos for each person.")]
+Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the error curve: .png, .svg or .pdf.")]
+_PHOTOS_NAMED, _WIDTH = 5, 100
+_MARKS = {Level.FINE: ("", ""), Level.ADVICE: ("Advice: ", "yellow"), Level.PROBLEM: ("PROBLEM: ", "bold red")}
+
+
+def fit(
+    photos: Annotated[
+        Path | None, typer.Argument(metavar="[PHOTOS]", help="Fit on these portraits, not on the stored sightings.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the change without making it.")] = False,
+    form: FormatOption = Format.TABLE,
+    pack: Pack = None,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Fit the space and the calibration to this site's own faces, with no labels."""
+    display, creates = ProgressDisplay(), bool(photos) and not dry_run
+    with Site(data, models=models, config=config, pack=pack, create=creates) as site, display.shown():
+        try:
+            result = site.fit(photos, dry_run=dry_run, progress=display)
+        except KeyboardInterrupt:
+            say("Stopped. Nothing is lost: if re-hashing had begun, the next count or search finishes it.")
+            raise typer.Exit(1) from None
+    _name_unusable(result.unusable)
+    _print_json(result) if form is Format.JSON else _show_fit(result)
+
+
+@evaluate.command()
+def pairs(
+    photos: Photos,
+    listing: Annotated[Path, typer.Argument(metavar="PAIRS", help="A list in the format of LFW's pairs.txt.")],
+    plot: Plot = None,
+    form: FormatOption = Format.TABLE,
+    pack: Pack = None,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Tell same from different on listed pairs, by ten-fold cross-validation."""
+    display = ProgressDisplay()
+    with Site(data, models=models, config=config, pack=pack, create=False) as site, display.shown():
+        result = site.evaluate_pairs(photos, listing, plot=plot, progress=display)
+    _name_unusable(result.unusable)
+    if result.fitted_on_photos:
+        say("The pack has no space, so one was fitted on these photos, without their labels.")
+    if form is Format.JSON:
+        _print_json(result, "curve")
+        return
+    show(f"Accuracy: {result.accuracy:.2%} ± {result.standard_error:.2%}", "bold")
+    show(f"{result.pairs:,} pairs in {result.folds} folds; the best threshold for them is {result.threshold:.2f}.")
+    if result.dimensions < result.features:
+        show(f"Without PCA, on {result.features} dimensions for {result.dimensions}: {result.accuracy_without_pca:.2%}")
+
+
+@evaluate.command()
+def stream(
+    photos: Photos,
+    strangers: Annotated[int, typer.Option(metavar="N", help="Synthetic people who are there beforehand.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Of the visits' order, and of the strangers.")] = 1,
+    plot: Plot = None,
+    form: FormatOption = Format.TABLE,
+    pack: Pack = None,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Count each photo as a visit, and compare the result with the labels."""
+    display = ProgressDisplay()
+    with Site(data, models=models, config=config, pack=pack, create=False) as site, display.shown():
+        result = site.evaluate_stream(photos, strangers=strangers, seed=seed, plot=plot, progress=display)
+    _name_unusable(result.unusable)
+    if result.fitted_on_photos:
+        say("The pack has no calibration, so one was fitted on these photos, without their labels.")
+    if form is Format.JSON:
+        _print_json(result, "curve")
+        return
+    crowd = f", among {result.strangers:,} synthetic strangers" if result.strangers else ""
+    show(f"{phrases.counted(result.visits, 'visit')} of {phrases.counted(result.people, 'person', 'people')}{crowd}.")
+    rows = (
+        ("Visits credited to the wrong person", result.wrong_person),
+        ("Returns missed", result.missed_return),
+        ("People counted exactly", result.exact_count),
+        ("Visits with no usable face", result.unseen),
+    )
+    show_table(("", "Share"), ((name, f"{share:.2%}") for name, share in rows))
+    show(f"At the end a match needed {result.threshold:.2f}, for a false_match_rate of {result.false_match_rate:g}.")
+    if result.strangers:
+        show("Synthetic strangers flatter: real look-alikes come closer.")
+
+
+def doctor(
+    form: FormatOption = Format.TABLE,
+    pack: Pack = None,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Check the models, services, error rates, cameras, clocks and disk. Exits 1 on a problem."""
+    with Site(data, models=models, config=config, pack=pack, create=False) as site:
+        diagnosis = site.doctor()
+    if form is Format.JSON:
+        _print_json(diagnosis)
+    else:
+        for topic, findings in groupby(diagnosis.findings, key=lambda finding: finding.topic):
+            show(topic.capitalize(), "bold")
+            for finding in findings:
+                mark, style = _MARKS[finding.level]
+                lines = textwrap.wrap(mark + finding.text, _WIDTH, break_long_words=False, break_on_hyphens=False)
+                show("  " + "\n    ".join(lines), style)
+    if diagnosis.problems:
+        raise typer.Exit(1)
+
+
+def _show_fit(result: FitResult) -> None:
+    together = f"; {phrases.counted(result.seen_together, 'pair')} shared a frame" if result.seen_together else ""
+    show(f"Fitted on {result.faces:,} faces of about {result.people:,} people{together}.", "bold")
+    sides = {name: side for name, side in (("Before", result.before), ("After", result.after)) if side}
+    missed = ["unknown" if side.missed_returns is None else f"{side.missed_returns:.0%}" for side in sides.values()]
+    show_table(
+        (f"Among {result.crowd:,} people", *sides),
+        (
+            ("Threshold", *(f"{side.threshold:.3f}" for side in sides.values())),
+            ("False matches a visit, estimated", *(phrases.percent(side.false_match_rate) for side in sides.values())),
+            ("First returns missed, estimated", *missed),
+        ),
+    )
+    (best, kept), (other, other_kept) = sorted(result.rotations.items(), key=lambda item: -item[1])
+    show(f"Space: {result.features} values to {result.dimensions} dimensions to {result.bits} bits.")
+    show(f"Rotation: {best}, which kept {kept:.1%} of nearest neighbours; {other} kept {other_kept:.1%}.")
+    if not result.applied:
+        show("Nothing was changed.")
+    elif result.before:
+        show("The store is re-hashed. Links made before stay as they are; 'run --redo' decides a file's links again.")
+    else:
+        show("The site can now count.")
+
+
+def _name_unusable(messages: list[str]) -> None:
+    for message in messages[:_PHOTOS_NAMED]:
+        say(message, "yellow")
+    if len(messages) > _PHOTOS_NAMED:
+        say(f"... and {len(messages) - _PHOTOS_NAMED:,} more photos with no usable face.", "yellow")
+
+
+def _print_json(result: Any, *left_out: str) -> None:
+    print(json.dumps({name: value for name, value in asdict(result).items() if name not in left_out}, indent=1))

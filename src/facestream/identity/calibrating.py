@@ -1,0 +1,153 @@
+"""Measuring, without labels, how high different people score.
+
+Nearly all pairs of visits are of different people. The few that are not are found as groups joined by scores that
+strangers almost never reach, and set aside; the tail of the rest is measured, and the two steps are repeated.
+Faces seen together are different people for certain, so they are never set aside, and they have the last word.
+"""
+
+from collections import Counter
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facestream.errors import FacestreamError
+from facestream.identity.thresholds import deviations, score_at, stretched
+from facestream.records import Calibration, Floats
+
+Indices = NDArray[np.int64]
+
+FEWEST_PEOPLE, _VISITS_A_PERSON = 500, 10
+_ROWS_AT_ONCE, _SHARE_KEPT, _ROUNDS = 512, 0.05, 5
+# The tail is read where at least this many pairs lie beyond, and again where _SPAN times as many do.
+_FEWEST_BEYOND, _SPAN = 300, 20
+_FACES_A_FALSE_JOIN, _BEYOND_DOUBT = 80, 1e-12
+# In deviations. The setting is a ceiling, and people who were not fitted on pass the line more often.
+_CAUTION, _CAUTION_OF_SAMPLE = 0.04, 6
+_FLOOR_RATE, _HIGHEST_FLOOR = 4e-5, 0.95
+# Of pairs seen together, this many should lie beyond a score; chance alone rarely makes it the second number.
+_TOGETHER_EXPECTED, _TOGETHER_ALARMING = 20, 30
+_FEWEST_RETURNS, _SAME_PICTURE = 100, 0.97
+
+
+class TooLittleDataError(FacestreamError):
+    """A fit would be a guess."""
+
+
+class _Pairs(NamedTuple):
+    """The highest scores of all pairs, highest first."""
+
+    scores: Floats
+    first: Indices
+    second: Indices
+
+
+def calibrate(vectors: Floats, together: Indices, least_floor: float = 0) -> tuple[Calibration, Indices]:
+    """From one vector a visit, and the pairs of rows that shared a frame. Also returns whose each row seems to be."""
+    count, (least, beyond_doubt) = len(vectors), _rough_limits(vectors)
+    pairs = _highest_pairs(vectors, least)
+    total, at_cut = count * (count - 1) // 2, max(count // _FACES_A_FALSE_JOIN, 1)
+    certain = np.isin(pairs.first * count + pairs.second, together.min(axis=1) * count + together.max(axis=1))
+    # At first the returns are still in, so the tail is read where they are few among many.
+    tail = _tail(pairs.scores, total, len(pairs.scores) // 4, 0)
+    for _ in range(_ROUNDS):
+        cut = min(score_at(tail, at_cut / total), beyond_doubt)
+        joined = (pairs.scores >= cut) & ~certain
+        groups = _groups(count, pairs.first[joined], pairs.second[joined])
+        sizes, apart = np.bincount(groups), (groups[pairs.first] != groups[pairs.second]) | certain
+        people, within, left = int(np.count_nonzero(sizes)), int(sizes @ (sizes - 1)) // 2, pairs.scores[apart]
+        if len(left) < 4 * _FEWEST_BEYOND and people >= FEWEST_PEOPLE:
+            raise TooLittleDataError(f"too many of these {count:,} faces show the same few people")
+        if people < FEWEST_PEOPLE:
+            raise TooLittleDataError(
+                f"these {count:,} faces look like only {people:,} people, and a fit needs {FEWEST_PEOPLE} or more"
+            )
+        # Some returns are never found, so the more there are, the nearer the tail is read.
+        beyond = min(max(_FEWEST_BEYOND, within // 2, count // 4), len(left) // 4)
+        # The strangers that passed the cut were set aside with the returns, so they are counted back in.
+        tail = _tail(left, total - within, beyond, at_cut)
+
+    caution = _CAUTION + _CAUTION_OF_SAMPLE / count**0.5
+    tail = tail.model_copy(update={"offset": round(tail.offset + caution / tail.dimensions**0.5, 4)})
+    tail = _no_laxer_than((vectors[together[:, 0]] * vectors[together[:, 1]]).sum(axis=1), tail)
+    returns = _returns(pairs.scores[joined], 1 / sizes[groups[pairs.first[joined]]], cut)
+    floor = max(least_floor, round(score_at(tail, _FLOOR_RATE), 3))
+    if floor > _HIGHEST_FLOOR:
+        raise TooLittleDataError(
+            f"the pack cannot tell these {count:,} faces apart: even strangers would score {floor:.2f}"
+        )
+    return tail.model_copy(update={"floor": floor, "returns": returns}), groups
+
+
+def without_regulars(vectors: Floats) -> Indices:
+    """The rows left when nobody has more than a few, so that staff and posters do not become the population."""
+    pairs, taken, rows = _highest_pairs(vectors, _rough_limits(vectors)[1]), Counter[int](), []
+    for row, group in enumerate(_groups(len(vectors), pairs.first, pairs.second).tolist()):
+        taken[group] += 1
+        rows += [row] * (taken[group] <= _VISITS_A_PERSON)
+    return np.array(rows)
+
+
+def _rough_limits(vectors: Floats) -> tuple[float, float]:
+    """Where the tail begins, and what no stranger reaches, going by the middle of the scores."""
+    sample = vectors[:: max(len(vectors) // 1000, 1)]
+    low, high, least = np.quantile((sample @ sample.T)[np.triu_indices(len(sample), 1)], [0.16, 0.84, 1 - _SHARE_KEPT])
+    return least, score_at(Calibration(floor=0.5, dimensions=max((high - low) / 2, 1e-3) ** -2), _BEYOND_DOUBT)
+
+
+def _highest_pairs(vectors: Floats, least: float) -> _Pairs:
+    parts = []
+    for start in range(0, len(vectors), _ROWS_AT_ONCE):
+        scores = vectors[start : start + _ROWS_AT_ONCE] @ vectors[start:].T
+        first, second = np.nonzero(np.triu(scores >= least, 1))
+        parts.append((scores[first, second], first + start, second + start))
+    scores, first, second = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(-scores)
+    return _Pairs(scores[order], first[order], second[order])
+
+
+def _tail(scores: Floats, total: int, beyond: int, unlisted: int) -> Calibration:
+    """The line through two points of the tail, and never one that thins out faster than random directions do."""
+    (far, far_z), (near, near_z) = (
+        (stretched(float(scores[rank - unlisted])), deviations(rank / total))
+        for rank in (beyond, min(beyond * _SPAN, len(scores) - 1))
+    )
+    slope = max((far - near) / (far_z - near_z), far / far_z, 1e-3)
+    return Calibration(floor=0.5, dimensions=round(slope**-2, 2), offset=round(far - slope * far_z, 4))
+
+
+def _groups(count: int, first: Indices, second: Indices) -> Indices:
+    """For each row, the lowest row that a chain of these pairs reaches."""
+    groups = np.arange(count)
+    while (groups[first] != groups[second]).any():
+        lowest = np.minimum(groups[first], groups[second])
+        for rows in (first, second):
+            np.minimum.at(groups, rows, lowest)
+        groups = groups[groups]
+    return groups
+
+
+def _no_laxer_than(certain: Floats, tail: Calibration) -> Calibration:
+    """People who travel together, or share a light, can look more alike than others."""
+    if len(certain) < 10 * _TOGETHER_EXPECTED:
+        return tail
+    reached = float(np.sort(certain)[-_TOGETHER_ALARMING])
+    excess = stretched(reached) - stretched(score_at(tail, _TOGETHER_EXPECTED / len(certain)))
+    return tail.model_copy(update={"offset": round(tail.offset + max(excess, 0), 4)})
+
+
+def _returns(scores: Floats, weights: NDArray[np.float64], cut: float) -> tuple[float, float] | None:
+    """The normal distribution whose part above `cut` best explains these scores."""
+    distinct = scores < _SAME_PICTURE
+    if distinct.sum() < _FEWEST_RETURNS:
+        return None
+    centre = float(np.average(scores[distinct], weights=weights[distinct]))
+    variance = float(np.average((scores[distinct] - centre) ** 2, weights=weights[distinct]))
+
+    def surprise(guess: tuple[float, float]) -> float:
+        mean, deviation = guess
+        above = max(1 - NormalDist(mean, deviation).cdf(cut), 1e-12)
+        return float((variance + (centre - mean) ** 2) / (2 * deviation**2) + np.log(deviation * above))
+
+    return min(((mean / 100, deviation / 100) for mean in range(20, 97) for deviation in range(2, 16)), key=surprise)

@@ -1,0 +1,55 @@
+"""A site's space and calibration. The store keeps its own, so its codes stay valid whatever a later release ships."""
+
+import base64
+
+from pydantic import BaseModel
+
+from facestream.errors import FacestreamError, ServiceError
+from facestream.index.space import Space
+from facestream.records import Calibration
+from facestream.store.contract import Store
+from facestream.times import Time
+
+FIT, SPACE = ("site", "fit"), "space"
+
+
+class Fit(BaseModel, frozen=True):
+    space: str
+    """Its version."""
+    calibration: Calibration
+    embedder: str
+    """The digest of the model whose features these suit."""
+    fitted: Time | None = None
+    """None for the pack's default."""
+    replacing: str | None = None
+    """The earlier space, for as long as codes of it are left. Nothing is searched meanwhile."""
+    since: int = 0
+    """The journal entry from which on every code is of this space."""
+
+
+def read_fit(store: Store) -> Fit | None:
+    body = store.document(*FIT)
+    return Fit.model_validate(body) if body else None
+
+
+def fit_of(store: Store) -> Fit:
+    if (fit := read_fit(store)) is None:
+        raise FacestreamError(
+            "this pack has no calibration; first run 'facestream fit PHOTOS' on a folder of portraits"
+        )
+    return fit
+
+
+def put_first_fit(store: Store, fit: Fit) -> None:
+    """Any later one goes through the writer."""
+    store.put_document(*FIT, fit.model_dump())
+
+
+def space_of(store: Store, version: str) -> Space:
+    if (saved := store.document(SPACE, version)) is None:
+        raise ServiceError("a fit has just replaced the site's space; try again")
+    return Space.from_bytes(base64.b64decode(saved))
+
+
+def put_space(store: Store, space: Space) -> None:
+    store.put_document(SPACE, space.version, base64.b64encode(space.to_bytes()).decode())

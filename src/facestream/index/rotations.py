@@ -1,0 +1,42 @@
+"""Rotations that turn vectors into bits: random, or learnt by iterative quantisation (ITQ)."""
+
+import numpy as np
+
+from facestream.index.hamming import HammingIndex
+from facestream.records import Floats
+
+_ITQ_ROUNDS, _ITQ_VECTORS = 30, 10_000
+_QUERIES, _NEIGHBOURS = 2000, 8
+
+
+def random_rotation(dimensions: int, bits: int) -> Floats:
+    """As many whole rotations side by side as it takes to give `bits` columns."""
+    random = np.random.default_rng(0)
+    blocks = [np.linalg.qr(random.standard_normal((dimensions, dimensions)))[0] for _ in range(-(-bits // dimensions))]
+    return np.hstack(blocks)[:, :bits].astype(np.float32)
+
+
+def itq_rotation(vectors: Floats, bits: int) -> Floats:
+    """Turn a random rotation, round by round, until the vectors lie close to the corners that their codes name."""
+    vectors, rotation = vectors[:_ITQ_VECTORS], random_rotation(vectors.shape[1], bits)
+    for _ in range(_ITQ_ROUNDS):
+        left, _, right = np.linalg.svd(vectors.T @ np.sign(vectors @ rotation), full_matrices=False)
+        rotation = left @ right
+    return np.asarray(rotation, np.float32)
+
+
+def neighbours_kept(rotation: Floats, vectors: Floats) -> float:
+    """The share of each vector's nearest by cosine that are also its nearest by code."""
+    queries, others = np.split(vectors, [min(_QUERIES, len(vectors) // 2)])
+    exact = np.argpartition(-queries @ others.T, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
+    index = HammingIndex(rotation.shape[1])
+    index.add(np.packbits(others @ rotation > 0, axis=1))
+    _, found = index.search(np.packbits(queries @ rotation > 0, axis=1), _NEIGHBOURS)
+    return float((exact[:, :, None] == found[:, None, :]).any(axis=2).mean())
+
+
+def better_rotation(learnt: Floats, held_out: Floats, bits: int) -> tuple[Floats, dict[str, float]]:
+    """ITQ learns from some people and both are judged on others. Returns each one's figure too."""
+    rotations = {"random": random_rotation(learnt.shape[1], bits), "ITQ": itq_rotation(learnt, bits)}
+    kept = {name: neighbours_kept(rotation, held_out) for name, rotation in rotations.items()}
+    return rotations[max(kept, key=kept.__getitem__)], kept

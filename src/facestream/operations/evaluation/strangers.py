@@ -1,0 +1,85 @@
+"""A scratch store that seems to hold millions of synthetic people, each seen once, beside what is written to it."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from facestream.identity.fits import Fit, put_first_fit, put_space
+from facestream.index.space import Space, unit
+from facestream.records import Box, Floats, Link, PersonId, Reason, Sighting, SightingId
+from facestream.store.contract import CodeBatch
+from facestream.store.journal import Entry
+from facestream.store.sqlite import SqliteStore
+from facestream.times import END_OF_TIME
+
+# Each block has a seed of its own, so any stranger can be drawn again instead of being kept.
+_BLOCK, _BLOCKS_AT_ONCE = 32, 256
+_PREFIX, _NOWHERE, _QUALITY = "stranger ", Box(0, 0, 1, 1), 0.5
+
+
+class Strangers:
+    """Drawn from a Gaussian with the mean and covariance of `features`. Their sightings' ids count up from 0."""
+
+    def __init__(self, count: int, features: Floats, space: Space, seed: int) -> None:
+        self.count, self.space, self._seed = count, space, seed
+        self._mean = features.mean(axis=0)
+        variances, axes = np.linalg.eigh(np.cov(features, rowvar=False, ddof=0))
+        self._spread = (axes * np.sqrt(variances.clip(0))).T.astype(np.float32)
+        self.codes = [CodeBatch(0, ids, space.codes(space.vectors(some))) for ids, some in self.batches()]
+
+    def batches(self) -> Iterator[tuple[range, Floats]]:
+        for start in range(0, self.count, _BLOCK * _BLOCKS_AT_ONCE):
+            ids = range(start, min(start + _BLOCK * _BLOCKS_AT_ONCE, self.count))
+            noise = np.vstack([self._noise(first // _BLOCK, _BLOCK) for first in ids[::_BLOCK]])
+            yield ids, self._mean + noise[: len(ids)] @ self._spread
+
+    def feature(self, number: int) -> Floats:
+        return unit(self._mean + self._noise(number // _BLOCK, number % _BLOCK + 1)[-1] @ self._spread)
+
+    def _noise(self, block: int, rows: int) -> Floats:
+        return np.random.default_rng((self._seed, block)).standard_normal((rows, len(self._mean)), np.float32)
+
+
+class CrowdedStore(SqliteStore):
+    def __init__(self, folder: Path, strangers: Strangers, fit: Fit) -> None:
+        super().__init__(folder, lambda: -END_OF_TIME)
+        self._strangers = strangers
+        self.relinked: dict[SightingId, Link] = {}
+        """Strangers whom the writer took for somebody else."""
+        put_space(self, strangers.space)
+        put_first_fit(self, fit)
+
+    def apply(self, entry: Entry) -> None:
+        super().apply(entry)
+        self.relinked |= {id_: link for id_, link in entry.links.items() if self._is_stranger(id_)}
+
+    def count_people(self) -> int:
+        return super().count_people() + self._strangers.count - len(self.relinked)
+
+    def codes(self, space: str) -> Iterator[CodeBatch]:
+        yield from self._strangers.codes
+        yield from super().codes(space)
+
+    def owners(self, ids: Collection[SightingId]) -> dict[SightingId, PersonId]:
+        return super().owners(ids) | {id_: self._link(id_).person for id_ in ids if self._is_stranger(id_)}
+
+    def sightings_of(self, people: Collection[PersonId]) -> list[Sighting]:
+        own = {int(person.removeprefix(_PREFIX)) for person in people if is_stranger(person)}
+        return super().sightings_of(people) + [
+            self._sighting(id_) for id_ in own.union(self.relinked) if self._link(id_).person in people
+        ]
+
+    def _is_stranger(self, sighting: SightingId) -> bool:
+        return 0 <= sighting < self._strangers.count
+
+    def _link(self, stranger: SightingId) -> Link:
+        return self.relinked.get(stranger) or Link(f"{_PREFIX}{stranger}", Reason.NEW, 0, 0)
+
+    def _sighting(self, id_: SightingId) -> Sighting:
+        boxes, feature = (_NOWHERE,) * 3, self._strangers.feature(id_)
+        return Sighting(id_, f"{_PREFIX}{id_}", "", 0, 0, *boxes, _QUALITY, feature, 0, self._link(id_), indexed=True)
+
+
+def is_stranger(person: PersonId) -> bool:
+    return person.startswith(_PREFIX)

@@ -1,0 +1,33 @@
+"""Asking each of a cluster's services whether it is there. HBase has answered by the time that a site is open."""
+
+from facestream.errors import ServiceError
+from facestream.settings import Settings
+from facestream.sources.kafka import Topics
+from facestream.store.hbase.segments import Segments
+from facestream.storm.publishing import connect_redis
+from facestream.storm.submit import is_submitted, topology_name
+
+
+def _hdfs(settings: Settings) -> str:
+    size = Segments(settings.require_cluster().hdfs, settings.site).size()
+    return f"HBase and HDFS answer. The crops take {size / 1e6:,.0f} MB."
+
+
+def _kafka(settings: Settings) -> str:
+    return (
+        f"Kafka answers. Frames not yet counted: {Topics(settings.require_cluster().kafka, settings.site).backlog():,}."
+    )
+
+
+def _redis(settings: Settings) -> str:
+    connect_redis(settings).close()
+    return "Redis answers."
+
+
+def _storm(settings: Settings) -> str:
+    if not is_submitted(settings):
+        raise ServiceError(f"Nimbus has no topology {topology_name(settings)}; 'facestream submit' starts it.")
+    return f"Nimbus has the topology {topology_name(settings)}."
+
+
+CHECKS = (_hdfs, _kafka, _redis, _storm)

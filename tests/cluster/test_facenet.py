@@ -1,0 +1,35 @@
+"""The topology on a 512-value TensorFlow graph, refitted while it runs."""
+
+import pytest
+from fetch_test_models import fetch_facenet
+from filming import HALL_VISITS
+from running import ClusterSite
+
+from facestream import Site
+from facestream.operations.corrections import keep_code_length
+
+pytestmark = pytest.mark.cluster
+
+
+@pytest.mark.usefixtures("small_topology")
+def test_facenet_counts_before_and_after_a_new_space(tmp_path, hall, portraits, small_fits):
+    cluster = ClusterSite("facenet", tmp_path, models := fetch_facenet().parent)
+    with Site(config=cluster.config, models=models, pack="facenet") as site:
+        assert site.fit(portraits).dimensions == 256
+    assert "has no topology" in cluster("doctor", status=1).stdout
+
+    cluster("submit")
+    try:
+        cluster("feed", hall / "gate-a", "--wait")
+        with Site(config=cluster.config, models=models, code_bits=256) as site:
+            keep_code_length(site._context)
+        cluster("feed", hall / "gate-b", "--wait")
+        assert cluster.visits() == HALL_VISITS
+        with cluster.open() as site:
+            store, fit = site._context.store, site._context.fit
+            assert {len(sighting.feature) for sighting in store.all_sightings()} == {512}
+            assert {batch.codes.shape[1] for batch in store.codes(fit.space)} == {32}
+            found = site.doctor().findings
+        assert [finding.level for finding in found if finding.topic == "services"] == ["fine"] * 4
+    finally:
+        cluster("submit", "--stop")
