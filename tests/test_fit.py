@@ -11,14 +11,15 @@ from synthetic import NOON, SPACE, Bench, at, face, look, odd_population, seen, 
 from test_shards import Topology
 
 from facestream import FacestreamError
-from facestream.identity.calibrating import calibrate
+from facestream.identity.calibrating import calibrate, tail_among
 from facestream.identity.fits import put_space, space_of
 from facestream.identity.requests import Action, make_request
-from facestream.identity.thresholds import score_at, threshold
+from facestream.identity.thresholds import pair_rate_at, score_at, threshold
 from facestream.index.rotations import better_rotation, neighbours_kept
 from facestream.index.space import unit
 from facestream.operations.corrections import keep_code_length, replace_fit
-from facestream.operations.fit import Sample, fit_sample, thinned
+from facestream.operations.fit import fit_sample
+from facestream.operations.sampling import Sample, sample_of, thinned
 from facestream.times import HOUR, MINUTE, wall_clock
 
 NOBODY_TOGETHER = np.empty((0, 2), np.int64)
@@ -65,6 +66,18 @@ def test_a_fit_brings_an_unknown_population_back_to_the_setting(tmp_path):
         assert [sighting.reason for sighting in bench.export()][-2:] == ["new", "match"]
 
 
+def test_the_sample_does_not_blend_strangers_whom_the_store_has_joined(sqlite_bench):
+    draw = odd_population(200, seed=1)
+    sqlite_bench.feed(*(seen(showing(draw(n), at(NOON) + 2_000_000 * n), camera=f"c{n % 7}") for n in range(200)))
+    assert len(sqlite_bench.visits()) < 100
+    assert len(sample_of(sqlite_bench.store.all_sightings()).features) == 200
+
+
+def test_the_old_fit_is_measured_however_bad_it_is():
+    vectors = unit(directions(1500, 64) + directions(1, 64, seed=1))
+    assert pair_rate_at(tail_among(vectors, np.arange(1500)), 0.45) > 0.01
+
+
 def test_a_fit_refuses_too_few_faces(bench):
     with pytest.raises(FacestreamError, match="1,000 visits or photos, and there are 0"):
         bench.fit()
@@ -80,10 +93,11 @@ def test_a_fit_refuses_many_faces_of_few_people():
         calibrate(vectors, NOBODY_TOGETHER)
 
 
-def test_a_few_people_who_pass_all_the_time_do_not_become_the_population():
-    people = np.vstack([directions(1200, 128), np.tile(directions(3, 128, seed=4), (300, 1))])
+@pytest.mark.parametrize("regulars", [1, 3, 30])
+def test_a_few_people_who_pass_all_the_time_do_not_become_the_population(regulars):
+    people = np.vstack([directions(1200, 128), np.tile(directions(regulars, 128, seed=4), (900 // regulars, 1))])
     sample = thinned(Sample(unit(people + 0.5 * directions(2100, 128, seed=1)), np.array([[0, 1200], [1, 2099]])))
-    assert (len(sample.features), sample.together.tolist()) == (1230, [[0, 1200]])
+    assert (len(sample.features), sample.together.tolist()) == (1200 + 10 * regulars, [[0, 1200]])
     assert fit_sample(sample, 128).calibration.floor < 0.4
 
 

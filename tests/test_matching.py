@@ -132,3 +132,12 @@ def test_searching_a_backlog_together_decides_as_one_by_one_does(tmp_path):
             exports.append(list(bench.export()))
     assert exports[0] == exports[1]
     assert len({sighting.person for sighting in exports[0]}) < 100
+
+
+def test_someone_who_has_expired_since_the_last_sweep_matches_nobody(sqlite_bench):
+    sqlite_bench.passes(0, NOON)
+    sqlite_bench.now += 15 * 24 * HOUR - 20 * SECOND
+    sqlite_bench.passes(look(1, like=0, cosine=0.3), LATER)
+    sqlite_bench.now += 30 * SECOND
+    sqlite_bench.passes(0, LATER + HOUR)
+    assert sqlite_bench.visits() == [1, 1]

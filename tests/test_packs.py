@@ -10,6 +10,7 @@ from filming import HALL_VISITS, Shell, visits
 
 from facestream import FacestreamError, Site
 from facestream.identity.fits import space_of
+from facestream.index.space import Space
 from facestream.local.worker import main_face_of
 from facestream.vision.models import Recipe, digest_of, locate_models
 from facestream.vision.pack import SHIPPED, load_pack
@@ -131,7 +132,7 @@ def test_a_missing_runtime_names_its_extra(monkeypatch, tmp_path):
 
 def test_facenet_counts_through_pca_once_it_is_fitted(tmp_path, hall, portraits, small_fits):
     shell = Shell(tmp_path / "data", models := fetch_facenet().parent)
-    assert "facestream fit PHOTOS" in shell("run", hall, "--pack", "facenet", status=1).stderr
+    assert "facestream fit PHOTOS --pack facenet" in shell("run", hall, "--pack", "facenet", status=1).stderr
     with Site(tmp_path / "data", models=models, pack="facenet") as site:
         result = site.fit(portraits)
         assert (result.features, result.dimensions, result.before) == (512, 256, None)
@@ -149,6 +150,22 @@ def test_facenet_counts_through_pca_once_it_is_fitted(tmp_path, hall, portraits,
     shutil.copy(models / load_pack().detector.file, tmp_path)
     (tmp_path / "facenet.pb").write_bytes(b"other weights")
     assert "another model" in Shell(tmp_path / "data", tmp_path)("run", hall, status=1).stderr
+
+
+def test_a_look_with_another_manifest_changes_nothing(tmp_path, manifest, models):
+    Site(tmp_path / "data").close()
+    for named in (manifest(SFACE.replace("2023mar", "typo")), "arcface"):
+        with Site(tmp_path / "data", models=models, pack=named, create=False) as site:
+            assert site.doctor().problems
+    with Site(tmp_path / "data", models=models, create=False) as site:
+        assert site.doctor().problems == []
+
+
+def test_a_space_for_another_embedder_is_named(tmp_path, manifest, models):
+    named = manifest(SFACE)
+    (tmp_path / "sface.npz").write_bytes(Space.fit(np.eye(64, dtype=np.float32), 64).to_bytes())
+    with Site(tmp_path / "data", models=models, pack=named) as site:
+        assert "gives 128 values, but the space is for 64" in site.doctor().problems[0].text
 
 
 def test_a_store_that_has_counted_nothing_can_change_its_pack(bench, open_bench):

@@ -32,7 +32,7 @@ class Site:
     """One site's counts. Use it from one thread at a time, and close it.
 
     Keyword arguments beyond those named are settings. `clock` gives the wall clock in microseconds since 1970.
-    With `create=False`, a site that does not exist is not made.
+    With `create=False`, a site that does not exist is not made. A `scratch` site is empty, and goes when closed.
     """
 
     def __init__(
@@ -43,9 +43,12 @@ class Site:
         config: PathLike | None = None,
         clock: Clock = wall_clock,
         create: bool = True,
+        scratch: bool = False,
         **settings: Any,
     ) -> None:
-        self._context = Context(load_settings(config, data=data, models=models, **settings), clock, create=create)
+        self._context = Context(
+            load_settings(config, data=data, models=models, **settings), clock, create=create, scratch=scratch
+        )
 
     def __enter__(self) -> Self:
         return self

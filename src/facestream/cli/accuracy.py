@@ -13,6 +13,7 @@ from facestream.cli.options import Config, Data, Format, FormatOption, Models, P
 from facestream.cli.progress import ProgressDisplay
 from facestream.cli.terminal import say, show, show_table
 from facestream.operations import phrases
+from facestream.operations.context import PackMismatchError
 from facestream.operations.doctor import Level
 from facestream.operations.fit import FitResult
 from facestream.site import Site
@@ -61,7 +62,7 @@ def pairs(
 ) -> None:
     """Tell same from different on listed pairs, by ten-fold cross-validation."""
     display = ProgressDisplay()
-    with Site(data, models=models, config=config, pack=pack, create=False) as site, display.shown():
+    with _site_to_judge(pack, data, models, config) as site, display.shown():
         result = site.evaluate_pairs(photos, listing, plot=plot, progress=display)
     _name_unusable(result.unusable)
     if result.fitted_on_photos:
@@ -89,7 +90,7 @@ def stream(
 ) -> None:
     """Count each photo as a visit, and compare the result with the labels."""
     display = ProgressDisplay()
-    with Site(data, models=models, config=config, pack=pack, create=False) as site, display.shown():
+    with _site_to_judge(pack, data, models, config) as site, display.shown():
         result = site.evaluate_stream(photos, strangers=strangers, seed=seed, plot=plot, progress=display)
     _name_unusable(result.unusable)
     if result.fitted_on_photos:
@@ -132,6 +133,14 @@ def doctor(
                 show("  " + "\n    ".join(lines), style)
     if diagnosis.problems:
         raise typer.Exit(1)
+
+
+def _site_to_judge(pack: str | None, data: Path | None, models: Path | None, config: Path | None) -> Site:
+    """The site with its own fit, or if another pack is named, an empty one."""
+    try:
+        return Site(data, models=models, config=config, pack=pack, create=False)
+    except PackMismatchError:
+        return Site(data, models=models, config=config, pack=pack, scratch=True)
 
 
 def _show_fit(result: FitResult) -> None:

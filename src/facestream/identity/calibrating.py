@@ -25,7 +25,7 @@ _FEWEST_BEYOND, _SPAN = 300, 20
 _FACES_A_FALSE_JOIN, _BEYOND_DOUBT = 80, 1e-12
 # In deviations. The setting is a ceiling, and people who were not fitted on pass the line more often.
 _CAUTION, _CAUTION_OF_SAMPLE = 0.04, 6
-_FLOOR_RATE, _HIGHEST_FLOOR = 4e-5, 0.95
+_FLOOR_RATE, _HIGHEST_FLOOR = 4e-5, 0.85
 # Of pairs seen together, this many should lie beyond a score; chance alone rarely makes it the second number.
 _TOGETHER_EXPECTED, _TOGETHER_ALARMING = 20, 30
 _FEWEST_RETURNS, _SAME_PICTURE = 100, 0.97
@@ -45,7 +45,9 @@ class _Pairs(NamedTuple):
 
 def calibrate(vectors: Floats, together: Indices, least_floor: float = 0) -> tuple[Calibration, Indices]:
     """From one vector a visit, and the pairs of rows that shared a frame. Also returns whose each row seems to be."""
-    count, (least, beyond_doubt) = len(vectors), _rough_limits(vectors)
+    if (count := len(vectors)) < FEWEST_PEOPLE:
+        raise TooLittleDataError(f"these faces look like only a few people, and a fit needs {FEWEST_PEOPLE} or more")
+    least, beyond_doubt = _rough_limits(vectors)
     pairs = _highest_pairs(vectors, least)
     total, at_cut = count * (count - 1) // 2, max(count // _FACES_A_FALSE_JOIN, 1)
     certain = np.isin(pairs.first * count + pairs.second, together.min(axis=1) * count + together.max(axis=1))
@@ -80,12 +82,32 @@ def calibrate(vectors: Floats, together: Indices, least_floor: float = 0) -> tup
     return tail.model_copy(update={"floor": floor, "returns": returns}), groups
 
 
-def without_regulars(vectors: Floats) -> Indices:
+def tail_among(vectors: Floats, groups: Indices) -> Calibration:
+    """The tail of the same faces in another space, given whose they are."""
+    pairs, sizes = _highest_pairs(vectors, _rough_limits(vectors)[0]), np.bincount(groups)
+    same = groups[pairs.first] == groups[pairs.second]
+    total, left = (len(vectors) ** 2 - int(sizes @ sizes)) // 2, pairs.scores[~same]
+    return _tail(left, total, max(min(len(vectors) // 4, len(left) // 4), 1), 0)
+
+
+def without_regulars(vectors: Floats, together: Indices) -> Indices:
     """The rows left when nobody has more than a few, so that staff and posters do not become the population."""
-    pairs, taken, rows = _highest_pairs(vectors, _rough_limits(vectors)[1]), Counter[int](), []
-    for row, group in enumerate(_groups(len(vectors), pairs.first, pairs.second).tolist()):
+    least, cut = _rough_limits(vectors)
+    pairs = _highest_pairs(vectors, min(least, cut))
+    highest = len(vectors) * (len(vectors) - 1) // 200
+    # Among strangers, nearly every face is in the highest hundredth of pairs. If many are not, regulars fill it.
+    if len(vectors) >= FEWEST_PEOPLE and len(np.union1d(pairs.first[:highest], pairs.second[:highest])) < 0.9 * len(
+        vectors
+    ):
+        cut = min(cut, float(pairs.scores[highest]))
+    joined = pairs.scores >= cut
+    groups = _groups(len(vectors), pairs.first[joined], pairs.second[joined])
+    # A group that was seen beside itself is look-alikes, and those must be measured.
+    several = {groups[first] for first, second in together if groups[first] == groups[second]}
+    taken, rows = Counter[int](), []
+    for row, group in enumerate(groups.tolist()):
         taken[group] += 1
-        rows += [row] * (taken[group] <= _VISITS_A_PERSON)
+        rows += [row] * (taken[group] <= _VISITS_A_PERSON or group in several)
     return np.array(rows)
 
 

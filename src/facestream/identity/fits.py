@@ -34,9 +34,7 @@ def read_fit(store: Store) -> Fit | None:
 
 def fit_of(store: Store) -> Fit:
     if (fit := read_fit(store)) is None:
-        raise FacestreamError(
-            "this pack has no calibration; first run 'facestream fit PHOTOS' on a folder of portraits"
-        )
+        raise FacestreamError("this pack has no calibration; first run 'facestream fit PHOTOS --pack PACK'")
     return fit
 
 

@@ -33,7 +33,7 @@ class Identifier:
         self._matcher, self._gallery, self._batch = matcher, matcher.gallery, batch
         self._visit_gap = settings.visit_gap
         self._longest_break = max(_LONGEST_BREAK, round(1.5 * SECOND / settings.frames_per_second))
-        # Nobody can fill more than a quarter of a shortlist.
+        # Nobody fills more than a quarter of a shortlist, or about half with the visits that they reclaim.
         self._most_codes = min(_CODES_A_PERSON, settings.shortlist_length // 4)
         self.prune_tracks()
 
@@ -193,9 +193,11 @@ class Identifier:
         for other, score in self._matcher.rank(self._gallery.template(self._gallery.sightings_of(person)), candidates):
             if score < needed:
                 break
-            missed, *more = visits_of(self._gallery.sightings_of(other), self._visit_gap)
-            if not more and self._matcher.can_join(missed.sightings, person):
-                self._move(missed.sightings, Link(person, Reason.SECOND_LOOK, score, needed))
+            missed = self._gallery.sightings_of(other)
+            codes = sum(sighting.indexed for sighting in (*missed, *self._gallery.sightings_of(person)))
+            is_one_visit = len(visits_of(missed, self._visit_gap)) == 1
+            if is_one_visit and codes <= 2 * self._most_codes + 1 and self._matcher.can_join(missed, person):
+                self._move(sorted(missed, key=lambda s: s.start), Link(person, Reason.SECOND_LOOK, score, needed))
 
     def _move(self, track: Sequence[Sighting], link: Link) -> None:
         """The first sighting records why the track is this person's; the others, why they are in the track."""

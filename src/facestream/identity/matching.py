@@ -57,7 +57,8 @@ class Matcher:
 
     def can_join(self, sightings: Sequence[Sighting], person: PersonId) -> bool:
         others = [other for other in self.gallery.sightings_of(person) if other not in sightings]
-        if seen_together(sightings, others):
+        # Someone can expire between one sweep and the next.
+        if not others or seen_together(sightings, others):
             return False
         founder = min(others, key=lambda s: (s.link.reason != Reason.NEW, s.stored, s.start, s.id))
         since = (s for s in others if 0 <= s.start - founder.start <= self._settings.visit_gap)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from facestream.errors import FacestreamError
 from facestream.index.rotations import random_rotation
 from facestream.records import Codes, Floats
 
@@ -55,6 +56,10 @@ class Space:
         return int(self.rotation.shape[1])
 
     def vectors(self, features: Floats) -> Floats:
+        if features.shape[-1] != len(self.mean):
+            raise FacestreamError(
+                f"the embedder gives {features.shape[-1]} values, but the space is for {len(self.mean)}"
+            )
         return unit((unit(features) - self.mean) @ self.projection)
 
     def codes(self, vectors: Floats) -> Codes:

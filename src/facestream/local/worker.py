@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from facestream.errors import FacestreamError, UnreadableError
 from facestream.local.jobs import Job, Outcome
-from facestream.records import Face, Observation
+from facestream.records import Face, Floats, Observation
 from facestream.sources.photos import read_photo
 from facestream.vision.models import Recipe
 
@@ -32,8 +32,8 @@ def with_observer(recipe: Recipe, job: Job) -> Outcome[Observation]:
     return job(observer_for(recipe).observe)
 
 
-def load_models(recipe: Recipe) -> None:
-    observer_for(recipe).load()
+def try_models(recipe: Recipe) -> Floats:
+    return observer_for(recipe).try_models()
 
 
 def main_face_of(recipe: Recipe, photo: Path) -> tuple[Face, int]:

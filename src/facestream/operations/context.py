@@ -1,8 +1,9 @@
 """An open site: its settings, pack, space and store, and the writer and workers that operations borrow."""
 
+import shlex
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ from tempfile import TemporaryDirectory
 from zipfile import BadZipFile
 
 from facestream.errors import FacestreamError, UsageError, needs_extra
-from facestream.identity.fits import FIT, Fit, fit_of, put_first_fit, put_space, read_fit
+from facestream.identity.fits import FIT, Fit, put_first_fit, put_space, read_fit
 from facestream.identity.writer import Writer
 from facestream.index.space import Space
 from facestream.local.pool import WorkerPool
@@ -25,6 +26,10 @@ POLL_SECONDS = 0.05
 _SITE = "site"
 
 
+class PackMismatchError(FacestreamError):
+    """The store holds another pack's features."""
+
+
 def default_fit(pack: Pack, bits: int) -> tuple[Fit, Space] | None:
     if not (pack.space and pack.calibration and pack.embedder.sha256):
         return None
@@ -36,16 +41,15 @@ def default_fit(pack: Pack, bits: int) -> tuple[Fit, Space] | None:
 
 
 class Context:
-    def __init__(self, settings: Settings, clock: Clock, *, create: bool) -> None:
+    def __init__(self, settings: Settings, clock: Clock, *, create: bool, scratch: bool = False) -> None:
         self.settings, self.clock = settings, clock
         named = None if settings.pack is None else load_pack(settings.pack)
         self._writer: Writer | None = None
         self._pool: WorkerPool | None = None
         self._retention, self._retention_read = 0, 0
         with ExitStack() as opening:
-            self.store = self._open_store(opening, create)
-            opening.callback(self.store.close)
-            self._choose_pack(named)
+            self.store = self._scratch_store(opening) if scratch else self._open_store(opening, create)
+            self._choose_pack(named, opening, create)
             self._remember_retention()
             self._resources = opening.pop_all()
 
@@ -58,7 +62,16 @@ class Context:
 
     @property
     def fit(self) -> Fit:
-        return fit_of(self.store)
+        if (fit := read_fit(self.store)) is None:
+            raise FacestreamError(
+                f"the pack {self.pack.name} has no calibration; "
+                f"first run 'facestream fit PHOTOS{self.pack_option}' on a folder of portraits"
+            )
+        return fit
+
+    @property
+    def pack_option(self) -> str:
+        return f" --pack {shlex.quote(self.settings.pack)}" if self.settings.pack else ""
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -72,8 +85,13 @@ class Context:
     def pin(self, fit: Fit, space: Space) -> None:
         """Tie a store that has counted nothing to this pack."""
         put_space(self.store, space)
-        self.store.put_document(_SITE, "pack", self.pack.model_dump(mode="json"))
+        self.remember_pack()
         put_first_fit(self.store, fit)
+
+    def remember_pack(self) -> None:
+        """A manifest can change its runtime, detector or files' names, and stay the same pack."""
+        if self.store.document(_SITE, "pack") != (body := self.pack.model_dump(mode="json")):
+            self.store.put_document(_SITE, "pack", body)
 
     @contextmanager
     def workers(self) -> Iterator[WorkerPool]:
@@ -135,42 +153,49 @@ class Context:
             self._pool = None
 
     def _open_store(self, resources: ExitStack, create: bool) -> Store:
-        if self.settings.cluster is None:
-            return SqliteStore(self._make_home(resources, create), self._horizon)
-        with needs_extra("cluster"):
-            from facestream.store.hbase.store import HBaseStore
-        return HBaseStore(self.settings, self.settings.cluster, self._horizon, create=create)
-
-    def _make_home(self, resources: ExitStack, create: bool) -> Path:
+        if self.settings.cluster:
+            with needs_extra("cluster"):
+                from facestream.store.hbase.store import HBaseStore
+            return resources.enter_context(
+                closing(HBaseStore(self.settings, self.settings.cluster, self._horizon, create=create))
+            )
         home = self.settings.data / self.settings.site
         try:
             if not create and not (home / DATABASE_NAME).exists():
                 # Reading a site that does not exist shows an empty one, and leaves nothing behind.
-                return Path(resources.enter_context(TemporaryDirectory()))
+                return self._scratch_store(resources)
             for folder in (self.settings.data, home):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
             raise FacestreamError(f"cannot use {self.settings.data} as the data folder: {cause}") from None
-        return home
+        return resources.enter_context(closing(SqliteStore(home, self._horizon)))
 
-    def _choose_pack(self, named: Pack | None) -> None:
+    def _scratch_store(self, resources: ExitStack) -> Store:
+        folder = Path(resources.enter_context(TemporaryDirectory()))
+        return resources.enter_context(closing(SqliteStore(folder, self._horizon)))
+
+    def _choose_pack(self, named: Pack | None, resources: ExitStack, create: bool) -> None:
         """The store remembers its manifest, so commands and the topology's workers need not be given it."""
-        fit, body = read_fit(self.store), self.store.document(_SITE, "pack")
-        pinned = Pack.model_validate(body) if fit else None
+        fit = read_fit(self.store)
+        pinned = Pack.model_validate(self.store.document(_SITE, "pack")) if fit else None
         self.pack = named or pinned or load_pack()
-        if fit and pinned and (fit.fitted or self.store.position() or self.pack == pinned):
-            if pinned.identity != self.pack.identity:
-                raise FacestreamError(
-                    f"{self.settings.place} was counted with the pack {pinned.identity}, not {self.pack.identity}; "
+        if fit and pinned:
+            if pinned.identity == self.pack.identity and self.pack.embedder.sha256 in (None, fit.embedder):
+                return
+            if fit.fitted or self.store.position():
+                other = self.pack.identity if pinned.identity != self.pack.identity else "one with another embedder"
+                raise PackMismatchError(
+                    f"{self.settings.place} was counted with the pack {pinned.identity}, not {other}; "
                     "another pack needs another site or data folder"
                 )
-            if self.pack != pinned and self.pack.embedder.sha256 in (None, fit.embedder):
-                self.store.put_document(_SITE, "pack", self.pack.model_dump(mode="json"))
-        elif default := default_fit(self.pack, self.settings.code_bits):
+            if create:
+                self.store.put_document(*FIT, None)
+            else:
+                # It is empty, so a look with another pack need not disturb it.
+                self.store = self._scratch_store(resources)
+        if default := default_fit(self.pack, self.settings.code_bits):
             self.pin(*default)
-        elif fit:
-            self.store.put_document(*FIT, None)
 
     def _remember_retention(self) -> None:
         """The store keeps it, or one command run without the settings file would sweep by the default."""

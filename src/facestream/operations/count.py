@@ -55,6 +55,7 @@ def count_files(
             writer.turned_away.clear()
             run_plan(context, plan, partial(with_observer, recipe), writer, pool, progress)
             writer.end_input()
+            context.remember_pack()
             turned_away = {camera: {str(k): n for k, n in c.most_common()} for camera, c in writer.turned_away.items()}
     return RunResult(plan.files, plan.passed_over, turned_away)
 

@@ -10,14 +10,15 @@ from functools import partial
 
 from facestream.errors import FacestreamError, needs_extra
 from facestream.identity import ledger
-from facestream.identity.fits import read_fit
+from facestream.identity.fits import read_fit, space_of
 from facestream.identity.thresholds import share_missed, threshold
 from facestream.identity.visits import Window, visits_of
-from facestream.local.worker import load_models
+from facestream.local.worker import try_models
 from facestream.operations import phrases
 from facestream.operations.context import Context
-from facestream.operations.fit import FEWEST_FACES, expected_rate
+from facestream.operations.fit import expected_rate
 from facestream.operations.report import CLOCK_SLACK, choose_window
+from facestream.operations.sampling import FEWEST_FACES
 from facestream.records import Flaw
 from facestream.times import DAY, parse_time
 
@@ -114,7 +115,9 @@ def _attempt(topic: str, check: Callable[[], str]) -> Finding:
 def _models(context: Context) -> str:
     recipe, embedder = context.recipe, context.pack.embedder
     with context.workers() as pool:
-        pool.submit(load_models, recipe).result()
+        feature = pool.submit(try_models, recipe).result()
+    if fit := read_fit(context.store):
+        space_of(context.store, fit.space).vectors(feature)
     return f"The pack {context.pack.name} runs, its embedder on {embedder.runtime}. Licence: {embedder.licence}."
 
 
@@ -135,7 +138,7 @@ def _matching(context: Context, census: _Census, diagnosis: Diagnosis) -> Iterat
         f"on {phrases.counted(census.visits.total(), 'visit')}: {diagnosis.visits_a_day:,.0f} on a day with any.",
     )
     if (fit := read_fit(context.store)) is None:
-        yield finding(Level.PROBLEM, "The pack has no calibration. Run 'facestream fit PHOTOS' before counting.")
+        yield finding(Level.PROBLEM, f"The pack has no calibration. Run 'facestream fit PHOTOS{context.pack_option}'.")
         return
     needed = diagnosis.threshold = threshold(fit.calibration, census.retained, rate)
     why = (

@@ -9,18 +9,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from facestream.errors import ServiceError
+from facestream.errors import FacestreamError, ServiceError
 from facestream.records import Codes, PersonId, Sighting, SightingId
 from facestream.store.journal import Entry
 from facestream.times import END_OF_TIME, Spans, Time
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 JOURNAL_LENGTH, ENTRIES_AT_ONCE = 10_000, 100
 
 
 class StaleWriterError(ServiceError):
     def __init__(self) -> None:
         super().__init__("another writer has taken over this site")
+
+
+def check_format(place: object, version: int) -> None:
+    if version != FORMAT_VERSION:
+        advice = "upgrade facestream" if version > FORMAT_VERSION else "that was never released; count afresh elsewhere"
+        raise FacestreamError(
+            f"{place} is in format version {version}, and this facestream reads version {FORMAT_VERSION}: {advice}"
+        )
 
 
 class Presence(NamedTuple):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from facestream.errors import FacestreamError
-from facestream.store.contract import FORMAT_VERSION
+from facestream.store.contract import FORMAT_VERSION, check_format
 from facestream.store.crops import open_private
 from facestream.times import DAY
 
@@ -95,11 +95,7 @@ class Database:
                 self._connection.executescript(_SCHEMA)
         if self.value("PRAGMA application_id") != _APPLICATION_ID:
             raise FacestreamError(f"{self._path} is not a facestream store")
-        if (version := self.value("PRAGMA user_version")) != FORMAT_VERSION:
-            raise FacestreamError(
-                f"{self._path} is in format version {version}, and this facestream reads version {FORMAT_VERSION}: "
-                "upgrade facestream"
-            )
+        check_format(self._path, self.value("PRAGMA user_version"))
         for pragma in ("synchronous = FULL", "secure_delete = ON"):
             self.value(f"PRAGMA {pragma}")
 

@@ -40,6 +40,7 @@ def prepare(settings: Settings) -> Topics:
     topics = Topics(settings.require_cluster().kafka, settings.site)
     with closing(Context(settings, wall_clock, create=True)) as context:
         keep_code_length(context)
+        context.remember_pack()
     topics.prepare()
     connect_redis(settings).close()
     return topics

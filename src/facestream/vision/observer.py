@@ -10,7 +10,7 @@ import numpy as np
 from facestream.errors import UnreadableError
 from facestream.records import Box, Face, Flaw, Floats, Frame, Image, Observation, Slice
 from facestream.vision import quality
-from facestream.vision.detector import Detector
+from facestream.vision.detector import Detection, Detector
 from facestream.vision.embedder import Embedder, align
 from facestream.vision.models import Recipe
 from facestream.vision.tracking import Glimpse, follow
@@ -43,10 +43,12 @@ class Observer:
     def _embedder(self) -> Embedder:
         return Embedder(self._recipe.pack.embedder, self._recipe.paths.embedder)
 
-    def load(self) -> None:
-        """Run both models once, which otherwise waits for the first face."""
-        self.detect([Frame(0, np.zeros((32, 32, 3), np.uint8))])
-        self._embedder  # noqa: B018
+    def try_models(self) -> Floats:
+        """Run both on noise; returns its feature."""
+        noise = np.random.default_rng(0).integers(0, 256, (144, 144, 3), np.uint8)
+        self.detect([Frame(0, noise)])
+        landmarks = np.array([[54, 68], [90, 68], [72, 88], [58, 108], [86, 108]], np.float32)
+        return self._embedder.embed(noise, Detection(Box(16, 16, 112, 112), landmarks, 1), noise, mirrored=False)[0]
 
     def observe(self, slice_: Slice, frames: Sequence[Frame], *, still: bool = False) -> Observation:
         return self.embed(slice_, *self.detect(frames, still=still))

@@ -15,9 +15,10 @@ from facestream.identity.thresholds import threshold
 from facestream.identity.writer import Writer
 from facestream.operations.context import Context
 from facestream.operations.evaluation.strangers import CrowdedStore, Strangers, is_stranger
-from facestream.operations.fit import Sample, fit_sample, thinned
+from facestream.operations.fit import fit_sample
 from facestream.operations.plan import Progress
 from facestream.operations.portraits import Portraits, photos_in, read_portraits
+from facestream.operations.sampling import Sample, thinned
 from facestream.records import Face, Observation, PersonId, Slice
 from facestream.settings import Settings
 from facestream.times import DAY, MINUTE
@@ -69,6 +70,10 @@ def judge_stream(
 ) -> StreamResult:
     photos, settings = sorted([*portraits.faces, *portraits.unusable]), context.settings
     random.Random(seed).shuffle(photos)
+    if not len(portraits.features):
+        raise FacestreamError(
+            f"no face is good enough to count; the first is {next(iter(portraits.faces.values())).flaw}"
+        )
     if stored := read_fit(context.store):
         fit, space = stored.model_copy(update={"replacing": None}), space_of(context.store, stored.space)
         space = space.with_bits(settings.code_bits) if settings.given("code_bits") else space
@@ -76,8 +81,6 @@ def judge_stream(
         space, calibration, *_ = fit_sample(thinned(Sample(portraits.features)), settings.code_bits)
         fit = Fit(space=space.version, calibration=calibration, embedder="")
     fit = fit.model_copy(update={"space": space.version})
-    if strangers and not len(portraits.features):
-        raise FacestreamError("none of the faces is good enough to model strangers on")
     progress.counting(0, 1)
     crowd = Strangers(strangers, portraits.features, space, seed)
 

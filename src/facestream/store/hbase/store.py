@@ -7,10 +7,10 @@ from itertools import groupby
 from typing import Any
 
 from facestream.cluster_settings import ClusterSettings
-from facestream.errors import FacestreamError, ServiceError
+from facestream.errors import ServiceError
 from facestream.records import Sighting, SightingId
 from facestream.settings import Settings
-from facestream.store.contract import ENTRIES_AT_ONCE, FORMAT_VERSION, CodeBatch, StaleWriterError
+from facestream.store.contract import ENTRIES_AT_ONCE, FORMAT_VERSION, CodeBatch, StaleWriterError, check_format
 from facestream.store.hbase import rows
 from facestream.store.hbase.changes import Evidence, changes_for, document_cells, entry_key
 from facestream.store.hbase.commits import Commits, Head
@@ -145,9 +145,5 @@ class HBaseStore(HBaseReads):
         if pinned is None:
             pinned = {"version": FORMAT_VERSION, "summary_gap": settings.visit_gap}
             self.put_document("site", "format", pinned)
-        if pinned["version"] != FORMAT_VERSION:
-            raise FacestreamError(
-                f"{settings.place} is in format version {pinned['version']}, and this facestream reads version "
-                f"{FORMAT_VERSION}: upgrade facestream"
-            )
+        check_format(settings.place, pinned["version"])
         return int(pinned["summary_gap"])

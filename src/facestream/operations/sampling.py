@@ -1,0 +1,73 @@
+"""The faces that a fit is made on. Links between visits are not used: a site needs a fit when they are wrong."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from facestream.identity.calibrating import Indices, TooLittleDataError, without_regulars
+from facestream.identity.matching import seen_together
+from facestream.index.space import unit
+from facestream.records import Floats, Reason, Sighting
+from facestream.times import MINUTE
+
+FEWEST_FACES, MOST_FACES = 1000, 12_000
+_SIGHTINGS_A_TRACK = 4
+
+
+class Sample(NamedTuple):
+    features: Floats
+    together: Indices = np.empty((0, 2), np.int64)
+    """Pairs of rows that shared a frame."""
+
+
+def thinned(sample: Sample) -> Sample:
+    """Again and again, since a regular pulls the mean, by which the next one is found."""
+    if len(sample.features) < FEWEST_FACES:
+        raise TooLittleDataError(
+            f"a fit needs faces from {FEWEST_FACES:,} visits or photos, and there are {len(sample.features):,}"
+        )
+    while True:
+        features, together = sample
+        rows = without_regulars(unit(features - features.mean(axis=0)), together)
+        if len(rows) == len(features):
+            return sample
+        sample = Sample(features[rows], np.searchsorted(rows, together[np.isin(together, rows).all(axis=1)]))
+
+
+def sample_of(sightings: Iterable[Sighting]) -> Sample:
+    """The best feature of each track."""
+    tracks, on_camera = list[list[Sighting]](), defaultdict[tuple[str, str], list[Sighting]](list)
+    for sighting in _some_minutes(sightings):
+        key = sighting.person, sighting.camera
+        if sighting.link.reason is not Reason.CONTINUED or key not in on_camera:
+            on_camera[key] = []
+            tracks.append(on_camera[key])
+        on_camera[key].append(sighting)
+    tracks = sorted(tracks, key=lambda track: _lot(track[0]))[:MOST_FACES]
+
+    together, in_view = set(), list[tuple[int, Sighting]]()
+    for row, sighting in sorted(((n, s) for n, track in enumerate(tracks) for s in track), key=lambda p: p[1].start):
+        in_view = [(n, other) for n, other in in_view if other.end >= sighting.start]
+        beside = (n for n, other in in_view if n != row and seen_together([other], [sighting]))
+        together |= {(min(n, row), max(n, row)) for n in beside}
+        in_view.append((row, sighting))
+    features = [max(track, key=lambda sighting: sighting.quality).feature for track in tracks]
+    return Sample(np.array(features, np.float32), np.array(sorted(together), np.int64).reshape(-1, 2))
+
+
+def _some_minutes(sightings: Iterable[Sighting]) -> list[Sighting]:
+    """Whole minutes of a source, drawn by lot, so that faces seen together stay together."""
+    most, drawn = _SIGHTINGS_A_TRACK * MOST_FACES, list[tuple[int, Sighting]]()
+    for sighting in sightings:
+        drawn.append((_lot(sighting), sighting))
+        if len(drawn) == 2 * most:
+            drawn = sorted(drawn, key=itemgetter(0))[:most]
+    return sorted((sighting for _, sighting in sorted(drawn, key=itemgetter(0))[:most]), key=lambda s: s.start)
+
+
+def _lot(sighting: Sighting) -> int:
+    return zlib.crc32(f"{sighting.start // MINUTE} {sighting.source}".encode())
