@@ -9,16 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, PositiveFloat, TypeAdapter
 
-from facestream.times import SECOND, Time
+from facestream.times import HOUR, SECOND, Time
 
 Image: TypeAlias = NDArray[np.uint8]
 """Upright pixels: height x width x 3, in BGR order."""
 Floats: TypeAlias = NDArray[np.float32]
 Codes: TypeAlias = NDArray[np.uint8]
+Neighbours: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int64]]
+"""For each query, distances and rows, nearest first."""
 PersonId: TypeAlias = str
 SightingId: TypeAlias = int
 
-SLICE_LENGTH = 2 * SECOND
+SLICE_LENGTH, LONGEST_SIGHTING = 2 * SECOND, HOUR
 
 
 class Box(NamedTuple):

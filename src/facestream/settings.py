@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Literal, get_args
 from zoneinfo import ZoneInfo
 
 import platformdirs
@@ -54,6 +54,7 @@ class Settings(BaseSettings):
     """A shipped pack's name or a manifest's path. Unset, it is the store's, and the default for a new one."""
     timezone: ZoneInfo = Field(default_factory=_machines_zone)
     workers: int = Field(default_factory=usable_cores, ge=1, le=1024)
+    device: Literal["cpu", "cuda"] = "cpu"
 
     frames_per_second: float = Field(5, ge=0.5, le=60)
     smallest_face: int = Field(40, ge=16, le=1000)

@@ -10,7 +10,7 @@ from facestream.index.space import Space, unit
 from facestream.records import Floats, PersonId, Sighting, SightingId
 from facestream.store.contract import Store
 
-_CACHED = 4096
+_CACHED = 50_000
 # Measured: with it, strangers score no higher against the mean of ten photos than against one.
 _SHORTENING = 0.15
 
@@ -74,6 +74,8 @@ class Gallery:
 
     def _weighted_mean(self, sightings: Iterable[Sighting]) -> Floats:
         ordered = sorted(sightings, key=lambda sighting: sighting.id)
+        if len(ordered) == 1:
+            return self._space.vectors(ordered[0].feature)
         weights = np.array([sighting.quality for sighting in ordered], np.float32)
         vectors = self._space.vectors(np.array([sighting.feature for sighting in ordered]))
         return np.asarray(weights @ vectors / weights.sum(), np.float32)
@@ -102,8 +104,7 @@ class Gallery:
         self._owners = {id_: person for id_, person in self._owners.items() if person not in people}
         self._vectors = {person: vector for person, vector in self._vectors.items() if person not in people}
         self.load(people)
-        if self._count is not None:
-            self._count = max(self._count - sum(not self._people[person] for person in people), 0)
+        self._count = None
 
     def _forget(self, people: Iterable[PersonId]) -> None:
         for person in people:

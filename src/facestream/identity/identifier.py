@@ -4,38 +4,40 @@ A track is one face followed across slices. Every time it grows, its link is dec
 has shown, since its first sighting is usually its worst.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from facestream.identity.batch import Batch
 from facestream.identity.ids import person_id, sighting_id
-from facestream.identity.matching import ANCHOR_SIGHTINGS, Match, Matcher, seen_together
+from facestream.identity.matching import ANCHOR_SIGHTINGS, CANDIDATES_KEPT, Match, Matcher, seen_together
 from facestream.identity.thresholds import CLOSING, share_of_later_search
+from facestream.identity.tracks import OpenTrack, OpenTracks
 from facestream.identity.visits import visits_of
-from facestream.records import Face, Flaw, Link, PersonId, Reason, Sighting, Slice
+from facestream.records import LONGEST_SIGHTING, Face, Flaw, Link, PersonId, Reason, Sighting, Slice
 from facestream.settings import Settings
-from facestream.store.journal import Track, WriterState
-from facestream.times import DAY, HOUR, SECOND, Time
+from facestream.store.journal import WriterState
+from facestream.times import DAY, SECOND, Time
 
 # A face may continue a track that ended this recently, this many face sizes away.
 _LONGEST_BREAK, _LONGEST_STEP = SECOND, 1.5
 # After a longer break, within the visit, only the very same look at the very same spot does: a poster, or a queue.
 _SAME_SPOT = 0.5
 # A track this long is lingering, and gains a sighting only for a clearly better face.
-_LINGERING, _CLEARLY_BETTER, _LONGEST_SIGHTING = 4, 1.2, HOUR
-_CANDIDATES_KEPT = 8
+_LINGERING, _CLEARLY_BETTER = 4, 1.2
 _CODES_A_DAY, _CODES_A_PERSON = 3, 6
 
 
 class Identifier:
     def __init__(self, matcher: Matcher, batch: Batch, state: WriterState, settings: Settings) -> None:
-        self.state = state
         self._matcher, self._gallery, self._batch = matcher, matcher.gallery, batch
+        self.tracks, self._people_founded = OpenTracks(state.tracks, self._gallery), state.people_founded
         self._visit_gap = settings.visit_gap
         self._longest_break = max(_LONGEST_BREAK, round(1.5 * SECOND / settings.frames_per_second))
         # Nobody fills more than a quarter of a shortlist, or about half with the visits that they reclaim.
         self._most_codes = min(_CODES_A_PERSON, settings.shortlist_length // 4)
-        self.prune_tracks()
+
+    @property
+    def state(self) -> WriterState:
+        return WriterState(tracks=self.tracks.saved(), people_founded=self._people_founded)
 
     def identify(self, slice_: Slice, faces: Sequence[Face], now: Time) -> list[Flaw]:
         """Link or turn away each face of a slice; returns the causes of those turned away."""
@@ -52,16 +54,17 @@ class Identifier:
                 self._start_track(slice_, face, now)
         return turned_away
 
-    def close_visits(self, reached: Callable[[str], Time]) -> None:
+    def close_visits(self, reached: Callable[[str], Time]) -> bool:
         """Index the open visits that are over, given the capture time that each camera has reached."""
-        for person, sightings in self._open_visits().items():
-            end = max(sighting.end for sighting in sightings)
-            if all(reached(camera) - end > self._visit_gap for camera in {s.camera for s in sightings}):
-                self.index_visit(sightings)
-                candidates = {candidate for track in self._tracks_of(person) for candidate in track.candidates}
-                self.state.tracks = [track for track in self.state.tracks if self._last(track).person != person]
-                if len(self._gallery.sightings_of(person)) > len(sightings):
-                    self._reclaim_missed(person, candidates - self.open_people() - {person})
+        ended = self.tracks.ended(reached, self._visit_gap)
+        for person in ended:
+            visit, candidates = self.tracks.visit_of(person), self._candidates_for(person)
+            needed = self._matcher.threshold(CLOSING) + self._crowding_of(person)
+            self.index_visit(visit)
+            self.tracks.close(person)
+            if len(self._gallery.sightings_of(person)) > len(visit):
+                self._reclaim_missed(person, {other for other in candidates if other not in self.tracks.people}, needed)
+        return bool(ended)
 
     def index_visit(self, sightings: Sequence[Sighting]) -> None:
         best = max(sightings, key=lambda sighting: (sighting.quality, sighting.id))
@@ -69,127 +72,113 @@ class Identifier:
         if days.count(best.stored // DAY) < _CODES_A_DAY and len(days) < self._most_codes:
             self._batch.index(best, self._gallery.mean_vector(sightings))
 
-    def prune_tracks(self) -> None:
-        """Drop the sightings that are no longer retained."""
-        for track in self.state.tracks:
-            track.sightings = [sighting.id for sighting in self._gallery.sightings(track.sightings)]
-        self.state.tracks = [track for track in self.state.tracks if track.sightings]
+    def reread_tracks(self) -> None:
+        """After the gallery has reread people."""
+        self.tracks = OpenTracks(self.tracks.saved(), self._gallery)
 
-    def open_people(self) -> set[PersonId]:
-        return {self._last(track).person for track in self.state.tracks}
+    def _candidates_for(self, person: PersonId) -> set[PersonId]:
+        return {candidate for track in self.tracks.of(person) for candidate in track.candidates} - {person}
 
-    def _open_visits(self) -> dict[PersonId, list[Sighting]]:
-        visits = defaultdict(list)
-        for track in self.state.tracks:
-            for sighting in self._gallery.sightings(track.sightings):
-                visits[sighting.person].append(sighting)
-        return visits
-
-    def _tracks_of(self, person: PersonId) -> list[Track]:
-        return [track for track in self.state.tracks if self._last(track).person == person]
-
-    def _last(self, track: Track) -> Sighting:
-        return self._gallery.sightings(track.sightings[-1:])[0]
+    def _crowding_of(self, person: PersonId) -> float:
+        return max(track.crowding for track in self.tracks.of(person))
 
     def _start_track(self, slice_: Slice, face: Face, now: Time) -> None:
         founded = Link(self._found_person(sighting_id(slice_, face)), Reason.NEW, 0.0, self._matcher.threshold())
         sighting = _sighting(slice_, face, now, founded)
         self._batch.add(sighting, face.crop)
-        self.state.tracks.append(Track(sightings=[sighting.id]))
-        self._decide(self.state.tracks[-1], face)
+        self.tracks.add(track := OpenTrack([sighting]))
+        self._decide(track, face)
 
     def _continue_track(self, slice_: Slice, face: Face, now: Time) -> bool:
-        vector = self._matcher.space.vectors(face.feature)
         options = []
-        for track in self.state.tracks:
-            if (needed := self._score_to_continue(self._last(track), slice_, face)) is not None:
-                own = self._gallery.sightings(track.sightings)
-                score = float(self._gallery.mean_vector(own) @ vector)
-                if score >= needed and self._matcher.is_anchored(vector, own[:ANCHOR_SIGHTINGS]):
-                    options.append((Link(self._last(track).person, Reason.CONTINUED, score, needed), track))
+        for track in self.tracks.on(slice_.camera):
+            if (needed := self._score_to_continue(track.last, face)) is not None:
+                vector = self._matcher.space.vectors(face.feature)
+                score = float(self._gallery.mean_vector(track.sightings) @ vector)
+                if score >= needed and self._matcher.is_anchored(vector, track.sightings[:ANCHOR_SIGHTINGS]):
+                    options.append((Link(track.last.person, Reason.CONTINUED, score, needed), track))
         if not options:
             return False
         link, track = max(options, key=lambda option: option[0].score)
         sighting = _sighting(slice_, face, now, link)
-        if self._is_lingering(track, sighting):
-            self._batch.extend(self._last(track), face)
+        if self._is_lingering(track.sightings, sighting):
+            self._batch.extend(track.last, face)
+            self.tracks.changed(track)
         else:
             self._batch.add(sighting, face.crop)
-            track.sightings.append(sighting.id)
+            track.sightings.append(sighting)
             self._decide(track, face)
         return True
 
-    def _score_to_continue(self, last: Sighting, slice_: Slice, face: Face) -> float | None:
-        if last.camera != slice_.camera or not 0 < (pause := face.start - last.end) <= self._visit_gap:
+    def _score_to_continue(self, last: Sighting, face: Face) -> float | None:
+        if not 0 < (pause := face.start - last.end) <= self._visit_gap:
             return None
         step, floor = last.last_box.distance(face.first_box), self._matcher.calibration.floor
         if pause <= self._longest_break and step <= _LONGEST_STEP:
             return floor
         return max((floor + 1) / 2, self._matcher.threshold()) if step <= _SAME_SPOT else None
 
-    def _is_lingering(self, track: Track, sighting: Sighting) -> bool:
-        earlier = self._gallery.sightings(track.sightings)
+    def _is_lingering(self, earlier: Sequence[Sighting], sighting: Sighting) -> bool:
         return (
             len(earlier) >= _LINGERING
             and sighting.quality < _CLEARLY_BETTER * max(other.quality for other in earlier)
             # A sighting stays in one place, points into one file, and expires whole.
             and max(map(earlier[-1].box.distance, (sighting.first_box, sighting.box, sighting.last_box))) <= _SAME_SPOT
             and sighting.source == earlier[-1].source
-            and sighting.end - earlier[-1].start <= _LONGEST_SIGHTING
+            and sighting.end - earlier[-1].start <= LONGEST_SIGHTING
             and not seen_together([sighting], self._gallery.sightings_of(sighting.person))
         )
 
-    def _decide(self, track: Track, latest: Face) -> None:
+    def _decide(self, track: OpenTrack, latest: Face) -> None:
         """Link the track to the person it matches best, or to a person of its own."""
-        own = self._gallery.sightings(track.sightings)
+        own, first = track.sightings, track.sightings[0]
         vector = self._gallery.mean_vector(own)
-        people = self._matcher.shortlist(latest.feature, latest.shortlist).union(track.candidates, self.open_people())
+        in_view = self.tracks.most_like(vector, CANDIDATES_KEPT + 1, self._matcher.calibration.floor)
+        people = self._matcher.shortlist(latest.feature, latest.shortlist).union(
+            track.candidates, in_view, [first.person]
+        )
         ranked = self._matcher.rank(vector, people, without=own)
-        track.candidates = [match.person for match in ranked[:_CANDIDATES_KEPT]]
-        (match, needed), first = self._choose(ranked, own), own[0]
+        track.candidates = [match.person for match in ranked[:CANDIDATES_KEPT]]
+        track.crowding = self._matcher.crowding(ranked)
+        match, needed = self._choose(ranked, own, track.crowding)
         if match is None:
             alone = len(self._gallery.sightings_of(first.person)) == len(own)
             person = first.person if alone else self._found_person(first.id)
-            self._move(own, Link(person, Reason.NEW, ranked[0].score if ranked else 0.0, needed))
+            self._move_track(track, Link(person, Reason.NEW, ranked[0].score if ranked else 0.0, needed))
             return
         if match.person == first.person:
             reason = first.link.reason
         else:
             reason = Reason.MATCH if len(own) == 1 else Reason.SECOND_LOOK
-        self._move(own, Link(match.person, reason, match.score, needed))
+        self._move_track(track, Link(match.person, reason, match.score, needed))
         self._join_first_visit(match.person)
 
-    def _choose(self, ranked: Sequence[Match], own: Sequence[Sighting]) -> tuple[Match | None, float]:
+    def _choose(self, ranked: Sequence[Match], own: Sequence[Sighting], crowding: float) -> tuple[Match | None, float]:
         """A track that matches someone in view is part of their visit, which has had its first search."""
-        needed, visits = self._matcher.threshold(), self._open_visits()
-        in_view = self._matcher.accept(
-            (m for m in ranked if set(visits.get(m.person, ())).difference(own)), own, needed
-        )
-        if in_view is None:
+        needed = self._matcher.threshold() + crowding
+        in_view = (match for match in ranked if set(self.tracks.visit_of(match.person)).difference(own))
+        if (company := self._matcher.accept(in_view, own, needed)) is None:
             return self._matcher.accept(ranked, own, needed), needed
-        more = self._matcher.threshold(share_of_later_search(len({*visits[in_view.person], *own})))
-        better = self._matcher.accept(ranked[: ranked.index(in_view)], own, more)
-        return (better, more) if better else (in_view, needed)
+        more = self._matcher.threshold(share_of_later_search(len({*self.tracks.visit_of(company.person), *own}))) + crowding
+        better = self._matcher.accept(ranked[: ranked.index(company)], own, more)
+        return (better, more) if better else (company, needed)
 
     def _join_first_visit(self, person: PersonId) -> None:
         """Several tracks of a new person may together match someone whom none matches alone."""
-        tracks, visit = self._tracks_of(person), self._gallery.sightings_of(person)
-        if len(visit) > sum(len(track.sightings) for track in tracks):
+        visit = self._gallery.sightings_of(person)
+        if len(visit) > len(self.tracks.visit_of(person)):
             return
-        people = {candidate for track in tracks for candidate in track.candidates} - {person}
-        ranked = self._matcher.rank(self._gallery.mean_vector(visit), people)
-        needed = self._matcher.threshold(share_of_later_search(len(visit)))
+        ranked = self._matcher.rank(self._gallery.mean_vector(visit), self._candidates_for(person))
+        needed = self._matcher.threshold(share_of_later_search(len(visit))) + self._crowding_of(person)
         if match := self._matcher.accept(ranked, visit, needed):
-            link = Link(match.person, Reason.SECOND_LOOK, match.score, needed)
-            for track in tracks:
-                self._move(self._gallery.sightings(track.sightings), link)
+            for track in self.tracks.of(person):
+                self._move_track(track, Link(match.person, Reason.SECOND_LOOK, match.score, needed))
 
-    def _reclaim_missed(self, person: PersonId, candidates: set[PersonId]) -> None:
+    def _reclaim_missed(self, person: PersonId, candidates: set[PersonId], needed: float) -> None:
         """A return makes a person better known, and a visit that was missed before may now match them.
 
         Only people of one visit are taken over, so a false match costs one visit here as anywhere.
         """
-        needed = self._matcher.threshold(CLOSING)
         for other, score in self._matcher.rank(self._gallery.template(self._gallery.sightings_of(person)), candidates):
             if score < needed:
                 break
@@ -197,19 +186,25 @@ class Identifier:
             codes = sum(sighting.indexed for sighting in (*missed, *self._gallery.sightings_of(person)))
             is_one_visit = len(visits_of(missed, self._visit_gap)) == 1
             if is_one_visit and codes <= 2 * self._most_codes + 1 and self._matcher.can_join(missed, person):
-                self._move(sorted(missed, key=lambda s: s.start), Link(person, Reason.SECOND_LOOK, score, needed))
+                self._move(
+                    sorted(missed, key=lambda s: (s.start, s.id)), Link(person, Reason.SECOND_LOOK, score, needed)
+                )
 
-    def _move(self, track: Sequence[Sighting], link: Link) -> None:
-        """The first sighting records why the track is this person's; the others, why they are in the track."""
-        for sighting in track[1:]:
+    def _move_track(self, track: OpenTrack, link: Link) -> None:
+        self._move(track.sightings, link)
+        self.tracks.changed(track)
+
+    def _move(self, sightings: Sequence[Sighting], link: Link) -> None:
+        """The first sighting records why they are this person's; the others, why they belong with it."""
+        for sighting in sightings[1:]:
             if sighting.person != link.person:
                 founded = sighting.link.reason is Reason.NEW
                 self._batch.relink(sighting, link if founded else sighting.link._replace(person=link.person))
-        self._batch.relink(track[0], link)
+        self._batch.relink(sightings[0], link)
 
     def _found_person(self, founder: int) -> PersonId:
-        self.state.people_founded += 1
-        return person_id(founder, self.state.people_founded)
+        self._people_founded += 1
+        return person_id(founder, self._people_founded)
 
 
 def _sighting(slice_: Slice, face: Face, now: Time, link: Link) -> Sighting:

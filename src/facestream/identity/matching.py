@@ -3,16 +3,19 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from facestream.identity.fits import Fit, space_of
 from facestream.identity.gallery import Gallery
-from facestream.identity.shortlists import BehindShards, OwnIndex, Shortlists
-from facestream.identity.thresholds import FIRST_TRACK, threshold
+from facestream.identity.shortlists import Shortlists
+from facestream.identity.thresholds import FIRST_TRACK, crowding, threshold
 from facestream.records import Floats, PersonId, Reason, Shortlist, Sighting
 from facestream.settings import Settings
 from facestream.store.contract import Store
 
 # Whoever joins a person or a track must reach this share of the floor with its first few sightings, which never move.
 _ANCHORING, ANCHOR_SIGHTINGS = 2 / 3, 3
+CANDIDATES_KEPT = 8
 
 
 class Match(NamedTuple):
@@ -21,14 +24,19 @@ class Match(NamedTuple):
 
 
 class Matcher:
-    def __init__(self, store: Store, fit: Fit, settings: Settings, *, sharded: bool = False) -> None:
+    def __init__(self, store: Store, fit: Fit, settings: Settings, index: Shortlists) -> None:
         self.space, self.calibration = space_of(store, fit.space), fit.calibration
         self.gallery = Gallery(store, self.space)
-        self.index: Shortlists = BehindShards(store, settings) if sharded else OwnIndex(store, settings)
+        self.index = index
         self._settings = settings
 
     def threshold(self, share: float = FIRST_TRACK) -> float:
         return threshold(self.calibration, len(self.gallery), self._settings.false_match_rate, share)
+
+    def crowding(self, ranked: Sequence[Match]) -> float:
+        if len(ranked) < CANDIDATES_KEPT:
+            return 0
+        return crowding(self.calibration, len(self.gallery), CANDIDATES_KEPT, ranked[CANDIDATES_KEPT - 1].score)
 
     def shortlist(self, feature: Floats, from_shards: Shortlist | None = None) -> set[PersonId]:
         found = self.index.nearest(self.space.codes(self.space.vectors(feature)), from_shards)
@@ -37,13 +45,20 @@ class Matcher:
         return self.gallery.owners(near)
 
     def rank(self, vector: Floats, people: Collection[PersonId], without: Collection[Sighting] = ()) -> list[Match]:
-        """Best first. Sightings in `without` are the ones being judged, so they do not speak for their person."""
+        """The best few and all who reach the floor, best first.
+
+        Sightings in `without` are the ones being judged, so they do not speak for their person.
+        """
         judged = {sighting.person for sighting in without}
-        vectors = self.gallery.templates_of([person for person in people if person not in judged])
+        templates = self.gallery.templates_of([person for person in people if person not in judged])
         for person in judged.intersection(people):
             if others := [sighting for sighting in self.gallery.sightings_of(person) if sighting not in without]:
-                vectors[person] = self.gallery.template(others)
-        matches = (Match(person, float(own @ vector)) for person, own in vectors.items())
+                templates[person] = self.gallery.template(others)
+        if not templates:
+            return []
+        best = best_rows(np.array(list(templates.values())), vector, CANDIDATES_KEPT, self.calibration.floor)
+        named = list(templates)
+        matches = (Match(named[row], score) for row, score in best.items())
         return sorted(matches, key=lambda match: (-match.score, match.person))
 
     def accept(self, ranked: Iterable[Match], sightings: Sequence[Sighting], needed: float) -> Match | None:
@@ -68,6 +83,14 @@ class Matcher:
     def is_anchored(self, vector: Floats, anchor: Sequence[Sighting]) -> bool:
         """A mean follows whatever joins it, so by the mean alone a chain of near matches could end at someone else."""
         return float(self.gallery.mean_vector(anchor) @ vector) >= _ANCHORING * self.calibration.floor
+
+
+def best_rows(templates: Floats, vector: Floats, count: int, floor: float) -> dict[int, float]:
+    """The scores of the best `count` rows, and of all that reach `floor`."""
+    # Unlike BLAS, einsum rounds a row the same wherever it stands.
+    scores = np.einsum("ij,j->i", templates, vector)
+    rows = np.flatnonzero(scores >= min(np.sort(scores)[-count:][0], floor))
+    return dict(zip(rows.tolist(), scores[rows].tolist(), strict=True))
 
 
 def seen_together(some: Collection[Sighting], others: Iterable[Sighting]) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from facestream.identity.fits import fit_of, space_of
 from facestream.index.days import DayIndex
+from facestream.index.gpu import card
 from facestream.records import Codes, Shortlist, SightingId
 from facestream.settings import Settings
 from facestream.store.contract import CodeBatch, Store
@@ -33,6 +34,8 @@ class Shard:
 
     def __init__(self, store: Store, settings: Settings, number: int = 0, count: int = 1) -> None:
         self._store, self._settings, self._number, self._count = store, settings, number, count
+        if settings.device == "cuda":
+            card()
         self._index: DayIndex | None = None
         self._reached, self._space = 0, ""
 
@@ -45,9 +48,9 @@ class Shard:
         return [Shortlist(*found, self._reached) for found in zip(ids.tolist(), distances.tolist(), strict=True)]
 
     def add(self, entry: int, codes: CodeBatch) -> None:
-        own = np.flatnonzero(np.array(codes.sightings) % self._count == self._number).tolist()
-        if own:
-            self._loaded().add(codes.day, [codes.sightings[n] for n in own], codes.codes[own])
+        ids = np.asarray(codes.sightings, np.int64)
+        own = ids % self._count == self._number if self._count > 1 else slice(None)
+        self._loaded().add(codes.day, ids[own], codes.codes[own])
 
     def remove(self, ids: Collection[SightingId]) -> None:
         if self._index is not None:
@@ -76,7 +79,7 @@ class Shard:
     def _loaded(self) -> DayIndex:
         if self._index is None:
             reached, self._space = self._store.position(), fit_of(self._store).space
-            self._index = DayIndex(space_of(self._store, self._space).bits)
+            self._index = DayIndex(space_of(self._store, self._space).bits, self._settings.device)
             try:
                 for codes in self._store.codes(self._space):
                     self.add(0, codes)
@@ -94,6 +97,11 @@ class OwnIndex:
         self._shard, self._length = Shard(store, settings), settings.shortlist_length
         self._foreseen: dict[bytes, Shortlist] = {}
         self._added_since: list[tuple[SightingId, Codes]] = []
+
+    def follow_journal(self) -> None:
+        """For a reader, who does not see the writer's changes as they are made."""
+        self._shard.follow_journal()
+        self._foreseen, self._added_since = {}, []
 
     def foresee(self, codes: Codes) -> None:
         self._foreseen = dict(zip(map(bytes, codes), self._shard.search(codes), strict=True))

@@ -20,6 +20,14 @@ def threshold(calibration: Calibration, people: int, false_match_rate: float, sh
     return max(calibration.floor, score_at(calibration, share * false_match_rate / max(people, 1)))
 
 
+def crowding(calibration: Calibration, people: int, rank: int, score: float) -> float:
+    """By how much a face's `rank`th best score is above what the calibration expects of `people` strangers.
+
+    Masks, poor light or an unfamiliar population make a face resemble many. Its threshold rises by as much.
+    """
+    return max(score - score_at(calibration, rank / people), 0) if people >= 3 * rank else 0
+
+
 def score_at(calibration: Calibration, pair_rate: float) -> float:
     """The score that this share of pairs of different people reaches."""
     return sqrt(1 - exp(-(max(calibration.offset + deviations(pair_rate) / sqrt(calibration.dimensions), 0) ** 2)))

@@ -14,6 +14,7 @@ from facestream.identity.matching import Matcher
 from facestream.identity.ordering import CameraClocks, WaitingRoom
 from facestream.identity.rehashing import Rehashing
 from facestream.identity.requests import Action, answer, pending_requests
+from facestream.identity.shortlists import BehindShards, OwnIndex
 from facestream.records import Flaw, Observation, PersonId, Recording, Sighting, Slice
 from facestream.settings import Settings
 from facestream.store.contract import Store
@@ -40,8 +41,8 @@ class Writer:
 
     def _load(self) -> None:
         last = self._store.last_entry() or Entry(number=0)
-        self.fit = fit_of(self._store)
-        self._matcher = Matcher(self._store, self.fit, self._settings, sharded=self._in_topology)
+        self.fit, index = fit_of(self._store), BehindShards if self._in_topology else OwnIndex
+        self._matcher = Matcher(self._store, self.fit, self._settings, index(self._store, self._settings))
         self._batch = Batch(self._store, self._matcher, last.number + 1)
         self._identifier = Identifier(self._matcher, self._batch, last.state, self._settings)
         old_space = self.fit.replacing
@@ -91,7 +92,7 @@ class Writer:
     def commit(self) -> None:
         if self._batch or self._closed_some:
             self._batch.commit(self._identifier.state)
-            self._matcher.gallery.trim(keep=self._identifier.open_people())
+            self._matcher.gallery.trim(keep=self._identifier.tracks.people)
             self._closed_some = False
 
     def tend(self) -> None:
@@ -173,9 +174,7 @@ class Writer:
         self._batch.add_receipt(Receipt(slice_.source, slice_.start, slice_.end))
 
     def _close_visits(self, reached: Callable[[str], Time]) -> None:
-        tracks = len(self._identifier.state.tracks)
-        self._identifier.close_visits(reached)
-        self._closed_some |= len(self._identifier.state.tracks) < tracks
+        self._closed_some |= self._identifier.close_visits(reached)
 
     def _sweep(self) -> None:
         self._next_sweep = self._clock() + _SWEEP_INTERVAL
@@ -192,9 +191,9 @@ class Writer:
         self._batch.commit(self._identifier.state)
         self._matcher.index.remove(set(unindexed))
         self._matcher.gallery.reread(people)
-        self._identifier.prune_tracks()
+        self._identifier.reread_tracks()
         # Whoever lost their last code but not their last sighting must still be found.
-        for person in sorted(people - self._identifier.open_people()):
+        for person in sorted(people - self._identifier.tracks.people):
             left = self._matcher.gallery.sightings_of(person)
             if left and not any(sighting.indexed for sighting in left):
                 self._identifier.index_visit(left)

@@ -1,30 +1,32 @@
 """The index: codes partitioned by the UTC day of storing, each naming a sighting."""
 
 from array import array
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from facestream.index.hamming import HammingIndex, Neighbours, nearest_of
-from facestream.records import Codes, SightingId
+from facestream.index.cpu import nearest_of
+from facestream.index.hamming import HammingIndex
+from facestream.records import Codes, Neighbours, SightingId
 
 NOBODY = -1
 
 
 class DayIndex:
-    def __init__(self, bits: int) -> None:
-        self._bits = bits
+    def __init__(self, bits: int, device: str = "cpu") -> None:
+        self._bits, self._device = bits, device
         self._days: dict[int, tuple[HammingIndex, array[int]]] = {}
 
     def __len__(self) -> int:
         return sum(len(ids) for _, ids in self._days.values())
 
-    def add(self, day: int, ids: Sequence[SightingId], codes: Codes) -> None:
+    def add(self, day: int, ids: ArrayLike, codes: Codes) -> None:
         if day not in self._days:
-            self._days[day] = HammingIndex(self._bits), array("q")
+            self._days[day] = HammingIndex(self._bits, self._device), array("q")
         index, named = self._days[day]
         index.add(codes)
-        named.extend(ids)
+        named.frombytes(np.asarray(ids, np.int64).tobytes())
 
     def remove(self, ids: Collection[SightingId]) -> None:
         """Blank these codes where they lie. A blank is far from every face, and names nobody."""

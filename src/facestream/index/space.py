@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,6 +16,8 @@ MOST_DIMENSIONS = 256
 
 
 def unit(vectors: Floats) -> Floats:
+    if vectors.ndim == 1:
+        return np.asarray(vectors / max(math.sqrt(vectors.dot(vectors)), 1e-12), np.float32)
     length = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
     return np.asarray(vectors / np.maximum(length, 1e-12), np.float32)
 

@@ -12,6 +12,7 @@ from zipfile import BadZipFile
 
 from facestream.errors import FacestreamError, UsageError, needs_extra
 from facestream.identity.fits import FIT, Fit, put_first_fit, put_space, read_fit
+from facestream.identity.shortlists import OwnIndex
 from facestream.identity.writer import Writer
 from facestream.index.space import Space
 from facestream.local.pool import WorkerPool
@@ -72,6 +73,11 @@ class Context:
     @property
     def pack_option(self) -> str:
         return f" --pack {shlex.quote(self.settings.pack)}" if self.settings.pack else ""
+
+    @cached_property
+    def index(self) -> OwnIndex:
+        """For searches. It is loaded once, and then follows the journal."""
+        return OwnIndex(self.store, self.settings)
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -169,11 +175,11 @@ class Context:
         except OSError as error:
             cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
             raise FacestreamError(f"cannot use {self.settings.data} as the data folder: {cause}") from None
-        return resources.enter_context(closing(SqliteStore(home, self._horizon)))
+        return resources.enter_context(closing(SqliteStore(home, self._horizon, self.settings.visit_gap)))
 
     def _scratch_store(self, resources: ExitStack) -> Store:
         folder = Path(resources.enter_context(TemporaryDirectory()))
-        return resources.enter_context(closing(SqliteStore(folder, self._horizon)))
+        return resources.enter_context(closing(SqliteStore(folder, self._horizon, self.settings.visit_gap)))
 
     def _choose_pack(self, named: Pack | None, resources: ExitStack, create: bool) -> None:
         """The store remembers its manifest, so commands and the topology's workers need not be given it."""

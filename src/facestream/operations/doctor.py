@@ -13,6 +13,8 @@ from facestream.identity import ledger
 from facestream.identity.fits import read_fit, space_of
 from facestream.identity.thresholds import share_missed, threshold
 from facestream.identity.visits import Window, visits_of
+from facestream.index import HammingIndex
+from facestream.index.gpu import card
 from facestream.local.worker import try_models
 from facestream.operations import phrases
 from facestream.operations.context import Context
@@ -83,6 +85,7 @@ def diagnose(context: Context) -> Diagnosis:
     diagnosis.turned_away = {camera: dict(causes.most_common()) for camera, causes in turned_away.items()}
     diagnosis.findings = [
         _attempt("models", partial(_models, context)),
+        *([_attempt("search", _gpu)] if context.settings.device == "cuda" else []),
         *_services(context),
         *_matching(context, census, diagnosis),
         *(_camera(name, census, diagnosis) for name in sorted({*census.sightings, *turned_away})),
@@ -119,6 +122,11 @@ def _models(context: Context) -> str:
     if fit := read_fit(context.store):
         space_of(context.store, fit.space).vectors(feature)
     return f"The pack {context.pack.name} runs, its embedder on {embedder.runtime}. Licence: {embedder.licence}."
+
+
+def _gpu() -> str:
+    HammingIndex(256, "cuda")
+    return f"The search runs on {card().device.name()}."
 
 
 def _services(context: Context) -> Iterator[Finding]:

@@ -66,7 +66,7 @@ def make_report(context: Context, window: Window, min_visits: int, limit: int | 
     if limit is not None and limit < 0:
         raise UsageError(f"the limit cannot be negative, as {limit} is")
     tally, rows, complete = _Tally(context, window), list[_Row](), True
-    for timeline in context.store.timelines():
+    for timeline in context.store.timelines(ranked=limit is not None or min_visits > 1):
         if _none_can_follow(timeline.rank, context.settings.visit_gap, rows, min_visits, limit):
             complete = False
             break

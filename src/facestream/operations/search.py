@@ -38,12 +38,14 @@ def search_photo(context: Context, photo: Path) -> SearchResult:
     if face.flaw:
         raise FacestreamError(f"{photo}: the face is {face.flaw}")
     context.finish_rehashing()
-    matcher = Matcher(context.store, context.fit, context.settings)
+    context.index.follow_journal()
+    matcher = Matcher(context.store, context.fit, context.settings, context.index)
     # People whose visit is still open are not in the index yet.
     entry = context.store.last_entry()
     in_view = matcher.gallery.owners([track.sightings[-1] for track in entry.state.tracks] if entry else [])
-    window, needed, matches = choose_window(context), matcher.threshold(), []
-    for person, score in matcher.rank(matcher.space.vectors(face.feature), matcher.shortlist(face.feature) | in_view):
+    ranked = matcher.rank(matcher.space.vectors(face.feature), matcher.shortlist(face.feature) | in_view)
+    window, needed, matches = choose_window(context), matcher.threshold() + matcher.crowding(ranked), []
+    for person, score in ranked:
         if score >= needed:
             with suppress(UnknownPersonError):  # erased or joined to another meanwhile
                 matches.append(SearchMatch(score, describe_person(context, person, window)))

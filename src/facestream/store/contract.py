@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from facestream.errors import FacestreamError, ServiceError
 from facestream.records import Codes, PersonId, Sighting, SightingId
@@ -55,7 +56,7 @@ class Timeline(NamedTuple):
 
 class CodeBatch(NamedTuple):
     day: int
-    sightings: Sequence[SightingId]
+    sightings: Sequence[SightingId] | NDArray[np.int64]
     codes: Codes
 
 
@@ -148,8 +149,8 @@ class Store(ABC):
     def owners(self, ids: Collection[SightingId]) -> dict[SightingId, PersonId]: ...
 
     @abstractmethod
-    def timelines(self) -> Iterator[Timeline]:
-        """Everyone. Where the store keeps a ranking, they come in its order."""
+    def timelines(self, *, ranked: bool = False) -> Iterator[Timeline]:
+        """Everyone. Those that come with a rank come in its order; ask for that if you may stop early."""
 
     @abstractmethod
     def people_outside(self, start: Time | None, end: Time | None, most: int) -> list[Timeline]:
@@ -160,7 +161,8 @@ class Store(ABC):
         """The latest end of a sighting that began by `not_after`."""
 
     @abstractmethod
-    def count_people(self) -> int: ...
+    def count_people(self) -> int:
+        """It can include people who have expired since the last sweep."""
 
     @abstractmethod
     def crop(self, sighting: SightingId) -> bytes | None: ...

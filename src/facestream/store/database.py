@@ -1,8 +1,9 @@
 """The SQLite file: its tables, its format version and its connection."""
 
+import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -28,8 +29,15 @@ CREATE INDEX IF NOT EXISTS sightings_by_storing ON sightings (stored);
 CREATE INDEX IF NOT EXISTS sightings_by_crop ON sightings (stored / {DAY}, crop_offset);
 CREATE TABLE IF NOT EXISTS codes (
     sighting INTEGER NOT NULL UNIQUE, day INTEGER NOT NULL, space TEXT NOT NULL, code BLOB NOT NULL,
-    live INTEGER NOT NULL DEFAULT 0);
+    live INTEGER NOT NULL DEFAULT 0, slot INTEGER);
 CREATE INDEX IF NOT EXISTS codes_by_day ON codes (live, day);
+CREATE INDEX IF NOT EXISTS codes_unpublished ON codes (sighting) WHERE slot IS NULL;
+CREATE TABLE IF NOT EXISTS code_days (
+    day INTEGER, space TEXT, count INTEGER NOT NULL, width INTEGER NOT NULL, PRIMARY KEY (day, space));
+CREATE TABLE IF NOT EXISTS people (person TEXT PRIMARY KEY, visits INTEGER NOT NULL, first_seen INTEGER NOT NULL)
+    WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS people_by_rank ON people (visits DESC, first_seen);
+CREATE TABLE IF NOT EXISTS summary (gap INTEGER NOT NULL, people INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS journal (
     number INTEGER PRIMARY KEY, entry TEXT NOT NULL, applied INTEGER NOT NULL DEFAULT 0);
 CREATE INDEX IF NOT EXISTS journal_unapplied ON journal (number) WHERE NOT applied;
@@ -41,6 +49,12 @@ PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
 _BUSY_SECONDS = 60
+LISTED = "IN (SELECT value FROM json_each(?))"
+
+
+def listed(values: Collection[object]) -> str:
+    """The value for LISTED."""
+    return json.dumps(list(values))
 
 
 class Database:

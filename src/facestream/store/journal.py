@@ -19,12 +19,13 @@ class Extension(NamedTuple):
     last_box: Box
 
 
-class Track(BaseModel):
+class Track(NamedTuple):
     """One face followed across slices on one camera, kept while its visit is open."""
 
     sightings: list[SightingId]
-    candidates: list[PersonId] = []
+    candidates: list[PersonId]
     """The best of its shortlists so far, for the second look."""
+    crowding: float
 
 
 class WriterState(BaseModel):

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from facestream.records import Box, Link, PersonId, Reason, Sighting, SightingId
+from facestream.records import LONGEST_SIGHTING, Box, Link, PersonId, Reason, Sighting, SightingId
 from facestream.store.contract import (
     ENTRIES_AT_ONCE,
     JOURNAL_LENGTH,
@@ -20,12 +20,13 @@ from facestream.store.contract import (
     StaleWriterError,
     Store,
     Timeline,
-    in_batches,
 )
 from facestream.store.crops import CropFiles, Location
-from facestream.store.database import Database
+from facestream.store.database import LISTED, Database, listed
 from facestream.store.journal import Entry, Receipt
 from facestream.store.locks import try_lock
+from facestream.store.sqlite_codes import SqliteCodes
+from facestream.store.sqlite_people import SqlitePeople
 from facestream.times import DAY, END_OF_TIME, Clock, Spans, Time
 
 DATABASE_NAME = "records.sqlite"
@@ -34,20 +35,22 @@ _SIGHTINGS = f"SELECT {_COLUMNS}, person, reason, score, threshold, indexed FROM
 _LOCATIONS = f"SELECT stored / {DAY}, crop_offset, crop_length FROM sightings"
 # The plus signs stop SQLite from choosing an index for these conditions.
 _RETAINED = "+person IS NOT NULL AND +stored > ?"
-_LISTED = "IN (SELECT value FROM json_each(?))"
 _TOUCHING = (
     "FROM receipts WHERE source = ?1 AND end >= ?2 AND start BETWEEN "
     "ifnull((SELECT max(start) FROM receipts WHERE source = ?1 AND start <= ?2), ?2) AND ?3"
 )
 _BOX = struct.Struct("<4i")
-_CODES = "SELECT day, sighting, code FROM codes WHERE"
+# Up to this many people, a report reads everyone, which gives it its totals.
+_READ_WHOLE = 20_000
 
 
 class SqliteStore(Store):
-    def __init__(self, folder: Path, horizon: Clock) -> None:
+    def __init__(self, folder: Path, horizon: Clock, visit_gap: Time) -> None:
         self._folder, self._horizon = folder, horizon
         self._database = Database(folder / DATABASE_NAME)
         self._crops = CropFiles(folder / "crops")
+        self._codes = SqliteCodes(self._database, folder / "codes")
+        self._people = SqlitePeople(self._database, visit_gap)
         self._log_holds_removed = False
 
     def close(self) -> None:
@@ -78,13 +81,7 @@ class SqliteStore(Store):
             self._database.change(
                 f"INSERT OR IGNORE INTO sightings ({_COLUMNS}, crop_offset, crop_length) VALUES (?{', ?' * 12})", rows
             )
-            for day, ids, batch in codes:
-                self._database.change(
-                    # A code in a new space needs no hiding, since nothing is searched until all have one.
-                    "INSERT INTO codes (sighting, day, space, code) VALUES (?1, ?2, ?3, ?4) "
-                    "ON CONFLICT DO UPDATE SET space = ?3, code = ?4 WHERE space != ?3",
-                    ((named, day, space, code.tobytes()) for named, code in zip(ids, batch, strict=True)),
-                )
+            self._codes.put(codes, space)
 
     def append(self, entry: Entry) -> None:
         claim = (
@@ -97,9 +94,14 @@ class SqliteStore(Store):
     def apply(self, entry: Entry) -> None:
         change = self._database.change
         self._crops.wipe(
-            map(Location._make, self._database.rows(f"{_LOCATIONS} WHERE id {_LISTED}", _list(entry.removed)))
+            map(Location._make, self._database.rows(f"{_LOCATIONS} WHERE id {LISTED}", listed(entry.removed)))
         )
         with self._database.transaction():
+            touched = listed([*entry.links, *entry.extensions, *entry.removed])
+            owners = self._database.rows(
+                f"SELECT person FROM sightings WHERE +person NOT NULL AND id {LISTED}", touched
+            )
+            people = {person for (person,) in owners} | {link.person for link in entry.links.values()}
             change(
                 "UPDATE sightings SET person = ?, reason = ?, score = ?, threshold = ? WHERE id = ?",
                 ((*link, sighting) for sighting, link in entry.links.items()),
@@ -109,9 +111,10 @@ class SqliteStore(Store):
                 ((end, _BOX.pack(*box), sighting) for sighting, (end, box) in entry.extensions.items()),
             )
             change("UPDATE sightings SET indexed = 1 WHERE id = ?", zip(entry.indexed))
-            change("UPDATE codes SET live = 1 WHERE sighting = ?", zip(entry.indexed))
+            self._codes.publish([*entry.indexed, *entry.recoded])
             change("DELETE FROM sightings WHERE id = ?", zip(entry.removed))
-            change("DELETE FROM codes WHERE sighting = ?", zip(entry.removed))
+            self._codes.remove(entry.removed)
+            self._people.refresh(people)
             change("DELETE FROM receipts WHERE source = ?", zip(entry.withdrawn))
             for receipt in entry.receipts:
                 self._add_receipt(receipt)
@@ -122,6 +125,8 @@ class SqliteStore(Store):
             change("DELETE FROM journal WHERE number <= ?", [(entry.number - JOURNAL_LENGTH,)])
         if entry.removed:
             self._trim_crops()
+        if entry.removed or entry.refitted:
+            self._codes.drop_empty_days()
         self._log_holds_removed |= bool(entry.removed)
         self.tidy()
 
@@ -146,7 +151,7 @@ class SqliteStore(Store):
         self._crops.wipe(map(Location._make, self._database.rows(f"{_LOCATIONS} WHERE person IS NULL")))
         with self._database.transaction():
             self._database.change("DELETE FROM sightings WHERE person IS NULL")
-            self._database.change("DELETE FROM codes WHERE live = 0")
+            self._codes.recover()
         self._trim_crops()
         self._log_holds_removed = not self._database.flush_log()
 
@@ -155,10 +160,10 @@ class SqliteStore(Store):
             self._log_holds_removed = not self._database.flush_log()
 
     def sightings(self, ids: Collection[SightingId]) -> list[Sighting]:
-        return list(self._retained(f"AND id {_LISTED}", _list(ids)))
+        return list(self._retained(f"AND id {LISTED}", listed(ids)))
 
     def sightings_of(self, people: Collection[PersonId]) -> list[Sighting]:
-        return list(self._retained(f"AND person {_LISTED}", _list(people)))
+        return list(self._retained(f"AND person {LISTED}", listed(people)))
 
     def sightings_from(self, source: str) -> list[Sighting]:
         spans = self.receipts(source).spans
@@ -173,15 +178,30 @@ class SqliteStore(Store):
         return list(map(_sighting, self._database.rows(query, self.horizon(), limit)))
 
     def owners(self, ids: Collection[SightingId]) -> dict[SightingId, PersonId]:
-        query = f"SELECT id, person FROM sightings WHERE {_RETAINED} AND id {_LISTED}"
-        return dict(self._database.rows(query, self.horizon(), _list(ids)))
+        query = f"SELECT id, person FROM sightings WHERE {_RETAINED} AND id {LISTED}"
+        return dict(self._database.rows(query, self.horizon(), listed(ids)))
 
-    def timelines(self) -> Iterator[Timeline]:
-        return self._timelines("")
+    def timelines(self, *, ranked: bool = False) -> Iterator[Timeline]:
+        if not ranked or len(self._people) <= _READ_WHOLE:
+            yield from self._timelines("")
+            return
+        for ranks in self._people.pages():
+            found = {timeline.person: timeline for timeline in self._timelines(f"AND person {LISTED}", listed(ranks))}
+            yield from (found[person]._replace(rank=rank) for person, rank in ranks.items() if person in found)
 
     def people_outside(self, start: Time | None, end: Time | None, most: int) -> list[Timeline]:
-        outside = f"SELECT DISTINCT person FROM sightings WHERE {_RETAINED} AND (start <= ? OR start > ?) LIMIT ?"
-        return list(self._timelines(f"AND person IN ({outside})", self.horizon(), start, end, most))
+        # By the index of ends: a sighting that began by `start` has ended within the longest length of one.
+        select, people = f"SELECT person FROM sightings WHERE {_RETAINED} AND", set[PersonId]()
+        for bound, condition in (
+            (start, f"end <= ?2 + {LONGEST_SIGHTING} AND start <= ?2"),
+            (end, "end > ?2 AND start > ?2"),
+        ):
+            query = f"{select} {condition}"
+            for (person,) in () if bound is None else self._database.rows(query, self.horizon(), bound):
+                if len(people) == most:
+                    break
+                people.add(person)
+        return list(self._timelines(f"AND person {LISTED}", listed(people)))
 
     def newest_capture(self, not_after: Time) -> Time | None:
         query = f"SELECT end FROM sightings WHERE {_RETAINED} AND start <= ? ORDER BY end DESC LIMIT 1"
@@ -189,20 +209,17 @@ class SqliteStore(Store):
         return newest
 
     def count_people(self) -> int:
-        return int(
-            self._database.value(f"SELECT count(DISTINCT person) FROM sightings WHERE {_RETAINED}", self.horizon())
-        )
+        return len(self._people)
 
     def crop(self, sighting: SightingId) -> bytes | None:
         found = list(self._database.rows(f"{_LOCATIONS} WHERE {_RETAINED} AND id = ?", self.horizon(), sighting))
         return self._crops.read(Location(*found[0])) if found else None
 
     def codes(self, space: str) -> Iterator[CodeBatch]:
-        query = f"{_CODES} live = 1 AND day >= ? AND space = ? ORDER BY day, rowid"
-        return in_batches(self._database.rows(query, self.horizon() // DAY, space))
+        return self._codes.since(self.horizon() // DAY, space)
 
     def codes_of(self, ids: Collection[SightingId]) -> Iterator[CodeBatch]:
-        return in_batches(self._database.rows(f"{_CODES} +live = 1 AND sighting {_LISTED}", _list(ids)))
+        return self._codes.of(ids)
 
     def receipts(self, source: str, since: Time = -END_OF_TIME) -> Spans:
         return Spans(self._database.rows(f"SELECT start, end {_TOUCHING} ORDER BY start", source, since, END_OF_TIME))
@@ -248,10 +265,6 @@ class SqliteStore(Store):
             used = self._database.value(last, day) or 0
             if used < size or not used:
                 self._crops.cut(day, used)
-
-
-def _list(values: Collection[object]) -> str:
-    return json.dumps(list(values))
 
 
 def _sighting(row: Any) -> Sighting:

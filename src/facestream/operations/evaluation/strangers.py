@@ -11,7 +11,7 @@ from facestream.records import Box, Floats, Link, PersonId, Reason, Sighting, Si
 from facestream.store.contract import CodeBatch
 from facestream.store.journal import Entry
 from facestream.store.sqlite import SqliteStore
-from facestream.times import END_OF_TIME
+from facestream.times import END_OF_TIME, SECOND
 
 # Each block has a seed of its own, so any stranger can be drawn again instead of being kept.
 _BLOCK, _BLOCKS_AT_ONCE = 32, 256
@@ -43,7 +43,7 @@ class Strangers:
 
 class CrowdedStore(SqliteStore):
     def __init__(self, folder: Path, strangers: Strangers, fit: Fit) -> None:
-        super().__init__(folder, lambda: -END_OF_TIME)
+        super().__init__(folder, lambda: -END_OF_TIME, SECOND)
         self._strangers = strangers
         self.relinked: dict[SightingId, Link] = {}
         """Strangers whom the writer took for somebody else."""

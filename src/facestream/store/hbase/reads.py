@@ -69,7 +69,7 @@ class HBaseReads(Store):
         found, horizon = self.cells(ids, "person", "time").items(), self.horizon()
         return {id_: cells["person"].decode() for id_, cells in found if json.loads(cells["time"])[2] > horizon}
 
-    def timelines(self) -> Iterator[Timeline]:
+    def timelines(self, *, ranked: bool = False) -> Iterator[Timeline]:
         # Someone whose rank changes during the scan could come twice.
         seen: set[PersonId] = set()
         for page in self.tables.pages(Table.ORDER, BY_RANK, BY_RANK + _LAST):

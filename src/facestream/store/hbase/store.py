@@ -61,7 +61,9 @@ class HBaseStore(HBaseReads):
                 self._evidence.sightings[sighting.id] = rows.sighting_cells(sighting) | {"crop": location}
                 content += crop
         for day, ids, batch in codes:
-            self._evidence.codes |= {id_: (day, space, code.tobytes()) for id_, code in zip(ids, batch, strict=True)}
+            self._evidence.codes |= {
+                int(id_): (day, space, code.tobytes()) for id_, code in zip(ids, batch, strict=True)
+            }
         self._commits.announce(list(files))
         for segment, content in files.items():
             self._segments.write(segment, bytes(content))

@@ -1,0 +1,128 @@
+"""The tracks whose visits are still open, by camera and by person. A busy site has a thousand of them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, KeysView
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from facestream.identity.gallery import Gallery
+from facestream.identity.matching import best_rows
+from facestream.records import Floats, PersonId, Sighting
+from facestream.store.journal import Track
+from facestream.times import Time
+
+
+@dataclass(eq=False, slots=True)
+class OpenTrack:
+    sightings: list[Sighting]
+    candidates: list[PersonId] = field(default_factory=list)
+    crowding: float = 0
+    """What its thresholds rise by, for resembling many."""
+    filed_under: PersonId = ""
+
+    @property
+    def last(self) -> Sighting:
+        return self.sightings[-1]
+
+
+class _Templates:
+    """People's templates as the rows of one array."""
+
+    def __init__(self) -> None:
+        self._people: list[PersonId] = []
+        self._rows: dict[PersonId, int] = {}
+        self._array = np.empty((0, 0), np.float32)
+
+    def put(self, person: PersonId, template: Floats | None) -> None:
+        if template is not None:
+            if self._rows.setdefault(person, len(self._people)) == len(self._people):
+                self._people.append(person)
+            if len(self._people) > len(self._array):
+                self._array = np.resize(self._array, (2 * len(self._people), len(template)))
+            self._array[self._rows[person]] = template
+        elif (row := self._rows.pop(person, None)) is not None and (last := self._people.pop()) != person:
+            self._people[row], self._rows[last], self._array[row] = last, row, self._array[len(self._people)]
+
+    def most_like(self, vector: Floats, count: int, floor: float) -> list[PersonId]:
+        rows = best_rows(self._array[: len(self._people)], vector, count, floor) if self._people else {}
+        return [self._people[row] for row in rows]
+
+
+class OpenTracks:
+    """Dictionaries stand in for ordered sets, so that a restarted writer meets everything in the same order."""
+
+    def __init__(self, saved: Iterable[Track], gallery: Gallery) -> None:
+        """Sightings that are no longer retained are left out."""
+        self._all: dict[OpenTrack, None] = {}
+        self._on_camera: dict[str, dict[OpenTrack, None]] = defaultdict(dict)
+        self._of_person: dict[PersonId, dict[OpenTrack, None]] = defaultdict(dict)
+        self._ends: dict[PersonId, Time] = {}
+        self._gallery, self._templates, self._stale = gallery, _Templates(), set[PersonId]()
+        saved = list(saved)
+        gallery.sightings([id_ for track in saved for id_ in track.sightings])
+        for track in saved:
+            if sightings := gallery.sightings(track.sightings):
+                self.add(OpenTrack(sightings, track.candidates, track.crowding))
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    @property
+    def people(self) -> KeysView[PersonId]:
+        return self._ends.keys()
+
+    def saved(self) -> list[Track]:
+        return [Track([s.id for s in track.sightings], track.candidates, track.crowding) for track in self._all]
+
+    def on(self, camera: str) -> Iterable[OpenTrack]:
+        return self._on_camera.get(camera, ())
+
+    def of(self, person: PersonId) -> list[OpenTrack]:
+        return list(self._of_person.get(person, ()))
+
+    def visit_of(self, person: PersonId) -> list[Sighting]:
+        return [sighting for track in self._of_person.get(person, ()) for sighting in track.sightings]
+
+    def most_like(self, vector: Floats, count: int, floor: float) -> list[PersonId]:
+        """The best `count`, and all who reach `floor`."""
+        templates = self._gallery.templates_of(self._stale & self.people)
+        for person in self._stale:
+            self._templates.put(person, templates.get(person))
+        self._stale.clear()
+        return self._templates.most_like(vector, count, floor)
+
+    def add(self, track: OpenTrack) -> None:
+        self._all[track] = self._on_camera[track.last.camera][track] = None
+        self.changed(track)
+
+    def changed(self, track: OpenTrack) -> None:
+        """After it has grown, or gone to another person."""
+        before, track.filed_under = track.filed_under, track.last.person
+        self._of_person[before].pop(track, None)
+        self._of_person[track.filed_under][track] = None
+        for person in (before, track.filed_under):
+            self._stale.add(person)
+            if self._of_person[person]:
+                self._ends[person] = max(own.last.end for own in self._of_person[person])
+            else:
+                del self._of_person[person]
+                self._ends.pop(person, None)
+
+    def ended(self, reached: Callable[[str], Time], gap: Time) -> list[PersonId]:
+        """Those who have been out of sight of their cameras for longer than `gap`, the earliest first."""
+        limits = {camera: reached(camera) - gap for camera in self._on_camera}
+        latest = max(limits.values(), default=0)
+        return [
+            person
+            for end, person in sorted((end, person) for person, end in self._ends.items() if end < latest)
+            if all(end < limits[track.last.camera] for track in self._of_person[person])
+        ]
+
+    def close(self, person: PersonId) -> None:
+        del self._ends[person]
+        self._stale.add(person)
+        for track in self._of_person.pop(person):
+            del self._all[track], self._on_camera[track.last.camera][track]
+            if not self._on_camera[track.last.camera]:
+                del self._on_camera[track.last.camera]

@@ -1,0 +1,110 @@
+"""Codes in main memory, searched by the C kernels."""
+
+import mmap
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facestream.index import _hamming
+from facestream.records import Codes, Neighbours
+
+_Segment: TypeAlias = tuple[NDArray[np.uint32], int, int]
+
+_LANES = 16
+# Untouched pages of a chunk cost no memory, so a small index stays small.
+_CHUNK_CODES = 1 << 20
+_HUGE_PAGE, _CODES_AT_ONCE = 2 << 20, 1 << 13
+# Below this many comparisons, waking a thread costs more than it saves.
+_COMPARISONS_PER_THREAD = 1 << 17
+
+
+class CpuCodes:
+    """Blocks of 16 codes, as planes of words, in chunks that never move."""
+
+    def __init__(self, bits: int, threads: int) -> None:
+        self.count, self.kernel = 0, _hamming.kernels()[0]
+        self._words, self._threads = -(-bits // 32), threads
+        self._chunks: list[NDArray[np.uint32]] = []
+        self._mapped: mmap.mmap | None = None
+
+    def add(self, codes: Codes) -> None:
+        while len(codes):
+            used = self.count % _CHUNK_CODES
+            if not used:
+                self._mapped = mmap.mmap(-1, _CHUNK_CODES * self._words * 4, mmap.MAP_PRIVATE)
+                self._chunks.append(np.frombuffer(self._mapped, np.uint32).reshape(-1, self._words, _LANES))
+            taken, codes = np.split(codes, [_CHUNK_CODES - used])
+            self._ask_for_huge_pages(used + len(taken))
+            for first in range(0, len(taken), _CODES_AT_ONCE):
+                self._write(used + first, self._as_words(taken[first : first + _CODES_AT_ONCE]))
+            self.count += len(taken)
+
+    def blank(self, rows: Iterable[int]) -> None:
+        for row in rows:
+            chunk, within = divmod(row, _CHUNK_CODES)
+            self._chunks[chunk][within // _LANES, :, within % _LANES] = 0
+
+    def search(self, queries: Codes, k: int) -> Neighbours:
+        words, count = self._as_words(queries), self.count
+        shares = max(min(self._threads, count * len(words) // _COMPARISONS_PER_THREAD), 1)
+        edges = [count * n // shares // _LANES * _LANES for n in range(shares)] + [count]
+        pending = [
+            _helpers(self._threads - 1).submit(self._scan, edges[n], edges[n + 1], words, k) for n in range(1, shares)
+        ]
+        own = self._scan(0, edges[1], words, k)
+        return nearest_of([own, *(future.result() for future in pending)], k) if pending else own
+
+    def _scan(self, start: int, end: int, queries: NDArray[np.uint32], k: int) -> Neighbours:
+        segments: list[_Segment] = []
+        k = min(k, end - start)
+        while start < end:
+            chunk, within = divmod(start, _CHUNK_CODES)
+            length = min(end - start, _CHUNK_CODES - within)
+            segments.append((self._chunks[chunk][within // _LANES :], length, start))
+            start += length
+        distances, rows = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), np.int64)
+        _hamming.search(self.kernel, tuple(segments), self._words, queries, k, distances, rows)
+        return distances, rows
+
+    def _write(self, first: int, words: NDArray[np.uint32]) -> None:
+        chunk, head = self._chunks[-1], min(-first % _LANES, len(words))
+        block, whole = -(-first // _LANES), (len(words) - head) // _LANES
+        chunk[first // _LANES, :, first % _LANES :][:, :head] = words[:head].T
+        middle, tail = np.split(words[head:], [whole * _LANES])
+        chunk[block : block + whole] = middle.reshape(whole, _LANES, self._words).transpose(0, 2, 1)
+        if len(tail):
+            chunk[block + whole, :, : len(tail)] = tail.T
+
+    def _ask_for_huge_pages(self, codes: int) -> None:
+        """They speed up the scan, but only pages that will be full get them, or a small index would waste one."""
+        length = codes * self._words * 4 // _HUGE_PAGE * _HUGE_PAGE
+        if self._mapped and length and hasattr(mmap, "MADV_HUGEPAGE"):
+            with suppress(OSError):
+                self._mapped.madvise(mmap.MADV_HUGEPAGE, 0, length)
+
+    def _as_words(self, codes: Codes) -> NDArray[np.uint32]:
+        if padding := self._words * 4 - codes.shape[1]:
+            codes = np.pad(codes, ((0, 0), (0, padding)))
+        return np.require(np.ascontiguousarray(codes).view(np.uint32), requirements="A")
+
+
+def nearest_of(parts: Sequence[Neighbours], k: int) -> Neighbours:
+    """Merge searches of several parts; the earlier part wins a tie."""
+    distances, rows = np.hstack([part[0] for part in parts]), np.hstack([part[1] for part in parts])
+    order = np.arange(len(rows))[:, None], distances.argsort(axis=1, kind="stable")[:, :k]
+    return distances[order], rows[order]
+
+
+@cache
+def _helpers(count: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(count, thread_name_prefix="hamming")
+
+
+# A forked child inherits the pools but not their threads.
+os.register_at_fork(after_in_child=_helpers.cache_clear)

@@ -1,0 +1,169 @@
+"""Codes on a CUDA card, searched by the kernels of hamming.cu through PyCUDA."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facestream.errors import FacestreamError, needs_extra
+from facestream.records import Codes, Neighbours
+
+MOST_BITS, MOST_K = 2048, 1024
+# These four are the kernels' own.
+_THREADS, _WARP, _ROW_BITS, _CHUNK_CODES = 256, 32, 40, 1 << 20
+_QUAD_BYTES, _SHARED_KEY_BYTES = 16, 32 * 1024
+_SHORTEST_SPAN, _BLOCKS_A_PROCESSOR = 2048, 8
+_QUERIES_A_LAUNCH = 256
+
+
+def compile_kernels(quads: int, architecture: int) -> bytes:
+    """A cubin, for an architecture such as 90. This needs no card."""
+    with needs_extra("cuda"):
+        from cuda.bindings import nvrtc
+    source = (files("facestream.index") / "hamming.cu").read_bytes()
+    _, program = nvrtc.nvrtcCreateProgram(source, b"hamming.cu", 0, [], [])
+    try:
+        options = [b"-DQUADS=%d" % quads, b"--gpu-architecture=sm_%d" % architecture]
+        if nvrtc.nvrtcCompileProgram(program, len(options), options)[0] != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+            nvrtc.nvrtcGetProgramLog(program, log := bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1]))
+            raise FacestreamError(f"cannot compile the search for sm_{architecture}: {log.rstrip(bytes(1)).decode()}")
+        nvrtc.nvrtcGetCUBIN(program, cubin := bytearray(nvrtc.nvrtcGetCUBINSize(program)[1]))
+        return bytes(cubin)
+    finally:
+        nvrtc.nvrtcDestroyProgram(program)
+
+
+class Card:
+    """The first card that CUDA_VISIBLE_DEVICES leaves, in the context that PyTorch and CuPy use too."""
+
+    def __init__(self) -> None:
+        try:
+            with needs_extra("cuda"):
+                from pycuda import driver
+        except ImportError as error:
+            raise FacestreamError(f"device 'cuda' needs an NVIDIA GPU and its driver: {error}") from None
+        self.driver, self._lock = driver, threading.RLock()
+        self._kernels: dict[int, tuple[Any, Any]] = {}
+        self._scratch: dict[str, tuple[int, Any]] = {}
+        try:
+            driver.init()
+            self.device = driver.Device(0)
+            self._context = self.device.retain_primary_context()
+        except driver.Error as error:
+            raise FacestreamError(f"device 'cuda' needs an NVIDIA GPU, and none is usable: {error}") from None
+        self.processors: int = self.device.get_attribute(driver.device_attribute.MULTIPROCESSOR_COUNT)
+
+    @contextmanager
+    def in_use(self) -> Iterator[Any]:
+        """A context belongs to one thread at a time."""
+        with self._lock:
+            self._context.push()
+            try:
+                yield self.driver
+            except self.driver.Error as error:
+                raise FacestreamError(f"the GPU: {error}") from None
+            finally:
+                self._context.pop()
+
+    def kernels(self, quads: int) -> tuple[Any, Any]:
+        if quads not in self._kernels:
+            major, minor = self.device.compute_capability()
+            module = self.driver.module_from_buffer(compile_kernels(quads, 10 * major + minor))
+            self._kernels[quads] = module.get_function("scan"), module.get_function("merge")
+        return self._kernels[quads]
+
+    def scratch(self, name: str, size: int) -> Any:
+        """Kept between searches, because allocating takes longer than a small search."""
+        if self._scratch.get(name, (0,))[0] < size:
+            self._scratch[name] = 2 * size, self.driver.mem_alloc(2 * size)
+        return self._scratch[name][1]
+
+
+@cache
+def card() -> Card:
+    return Card()
+
+
+class GpuCodes:
+    """Rows padded to whole quads, in chunks that never move."""
+
+    def __init__(self, bits: int) -> None:
+        if bits > MOST_BITS:
+            raise ValueError(f"on device 'cuda', codes have at most {MOST_BITS} bits, not {bits}")
+        self._card, self._quads = card(), -(-bits // (8 * _QUAD_BYTES))
+        self._row_bytes = self._quads * _QUAD_BYTES
+        self._chunks: list[Any] = []
+        self._addresses: Any = None
+        self.count, self.kernel = 0, "cuda"
+        with self._card.in_use():
+            self._scan, self._merge = self._card.kernels(self._quads)
+
+    def add(self, codes: Codes) -> None:
+        with self._card.in_use() as driver:
+            while len(codes):
+                if self.count == len(self._chunks) * _CHUNK_CODES:
+                    chunks = [*self._chunks, driver.mem_alloc(_CHUNK_CODES * self._row_bytes)]
+                    self._addresses = driver.to_device(np.array([int(chunk) for chunk in chunks], np.uint64))
+                    self._chunks = chunks
+                taken, codes = np.split(codes, [_CHUNK_CODES - self.count % _CHUNK_CODES])
+                driver.memcpy_htod(self._address(self.count), self._padded(taken))
+                self.count += len(taken)
+
+    def blank(self, rows: Iterable[int]) -> None:
+        with self._card.in_use() as driver:
+            for row in rows:
+                driver.memset_d8(self._address(int(row)), 0, self._row_bytes)
+
+    def search(self, queries: Codes, k: int) -> Neighbours:
+        if k > MOST_K:
+            raise ValueError(f"on device 'cuda', k is at most {MOST_K}, not {k}")
+        keys = np.zeros((len(queries), k), np.uint64)
+        with self._card.in_use():
+            for first in range(0, len(queries) if k else 0, _QUERIES_A_LAUNCH):
+                some = slice(first, first + _QUERIES_A_LAUNCH)
+                keys[some] = self._nearest_keys(self._padded(queries[some]), k)[:, :k]
+        return (keys >> _ROW_BITS).astype(np.int32), (keys & (1 << _ROW_BITS) - 1).astype(np.int64)
+
+    def _nearest_keys(self, queries: Codes, k: int) -> NDArray[np.uint64]:
+        driver, count, group = self._card.driver, len(queries), _power_of_two(max(k, _WARP))
+        slots = _power_of_two(2 * group + _THREADS)
+        batch = min(count, _SHARED_KEY_BYTES // (4 * slots))
+        # Spans as long as still fill the card, since each starts with no K-th to discard by.
+        blocks = self._card.processors * _BLOCKS_A_PROCESSOR
+        span = min(max(_power_of_two(-(-self.count // blocks)), _SHORTEST_SPAN), _CHUNK_CODES)
+        lists = -(-self.count // span)
+        on_card = self._card.scratch("queries", queries.nbytes)
+        source, target = (self._card.scratch(name, count * lists * group * 8) for name in ("lists", "merged"))
+        driver.memcpy_htod(on_card, queries)
+        self._scan(
+            *(self._addresses, np.uint64(self.count), np.uint32(span), on_card),
+            *map(np.uint32, (count, batch, k, group, slots)),
+            source,
+            block=(_THREADS, 1, 1),
+            grid=(lists, -(-count // batch)),
+            shared=batch * (self._row_bytes + 4 * slots + 8),
+        )
+        while lists > 1:
+            fan_in = min(_power_of_two(lists), _SHARED_KEY_BYTES // (8 * group))
+            sets, sizes = -(-lists // fan_in), map(np.uint32, (lists, fan_in, group))
+            self._merge(source, *sizes, target, block=(_THREADS, 1, 1), grid=(sets, count), shared=8 * fan_in * group)
+            source, target, lists = target, source, sets
+        keys = np.empty((count, group), np.uint64)
+        driver.memcpy_dtoh(keys, source)
+        return keys
+
+    def _address(self, row: int) -> int:
+        return int(self._chunks[row // _CHUNK_CODES]) + row % _CHUNK_CODES * self._row_bytes
+
+    def _padded(self, codes: Codes) -> Codes:
+        missing = self._row_bytes - codes.shape[1]
+        return np.ascontiguousarray(np.pad(codes, ((0, 0), (0, missing))) if missing else codes)
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
