@@ -13,7 +13,7 @@ smoke: models
 	@$(BIN)/facestream demo --models .cache/models
 
 test: .venv/.dev models
-	$(BIN)/pytest -m "not cluster"
+	$(BIN)/pytest -m "not cluster" -n 2
 	$(if $(SERVERS_MISSING),@echo "Skipping the cluster tests; not on PATH: $(SERVERS_MISSING)";,tools/sandbox --) \
 		$(BIN)/pytest -m cluster
 
@@ -27,6 +27,8 @@ accuracy: models
 
 bench: .venv/.dev models
 	$(BIN)/python benchmarks/error_rates.py $(SHARED) .cache/models
+	$(BIN)/python benchmarks/search.py
+	$(BIN)/python benchmarks/reference_site.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/whole_job.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/cluster.py $(SHARED) .cache/models
 

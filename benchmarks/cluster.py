@@ -115,7 +115,7 @@ def inside(videos: Path, run_seconds: float) -> None:
     footage = []
     for path in sorted(videos.glob("*/*.mp4")):
         with open_video(path) as video:
-            footage.append([to_jpeg(frame.image) for frame in video.frames(0, RATE, Spans(), None)])
+            footage.append([to_jpeg(frame.image) for frame in video.frames(0, RATE, 40, Spans(), None)])
     frames = sum(map(len, footage))
     alone, full = frames / run_seconds, drain_backlog(videos, frames)
     print(f"run: {alone:.1f} frames a second. Topology: {full:.1f}, {full / alone:.2f} of it.", flush=True)

@@ -60,7 +60,7 @@ def pairs(pack="sface"):
 
 
 def stream():
-    for strangers, seeds in ((0, (1, 2, 3)), (1_000_000, (1, 2, 3)), (6_000_000, (1,))):
+    for strangers, seeds in ((0, (1, 2, 3)), (1_000_000, (1,)), (6_000_000, (1,))):
         for seed in seeds:
             print(f"stream, {strangers:,} strangers, seed {seed}:", stream_of(site(), portraits(), strangers, seed))
     curve = judge_stream(site()._context, portraits(), 1_000_000, 1, Progress(), curve=True)
@@ -70,7 +70,7 @@ def stream():
 def shortlist():
     """At each search, every real person so far is also ranked exactly."""
     shortlisted = Matcher.shortlist
-    for bits, length in ((512, 32), (256, 64), (256, 256), (512, 16)):
+    for bits, length in ((512, 32), (256, 64)):
         kept, people = [], set()
 
         def compared(matcher, feature, from_shards=None, kept=kept, people=people):

@@ -6,9 +6,11 @@ python benchmarks/search.py [memory faiss avx2 restart]
 import os
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from functools import partial
 from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -92,17 +94,22 @@ def draw(points):
 
 
 def memory():
-    some, process = random_codes(10_000, BITS), psutil.Process()
     for size in SIZES:
-        index, before = DayIndex(BITS), process.memory_info().rss
-        for first in range(0, size, len(some)):
-            index.add(first * DAYS // size, range(first, first + len(some)), some)
-        index.search(some[:1], K)
-        used, needed = process.memory_info().rss - before, size * (BITS // 8 + 8)
-        began = time.perf_counter()
-        index.drop_days_before(1)
-        dropped = 1e3 * (time.perf_counter() - began)
-        print(f"{size:>11,} codes in {DAYS} days: {used / needed - 1:+.1%} over codes and ids; drop: {dropped:.0f} ms")
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            fresh.submit(_memory, size).result()
+
+
+def _memory(size):
+    some, process = random_codes(10_000, BITS), psutil.Process()
+    index, before = DayIndex(BITS), process.memory_info().rss
+    for first in range(0, size, len(some)):
+        index.add(first * DAYS // size, range(first, first + len(some)), some)
+    index.search(some[:1], K)
+    used, needed = process.memory_info().rss - before, size * (BITS // 8 + 8)
+    began = time.perf_counter()
+    index.drop_days_before(1)
+    dropped = 1e3 * (time.perf_counter() - began)
+    print(f"{size:>11,} codes in {DAYS} days: {used / needed - 1:+.1%} over codes and ids; drop: {dropped:.0f} ms")
 
 
 def restart():

@@ -1,8 +1,9 @@
-"""`facestream run` beside the plain OpenCV loop on the same scene, and its memory on ten times the footage.
+"""`facestream run` beside the plain OpenCV loop and beside decoding alone; its memory on ten times the footage.
 
 python benchmarks/whole_job.py SHARED MODELS
 """
 
+import runpy
 import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -13,12 +14,33 @@ from measuring import Cost, measure
 
 # NumPy's idle threads spin and take a core from OpenCV. The yardstick should not pay for that.
 BASELINE_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
+DECODE = """
+import multiprocessing, sys, av
+def decode(path):
+    with av.open(path) as video:
+        video.streams.video[0].codec_context.thread_count = 1
+        for _ in video.decode(video=0):
+            pass
+multiprocessing.get_context("fork").Pool().map(decode, sys.argv[1:], 1)
+"""
 NAME = "%Y%m%dT%H%M%SZ"
 
 
 def count(videos: Path, models: Path) -> Cost:
     with TemporaryDirectory() as data:
         return measure([sys.executable, "-m", "facestream", "run", videos, "--data", data, "--models", models])
+
+
+def decode(videos: Path) -> Cost:
+    return measure([sys.executable, "-c", DECODE, *sorted(videos.glob("*/*.mp4"))])
+
+
+def film_empty_corridor(shared: Path, target: Path) -> None:
+    """The scene's hall and grain with nobody in it, as long as the scene."""
+    scene, path = runpy.run_path(str(shared / "tools/scene.py")), target / "first/20250303T120000Z.mp4"
+    scene["draw"].__globals__["draw"] = lambda *_: None
+    photo = str(next((shared / "data/faces").glob("*/*")))
+    scene["film"](path, [scene["Passage"]("", photo, "", 0, 0, 0, 68)], 0, 1)
 
 
 def repeat_footage(videos: Path, target: Path, times: int) -> None:
@@ -49,6 +71,12 @@ def main(shared: Path, models: Path) -> None:
     )
     show("facestream again", after := count(videos, models))
     print(f"facestream is {2 * baseline.seconds / (before.seconds + after.seconds):.1f} times as fast")
+    show("decoding alone", decode(videos))
+    with TemporaryDirectory() as short, TemporaryDirectory() as empty:
+        film_empty_corridor(shared, Path(short))
+        repeat_footage(Path(short), Path(empty), 10)
+        show("an empty corridor", count(Path(empty), models))
+        show("decoding that alone", decode(Path(empty)))
     with TemporaryDirectory() as longer:
         repeat_footage(videos, Path(longer), 10)
         show("facestream, 10 times the footage", count(Path(longer), models))

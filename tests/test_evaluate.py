@@ -46,7 +46,7 @@ def test_a_fold_is_judged_at_the_threshold_of_the_others():
         ("aaab", ["x", "y", "y", "z"], {}, (0, 1 / 2, 1 / 2)),
         ("aaa", [None, None, "x"], {}, (0, 1, 0)),
         ("ab", ["stranger 1", "y"], {}, (1 / 2, 0, 1 / 2)),
-        ("aa", ["x", "x"], {7: "x"}, (1 / 2, 0, 0)),
+        ("aa", ["x", "x"], {7: "x"}, (1 / 3, 0, 0)),
     ],
 )
 def test_the_scores(labels, records, taken_over, expected):
@@ -112,7 +112,7 @@ def test_strangers_are_searched_and_raise_the_threshold(site, few):
     """Drawn from the faces of only five people, some of them are bound to pass for those."""
     alone, among = (site.evaluate_stream(few, strangers=strangers) for strangers in (0, 50_000))
     assert (alone.wrong_person, alone.missed_return, alone.threshold) == (0, 0, 0.38)
-    assert (among.threshold > 0.49, among.wrong_person > 0) == (True, True)
+    assert (among.threshold > 0.49, 0 < among.wrong_person <= 1) == (True, True)
     assert site.report().people == []
 
 

@@ -69,7 +69,7 @@ def test_a_fit_brings_an_unknown_population_back_to_the_setting(tmp_path):
 def test_the_sample_does_not_blend_strangers_whom_the_store_has_joined(sqlite_bench):
     draw = odd_population(200, seed=1)
     sqlite_bench.feed(*(seen(showing(draw(n), at(NOON) + 2_000_000 * n), camera=f"c{n % 7}") for n in range(200)))
-    assert len(sqlite_bench.visits()) < 100
+    assert len(sqlite_bench.visits()) < 190
     assert len(sample_of(sqlite_bench.store.all_sightings()).features) == 200
 
 

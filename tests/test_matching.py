@@ -141,3 +141,14 @@ def test_someone_who_has_expired_since_the_last_sweep_matches_nobody(sqlite_benc
     sqlite_bench.now += 30 * SECOND
     sqlite_bench.passes(0, LATER + HOUR)
     assert sqlite_bench.visits() == [1, 1]
+
+
+def test_faces_that_all_resemble_each_other_are_not_linked_wholesale(sqlite_bench):
+    """As under masks: strangers score 0.25 on average, and many pairs pass the calibration's threshold."""
+    own = unit(np.random.default_rng(0).standard_normal((300, 128), np.float32))
+    masked = unit(0.5 * look(0) + 0.87 * own)
+    assert np.mean(np.triu(masked @ masked.T, 1).max(axis=0) > 0.42) > 0.5
+    sqlite_bench.feed(*(seen(face(view, at(NOON) + n * MINUTE)) for n, view in enumerate(masked)))
+    sqlite_bench.passes(unit(masked[-1] + 0.5 * look(1)), LATER)
+    *strangers, returning = (sighting.reason for sighting in sqlite_bench.export())
+    assert (len(strangers) - strangers.count("new") <= 6, returning) == (True, "match")

@@ -59,7 +59,7 @@ class Identifier:
         ended = self.tracks.ended(reached, self._visit_gap)
         for person in ended:
             visit, candidates = self.tracks.visit_of(person), self._candidates_for(person)
-            needed = self._matcher.threshold(CLOSING) + self._crowding_of(person)
+            needed = self._matcher.threshold(CLOSING, self._crowding_of(person))
             self.index_visit(visit)
             self.tracks.close(person)
             if len(self._gallery.sightings_of(person)) > len(visit):
@@ -155,11 +155,13 @@ class Identifier:
 
     def _choose(self, ranked: Sequence[Match], own: Sequence[Sighting], crowding: float) -> tuple[Match | None, float]:
         """A track that matches someone in view is part of their visit, which has had its first search."""
-        needed = self._matcher.threshold() + crowding
+        needed = self._matcher.threshold(raised_by=crowding)
         in_view = (match for match in ranked if set(self.tracks.visit_of(match.person)).difference(own))
         if (company := self._matcher.accept(in_view, own, needed)) is None:
             return self._matcher.accept(ranked, own, needed), needed
-        more = self._matcher.threshold(share_of_later_search(len({*self.tracks.visit_of(company.person), *own}))) + crowding
+        more = self._matcher.threshold(
+            share_of_later_search(len({*self.tracks.visit_of(company.person), *own})), crowding
+        )
         better = self._matcher.accept(ranked[: ranked.index(company)], own, more)
         return (better, more) if better else (company, needed)
 
@@ -169,7 +171,7 @@ class Identifier:
         if len(visit) > len(self.tracks.visit_of(person)):
             return
         ranked = self._matcher.rank(self._gallery.mean_vector(visit), self._candidates_for(person))
-        needed = self._matcher.threshold(share_of_later_search(len(visit))) + self._crowding_of(person)
+        needed = self._matcher.threshold(share_of_later_search(len(visit)), self._crowding_of(person))
         if match := self._matcher.accept(ranked, visit, needed):
             for track in self.tracks.of(person):
                 self._move_track(track, Link(match.person, Reason.SECOND_LOOK, match.score, needed))

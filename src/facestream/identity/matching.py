@@ -30,13 +30,11 @@ class Matcher:
         self.index = index
         self._settings = settings
 
-    def threshold(self, share: float = FIRST_TRACK) -> float:
-        return threshold(self.calibration, len(self.gallery), self._settings.false_match_rate, share)
+    def threshold(self, share: float = FIRST_TRACK, raised_by: float = 0) -> float:
+        return threshold(self.calibration, len(self.gallery), self._settings.false_match_rate, share, raised_by)
 
     def crowding(self, ranked: Sequence[Match]) -> float:
-        if len(ranked) < CANDIDATES_KEPT:
-            return 0
-        return crowding(self.calibration, len(self.gallery), CANDIDATES_KEPT, ranked[CANDIDATES_KEPT - 1].score)
+        return crowding(self.calibration, len(self.gallery), [match.score for match in ranked], CANDIDATES_KEPT)
 
     def shortlist(self, feature: Floats, from_shards: Shortlist | None = None) -> set[PersonId]:
         found = self.index.nearest(self.space.codes(self.space.vectors(feature)), from_shards)

@@ -1,5 +1,6 @@
 """The score that a match needs. It rises with the crowd, because every person searched is a chance to be wrong."""
 
+from collections.abc import Sequence
 from math import exp, log, sqrt
 from statistics import NormalDist
 
@@ -8,6 +9,8 @@ from facestream.records import Calibration
 # How a visit's searches share its rate of false matches. A track's searches count as one, since each undoes the last.
 FIRST_TRACK, CLOSING = 0.8, 0.1
 _OTHER_TRACKS = 0.1
+# The best few may be one person on several records, who must still be able to match one of them.
+_SHALLOWEST, _MOST_CROWDING = 4, 0.25
 
 
 def share_of_later_search(sightings: int) -> float:
@@ -15,17 +18,22 @@ def share_of_later_search(sightings: int) -> float:
     return _OTHER_TRACKS / (sightings * (sightings - 1))
 
 
-def threshold(calibration: Calibration, people: int, false_match_rate: float, share: float = FIRST_TRACK) -> float:
+def threshold(
+    calibration: Calibration, people: int, false_match_rate: float, share: float = FIRST_TRACK, crowding: float = 0
+) -> float:
     """The score that some stranger among `people` reaches with this share of `false_match_rate`."""
-    return max(calibration.floor, score_at(calibration, share * false_match_rate / max(people, 1)))
+    return max(calibration.floor, score_at(calibration, share * false_match_rate / max(people, 1)) + crowding)
 
 
-def crowding(calibration: Calibration, people: int, rank: int, score: float) -> float:
-    """By how much a face's `rank`th best score is above what the calibration expects of `people` strangers.
+def crowding(calibration: Calibration, people: int, best_scores: Sequence[float], deepest: int) -> float:
+    """By how much a face's runners-up score above what the calibration expects of `people` strangers.
 
     Masks, poor light or an unfamiliar population make a face resemble many. Its threshold rises by as much.
     """
-    return max(score - score_at(calibration, rank / people), 0) if people >= 3 * rank else 0
+    rank = min(deepest, people // 2)
+    if not _SHALLOWEST <= rank <= len(best_scores):
+        return 0
+    return min(max(best_scores[rank - 1] - score_at(calibration, rank / people), 0), _MOST_CROWDING)
 
 
 def score_at(calibration: Calibration, pair_rate: float) -> float:

@@ -72,11 +72,14 @@ class SpanJob:
     start: Time
     end: Time
     rate: float
+    smallest_face: int
     covered: Spans
 
     def __call__(self, stage: Stage[Product]) -> Outcome[Product]:
         with open_video(self.path) as video:
-            frames = video.frames(self.recording.start, self.rate, self.covered, (self.start, self.end))
+            frames = video.frames(
+                self.recording.start, self.rate, self.smallest_face, self.covered, (self.start, self.end)
+            )
             slices = cut(frames, self.recording.source, self.recording.camera, self.rate, (self.start, self.end))
             return Outcome([stage(*piece) for piece in slices], video.damaged)
 
@@ -101,11 +104,11 @@ def jobs_for(file: Inspection, recording: Recording, covered: Spans, settings: S
     elif file.key_frames:
         for start, end in _spans(file, recording):
             if not covered.covers(start, end):
-                yield SpanJob(file.path, recording, start, end, rate, covered)
+                yield SpanJob(file.path, recording, start, end, rate, settings.smallest_face, covered)
     else:
         try:
             with open_video(file.path, threads=0 if settings.workers > 2 else 1) as video:
-                frames = video.frames(recording.start, rate, covered, None)
+                frames = video.frames(recording.start, rate, settings.smallest_face, covered, None)
                 for piece in cut(frames, recording.source, recording.camera, rate, (recording.start, recording.end)):
                     yield FramesJob(*piece)
                 damaged = video.damaged

@@ -20,6 +20,8 @@ Result = TypeVar("Result")
 
 _COMMAND = "import sys; sys.path[:] = sys.argv[1:]; from facestream.local.worker import serve; serve()"
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# Otherwise glibc hands each frame's memory back to the system, and faults it in again for the next.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 _ATTEMPTS = 2
 
 
@@ -70,7 +72,7 @@ class WorkerPool:
                     [sys.executable, "-c", _COMMAND, *sys.path],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
-                    env=os.environ | _ONE_THREAD,
+                    env=_KEEP_MEMORY | os.environ | _ONE_THREAD,
                     start_new_session=True,
                 )
             return process

@@ -44,7 +44,7 @@ def search_photo(context: Context, photo: Path) -> SearchResult:
     entry = context.store.last_entry()
     in_view = matcher.gallery.owners([track.sightings[-1] for track in entry.state.tracks] if entry else [])
     ranked = matcher.rank(matcher.space.vectors(face.feature), matcher.shortlist(face.feature) | in_view)
-    window, needed, matches = choose_window(context), matcher.threshold() + matcher.crowding(ranked), []
+    window, needed, matches = choose_window(context), matcher.threshold(raised_by=matcher.crowding(ranked)), []
     for person, score in ranked:
         if score >= needed:
             with suppress(UnknownPersonError):  # erased or joined to another meanwhile

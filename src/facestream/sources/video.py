@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
+from itertools import groupby
 from pathlib import Path
 
 import av
@@ -15,7 +16,8 @@ from av.video.reformatter import VideoReformatter
 
 from facestream.errors import UnreadableError
 from facestream.records import Fingerprint, Frame, Image
-from facestream.sources.slicing import sample
+from facestream.sources.slicing import sample, slice_start
+from facestream.sources.stillness import Stillness
 from facestream.times import SECOND, Spans, Time
 
 # A playlist or script saved under a video's name would make FFmpeg open other files and addresses.
@@ -85,11 +87,21 @@ class Video:
             duration, tuple(sorted(key_frames)), self._created(), cut_short, Fingerprint(packets - 1, whole), has_grown
         )
 
-    def frames(self, origin: Time, rate: float, covered: Spans, span: tuple[Time, Time] | None) -> Iterator[Frame]:
-        """Sampled frames of the whole video or of one span, with the first frame taken to be at `origin`."""
+    def frames(
+        self, origin: Time, rate: float, smallest_face: int, covered: Spans, span: tuple[Time, Time] | None
+    ) -> Iterator[Frame]:
+        """Sampled frames of the whole video or of one span, with the first frame taken to be at `origin`.
+
+        Within a slice, a frame that shows nothing new shares the image of the one before.
+        """
         pictures = self.pictures(None if span is None else (span[0] - origin, span[1] - origin))
-        for moment, picture in sample(((origin + offset, picture) for offset, picture in pictures), rate, covered):
-            yield Frame(moment, self.upright(picture))
+        sampled = sample(((origin + offset, picture) for offset, picture in pictures), rate, covered)
+        for _, of_slice in groupby(sampled, key=lambda timed: slice_start(timed[0])):
+            stillness, image = Stillness(smallest_face), None
+            for moment, picture in of_slice:
+                if not stillness.shows_nothing_new(picture) or image is None:
+                    image = self.upright(picture)
+                yield Frame(moment, image)
 
     def pictures(self, span: tuple[Time, Time] | None = None) -> Iterator[tuple[Time, av.VideoFrame]]:
         if span and span[0] > 0:

@@ -2,10 +2,14 @@
 
 import json
 import time
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
+import numpy as np
 import streamparse
 from streamparse import Stream
 
@@ -123,17 +127,49 @@ class HashBolt(_SpaceBolt):
 
 
 class SearchBolt(Bolt):
+    """A thread searches while tuples go on arriving, so a backlog is searched in one pass over the codes."""
+
     outputs = ("key", "shortlists")
+    auto_ack = auto_anchor = False
+
+    def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
+        self._thread, self._steps = ThreadPoolExecutor(1), deque[Future[None]]()
+        self._waiting: deque[Any] = deque()
 
     @cached_property
     def _shard(self) -> Shard:
         return Shard(self.site.store, self.settings, *self.share)
 
     def process(self, tup: Any) -> None:
-        if not self._shard.holds(tup.values.space):
-            raise ServiceError(_REFITTING)
-        shortlists = self._shard.search(wire.unpack_codes(tup.values.codes))
-        self.emit([tup.values.key, json.dumps([shortlist._asdict() for shortlist in shortlists])])
+        self._waiting.append(tup)
+        self._steps.append(self._thread.submit(self._search_waiting))
 
     def process_tick(self, tup: Any) -> None:
-        self._shard.follow_journal()
+        while self._steps and self._steps[0].done():
+            # An error that is not one of ours ends the bolt here.
+            self._steps.popleft().result()
+        self._steps.append(self._thread.submit(self._follow_journal))
+        self.ack(tup)
+
+    def _follow_journal(self) -> None:
+        try:
+            self._shard.follow_journal()
+        except FacestreamError as error:
+            self.complain(error)
+
+    def _search_waiting(self) -> None:
+        if not (batch := [self._waiting.popleft() for _ in range(len(self._waiting))]):
+            return
+        try:
+            if not all(self._shard.holds(tup.values.space) for tup in batch):
+                raise ServiceError(_REFITTING)
+            codes = [wire.unpack_codes(tup.values.codes) for tup in batch]
+            found = iter(self._shard.search(np.vstack(codes)))
+        except FacestreamError as error:
+            self.complain(error)
+            for tup in batch:
+                self.fail(tup)
+            return
+        for tup, own in zip(batch, codes, strict=True):
+            self.emit([tup.values.key, json.dumps([s._asdict() for s in islice(found, len(own))])], anchors=[tup])
+            self.ack(tup)

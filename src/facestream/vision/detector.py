@@ -1,13 +1,17 @@
 """Finding faces with YuNet: a cheap pass over the shrunken frame, then a close look at the faces that matter."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from math import prod
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from facestream.records import Box, Floats, Image
+from facestream.vision.motion import Motion
 from facestream.vision.pack import Model
 from facestream.vision.runtimes import load_network
 
@@ -18,6 +22,8 @@ _LEVEL_STEP = 6
 _LOWEST_SCORE = 0.5
 _SAME_FACE_OVERLAP = 0.6
 _CLOSE_UP_SIDE, _CLOSE_UP_FACE = 128, 80
+# A network is compiled for each size, so there are few. A call costs as much as this many pixels more.
+_TILE_SIDES, _CALL_PIXELS = (96, 128, 160, 192, 256), 96 * 96
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,25 +34,80 @@ class Detection:
     score: float
 
 
+class _Level(NamedTuple):
+    """A shrunken frame."""
+
+    pixels: Image
+    padded: Image
+    to_frame: Floats
+
+    @classmethod
+    def of(cls, image: Image, scale: float, to_frame: Floats | float = 1) -> "_Level":
+        height, width = image.shape[:2]
+        pixels = resized(image, size := (max(round(width * scale), 1), max(round(height * scale), 1)))
+        padded = cv2.copyMakeBorder(pixels, 0, -size[1] % 32, 0, -size[0] % 32, cv2.BORDER_CONSTANT)
+        return cls(pixels, np.asarray(padded), np.array([width / size[0], height / size[1]], np.float32) * to_frame)
+
+    def scaled(self, box: Box) -> Box:
+        """A box of the frame here, without what lies outside."""
+        across, down = self.to_frame.tolist()
+        left, top = max(round(box.x / across), 0), max(round(box.y / down), 0)
+        right = min(round((box.x + box.width) / across), self.padded.shape[1])
+        return Box(left, top, right - left, min(round((box.y + box.height) / down), len(self.padded)) - top)
+
+
 class Detector:
     def __init__(self, model: Model, path: Path, smallest_face: int) -> None:
-        self._network = lru_cache(maxsize=16)(partial(load_network, model, path))
+        self._network = lru_cache(maxsize=24)(partial(load_network, model, path))
         self._scale = min(1.0, _SMALLEST_FOUND / smallest_face)
 
-    def detect(self, image: Image, *, still: bool) -> list[Detection]:
-        """Every face, roughly. Photos come in all sizes, so a `still` does not get a network compiled for its own."""
-        height, width = image.shape[:2]
-        scale = max(self._scale, min(1.0, _LARGEST_FOUND / max(height, width)))
-        found, shrunk = [], image
-        while True:
-            shrunk = resized(shrunk, (max(round(width * scale), 1), max(round(height * scale), 1)))
-            padded = window(shrunk, Box(0, 0, -(-shrunk.shape[1] // 32) * 32, -(-shrunk.shape[0] // 32) * 32))
-            network = self._network(None if still else (padded.shape[0], padded.shape[1]))
-            to_frame = np.array([width / shrunk.shape[1], height / shrunk.shape[0]], np.float32)
-            found += _decode(network(padded), padded.shape[1], to_frame, np.zeros(2, np.float32))
-            if min(shrunk.shape[:2]) <= _LARGEST_FOUND:
-                return _distinct(found)
-            scale /= _LEVEL_STEP
+    def detect(self, images: Sequence[Image], *, still: bool) -> list[list[Detection]]:
+        """Every face in each of a slice's frames, roughly. After the first, only where something has changed."""
+        found: list[list[Detection]] = []
+        motion = None
+        for n, image in enumerate(images):
+            if n and image is images[n - 1]:
+                found.append(found[-1])
+                continue
+            height, width = image.shape[:2]
+            level = _Level.of(image, max(self._scale, min(1.0, _LARGEST_FOUND / max(height, width))))
+            if motion and image.shape == images[n - 1].shape:
+                found.append(self._update(level, motion, found[-1]))
+            else:
+                motion = Motion(level.padded) if len(images) > 1 else None
+                found.append(_distinct(self._everywhere(level, still) + self._close_ups(level, still)))
+        return found
+
+    def _update(self, level: _Level, motion: Motion, before: list[Detection]) -> list[Detection]:
+        boxes = [level.scaled(face.box) for face in before]
+        if not (regions := motion.regions(level.padded, boxes)):
+            return before
+        height, width = level.padded.shape[:2]
+        tiles = [_tile_for(region, width, height) for region in regions]
+        if sum(tile.width * tile.height + _CALL_PIXELS for tile in tiles) >= width * height:
+            return _distinct(self._everywhere(level, False) + self._close_ups(level, False))
+
+        found = [face for face, box in zip(before, boxes, strict=True) if all(r.overlap(box) < 1 for r in regions)]
+        for region, tile in zip(regions, tiles, strict=True):
+            outputs = self._network((tile.height, tile.width))(window(level.padded, tile))
+            in_tile = _decode(outputs, tile.width, level.to_frame, np.array(tile[:2], np.float32) * level.to_frame)
+            # A tile is larger than its region, and may cut through a face that has not moved.
+            found += [face for face in in_tile if region.overlap(level.scaled(face.box)) > 0.5]
+        is_large = any(max(region[2:]) > _LARGEST_FOUND * 3 // 4 for region in regions)
+        return _distinct(found + (self._close_ups(level, False) if is_large else []))
+
+    def _everywhere(self, level: _Level, still: bool) -> list[Detection]:
+        """Photos come in all sizes, so a `still` does not get a network compiled for its own."""
+        height, width = level.padded.shape[:2]
+        outputs = self._network(None if still else (height, width))(level.padded)
+        return _decode(outputs, width, level.to_frame, np.zeros(2, np.float32))
+
+    def _close_ups(self, level: _Level, still: bool) -> list[Detection]:
+        found = []
+        while min(level.pixels.shape[:2]) > _LARGEST_FOUND:
+            level = _Level.of(level.pixels, 1 / _LEVEL_STEP, level.to_frame)
+            found += self._everywhere(level, still)
+        return found
 
     def look_closely(self, image: Image, rough: Detection, *, mirrored: bool = False) -> Detection | None:
         """Detect a face again at the size that suits the network, for exact landmarks. None if it is not there."""
@@ -62,6 +123,14 @@ class Detector:
         found = [_reflected(face, 2 * left + side) for face in found] if mirrored else found
         nearest = min(found, key=lambda face: face.box.distance(rough.box), default=None)
         return nearest if nearest and nearest.box.overlap(rough.box) > _SAME_FACE_OVERLAP else None
+
+
+def _tile_for(region: Box, width: int, height: int) -> Box:
+    """The smallest square that holds a region; or else a column, as a walking body needs; or else the whole."""
+    sizes = [*((side, side) for side in _TILE_SIDES), *((side, height) for side in _TILE_SIDES[1::2]), (width, height)]
+    across, down = min((size for size in sizes if size[0] >= region.width and size[1] >= region.height), key=prod)
+    left, top = region.x + (region.width - across) // 2, region.y + (region.height - down) // 2
+    return Box(max(min(left, width - across), 0), max(min(top, height - down), 0), across, down)
 
 
 def window(image: Image, box: Box) -> Image:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from facestream.errors import UnreadableError
-from facestream.records import Box, Face, Flaw, Floats, Frame, Image, Observation, Slice
+from facestream.records import SLICE_LENGTH, Box, Face, Flaw, Floats, Frame, Image, Observation, Slice
 from facestream.vision import quality
 from facestream.vision.detector import Detection, Detector
 from facestream.vision.embedder import Embedder, align
@@ -23,8 +23,20 @@ _CENTRE = 0.15
 
 
 @dataclass(frozen=True, slots=True)
+class _View:
+    """One frame's face, looked at closely and aligned."""
+
+    glimpse: Glimpse
+    detection: Detection
+    mirrored: bool
+    crop: Image
+    worth: float
+    flaw: Flaw | None
+
+
+@dataclass(frozen=True, slots=True)
 class _Shot:
-    """One frame's face, embedded."""
+    """A view, embedded."""
 
     box: Box
     quality: float
@@ -70,7 +82,7 @@ class Observer:
 
     def detect(self, frames: Sequence[Frame], *, still: bool = False) -> tuple[list[list[Glimpse]], list[Flaw]]:
         """The paths that are worth embedding, and why the others are not."""
-        paths = follow(frames, [self._detector.detect(frame.image, still=still) for frame in frames])
+        paths = follow(frames, self._detector.detect([frame.image for frame in frames], still=still))
         least = self._smallest_face * _SIZE_ALLOWANCE
         large = [path for path in paths if max(quality.size(glimpse.detection) for glimpse in path) >= least]
         return large, [Flaw.SMALL] * (len(paths) - len(large))
@@ -83,34 +95,43 @@ class Observer:
     def _faces_along(self, path: list[Glimpse]) -> list[Face]:
         """Embed the best frame of each half, one of them mirrored, which evens out the model's errors.
 
-        If they disagree, the path passed from one face to another.
+        If they disagree, the path passed from one face to another. If their very pixels agree, one will do.
         """
         halves = path[: len(path) // 2] or path, path[len(path) // 2 :]
         first, second = (max(half, key=lambda glimpse: quality.promise(glimpse.detection)) for half in halves)
-        shots = [shot for shot in (self._shoot(second), self._shoot(first, mirrored=True)) if shot]
-        if not shots:
+        # By turns, so that a track has both kinds even if each slice embeds only its later half.
+        turn = bool(second.frame.time // SLICE_LENGTH % 2) and first is not second
+        views = [view for view in (self._view(second, turn), self._view(first, not turn)) if view]
+        if first is not second and len(views) == 2 and quality.look_the_same(views[0].crop, views[1].crop):
+            views = [max(views, key=lambda view: (view.flaw is None, view.worth))]
+        if not (shots := list(map(self._shoot, views))):
             return []
         if first is second or shots[0].feature @ shots[-1].feature >= self._same_face:
             return [_fuse(path, shots)]
 
         runs: list[tuple[list[Glimpse], list[_Shot]]] = []
         for glimpse in path:
-            if shot := self._shoot(glimpse):
+            if view := self._view(glimpse, False):
+                shot = self._shoot(view)
                 if not runs or runs[-1][1][-1].feature @ shot.feature < self._same_face:
                     runs.append(([], []))
                 runs[-1][0].append(glimpse)
                 runs[-1][1].append(shot)
         return [_fuse(*run) for run in runs]
 
-    def _shoot(self, glimpse: Glimpse, *, mirrored: bool = False) -> _Shot | None:
+    def _view(self, glimpse: Glimpse, mirrored: bool) -> _View | None:
         image = glimpse.frame.image
         detection = self._detector.look_closely(image, glimpse.detection, mirrored=mirrored)
         if detection is None:
             return None
         crop = align(image, detection.landmarks)
-        worth, flaw = quality.assess(detection, image, crop, self._smallest_face)
-        feature, strength = self._embedder.embed(image, detection, crop, mirrored=mirrored)
-        return _Shot(glimpse.in_whole_frame(_within(detection.box, image)), worth * strength, flaw, crop, feature)
+        return _View(glimpse, detection, mirrored, crop, *quality.assess(detection, image, crop, self._smallest_face))
+
+    def _shoot(self, view: _View) -> _Shot:
+        image = view.glimpse.frame.image
+        feature, strength = self._embedder.embed(image, view.detection, view.crop, mirrored=view.mirrored)
+        box = view.glimpse.in_whole_frame(_within(view.detection.box, image))
+        return _Shot(box, view.worth * strength, view.flaw, view.crop, feature)
 
 
 def _fuse(path: list[Glimpse], shots: list[_Shot]) -> Face:

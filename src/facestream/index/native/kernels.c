@@ -9,6 +9,14 @@ static inline size_t byte_sum_end(size_t word, size_t words) {
     return words - word < WORDS_PER_BYTE_SUM ? words : word + WORDS_PER_BYTE_SUM;
 }
 
+/* Memory cannot keep up with one query unless it is asked well ahead. Asking past the end is harmless. */
+#define FETCH_AHEAD_BYTES 4096
+
+static inline void fetch_ahead(const uint32_t *block, size_t words) {
+    for (size_t word = 0; word < words; word++)
+        __builtin_prefetch((const void *)((uintptr_t)(block + word * LANES) + FETCH_AHEAD_BYTES));
+}
+
 static inline uint32_t popcount(uint32_t x) {
     x -= (x >> 1) & 0x55555555u;
     x = (x & 0x33333333u) + ((x >> 2) & 0x33333333u);
@@ -39,7 +47,9 @@ static void scan_portable(const uint32_t *blocks, size_t block_count, size_t wor
 AVX512 __attribute__((always_inline)) static inline void scan_avx512_words(
     const uint32_t *blocks, size_t block_count, size_t words, const uint32_t *restrict query, int64_t row, TopK *top) {
     __m512i limit = _mm512_set1_epi32((int)top->limit);
+    const int fetches = top->fetches;
     for (; block_count--; blocks += words * LANES, row += LANES) {
+        if (fetches) fetch_ahead(blocks, words);
         __m512i sum = _mm512_setzero_si512();
         for (size_t word = 0; word < words; word++) {
             __m512i plane = _mm512_loadu_si512(blocks + word * LANES);
@@ -57,8 +67,9 @@ AVX512 __attribute__((always_inline)) static inline void scan_avx512_words(
 
 AVX512 static void scan_avx512(const uint32_t *blocks, size_t block_count, size_t words, const uint32_t *query,
                                int64_t row, TopK *top) {
-    /* A constant length lets the compiler unroll the usual 256 bits. */
+    /* A constant length lets the compiler unroll the usual 256 and 512 bits. */
     if (words == 8) scan_avx512_words(blocks, block_count, 8, query, row, top);
+    else if (words == 16) scan_avx512_words(blocks, block_count, 16, query, row, top);
     else scan_avx512_words(blocks, block_count, words, query, row, top);
 }
 
@@ -83,9 +94,10 @@ AVX2 static inline __m256i distances_avx2(const uint32_t *lanes, size_t words, c
     return sum;
 }
 
-AVX2 static void scan_avx2(const uint32_t *blocks, size_t block_count, size_t words, const uint32_t *query,
-                           int64_t row, TopK *top) {
+AVX2 __attribute__((always_inline)) static inline void scan_avx2_words(
+    const uint32_t *blocks, size_t block_count, size_t words, const uint32_t *restrict query, int64_t row, TopK *top) {
     for (; block_count--; blocks += words * LANES, row += LANES) {
+        if (top->fetches) fetch_ahead(blocks, words);
         __m256i left = distances_avx2(blocks, words, query), right = distances_avx2(blocks + 8, words, query);
         __m256i limit = _mm256_set1_epi32((int)top->limit);
         if (_mm256_movemask_epi8(_mm256_cmpgt_epi32(limit, _mm256_min_epi32(left, right)))) {
@@ -95,6 +107,13 @@ AVX2 static void scan_avx2(const uint32_t *blocks, size_t block_count, size_t wo
             offer_block(top, distances, row);
         }
     }
+}
+
+AVX2 static void scan_avx2(const uint32_t *blocks, size_t block_count, size_t words, const uint32_t *query,
+                           int64_t row, TopK *top) {
+    if (words == 8) scan_avx2_words(blocks, block_count, 8, query, row, top);
+    else if (words == 16) scan_avx2_words(blocks, block_count, 16, query, row, top);
+    else scan_avx2_words(blocks, block_count, words, query, row, top);
 }
 #endif
 
@@ -118,6 +137,7 @@ static void scan_neon(const uint32_t *blocks, size_t block_count, size_t words, 
                       TopK *top) {
     for (; block_count--; blocks += words * LANES, row += LANES) {
         uint32_t distances[LANES];
+        if (top->fetches) fetch_ahead(blocks, words);
         uint32x4_t nearest = vdupq_n_u32(UINT32_MAX);
         for (int lane = 0; lane < LANES; lane += 4) {
             uint32x4_t four = distances_neon(blocks + lane, words, query);

@@ -18,6 +18,7 @@ typedef struct {
    still enter: a later row loses a tie. */
 typedef struct {
     uint32_t limit;
+    int fetches; /* the first query of a batch brings each tile into the cache */
     size_t k, under_limit, count, capacity;
     int64_t end_row; /* lanes from this row on are padding */
     size_t *histogram;

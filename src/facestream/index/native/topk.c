@@ -72,7 +72,7 @@ int search(Scan *scan, const Segment *segments, size_t segment_count, size_t wor
     int allocated = tops && histograms && candidates;
     if (allocated) {
         for (size_t q = 0; q < query_count; q++)
-            tops[q] = (TopK){.limit = (uint32_t)(bins - 1), .k = k, .capacity = capacity,
+            tops[q] = (TopK){.limit = (uint32_t)(bins - 1), .fetches = !q, .k = k, .capacity = capacity,
                              .histogram = histograms + q * bins, .candidates = candidates + q * capacity};
         for (size_t s = 0; s < segment_count; s++) scan_segment(scan, segments[s], words, queries, query_count, tops);
         for (size_t q = 0; q < query_count; q++) write_sorted(&tops[q], distances + q * k, rows + q * k);

@@ -126,7 +126,7 @@ def score(
     for own in earlier.values():
         main = max(filter(None, own), key=lambda record: (own[record], passing[record].total()), default=None)
         exact += main is not None and passing[main].total() == own.total()
-    return wrong / len(labels), missed / max(len(labels) - len(earlier), 1), exact / len(earlier)
+    return wrong / (len(labels) + len(taken_over)), missed / max(len(labels) - len(earlier), 1), exact / len(earlier)
 
 
 class _Share(NamedTuple):

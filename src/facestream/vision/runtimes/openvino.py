@@ -1,23 +1,25 @@
 """OpenVINO, on the CPU, in bfloat16 where the processor has it."""
 
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from facestream.records import Floats, Image
-from facestream.vision.pack import Model
+from facestream.vision.pack import EmbedderModel, Model
 from facestream.vision.runtimes import Network, Size
 
 # Importing OpenVINO sends an analytics event, unless this package cannot be imported.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
+import openvino.passes  # noqa: E402
 
 _CORE = openvino.Core()
 
 
 def load(model: Model, path: Path, size: Size, output: str | None) -> Network:
-    graph = _CORE.read_model(path)
+    graph = _CORE.read_model(path) if isinstance(model, EmbedderModel) else _folded(path).clone()
     results = [_named(graph.outputs, output).get_node()] if output else graph.get_results()
     # Some files declare their weights as inputs too.
     image_input = _named(graph.inputs, model.input).get_node() if model.input else graph.get_parameters()[0]
@@ -41,6 +43,15 @@ def load(model: Model, path: Path, size: Size, output: str | None) -> Network:
         return {name: values[0] for name, values in zip(names, outputs.values(), strict=True)}
 
     return network
+
+
+@cache
+def _folded(path: Path) -> openvino.Model:
+    """A detector is compiled for many sizes, each in half the time once its weights are unpacked."""
+    graph, passes = _CORE.read_model(path), openvino.passes.Manager()
+    passes.register_pass(openvino.passes.ConstantFolding())
+    passes.run_passes(graph)
+    return graph
 
 
 def _named(ports: list[openvino.Output], name: str) -> openvino.Output:

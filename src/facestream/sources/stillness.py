@@ -1,0 +1,35 @@
+"""Noticing, from brightness alone, that a picture shows nothing new, before paying to convert it."""
+
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+
+from facestream.records import Image
+
+_EIGHT_BIT_LUMA = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray")
+# A speck is at most a fifth of the smallest face across, so a face that comes or moves changes many.
+_SPECKS_A_FACE, _FEWEST_SPECKS, _LEAST_CHANGE = 5, 5, 8
+
+
+class Stillness:
+    def __init__(self, smallest_face: int) -> None:
+        self._halvings = min((smallest_face // _SPECKS_A_FACE).bit_length() - 1, 4)
+        self._kept: Image | None = None
+
+    def shows_nothing_new(self, picture: av.VideoFrame) -> bool:
+        """Compared with the last picture that did, so that slow changes add up."""
+        if picture.format.name not in _EIGHT_BIT_LUMA or min(picture.width, picture.height) < 1 << self._halvings:
+            return False
+        luma: Any = picture.planes[0]
+        specks = np.frombuffer(luma, np.uint8).reshape(-1, abs(luma.line_size))[: picture.height, : picture.width]
+        for _ in range(self._halvings):
+            specks = np.asarray(cv2.resize(specks, None, fx=0.5, fy=0.5))
+        is_same = (
+            self._kept is not None
+            and self._kept.shape == specks.shape
+            and int(np.count_nonzero(cv2.absdiff(specks, self._kept) > _LEAST_CHANGE)) < _FEWEST_SPECKS
+        )
+        self._kept = self._kept if is_same else specks
+        return is_same
