@@ -4,7 +4,7 @@ NATIVE := $(wildcard src/facestream/index/native/*)
 SHARED ?= ../shared
 SERVERS_MISSING := $(strip $(foreach program,java mvn redis-server,$(if $(shell command -v $(program)),,$(program))))
 
-.PHONY: demo smoke test lint accuracy accuracy-cluster bench models
+.PHONY: demo smoke test test-one-machine test-cluster lint accuracy accuracy-cluster bench models
 
 demo: .venv/.installed
 	@$(BIN)/facestream demo
@@ -12,8 +12,15 @@ demo: .venv/.installed
 smoke: models
 	@$(BIN)/facestream demo --models .cache/models
 
-test: .venv/.dev models
-	$(BIN)/pytest -m "not cluster" -n 2
+# Side by side, since the cluster's tests mostly wait. They have deadlines, so they get the processor first.
+test: .venv/.dev
+	@$(BIN)/python tools/fetch_test_models.py --facenet
+	@OPENBLAS_NUM_THREADS=1 $(MAKE) --no-print-directory --jobs 2 --output-sync test-one-machine test-cluster
+
+test-one-machine:
+	nice $(BIN)/pytest -m "not cluster" --numprocesses 2
+
+test-cluster:
 	$(if $(SERVERS_MISSING),@echo "Skipping the cluster tests; not on PATH: $(SERVERS_MISSING)";,tools/sandbox --) \
 		$(BIN)/pytest -m cluster
 

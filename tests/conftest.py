@@ -53,7 +53,7 @@ def faces():
 
 @pytest.fixture
 def site(tmp_path, models):
-    with Site(tmp_path / "data", models=models) as opened:
+    with Site(tmp_path / "data", models=models, workers=1) as opened:
         yield opened
 
 

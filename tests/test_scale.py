@@ -31,6 +31,14 @@ def test_a_lost_file_of_codes_loses_nothing(tmp_path, harm):
         assert (bench.visits(), all_codes(bench)[:8], path.stat().st_size) == ([2] * 8 + [1], before[:-1], 18 * 72)
 
 
+def test_a_file_of_codes_that_the_database_does_not_name_is_deleted(sqlite_bench):
+    stray = sqlite_bench.settings.data / "default/codes/2020-01-01-0.codes"
+    stray.parent.mkdir()
+    stray.write_bytes(bytes(72))
+    everyone_passes(sqlite_bench, 0)
+    assert (stray.exists(), len(all_codes(sqlite_bench))) == (False, 9)
+
+
 def test_a_days_file_goes_with_its_last_code(sqlite_bench):
     for day in range(2):
         everyone_passes(sqlite_bench, day)

@@ -46,9 +46,10 @@ def check_scenes(shared: Path, models: Path, scenes: list[Path], *, cluster: boo
 def check_clips(shared: Path, models: Path) -> list[str]:
     with (shared / "data/clips-truth.csv").open() as file:
         truth = list(csv.DictReader(file))
-    with TemporaryDirectory() as data:
+    with TemporaryDirectory() as data, TemporaryDirectory() as clips:
         for hour, row in enumerate(truth):
-            facestream(data, models, "run", shared / "data/clips" / row["clip"], "--start", f"2025-03-03T{hour:02}:00Z")
+            Path(clips, f"20250303T{hour:02}0000Z.mkv").symlink_to((shared / "data/clips" / row["clip"]).absolute())
+        facestream(data, models, "run", clips)
         visits = [row["visits"] for row in json.loads(facestream(data, models, "report", "--format", "json"))]
         labels = defaultdict(set)
         for sighting in map(json.loads, facestream(data, models, "export").splitlines()):

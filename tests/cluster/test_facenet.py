@@ -2,7 +2,6 @@
 
 import pytest
 from fetch_test_models import fetch_facenet
-from filming import HALL_VISITS
 from running import ClusterSite
 
 from facestream import Site
@@ -20,11 +19,11 @@ def test_facenet_counts_before_and_after_a_new_space(tmp_path, hall, portraits, 
 
     cluster("submit")
     try:
-        cluster("feed", hall / "gate-a", "--wait")
+        cluster("feed", min(hall.glob("gate-b/*")), "--wait")
         with Site(config=cluster.config, models=models, code_bits=256) as site:
             keep_code_length(site._context)
-        cluster("feed", hall / "gate-b", "--wait")
-        assert cluster.visits() == HALL_VISITS
+        cluster("feed", max(hall.glob("gate-b/*")), "--wait")
+        assert cluster.visits() == [2, 2]
         with cluster.open() as site:
             store, fit = site._context.store, site._context.fit
             assert {len(sighting.feature) for sighting in store.all_sightings()} == {512}

@@ -1,6 +1,7 @@
 """Codes on a CUDA card, searched by the kernels of hamming.cu through PyCUDA."""
 
 import threading
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -70,6 +71,11 @@ class Card:
             finally:
                 self._context.pop()
 
+    def release(self, *allocations: list[Any]) -> None:
+        with self.in_use():
+            for held in allocations:
+                held.clear()
+
     def kernels(self, quads: int) -> tuple[Any, Any]:
         if quads not in self._kernels:
             major, minor = self.device.compute_capability()
@@ -98,7 +104,9 @@ class GpuCodes:
         self._card, self._quads = card(), -(-bits // (8 * _QUAD_BYTES))
         self._row_bytes = self._quads * _QUAD_BYTES
         self._chunks: list[Any] = []
-        self._addresses: Any = None
+        self._addresses: list[Any] = []
+        # PyCUDA frees only from a thread in which the context is current, and the collector runs in any.
+        weakref.finalize(self, self._card.release, self._chunks, self._addresses).atexit = False
         self.count, self.kernel = 0, "cuda"
         with self._card.in_use():
             self._scan, self._merge = self._card.kernels(self._quads)
@@ -108,8 +116,8 @@ class GpuCodes:
             while len(codes):
                 if self.count == len(self._chunks) * _CHUNK_CODES:
                     chunks = [*self._chunks, driver.mem_alloc(_CHUNK_CODES * self._row_bytes)]
-                    self._addresses = driver.to_device(np.array([int(chunk) for chunk in chunks], np.uint64))
-                    self._chunks = chunks
+                    self._addresses[:] = [driver.to_device(np.array([int(chunk) for chunk in chunks], np.uint64))]
+                    self._chunks[:] = chunks
                 taken, codes = np.split(codes, [_CHUNK_CODES - self.count % _CHUNK_CODES])
                 driver.memcpy_htod(self._address(self.count), self._padded(taken))
                 self.count += len(taken)
@@ -141,7 +149,7 @@ class GpuCodes:
         source, target = (self._card.scratch(name, count * lists * group * 8) for name in ("lists", "merged"))
         driver.memcpy_htod(on_card, queries)
         self._scan(
-            *(self._addresses, np.uint64(self.count), np.uint32(span), on_card),
+            *(*self._addresses, np.uint64(self.count), np.uint32(span), on_card),
             *map(np.uint32, (count, batch, k, group, slots)),
             source,
             block=(_THREADS, 1, 1),

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from datetime import UTC
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,16 +36,19 @@ class CodeFiles:
         with os.fdopen(open_private(self._path(day, space), os.O_CREAT | os.O_WRONLY), "wb") as file:
             file.seek(first_slot * records.itemsize)
             file.write(records.data)
-            file.flush()
+            file.truncate()
             os.fsync(file)
 
-    def read(self, day: int, space: str, count: int, width: int) -> Iterator[CodeBatch]:
-        with self._path(day, space).open("rb") as file:
-            for first in range(0, count, _RECORDS_AT_ONCE):
-                records = np.fromfile(file, _record(width), min(count - first, _RECORDS_AT_ONCE))
-                records = records if records["sighting"].all() else records[records["sighting"] != 0]
-                if len(records):
-                    yield CodeBatch(day, records["sighting"], records["code"])
+    def read(self, day: int, space: str, count: int, width: int) -> Iterator[CodeBatch] | None:
+        """None if the file is missing or short."""
+        try:
+            file = self._path(day, space).open("rb")
+        except FileNotFoundError:
+            return None
+        if os.fstat(file.fileno()).st_size >= count * _record(width).itemsize:
+            return _batches(file, day, count, width)
+        file.close()
+        return None
 
     def wipe(self, day: int, space: str, slots: Iterable[int], width: int) -> None:
         size = _record(width).itemsize
@@ -60,8 +63,21 @@ class CodeFiles:
     def delete(self, day: int, space: str) -> None:
         self._path(day, space).unlink(missing_ok=True)
 
+    def delete_all_but(self, kept: Iterable[tuple[int, str]]) -> None:
+        for path in set(self._folder.glob("*.codes")) - {self._path(*named) for named in kept}:
+            path.unlink()
+
     def _path(self, day: int, space: str) -> Path:
         return self._folder / f"{to_datetime(day * DAY, UTC):%Y-%m-%d}-{space}.codes"
+
+
+def _batches(file: BinaryIO, day: int, count: int, width: int) -> Iterator[CodeBatch]:
+    with file:
+        for first in range(0, count, _RECORDS_AT_ONCE):
+            records = np.fromfile(file, _record(width), min(count - first, _RECORDS_AT_ONCE))
+            records = records if records["sighting"].all() else records[records["sighting"] != 0]
+            if len(records):
+                yield CodeBatch(day, records["sighting"], records["code"])
 
 
 def _record(width: int) -> np.dtype[Any]:

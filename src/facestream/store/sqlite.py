@@ -153,6 +153,7 @@ class SqliteStore(Store):
             self._database.change("DELETE FROM sightings WHERE person IS NULL")
             self._codes.recover()
         self._trim_crops()
+        self._codes.drop_empty_days()
         self._log_holds_removed = not self._database.flush_log()
 
     def tidy(self) -> None:

@@ -66,16 +66,14 @@ class SqliteCodes:
     def drop_empty_days(self) -> None:
         for day, space in list(self._database.rows("SELECT day, space FROM code_days")):
             if not self._database.value(f"SELECT 1 FROM codes WHERE {_OF_DAY} LIMIT 1", day, space):
-                self._files.delete(day, space)
                 self._database.change("DELETE FROM code_days WHERE day = ? AND space = ?", [(day, space)])
+        self._files.delete_all_but(self._database.rows("SELECT day, space FROM code_days"))
 
     def since(self, first_day: int, space: str) -> Iterator[CodeBatch]:
         query = "SELECT day, count, width FROM code_days WHERE day >= ? AND space = ? ORDER BY day"
         for day, count, width in list(self._database.rows(query, first_day, space)):
-            if self._files.holds(day, space, count, width):
-                yield from self._files.read(day, space, count, width)
-            else:
-                yield from in_batches(self._database.rows(f"{_ROWS} {_OF_DAY} ORDER BY slot", day, space))
+            rows = self._database.rows(f"{_ROWS} {_OF_DAY} ORDER BY slot", day, space)
+            yield from self._files.read(day, space, count, width) or in_batches(rows)
 
     def of(self, ids: Collection[SightingId]) -> Iterator[CodeBatch]:
         return in_batches(

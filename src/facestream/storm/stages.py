@@ -1,6 +1,7 @@
 """The spout, and the bolts up to the writer. Each wraps a stage that `run` uses too."""
 
 import json
+import os
 import time
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -26,7 +27,7 @@ from facestream.storm import wire
 from facestream.storm.base import Bolt, Component
 from facestream.storm.intake import Intake, age_of
 
-_PAUSE_SECONDS = 1
+_PAUSE_SECONDS, _SLICES_A_SEARCH = 1, 64
 _REFITTING = "the site is changing to a new space; slices wait in Kafka meanwhile"
 
 
@@ -126,7 +127,7 @@ class HashBolt(_SpaceBolt):
         self.emit([tup.values.key, tup.values.slice, tup.values.faces])
 
 
-class SearchBolt(Bolt):
+class SearchBolt(_SlowBolt):
     """A thread searches while tuples go on arriving, so a backlog is searched in one pass over the codes."""
 
     outputs = ("key", "shortlists")
@@ -135,6 +136,8 @@ class SearchBolt(Bolt):
     def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
         self._thread, self._steps = ThreadPoolExecutor(1), deque[Future[None]]()
         self._waiting: deque[Any] = deque()
+        self._followed = time.monotonic()
+        self._following = self._thread.submit(self._follow_journal)
 
     @cached_property
     def _shard(self) -> Shard:
@@ -145,11 +148,17 @@ class SearchBolt(Bolt):
         self._steps.append(self._thread.submit(self._search_waiting))
 
     def process_tick(self, tup: Any) -> None:
-        while self._steps and self._steps[0].done():
-            # An error that is not one of ours ends the bolt here.
-            self._steps.popleft().result()
-        self._steps.append(self._thread.submit(self._follow_journal))
         self.ack(tup)
+        # An error that is not one of ours ends the bolt here.
+        while self._steps and self._steps[0].done():
+            self._steps.popleft().result()
+        if self._following.done():
+            self._following.result()
+            self._following, self._followed = self._thread.submit(self._follow_journal), time.monotonic()
+        elif time.monotonic() - self._followed > self.storm_conf["topology.subprocess.timeout.secs"]:
+            # Storm cannot tell, since this thread answers its heartbeats. An ordinary exit would wait for the other.
+            self.warn("the search has hung; restarting")
+            os._exit(1)
 
     def _follow_journal(self) -> None:
         try:
@@ -158,18 +167,18 @@ class SearchBolt(Bolt):
             self.complain(error)
 
     def _search_waiting(self) -> None:
-        if not (batch := [self._waiting.popleft() for _ in range(len(self._waiting))]):
-            return
-        try:
-            if not all(self._shard.holds(tup.values.space) for tup in batch):
-                raise ServiceError(_REFITTING)
-            codes = [wire.unpack_codes(tup.values.codes) for tup in batch]
-            found = iter(self._shard.search(np.vstack(codes)))
-        except FacestreamError as error:
-            self.complain(error)
-            for tup in batch:
+        batch = []
+        for _ in range(min(len(self._waiting), _SLICES_A_SEARCH)):
+            tup = self._waiting.popleft()
+            try:
+                self.refuse_if_stale(tup)
+                if not self._shard.holds(tup.values.space):
+                    raise ServiceError(_REFITTING)
+                batch.append((tup, wire.unpack_codes(tup.values.codes)))
+            except FacestreamError as error:
+                self.complain(error)
                 self.fail(tup)
-            return
-        for tup, own in zip(batch, codes, strict=True):
-            self.emit([tup.values.key, json.dumps([s._asdict() for s in islice(found, len(own))])], anchors=[tup])
+        found = iter(self._shard.search(np.vstack([codes for _, codes in batch])) if batch else ())
+        for tup, codes in batch:
+            self.emit([tup.values.key, json.dumps([s._asdict() for s in islice(found, len(codes))])], anchors=[tup])
             self.ack(tup)
