@@ -70,7 +70,7 @@ def stream():
 def shortlist():
     """At each search, every real person so far is also ranked exactly."""
     shortlisted = Matcher.shortlist
-    for bits, length in ((512, 32), (256, 64)):
+    for bits, length in ((512, 24), (256, 64)):
         kept, people = [], set()
 
         def compared(matcher, feature, from_shards=None, kept=kept, people=people):

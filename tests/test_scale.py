@@ -65,7 +65,7 @@ def test_the_ranking_gives_the_report_that_reading_everyone_does(sqlite_bench, m
     whole = [bench.report(**own) for own in choices]
     assert bench.store.count_people() == len(bench.visits(window="all"))
 
-    monkeypatch.setattr("facestream.store.sqlite._READ_WHOLE", 0)
+    monkeypatch.setattr("facestream.store.sqlite._SMALL_SITE", 0)
     ranked = [bench.report(**own) for own in choices]
     assert ranked[0].total_people is None
     for one, other in zip(whole, ranked, strict=True):
@@ -74,6 +74,15 @@ def test_the_ranking_gives_the_report_that_reading_everyone_does(sqlite_bench, m
             other.visits_before,
             other.visits_after,
         )
+
+
+def test_a_large_site_that_reads_ahead_counts_and_erases_as_a_small_one(sqlite_bench, monkeypatch):
+    monkeypatch.setattr("facestream.store.sqlite._SMALL_SITE", 0)
+    for hour in range(2):
+        everyone_passes(sqlite_bench, hour)
+    feature = next(sqlite_bench.store.all_sightings()).feature.tobytes()
+    sqlite_bench.erase(next(sqlite_bench.export()).person)
+    assert (sqlite_bench.visits(), feature in sqlite_bench.bytes_on_disk()) == ([2] * 8, False)
 
 
 def test_a_backlog_is_searched_in_fewer_passes_than_it_has_faces(site, busy, monkeypatch):

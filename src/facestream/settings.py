@@ -60,7 +60,7 @@ class Settings(BaseSettings):
     smallest_face: int = Field(40, ge=16, le=1000)
     false_match_rate: float = Field(0.003, ge=1e-9, le=0.1)
     code_bits: int = Field(512, ge=64, le=2048, multiple_of=32)
-    shortlist_length: int = Field(32, ge=4, le=1024)
+    shortlist_length: int = Field(24, ge=4, le=1024)
     shortlist_distance: int | None = Field(None, ge=0, le=2048)
 
     visit_gap_seconds: float = Field(10, ge=1, le=86_400)

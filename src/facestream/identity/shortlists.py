@@ -94,7 +94,7 @@ class OwnIndex:
     """The whole index. Codes that it foresees are searched in one pass, which costs little more than one of them."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
-        self._shard, self._length = Shard(store, settings), settings.shortlist_length
+        self._store, self._shard, self._length = store, Shard(store, settings), settings.shortlist_length
         self._foreseen: dict[bytes, Shortlist] = {}
         self._added_since: list[tuple[SightingId, Codes]] = []
 
@@ -106,6 +106,7 @@ class OwnIndex:
     def foresee(self, codes: Codes) -> None:
         self._foreseen = dict(zip(map(bytes, codes), self._shard.search(codes), strict=True))
         self._added_since = []
+        self._store.read_ahead([id_ for found in self._foreseen.values() for id_ in found.sightings])
 
     def nearest(self, code: Codes, from_shards: Shortlist | None) -> Shortlist:
         if bytes(code) not in self._foreseen:

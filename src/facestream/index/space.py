@@ -13,6 +13,7 @@ from facestream.index.rotations import random_rotation
 from facestream.records import Codes, Floats
 
 MOST_DIMENSIONS = 256
+_FEW_VECTORS = 256
 
 
 def unit(vectors: Floats) -> Floats:
@@ -20,6 +21,13 @@ def unit(vectors: Floats) -> Floats:
         return np.asarray(vectors / max(math.sqrt(vectors.dot(vectors)), 1e-12), np.float32)
     length = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
     return np.asarray(vectors / np.maximum(length, 1e-12), np.float32)
+
+
+def _times(vectors: Floats, matrix: Floats) -> Floats:
+    """For a few vectors, BLAS would wake its threads, which then spin on the cores that the search needs."""
+    if vectors.size <= _FEW_VECTORS * len(matrix):
+        return np.asarray(np.einsum("...i,ij->...j", vectors, matrix))
+    return vectors @ matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +71,7 @@ class Space:
             raise FacestreamError(
                 f"the embedder gives {features.shape[-1]} values, but the space is for {len(self.mean)}"
             )
-        return unit((unit(features) - self.mean) @ self.projection)
+        return unit(_times(unit(features) - self.mean, self.projection))
 
     def codes(self, vectors: Floats) -> Codes:
-        return np.packbits(vectors @ self.rotation > 0, axis=-1)
+        return np.packbits(_times(vectors, self.rotation) > 0, axis=-1)

@@ -128,6 +128,9 @@ class Store(ABC):
 
     # Reads.
 
+    def read_ahead(self, ids: Sequence[SightingId]) -> None:  # noqa: B027 (a hint that a backend may ignore)
+        """The people of these sightings will be read soon, in this order."""
+
     @abstractmethod
     def sightings(self, ids: Collection[SightingId]) -> list[Sighting]: ...
 

@@ -25,6 +25,7 @@ from facestream.store.crops import CropFiles, Location
 from facestream.store.database import LISTED, Database, listed
 from facestream.store.journal import Entry, Receipt
 from facestream.store.locks import try_lock
+from facestream.store.read_ahead import ReadAhead
 from facestream.store.sqlite_codes import SqliteCodes
 from facestream.store.sqlite_people import SqlitePeople
 from facestream.times import DAY, END_OF_TIME, Clock, Spans, Time
@@ -40,8 +41,8 @@ _TOUCHING = (
     "ifnull((SELECT max(start) FROM receipts WHERE source = ?1 AND start <= ?2), ?2) AND ?3"
 )
 _BOX = struct.Struct("<4i")
-# Up to this many people, a report reads everyone, which gives it its totals.
-_READ_WHOLE = 20_000
+# Up to this many people, the store stays in memory, and a report reads everyone to give its totals.
+_SMALL_SITE = 20_000
 
 
 class SqliteStore(Store):
@@ -51,9 +52,11 @@ class SqliteStore(Store):
         self._crops = CropFiles(folder / "crops")
         self._codes = SqliteCodes(self._database, folder / "codes")
         self._people = SqlitePeople(self._database, visit_gap)
+        self._read_ahead = ReadAhead(folder / DATABASE_NAME)
         self._log_holds_removed = False
 
     def close(self) -> None:
+        self._read_ahead.close()
         self._database.close()
 
     def horizon(self) -> Time:
@@ -160,6 +163,10 @@ class SqliteStore(Store):
         if self._log_holds_removed:
             self._log_holds_removed = not self._database.flush_log()
 
+    def read_ahead(self, ids: Sequence[SightingId]) -> None:
+        if len(self._people) > _SMALL_SITE:
+            self._read_ahead.people_of(ids)
+
     def sightings(self, ids: Collection[SightingId]) -> list[Sighting]:
         return list(self._retained(f"AND id {LISTED}", listed(ids)))
 
@@ -183,7 +190,7 @@ class SqliteStore(Store):
         return dict(self._database.rows(query, self.horizon(), listed(ids)))
 
     def timelines(self, *, ranked: bool = False) -> Iterator[Timeline]:
-        if not ranked or len(self._people) <= _READ_WHOLE:
+        if not ranked or len(self._people) <= _SMALL_SITE:
             yield from self._timelines("")
             return
         for ranks in self._people.pages():

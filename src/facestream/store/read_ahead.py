@@ -1,0 +1,34 @@
+"""Reading rows from the disk on other threads, so that the writer finds them in the system's cache."""
+
+import sqlite3
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+
+from facestream.records import SightingId
+from facestream.store.database import LISTED, listed
+
+_THREADS, _AT_ONCE = 4, 128
+# One row comes back, so SQLite does all of it without the interpreter's lock.
+_TOUCH = (
+    "SELECT sum(other.quality) FROM sightings AS own JOIN sightings AS other ON other.person = own.person "
+    f"WHERE own.id {LISTED}"
+)
+
+
+class ReadAhead:
+    def __init__(self, path: Path) -> None:
+        self._address, self._threads = f"{path.absolute().as_uri()}?mode=ro", ThreadPoolExecutor(_THREADS)
+
+    def people_of(self, ids: Sequence[SightingId]) -> None:
+        for first in range(0, len(ids), _AT_ONCE):
+            self._threads.submit(self._touch, ids[first : first + _AT_ONCE])
+
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
+
+    def _touch(self, ids: Sequence[SightingId]) -> None:
+        # The real read reports whatever is wrong.
+        with suppress(sqlite3.Error), closing(sqlite3.connect(self._address, uri=True)) as connection:
+            connection.execute(_TOUCH, [listed(ids)]).fetchone()
