@@ -42,7 +42,7 @@ class EmbedderModel(Model, frozen=True):
 
 
 class Pack(BaseModel, frozen=True, extra="forbid"):
-    name: str = Field(pattern=r"^[\w.-]{1,64}$")
+    name: str = Field(min_length=1, max_length=100)
     detector: Model
     embedder: EmbedderModel
     space: str | None = None
