@@ -1,8 +1,10 @@
 """Small recordings of real faces, and the command line that counts them."""
 
 import json
+import signal
 import subprocess
 import sys
+from functools import partial
 
 from facestream.demo.film import Walk, frames_of, write_video
 
@@ -39,7 +41,10 @@ class Shell:
         return done
 
     def start(self, *arguments):
-        return subprocess.Popen(command_line(*arguments, *self.site), stderr=subprocess.PIPE, text=True)
+        # A shell's background job ignores Ctrl-C, and its children inherit that.
+        heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        command = command_line(*arguments, *self.site)
+        return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c)
 
     def report(self, *arguments):
         return json.loads(self("report", "--format", "json", *arguments).stdout)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from filming import Shell
-from synthetic import NOON, SPACE, Bench, at, face, look, odd_population, seen, showing
+from synthetic import NOON, SPACE, Bench, at, face, look, odd_population, recalibrate, seen, showing
 from test_shards import Topology
 
 from facestream import FacestreamError
@@ -68,8 +68,9 @@ def test_a_fit_brings_an_unknown_population_back_to_the_setting(tmp_path):
 
 def test_the_sample_does_not_blend_strangers_whom_the_store_has_joined(sqlite_bench):
     draw = odd_population(200, seed=1)
+    recalibrate(sqlite_bench, floor=0.05, dimensions=10_000)
     sqlite_bench.feed(*(seen(showing(draw(n), at(NOON) + 2_000_000 * n), camera=f"c{n % 7}") for n in range(200)))
-    assert len(sqlite_bench.visits()) < 190
+    assert len(sqlite_bench.visits()) < 100
     assert len(sample_of(sqlite_bench.store.all_sightings()).features) == 200
 
 
