@@ -152,7 +152,7 @@ def fit():
 
 
 def facenet():
-    subprocess.run([sys.executable, ROOT / "tools/fetch_test_models.py", "--facenet"], check=True)
+    subprocess.run([sys.executable, ROOT / "tools/fetch_test_models.py", "--all"], check=True)
     pairs("facenet")
     print("stream, facenet:", stream_of(site("facenet", pack="facenet"), portraits(pack="facenet")))
     with patch("facestream.operations.fit.read_portraits", lambda *_: portraits(pack="facenet")):
