@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(wildcard src/facestream/index/native/*)
 SHARED ?= ../shared
+SOCKET_CLIENT := .cache/node/node_modules/socket.io-client
 SERVERS_MISSING := $(strip $(foreach program,java mvn redis-server,$(if $(shell command -v $(program)),,$(program))))
 
 .PHONY: demo smoke test test-one-machine test-cluster lint accuracy accuracy-cluster bench models
@@ -13,7 +14,7 @@ smoke: models
 	@$(BIN)/facestream demo --models .cache/models
 
 # Side by side, since the cluster's tests mostly wait. They have deadlines, so they get the processor first.
-test: .venv/.dev
+test: .venv/.dev $(if $(shell command -v npm),$(SOCKET_CLIENT))
 	@$(BIN)/python tools/fetch_test_models.py --all
 	@OPENBLAS_NUM_THREADS=1 $(MAKE) --no-print-directory --jobs 2 --output-sync test-one-machine test-cluster
 
@@ -36,6 +37,7 @@ bench: .venv/.dev models
 	$(BIN)/python benchmarks/error_rates.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/reference_site.py $(SHARED) .cache/models
+	$(BIN)/python benchmarks/console.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/whole_job.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/cluster.py $(SHARED) .cache/models
 
@@ -44,6 +46,9 @@ accuracy-cluster: .venv/.dev models
 
 models: .venv/.installed
 	@$(BIN)/python tools/fetch_test_models.py
+
+$(SOCKET_CLIENT):
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix .cache/node socket.io-client@4
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed; name one with PYTHON=")'

@@ -25,6 +25,7 @@ from facestream.identity.ids import person_id
 from facestream.index.space import unit
 from facestream.records import SLICE_LENGTH, Box, Face, Observation, Slice
 from facestream.store.code_files import CodeFiles
+from facestream.store.tallies import QUARTER
 from facestream.times import DAY, HOUR, SECOND, wall_clock
 
 FOLDER = Path(__file__).parents[1] / ".cache/reference"
@@ -80,6 +81,7 @@ def build(data, visits):
         database.executemany("INSERT INTO code_days VALUES (?, ?, ?, ?)", counts)
         database.executescript(
             "INSERT INTO people SELECT person, count(*), min(start) FROM sightings GROUP BY person;"
+            f"INSERT INTO tallies SELECT start / {QUARTER}, camera, count(*) FROM sightings GROUP BY 1, 2;"
             "UPDATE summary SET people = (SELECT count(*) FROM people); PRAGMA journal_mode = WAL"
         )
 

@@ -5,9 +5,11 @@ from functools import partial
 import cv2
 import pytest
 import servers
+from browsing import chromium
 from fetch_test_models import CACHE, fetch_models
 from filming import film
 from hypothesis import settings
+from serving import Served
 from synthetic import Bench
 
 from facestream import Site
@@ -75,6 +77,18 @@ def bench(open_bench):
 @pytest.fixture
 def sqlite_bench(tmp_path):
     with Bench(tmp_path / "data") as opened:
+        yield opened
+
+
+@pytest.fixture
+def served(sqlite_bench):
+    with Served(sqlite_bench) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as opened:
         yield opened
 
 

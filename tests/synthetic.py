@@ -9,7 +9,7 @@ import servers
 
 from facestream import Site
 from facestream.index.space import Space, unit
-from facestream.operations.corrections import replace_fit
+from facestream.operations.refitting import replace_fit
 from facestream.records import SLICE_LENGTH, Box, Face, Observation, Slice
 from facestream.times import DAY, SECOND, parse_time
 from facestream.vision.pack import load_pack

@@ -17,8 +17,8 @@ from facestream.identity.requests import Action, make_request
 from facestream.identity.thresholds import pair_rate_at, score_at, threshold
 from facestream.index.rotations import better_rotation, neighbours_kept
 from facestream.index.space import unit
-from facestream.operations.corrections import keep_code_length, replace_fit
 from facestream.operations.fit import fit_sample
+from facestream.operations.refitting import keep_code_length, replace_fit
 from facestream.operations.sampling import Sample, sample_of, thinned
 from facestream.times import HOUR, MINUTE, wall_clock
 

@@ -5,11 +5,11 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 
-class _Section(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class _Client(_Section):
+class _Client(Section):
     options: dict[str, Any] = Field({}, repr=False)
 
 
@@ -49,7 +49,7 @@ class StormSettings(_Client):
     slices_in_flight: int = Field(16, ge=1, le=200)
 
 
-class ClusterSettings(_Section):
+class ClusterSettings(Section):
     kafka: KafkaSettings = KafkaSettings()
     hbase: HBaseSettings = HBaseSettings()
     hdfs: HdfsSettings = HdfsSettings()

@@ -5,7 +5,11 @@ from contextlib import contextmanager
 
 
 class FacestreamError(Exception):
-    """Something failed; the message names the cause."""
+    """Something failed; the message names the cause. So does `code`, for programs and for other languages."""
+
+    def __init__(self, message: str, code: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
 
 
 class UsageError(FacestreamError):
@@ -14,6 +18,14 @@ class UsageError(FacestreamError):
 
 class UnreadableError(FacestreamError):
     """One input cannot be counted; the others still can."""
+
+
+class NotFoundError(FacestreamError):
+    """What was named does not exist, or no longer does."""
+
+
+class RefusedError(FacestreamError):
+    """A change goes against a rule, and nothing was changed."""
 
 
 class ServiceError(FacestreamError):

@@ -21,6 +21,9 @@ PersonId: TypeAlias = str
 SightingId: TypeAlias = int
 
 SLICE_LENGTH, LONGEST_SIGHTING = 2 * SECOND, HOUR
+MOST_PIXELS = 120_000_000
+STREAM = "camera:"
+"""With the camera's name after it, the source of a stream's slices."""
 
 
 class Box(NamedTuple):
@@ -120,6 +123,8 @@ class Reason(StrEnum):
     MATCH = "match"
     CONTINUED = "continued"
     SECOND_LOOK = "second look"
+    MERGED = "merged"
+    SPLIT = "split"
 
 
 class Link(NamedTuple):

@@ -16,6 +16,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from facestream.cluster_settings import ClusterSettings
 from facestream.errors import UsageError
 from facestream.times import MINUTE, SECOND, Time
+from facestream.web_settings import WebSettings
 
 # Of a code's bits. Strangers differ in half of them.
 _FARTHEST_SHARE = 0.45
@@ -69,6 +70,7 @@ class Settings(BaseSettings):
     flag_spacing_minutes: float = Field(10, ge=0)
     retention_days: float = Field(15, gt=0, le=36_500)
 
+    web: WebSettings = WebSettings()
     cluster: ClusterSettings | None = None
     """When set, records are kept in HBase and crops in HDFS."""
 
@@ -138,13 +140,14 @@ def refuse_unknown(values: dict[str, Any], section: type[BaseModel], noun: str, 
             raise UsageError(f"there is no {noun} {prefix + name!r}; the nearest is {prefix + nearest!r}")
         declared = section.model_fields[name].annotation
         for inner in (declared, *get_args(declared)):
-            if isinstance(value, dict) and isinstance(inner, type(BaseModel)):
-                refuse_unknown(value, inner, noun, f"{prefix}{name}.")
+            for table in value if isinstance(value, list) else [value]:
+                if isinstance(table, dict) and isinstance(inner, type(BaseModel)):
+                    refuse_unknown(table, inner, noun, f"{prefix}{name}.")
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
-    # The cluster's settings can hold passwords.
-    value = "" if fault["loc"][0] == "cluster" else f" = {fault['input']!r}"
+    # These can hold passwords.
+    value = "" if fault["loc"][0] in ("cluster", "web") else f" = {fault['input']!r}"
     return f"setting {'.'.join(map(str, fault['loc']))}{value}: {fault['msg']}"
 
 
@@ -160,7 +163,9 @@ def read_toml(path: Path, noun: str) -> dict[str, Any]:
 def _read_file(path: Path) -> dict[str, Any]:
     values = read_toml(path, "settings file")
     # A path named in the file must not move with the working directory.
-    for name in ("data", "models", *(["pack"] if str(values.get("pack")).lower().endswith(".toml") else [])):
-        if isinstance(values.get(name), str):
-            values[name] = path.parent / _expanded(values[name])
+    own = ("data", "models", *(["pack"] if str(values.get("pack")).lower().endswith(".toml") else []))
+    for table, names in ((values, own), (values.get("web"), ("certificate", "key"))):
+        for name in names:
+            if isinstance(table, dict) and isinstance(table.get(name), str):
+                table[name] = path.parent / _expanded(table[name])
     return values

@@ -8,9 +8,18 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from facestream.errors import needs_extra
+from facestream.errors import UsageError, needs_extra
+from facestream.identity.marks import MarkKind
+from facestream.operations.audit import audit
 from facestream.operations.context import Context
-from facestream.operations.corrections import erase_person
+from facestream.operations.corrections import (
+    Corrected,
+    erase_person,
+    mark_person,
+    merge_people,
+    split_person,
+    undo_correction,
+)
 from facestream.operations.count import RunResult, count_files, count_frames, preview
 from facestream.operations.doctor import Diagnosis, diagnose
 from facestream.operations.evaluation.curves import Chart
@@ -110,7 +119,9 @@ class Site:
         limit: int | None = None,
     ) -> Report:
         context = self._swept()
-        return make_report(context, choose_window(context, until, window), min_visits, limit)
+        report = make_report(context, choose_window(context, until, window), min_visits, limit)
+        audit(context, "report", detail=f"people: {len(report.people)}")
+        return report
 
     def report_html(
         self,
@@ -123,23 +134,46 @@ class Site:
         """The report as a page that shows each visit's crop and source file."""
         context = self._swept()
         chosen = choose_window(context, until, window)
-        return "".join(render_page(context, make_report(context, chosen, min_visits, limit), chosen))
+        report = make_report(context, chosen, min_visits, limit)
+        audit(context, "export", *(row.person for row in report.people), detail="HTML report, with crops")
+        return "".join(render_page(context, report, chosen))
 
     def person(self, person: str) -> PersonRecord:
         context = self._swept()
-        return describe_person(context, person, choose_window(context))
+        record = describe_person(context, person, choose_window(context))
+        audit(context, "look", record.person)
+        return record
 
     def export(self) -> Iterator[SightingRecord]:
         """Every sighting, in order of capture."""
+        audit(self._context, "export", detail="every sighting")
         return all_sightings(self._swept())
 
     def crop(self, sighting: SightingRecord) -> bytes | None:
         """A JPEG, or None if the sighting is gone."""
-        return crop_of(self._context, sighting)
+        return crop_of(self._context, sighting.id)
 
     def search(self, photo: PathLike) -> SearchResult:
         """The people who match the most prominent face in a photo."""
         return search_photo(self._swept(), Path(photo))
+
+    def merge(self, person: str, other: str) -> Corrected:
+        """Make two people one. The first keeps their id, unless only the second is marked."""
+        return merge_people(self._swept(), person, other)
+
+    def split(self, person: str, visits: str | Iterable[str]) -> Corrected:
+        """Make some of a person's visits one new person. A visit is named by the id of any of its sightings."""
+        return split_person(self._swept(), person, [visits] if isinstance(visits, str) else visits)
+
+    def undo(self, person: str) -> Corrected:
+        """Undo the person's last merge or split."""
+        return undo_correction(self._swept(), person)
+
+    def mark(self, person: str, kind: str | None, *, until: date | str | None = None, note: str = "") -> None:
+        """Mark a person as 'confirmed', 'dismissed', 'staff' or 'poster'; None clears the mark."""
+        if kind is not None and kind not in list(MarkKind):
+            raise UsageError(f"a mark is one of {', '.join(MarkKind)} or None, not {kind!r}")
+        mark_person(self._swept(), person, None if kind is None else MarkKind(kind), until, note)
 
     def erase(self, person: str) -> int:
         """Delete a person's sightings, crops, features and codes; returns the number of sightings."""

@@ -3,15 +3,14 @@
 import json
 import os
 import subprocess
-import time
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
 import kafka
-import pytest
 import servers
 from filming import Shell, frames
+from serving import eventually
 
 from facestream import Site
 from facestream.demo.film import FRAME_RATE
@@ -74,15 +73,6 @@ def walking(camera, photo, start, seconds=3):
         (camera.encode(), to_jpeg(frame), [("time", (start + timedelta(seconds=n / FRAME_RATE)).isoformat().encode())])
         for n, frame in enumerate(frames([(photo, 0, 0, seconds)], seconds))
     ]
-
-
-def eventually(check, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not (result := check()):
-        if time.monotonic() > deadline:
-            pytest.fail(f"not within {seconds} s")
-        time.sleep(0.3)
-    return result
 
 
 def server(action, name):

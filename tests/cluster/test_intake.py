@@ -7,7 +7,8 @@ import kafka
 import numpy as np
 import pytest
 import servers
-from running import ClusterSite, eventually
+from running import ClusterSite
+from serving import eventually
 
 from facestream.errors import FacestreamError
 from facestream.settings import load_settings

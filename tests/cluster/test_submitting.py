@@ -9,7 +9,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import redis
 import servers
-from running import ROOT, ClusterSite, eventually, walking
+from running import ROOT, ClusterSite, walking
+from serving import eventually
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("small_topology")]
 NOON = datetime(2025, 3, 3, 12, tzinfo=UTC)

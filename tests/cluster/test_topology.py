@@ -14,7 +14,8 @@ import psutil
 import pytest
 import redis
 from filming import BUSY_VISITS, HALL_VISITS, film
-from running import ROOT, ClusterSite, eventually, server, walking
+from running import ROOT, ClusterSite, server, walking
+from serving import Served, eventually, listening, read
 
 pytestmark = pytest.mark.cluster
 PASSWORD = os.environ.get("SANDBOX_KAFKA_PASSWORD", "")
@@ -77,6 +78,36 @@ def test_files_are_counted_and_every_command_works(cluster, hall, faces, tmp_pat
 
     cluster("feed", min(hall.glob("gate-b/*")), "--redo", "--camera", "gate-c", "--wait")
     assert (cluster.visits(), cluster.export()[0]["camera"]) == (HALL_VISITS[1:], "gate-c")
+
+
+def test_the_console_corrects_through_the_topology_and_pushes_from_redis(cluster, faces):
+    def pass_by(hour):
+        cluster.send(walking("east", faces["s5"][hour], datetime(2025, 3, 20, hour, tzinfo=UTC)))
+        cluster.drain()
+
+    def redis_reads():
+        return redis.Redis().info("commandstats").get("cmdstat_xrange", {}).get("calls", 0)
+
+    with cluster.open() as site, Served(site) as served:
+        api, before = served.api("officer"), redis_reads()
+        with listening(served.url, dict(api.headers)) as client:
+            client.next("connect")
+            pass_by(0)
+            (first, *_) = client.events(1)
+        pass_by(1)
+        path = f"/api/people/{first['person']}"
+        other = api.post(f"{path}/split", json={"visits": [read(api, path)["visits"][1]["id"]]}).json()["other"]
+        assert cluster.visits() == [1, 1]
+        with listening(served.url, dict(api.headers), after=first["id"]) as client:
+            heard = []
+            while not heard or (heard[-1]["type"], heard[-1]["person"]) != ("corrected", other):
+                heard += client.events(1)
+        published = [
+            json.loads(body[b"event"]) for _, body in redis.Redis().xrange("facestream:hall:events", f"({first['id']}")
+        ]
+        assert [event["id"] for event in heard] == [event["id"] for event in published]
+        assert redis_reads() > before + 1
+        assert {camera["name"] for camera in read(api, "/api/cameras")} >= {"east"}
 
 
 def test_redo_wins_over_frames_that_are_still_on_their_way(cluster, faces, tmp_path):

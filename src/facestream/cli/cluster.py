@@ -38,7 +38,7 @@ def feed(
         _feed_cameras(settings, sources, camera)
         return
     with Site(data, models=models, config=config) as site:
-        count_and_tell(
+        whole = count_and_tell(
             lambda progress: site.feed(
                 sources, camera=camera, start=start, sequential=sequential, redo=redo, wait=wait, progress=progress
             ),
@@ -46,6 +46,8 @@ def feed(
             done="Counted" if wait else "Sent",
             redo=redo,
         )
+    if not whole:
+        raise typer.Exit(1)
 
 
 def submit(

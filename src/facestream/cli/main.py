@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from facestream import __version__
-from facestream.cli import accuracy, cluster, demo, people, report, run
+from facestream.cli import accuracy, cluster, corrections, demo, people, report, run, serve, users
 from facestream.cli.terminal import say
 from facestream.errors import FacestreamError, UsageError
 
@@ -19,9 +19,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_ANYWHERE = (demo.demo, run.run, report.report, people.person, report.export, people.search, people.erase)
-for command in (*_ANYWHERE, cluster.feed, cluster.submit, accuracy.fit, accuracy.doctor):
-    app.command()(command)
+for commands in (
+    (demo.demo, run.run, serve.serve, report.report, people.person, report.export, people.search),
+    (corrections.merge, corrections.split, corrections.undo, corrections.erase, users.audit),
+    (cluster.feed, cluster.submit, accuracy.fit, accuracy.doctor),
+):
+    for command in commands:
+        app.command()(command)
+app.add_typer(users.user, name="user")
 app.add_typer(accuracy.evaluate, name="evaluate")
 
 

@@ -51,3 +51,4 @@ Start = Annotated[
 ]
 Sequential = Annotated[bool, typer.Option("--sequential", help="Lay out files that carry no time one after another.")]
 Redo = Annotated[bool, typer.Option("--redo", help="Replace the sightings of files counted before.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]

@@ -1,4 +1,4 @@
-"""`facestream person`, `search` and `erase`."""
+"""`facestream person` and `search`."""
 
 import json
 from dataclasses import asdict
@@ -10,7 +10,6 @@ import typer
 
 from facestream.cli.options import Config, Data, Format, FormatOption, Models
 from facestream.cli.terminal import say, show, show_table
-from facestream.errors import FacestreamError
 from facestream.operations import phrases
 from facestream.operations.people import PersonRecord, VisitRecord
 from facestream.site import Site
@@ -31,7 +30,11 @@ def person(
     if form is Format.JSON:
         print(json.dumps(asdict(record), indent=1, default=lambda when: when.isoformat(timespec="microseconds")))
         return
-    show(f"{_summary(record)}. Times are in {site.settings.timezone}.", "bold")
+    show(f"{summary(record)}. Times are in {site.settings.timezone}.", "bold")
+    if record.mark and record.mark.note:
+        show(f"Note by {record.mark.by}: {record.mark.note}")
+    for correction in record.corrections:
+        show(f"{phrases.correction(correction)}{' (undone)' * correction.undone}.")
     for day, grouped in groupby(record.visits, key=lambda visit: visit.day):
         visits = list(grouped)
         show(f"\n{day:%Y-%m-%d %a}: {phrases.counted(len(visits), 'visit')}", "bold")
@@ -65,33 +68,17 @@ def search(
         show(f"Nobody matches. A match needs a score of {result.threshold:.2f}.")
 
 
-def erase(
-    person_id: PersonId,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
-    data: Data = None,
-    models: Models = None,
-    config: Config = None,
-) -> None:
-    """Delete one person's sightings, crops, features and codes, for good."""
-    with Site(data, models=models, config=config, create=False) as site:
-        record = site.person(person_id)
-        try:
-            if not yes:
-                typer.confirm(f"{_summary(record)}. Erase for good?", abort=True, err=True)
-        except typer.Abort:
-            raise FacestreamError("nothing was erased; --yes skips the question") from None
-        show(f"Erased {record.person}: {phrases.counted(site.erase(record.person), 'sighting')}.")
-
-
-def _summary(record: PersonRecord) -> str:
+def summary(record: PersonRecord) -> str:
     inside, outside = len(record.visits_in_window), len(record.visits) - len(record.visits_in_window)
     more = f" and {outside} outside it" if outside else ""
-    return f"{record.person}: {phrases.counted(inside, 'visit')} in the window{more}{', flagged' * record.flagged}"
+    state = ", flagged" * record.flagged + (f", {phrases.mark(record.mark)}" if record.mark else "")
+    return f"{record.person}: {phrases.counted(inside, 'visit')} in the window{more}{state}"
 
 
 def _visit_line(visit: VisitRecord) -> str:
     first = visit.sightings[0]
-    line = f"  {visit.start:%H:%M:%S} to {visit.end:%H:%M:%S}  {', '.join(visit.cameras)}  {phrases.link(first)}"
+    line = f"  {visit.start:%H:%M:%S} to {visit.end:%H:%M:%S}  {visit.id}  {', '.join(visit.cameras)}"
+    line += f"  {phrases.link(visit.link)}{'  (least certain)' * visit.least_certain}"
     if not visit.in_window:
-        line += "  (outside the window)"
+        line += "  (held past retention)" if visit.held else "  (outside the window)"
     return line + (f"\n      {first.file} at {phrases.duration(first.offset or 0)}" if first.file else "")

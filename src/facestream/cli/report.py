@@ -4,7 +4,6 @@ import csv
 import json
 import sys
 from contextlib import suppress
-from dataclasses import asdict, fields
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any
@@ -14,7 +13,7 @@ import typer
 from facestream.cli.options import Config, Data, Models
 from facestream.cli.terminal import say, show, show_table
 from facestream.operations import phrases
-from facestream.operations.report import PersonCount, Report
+from facestream.operations.report import Report
 from facestream.settings import Settings
 from facestream.site import Site
 
@@ -27,6 +26,7 @@ class Format(StrEnum):
 
 
 _DEFAULT_LIMITS = {Format.TABLE: 30, Format.HTML: 500}
+_REPORTED = ("person", "visits", "sightings", "first_seen", "last_seen", "flagged")
 _EXPORTED = ("id", "person", "camera", "start", "end", "box")
 
 
@@ -61,11 +61,11 @@ def report(
     if form is Format.TABLE:
         show_report(counts, site.settings)
         return
-    rows = [{name: _plain(value) for name, value in asdict(row).items()} for row in counts.people]
+    rows = [{name: _plain(getattr(row, name)) for name in _REPORTED} for row in counts.people]
     if form is Format.JSON:
         print(json.dumps(rows, indent=1))
     else:
-        writer = csv.DictWriter(sys.stdout, [field.name for field in fields(PersonCount)], lineterminator="\n")
+        writer = csv.DictWriter(sys.stdout, _REPORTED, lineterminator="\n")
         writer.writeheader()
         writer.writerows(row | {"flagged": json.dumps(row["flagged"])} for row in rows)
     say(_nothing_counted(counts, site.settings) or f"{phrases.window(counts, site.settings)} {phrases.outside(counts)}")
@@ -96,7 +96,7 @@ def show_report(counts: Report, settings: Settings) -> None:
                     p.sightings,
                     f"{p.first_seen:%Y-%m-%d %H:%M}",
                     f"{p.last_seen:%Y-%m-%d %H:%M}",
-                    "flagged" * p.flagged,
+                    p.mark or "flagged" * p.flagged,
                 )
                 for p in counts.people
             ),

@@ -4,6 +4,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Annotated
 
@@ -11,7 +12,9 @@ import typer
 
 from facestream.cli.options import Camera, Config, Data, Models, Pack, Redo, Sequential, Start
 from facestream.cli.progress import ProgressDisplay
+from facestream.cli.serve import Host, Port, Serve, serving, web_options
 from facestream.cli.terminal import say, show_table
+from facestream.errors import UsageError
 from facestream.operations import phrases
 from facestream.operations.count import RunResult
 from facestream.operations.plan import FileResult, Progress, Status
@@ -30,21 +33,31 @@ def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List each file's camera and time; count nothing.")
     ] = False,
+    serve: Serve = False,
+    port: Port = None,
+    host: Host = None,
     pack: Pack = None,
     data: Data = None,
     models: Models = None,
     config: Config = None,
 ) -> None:
     """Count the people in videos, photos and folders."""
-    with Site(data, models=models, config=config, pack=pack, create=not dry_run) as site:
+    if serve and dry_run:
+        raise UsageError("--dry-run counts nothing, so there is nothing to serve")
+    web = web_options(serve, port, host)
+    with Site(data, models=models, config=config, pack=pack, web=web, create=not dry_run) as site:
         count = partial(
             site.run, sources, camera=camera, start=start, sequential=sequential, redo=redo, dry_run=dry_run
         )
-        count_and_tell(lambda progress: count(progress=progress), "Counting", None if dry_run else "Counted", redo)
+        with serving(site.settings) if serve else nullcontext():
+            whole = count_and_tell(lambda bar: count(progress=bar), "Counting", None if dry_run else "Counted", redo)
+            site.close()
+    if not whole:
+        raise typer.Exit(1)
 
 
-def count_and_tell(count: Callable[[Progress], RunResult], doing: str, done: str | None, redo: bool) -> None:
-    """With no word for `done`, the files are listed instead."""
+def count_and_tell(count: Callable[[Progress], RunResult], doing: str, done: str | None, redo: bool) -> bool:
+    """Says whether every file was counted. With no word for `done`, the files are listed instead."""
     began, display = time.monotonic(), _Display(doing)
     try:
         with display.shown():
@@ -61,8 +74,7 @@ def count_and_tell(count: Callable[[Progress], RunResult], doing: str, done: str
         show_table(("File", "Camera", "Start", "Time from", "Length", "Status"), rows)
     for file in result.failed:
         say(f"facestream: cannot count {_name(file)}: {file.note}", "red")
-    if result.failed:
-        raise typer.Exit(1)
+    return not result.failed
 
 
 class _Display(ProgressDisplay):

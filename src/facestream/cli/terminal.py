@@ -4,10 +4,13 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 
+import typer
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from facestream.errors import FacestreamError
 
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMBERS = ("Visits", "Sightings", "Score", "Length", "True visits", "Counted", "Before", "After", "Share")
@@ -28,6 +31,13 @@ def say(message: str, style: str = "") -> None:
     messages.print(_plain(message, style), soft_wrap=True)
 
 
+def ask(question: str, done: str) -> None:
+    try:
+        typer.confirm(_plain(question).plain, abort=True, err=True)
+    except typer.Abort:
+        raise FacestreamError(f"nothing was {done}; --yes skips the question") from None
+
+
 def show(line: str, style: str = "") -> None:
     _results().print(_plain(line, style), soft_wrap=True)
 
@@ -37,5 +47,5 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for heading in headings:
         table.add_column(heading, justify="right" if heading in _NUMBERS else "left", overflow="fold")
     for row in rows:
-        table.add_row(*(_plain(cell, "bold red" if cell == "flagged" else "") for cell in row))
+        table.add_row(*(_plain(cell, "bold red" if cell in ("flagged", "confirmed") else "") for cell in row))
     _results().print(table)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -46,25 +47,32 @@ def demo_folder() -> Path:
     return platformdirs.user_cache_path("facestream") / "demo"
 
 
-def run_demo(
-    data: Path | None, models: Path | None, config: Path | None, say: Callable[[str], None], progress: Progress
-) -> DemoResult:
-    settings, videos = load_settings(config, data=data, models=models), demo_folder() / "video"
+def open_demo(data: Path | None, models: Path | None, config: Path | None, web: dict[str, Any] | None) -> Site:
+    settings = load_settings(config, data=data, models=models)
     locate_models(load_pack(), settings.models)
-    with Site(
-        settings.data if settings.given("data") else demo_folder() / "data", models=models, config=config
-    ) as site:
-        if any(not (sighting.file and Path(sighting.file).is_relative_to(videos)) for sighting in site.export()):
-            raise UsageError(f"{site.settings.data} holds real counts; give the demo a folder of its own with --data")
-        say(f"Filming {len(_VISITS)} travellers on {sum(_VISITS.values())} visits, a different photo for each visit.")
-        lanes = _film(load_faces(demo_folder()), videos)
-        for failed in site.run(lanes, redo=True, progress=progress).failed:
-            raise FacestreamError(f"cannot count {failed.path}: {failed.note}")
-        report = site.report()
-        people: dict[str, Counter[str]] = {traveller: Counter() for traveller in _VISITS}
-        for sighting in site.export():
-            lane = (sighting.box.x + sighting.box.width // 2) // LANE_WIDTH
-            people[lanes[Path(sighting.file or "")][lane]][sighting.person] += 1
+    site = Site(
+        settings.data if settings.given("data") else demo_folder() / "data", models=models, config=config, web=web
+    )
+    if any(not (seen.file and Path(seen.file).is_relative_to(_videos())) for seen in site.export()):
+        site.close()
+        raise UsageError(f"{site.settings.data} holds real counts; give the demo a folder of its own with --data")
+    return site
+
+
+def _videos() -> Path:
+    return demo_folder() / "video"
+
+
+def run_demo(site: Site, say: Callable[[str], None], progress: Progress) -> DemoResult:
+    say(f"Filming {len(_VISITS)} travellers on {sum(_VISITS.values())} visits, a different photo for each visit.")
+    lanes = _film(load_faces(demo_folder()), _videos())
+    for failed in site.run(lanes, redo=True, progress=progress).failed:
+        raise FacestreamError(f"cannot count {failed.path}: {failed.note}")
+    report = site.report()
+    people: dict[str, Counter[str]] = {traveller: Counter() for traveller in _VISITS}
+    for sighting in site.export():
+        lane = (sighting.box.x + sighting.box.width // 2) // LANE_WIDTH
+        people[lanes[Path(sighting.file or "")][lane]][sighting.person] += 1
 
     counted = {row.person: row.visits for row in report.people}
     travellers = []

@@ -24,16 +24,19 @@ class Batch:
         self._matcher.gallery.put(sighting)
         self.entry.links[sighting.id] = sighting.link
         self.entry.arrived.append(sighting.id)
+        self.entry.touched.add(sighting.person)
 
     def relink(self, sighting: Sighting, link: Link) -> None:
         if link.person != sighting.person and sighting.id not in self.entry.arrived:
             self.entry.arrived.append(sighting.id)
+        self.entry.touched |= {sighting.person, link.person}
         self._matcher.gallery.take(sighting)
         sighting.link = self.entry.links[sighting.id] = link
         self._matcher.gallery.put(sighting)
 
     def extend(self, sighting: Sighting, face: Face) -> None:
         sighting.end, sighting.last_box = self.entry.extensions[sighting.id] = Extension(face.end, face.last_box)
+        self.entry.touched.add(sighting.person)
 
     def index(self, sighting: Sighting, vector: Floats) -> None:
         self._matcher.index.add(self.entry.number, self._code(sighting, vector))

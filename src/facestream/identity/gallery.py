@@ -11,7 +11,7 @@ from facestream.records import Floats, PersonId, Sighting, SightingId
 from facestream.store.contract import Store
 
 _CACHED = 50_000
-# Measured: with it, strangers score no higher against the mean of ten photos than against one.
+# Chosen to cancel a measured 2.4%: by so much strangers score higher against the mean of ten photos than against one.
 _SHORTENING = 0.15
 
 
@@ -21,7 +21,7 @@ class Gallery:
     def __init__(self, store: Store, space: Space) -> None:
         self._store, self._space = store, space
         self._people: dict[PersonId, dict[SightingId, Sighting]] = {}
-        self._vectors: dict[PersonId, Floats] = {}
+        self._templates: dict[PersonId, Floats] = {}
         self._sightings: dict[SightingId, Sighting] = {}
         self._owners: dict[SightingId, PersonId] = {}
         self._count: int | None = None
@@ -53,13 +53,13 @@ class Gallery:
 
     def templates_of(self, people: Collection[PersonId]) -> dict[PersonId, Floats]:
         """For those of `people` who still have sightings."""
-        missing = [person for person in people if person not in self._vectors]
+        missing = [person for person in people if person not in self._templates]
         own = {person: list(self._people.get(person, {}).values()) for person in missing}
         if unread := [person for person in missing if person not in self._people]:
             for sighting in self._store.sightings_of(unread):
                 own[sighting.person].append(sighting)
-        self._vectors.update((person, self.template(sightings)) for person, sightings in own.items() if sightings)
-        return {person: self._vectors[person] for person in people if person in self._vectors}
+        self._templates.update((person, self.template(sightings)) for person, sightings in own.items() if sightings)
+        return {person: self._templates[person] for person in people if person in self._templates}
 
     def mean_vector(self, sightings: Iterable[Sighting]) -> Floats:
         return unit(self._weighted_mean(sightings))
@@ -85,24 +85,24 @@ class Gallery:
         self._count = len(self) + (not self.sightings_of(sighting.person))
         self._owners[sighting.id] = sighting.person
         self._people[sighting.person][sighting.id] = self._sightings[sighting.id] = sighting
-        self._vectors.pop(sighting.person, None)
+        self._templates.pop(sighting.person, None)
 
     def take(self, sighting: Sighting) -> None:
         self._count = len(self) - (len(self.sightings_of(sighting.person)) == 1)
         del self._people[sighting.person][sighting.id], self._sightings[sighting.id]
-        self._vectors.pop(sighting.person, None)
+        self._templates.pop(sighting.person, None)
 
     def trim(self, keep: Collection[PersonId]) -> None:
         """Bound the cache. Only committed changes may be forgotten."""
         self._forget([person for person in self._people if person not in keep])
-        _drop_oldest(self._vectors)
+        _drop_oldest(self._templates)
         _drop_oldest(self._owners)
 
     def reread(self, people: Collection[PersonId]) -> None:
         """After a commit that took sightings from `people`."""
         self._forget(people)
         self._owners = {id_: person for id_, person in self._owners.items() if person not in people}
-        self._vectors = {person: vector for person, vector in self._vectors.items() if person not in people}
+        self._templates = {person: vector for person, vector in self._templates.items() if person not in people}
         self.load(people)
         self._count = None
 

@@ -4,10 +4,12 @@ A track is one face followed across slices. Every time it grows, its link is dec
 has shown, since its first sighting is usually its worst.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from facestream.identity.batch import Batch
+from facestream.identity.history import has_history
 from facestream.identity.ids import person_id, sighting_id
+from facestream.identity.marks import is_marked
 from facestream.identity.matching import ANCHOR_SIGHTINGS, CANDIDATES_KEPT, Match, Matcher, seen_together
 from facestream.identity.thresholds import CLOSING, share_of_later_search
 from facestream.identity.tracks import OpenTrack, OpenTracks
@@ -72,6 +74,17 @@ class Identifier:
         if days.count(best.stored // DAY) < _CODES_A_DAY and len(days) < self._most_codes:
             self._batch.index(best, self._gallery.mean_vector(sightings))
 
+    def keep_findable(self, people: Iterable[PersonId]) -> None:
+        """Whoever lost their last code but not their last sighting must still be found."""
+        for person in sorted(set(people) - self.tracks.people):
+            left = self._gallery.sightings_of(person)
+            if left and not any(sighting.indexed for sighting in left):
+                self.index_visit(left)
+
+    def found_person(self, founder: int) -> PersonId:
+        self._people_founded += 1
+        return person_id(founder, self._people_founded)
+
     def reread_tracks(self) -> None:
         """After the gallery has reread people."""
         self.tracks = OpenTracks(self.tracks.saved(), self._gallery)
@@ -83,7 +96,7 @@ class Identifier:
         return max(track.crowding for track in self.tracks.of(person))
 
     def _start_track(self, slice_: Slice, face: Face, now: Time) -> None:
-        founded = Link(self._found_person(sighting_id(slice_, face)), Reason.NEW, 0.0, self._matcher.threshold())
+        founded = Link(self.found_person(sighting_id(slice_, face)), Reason.NEW, 0.0, self._matcher.threshold())
         sighting = _sighting(slice_, face, now, founded)
         self._batch.add(sighting, face.crop)
         self.tracks.add(track := OpenTrack([sighting]))
@@ -131,6 +144,9 @@ class Identifier:
 
     def _decide(self, track: OpenTrack, latest: Face) -> None:
         """Link the track to the person it matches best, or to a person of its own."""
+        if track.settled:
+            self.tracks.changed(track)
+            return
         own, first = track.sightings, track.sightings[0]
         vector = self._gallery.mean_vector(own)
         in_view = self.tracks.most_like(vector, CANDIDATES_KEPT + 1, self._matcher.calibration.floor)
@@ -143,7 +159,7 @@ class Identifier:
         match, needed = self._choose(ranked, own, track.crowding)
         if match is None:
             alone = len(self._gallery.sightings_of(first.person)) == len(own)
-            person = first.person if alone else self._found_person(first.id)
+            person = first.person if alone else self.found_person(first.id)
             self._move_track(track, Link(person, Reason.NEW, ranked[0].score if ranked else 0.0, needed))
             return
         if match.person == first.person:
@@ -172,7 +188,7 @@ class Identifier:
             return
         ranked = self._matcher.rank(self._gallery.mean_vector(visit), self._candidates_for(person))
         needed = self._matcher.threshold(share_of_later_search(len(visit)), self._crowding_of(person))
-        if match := self._matcher.accept(ranked, visit, needed):
+        if (match := self._matcher.accept(ranked, visit, needed)) and not self._is_settled(person):
             for track in self.tracks.of(person):
                 self._move_track(track, Link(match.person, Reason.SECOND_LOOK, match.score, needed))
 
@@ -187,7 +203,8 @@ class Identifier:
             missed = self._gallery.sightings_of(other)
             codes = sum(sighting.indexed for sighting in (*missed, *self._gallery.sightings_of(person)))
             is_one_visit = len(visits_of(missed, self._visit_gap)) == 1
-            if is_one_visit and codes <= 2 * self._most_codes + 1 and self._matcher.can_join(missed, person):
+            can_join = is_one_visit and codes <= 2 * self._most_codes + 1 and self._matcher.can_join(missed, person)
+            if can_join and not self._is_settled(other):
                 self._move(
                     sorted(missed, key=lambda s: (s.start, s.id)), Link(person, Reason.SECOND_LOOK, score, needed)
                 )
@@ -204,9 +221,9 @@ class Identifier:
                 self._batch.relink(sighting, link if founded else sighting.link._replace(person=link.person))
         self._batch.relink(sightings[0], link)
 
-    def _found_person(self, founder: int) -> PersonId:
-        self._people_founded += 1
-        return person_id(founder, self._people_founded)
+    def _is_settled(self, person: PersonId) -> bool:
+        """What an officer has corrected or marked, the matcher may add to but not take over."""
+        return has_history(self._batch, person) or is_marked(self._batch, person)
 
 
 def _sighting(slice_: Slice, face: Face, now: Time, link: Link) -> Sighting:

@@ -74,13 +74,18 @@ class Matcher:
         if not others or seen_together(sightings, others):
             return False
         founder = min(others, key=lambda s: (s.link.reason != Reason.NEW, s.stored, s.start, s.id))
-        since = (s for s in others if 0 <= s.start - founder.start <= self._settings.visit_gap)
-        anchor = sorted(since, key=lambda sighting: (sighting.start, sighting.id))[:ANCHOR_SIGHTINGS]
-        return self.is_anchored(self.gallery.mean_vector(sightings), anchor)
+        # An officer's merge vouches for a second look of the same person.
+        founders = [founder, *(s for s in others if s.link.reason is Reason.MERGED)]
+        vector = self.gallery.mean_vector(sightings)
+        return any(self.is_anchored(vector, self._anchor(first, others)) for first in founders)
 
     def is_anchored(self, vector: Floats, anchor: Sequence[Sighting]) -> bool:
         """A mean follows whatever joins it, so by the mean alone a chain of near matches could end at someone else."""
         return float(self.gallery.mean_vector(anchor) @ vector) >= _ANCHORING * self.calibration.floor
+
+    def _anchor(self, founder: Sighting, sightings: Iterable[Sighting]) -> list[Sighting]:
+        since = (s for s in sightings if 0 <= s.start - founder.start <= self._settings.visit_gap)
+        return sorted(since, key=lambda sighting: (sighting.start, sighting.id))[:ANCHOR_SIGHTINGS]
 
 
 def best_rows(templates: Floats, vector: Floats, count: int, floor: float) -> dict[int, float]:

@@ -4,6 +4,7 @@ import uuid
 from enum import StrEnum
 from typing import Any
 
+from facestream.errors import RefusedError
 from facestream.identity.batch import Batch
 from facestream.store.contract import Store
 
@@ -17,6 +18,11 @@ class Action(StrEnum):
     """A file's sightings and receipts. The subject is its recording, in its new place."""
     REFIT = "refit"
     """The subject is the new fit, whose space is already in the store."""
+    MERGE = "merge"
+    """For this and the rest, the subject holds the arguments of the corrector's method of the same name."""
+    SPLIT = "split"
+    UNDO = "undo"
+    MARK = "mark"
 
 
 def make_request(store: Store, action: Action, subject: Any) -> str:
@@ -29,15 +35,18 @@ def pending_requests(store: Store) -> list[tuple[str, Action, Any]]:
     return [(request, Action(body["action"]), body["subject"]) for request, body in store.documents(_REQUEST).items()]
 
 
-def answer(batch: Batch, request: str, sightings: int) -> None:
+def answer(batch: Batch, request: str, result: Any = None, refusal: RefusedError | None = None) -> None:
     batch.put_document(_REQUEST, request, None)
-    batch.put_document(_ANSWER, request, {"sightings": sightings})
+    batch.put_document(_ANSWER, request, {"result": result, "refusal": refusal and [str(refusal), refusal.code]})
 
 
-def collect_answer(store: Store, request: str) -> int | None:
-    """The number of sightings changed, once the request has been applied."""
+def is_answered(store: Store, request: str) -> bool:
+    return store.document(_ANSWER, request) is not None
+
+
+def collect_answer(store: Store, request: str) -> Any:
     body = store.document(_ANSWER, request)
-    if body is None:
-        return None
     store.put_document(_ANSWER, request, None)
-    return int(body["sightings"])
+    if body["refusal"]:
+        raise RefusedError(*body["refusal"])
+    return body["result"]

@@ -19,6 +19,7 @@ class OpenTrack:
     candidates: list[PersonId] = field(default_factory=list)
     crowding: float = 0
     """What its thresholds rise by, for resembling many."""
+    settled: bool = False
     filed_under: PersonId = ""
 
     @property
@@ -63,7 +64,7 @@ class OpenTracks:
         gallery.sightings([id_ for track in saved for id_ in track.sightings])
         for track in saved:
             if sightings := gallery.sightings(track.sightings):
-                self.add(OpenTrack(sightings, track.candidates, track.crowding))
+                self.add(OpenTrack(sightings, track.candidates, track.crowding, track.settled))
 
     def __len__(self) -> int:
         return len(self._all)
@@ -73,7 +74,7 @@ class OpenTracks:
         return self._ends.keys()
 
     def saved(self) -> list[Track]:
-        return [Track([s.id for s in track.sightings], track.candidates, track.crowding) for track in self._all]
+        return [Track([s.id for s in t.sightings], t.candidates, t.crowding, t.settled) for t in self._all]
 
     def on(self, camera: str) -> Iterable[OpenTrack]:
         return self._on_camera.get(camera, ())

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from facestream.identity import ledger
+from facestream.errors import RefusedError
+from facestream.identity import cameras, ledger
 from facestream.identity.batch import Batch
+from facestream.identity.corrector import Corrector
 from facestream.identity.fits import FIT, SPACE, Fit, fit_of
 from facestream.identity.identifier import Identifier
 from facestream.identity.matching import Matcher
@@ -45,6 +47,7 @@ class Writer:
         self._matcher = Matcher(self._store, self.fit, self._settings, index(self._store, self._settings))
         self._batch = Batch(self._store, self._matcher, last.number + 1)
         self._identifier = Identifier(self._matcher, self._batch, last.state, self._settings)
+        self._corrector = Corrector(self._store, self._batch, self._matcher, self._identifier, self._clock)
         old_space = self.fit.replacing
         self._rehashing = Rehashing(self._store, old_space, self._settings.visit_gap) if old_space else None
 
@@ -110,16 +113,25 @@ class Writer:
             self._sweep()
             if action is Action.REFIT:
                 self._refit(request, Fit.model_validate(subject))
-                continue
-            sightings = self._erase(subject) if action is Action.ERASE else self._withdraw(subject)
-            answer(self._batch, request, len(sightings))
-            self._remove(sightings)
+            elif action is Action.ERASE:
+                self._erase(request, subject)
+            elif action is Action.WITHDRAW:
+                self._withdraw(request, subject)
+            else:
+                self._correct(request, action, subject)
+
+    def _correct(self, request: str, action: Action, arguments: dict[str, Any]) -> None:
+        try:
+            answer(self._batch, request, getattr(self._corrector, action)(**arguments))
+        except RefusedError as refusal:
+            answer(self._batch, request, refusal=refusal)
+        self.commit()
 
     def _refit(self, request: str, fit: Fit) -> None:
         """One entry puts the new fit in force. If re-hashing is cut off, the next writer goes on with it."""
         if self.fit.replacing:
             return
-        answer(self._batch, request, 0)
+        answer(self._batch, request)
         same_codes = fit.space == self.fit.space
         self._put_fit(fit.model_copy(update={"replacing": None if same_codes else self.fit.space}))
         self._rehash()
@@ -144,17 +156,20 @@ class Writer:
             self._waiting.clear()
         self._load()
 
-    def _erase(self, person: PersonId) -> list[Sighting]:
+    def _erase(self, request: str, person: PersonId) -> None:
         sightings = self._store.sightings_of([person])
         ledger.mark_erased(self._batch, sightings)
-        self._batch.entry.erased += [person] if sightings else []
-        return sightings
+        count = len({*self._corrector.erase(person), *(sighting.id for sighting in sightings)})
+        self._batch.entry.erased += [person] if count else []
+        answer(self._batch, request, count)
+        self._remove(sightings)
 
-    def _withdraw(self, body: dict[str, Any]) -> list[Sighting]:
+    def _withdraw(self, request: str, body: dict[str, Any]) -> None:
         source = ledger.place_anew(self._batch, self._store, body)
         self._waiting.drop(source)
         self._batch.entry.withdrawn.append(source)
-        return self._store.sightings_from(source)
+        answer(self._batch, request)
+        self._remove(self._store.sightings_from(source))
 
     def _identify(self, observation: Observation) -> None:
         slice_ = observation.slice
@@ -172,6 +187,7 @@ class Writer:
             ledger.tally(self._batch, slice_, causes)
             self.turned_away[slice_.camera].update(causes)
         self._batch.add_receipt(Receipt(slice_.source, slice_.start, slice_.end))
+        cameras.note_slice(self._batch, slice_, self._clock())
 
     def _close_visits(self, reached: Callable[[str], Time]) -> None:
         self._closed_some |= self._identifier.close_visits(reached)
@@ -180,11 +196,17 @@ class Writer:
         self._next_sweep = self._clock() + _SWEEP_INTERVAL
         while expired := self._store.expired(_SWEPT_AT_ONCE):
             self._remove(expired)
+        self._corrector.lapse()
+        self.commit()
         self._store.tidy()
 
     def _remove(self, sightings: Collection[Sighting]) -> None:
         people = {sighting.person for sighting in sightings}
         self._batch.entry.removed += (sighting.id for sighting in sightings)
+        self._batch.entry.touched |= people
+        removed = set(self._batch.entry.removed)
+        staying = {s.person for s in self._store.sightings_of(people) if s.id not in removed}
+        self._corrector.forget(people - staying)
         # An expired code names nothing, so it can wait in memory for its whole day to go.
         horizon = self._store.horizon()
         unindexed = self._batch.entry.unindexed = [s.id for s in sightings if s.indexed and s.stored > horizon]
@@ -192,9 +214,5 @@ class Writer:
         self._matcher.index.remove(set(unindexed))
         self._matcher.gallery.reread(people)
         self._identifier.reread_tracks()
-        # Whoever lost their last code but not their last sighting must still be found.
-        for person in sorted(people - self._identifier.tracks.people):
-            left = self._matcher.gallery.sightings_of(person)
-            if left and not any(sighting.indexed for sighting in left):
-                self._identifier.index_visit(left)
+        self._identifier.keep_findable(people)
         self.commit()

@@ -5,13 +5,12 @@ import pickle
 import sys
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from facestream.errors import FacestreamError, UnreadableError
 from facestream.local.jobs import Job, Outcome
 from facestream.records import Face, Floats, Observation
-from facestream.sources.photos import read_photo
+from facestream.sources.photos import Photo, read_photo
 from facestream.vision.models import Recipe
 
 if TYPE_CHECKING:
@@ -36,11 +35,11 @@ def try_models(recipe: Recipe) -> Floats:
     return observer_for(recipe).try_models()
 
 
-def main_face_of(recipe: Recipe, photo: Path) -> tuple[Face, int]:
+def main_face_of(recipe: Recipe, photo: Photo) -> tuple[Face, int]:
     try:
         return observer_for(recipe).main_face(read_photo(photo))
     except UnreadableError as error:
-        raise UnreadableError(f"{photo}: {error}") from None
+        raise UnreadableError(f"{photo}: {error}", error.code) from None
 
 
 def serve() -> None:

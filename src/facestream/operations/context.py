@@ -2,20 +2,25 @@
 
 import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
 from zipfile import BadZipFile
 
 from facestream.errors import FacestreamError, UsageError, needs_extra
 from facestream.identity.fits import FIT, Fit, put_first_fit, put_space, read_fit
+from facestream.identity.marks import lapsed_marks
+from facestream.identity.matching import Matcher
+from facestream.identity.requests import Action, collect_answer, is_answered, make_request
 from facestream.identity.shortlists import OwnIndex
 from facestream.identity.writer import Writer
 from facestream.index.space import Space
 from facestream.local.pool import WorkerPool
+from facestream.operations.audit import local_actor
 from facestream.settings import Settings
 from facestream.store.contract import StaleWriterError, Store
 from facestream.store.sqlite import DATABASE_NAME, SqliteStore
@@ -23,7 +28,9 @@ from facestream.times import DAY, SECOND, Clock, Time, to_datetime
 from facestream.vision.models import Recipe, digest_of, locate_models
 from facestream.vision.pack import Pack, load_pack
 
-POLL_SECONDS = 0.05
+Result = TypeVar("Result")
+
+POLL_SECONDS, _PATIENCE_SECONDS = 0.05, 120
 _SITE = "site"
 
 
@@ -43,7 +50,7 @@ def default_fit(pack: Pack, bits: int) -> tuple[Fit, Space] | None:
 
 class Context:
     def __init__(self, settings: Settings, clock: Clock, *, create: bool, scratch: bool = False) -> None:
-        self.settings, self.clock = settings, clock
+        self.settings, self.clock, self.actor = settings, clock, local_actor()
         named = None if settings.pack is None else load_pack(settings.pack)
         self._writer: Writer | None = None
         self._pool: WorkerPool | None = None
@@ -88,6 +95,12 @@ class Context:
             )
         return Recipe(self.pack, paths, self.settings.smallest_face)
 
+    def matcher(self) -> Matcher:
+        """For a search, over all that is stored by now."""
+        self.finish_rehashing()
+        self.index.follow_journal()
+        return Matcher(self.store, self.fit, self.settings, self.index)
+
     def pin(self, fit: Fit, space: Space) -> None:
         """Tie a store that has counted nothing to this pack."""
         put_space(self.store, space)
@@ -108,6 +121,12 @@ class Context:
         except BaseException:
             self._stop_workers()
             raise
+
+    def in_worker(self, function: Callable[..., Result], *arguments: object) -> Result:
+        """So that a picture which crashes a decoder takes nothing else with it."""
+        with self.workers() as pool:
+            future = pool.submit(function, *arguments)
+        return future.result()
 
     @contextmanager
     def counting(self) -> Iterator[None]:
@@ -140,9 +159,22 @@ class Context:
                     return
             time.sleep(POLL_SECONDS)
 
+    def request(self, action: Action, subject: object) -> Any:
+        """Have the writer do it, and return its answer."""
+        request, deadline = make_request(self.store, action, subject), time.monotonic() + _PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            with self.writer_if_free() as writer:
+                if writer:
+                    writer.tend()
+            if is_answered(self.store, request):
+                return collect_answer(self.store, request)
+            time.sleep(POLL_SECONDS)
+        raise FacestreamError(f"the running count has yet to {action} it; the request stands until it does", "pending")
+
     def sweep(self) -> None:
         """With no count running, whoever uses the site deletes what has expired and finishes what was cut off."""
-        if self.store.expired(1) or self.store.needs_recovery() or self.store.owes_deletions():
+        store = self.store
+        if store.expired(1) or store.needs_recovery() or store.owes_deletions() or lapsed_marks(store, self.clock()):
             self._writer = None
             with suppress(StaleWriterError), self.writer_if_free():
                 pass

@@ -1,61 +1,115 @@
-"""Changes that go through the writer, whether or not a count is running."""
+"""An officer's corrections. They go through the writer, whether or not a count is running."""
 
 import time
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
 
-from facestream.errors import FacestreamError
-from facestream.identity.fits import Fit, put_space, space_of
-from facestream.identity.requests import Action, collect_answer, make_request
-from facestream.index.space import Space
+from facestream.errors import FacestreamError, RefusedError, UsageError
+from facestream.identity.history import last_standing
+from facestream.identity.marks import Mark, MarkKind, mark_of
+from facestream.identity.requests import Action
+from facestream.identity.visits import visits_of
+from facestream.operations.audit import audited
 from facestream.operations.context import POLL_SECONDS, Context
-from facestream.operations.people import UnknownPersonError
-from facestream.operations.plan import Plan, Status
+from facestream.operations.people import known_person, sighting_number
+from facestream.operations.report import choose_window, end_of, meets_rule
+from facestream.times import DAY, Time
 
-_PATIENCE_SECONDS = 120
+LONGEST_NOTE = 2000
+LONGEST_DAYS = {MarkKind.DISMISSED: 366, MarkKind.CONFIRMED: 3660}
+_PURGING_SECONDS = 5
+_LOG_IN_USE = "SQLite's log keeps their features until another program's long read ends"
+
+
+@dataclass(frozen=True)
+class Corrected:
+    person: str
+    other: str
+    """Who was merged into `person`, or split off."""
+
+
+def merge_people(context: Context, person: str, other: str) -> Corrected:
+    person, other = known_person(context, person), known_person(context, other)
+    if person == other:
+        raise UsageError(f"a merge takes two different people, not {person} twice")
+    with audited(context, "merge", person, other):
+        return Corrected(*_ask(context, Action.MERGE, person=person, other=other, by=context.actor.name))
+
+
+def split_person(context: Context, person: str, sightings: Iterable[str]) -> Corrected:
+    person, named = known_person(context, person), list(map(sighting_number, sightings))
+    if not named:
+        raise UsageError("name at least one visit to split off")
+    with audited(context, "split", person, detail=" ".join(f"{id_:016x}" for id_ in named)) as deed:
+        deed.people.append(_ask(context, Action.SPLIT, person=person, sightings=named, by=context.actor.name))
+    return Corrected(*deed.people)
+
+
+def undo_correction(context: Context, person: str, other: str | None = None) -> Corrected:
+    """The person's last merge or split. With `other`, only if it was with them."""
+    person = known_person(context, person)
+    if (last := last_standing(context.store, person)) is None:
+        raise RefusedError(f"{person} has no merge or split to undo", "not_last")
+    other = other or (last.other if last.person == person else last.person)
+    with audited(context, "undo", person, other, detail=last.kind):
+        _ask(context, Action.UNDO, person=person, other=other)
+    return Corrected(last.person, last.other)
+
+
+def mark_person(context: Context, person: str, kind: MarkKind | None, until: date | str | None, note: str) -> None:
+    """A person has one mark at a time; None clears it."""
+    person, note = known_person(context, person), note.encode(errors="replace").decode().strip()
+    if len(note) > LONGEST_NOTE:
+        raise UsageError(f"a note is at most {LONGEST_NOTE:,} characters long, not {len(note):,}", "long_note")
+    end = _end_of_mark(context, kind, until)
+    mark = kind and Mark(kind=kind, by=context.actor.name, at=context.clock(), until=end).model_dump(mode="json")
+    detail = f"{kind or 'cleared'}{f' until {context.local(end):%Y-%m-%d %H:%M}' if end else ''}"
+    with audited(context, "mark", person, detail=detail):
+        if kind is MarkKind.CONFIRMED:
+            _require_flag(context, person)
+        context.request(Action.MARK, {"person": person, "mark": mark, "note": note})
 
 
 def erase_person(context: Context, person: str) -> int:
     """Returns the number of sightings erased."""
-    person = person.strip().lower()
-    if not context.store.sightings_of([person]):
-        raise UnknownPersonError(person)
-    if not (erased := _request(context, Action.ERASE, person)):
-        raise FacestreamError(f"nothing was erased: {person} has just been joined to another person, or erased")
-    if context.store.owes_deletions():
-        raise FacestreamError(f"{person} is erased, but HDFS has yet to wipe some crops; every sweep tries again")
+    person = known_person(context, person)
+    with audited(context, "erase", person) as deed:
+        if not (erased := int(context.request(Action.ERASE, person))):
+            raise RefusedError(f"nothing was erased: {person} has just been joined to another, or erased", "gone")
+        deed.detail = f"sightings: {erased}"
+        deadline = time.monotonic() + _PURGING_SECONDS
+        while not context.store.purge():
+            if time.monotonic() > deadline:
+                left = "HDFS has yet to wipe some crops" if context.settings.cluster else _LOG_IN_USE
+                raise FacestreamError(f"{person} is erased, but {left}; every sweep tries again", "erased_in_part")
+            time.sleep(POLL_SECONDS)
     return erased
 
 
-def withdraw_redone(context: Context, plan: Plan) -> None:
-    for placement, result in plan.work:
-        if result.status is Status.REDONE:
-            _request(context, Action.WITHDRAW, asdict(placement.recording))
+def _ask(context: Context, action: Action, **arguments: object) -> Any:
+    return context.request(action, arguments | {"gap": context.settings.visit_gap})
 
 
-def replace_fit(context: Context, fit: Fit, space: Space) -> None:
-    """Returns when every code is of the new space."""
-    context.finish_rehashing()
-    put_space(context.store, space)
-    _request(context, Action.REFIT, fit.model_dump())
-    context.finish_rehashing()
+def _end_of_mark(context: Context, kind: MarkKind | None, until: date | str | None) -> Time | None:
+    if until is None:
+        if kind is MarkKind.DISMISSED:
+            raise UsageError("a flag is dismissed until a date, which is missing", "bad_until")
+        return None
+    if kind is None or kind not in LONGEST_DAYS:
+        raise UsageError("only a confirmed or dismissed flag takes a date", "bad_until")
+    end = end_of(context, until)
+    if not 0 < end - context.clock() <= (LONGEST_DAYS[kind] + 1) * DAY:
+        raise UsageError(
+            f"the date must lie within the next {LONGEST_DAYS[kind]:,} days; {until} does not", "bad_until"
+        )
+    return end
 
 
-def keep_code_length(context: Context) -> None:
-    """Before a count: re-hash a store whose codes are not as long as the settings now say."""
-    fit = context.fit
-    if context.settings.given("code_bits"):
-        space = space_of(context.store, fit.space).with_bits(context.settings.code_bits)
-        if space.version != fit.space:
-            replace_fit(context, fit.model_copy(update={"space": space.version}), space)
-
-
-def _request(context: Context, action: Action, subject: object) -> int:
-    request, deadline = make_request(context.store, action, subject), time.monotonic() + _PATIENCE_SECONDS
-    while time.monotonic() < deadline:
-        with context.writer_if_free() as writer:
-            if writer:
-                writer.tend()
-        if (sightings := collect_answer(context.store, request)) is not None:
-            return sightings
-        time.sleep(POLL_SECONDS)
-    raise FacestreamError(f"the running count has yet to {action} it; the request stands until it does")
+def _require_flag(context: Context, person: str) -> None:
+    """A hold can be changed even when the visits behind it have left the window."""
+    mark, window = mark_of(context.store, person, context.clock()), choose_window(context)
+    visits = visits_of(context.store.sightings_of([person]), context.settings.visit_gap)
+    if not (mark and mark.kind is MarkKind.CONFIRMED) and not meets_rule(context, list(filter(window.holds, visits))):
+        raise RefusedError(f"{person} has too few visits to be flagged, so there is no flag to confirm", "not_flagged")

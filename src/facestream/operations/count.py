@@ -14,10 +14,10 @@ from facestream.local.jobs import FramesJob
 from facestream.local.runner import Feed, Runner
 from facestream.local.worker import with_observer
 from facestream.operations.context import Context
-from facestream.operations.corrections import keep_code_length, withdraw_redone
-from facestream.operations.execution import run_plan
+from facestream.operations.execution import run_plan, withdraw_redone
 from facestream.operations.plan import Choices, FileResult, Progress, Status, camera_name, make_plan
-from facestream.records import Frame, Image
+from facestream.operations.refitting import keep_code_length
+from facestream.records import STREAM, Frame, Image
 from facestream.sources.slicing import cut, sample
 from facestream.times import Time, parse_time
 
@@ -63,7 +63,7 @@ def count_files(
 def count_frames(context: Context, camera: str, frames: Iterable[tuple[datetime, ArrayLike]]) -> None:
     """Visits stay open afterwards, since the stream may go on in the next call."""
     camera = camera_name(camera)
-    source, rate = f"camera:{camera}", context.settings.frames_per_second
+    source, rate = STREAM + camera, context.settings.frames_per_second
     keep_code_length(context)
     with context.counting(), context.writer() as writer, context.workers() as pool:
         sampled = sample(_timed(context, frames), rate, context.store.receipts(source))

@@ -1,36 +1,99 @@
-"""Events: what a journal entry means to the outside. They hold no picture or feature."""
+"""Events: what a journal entry means to the outside. They hold no picture, feature or note."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
-from facestream.identity.visits import visits_of
+from facestream.errors import UsageError
 from facestream.operations.context import Context
-from facestream.operations.report import choose_window, flag
+from facestream.operations.standing import Standing, standings
+from facestream.records import PersonId, Sighting, SightingId
 from facestream.store.journal import Entry
 
+Event: TypeAlias = dict[str, Any]
 
-def events_of(context: Context, entries: Sequence[Entry]) -> list[dict[str, Any]]:
+
+class Cursor(NamedTuple):
+    """A place among the events. An event's id is the place just after it."""
+
+    entry: int
+    place: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.entry}-{self.place}"
+
+    @staticmethod
+    def parse(given: object) -> "Cursor":
+        if not (found := re.fullmatch(r"([0-9]{1,18})-([0-9]{1,9})", str(given))):
+            raise UsageError(f"{str(given)[:40]!r} is not an event's id or a cursor, such as '812-3'")
+        return Cursor(int(found[1]), int(found[2]))
+
+
+class EventBatch(NamedTuple):
+    events: list[Event]
+    cursor: Cursor
+    missed: bool = False
+    """Whether events before these are no longer kept."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {"events": self.events, "cursor": str(self.cursor), "missed": self.missed}
+
+
+def newest_cursor(context: Context) -> Cursor:
+    return Cursor(context.store.position() + 1)
+
+
+def events_after(context: Context, cursor: Cursor) -> EventBatch:
+    """The next few, from the journal."""
+    newest = newest_cursor(context)
+    if cursor.entry >= newest.entry:
+        # A cursor from beyond the journal belongs to another store, or to one restored from a copy.
+        return EventBatch([], cursor) if cursor.entry == newest.entry else EventBatch([], newest, missed=True)
+    first = max(cursor.entry, 1)
+    entries = [entry for entry in context.store.entries_after(first - 1) if entry.number < newest.entry]
+    events = [event for event in events_of(context, entries) if Cursor.parse(event["id"]) > cursor]
+    return EventBatch(events, Cursor(entries[-1].number + 1), entries[0].number > first)
+
+
+def events_of(context: Context, entries: Sequence[Entry]) -> list[Event]:
     """An event's id is fixed by its entry. Its person and counts are those of the moment."""
     sightings = {s.id: s for s in context.store.sightings({id_ for entry in entries for id_ in entry.arrived})}
-    by_person, counts = defaultdict(list), {}
-    for sighting in context.store.sightings_of({sighting.person for sighting in sightings.values()}):
-        by_person[sighting.person].append(sighting)
-    window = choose_window(context) if sightings else None
-    for person, own in by_person.items():
-        visits = [visit for visit in visits_of(own, context.settings.visit_gap) if window and window.holds(visit)]
-        counts[person] = {"visits": len(visits), "flagged": flag(context, visits)}
+    people = {sighting.person for sighting in sightings.values()}.union(*(entry.corrected for entry in entries))
+    now = standings(context, people)
+    return [
+        {"id": str(Cursor(entry.number, place)), **event}
+        for entry in entries
+        for place, event in enumerate(_events_of(context, entry, sightings, now), 1)
+        if event
+    ]
 
-    events: list[dict[str, Any]] = []
-    for entry in entries:
-        for place, id_ in enumerate(entry.arrived, 1):
-            if (s := sightings.get(id_)) and s.person in counts:
-                times = {
-                    name: context.local(t).isoformat(timespec="microseconds")
-                    for name, t in (("start", s.start), ("end", s.end))
-                }
-                what = {"type": "sighting", "sighting": f"{id_:016x}", "person": s.person, "camera": s.camera}
-                events.append({"id": f"{entry.number}-{place}", **what, **times, **counts[s.person]})
-        for place, person in enumerate(entry.erased, len(entry.arrived) + 1):
-            events.append({"id": f"{entry.number}-{place}", "type": "erased", "person": person})
-    return events
+
+def _events_of(
+    context: Context, entry: Entry, sightings: Mapping[SightingId, Sighting], now: Mapping[PersonId, Standing]
+) -> Iterator[Event | None]:
+    """None keeps the place of a sighting that has gone."""
+    for id_ in entry.arrived:
+        if (seen := sightings.get(id_)) is None or (standing := now.get(seen.person)) is None:
+            yield None
+            continue
+        yield {
+            "type": "sighting",
+            "sighting": f"{id_:016x}",
+            "person": seen.person,
+            "camera": seen.camera,
+            "start": context.local(seen.start).isoformat(timespec="microseconds"),
+            "end": context.local(seen.end).isoformat(timespec="microseconds"),
+            **_counts(standing),
+            "newly_flagged": standing.flagged_at == seen.start,
+        }
+    for person in entry.erased:
+        yield {"type": "erased", "person": person}
+    for person in entry.corrected:
+        standing = now.get(person)
+        mark = standing and standing.mark and str(standing.mark.kind)
+        yield {"type": "corrected", "person": person, **_counts(standing), "mark": mark}
+
+
+def _counts(standing: Standing | None) -> Event:
+    visits, flagged = (len(standing.visits), standing.flagged_at is not None) if standing else (0, False)
+    return {"visits": visits, "flagged": flagged}

@@ -1,7 +1,9 @@
 """Carrying out a plan on the workers, and noting how each file fared."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 
+from facestream.identity.requests import Action
 from facestream.local.jobs import Job, Outcome, Product, jobs_for
 from facestream.local.pool import WorkerPool
 from facestream.local.runner import Feed, Runner, Sink
@@ -12,6 +14,12 @@ from facestream.times import SECOND
 
 # For the progress bar: a photo is about as much work as this much video.
 _PHOTO_SECONDS = 0.4
+
+
+def withdraw_redone(context: Context, plan: Plan) -> None:
+    for placement, result in plan.work:
+        if result.status is Status.REDONE:
+            context.request(Action.WITHDRAW, asdict(placement.recording))
 
 
 def run_plan(

@@ -14,9 +14,8 @@ from facestream.identity.ledger import announce_recording, lost_frames
 from facestream.local.jobs import Job, Outcome
 from facestream.operations import phrases
 from facestream.operations.context import Context
-from facestream.operations.corrections import withdraw_redone
 from facestream.operations.count import RunResult
-from facestream.operations.execution import run_plan
+from facestream.operations.execution import run_plan, withdraw_redone
 from facestream.operations.plan import Choices, Progress, Status, make_plan
 from facestream.records import Frame, Recording, Slice
 from facestream.settings import Settings

@@ -13,9 +13,9 @@ from facestream.identity.thresholds import FIRST_TRACK, pair_rate_at, share_miss
 from facestream.index.rotations import better_rotation
 from facestream.index.space import Space
 from facestream.operations.context import Context
-from facestream.operations.corrections import replace_fit
 from facestream.operations.plan import Progress
 from facestream.operations.portraits import photos_in, read_portraits
+from facestream.operations.refitting import replace_fit
 from facestream.operations.sampling import MOST_FACES, Sample, sample_of, thinned
 from facestream.records import Calibration
 from facestream.vision.models import digest_of

@@ -20,7 +20,7 @@ def render_page(context: Context, report: Report, window: Window) -> Iterator[st
                 yield describe_person(context, row.person, window)
 
     def encoded_crop(sighting: SightingRecord) -> str:
-        return base64.b64encode(crop_of(context, sighting) or b"").decode()
+        return base64.b64encode(crop_of(context, sighting.id) or b"").decode()
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("facestream.operations", "templates"),

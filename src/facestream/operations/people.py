@@ -1,24 +1,33 @@
 """One person's visits, and every sighting, with the evidence for each."""
 
+import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import lru_cache, partial
 
-from facestream.errors import FacestreamError
+from facestream.errors import NotFoundError, UsageError
+from facestream.identity.history import history_of, last_standing
 from facestream.identity.ledger import recording_of
+from facestream.identity.marks import Mark, MarkKind, held_crop, held_sightings, mark_of, note_of
 from facestream.identity.visits import Window, visits_of
 from facestream.operations.context import Context
-from facestream.operations.report import flag
-from facestream.records import Box, Recording, Sighting
+from facestream.operations.report import flag, meets_rule
+from facestream.records import Box, PersonId, Reason, Recording, Sighting, SightingId
 from facestream.times import SECOND
 
 _Recordings = Callable[[str], Recording | None]
+_NO_LINK_BETWEEN_VISITS = (Reason.NEW, Reason.SPLIT)
 
 
-class UnknownPersonError(FacestreamError):
-    def __init__(self, person: str) -> None:
-        super().__init__(f"there is no person {person!r}; 'facestream report' lists the ids")
+class UnknownPersonError(NotFoundError):
+    def __init__(self, context: Context, person: str) -> None:
+        last = last_standing(context.store, person)
+        self.merged_into = last.person if last and last.kind == "merge" and last.other == person else None
+        advice = (
+            f"they were merged into {self.merged_into}" if self.merged_into else "'facestream report' lists the ids"
+        )
+        super().__init__(f"there is no person {person!r}; {advice}", "no_person")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +53,13 @@ class VisitRecord:
     end: datetime
     in_window: bool
     sightings: list[SightingRecord]
+    held: bool = False
+    """Past retention, and kept only as the evidence of a confirmed flag. It is never counted."""
+    least_certain: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.sightings[0].id
 
     @property
     def day(self) -> date:
@@ -58,41 +74,124 @@ class VisitRecord:
     def best(self) -> SightingRecord:
         return max(self.sightings, key=lambda sighting: sighting.quality)
 
+    @property
+    def link(self) -> SightingRecord:
+        """The sighting that says why this visit is the person's: the founder, or else the weakest match."""
+        links = [sighting for sighting in self.sightings if sighting.reason != Reason.CONTINUED] or self.sightings
+        return min(links, key=lambda link: (link.reason not in _NO_LINK_BETWEEN_VISITS, link.score))
+
+
+@dataclass(frozen=True, slots=True)
+class MarkRecord:
+    kind: MarkKind
+    by: str
+    at: datetime
+    until: datetime | None
+    note: str
+
+
+@dataclass(frozen=True, slots=True)
+class CorrectionRecord:
+    kind: str
+    person: str
+    other: str
+    """Who was merged into `person`, or split off."""
+    visits: int
+    by: str
+    at: datetime
+    undone: bool
+
 
 @dataclass(frozen=True, slots=True)
 class PersonRecord:
     person: str
     flagged: bool
     visits: list[VisitRecord]
-    """All that are retained, oldest first."""
+    """All that are retained or held, oldest first."""
+    meets_rule: bool
+    """Whether they would be flagged with no mark."""
+    mark: MarkRecord | None
+    corrections: list[CorrectionRecord]
 
     @property
     def visits_in_window(self) -> list[VisitRecord]:
         return [visit for visit in self.visits if visit.in_window]
 
 
+def known_person(context: Context, given: str) -> PersonId:
+    person = _as_id(given)
+    if not context.store.last_sightings_of([person], 1) and not _is_held(
+        mark_of(context.store, person, context.clock())
+    ):
+        raise UnknownPersonError(context, person)
+    return person
+
+
 def describe_person(context: Context, person: str, window: Window) -> PersonRecord:
-    person = person.strip().lower()
-    visits = visits_of(context.store.sightings_of([person]), context.settings.visit_gap)
-    if not visits:
-        raise UnknownPersonError(person)
-    record = partial(_record, context, _recordings(context))
+    person, gap = _as_id(person), context.settings.visit_gap
+    retained = {sighting.id: sighting for sighting in context.store.sightings_of([person])}
+    mark = mark_of(context.store, person, context.clock())
+    held = [s for s in held_sightings(context.store, person) if s.id not in retained] if _is_held(mark) else []
+    if not retained and not held:
+        raise UnknownPersonError(context, person)
+    record, counted = partial(_record, context, _recordings(context)), visits_of(retained.values(), gap)
+    visits = [
+        VisitRecord(
+            context.local(visit.start),
+            context.local(visit.end),
+            window.holds(visit) and not is_held,
+            list(map(record, visit.sightings)),
+            is_held,
+        )
+        for is_held, some in ((True, visits_of(held, gap)), (False, counted))
+        for visit in some
+    ]
+    inside = list(filter(window.holds, counted))
     return PersonRecord(
         person,
-        flag(context, [visit for visit in visits if window.holds(visit)]),
+        flag(context, inside, mark),
+        _with_least_certain(sorted(visits, key=lambda visit: visit.start.timestamp())),
+        meets_rule(context, inside),
+        describe_mark(context, person, mark) if mark else None,
         [
-            VisitRecord(context.local(v.start), context.local(v.end), window.holds(v), list(map(record, v.sightings)))
-            for v in visits
+            CorrectionRecord(c.kind, c.person, c.other, c.visits, c.by, context.local(c.at), c.undone)
+            for c in history_of(context.store, person)
         ],
     )
+
+
+def describe_mark(context: Context, person: PersonId, mark: Mark) -> MarkRecord:
+    until = None if mark.until is None else context.local(mark.until)
+    return MarkRecord(mark.kind, mark.by, context.local(mark.at), until, note_of(context.store, person))
 
 
 def all_sightings(context: Context) -> Iterator[SightingRecord]:
     return map(partial(_record, context, _recordings(context)), context.store.all_sightings())
 
 
-def crop_of(context: Context, sighting: SightingRecord) -> bytes | None:
-    return context.store.crop(int(sighting.id, 16))
+def sighting_number(given: str) -> SightingId:
+    if not re.fullmatch("[0-7][0-9a-f]{15}", id_ := _as_id(given)):
+        raise UsageError(f"{given!r} is not the id of a visit or sighting; 'facestream person' lists them")
+    return int(id_, 16)
+
+
+def crop_of(context: Context, sighting: str) -> bytes | None:
+    id_ = sighting_number(sighting)
+    return context.store.crop(id_) or held_crop(context.store, id_, context.clock())
+
+
+def _as_id(given: str) -> str:
+    return given.encode(errors="replace").decode().strip().lower()[:64]
+
+
+def _is_held(mark: Mark | None) -> bool:
+    return mark is not None and mark.holds
+
+
+def _with_least_certain(visits: list[VisitRecord]) -> list[VisitRecord]:
+    linked = [visit for visit in visits if visit.link.reason not in _NO_LINK_BETWEEN_VISITS]
+    weakest = min(linked, key=lambda visit: visit.link.score) if linked and len(visits) > 1 else None
+    return [replace(visit, least_certain=True) if visit is weakest else visit for visit in visits]
 
 
 def _recordings(context: Context) -> _Recordings:

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from facestream.operations.people import SightingRecord
+from facestream.identity.marks import MarkKind
+from facestream.operations.people import CorrectionRecord, MarkRecord, SightingRecord
 from facestream.operations.report import Report
 from facestream.records import Reason
 from facestream.settings import Settings
@@ -57,7 +58,19 @@ def flag_rule(settings: Settings) -> str:
     )
 
 
+def mark(said: MarkRecord) -> str:
+    until = f"{', evidence held' * (said.kind is MarkKind.CONFIRMED)} until {said.until:%Y-%m-%d}" if said.until else ""
+    return f"{said.kind}{until}"
+
+
+def correction(done: CorrectionRecord) -> str:
+    what = f"merged {done.other} into" if done.kind == "merge" else f"split {done.other} from"
+    return f"On {done.at:%Y-%m-%d %H:%M}, {done.by} {what} {done.person}"
+
+
 def link(sighting: SightingRecord) -> str:
     if sighting.reason == Reason.NEW:
         return "new person"
+    if sighting.reason == Reason.SPLIT:
+        return "split off"
     return f"{sighting.reason} {sighting.score:.2f} (needs {sighting.threshold:.2f})"

@@ -1,15 +1,16 @@
 """People by visits in the window."""
 
 from bisect import insort
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Literal, NamedTuple
 
 from facestream.errors import UsageError
 from facestream.identity.ledger import lost_frames
-from facestream.identity.visits import Seen, Visit, Window, is_flagged, visits_of
+from facestream.identity.marks import Mark, MarkKind, all_marks, lifts_flag
+from facestream.identity.visits import Timed, Window, is_flagged, visits_of
 from facestream.operations.context import Context
 from facestream.store.contract import Rank, Timeline
 from facestream.times import DAY, MINUTE, Time, parse_time
@@ -17,7 +18,7 @@ from facestream.times import DAY, MINUTE, Time, parse_time
 WindowDays = float | Literal["all"] | None
 # Cameras' clocks drift; a sighting this far ahead is not yet dated in the future.
 CLOCK_SLACK = 5 * MINUTE
-_MOST_DAYS = 36_500
+_MOST_DAYS, _MOST_DAYS_SHOWN = 36_500, 92
 _MOST_OUTSIDERS = 2000
 
 
@@ -29,6 +30,7 @@ class PersonCount:
     first_seen: datetime
     last_seen: datetime
     flagged: bool
+    mark: MarkKind | None
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Report:
 
 
 def choose_window(context: Context, until: date | str | None = None, days: WindowDays = None) -> Window:
-    end = None if until is None else _end_of(context, until)
+    end = None if until is None else end_of(context, until)
     if days == "all":
         return Window(None, end)
     length = context.settings.window_days if days is None else days
@@ -62,7 +64,20 @@ def choose_window(context: Context, until: date | str | None = None, days: Windo
     return Window(end - round(length * DAY), end)
 
 
-def make_report(context: Context, window: Window, min_visits: int, limit: int | None) -> Report:
+def days_of(context: Context, window: Window) -> list[date]:
+    """The days that a bounded window touches, or the last of them."""
+    assert window.start is not None and window.end is not None
+    first, last = context.local(window.start + 1).date(), context.local(window.end).date()
+    return [last - timedelta(days=back) for back in reversed(range(min((last - first).days + 1, _MOST_DAYS_SHOWN)))]
+
+
+def make_report(
+    context: Context,
+    window: Window,
+    min_visits: int,
+    limit: int | None,
+    among: Callable[[Timeline], bool] | None = None,
+) -> Report:
     if limit is not None and limit < 0:
         raise UsageError(f"the limit cannot be negative, as {limit} is")
     tally, rows, complete = _Tally(context, window), list[_Row](), True
@@ -70,6 +85,8 @@ def make_report(context: Context, window: Window, min_visits: int, limit: int | 
         if _none_can_follow(timeline.rank, context.settings.visit_gap, rows, min_visits, limit):
             complete = False
             break
+        if among and not among(timeline):
+            continue
         if (row := tally.add(timeline)) and -row.fewer_visits >= min_visits:
             if limit is None:
                 rows.append(row)
@@ -85,8 +102,8 @@ def make_report(context: Context, window: Window, min_visits: int, limit: int | 
             tally.add(timeline)
     return Report(
         people=[
-            PersonCount(person, -visits, sightings, context.local(first), context.local(last), flagged)
-            for visits, first, person, last, sightings, flagged in sorted(rows)
+            PersonCount(person, -visits, sightings, context.local(first), context.local(last), flagged, mark)
+            for visits, first, person, last, sightings, flagged, mark in sorted(rows)
         ],
         start=None if window.start is None else context.local(window.start),
         end=None if window.end is None else context.local(window.end),
@@ -110,11 +127,12 @@ class _Row(NamedTuple):
     last_seen: Time
     sightings: int
     flagged: bool
+    mark: MarkKind | None
 
 
 class _Tally:
     def __init__(self, context: Context, window: Window) -> None:
-        self._context, self._window = context, window
+        self._context, self._window, self._marks = context, window, all_marks(context.store, context.clock())
         self.people = self.visits = self.flagged = self.before = self.after = 0
 
     def add(self, timeline: Timeline) -> _Row | None:
@@ -125,11 +143,13 @@ class _Tally:
         self.after += later
         if not inside:
             return None
-        flagged, sightings = flag(self._context, inside), sum(len(visit.sightings) for visit in inside)
+        mark = self._marks.get(timeline.person)
+        flagged, sightings = flag(self._context, inside, mark), sum(len(visit.sightings) for visit in inside)
         self.people += 1
         self.visits += len(inside)
         self.flagged += flagged
-        return _Row(-len(inside), inside[0].start, timeline.person, inside[-1].end, sightings, flagged)
+        kind = mark.kind if mark else None
+        return _Row(-len(inside), inside[0].start, timeline.person, inside[-1].end, sightings, flagged, kind)
 
 
 def _none_can_follow(rank: Rank | None, gap: Time, rows: list[_Row], min_visits: int, limit: int | None) -> bool:
@@ -140,11 +160,15 @@ def _none_can_follow(rank: Rank | None, gap: Time, rows: list[_Row], min_visits:
     return rank.visits < min_visits or (is_full and (not rows or (-rank.visits, rank.first_seen) > rows[-1][:2]))
 
 
-def flag(context: Context, visits: Sequence[Visit[Seen]]) -> bool:
+def flag(context: Context, visits: Sequence[Timed], mark: Mark | None) -> bool:
+    return not lifts_flag(mark) and meets_rule(context, visits)
+
+
+def meets_rule(context: Context, visits: Sequence[Timed]) -> bool:
     return is_flagged(visits, context.settings.flag_visits, context.settings.flag_spacing)
 
 
-def _end_of(context: Context, until: date | str) -> Time:
+def end_of(context: Context, until: date | str) -> Time:
     """A date with no time means the whole of that day."""
     if isinstance(until, str):
         with suppress(ValueError):

@@ -1,16 +1,24 @@
-"""The people who match a photo. Nothing of the photo is kept."""
+"""The people who match a photo, of which nothing is kept, and those who may be the same as a person."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-from facestream.errors import FacestreamError
-from facestream.identity.matching import Matcher
+from facestream.errors import UnreadableError
+from facestream.identity.history import told_apart
+from facestream.identity.matching import Match, Matcher, seen_together
+from facestream.identity.thresholds import score_at
 from facestream.local.worker import main_face_of
+from facestream.operations.audit import audited
 from facestream.operations.context import Context
-from facestream.operations.people import PersonRecord, UnknownPersonError, describe_person
+from facestream.operations.people import PersonRecord, UnknownPersonError, describe_person, known_person
 from facestream.operations.report import choose_window
-from facestream.records import Box
+from facestream.records import Box, PersonId
+from facestream.sources.photos import Photo
+
+# A duplicate is a return that matching missed, so the bar is lower: a stranger clears it for one person in twenty.
+_STRANGERS_SUGGESTED, _LOWEST_SUGGESTION, _MOST_SUGGESTED = 0.05, 0.8, 4
+_FEATURES_ASKED = 3
 
 
 @dataclass(frozen=True)
@@ -33,20 +41,55 @@ class SearchResult:
     faces: int
 
 
-def search_photo(context: Context, photo: Path) -> SearchResult:
-    face, faces = main_face_of(context.recipe, photo)
-    if face.flaw:
-        raise FacestreamError(f"{photo}: the face is {face.flaw}")
-    context.finish_rehashing()
-    context.index.follow_journal()
-    matcher = Matcher(context.store, context.fit, context.settings, context.index)
-    # People whose visit is still open are not in the index yet.
-    entry = context.store.last_entry()
-    in_view = matcher.gallery.owners([track.sightings[-1] for track in entry.state.tracks] if entry else [])
-    ranked = matcher.rank(matcher.space.vectors(face.feature), matcher.shortlist(face.feature) | in_view)
-    window, needed, matches = choose_window(context), matcher.threshold(raised_by=matcher.crowding(ranked)), []
-    for person, score in ranked:
-        if score >= needed:
-            with suppress(UnknownPersonError):  # erased or joined to another meanwhile
-                matches.append(SearchMatch(score, describe_person(context, person, window)))
+@dataclass(frozen=True)
+class Duplicates:
+    matches: list[SearchMatch]
+    threshold: float
+    """What matching would need to join them by itself."""
+
+
+def search_photo(context: Context, photo: Photo) -> SearchResult:
+    with audited(context, "search") as deed:
+        face, faces = context.in_worker(main_face_of, context.recipe, photo)
+        if face.flaw:
+            raise UnreadableError(f"{photo}: the face is {face.flaw}", "poor_face")
+        matcher = context.matcher()
+        people = matcher.shortlist(face.feature) | _in_view(context, matcher)
+        ranked = matcher.rank(matcher.space.vectors(face.feature), people)
+        needed = matcher.threshold(raised_by=matcher.crowding(ranked))
+        matches = _described(context, (match for match in ranked if match.score >= needed))
+        deed.people += (match.person for match in matches)
     return SearchResult(matches, needed, face.box, faces)
+
+
+def suggest_duplicates(context: Context, person: str) -> Duplicates:
+    """Nobody is suggested who was in one frame with them, or whom an officer has told apart from them."""
+    person, matcher = known_person(context, person), context.matcher()
+    if not (own := matcher.gallery.sightings_of(person)):
+        return Duplicates([], matcher.threshold())
+    best = sorted(own, key=lambda sighting: -sighting.quality)[:_FEATURES_ASKED]
+    people = _in_view(context, matcher).union(*(matcher.shortlist(sighting.feature) for sighting in best))
+    ranked = matcher.rank(matcher.gallery.template(own), people - {person} - told_apart(context.store, person))
+    crowding, calibration = matcher.crowding(ranked), matcher.calibration
+    by_chance = score_at(calibration, _STRANGERS_SUGGESTED / max(len(matcher.gallery), 1))
+    needed = max(_LOWEST_SUGGESTION * calibration.floor, by_chance + crowding)
+    likely = [
+        match
+        for match in ranked
+        if match.score >= needed and not seen_together(own, matcher.gallery.sightings_of(match.person))
+    ]
+    return Duplicates(_described(context, likely[:_MOST_SUGGESTED]), matcher.threshold(raised_by=crowding))
+
+
+def _in_view(context: Context, matcher: Matcher) -> set[PersonId]:
+    """People whose visit is still open are not in the index yet."""
+    entry = context.store.last_entry()
+    return matcher.gallery.owners([track.sightings[-1] for track in entry.state.tracks] if entry else [])
+
+
+def _described(context: Context, matches: Iterable[Match]) -> list[SearchMatch]:
+    window, described = choose_window(context), []
+    for person, score in matches:
+        with suppress(UnknownPersonError):  # erased or joined to another meanwhile
+            described.append(SearchMatch(score, describe_person(context, person, window)))
+    return described

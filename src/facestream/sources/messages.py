@@ -13,11 +13,11 @@ import PIL.Image
 from pydantic import TypeAdapter, ValidationError
 
 from facestream.errors import FacestreamError, UnreadableError, UsageError
-from facestream.records import Recording
+from facestream.records import MOST_PIXELS, STREAM, Recording
 from facestream.times import END_OF_TIME, Time, parse_time, to_datetime
 
 LARGEST_MESSAGE = 16 << 20
-_MOST_PIXELS, _LONGEST_NAME = 120_000_000, 255
+_LONGEST_NAME = 255
 
 Decoder: TypeAlias = Callable[[Any], tuple[str, datetime, bytes]]
 """From a kafka-python record to its camera, capture time and JPEG."""
@@ -41,7 +41,7 @@ class FrameMessage(NamedTuple):
 
     @property
     def source(self) -> str:
-        return self.file.recording.source if self.file else f"camera:{self.camera}"
+        return self.file.recording.source if self.file else STREAM + self.camera
 
 
 _FROM_FILE = TypeAdapter(FromFile)
@@ -95,13 +95,13 @@ def _check_jpeg(jpeg: bytes) -> None:
     """Reads the header alone; the detect bolt finds damage further in."""
     try:
         with PIL.Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as picture:
-            too_large = picture.width * picture.height > _MOST_PIXELS
+            too_large = picture.width * picture.height > MOST_PIXELS
     except PIL.Image.DecompressionBombError:
         too_large = True
     except (OSError, ValueError, SyntaxError):
         raise UnreadableError("its value is not a JPEG") from None
     if too_large:
-        raise UnreadableError(f"its picture has over {_MOST_PIXELS:,} pixels")
+        raise UnreadableError(f"its picture has over {MOST_PIXELS:,} pixels")
 
 
 def _file_of(header: bytes, time: Time) -> FromFile:

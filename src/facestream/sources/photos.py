@@ -1,9 +1,13 @@
 """Reading photos."""
 
+import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import PIL.Image
@@ -11,23 +15,43 @@ import pillow_heif
 from PIL import ExifTags, ImageOps
 
 from facestream.errors import UnreadableError
-from facestream.records import Image
+from facestream.records import MOST_PIXELS, Image
 
 pillow_heif.register_heif_opener()
+# It warns of sizes that phones take. Our own limit is checked before any pixel is read.
+warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
 
 # Pillow knows more, but some of its other readers start outside programs.
 _FORMATS = ("JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "BMP", "GIF", "PPM")
 
 
+@dataclass(frozen=True)
+class Upload:
+    """A photo that is never written to disk."""
+
+    name: str
+    content: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Photo: TypeAlias = Path | Upload
+
+
 @contextmanager
-def _opened(path: Path) -> Iterator[PIL.Image.Image]:
+def _opened(source: Photo) -> Iterator[PIL.Image.Image]:
     try:
-        with PIL.Image.open(path, formats=_FORMATS) as photo:
+        with PIL.Image.open(source if isinstance(source, Path) else io.BytesIO(source.content), "r", _FORMATS) as photo:
+            if photo.width * photo.height > MOST_PIXELS:
+                raise PIL.Image.DecompressionBombError
             yield photo
+    except PIL.Image.DecompressionBombError:
+        raise UnreadableError(f"it has more than {MOST_PIXELS // 10**6} megapixels", "too_large") from None
     except PIL.UnidentifiedImageError:
-        raise UnreadableError("not a photo in a format that facestream reads") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, PIL.Image.DecompressionBombError) as error:
-        raise UnreadableError(getattr(error, "strerror", None) or f"damaged photo: {error}") from None
+        raise UnreadableError("not a photo in a format that facestream reads", "not_a_photo") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise UnreadableError(getattr(error, "strerror", None) or f"damaged photo: {error}", "not_a_photo") from None
 
 
 def is_photo(path: Path) -> bool:
@@ -55,8 +79,8 @@ def time_taken(path: Path) -> datetime | None:
         return None
 
 
-def read_photo(path: Path) -> Image:
-    with _opened(path) as photo:
+def read_photo(source: Photo) -> Image:
+    with _opened(source) as photo:
         if photo.format in ("WEBP", "PNG", "AVIF") and getattr(photo, "is_animated", False):
             raise UnreadableError(f"it is an animated {photo.format}; save it as a video")
         upright = ImageOps.exif_transpose(photo)

@@ -15,7 +15,7 @@ from facestream.records import Codes, PersonId, Sighting, SightingId
 from facestream.store.journal import Entry
 from facestream.times import END_OF_TIME, Spans, Time
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 JOURNAL_LENGTH, ENTRIES_AT_ONCE = 10_000, 100
 
 
@@ -71,6 +71,9 @@ def in_batches(rows: Iterable[tuple[int, SightingId, bytes]]) -> Iterator[CodeBa
 class Store(ABC):
     """One site's records. Reads return only sightings that are linked and were stored after `horizon()`."""
 
+    summary_gap: Time
+    """The gap by which the summaries count visits. It never changes, so that all of them agree."""
+
     @abstractmethod
     def close(self) -> None: ...
 
@@ -122,6 +125,10 @@ class Store(ABC):
     def tidy(self) -> None:
         """After each sweep: go on with deletions that could not be finished at once."""
 
+    def purge(self) -> bool:
+        """For whoever asked for a deletion: whether it is complete, after one more try to make it so."""
+        return not self.owes_deletions()
+
     def owes_deletions(self) -> bool:
         """Whether crops of removed sightings still wait for `tidy`."""
         return False
@@ -136,6 +143,14 @@ class Store(ABC):
 
     @abstractmethod
     def sightings_of(self, people: Collection[PersonId]) -> list[Sighting]: ...
+
+    @abstractmethod
+    def last_sightings_of(self, people: Collection[PersonId], count: int) -> list[Sighting]:
+        """The `count` of each that began last."""
+
+    @abstractmethod
+    def last_stored(self, count: int) -> list[Sighting]:
+        """The newest first."""
 
     @abstractmethod
     def sightings_from(self, source: str) -> list[Sighting]: ...
@@ -154,6 +169,13 @@ class Store(ABC):
     @abstractmethod
     def timelines(self, *, ranked: bool = False) -> Iterator[Timeline]:
         """Everyone. Those that come with a rank come in its order; ask for that if you may stop early."""
+
+    @abstractmethod
+    def timelines_of(self, people: Collection[PersonId]) -> list[Timeline]: ...
+
+    @abstractmethod
+    def tallies(self, first: int, last: int, camera: str | None) -> dict[int, int]:
+        """The visits that began in each of these quarters of an hour, as of the last sweep, by `summary_gap`."""
 
     @abstractmethod
     def people_outside(self, start: Time | None, end: Time | None, most: int) -> list[Timeline]:
@@ -188,7 +210,8 @@ class Store(ABC):
         """The body, or None."""
 
     @abstractmethod
-    def documents(self, kind: str, prefix: str = "") -> dict[str, Any]: ...
+    def documents(self, kind: str, prefix: str = "", *, after: str = "", limit: int | None = None) -> dict[str, Any]:
+        """In the order of their keys."""
 
     @abstractmethod
     def put_document(self, kind: str, key: str, body: Any) -> None:

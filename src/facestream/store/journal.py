@@ -26,6 +26,8 @@ class Track(NamedTuple):
     candidates: list[PersonId]
     """The best of its shortlists so far, for the second look."""
     crowding: float
+    settled: bool = False
+    """An officer has said whose it is."""
 
 
 class WriterState(BaseModel):
@@ -53,6 +55,10 @@ class Entry(BaseModel):
     unindexed: list[SightingId] = []
     """Those of `removed` whose codes must leave memory now, rather than with their day."""
     erased: list[PersonId] = []
+    corrected: list[PersonId] = []
+    """Merged, split or marked."""
+    touched: set[PersonId] = set()
+    """Everyone whose sightings have changed."""
     withdrawn: list[str] = []
     """Sources whose receipts are void."""
     receipts: list[Receipt] = []

@@ -52,6 +52,7 @@ class SqliteStore(Store):
         self._crops = CropFiles(folder / "crops")
         self._codes = SqliteCodes(self._database, folder / "codes")
         self._people = SqlitePeople(self._database, visit_gap)
+        self.summary_gap = self._people.gap
         self._read_ahead = ReadAhead(folder / DATABASE_NAME)
         self._log_holds_removed = False
 
@@ -100,24 +101,7 @@ class SqliteStore(Store):
             map(Location._make, self._database.rows(f"{_LOCATIONS} WHERE id {LISTED}", listed(entry.removed)))
         )
         with self._database.transaction():
-            touched = listed([*entry.links, *entry.extensions, *entry.removed])
-            owners = self._database.rows(
-                f"SELECT person FROM sightings WHERE +person NOT NULL AND id {LISTED}", touched
-            )
-            people = {person for (person,) in owners} | {link.person for link in entry.links.values()}
-            change(
-                "UPDATE sightings SET person = ?, reason = ?, score = ?, threshold = ? WHERE id = ?",
-                ((*link, sighting) for sighting, link in entry.links.items()),
-            )
-            change(
-                "UPDATE sightings SET end = ?, last_box = ? WHERE id = ?",
-                ((end, _BOX.pack(*box), sighting) for sighting, (end, box) in entry.extensions.items()),
-            )
-            change("UPDATE sightings SET indexed = 1 WHERE id = ?", zip(entry.indexed))
-            self._codes.publish([*entry.indexed, *entry.recoded])
-            change("DELETE FROM sightings WHERE id = ?", zip(entry.removed))
-            self._codes.remove(entry.removed)
-            self._people.refresh(people)
+            self._apply_to_sightings(entry)
             change("DELETE FROM receipts WHERE source = ?", zip(entry.withdrawn))
             for receipt in entry.receipts:
                 self._add_receipt(receipt)
@@ -130,7 +114,7 @@ class SqliteStore(Store):
             self._trim_crops()
         if entry.removed or entry.refitted:
             self._codes.drop_empty_days()
-        self._log_holds_removed |= bool(entry.removed)
+        self._log_holds_removed |= bool(entry.removed or entry.erased or entry.corrected)
         self.tidy()
 
     def last_entry(self) -> Entry | None:
@@ -163,6 +147,11 @@ class SqliteStore(Store):
         if self._log_holds_removed:
             self._log_holds_removed = not self._database.flush_log()
 
+    def purge(self) -> bool:
+        self._log_holds_removed = True
+        self.tidy()
+        return not self._log_holds_removed
+
     def read_ahead(self, ids: Sequence[SightingId]) -> None:
         if len(self._people) > _SMALL_SITE:
             self._read_ahead.people_of(ids)
@@ -172,6 +161,14 @@ class SqliteStore(Store):
 
     def sightings_of(self, people: Collection[PersonId]) -> list[Sighting]:
         return list(self._retained(f"AND person {LISTED}", listed(people)))
+
+    def last_sightings_of(self, people: Collection[PersonId], count: int) -> list[Sighting]:
+        clauses = "AND person = ? ORDER BY start DESC LIMIT ?"
+        return [sighting for person in people for sighting in self._retained(clauses, person, count)]
+
+    def last_stored(self, count: int) -> list[Sighting]:
+        query = f"{_SIGHTINGS} WHERE +person IS NOT NULL AND stored > ? ORDER BY stored DESC LIMIT ?"
+        return list(map(_sighting, self._database.rows(query, self.horizon(), count)))
 
     def sightings_from(self, source: str) -> list[Sighting]:
         spans = self.receipts(source).spans
@@ -194,8 +191,14 @@ class SqliteStore(Store):
             yield from self._timelines("")
             return
         for ranks in self._people.pages():
-            found = {timeline.person: timeline for timeline in self._timelines(f"AND person {LISTED}", listed(ranks))}
+            found = {timeline.person: timeline for timeline in self.timelines_of(ranks)}
             yield from (found[person]._replace(rank=rank) for person, rank in ranks.items() if person in found)
+
+    def timelines_of(self, people: Collection[PersonId]) -> list[Timeline]:
+        return list(self._timelines(f"AND person {LISTED}", listed(people)))
+
+    def tallies(self, first: int, last: int, camera: str | None) -> dict[int, int]:
+        return self._people.tallies(first, last, camera)
 
     def people_outside(self, start: Time | None, end: Time | None, most: int) -> list[Timeline]:
         # By the index of ends: a sighting that began by `start` has ended within the longest length of one.
@@ -209,7 +212,7 @@ class SqliteStore(Store):
                 if len(people) == most:
                     break
                 people.add(person)
-        return list(self._timelines(f"AND person {LISTED}", listed(people)))
+        return self.timelines_of(people)
 
     def newest_capture(self, not_after: Time) -> Time | None:
         query = f"SELECT end FROM sightings WHERE {_RETAINED} AND start <= ? ORDER BY end DESC LIMIT 1"
@@ -237,17 +240,37 @@ class SqliteStore(Store):
             self._database.value("SELECT body FROM documents WHERE kind = ? AND key = ?", kind, key) or "null"
         )
 
-    def documents(self, kind: str, prefix: str = "") -> dict[str, Any]:
+    def documents(self, kind: str, prefix: str = "", *, after: str = "", limit: int | None = None) -> dict[str, Any]:
         query = (
-            "SELECT key, body FROM documents WHERE kind = ?1 AND key >= ?2 AND key < ?2 || char(0x10ffff) ORDER BY key"
+            "SELECT key, body FROM documents WHERE kind = ? AND key >= ? AND key < ? || char(0x10ffff) "
+            "ORDER BY key LIMIT ?"
         )
-        return {key: json.loads(body) for key, body in self._database.rows(query, kind, prefix)}
+        first = max(prefix, after and after + "\0")
+        rows = self._database.rows(query, kind, first, prefix, -1 if limit is None else limit)
+        return {key: json.loads(body) for key, body in rows}
 
     def put_document(self, kind: str, key: str, body: Any) -> None:
         if body is None:
             self._database.change("DELETE FROM documents WHERE kind = ? AND key = ?", [(kind, key)])
         else:
             self._database.change("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", [(kind, key, json.dumps(body))])
+
+    def _apply_to_sightings(self, entry: Entry) -> None:
+        change, named = self._database.change, listed([*entry.links, *entry.extensions, *entry.removed])
+        owners = self._database.rows(f"SELECT person FROM sightings WHERE +person NOT NULL AND id {LISTED}", named)
+        with self._people.changing({person for (person,) in owners} | {link.person for link in entry.links.values()}):
+            change(
+                "UPDATE sightings SET person = ?, reason = ?, score = ?, threshold = ? WHERE id = ?",
+                ((*link, sighting) for sighting, link in entry.links.items()),
+            )
+            change(
+                "UPDATE sightings SET end = ?, last_box = ? WHERE id = ?",
+                ((end, _BOX.pack(*box), sighting) for sighting, (end, box) in entry.extensions.items()),
+            )
+            change("UPDATE sightings SET indexed = 1 WHERE id = ?", zip(entry.indexed))
+            self._codes.publish([*entry.indexed, *entry.recoded])
+            change("DELETE FROM sightings WHERE id = ?", zip(entry.removed))
+            self._codes.remove(entry.removed)
 
     def _retained(self, clauses: str, *values: object) -> Iterator[Sighting]:
         return map(_sighting, self._database.rows(f"{_SIGHTINGS} WHERE {_RETAINED} {clauses}", self.horizon(), *values))

@@ -1,12 +1,14 @@
-"""The ranking and the count of people in SQLite: summaries for speed, made again from whoever's sightings changed."""
+"""The ranking, the count of people and the tallies in SQLite: summaries, made again for whoever's sightings change."""
 
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from operator import itemgetter
 
 from facestream.records import PersonId
 from facestream.store.contract import Rank
 from facestream.store.database import LISTED, Database, listed
+from facestream.store.tallies import Tally, tally
 from facestream.times import Time
 
 _PAGE = 256
@@ -18,24 +20,43 @@ class SqlitePeople:
         self._database = database
         if database.value("SELECT gap FROM summary") is None:
             database.change("INSERT INTO summary SELECT ?, 0 WHERE NOT EXISTS (SELECT 1 FROM summary)", [(visit_gap,)])
-        self._gap: Time = database.value("SELECT gap FROM summary")
+        self.gap: Time = database.value("SELECT gap FROM summary")
 
     def __len__(self) -> int:
         return int(self._database.value("SELECT people FROM summary"))
 
-    def refresh(self, people: Collection[PersonId]) -> None:
-        query, ranks = f"SELECT person, start, end FROM sightings WHERE person {LISTED} ORDER BY person, start", []
-        for person, grouped in groupby(self._database.rows(query, listed(people)), key=itemgetter(0)):
-            (_, first_seen, reached), *later = grouped
-            visits = 1
-            for _, start, end in later:
-                visits, reached = visits + (start - reached > self._gap), max(reached, end)
-            ranks.append((person, visits, first_seen))
-        gone = self._database.change("DELETE FROM people WHERE person = ?", zip(people))
-        self._database.change("INSERT INTO people VALUES (?, ?, ?)", ranks)
-        self._database.change("UPDATE summary SET people = people + ?", [(len(ranks) - gone,)])
+    @contextmanager
+    def changing(self, people: Collection[PersonId]) -> Iterator[None]:
+        """Within a transaction, around the changes to these people's sightings."""
+        gained, ranks = Tally(), []
+        for _, _, visits in self._summaries(people):
+            gained.subtract(visits)
+        yield
+        for person, first_seen, visits in self._summaries(people):
+            gained.update(visits)
+            ranks.append((person, visits.total(), first_seen))
+        change = self._database.change
+        gone = change("DELETE FROM people WHERE person = ?", zip(people))
+        change("INSERT INTO people VALUES (?, ?, ?)", ranks)
+        change("UPDATE summary SET people = people + ?", [(len(ranks) - gone,)])
+        changed = [(*place, visits) for place, visits in gained.items() if visits]
+        change("INSERT INTO tallies VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET visits = visits + ?3", changed)
+        change("DELETE FROM tallies WHERE quarter = ? AND camera = ? AND NOT visits", (row[:2] for row in changed))
+
+    def tallies(self, first: int, last: int, camera: str | None) -> dict[int, int]:
+        query = (
+            "SELECT quarter, sum(visits) FROM tallies WHERE quarter BETWEEN ?1 AND ?2 AND (?3 IS NULL OR camera = ?3) "
+            "GROUP BY quarter"
+        )
+        return dict(self._database.rows(query, first, last, camera))
 
     def pages(self) -> Iterator[dict[PersonId, Rank]]:
         rows = self._database.rows("SELECT person, visits, first_seen FROM people ORDER BY visits DESC, first_seen")
         for _, page in groupby(enumerate(rows), key=lambda row: row[0] // _PAGE):
-            yield {person: Rank(visits, first_seen, self._gap) for _, (person, visits, first_seen) in page}
+            yield {person: Rank(visits, first_seen, self.gap) for _, (person, visits, first_seen) in page}
+
+    def _summaries(self, people: Collection[PersonId]) -> Iterator[tuple[PersonId, Time, Tally]]:
+        query = f"SELECT person, start, end, camera FROM sightings WHERE person {LISTED} ORDER BY person, start"
+        for person, rows in groupby(self._database.rows(query, listed(people)), key=itemgetter(0)):
+            presences = [row[1:] for row in rows]
+            yield person, presences[0][0], tally(presences, self.gap)

@@ -4,7 +4,7 @@ from facestream.errors import ServiceError
 from facestream.settings import Settings
 from facestream.sources.kafka import Topics
 from facestream.store.hbase.segments import Segments
-from facestream.storm.publishing import connect_redis
+from facestream.store.redis_events import RedisEvents
 from facestream.storm.submit import is_submitted, topology_name
 
 
@@ -20,7 +20,7 @@ def _kafka(settings: Settings) -> str:
 
 
 def _redis(settings: Settings) -> str:
-    connect_redis(settings).close()
+    RedisEvents(settings).close()
     return "Redis answers."
 
 

@@ -20,11 +20,11 @@ from thriftpy2.transport import TFramedTransportFactory
 
 from facestream.errors import FacestreamError, ServiceError
 from facestream.operations.context import Context
-from facestream.operations.corrections import keep_code_length
+from facestream.operations.refitting import keep_code_length
 from facestream.settings import Settings
 from facestream.sources.kafka import Topics
+from facestream.store.redis_events import RedisEvents
 from facestream.storm.jar import resources_for, write_jar
-from facestream.storm.publishing import connect_redis
 from facestream.storm.topology import counting_topology
 from facestream.times import wall_clock
 
@@ -42,7 +42,7 @@ def prepare(settings: Settings) -> Topics:
         keep_code_length(context)
         context.remember_pack()
     topics.prepare()
-    connect_redis(settings).close()
+    RedisEvents(settings).close()
     return topics
 
 

@@ -78,7 +78,9 @@ class Observer:
         for path in sorted(paths, key=prominence, reverse=True):
             for face in self._faces_along(path):
                 return face, len(paths)
-        raise UnreadableError(f"the face is {turned_away[0]}" if turned_away else "no face found")
+        if turned_away:
+            raise UnreadableError(f"the face is {turned_away[0]}", "poor_face")
+        raise UnreadableError("no face found", "no_face")
 
     def detect(self, frames: Sequence[Frame], *, still: bool = False) -> tuple[list[list[Glimpse]], list[Flaw]]:
         """The paths that are worth embedding, and why the others are not."""

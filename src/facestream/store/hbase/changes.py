@@ -1,6 +1,7 @@
 """Working out, from a journal entry and the records before it, every row that it changes."""
 
 import json
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from facestream.records import PersonId, SightingId
@@ -11,6 +12,7 @@ from facestream.store.hbase.rows import Address, Mark, Rows, key
 from facestream.store.hbase.segments import Location
 from facestream.store.hbase.tables import Cells, Table
 from facestream.store.journal import Entry
+from facestream.store.tallies import Tally, tally
 from facestream.times import Spans, Time
 
 
@@ -40,7 +42,7 @@ def document_cells(body: object) -> Cells | None:
     return None if body is None else {"body": json.dumps(body).encode()}
 
 
-def changes_for(entry: Entry, evidence: Evidence, store: HBaseReads, gap: Time) -> Changes:
+def changes_for(entry: Entry, evidence: Evidence, store: HBaseReads) -> Changes:
     old = store.cells({*entry.links, *entry.extensions, *entry.indexed, *entry.recoded, *entry.removed})
     removed = set(entry.removed)
     named = {id_: cells for id_, cells in evidence.sightings.items() if id_ in entry.links}
@@ -56,10 +58,12 @@ def changes_for(entry: Entry, evidence: Evidence, store: HBaseReads, gap: Time) 
 
     people = {cells["person"].decode() for cells in (*old.values(), *new.values())}
     marks, before = store.marks(people)
-    after, gained = Rows(), 0
+    after, gained, visits, gap = Rows(), 0, Tally(), store.summary_gap
     for person, own in _moved(marks, old, new).items():
         after |= rows.person_rows(person, own, gap)
         gained += bool(own) - bool(marks[person])
+        visits.update(tally((mark[1:4] for mark in own), gap))
+        visits.subtract(tally((mark[1:4] for mark in marks[person]), gap))
     for layout, sightings in ((before, old), (after, new)):
         for id_, cells in sightings.items():
             layout |= rows.sighting_rows(id_, cells)
@@ -69,7 +73,7 @@ def changes_for(entry: Entry, evidence: Evidence, store: HBaseReads, gap: Time) 
         before |= _receipt_rows(source, spans)
         after |= _receipt_rows(source, Spans([*([] if source in entry.withdrawn else spans.spans), *added]))
 
-    changed = rows.difference(before, after)
+    changed = rows.difference(before, after) | _tally_rows(store, visits)
     for kind, bodies in entry.documents.items():
         changed |= {(Table.DOCUMENTS, document_key(kind, name)): document_cells(body) for name, body in bodies.items()}
     changed[Table.JOURNAL, entry_key(entry.number)] = {"entry": entry.model_dump_json(exclude={"state"}).encode()}
@@ -95,6 +99,19 @@ def _moved(
         sighting = rows.to_sighting(id_, cells)
         moved[sighting.person].append(Mark(id_, sighting.start, sighting.end, sighting.camera, sighting.stored))
     return moved
+
+
+def _tally_rows(store: HBaseReads, gained: Tally) -> dict[Address, Cells | None]:
+    cameras: dict[bytes, Counter[str]] = defaultdict(Counter)
+    for (quarter, camera), visits in gained.items():
+        if visits:
+            cameras[rows.BY_QUARTER + key(quarter)][camera] = visits
+    for row, cells in store.tables.rows(Table.ORDER, cameras).items():
+        cameras[row].update(json.loads(cells["visits"]))
+    return {
+        (Table.ORDER, row): {"visits": json.dumps(+visits).encode()} if +visits else None
+        for row, visits in cameras.items()
+    }
 
 
 def _receipt_rows(source: str, spans: Spans) -> Rows:

@@ -8,7 +8,7 @@ from typing import Any
 from facestream.records import PersonId, Sighting, SightingId
 from facestream.store.contract import CodeBatch, Presence, Rank, Store, Timeline, in_batches
 from facestream.store.hbase import rows
-from facestream.store.hbase.rows import BY_END, BY_RANK, BY_START, BY_STORING, Mark, key, numbers
+from facestream.store.hbase.rows import BY_END, BY_QUARTER, BY_RANK, BY_START, BY_STORING, Mark, key, numbers
 from facestream.store.hbase.tables import Cells, Table, Tables
 from facestream.times import DAY, END_OF_TIME, Spans, Time
 
@@ -53,6 +53,14 @@ class HBaseReads(Store):
         # In the middle of a commit, a sighting may still be listed under its former person.
         return [sighting for sighting in self.sightings(listed) if sighting.person in people]
 
+    def last_sightings_of(self, people: Collection[PersonId], count: int) -> list[Sighting]:
+        last = (sorted(own, key=lambda mark: -mark.start)[:count] for own in self.marks(people)[0].values())
+        return [s for s in self.sightings([mark.id for own in last for mark in own]) if s.person in people]
+
+    def last_stored(self, count: int) -> list[Sighting]:
+        keys = self.tables.last_keys(Table.ORDER, BY_STORING + key(self.horizon()), BY_STORING + _LAST, count)
+        return self.sightings(_ids((row, {}) for row in keys))
+
     def sightings_from(self, source: str) -> list[Sighting]:
         spans = self.receipts(source).spans
         within = self._captured(key(spans[0][0]), key(spans[-1][1])) if spans else ()
@@ -76,6 +84,15 @@ class HBaseReads(Store):
             ranks = {person: rank for person, rank in (rows.rank_of(*row) for row in page) if person not in seen}
             seen.update(ranks)
             yield from self._timelines(ranks)
+
+    def timelines_of(self, people: Collection[PersonId]) -> list[Timeline]:
+        return list(self._timelines(dict.fromkeys(people)))
+
+    def tallies(self, first: int, last: int, camera: str | None) -> dict[int, int]:
+        found = self.tables.scan(Table.ORDER, BY_QUARTER + key(first), BY_QUARTER + key(last + 1))
+        cameras = {numbers(row[1:])[0]: json.loads(cells["visits"]) for row, cells in found}
+        sums = {q: sum(own.values()) if camera is None else own.get(camera, 0) for q, own in cameras.items()}
+        return {quarter: visits for quarter, visits in sums.items() if visits}
 
     def people_outside(self, start: Time | None, end: Time | None, most: int) -> list[Timeline]:
         before = () if start is None else self.tables.pages(Table.ORDER, BY_START, BY_START + key(start + 1))
@@ -114,8 +131,9 @@ class HBaseReads(Store):
     def document(self, kind: str, key: str) -> Any:
         return json.loads(self.tables.row(Table.DOCUMENTS, document_key(kind, key)).get("body", b"null"))
 
-    def documents(self, kind: str, prefix: str = "") -> dict[str, Any]:
-        found = self.tables.scan(Table.DOCUMENTS, document_key(kind, prefix), document_key(kind, prefix) + _LAST)
+    def documents(self, kind: str, prefix: str = "", *, after: str = "", limit: int | None = None) -> dict[str, Any]:
+        first = document_key(kind, max(prefix, after and after + "\0"))
+        found = islice(self.tables.scan(Table.DOCUMENTS, first, document_key(kind, prefix) + _LAST), limit)
         return {row.decode().partition("\0")[2]: json.loads(cells["body"]) for row, cells in found}
 
     def _sightings(self, ids: Collection[SightingId]) -> list[Sighting]:

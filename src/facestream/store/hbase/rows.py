@@ -17,7 +17,7 @@ Address: TypeAlias = tuple[Table, bytes]
 Rows: TypeAlias = dict[Address, Cells]
 
 # The first byte of a key in OrderTable says which order the row belongs to.
-BY_RANK, BY_START, BY_END, BY_STORING = b"r", b"c", b"e", b"s"
+BY_RANK, BY_START, BY_END, BY_STORING, BY_QUARTER = b"r", b"c", b"e", b"s", b"q"
 _MOST_VISITS = 1 << 62
 
 

@@ -34,7 +34,7 @@ class HBaseStore(HBaseReads):
             # Otherwise the retention is the one that the store remembers, which has been checked.
             if settings.given("retention_days") or self.document("site", "format") is None:
                 self.tables.refuse_short_ttl(retention)
-            self._summary_gap = self._pin_format(settings)
+            self.summary_gap = self._pin_format(settings)
         except BaseException:
             self.close()
             raise
@@ -134,7 +134,7 @@ class HBaseStore(HBaseReads):
         head, saved = self._commits.head()
         if not head.entry.number == self.position() == entry.number - 1:
             raise StaleWriterError
-        changes = changes_for(entry, evidence, self, self._summary_gap)
+        changes = changes_for(entry, evidence, self)
         people = max(head.people + changes.people_gained, 0) if people is None else people
         # The hour allows for someone erased at the very moment of expiring, out of the sweep's order.
         horizon = self.horizon()
@@ -142,7 +142,7 @@ class HBaseStore(HBaseReads):
         self._commits.claim((head, saved), Head(entry=entry, people=people, swept=swept), changes.rows, changes.wipes)
 
     def _pin_format(self, settings: Settings) -> Time:
-        """Returns the gap by which the summaries count visits. It never changes, so that all of them agree."""
+        """Returns the summaries' gap."""
         pinned = self.document("site", "format")
         if pinned is None:
             pinned = {"version": FORMAT_VERSION, "summary_gap": settings.visit_gap}

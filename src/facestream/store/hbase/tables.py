@@ -100,6 +100,11 @@ class Tables:
     def scan(self, table: Table, start: bytes, stop: bytes) -> Iterator[tuple[bytes, Cells]]:
         return (row for page in self.pages(table, start, stop) for row in page)
 
+    def last_keys(self, table: Table, after: bytes, before: bytes, count: int) -> list[bytes]:
+        """The highest first."""
+        scan = {"limit": count, "batch_size": count, "reverse": True}
+        return self._call(lambda c: [key for key, _ in c.table(table).scan(before, after, **scan)])
+
     def write(self, table: Table, rows: Mapping[bytes, Cells | None], stamp: int | None = None) -> None:
         """None deletes a row. `stamp` is the cells' time in milliseconds; without it the server's clock is used."""
 

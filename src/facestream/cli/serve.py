@@ -1,0 +1,72 @@
+"""`facestream serve`, and the console beside other commands."""
+
+import logging
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from facestream.cli.options import Config, Data, Models
+from facestream.cli.terminal import say
+from facestream.errors import UsageError
+from facestream.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from facestream.web.server import Server
+
+_PANEL = "Console"
+
+Serve = Annotated[bool, typer.Option("--serve", help="Serve the console too, until Ctrl-C.", rich_help_panel=_PANEL)]
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65535, metavar="N", help="Else 8470; 0 takes any.", rich_help_panel=_PANEL)
+]
+Host = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Where to listen; else 127.0.0.1.", rich_help_panel=_PANEL)
+]
+
+
+def serve(
+    port: Port = None, host: Host = None, data: Data = None, models: Models = None, config: Config = None
+) -> None:
+    """Serve the console, the API, events and metrics."""
+    with serving(load_settings(config, data=data, models=models, web=web_options(True, port, host))):
+        pass
+
+
+def web_options(serve: bool, port: int | None, host: str | None) -> dict[str, Any] | None:
+    given = {name: value for name, value in (("port", port), ("host", host)) if value is not None}
+    if given and not serve:
+        raise UsageError("--port and --host go with --serve")
+    return given or None
+
+
+@contextmanager
+def serving(settings: Settings) -> Iterator[None]:
+    """Serve during the block and after it, until Ctrl-C or SIGTERM. After a count, the address is given again."""
+    from facestream.web.server import Server
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    logging.getLogger("facestream.web").addHandler(_Messages())
+    with Server(settings) as server:
+        _announce(server, settings)
+        began = time.monotonic()
+        yield
+        if time.monotonic() - began > 1:
+            _announce(server, settings)
+        with suppress(KeyboardInterrupt):
+            while True:
+                signal.pause()
+
+
+def _announce(server: "Server", settings: Settings) -> None:
+    say(f"The console for {settings.place} is at {server.url} until Ctrl-C.", "bold")
+    if server.setup_link:
+        say(f"It has no account yet. Make the first with this link, which works once:\n  {server.setup_link}")
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"facestream: {self.format(record)}", "yellow")

@@ -1,0 +1,156 @@
+"""`facestream user` and `facestream audit`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facestream.cli.options import Config, Data, Format, FormatOption, Models
+from facestream.cli.terminal import say, show, show_table
+from facestream.operations import accounts, phrases
+from facestream.operations.accounts import Role
+from facestream.operations.audit import AuditEntry, read_audit
+from facestream.operations.context import Context
+from facestream.settings import load_settings
+from facestream.times import wall_clock
+
+user = typer.Typer(help="Manage the console's accounts and API tokens.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+
+
+@user.command()
+def add(
+    name: Name,
+    role: Annotated[Role, typer.Option(case_sensitive=False)] = Role.VIEWER,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Add an account. Its password is asked for, or read from standard input."""
+    with _opened(data, config, create=True) as context:
+        accounts.check_new_name(context, name)
+        account = accounts.add_account(context, name, role, _new_password())
+    show(f"Added {account.name} to {context.settings.place}, as {account.role}.")
+
+
+@user.command("list")
+def list_(data: Data = None, models: Models = None, config: Config = None) -> None:
+    """List the accounts and their tokens."""
+    with _opened(data, config) as context:
+        listed, tokens = accounts.list_accounts(context), accounts.list_tokens(context)
+    if not listed:
+        say(f"There is no account in {context.settings.place}. Add one with 'facestream user add NAME --role admin'.")
+        return
+    show_table(("Account", "Role"), ((account.name, account.role) for account in listed))
+    if tokens:
+        rows = ((token.id, token.account, token.label, phrases.moment(token.created)) for token in tokens)
+        show_table(("Token", "Account", "Label", "Made"), rows)
+
+
+@user.command()
+def role(
+    name: Name,
+    role: Annotated[Role, typer.Argument(case_sensitive=False)],
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Change an account's role."""
+    with _opened(data, config) as context:
+        show(f"{accounts.set_role(context, name, role).name} is now {role}.")
+
+
+@user.command()
+def password(name: Name, data: Data = None, models: Models = None, config: Config = None) -> None:
+    """Set a new password. It ends the account's logins, and lets in an account that is locked out."""
+    with _opened(data, config) as context:
+        account = accounts.find_account(context, name)
+        accounts.set_password(context, name, _new_password())
+    show(f"{account.name} has a new password.")
+
+
+@user.command()
+def remove(name: Name, data: Data = None, models: Models = None, config: Config = None) -> None:
+    """Remove an account, with its logins and tokens."""
+    with _opened(data, config) as context:
+        accounts.remove_account(context, name)
+    show(f"Removed {name}.")
+
+
+@user.command()
+def token(
+    name: Name,
+    label: Annotated[str, typer.Option(metavar="TEXT", help="What it is for.")] = "API",
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Print a new API token, which acts as the account."""
+    with _opened(data, config) as context:
+        made, secret = accounts.add_token(context, name, label)
+    print(secret)
+    say(f"It cannot be shown again. 'facestream user revoke {made.id}' ends it.")
+
+
+@user.command()
+def revoke(
+    token: Annotated[str, typer.Argument(metavar="TOKEN", help="Its id, as 'facestream user list' gives it.")],
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """End an API token."""
+    with _opened(data, config) as context:
+        accounts.revoke_token(context, token)
+    show(f"Revoked {token}.")
+
+
+def audit(
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="List at most N entries.")] = 50,
+    account: Annotated[str | None, typer.Option(metavar="NAME", help="Only what this account did.")] = None,
+    person: Annotated[str | None, typer.Option(metavar="ID", help="Only what concerns this person.")] = None,
+    form: FormatOption = Format.TABLE,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Show who looked at, searched for, exported, corrected or erased whom, the newest first."""
+    with _opened(data, config) as context:
+        entries = list(islice(_entries(context, account, person), limit))
+    if form is Format.JSON:
+        print(json.dumps([asdict(entry) | {"time": entry.time.isoformat()} for entry in entries], indent=1))
+    elif entries:
+        show_table(("Time", "Account", "Via", "Action", "People", "Detail"), map(_row, entries))
+    else:
+        say("The audit log has no such entry.")
+
+
+def _entries(context: Context, account: str | None, person: str | None) -> Iterator[AuditEntry]:
+    older: str | None = ""
+    while older is not None:
+        page = read_audit(context, 500, older, account, person)
+        yield from page.entries
+        older = page.older
+
+
+def _row(entry: AuditEntry) -> tuple[str, ...]:
+    people = " ".join(entry.people) if len(entry.people) <= 2 else phrases.counted(len(entry.people), "", "people")
+    detail = "; ".join(filter(None, (entry.detail, entry.failure and f"failed: {entry.failure}")))
+    return phrases.moment(entry.time), entry.account, entry.via, entry.action, people, detail
+
+
+def _opened(data: Path | None, config: Path | None, *, create: bool = False) -> closing[Context]:
+    return closing(Context(load_settings(config, data=data), wall_clock, create=create))
+
+
+def _new_password() -> str:
+    if sys.stdin.isatty():
+        return str(typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
+    return sys.stdin.buffer.readline().decode("utf-8-sig", "replace").rstrip("\r\n")

@@ -1,0 +1,74 @@
+"""Each person's merges and splits, with what it takes to undo them. They hold ids and scores alone."""
+
+from collections.abc import Collection
+from typing import Literal
+
+from pydantic import BaseModel
+
+from facestream.identity.batch import Batch
+from facestream.records import Link, PersonId, SightingId
+from facestream.store.contract import Store
+from facestream.times import Time
+
+_HISTORY = "history"
+
+
+class Correction(BaseModel):
+    kind: Literal["merge", "split"]
+    person: PersonId
+    other: PersonId
+    """Who was merged into `person`, or split off."""
+    by: str
+    at: Time
+    visits: int
+    moved: list[SightingId] = []
+    replaced: dict[SightingId, Link] = {}
+    """The links that gave way to the officer's."""
+    undone: bool = False
+
+
+def history_of(source: Store | Batch, person: PersonId) -> list[Correction]:
+    """The oldest first."""
+    return [Correction.model_validate(body) for body in source.document(_HISTORY, person) or ()]
+
+
+def has_history(batch: Batch, person: PersonId) -> bool:
+    return batch.document(_HISTORY, person) is not None
+
+
+def last_standing(source: Store | Batch, person: PersonId) -> Correction | None:
+    return next((done for done in reversed(history_of(source, person)) if not done.undone), None)
+
+
+def told_apart(store: Store, person: PersonId) -> set[PersonId]:
+    """Those who were split from them, or whose merge with them was undone."""
+    apart = [done for done in history_of(store, person) if (done.kind == "split") != done.undone]
+    return {other for done in apart for other in (done.person, done.other)} - {person}
+
+
+def record(batch: Batch, correction: Correction) -> None:
+    for person in (correction.person, correction.other):
+        _put(batch, person, [*history_of(batch, person), correction])
+
+
+def record_undoing(batch: Batch, correction: Correction) -> None:
+    undone = correction.model_copy(update={"undone": True, "moved": [], "replaced": {}})
+    for person in (correction.person, correction.other):
+        _put(batch, person, [undone if done == correction else done for done in history_of(batch, person)])
+    if correction.kind == "split":
+        _put(batch, correction.other, [])
+
+
+def forget_histories(batch: Batch, store: Store, people: Collection[PersonId]) -> None:
+    """And those of everyone who was merged into them."""
+    waiting = list(store.documents(_HISTORY).keys() & people) if people else []
+    while waiting:
+        history = history_of(batch, person := waiting.pop())
+        _put(batch, person, [])
+        waiting += (
+            done.other for done in history if done.kind == "merge" and done.person == person and not done.undone
+        )
+
+
+def _put(batch: Batch, person: PersonId, history: list[Correction]) -> None:
+    batch.put_document(_HISTORY, person, [done.model_dump(mode="json") for done in history] or None)

@@ -1,0 +1,139 @@
+"""What an officer has said of a person, and the evidence that a confirmed flag holds past retention.
+
+A mark goes through the journal. Its note and its held crops must not, so they are written first, like any evidence.
+"""
+
+import base64
+from collections.abc import Collection, Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, TypeAdapter
+
+from facestream.identity.batch import Batch
+from facestream.records import Box, Link, PersonId, Sighting, SightingId
+from facestream.store.contract import Store
+from facestream.times import Time
+
+_MARK, _NOTE, _HELD, _HELD_CROP = "mark", "note", "held", "held crop"
+
+
+class MarkKind(StrEnum):
+    CONFIRMED = "confirmed"
+    DISMISSED = "dismissed"
+    STAFF = "staff"
+    POSTER = "poster"
+
+
+class Mark(BaseModel, frozen=True):
+    kind: MarkKind
+    by: str
+    at: Time
+    until: Time | None = None
+    """When a dismissal lapses, or a confirmed flag stops holding its evidence."""
+
+    @property
+    def holds(self) -> bool:
+        return self.kind is MarkKind.CONFIRMED and self.until is not None
+
+    def as_of(self, now: Time) -> "Mark | None":
+        if self.until is None or now < self.until:
+            return self
+        return self.model_copy(update={"until": None}) if self.holds else None
+
+
+def lifts_flag(mark: Mark | None) -> bool:
+    return mark is not None and mark.kind is not MarkKind.CONFIRMED
+
+
+class _Held(NamedTuple):
+    """A sighting without its feature, so that nobody is matched against it."""
+
+    id: SightingId
+    source: str
+    camera: str
+    start: Time
+    end: Time
+    box: Box
+    quality: float
+    stored: Time
+    link: Link
+
+
+_AS_HELD = TypeAdapter(_Held)
+
+
+def mark_of(source: Store | Batch, person: PersonId, now: Time) -> Mark | None:
+    body = source.document(_MARK, person)
+    return Mark.model_validate(body).as_of(now) if body else None
+
+
+def is_marked(batch: Batch, person: PersonId) -> bool:
+    return batch.document(_MARK, person) is not None
+
+
+def all_marks(store: Store, now: Time) -> dict[PersonId, Mark]:
+    return {person: mark for person, saved in _saved_marks(store).items() if (mark := saved.as_of(now))}
+
+
+def lapsed_marks(store: Store, now: Time) -> list[PersonId]:
+    return [person for person, mark in _saved_marks(store).items() if mark.as_of(now) != mark]
+
+
+def note_of(store: Store, person: PersonId) -> str:
+    return str(store.document(_NOTE, person) or "")
+
+
+def held_sightings(store: Store, person: PersonId) -> list[Sighting]:
+    """The caller checks that the hold is in force."""
+    held = (_AS_HELD.validate_python(body) for body in store.documents(_HELD, f"{person}/").values())
+    no_feature = np.empty(0, np.float32)
+    return [Sighting(**own._asdict(), first_box=own.box, last_box=own.box, feature=no_feature) for own in held]
+
+
+def held_crop(store: Store, sighting: SightingId, now: Time) -> bytes | None:
+    body = store.document(_HELD_CROP, str(sighting))
+    mark = body and mark_of(store, body["person"], now)
+    return base64.b64decode(body["jpeg"]) if mark and mark.holds else None
+
+
+class Marks:
+    """The writer's changes to them."""
+
+    def __init__(self, store: Store, batch: Batch) -> None:
+        self._store, self._batch = store, batch
+
+    def put(self, person: PersonId, mark: Mark | None, note: str | None = None) -> None:
+        """With no `note`, the one that is there stays."""
+        if mark is None or note == "":
+            self._batch.put_document(_NOTE, person, None)
+        elif note:
+            self._store.put_document(_NOTE, person, note)
+        if not (mark and mark.holds):
+            self.release(person, [sighting.id for sighting in held_sightings(self._store, person)])
+        self._batch.put_document(_MARK, person, mark and mark.model_dump(mode="json"))
+
+    def hold(self, person: PersonId, sightings: Iterable[Sighting]) -> None:
+        crops = [(sighting, self._store.crop(sighting.id)) for sighting in sightings]
+        for sighting, crop in crops:
+            held = _Held(*(getattr(sighting, name) for name in _Held._fields))
+            self._store.put_document(_HELD, f"{person}/{sighting.id}", held)
+            if crop:
+                body = {"person": person, "jpeg": base64.b64encode(crop).decode()}
+                self._store.put_document(_HELD_CROP, str(sighting.id), body)
+
+    def release(self, person: PersonId, sightings: Iterable[SightingId]) -> None:
+        for sighting in sightings:
+            self._batch.put_document(_HELD, f"{person}/{sighting}", None)
+            self._batch.put_document(_HELD_CROP, str(sighting), None)
+
+    def forget(self, people: Collection[PersonId], now: Time) -> None:
+        """These have no sighting left. Only a hold outlasts that."""
+        for person in _saved_marks(self._store).keys() & people if people else ():
+            if not ((mark := mark_of(self._batch, person, now)) and mark.holds):
+                self.put(person, None)
+
+
+def _saved_marks(store: Store) -> dict[PersonId, Mark]:
+    return {person: Mark.model_validate(body) for person, body in store.documents(_MARK).items()}

@@ -1,0 +1,216 @@
+"""A site's accounts, and the logins and API tokens that stand for them. The store keeps only hashes."""
+
+import hashlib
+import secrets
+import unicodedata
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from functools import cache
+from typing import Any
+
+import argon2
+
+from facestream.errors import NotFoundError, RefusedError, UsageError
+from facestream.operations.audit import audit
+from facestream.operations.context import Context
+from facestream.times import HOUR
+
+SHORTEST_PASSWORD, LONGEST_PASSWORD, LONGEST_NAME = 10, 256, 64
+LOGIN_LENGTH = 12 * HOUR
+_ACCOUNT, _LOGIN, _TOKEN = "account", "login", "token"
+_TOKEN_ID_LENGTH = 12
+_HASHER = argon2.PasswordHasher()
+
+
+class Role(StrEnum):
+    """Each may do all that the one before it may."""
+
+    VIEWER = "viewer"
+    OFFICER = "officer"
+    ADMIN = "admin"
+
+    def covers(self, needed: "Role") -> bool:
+        return list(Role).index(self) >= list(Role).index(needed)
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    role: Role
+
+
+@dataclass(frozen=True)
+class Token:
+    id: str
+    account: str
+    label: str
+    created: datetime
+
+
+def list_accounts(context: Context) -> list[Account]:
+    return [_account(body) for body in context.store.documents(_ACCOUNT).values()]
+
+
+def find_account(context: Context, name: str) -> Account:
+    return _account(_saved(context, name))
+
+
+def check_new_name(context: Context, name: str) -> str:
+    name = _printable(name, "an account's name")
+    if "/" in name or name in (".", ".."):
+        raise UsageError("an account's name cannot hold a slash, or be only dots", "bad_name")
+    if context.store.document(_ACCOUNT, _key(name)):
+        raise RefusedError(f"there is already an account {name!r}", "name_taken")
+    return name
+
+
+def add_account(context: Context, name: str, role: Role, password: str) -> Account:
+    name = check_new_name(context, name)
+    # The id keeps the logins of a removed account from passing to a new one of the same name.
+    body = {"name": name, "role": role, "id": secrets.token_hex(8), "password": _hashed(password)}
+    audit(context, "add account", detail=f"{name} ({role})")
+    context.store.put_document(_ACCOUNT, _key(name), body)
+    return _account(body)
+
+
+def set_role(context: Context, name: str, role: Role) -> Account:
+    body = _saved(context, name)
+    if role is not Role.ADMIN:
+        _keep_an_admin(context, body)
+    audit(context, "change role", detail=f"{body['name']} ({role})")
+    context.store.put_document(_ACCOUNT, _key(name), body := body | {"role": role})
+    return _account(body)
+
+
+def set_password(context: Context, name: str, password: str) -> None:
+    """It ends the account's logins."""
+    body = _saved(context, name) | {"password": _hashed(password)}
+    audit(context, "change password", detail=body["name"])
+    context.store.put_document(_ACCOUNT, _key(name), body)
+    _drop_secrets(context, _LOGIN, body)
+
+
+def remove_account(context: Context, name: str) -> None:
+    body = _saved(context, name)
+    _keep_an_admin(context, body)
+    audit(context, "remove account", detail=body["name"])
+    context.store.put_document(_ACCOUNT, _key(name), None)
+    for kind in (_LOGIN, _TOKEN):
+        _drop_secrets(context, kind, body)
+
+
+def password_version(context: Context, name: str) -> str:
+    """It changes with the password, and exists for any name."""
+    return _digest(str((context.store.document(_ACCOUNT, _key(name)) or {}).get("password", _key(name))))
+
+
+def check_password(context: Context, name: str, password: str) -> Account | None:
+    """It takes as long for a name that has no account."""
+    body = context.store.document(_ACCOUNT, _key(name))
+    try:
+        _HASHER.verify(body["password"] if body else _decoy(), _normal(password))
+    except argon2.exceptions.VerificationError:
+        return None
+    return _account(body)
+
+
+def begin_login(context: Context, name: str) -> str:
+    for key, login in context.store.documents(_LOGIN).items():
+        if login["expires"] <= context.clock():
+            context.store.put_document(_LOGIN, key, None)
+    return _new_secret(context, _LOGIN, _saved(context, name), expires=context.clock() + LOGIN_LENGTH)
+
+
+def end_login(context: Context, secret: str) -> None:
+    context.store.put_document(_LOGIN, _digest(secret), None)
+
+
+def add_token(context: Context, name: str, label: str) -> tuple[Token, str]:
+    """Returns it with its secret, which cannot be read again."""
+    body, label, now = _saved(context, name), _printable(label, "a token's label"), context.clock()
+    audit(context, "add token", detail=f"{body['name']}: {label}")
+    secret = _new_secret(context, _TOKEN, body, label=label, created=now)
+    return Token(_digest(secret)[:_TOKEN_ID_LENGTH], body["name"], label, context.local(now)), secret
+
+
+def list_tokens(context: Context) -> list[Token]:
+    tokens = (
+        Token(key[:_TOKEN_ID_LENGTH], body["name"], body["label"], context.local(body["created"]))
+        for key, body in context.store.documents(_TOKEN).items()
+    )
+    return sorted(tokens, key=lambda token: token.created)
+
+
+def revoke_token(context: Context, token: str) -> None:
+    found = context.store.documents(_TOKEN, token) if len(token) == _TOKEN_ID_LENGTH else {}
+    if not found:
+        raise NotFoundError(f"there is no token {token!r}")
+    for key, body in found.items():
+        audit(context, "revoke token", detail=f"{body['name']}: {body['label']}")
+        context.store.put_document(_TOKEN, key, None)
+
+
+def account_for(context: Context, secret: str, *, is_token: bool) -> Account | None:
+    held = context.store.document(_TOKEN if is_token else _LOGIN, _digest(secret))
+    if held is None or (not is_token and held["expires"] <= context.clock()):
+        return None
+    body = context.store.document(_ACCOUNT, _key(held["name"]))
+    return _account(body) if body and body["id"] == held["id"] else None
+
+
+def _account(body: dict[str, Any]) -> Account:
+    return Account(body["name"], Role(body["role"]))
+
+
+def _saved(context: Context, name: str) -> dict[str, Any]:
+    if (body := context.store.document(_ACCOUNT, _key(name))) is None:
+        raise NotFoundError(f"there is no account {name!r}; 'facestream user list' names them")
+    return dict(body)
+
+
+def _keep_an_admin(context: Context, body: dict[str, Any]) -> None:
+    if [account.name for account in list_accounts(context) if account.role is Role.ADMIN] == [body["name"]]:
+        raise RefusedError(f"{body['name']} is the only admin; add another first", "last_admin")
+
+
+def _new_secret(context: Context, kind: str, account: dict[str, Any], **details: object) -> str:
+    secret = f"fs_{secrets.token_urlsafe(32)}"
+    context.store.put_document(kind, _digest(secret), {"name": account["name"], "id": account["id"], **details})
+    return secret
+
+
+def _drop_secrets(context: Context, kind: str, account: dict[str, Any]) -> None:
+    for key, held in context.store.documents(kind).items():
+        if held["id"] == account["id"]:
+            context.store.put_document(kind, key, None)
+
+
+def _printable(given: str, noun: str) -> str:
+    if not (0 < len(text := _normal(given).strip()) <= LONGEST_NAME and text.isprintable()):
+        raise UsageError(f"{noun} is 1 to {LONGEST_NAME} printable characters", "bad_name")
+    return text
+
+
+def _hashed(password: str) -> str:
+    if not SHORTEST_PASSWORD <= len(password) <= LONGEST_PASSWORD:
+        raise UsageError(f"a password is {SHORTEST_PASSWORD} to {LONGEST_PASSWORD} characters long", "bad_password")
+    return _HASHER.hash(_normal(password))
+
+
+@cache
+def _decoy() -> str:
+    return _HASHER.hash(secrets.token_hex())
+
+
+def _normal(text: str) -> str:
+    """A Chinese keyboard may type the same letters at full width."""
+    return unicodedata.normalize("NFKC", text.encode(errors="replace").decode())
+
+
+def _key(name: str) -> str:
+    return _normal(name).strip().casefold()
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

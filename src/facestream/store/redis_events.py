@@ -1,0 +1,61 @@
+"""A cluster's events, as a Redis stream whose ids are theirs."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import redis
+
+from facestream.errors import ServiceError, UsageError
+from facestream.settings import Settings
+
+_MOST_KEPT, _READ_AT_ONCE = 100_000, 2000
+_TIMEOUT_SECONDS = 10
+
+
+class RedisEvents:
+    """Threads can share it."""
+
+    def __init__(self, settings: Settings) -> None:
+        cluster = settings.require_cluster()
+        self._stream, self._seconds = f"facestream:{settings.site}:events", round(cluster.kafka.retention_hours * 3600)
+        try:
+            with _explained():
+                options = {"socket_timeout": _TIMEOUT_SECONDS} | cluster.redis.options | {"decode_responses": True}
+                self._client: Any = redis.Redis.from_url(cluster.redis.url, **options)
+                self._client.ping()
+        except (TypeError, ValueError):
+            raise UsageError("setting cluster.redis: the url or the options are not valid") from None
+
+    def close(self) -> None:
+        self._client.close()
+
+    def publish(self, events: Sequence[dict[str, Any]], *, afresh: bool) -> None:
+        commands = self._client.pipeline(transaction=False)
+        if afresh:
+            commands.delete(self._stream)
+        for event in events:
+            commands.xadd(self._stream, {"event": json.dumps(event)}, event["id"], maxlen=_MOST_KEPT)
+        commands.expire(self._stream, self._seconds)
+        with _explained():
+            for reply in commands.execute(raise_on_error=False):
+                # Redis refuses an id that it has already had.
+                if isinstance(reply, redis.RedisError) and "equal or smaller" not in str(reply):
+                    raise reply
+
+    def after(self, cursor: str) -> list[dict[str, Any]] | None:
+        """The next few, or None if the stream does not go back that far."""
+        commands = self._client.pipeline()
+        commands.xrange(self._stream, "-", cursor, 1).xrange(self._stream, f"({cursor}", "+", _READ_AT_ONCE)
+        with _explained():
+            earlier, later = commands.execute()
+        return [json.loads(fields["event"]) for _, fields in later] if earlier else None
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except redis.RedisError as error:
+        raise ServiceError(f"Redis: {error}") from None

@@ -1,0 +1,114 @@
+"""Accounts, tokens and the audit log."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel
+
+from facestream.operations import accounts
+from facestream.operations.accounts import Account, Role, Token
+from facestream.operations.audit import AuditPage, read_audit
+from facestream.web.api.access import Admin, Served, Viewer
+from facestream.web.failures import ForbiddenError
+
+router = APIRouter(prefix="/api", tags=["access"])
+
+
+class NewAccount(BaseModel, extra="forbid"):
+    name: str
+    role: Role
+    password: str
+
+
+class NewRole(BaseModel, extra="forbid"):
+    role: Role
+
+
+class NewPassword(BaseModel, extra="forbid"):
+    password: str
+
+
+class OwnPassword(NewPassword):
+    current: str
+
+
+class NewToken(BaseModel, extra="forbid"):
+    account: str
+    label: str
+
+
+class MadeToken(BaseModel):
+    token: Token
+    secret: str
+
+
+@router.put("/password", status_code=204)
+def change_own_password(service: Served, caller: Viewer, body: OwnPassword) -> None:
+    """It ends the account's logins."""
+    with service.contexts.reading(caller.actor) as context:
+        if not service.attempts.check(context, caller.account.name, body.current, caller.address):
+            raise ForbiddenError("the current password is wrong", "wrong_password")
+        accounts.set_password(context, caller.account.name, body.password)
+
+
+@router.get("/accounts")
+def list_accounts(service: Served, _: Admin) -> list[Account]:
+    with service.contexts.reading() as context:
+        return accounts.list_accounts(context)
+
+
+@router.post("/accounts", status_code=201)
+def add_account(service: Served, caller: Admin, body: NewAccount) -> Account:
+    with service.changing_accounts, service.contexts.reading(caller.actor) as context:
+        return accounts.add_account(context, body.name, body.role, body.password)
+
+
+@router.put("/accounts/{name}/role")
+def set_role(service: Served, caller: Admin, name: str, body: NewRole) -> Account:
+    with service.changing_accounts, service.contexts.reading(caller.actor) as context:
+        return accounts.set_role(context, name, body.role)
+
+
+@router.put("/accounts/{name}/password", status_code=204)
+def set_password(service: Served, caller: Admin, name: str, body: NewPassword) -> None:
+    with service.changing_accounts, service.contexts.reading(caller.actor) as context:
+        accounts.set_password(context, name, body.password)
+
+
+@router.delete("/accounts/{name}", status_code=204)
+def remove_account(service: Served, caller: Admin, name: str) -> None:
+    with service.changing_accounts, service.contexts.reading(caller.actor) as context:
+        accounts.remove_account(context, name)
+
+
+@router.get("/tokens")
+def list_tokens(service: Served, _: Admin) -> list[Token]:
+    with service.contexts.reading() as context:
+        return accounts.list_tokens(context)
+
+
+@router.post("/tokens", status_code=201)
+def add_token(service: Served, caller: Admin, body: NewToken) -> MadeToken:
+    """It acts as its account. The secret cannot be read again."""
+    with service.contexts.reading(caller.actor) as context:
+        token, secret = accounts.add_token(context, body.account, body.label)
+    return MadeToken(token=token, secret=secret)
+
+
+@router.delete("/tokens/{token}", status_code=204)
+def revoke_token(service: Served, caller: Admin, token: str) -> None:
+    with service.contexts.reading(caller.actor) as context:
+        accounts.revoke_token(context, token)
+
+
+@router.get("/audit")
+def read_audit_log(
+    service: Served,
+    _: Admin,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    older: Annotated[str | None, Query(description="From the page before.", max_length=64)] = None,
+    account: str | None = None,
+    person: str | None = None,
+) -> AuditPage:
+    with service.contexts.reading() as context:
+        return read_audit(context, limit, older, account, person)

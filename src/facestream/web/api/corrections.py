@@ -1,0 +1,72 @@
+"""Correcting people. Each call returns when the writer has stored the change."""
+
+from datetime import date
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from facestream.identity.marks import MarkKind
+from facestream.operations import corrections
+from facestream.operations.corrections import Corrected
+from facestream.web.api.access import Officer, Served
+
+router = APIRouter(prefix="/api/people/{person}", tags=["corrections"])
+
+
+class Other(BaseModel, extra="forbid"):
+    other: str
+
+
+class Visits(BaseModel, extra="forbid"):
+    visits: list[str] = Field(description="Each is the id of a visit, or of any sighting in it.")
+
+
+class NewMark(BaseModel, extra="forbid"):
+    kind: MarkKind
+    until: date | None = Field(None, description="The last day of a dismissal, or of holding a flag's evidence.")
+    note: str = ""
+
+
+class Erased(BaseModel):
+    sightings: int
+
+
+@router.post("/merge")
+def merge(service: Served, caller: Officer, person: str, body: Other) -> Corrected:
+    """This person keeps their id, unless only the other is marked."""
+    with service.contexts.correcting(caller.actor) as context:
+        return corrections.merge_people(context, person, body.other)
+
+
+@router.post("/split")
+def split(service: Served, caller: Officer, person: str, body: Visits) -> Corrected:
+    """The visits become one new person."""
+    with service.contexts.correcting(caller.actor) as context:
+        return corrections.split_person(context, person, body.visits)
+
+
+@router.post("/undo")
+def undo(service: Served, caller: Officer, person: str, body: Other) -> Corrected:
+    """Undo the person's last merge or split, if it was with this other."""
+    with service.contexts.correcting(caller.actor) as context:
+        return corrections.undo_correction(context, person, body.other)
+
+
+@router.put("/mark", status_code=204)
+def mark(service: Served, caller: Officer, person: str, body: NewMark) -> None:
+    """It replaces the person's mark and note."""
+    with service.contexts.correcting(caller.actor) as context:
+        corrections.mark_person(context, person, body.kind, body.until, body.note)
+
+
+@router.delete("/mark", status_code=204)
+def clear_mark(service: Served, caller: Officer, person: str) -> None:
+    with service.contexts.correcting(caller.actor) as context:
+        corrections.mark_person(context, person, None, None, "")
+
+
+@router.delete("")
+def erase(service: Served, caller: Officer, person: str) -> Erased:
+    """Delete the person's sightings, crops, features, codes, note and held evidence, for good."""
+    with service.contexts.correcting(caller.actor) as context:
+        return Erased(sightings=corrections.erase_person(context, person))

@@ -1,0 +1,112 @@
+"""Reading people."""
+
+from datetime import date
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Response, UploadFile
+from pydantic import BaseModel
+
+from facestream.errors import NotFoundError
+from facestream.operations.audit import audit
+from facestream.operations.listing import PeoplePage, Selection, Show, page_of_people, people_as_csv
+from facestream.operations.people import crop_of, describe_person
+from facestream.operations.report import choose_window, days_of
+from facestream.operations.search import search_photo, suggest_duplicates
+from facestream.web.api.access import Officer, Served, Viewer, uploaded
+from facestream.web.api.shapes import Match, Person
+from facestream.web.failures import MOST_UPLOADED
+from facestream.web.guard import Caller
+from facestream.web.service import Service
+
+router = APIRouter(prefix="/api", tags=["people"])
+
+
+class Matches(BaseModel):
+    matches: list[Match]
+    threshold: float
+
+
+class Found(Matches):
+    box: tuple[int, int, int, int]
+    faces: int
+
+
+async def _selection(
+    show: Show = Show.EVERYONE,
+    day: Annotated[date | None, Query(ge=date(1901, 1, 1), description="With a visit on this day.")] = None,
+    camera: Annotated[str | None, Query(description="With a visit, that day, past this camera.")] = None,
+) -> Selection:
+    return Selection(show, day, camera)
+
+
+Selected = Annotated[Selection, Depends(_selection)]
+
+
+@router.get("/people")
+def list_people(
+    service: Served,
+    caller: Viewer,
+    selection: Selected,
+    offset: Annotated[int, Query(ge=0, le=1_000_000)] = 0,
+    limit: Annotated[int, Query(ge=1, le=200)] = 25,
+) -> PeoplePage:
+    """People by their visits in the window."""
+    with service.contexts.reading(caller.actor) as context:
+        page = page_of_people(context, service.roster, selection, offset, limit)
+        audit(context, "list", *(row.person for row in page.people), detail=str(selection))
+        return page
+
+
+@router.get("/people.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+def export_people(service: Served, caller: Officer, selection: Selected) -> Response:
+    """The same list, whole."""
+    with service.contexts.reading(caller.actor) as context:
+        content, people = people_as_csv(context, service.roster, selection)
+        audit(context, "export", detail=f"CSV ({selection}), people: {people}")
+        name = f"{service.settings.site}-{selection.show}-{context.local(context.clock()):%Y%m%d-%H%M}.csv"
+    return Response(content, media_type="text/csv", headers={"Content-Disposition": f'attachment; filename="{name}"'})
+
+
+@router.get("/people/{person}")
+def look_at_person(service: Served, caller: Viewer, person: str) -> Person:
+    return _person(service, caller, person, "look")
+
+
+@router.get("/people/{person}/record")
+def print_person(service: Served, caller: Officer, person: str) -> Person:
+    """The same, logged as printed."""
+    return _person(service, caller, person, "print")
+
+
+@router.get("/people/{person}/duplicates")
+def list_duplicates(service: Served, caller: Officer, person: str) -> Matches:
+    """People who may be the same individual. Most score under the threshold, or matching would have joined them."""
+    with service.contexts.searching(caller.actor) as context:
+        found = suggest_duplicates(context, person)
+        if found.matches:
+            audit(context, "list", *(match.person for match in found.matches), detail="suggested duplicates")
+    return Matches(matches=list(map(Match.of, found.matches)), threshold=found.threshold)
+
+
+@router.get("/crops/{sighting}", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+def get_crop(service: Served, caller: Viewer, sighting: str) -> Response:
+    with service.contexts.reading(caller.actor) as context:
+        if (crop := crop_of(context, sighting)) is None:
+            raise NotFoundError("that sighting has expired, or was erased")
+    return Response(crop, media_type="image/jpeg")
+
+
+@router.post("/search", max_body_size=MOST_UPLOADED)
+def search_by_photo(service: Served, caller: Officer, photo: UploadFile) -> Found:
+    """The people who match the photo's most prominent face. Nothing of the photo is kept."""
+    with service.contexts.searching(caller.actor) as context:
+        found = search_photo(context, uploaded(photo))
+    matches = list(map(Match.of, found.matches))
+    return Found(matches=matches, threshold=found.threshold, box=found.box, faces=found.faces)
+
+
+def _person(service: Service, caller: Caller, person: str, action: str) -> Person:
+    with service.contexts.reading(caller.actor) as context:
+        record = describe_person(context, person, window := choose_window(context))
+        audit(context, action, record.person)
+        return Person.of(record, days_of(context, window), context.local(context.clock()))

@@ -1,0 +1,97 @@
+"""The site as a whole: its rules, arrivals, cameras, totals and events."""
+
+from datetime import date
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel
+
+from facestream.identity.marks import MarkKind
+from facestream.operations.accounts import Account
+from facestream.operations.corrections import LONGEST_DAYS, LONGEST_NOTE
+from facestream.operations.events import Cursor, EventBatch
+from facestream.operations.live import Camera, camera_health
+from facestream.operations.totals import Totals, make_totals
+from facestream.records import MOST_PIXELS
+from facestream.web.api.access import Served, Viewer
+from facestream.web.failures import MOST_UPLOADED
+from facestream.web.service import Live
+
+router = APIRouter(prefix="/api", tags=["site"])
+
+
+class Limits(BaseModel):
+    upload_bytes: int = MOST_UPLOADED
+    pixels: int = MOST_PIXELS
+    note_length: int = LONGEST_NOTE
+    mark_days: dict[MarkKind, int] = LONGEST_DAYS
+
+
+class SiteFacts(BaseModel):
+    site: str
+    account: Account
+    timezone: str
+    today: date
+    window_days: float
+    flag_visits: int
+    flag_spacing_minutes: float
+    limits: Limits = Limits()
+
+
+class Events(BaseModel):
+    events: list[dict[str, Any]]
+    cursor: str
+    missed: bool
+
+
+@router.get("/site")
+def describe_site(service: Served, caller: Viewer) -> SiteFacts:
+    """Its rules and limits, and who is asking."""
+    settings = service.settings
+    with service.contexts.reading() as context:
+        today = context.local(context.clock()).date()
+    return SiteFacts(
+        site=settings.site,
+        account=caller.account,
+        timezone=str(settings.timezone),
+        today=today,
+        window_days=settings.window_days,
+        flag_visits=settings.flag_visits,
+        flag_spacing_minutes=settings.flag_spacing_minutes,
+    )
+
+
+@router.get("/live")
+def watch_live(service: Served, caller: Viewer) -> Live:
+    """The latest arrivals, and the flagged people who were seen last and await review."""
+    with service.contexts.reading(caller.actor) as context:
+        service.note_watching(context)
+        return service.live(context)
+
+
+@router.get("/cameras")
+def list_cameras(service: Served, _: Viewer) -> list[Camera]:
+    with service.contexts.reading() as context:
+        return camera_health(context)
+
+
+@router.get("/totals")
+def get_totals(service: Served, _: Viewer, camera: str | None = None) -> Totals:
+    """Visits by day and hour."""
+    with service.contexts.reading() as context:
+        return make_totals(context, service.roster, camera)
+
+
+@router.get("/events")
+def read_events(
+    service: Served,
+    caller: Viewer,
+    after: Annotated[
+        str | None, Query(description="A cursor or an event's id. Leave it out to start from now.")
+    ] = None,
+) -> Events:
+    """The next few events, as Socket.IO and the webhooks send them."""
+    with service.contexts.reading(caller.actor) as context:
+        service.note_watching(context)
+    batch = EventBatch([], service.newest_cursor()) if after is None else service.events_after(Cursor.parse(after))
+    return Events(**batch.as_json())

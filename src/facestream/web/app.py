@@ -1,0 +1,49 @@
+"""The application: routes, the console's files and Socket.IO, all behind the guard."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import socketio
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.security import HTTPBearer
+from starlette.responses import FileResponse
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from facestream import __version__
+from facestream.web import login, monitoring
+from facestream.web.api import admin, corrections, people, site
+from facestream.web.failures import MOST_SENT, Failure, explain_failures
+from facestream.web.guard import Guard
+from facestream.web.push import Push
+from facestream.web.service import Service
+from facestream.web.webhooks import Sender
+
+_STATIC = Path(__file__).with_name("static")
+_FAILURES: dict[int | str, dict[str, Any]] = {"4XX": {"model": Failure, "description": "`detail` names the cause."}}
+
+
+def make_app(service: Service, push: Push, senders: Sequence[Sender]) -> ASGIApp:
+    app = FastAPI(
+        title="facestream",
+        version=__version__,
+        # The pages that show the schema load their scripts from outside.
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        max_body_size=MOST_SENT,
+        generate_unique_id_function=lambda route: route.name,
+        redirect_slashes=False,
+    )
+    app.state.service, app.state.push, app.state.senders = service, push, senders
+    explain_failures(app)
+    api = APIRouter(responses=_FAILURES, dependencies=[Depends(HTTPBearer(auto_error=False))])
+    for router in (site.router, people.router, corrections.router, admin.router, monitoring.router):
+        api.include_router(router)
+    app.include_router(api)
+    app.include_router(login.router)
+    app.add_api_route("/", lambda: FileResponse(_STATIC / "console.html"), name="console", include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.mount("/socket.io", socketio.ASGIApp(push.server, socketio_path=None))
+    return Guard(app, service)

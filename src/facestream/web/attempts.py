@@ -1,0 +1,45 @@
+"""Limits on guessing passwords."""
+
+import math
+import threading
+
+from facestream.errors import FacestreamError
+from facestream.operations.accounts import Account, check_password, password_version
+from facestream.operations.context import Context
+from facestream.times import MINUTE, Time
+
+_PERIOD, _FOR_AN_ACCOUNT, _FROM_AN_ADDRESS = 15 * MINUTE, 5, 20
+# Each hash takes 64 MB.
+_HASHES_AT_ONCE = 2
+
+
+class TooManyAttemptsError(FacestreamError):
+    def __init__(self, wait: Time) -> None:
+        self.minutes = math.ceil(wait / MINUTE)
+        super().__init__(f"too many wrong passwords; try again in {self.minutes} min", "too_many_attempts")
+
+
+class Attempts:
+    def __init__(self) -> None:
+        self._failures: dict[str, list[Time]] = {}
+        self._lock, self._hashing = threading.Lock(), threading.Semaphore(_HASHES_AT_ONCE)
+
+    def check(self, context: Context, name: str, password: str, address: str) -> Account | None:
+        """An attempt counts as failed until it succeeds, so that many at once gain nothing."""
+        # By the password's version, so that setting a new one lets its owner in again.
+        account_key, now = password_version(context, name), context.clock()
+        limits = {account_key: _FOR_AN_ACCOUNT, address: _FROM_AN_ADDRESS}
+        with self._lock:
+            recent = {key: [time for time in own if now - time < _PERIOD] for key, own in self._failures.items()}
+            self._failures = {key: own for key, own in recent.items() if own}
+            if full := [recent[key][0] for key, limit in limits.items() if len(recent.get(key, ())) >= limit]:
+                raise TooManyAttemptsError(max(full) + _PERIOD - now)
+            for key in limits:
+                self._failures.setdefault(key, []).append(now)
+        with self._hashing:
+            account = check_password(context, name, password)
+        if account:
+            with self._lock:
+                self._failures.pop(account_key, None)
+                self._failures[address] = [time for time in self._failures.get(address, ()) if time != now]
+        return account

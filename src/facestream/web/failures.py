@@ -1,0 +1,66 @@
+"""Errors as the API gives them."""
+
+from collections.abc import Mapping
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+
+from facestream.errors import FacestreamError, NotFoundError, RefusedError, ServiceError, UnreadableError, UsageError
+from facestream.operations.people import UnknownPersonError
+from facestream.web.attempts import TooManyAttemptsError
+
+MOST_UPLOADED, MOST_SENT = 40_000_000, 100_000
+
+
+class ForbiddenError(FacestreamError):
+    """The caller's role, or password, does not allow it."""
+
+
+class Failure(BaseModel):
+    detail: str
+    code: str | None = None
+    merged_into: str | None = None
+
+
+_STATUSES = {
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    RefusedError: 409,
+    UsageError: 422,
+    UnreadableError: 422,
+    TooManyAttemptsError: 429,
+    ServiceError: 503,
+}
+
+
+def failure(
+    status: int, detail: str, code: str | None, headers: Mapping[str, str] | None = None, merged_into: str | None = None
+) -> JSONResponse:
+    body = Failure(detail=detail.encode(errors="replace").decode(), code=code, merged_into=merged_into)
+    return JSONResponse(body.model_dump(exclude_none=True), status, headers)
+
+
+def too_large() -> JSONResponse:
+    limits = f"photos are at most {MOST_UPLOADED // 10**6} MB a request, and anything else {MOST_SENT // 1000} kB"
+    return failure(413, limits, "too_large")
+
+
+def explain_failures(app: FastAPI) -> None:
+    @app.exception_handler(FacestreamError)
+    async def _ours(_: Request, error: FacestreamError) -> JSONResponse:
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
+        merged_into = error.merged_into if isinstance(error, UnknownPersonError) else None
+        return failure(status, str(error), error.code, merged_into=merged_into)
+
+    @app.exception_handler(RequestValidationError)
+    async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        # FastAPI's own reply repeats the input, which can be a password.
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        return failure(422, "; ".join(faults), "invalid")
+
+    @app.exception_handler(HTTPException)
+    async def _http(_: Request, error: HTTPException) -> JSONResponse:
+        return failure(error.status_code, error.detail, None, error.headers)

@@ -1,0 +1,117 @@
+"""What every request passes before any route sees it, or any of its body is read."""
+
+from dataclasses import dataclass
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from facestream.errors import FacestreamError
+from facestream.operations.accounts import Account, account_for
+from facestream.operations.audit import Actor
+from facestream.web.failures import failure, too_large
+from facestream.web.service import Service
+
+_PUBLIC, _PAGES = ("/login", "/healthz"), ("/", "/login")
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; connect-src 'self'; "
+        "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
+    # No face may rest in a browser's cache, where erasure cannot reach it.
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@dataclass(frozen=True)
+class Credential:
+    secret: str
+    is_token: bool
+
+    def account(self, service: Service) -> Account | None:
+        with service.contexts.reading() as context:
+            return account_for(context, self.secret, is_token=self.is_token)
+
+
+@dataclass(frozen=True)
+class Caller:
+    account: Account
+    credential: Credential
+    address: str
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.account.name, f"{'token' if self.credential.is_token else 'console'} from {self.address}")
+
+
+def address_of(connection: HTTPConnection) -> str:
+    return connection.client.host if connection.client else "unknown"
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._service = app, service
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_too_large = False
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        async def send_unless_too_large(message: Message) -> None:
+            """The framework's own refusal does not name the limit."""
+            nonlocal is_too_large
+            if not (is_too_large := is_too_large or message.get("status") == 413):
+                await send_with_headers(message)
+
+        refusal = await self._refusal(HTTPConnection(scope))
+        if refusal and scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+        else:
+            await (refusal or self._app)(scope, receive, send_unless_too_large)
+        if is_too_large:
+            await too_large()(scope, receive, send_with_headers)
+
+    async def _refusal(self, connection: HTTPConnection) -> Response | None:
+        path = connection.scope["path"]
+        if _is_cross_site(connection):
+            return failure(403, "a request from another site's page is refused", "cross_site")
+        if path in _PUBLIC:
+            return None
+        credential = self._credential(connection)
+        try:
+            account = await run_in_threadpool(credential.account, self._service) if credential else None
+        except FacestreamError:
+            return failure(503, "the store does not answer", "unavailable")
+        if credential and account:
+            connection.scope["caller"] = Caller(account, credential, address_of(connection))
+            return None
+        if path in _PAGES:
+            return RedirectResponse("/login", 303)
+        return failure(401, "log in, or send 'Authorization: Bearer TOKEN'", "no_login", {"WWW-Authenticate": "Bearer"})
+
+    def _credential(self, connection: HTTPConnection) -> Credential | None:
+        scheme, _, token = connection.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return Credential(token.strip(), is_token=True)
+        login = connection.cookies.get(self._service.cookie)
+        return Credential(login, is_token=False) if login else None
+
+
+def _is_cross_site(connection: HTTPConnection) -> bool:
+    """By the headers that a browser sets and no page can. Another site may only link to the console."""
+    headers = connection.headers
+    if (origin := headers.get("origin")) and origin.partition("://")[2].lower() != headers.get("host", "").lower():
+        return True
+    is_link = connection.scope.get("method") == "GET" and connection.scope["path"] in _PAGES
+    return headers.get("sec-fetch-site", "none") not in ("same-origin", "none") and not is_link

@@ -1,0 +1,121 @@
+"""The login page, which also makes the first account. It is whole in itself, as no file is served without a login."""
+
+import json
+import secrets
+from functools import cache
+from importlib.resources import files
+from typing import Annotated
+
+import jinja2
+from fastapi import APIRouter, Form, Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from facestream.errors import FacestreamError, NotFoundError, UsageError
+from facestream.operations import accounts
+from facestream.operations.accounts import Account, Role
+from facestream.operations.audit import Actor, audit
+from facestream.operations.context import Context
+from facestream.web.api.access import Served, Viewer
+from facestream.web.attempts import TooManyAttemptsError
+from facestream.web.guard import address_of
+from facestream.web.service import Service
+
+router = APIRouter(include_in_schema=False)
+
+_LANGUAGE_COOKIE, _A_YEAR = "facestream-language", 365 * 86_400
+_TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("facestream.web"), autoescape=True, trim_blocks=True)
+Field = Annotated[str, Form()]
+
+
+@router.get("/login")
+def show_login(service: Served, request: Request, setup: str | None = None) -> Response:
+    with service.contexts.reading() as context:
+        setting_up = _opens_setup(service, context, setup)
+        is_empty = not accounts.list_accounts(context)
+    problem = None if setting_up else "no_account" if is_empty else setup and "link_used"
+    return _page(request, setup=setup if setting_up else None, problem=problem)
+
+
+@router.post("/login")
+def log_in(
+    service: Served, request: Request, name: Field = "", password: Field = "", again: Field = "", setup: Field = ""
+) -> Response:
+    address = address_of(request)
+    account: Account | None
+    with service.contexts.reading(Actor(_known_name(service, name), f"console from {address}")) as context:
+        try:
+            if setup:
+                account = _make_first_account(service, context, setup, name, password, again)
+            elif (account := service.attempts.check(context, name, password, address)) is None:
+                audit(context, "login", failure="wrong name or password")
+                return _page(request, 401, problem="wrong_login", name=name)
+        except TooManyAttemptsError as error:
+            response = _page(request, 429, problem=error.code, name=name)
+            response.headers["Retry-After"] = str(60 * error.minutes)
+            return response
+        except NotFoundError:
+            return _page(request, 403, problem="link_used")
+        except UsageError as error:
+            return _page(request, 422, problem=error.code, name=name, setup=setup)
+        except FacestreamError:
+            return _page(request, 503, problem="unavailable", name=name)
+        audit(context, "login")
+        secret = accounts.begin_login(context, account.name)
+    response = RedirectResponse("/", 303)
+    response.set_cookie(service.cookie, secret, httponly=True, samesite="strict", secure=request.url.scheme == "https")
+    return response
+
+
+@router.post("/logout", status_code=204)
+def log_out(service: Served, caller: Viewer, response: Response) -> None:
+    with service.contexts.reading() as context:
+        accounts.end_login(context, caller.credential.secret)
+    response.delete_cookie(service.cookie)
+
+
+def _known_name(service: Service, typed: str) -> str:
+    """What was typed for a name may be a password, which must not reach the audit log."""
+    with service.contexts.reading() as context:
+        try:
+            return accounts.find_account(context, typed).name
+        except NotFoundError:
+            return "(no such account)"
+
+
+def _opens_setup(service: Service, context: Context, given: str | None) -> bool:
+    if not (given and service.setup_secret):
+        return False
+    return secrets.compare_digest(given.encode(), service.setup_secret.encode()) and not accounts.list_accounts(context)
+
+
+def _make_first_account(
+    service: Service, context: Context, setup: str, name: str, password: str, again: str
+) -> Account:
+    with service.changing_accounts:
+        if not _opens_setup(service, context, setup):
+            raise NotFoundError("that link has been used, or is not this server's")
+        if password != again:
+            raise UsageError("the two passwords differ", "passwords_differ")
+        context.actor = context.actor._replace(name=accounts.check_new_name(context, name))
+        account = accounts.add_account(context, name, Role.ADMIN, password)
+        service.setup_secret = None
+    return account
+
+
+@cache
+def _words(language: str) -> dict[str, str]:
+    return dict(json.loads((files("facestream.web") / f"static/words/{language}.json").read_bytes()))
+
+
+def _page(request: Request, status: int = 200, **values: object) -> Response:
+    asked = request.query_params.get("language")
+    wanted = asked or request.cookies.get(_LANGUAGE_COOKIE) or request.headers.get("accept-language", "")
+    language, nonce = "zh" if wanted.lower().startswith("zh") else "en", secrets.token_urlsafe()
+    page = _TEMPLATES.get_template("login.html").render(
+        language=language, words=_words(language), nonce=nonce, shortest=accounts.SHORTEST_PASSWORD, **values
+    )
+    policy = f"default-src 'none'; style-src 'nonce-{nonce}'; img-src data:; form-action 'self'; frame-ancestors 'none'"
+    response = HTMLResponse(page, status, {"Content-Security-Policy": policy})
+    if asked:
+        response.set_cookie(_LANGUAGE_COOKIE, language, _A_YEAR)
+    return response

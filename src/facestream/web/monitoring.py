@@ -1,0 +1,78 @@
+"""Metrics for Prometheus, and the health check."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from starlette.responses import JSONResponse
+
+from facestream.errors import FacestreamError
+from facestream.identity.ledger import lost_frames, turned_away
+from facestream.operations.context import Context
+from facestream.operations.live import CameraState, camera_health
+from facestream.operations.totals import make_totals
+from facestream.web.api.access import Served, Viewer
+from facestream.web.service import Service
+
+router = APIRouter(tags=["monitoring"])
+
+
+@router.get("/healthz", responses={503: {"description": "The store does not answer."}})
+def check_health(service: Served) -> JSONResponse:
+    """It needs no login, and so says no more than this."""
+    try:
+        with service.contexts.reading() as context:
+            context.store.position()
+    except FacestreamError:
+        return JSONResponse({"status": "unavailable"}, 503)
+    return JSONResponse({"status": "ok"})
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def read_metrics(service: Served, _: Viewer, request: Request) -> Response:
+    with service.contexts.reading() as context:
+        return Response(
+            generate_latest(_Site(service, context, request.app.state)), 200, None, CONTENT_TYPE_PLAIN_0_0_4
+        )
+
+
+class _Site(Collector):
+    def __init__(self, service: Service, context: Context, server: Any) -> None:
+        self._service, self._context, self._server = service, context, server
+
+    def collect(self) -> Iterator[Metric]:
+        store, cameras = self._context.store, camera_health(self._context)
+        totals = make_totals(self._context, self._service.roster, None)
+        yield CounterMetricFamily("facestream_commits", "Journal entries.", store.position())
+        for name, meaning, value in (
+            ("people", "People retained.", store.count_people()),
+            ("visits", "Visits on the days of the window.", sum(day.visits for day in totals.days)),
+            ("people_flagged", "People flagged.", totals.flagged),
+            ("people_unreviewed", "People flagged and not yet confirmed.", totals.unreviewed),
+            ("frames_lost", "Frames that expired in Kafka unread.", lost_frames(store)),
+            ("socket_clients", "Socket.IO clients of this server.", len(self._server.push)),
+        ):
+            yield GaugeMetricFamily(f"facestream_{name}", meaning, value)
+        streams = [camera for camera in cameras if camera.lag_seconds is not None]
+        yield _gauges(
+            "camera_up", "1 if a stream is live and on time.", {c.name: c.state is CameraState.LIVE for c in streams}
+        )
+        yield _gauges("camera_lag_seconds", "From capture to storing.", {c.name: c.lag_seconds or 0 for c in streams})
+        yield _gauges("camera_silence_seconds", "Since its last slice.", {c.name: c.silence_seconds for c in cameras})
+        failing = {sender.name: self._service.is_in_trouble(sender.name) for sender in self._server.senders}
+        yield _gauges("webhook_failing", "1 while a webhook is being retried.", failing, "webhook")
+        faces = CounterMetricFamily("facestream_faces_turned_away", "Too poor to count.", labels=["camera", "cause"])
+        for camera, causes in turned_away(store).items():
+            for cause, number in causes.items():
+                faces.add_metric([camera, cause], number)
+        yield faces
+
+
+def _gauges(name: str, meaning: str, values: Mapping[str, float], label: str = "camera") -> Metric:
+    family = GaugeMetricFamily(f"facestream_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], float(value))
+    return family

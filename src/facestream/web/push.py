@@ -1,0 +1,94 @@
+"""Events for Socket.IO clients. Each client has a cursor, and those at the same one share a read and a message."""
+
+import asyncio
+import math
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import socketio
+from starlette.concurrency import run_in_threadpool
+
+from facestream.errors import FacestreamError
+from facestream.operations.events import Cursor
+from facestream.web.guard import Caller
+from facestream.web.service import Service
+
+_POLL_SECONDS, _LOGIN_SECONDS, _QUIET_SECONDS = 0.1, 2, 20
+
+
+@dataclass
+class _Client:
+    caller: Caller
+    cursor: Cursor
+    told: float = -math.inf
+    """Its first message is due at once, so that it has a cursor even if it is cut off before any event."""
+
+
+class Push:
+    def __init__(self, service: Service) -> None:
+        # The guard has checked the origin, and no other may read a reply.
+        self.server = socketio.AsyncServer(
+            async_mode="asgi", cors_allowed_origins=[], max_http_buffer_size=10_000, ping_interval=5, ping_timeout=10
+        )
+        self.server.on("connect", self._connect)
+        self.server.on("disconnect", self._disconnect)
+        self._service, self._clients = service, dict[str, _Client]()
+        self._reads: dict[Cursor, asyncio.Task[None]] = {}
+
+    def __len__(self) -> int:
+        return len(self._clients)
+
+    async def run(self) -> None:
+        checked = time.monotonic()
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            self._reads = {cursor: task for cursor, task in self._reads.items() if not task.done()}
+            # One that is far behind must not hold up the rest.
+            for cursor in {client.cursor for client in self._clients.values()} - self._reads.keys():
+                self._reads[cursor] = asyncio.create_task(self._advance(cursor))
+            if time.monotonic() - checked > _LOGIN_SECONDS:
+                with self._service.surviving("checking logins"):
+                    await self._drop_logged_out()
+                checked = time.monotonic()
+
+    async def close(self) -> None:
+        """Clients see a lost connection, and so come back by themselves."""
+        self._clients.clear()
+        for socket in list(self.server.eio.sockets.values()):
+            await socket.close(wait=False)
+        await self.server.shutdown()
+
+    async def _connect(self, sid: str, environ: dict[str, Any], auth: object = None) -> None:
+        caller, after = environ["asgi.scope"]["caller"], auth.get("after") if isinstance(auth, dict) else None
+        try:
+            self._clients[sid] = _Client(caller, await run_in_threadpool(self._admit, caller, after))
+        except FacestreamError as error:
+            raise socketio.exceptions.ConnectionRefusedError(str(error)) from None
+
+    async def _disconnect(self, sid: str, _reason: object = None) -> None:
+        self._clients.pop(sid, None)
+
+    def _admit(self, caller: Caller, after: object) -> Cursor:
+        with self._service.contexts.reading(caller.actor) as context:
+            self._service.note_watching(context)
+        return self._service.newest_cursor() if after is None else Cursor.parse(after)
+
+    async def _advance(self, cursor: Cursor) -> None:
+        with self._service.surviving("reading events"):
+            batch, now, listeners = await run_in_threadpool(self._service.events_after, cursor), time.monotonic(), []
+            for sid, client in self._clients.items():
+                if client.cursor == cursor and self.server.manager.is_connected(sid, "/"):
+                    client.cursor = batch.cursor
+                    if batch.events or batch.missed or now - client.told > _QUIET_SECONDS:
+                        client.told = now
+                        listeners.append(sid)
+            if listeners:
+                await self.server.emit("events", batch.as_json(), to=listeners)
+
+    async def _drop_logged_out(self) -> None:
+        credentials = {client.caller.credential for client in self._clients.values()}
+        ended = await run_in_threadpool(lambda: {own for own in credentials if not own.account(self._service)})
+        for sid, client in list(self._clients.items()):
+            if client.caller.credential in ended:
+                await self.server.disconnect(sid)

@@ -1,0 +1,137 @@
+"""The server, on threads of its own so that a count can run beside it."""
+
+import asyncio
+import ipaddress
+import socket
+import ssl
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import Self
+
+import uvicorn
+
+from facestream.errors import FacestreamError, UsageError
+from facestream.settings import Settings
+from facestream.times import Clock, wall_clock
+from facestream.web.app import make_app
+from facestream.web.push import Push
+from facestream.web.service import Service
+from facestream.web.webhooks import Sender
+from facestream.web_settings import WebSettings
+
+_FOLLOWING_SECONDS, _SWEEPING_SECONDS, _GRACE_SECONDS = 1, 30, 3
+
+
+class Server:
+    """It answers from when it is made until it is closed."""
+
+    def __init__(self, settings: Settings, clock: Clock = wall_clock) -> None:
+        web, self._stopping = settings.web, threading.Event()
+        with ExitStack() as opening:
+            _check_certificate(web)
+            self._listener = opening.enter_context(_listen(web))
+            self._service = service = opening.enter_context(closing(Service(settings, clock)))
+            senders = [Sender(service, hook, number) for number, hook in enumerate(web.webhooks, 1)]
+            self._push = Push(service)
+            self._config = uvicorn.Config(
+                make_app(service, self._push, senders),
+                ws="wsproto",
+                lifespan="off",
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                timeout_graceful_shutdown=_GRACE_SECONDS,
+                ssl_certfile=web.certificate,
+                ssl_keyfile=web.key,
+            )
+            self._config.load()
+            self.url = _url(web, self._listener.getsockname()[1])
+            tasks: list[Callable[[], None]] = [self._serve, self._follow, self._sweep]
+            tasks += (partial(sender.run, self._stopping) for sender in senders)
+            for task in tasks:
+                (thread := threading.Thread(target=task, daemon=True)).start()
+                opening.callback(thread.join)
+            opening.callback(self._stopping.set)
+            self._resources = opening.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    @property
+    def setup_link(self) -> str | None:
+        """While the site has no account, this makes the first, once."""
+        return self._service.setup_secret and f"{self.url}/login?setup={self._service.setup_secret}"
+
+    def _serve(self) -> None:
+        async def serve() -> None:
+            server = uvicorn.Server(self._config)
+            serving, pushing = (
+                asyncio.create_task(server.serve([self._listener])),
+                asyncio.create_task(self._push.run()),
+            )
+            await asyncio.to_thread(self._stopping.wait)
+            pushing.cancel()
+            await self._push.close()
+            server.should_exit = True
+            await serving
+
+        asyncio.run(serve())
+
+    def _follow(self) -> None:
+        while True:
+            with self._service.surviving("following the journal"), self._service.contexts.reading() as context:
+                self._service.roster.follow_journal(context)
+            if self._stopping.wait(_FOLLOWING_SECONDS):
+                return
+
+    def _sweep(self) -> None:
+        while True:
+            with self._service.surviving("sweeping"), self._service.contexts.correcting() as context:
+                context.sweep()
+            if self._stopping.wait(_SWEEPING_SECONDS):
+                return
+
+
+def _check_certificate(web: WebSettings) -> None:
+    if web.certificate is None:
+        if web.key:
+            raise UsageError("setting web.key needs web.certificate")
+        return
+    for path in filter(None, (web.certificate, web.key)):
+        if not path.is_file():
+            raise UsageError(f"there is no certificate or key {path}")
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(web.certificate, web.key, password=b"")
+    except OSError as error:
+        raise UsageError(
+            f"{web.certificate} and {web.key or 'its key'} are not a PEM certificate and its plain key: {error}"
+        ) from None
+
+
+def _listen(web: WebSettings) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(web.host, web.port, type=socket.SOCK_STREAM)[0]
+        if not (ipaddress.ip_address(address[0]).is_loopback or web.certificate or web.plain_http):
+            raise UsageError(
+                f"on {web.host}, passwords and faces would cross the network unencrypted. Set certificate and key "
+                "under [web] in the settings, or plain_http = true if something else encrypts them"
+            )
+        listener = socket.create_server(address, family=family)
+    except (OSError, UnicodeError) as error:
+        raise FacestreamError(f"cannot listen on {web.host}, port {web.port}: {error}; --port takes another") from None
+    # Connections inherit it. Without it, a reply's second packet waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(web: WebSettings, port: int) -> str:
+    host = socket.gethostname() if web.host in ("0.0.0.0", "::") else f"[{web.host}]" if ":" in web.host else web.host
+    return f"{'https' if web.certificate else 'http'}://{host}:{port}"

@@ -1,0 +1,106 @@
+"""What a server's routes and background tasks share."""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from facestream.errors import FacestreamError, needs_extra
+from facestream.operations.accounts import list_accounts
+from facestream.operations.audit import Actor, audit
+from facestream.operations.context import Context
+from facestream.operations.events import Cursor, EventBatch, events_after, newest_cursor
+from facestream.operations.listing import ListedPerson, last_unreviewed
+from facestream.operations.live import Arrival, latest_arrivals
+from facestream.operations.roster import Roster
+from facestream.settings import Settings
+from facestream.times import MINUTE, Clock, Time
+from facestream.web.attempts import Attempts
+from facestream.web.contexts import Contexts
+
+if TYPE_CHECKING:
+    from facestream.store.redis_events import RedisEvents
+
+log = logging.getLogger("facestream.web")
+
+_WATCHING_LOGGED_EVERY, _LIVE_SECONDS, _UNREVIEWED_SHOWN = 10 * MINUTE, 2, 5
+
+
+@dataclass(frozen=True)
+class Live:
+    arrivals: list[Arrival]
+    unreviewed: list[ListedPerson]
+    """The flagged and unconfirmed who were seen last."""
+    total_unreviewed: int
+
+
+class Service:
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        self.settings, self.clock = settings, clock
+        self.contexts, self.roster, self.attempts = Contexts(settings, clock), Roster(), Attempts()
+        # A browser sends a cookie to every port of a host.
+        self.cookie = f"facestream_{settings.site}"
+        self.changing_accounts = threading.Lock()
+        self._redis: RedisEvents | None = None
+        self._live: tuple[int, float, Live] | None = None
+        self._live_lock = threading.Lock()
+        self._watching: dict[Actor, Time] = {}
+        self._troubles: dict[str, str] = {}
+        with self.contexts.reading() as context:
+            self.setup_secret = None if list_accounts(context) else secrets.token_urlsafe(24)
+
+    def close(self) -> None:
+        self.contexts.close()
+        if self._redis:
+            self._redis.close()
+
+    def live(self, context: Context) -> Live:
+        """Every open console asks after each commit, and all get one answer."""
+        with self._live_lock:
+            position = context.store.position()
+            if not self._live or self._live[0] < position or time.monotonic() - self._live[1] > _LIVE_SECONDS:
+                live = Live(latest_arrivals(context), *last_unreviewed(context, self.roster, _UNREVIEWED_SHOWN))
+                self._live = position, time.monotonic(), live
+            return self._live[2]
+
+    def note_watching(self, context: Context) -> None:
+        if abs(self.clock() - self._watching.get(context.actor, 0)) >= _WATCHING_LOGGED_EVERY:
+            audit(context, "watch")
+            self._watching[context.actor] = self.clock()
+
+    def newest_cursor(self) -> Cursor:
+        with self.contexts.reading() as context:
+            return newest_cursor(context)
+
+    def events_after(self, cursor: Cursor) -> EventBatch:
+        """On a cluster they come from Redis. The journal serves a cursor that lies outside what Redis has."""
+        with self.contexts.reading() as context:
+            in_redis = self.settings.cluster and cursor <= newest_cursor(context)
+            if (events := self._stream().after(str(cursor)) if in_redis else None) is None:
+                return events_after(context, cursor)
+            return EventBatch(events, Cursor.parse(events[-1]["id"]) if events else cursor)
+
+    @contextmanager
+    def surviving(self, task: str) -> Iterator[None]:
+        """For one round of a background task. The same trouble is logged once."""
+        try:
+            yield
+            self._troubles.pop(task, None)
+        except Exception as error:
+            if self._troubles.get(task) != str(error):
+                self._troubles[task] = str(error)
+                log.error("%s: %s; trying again", task, error, exc_info=not isinstance(error, FacestreamError))
+
+    def is_in_trouble(self, task: str) -> bool:
+        return task in self._troubles
+
+    def _stream(self) -> "RedisEvents":
+        if self._redis is None:
+            with needs_extra("cluster"):
+                from facestream.store.redis_events import RedisEvents
+            self._redis = RedisEvents(self.settings)
+        return self._redis

@@ -1,0 +1,32 @@
+import { has, t } from "./words.js";
+
+export class Failure extends Error {
+  constructor(status, body) {
+    super(has(`error.${body.code}`) ? t(`error.${body.code}`) : (body.detail ?? t("error.unreachable")));
+    Object.assign(this, { status, code: body.code, detail: body.detail, mergedInto: body.merged_into });
+  }
+}
+
+export function query(values) {
+  const given = Object.entries(values).filter(([, value]) => value);
+  return given.length ? `?${new URLSearchParams(given)}` : "";
+}
+
+export async function call(method, path, body) {
+  const isJson = body && !(body instanceof FormData);
+  const options = isJson ? { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } } : { body };
+  const reply = await fetch(path, { method, ...options }).catch(() => {
+    throw new Failure(0, {});
+  });
+  if (reply.status === 401) location.assign(`/login${location.hash}`);
+  if (!reply.ok) throw new Failure(reply.status, await reply.json().catch(() => ({})));
+  return reply.status === 204 ? null : reply.json();
+}
+
+export const get = (path, values = {}) => call("GET", path + query(values));
+export const personPath = (person) => `/api/people/${encodeURIComponent(person)}`;
+
+/** The site's rules and limits, and the account. The router reads them again for each page. */
+export const site = {};
+const ROLES = ["viewer", "officer", "admin"];
+export const may = (role) => ROLES.indexOf(site.account.role) >= ROLES.indexOf(role);

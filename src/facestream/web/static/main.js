@@ -1,0 +1,107 @@
+// The frame round every page: the bar, the state of the connection, and the router.
+
+import { call, get, may, site } from "./api.js";
+import { fill, h } from "./dom.js";
+import { accountsPage, changePassword } from "./pages/accounts.js";
+import { auditPage } from "./pages/audit.js";
+import { livePage } from "./pages/live.js";
+import { peoplePage } from "./pages/people.js";
+import { personPage } from "./pages/person.js";
+import { recordPage } from "./pages/record.js";
+import { searchPage } from "./pages/search.js";
+import { totalsPage } from "./pages/totals.js";
+import { empty, loading, personLink } from "./parts.js";
+import { listen, socket } from "./socket.js";
+import { switchLanguage, t } from "./words.js";
+
+// A page is an async function of {parts, values, signal, reload} that returns its elements.
+const SECTIONS = [
+  { name: "live", role: "viewer", page: livePage },
+  { name: "people", role: "viewer", page: (view) => [peoplePage, personPage, recordPage][Math.min(view.parts.length, 2)](view) },
+  { name: "search", role: "officer", page: searchPage },
+  { name: "totals", role: "viewer", page: totalsPage },
+  { name: "audit", role: "admin", page: auditPage },
+  { name: "accounts", role: "admin", page: accountsPage },
+];
+const [bar, connection, main] = ["bar", "connection", "page"].map((id) => document.getElementById(id));
+let leaving = new AbortController();
+let shownPath;
+let hasFailed = false;
+
+async function show() {
+  leaving.abort();
+  const { signal } = (leaving = new AbortController());
+  const [path, search] = location.hash.replace(/^#\/?/, "").split("?");
+  const [name, ...parts] = path.split("/").filter(Boolean);
+  const section = SECTIONS.find((own) => own.name === name) ?? SECTIONS[0];
+  const isNew = path !== shownPath;
+  const slow = setTimeout(() => (isNew ? fill(main, loading()) : (main.ariaBusy = "true")), 150);
+  let content;
+  try {
+    Object.assign(site, await get("/api/site"));
+    if (isNew || hasFailed) drawBar(section);
+    const values = Object.fromEntries(new URLSearchParams(search));
+    content = may(section.role)
+      ? await section.page({ parts: parts.map(decodeURIComponent), values, signal, reload: show })
+      : empty(t("failed.forbidden"), t("error.forbidden"));
+    hasFailed = false;
+  } catch (failure) {
+    content = explain(failure);
+    hasFailed = true;
+  }
+  clearTimeout(slow);
+  if (signal.aborted) return;
+  const focused = !isNew && document.activeElement.id;
+  fill(main, content).ariaBusy = null;
+  document.title = `${main.querySelector("h1")?.textContent ?? t(`nav.${section.name}`)} · facestream`;
+  if (isNew) scrollTo(0, 0);
+  if (isNew) for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  if (shownPath !== undefined) ((focused && document.getElementById(focused)) || main).focus({ preventScroll: true });
+  shownPath = path;
+}
+
+function explain(failure) {
+  if (failure.status === undefined) console.error(failure);
+  if (failure.mergedInto) {
+    const open = h("a.button.primary", { href: personLink(failure.mergedInto) }, t("failed.openMerged"));
+    return empty(t("failed.merged"), t("failed.mergedAdvice", { person: failure.mergedInto }), open);
+  }
+  if (failure.status === 404) return empty(t("failed.missing"), failure.message, h("a.button", { href: "#/people" }, t("people.back")));
+  return empty(t("failed.title"), failure.message, h("button.primary", { onclick: show }, t("retry")));
+}
+
+function drawBar(current) {
+  const link = (section) =>
+    h("a", { href: `#/${section.name}`, "aria-current": section === current && "page" }, t(`nav.${section.name}`));
+  const menu = h(
+    "div.menu",
+    { id: "menu", popover: true, onclick: () => menu.hidePopover() },
+    h("p", `${site.account.name} · ${t(`role.${site.account.role}`)}`),
+    h("button.plain", { onclick: changePassword }, t("account.changePassword")),
+    h("button.plain", { onclick: () => call("POST", "/logout").then(() => location.assign("/login")) }, t("logout")),
+  );
+  fill(
+    bar,
+    h("button.skip", { onclick: () => main.focus() }, t("skip")),
+    h("a.brand", { href: "#/live" }, "facestream", site.site !== "default" && h("span", site.site)),
+    h("nav", SECTIONS.filter(({ role }) => may(role)).map(link)),
+    h("button.plain", { onclick: switchLanguage, lang: t("language.otherTag") }, t("language.other")),
+    h("button.plain.account", { popovertarget: "menu" }, site.account.name),
+    menu,
+  );
+}
+
+socket.addEventListener("connected", () => {
+  document.body.classList.remove("offline");
+  fill(connection);
+  if (hasFailed) show();
+});
+socket.addEventListener("disconnected", () => {
+  document.body.classList.add("offline");
+  if (!connection.firstChild) fill(connection, h("p", h("strong", t("offline.title")), " ", t("offline.advice")));
+  // A socket is not told why it was refused. If the login has ended, this leads to the login page.
+  get("/api/site").catch(() => {});
+});
+addEventListener("hashchange", show);
+show();
+listen();

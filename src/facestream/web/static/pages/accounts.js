@@ -1,0 +1,83 @@
+import { call, get } from "../api.js";
+import { ask } from "../dialog.js";
+import { h } from "../dom.js";
+import { field, heading, select, table, toast } from "../parts.js";
+import { fullMoment, t } from "../words.js";
+
+const ROLES = ["viewer", "officer", "admin"], SHORTEST_PASSWORD = 10;
+
+const path = ({ name }) => `/api/accounts/${encodeURIComponent(name)}`;
+const roleField = (chosen) => field(t("account.role"), select("role", ROLES.map((role) => [role, t(`role.${role}`)]), chosen), t("account.roles"));
+const secret = (name, autocomplete, minlength) => h("input", { type: "password", name, required: true, autocomplete, minlength });
+const newPassword = () => [
+  field(t("account.newPassword"), secret("password", "new-password", SHORTEST_PASSWORD), t("account.passwordHint")),
+  field(t("account.again"), secret("again", "new-password")),
+];
+
+function matching({ again, ...values }) {
+  if (again !== values.password) throw new Error(t("error.passwords_differ"));
+  return values;
+}
+
+export function changePassword() {
+  ask({
+    title: t("account.changePassword"),
+    body: [field(t("account.current"), secret("current", "current-password")), newPassword()],
+    verb: t("save"),
+    act: (values) => call("PUT", "/api/password", matching(values)).then(() => () => location.assign("/login")),
+  });
+}
+
+export async function accountsPage({ reload }) {
+  const [accounts, tokens] = await Promise.all([get("/api/accounts"), get("/api/tokens")]);
+  const button = (label, dialog, kind = "plain") => h(`button.${kind}`, { onclick: () => ask({ title: label, verb: t("save"), ...dialog() }) }, label);
+  const change = (...request) => call(...request).then(() => reload);
+
+  const addAccount = () => ({
+    body: [field(t("account.name"), h("input", { name: "name", required: true, autocomplete: "off" })), roleField("viewer"), newPassword()],
+    act: (values) => change("POST", "/api/accounts", matching(values)),
+  });
+  const accountRow = (account) => h(
+    "tr",
+    h("td.names", h("strong", account.name)),
+    h("td", t(`role.${account.role}`)),
+    h(
+      "td.end",
+      button(t("account.changeRole"), () => ({ title: account.name, body: roleField(account.role), act: (values) => change("PUT", `${path(account)}/role`, values) })),
+      button(t("account.setPassword"), () => ({
+        title: account.name,
+        body: newPassword(),
+        act: (values) => call("PUT", `${path(account)}/password`, matching(values)).then(() => () => toast(t("account.passwordSet"))),
+      })),
+      button(t("account.remove"), () => ({ body: h("p", t("account.removeText", account)), verb: t("account.remove"), danger: true, act: () => change("DELETE", path(account)) }), "plain.risky"),
+    ),
+  );
+
+  const addToken = () => ({
+    body: [
+      field(t("token.account"), select("account", accounts.map(({ name, role }) => [name, `${name} · ${t(`role.${role}`)}`]), accounts.find(({ role }) => role === "viewer")?.name)),
+      field(t("token.label"), h("input", { name: "label", required: true, maxlength: 64, autocomplete: "off" })),
+    ],
+    async act(values) {
+      const made = await call("POST", "/api/tokens", values);
+      await reload();
+      const shown = h("input", { readonly: true, value: made.secret, onfocus: ({ target }) => target.select() });
+      return () => ask({ title: t("token.made"), body: field(t("token.copy"), shown) });
+    },
+  });
+  const tokenRow = (token) => h(
+    "tr",
+    h("td.names", h("strong", token.label)),
+    h("td.names", token.account),
+    h("td.time", fullMoment(token.created)),
+    h("td.end", button(t("token.revoke"), () => ({ body: h("p", t("token.revokeText", token)), verb: t("token.revoke"), danger: true, act: () => change("DELETE", `/api/tokens/${token.id}`) }), "plain.risky")),
+  );
+
+  const actions = [h("span.unseen", t("actions"))];
+  return [
+    heading(t("nav.accounts"), h("span.spacer"), button(t("account.add"), addAccount, "primary")),
+    table([[t("account.name")], [t("account.role")], actions], accounts.map(accountRow)),
+    h("div.heading.later", h("h2", t("token.title")), h("p.quiet", t("token.hint")), button(t("token.add"), addToken, "usual")),
+    tokens.length > 0 && table([[t("token.label")], [t("token.account")], [t("token.created")], actions], tokens.map(tokenRow)),
+  ];
+}

@@ -1,0 +1,42 @@
+import { get, query } from "../api.js";
+import { h } from "../dom.js";
+import { empty, filter, heading, personId, personLink, table } from "../parts.js";
+import { clock, fullDay, has, t } from "../words.js";
+
+const PAGE = "#/audit", PEOPLE_NAMED = 2;
+
+export async function auditPage({ values: { account, person, older } }) {
+  const found = await get("/api/audit", { account, person, older });
+  const text = (name, value) => h("input", { type: "search", name, value, autocomplete: "off" });
+  const headings = [[t("audit.time")], [t("audit.account")], [t("audit.action")], [t("person")], [t("audit.detail")]];
+  return [
+    heading(t("audit.title"), h("p.quiet", t("audit.hint"))),
+    h(
+      "div.toolbar",
+      filter(PAGE, { account, person }, t("audit.account"), text("account", account)),
+      filter(PAGE, { account, person }, t("merge.id"), text("person", person)),
+    ),
+    found.entries.length ? table(headings, found.entries.map(row)) : empty(t("audit.empty"), t("audit.emptyAdvice")),
+    h(
+      "nav.toolbar.pager",
+      { "aria-label": t("pages") },
+      h("span.spacer"),
+      older && h("a.button", { href: PAGE + query({ account, person }) }, t("audit.newest")),
+      found.older && h("a.button", { id: "older", href: PAGE + query({ account, person, older: found.older }) }, t("audit.older")),
+    ),
+  ];
+}
+
+function row(entry) {
+  const [way, , address] = entry.via.split(" ");
+  const link = (person) => h("div", h("a", { href: personLink(person) }, personId(person)));
+  const people = entry.people.length > PEOPLE_NAMED ? t("audit.people", { n: entry.people.length }) : entry.people.map(link);
+  return h(
+    "tr",
+    h("td.time", `${fullDay(entry.time)} ${clock(entry.time)}`),
+    h("td.names", entry.account, h("small", t(`via.${way}`, { address }))),
+    h("td", has(`action.${entry.action}`) ? t(`action.${entry.action}`) : entry.action),
+    h("td", people),
+    h("td.names", entry.detail, entry.failure && h("small.failed", t("audit.failed", { cause: entry.failure }))),
+  );
+}

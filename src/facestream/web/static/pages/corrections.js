@@ -1,0 +1,149 @@
+// The dialogs in which an officer corrects a person.
+
+import { call, get, personPath, site } from "../api.js";
+import { ask } from "../dialog.js";
+import { h } from "../dom.js";
+import { crop, field, personId, personLink, toast } from "../parts.js";
+import { daysAfter, score, t } from "../words.js";
+
+const DISMISSED_DAYS = 30, CROPS_SHOWN = 4;
+
+const strip = (crops) => h("div.strip", crops.slice(-CROPS_SHOWN).map((id) => crop(id, "", "eager")));
+const cropsOf = (visits) => visits.map((visit) => visit.crop);
+const isHeld = ({ mark }) => mark?.kind === "confirmed" && mark.until;
+const holdEnds = (record) => isHeld(record) && h("p.notice", t("dialog.holdEnds"));
+
+function note({ mark }, kinds) {
+  const kept = kinds.includes(mark?.kind) ? mark.note : "";
+  return field(t("dialog.note"), h("textarea", { name: "note", rows: 3, maxlength: site.limits.note_length }, kept));
+}
+
+function until(kind, value, required) {
+  const max = daysAfter(site.today, site.limits.mark_days[kind]);
+  return h("input", { type: "date", name: "until", min: site.today, max, value, required });
+}
+
+function putMark(record, reload, kind) {
+  return async (values) => {
+    await call("PUT", `${personPath(record.person)}/mark`, { kind, ...values, until: values.until || null });
+    return reload;
+  };
+}
+
+export function confirm(record, reload) {
+  const hold = until("confirmed", isHeld(record) && record.mark.until.slice(0, 10));
+  ask({
+    title: t("confirm.title"),
+    body: [h("p", t("confirm.text")), note(record, ["confirmed"]), field(t("confirm.hold"), hold, t("confirm.holdHint"))],
+    verb: t("act.confirm"),
+    act: putMark(record, reload, "confirmed"),
+  });
+}
+
+export function dismiss(record, reload) {
+  const end = until("dismissed", daysAfter(site.today, DISMISSED_DAYS), true);
+  ask({
+    title: t("dismiss.title"),
+    body: [h("p", t("dismiss.text")), holdEnds(record), note(record, []), field(t("dismiss.until"), end)],
+    verb: t("act.dismiss"),
+    act: putMark(record, reload, "dismissed"),
+  });
+}
+
+export function exempt(record, reload) {
+  const chosen = record.mark?.kind === "poster" ? "poster" : "staff";
+  const option = (kind) =>
+    h("label.choice", h("input", { type: "radio", name: "kind", value: kind, checked: kind === chosen }), t(`exempt.${kind}`));
+  ask({
+    title: t("exempt.title"),
+    body: [h("p", t("exempt.text")), holdEnds(record), h("div", option("staff"), option("poster")), note(record, ["staff", "poster"])],
+    verb: t("save"),
+    act: putMark(record, reload),
+  });
+}
+
+export function clearMark(record, reload) {
+  ask({
+    title: t("clear.title"),
+    body: [h("p", t("clear.text")), holdEnds(record)],
+    verb: t("act.clear"),
+    danger: Boolean(isHeld(record)),
+    act: () => call("DELETE", `${personPath(record.person)}/mark`).then(() => reload),
+  });
+}
+
+export function split(record, visits, reload) {
+  const staying = record.visits.filter((visit) => !visits.includes(visit));
+  ask({
+    title: t("act.splitSome", { n: visits.length }),
+    body: [compare([t("split.leaving"), cropsOf(visits)], [t("split.staying"), cropsOf(staying)]), h("p", t("split.text", { n: visits.length }))],
+    verb: t("act.splitNow"),
+    async act() {
+      const done = await call("POST", `${personPath(record.person)}/split`, { visits: visits.map((visit) => visit.id) });
+      toast(t("split.done", { n: visits.length }), h("a", { href: personLink(done.other) }, t("split.open")), undoButton(done, reload));
+      return reload;
+    },
+  });
+}
+
+export function merge(record, match, threshold, reload) {
+  const isWeak = match.score < threshold;
+  ask({
+    title: t("merge.title"),
+    body: [
+      compare([personId(record.person), cropsOf(record.visits)], [personId(match.person), match.crops]),
+      isWeak && h("p.notice", t("merge.weak", { score: score(match.score), threshold: score(threshold) })),
+      h("p", t("merge.text")),
+    ],
+    verb: t("act.mergeNow"),
+    async act() {
+      const done = await call("POST", `${personPath(record.person)}/merge`, { other: match.person });
+      toast(t("merge.done"), undoButton(done, reload));
+      return () => open(done.person, reload);
+    },
+  });
+}
+
+export function mergeById(record, reload) {
+  ask({
+    title: t("act.mergeById"),
+    body: field(t("merge.id"), h("input", { name: "other", required: true, autocomplete: "off" }), t("merge.idHint")),
+    verb: t("merge.compare"),
+    async act({ other }) {
+      const found = await get(personPath(other.trim()));
+      return () => merge(record, { person: found.person, crops: cropsOf(found.visits) }, undefined, reload);
+    },
+  });
+}
+
+export async function undo({ person, other }, reload) {
+  try {
+    await call("POST", `${personPath(person)}/undo`, { other });
+    toast(t("undo.done"));
+    open(person, reload);
+  } catch (failure) {
+    ask({ title: t("undo.refused"), body: h("p", failure.message) });
+  }
+}
+
+export function erase(record) {
+  ask({
+    title: t("erase.title"),
+    body: [strip(cropsOf(record.visits)), h("p", t("erase.text", { n: record.visits.length })), isHeld(record) && h("p.notice", t("erase.held"))],
+    verb: t("erase.verb"),
+    danger: true,
+    async act() {
+      await call("DELETE", personPath(record.person));
+      toast(t("erase.done", { person: record.person }));
+      return () => location.replace("#/people");
+    },
+  });
+}
+
+const compare = (...sides) => h("div.compare", sides.map(([title, crops]) => h("div", h("h3", title), strip(crops))));
+const undoButton = (done, reload) => h("button", { onclick: () => undo(done, reload) }, t("act.undo"));
+
+function open(person, reload) {
+  if (location.hash === personLink(person)) reload();
+  else location.hash = personLink(person);
+}

@@ -1,0 +1,90 @@
+import { get, site } from "../api.js";
+import { fill, h, paced, reconcile } from "../dom.js";
+import { badge, crop, empty, heading, personId, personLink, state } from "../parts.js";
+import { socket } from "../socket.js";
+import { clock, moment, number, shortDay, span, t } from "../words.js";
+
+const CAMERAS_EVERY = 3000, ARRIVALS_EVERY = 300;
+const TROUBLED = ["silent", "behind", "ahead"];
+
+export async function livePage({ signal }) {
+  const [arrivals, waiting, cameras] = [h("ul.arrivals"), h("ul.rows"), h("ul.rows.cameras")];
+  const [nobody, summary, noCamera, said] = [h("div"), h("div"), h("div"), h("p.unseen", { role: "status" })];
+  const pause = h("button", { "aria-pressed": "false", onclick: togglePause }, t("live.pause"));
+  let announced;
+
+  async function readLive() {
+    const live = await get("/api/live");
+    const isPaused = pause.ariaPressed === "true";
+    if (!isPaused) reconcile(arrivals, live.arrivals, arrival);
+    fill(nobody, !arrivals.children.length && empty(t("live.empty"), t("live.emptyAdvice")));
+    reconcile(waiting, live.unreviewed, unreviewed);
+    const all = { href: "#/people?show=unreviewed" };
+    const summaries = live.total_unreviewed ? [live.total_unreviewed] : [0];
+    reconcile(summary, summaries, (n) => (n ? h("a.more", all, t("live.allUnreviewed", { n })) : h("p.quiet", t("live.noneWaiting"))));
+    const newest = live.arrivals.find((own) => own.newly_flagged);
+    if (newest && announced !== undefined && newest.person !== announced) fill(said, t("live.announce", newest));
+    announced = newest?.person ?? null;
+  }
+
+  async function readCameras() {
+    const all = await get("/api/cameras");
+    all.sort((one, other) => TROUBLED.includes(other.state) - TROUBLED.includes(one.state));
+    fill(cameras, all.map(camera));
+    fill(noCamera, !all.length && h("p.quiet", t("live.noCamera")));
+  }
+
+  function togglePause() {
+    const isPaused = pause.ariaPressed !== "true";
+    pause.ariaPressed = String(isPaused);
+    fill(pause, t(isPaused ? "live.resume" : "live.pause"));
+    refresh();
+  }
+
+  const [refresh, refreshCameras] = [paced(readLive, ARRIVALS_EVERY), paced(readCameras, 0)];
+  socket.addEventListener("events", refresh, { signal });
+  await Promise.all([readLive(), readCameras()]);
+  const timer = setInterval(() => (signal.aborted ? clearInterval(timer) : refreshCameras()), CAMERAS_EVERY);
+  return h(
+    "div.live",
+    h("section", heading(t("live.title"), h("p.quiet", t("live.hint", { days: site.window_days })), pause), arrivals, nobody, said),
+    h(
+      "aside",
+      h("section.card", h("h2", t("live.waiting")), waiting, summary),
+      h("section.card", h("h2", t("live.cameras")), cameras, noCamera),
+    ),
+  );
+}
+
+function arrival(seen) {
+  const day = seen.start.slice(0, 10) !== site.today && `${shortDay(seen.start)} `;
+  const isNews = seen.newly_flagged && !seen.mark;
+  return h("li", h(
+    "a.arrival",
+    { href: personLink(seen.person), class: isNews ? "news" : seen.flagged && "flagged", "data-person": seen.person },
+    crop(seen.crop, "", "eager"),
+    isNews ? badge("flagged", t("state.newlyFlagged")) : state(seen),
+    h("strong", t("visits", { n: seen.visits })),
+    h("span.clipped", { title: seen.camera }, seen.camera),
+    h("time", { datetime: seen.start }, day, clock(seen.start)),
+  ));
+}
+
+function unreviewed(person) {
+  return h("li", h(
+    "a",
+    { href: personLink(person.person) },
+    crop(person.crop, "", "eager"),
+    h("span", personId(person.person), h("small", t("lastSeenAt", { time: moment(person.last_seen) }))),
+    h("strong.count", { title: t("visits", { n: person.visits }) }, number(person.visits)),
+  ));
+}
+
+function camera(own) {
+  const values = { lag: span(Math.abs(own.lag_seconds ?? 0)), silence: span(own.silence_seconds), time: moment(own.last_frame) };
+  return h(
+    "li",
+    h(`span.dot.${own.state}`),
+    h("span", h("strong.clipped", { title: own.name }, own.name), h("small", t(`camera.${own.state}`, values))),
+  );
+}

@@ -1,0 +1,21 @@
+// Someone found by a search, or suggested as a duplicate.
+
+import { h } from "../dom.js";
+import { crop, personId, personLink, state } from "../parts.js";
+import { moment, score, t } from "../words.js";
+
+export function matchCard(match, action) {
+  return h(
+    "li.match",
+    h("div.strip", match.crops.map((id) => crop(id))),
+    h(
+      "div",
+      h("a", { href: personLink(match.person) }, personId(match.person)),
+      " ",
+      state(match),
+      h("p", h("strong", t("match.score", { score: score(match.score) })), ` · ${t("visits", { n: match.visits })}`),
+      h("small", t("lastSeenAt", { time: moment(match.last_seen) })),
+    ),
+    action,
+  );
+}

@@ -1,0 +1,77 @@
+import { get, may, query } from "../api.js";
+import { fill, h } from "../dom.js";
+import { cameraFilter, crop, empty, filter, heading, markUntil, personId, personLink, rule, state, table } from "../parts.js";
+import { socket } from "../socket.js";
+import { fullMoment, moment, number, t } from "../words.js";
+
+const PAGE = "#/people", LENGTH = 25, CAMERAS_NAMED = 3;
+const LISTS = ["flagged", "unreviewed", "confirmed", "dismissed", "staff", "poster", "everyone"];
+
+export async function peoplePage({ values, signal, reload }) {
+  const show = LISTS.includes(values.show) ? values.show : LISTS[0];
+  const selection = { show, day: values.day, camera: values.camera };
+  const page = Math.max(parseInt(values.page) || 1, 1);
+  const offset = (page - 1) * LENGTH;
+  const [found, cameras] = await Promise.all([get("/api/people", { ...selection, offset, limit: LENGTH }), get("/api/cameras")]);
+
+  // The rows hold still under the officer's finger; news is offered instead.
+  const news = h("span", { role: "status" });
+  socket.addEventListener("events", ({ detail }) => {
+    const matters = detail.missed || detail.events.some((event) => event.type !== "sighting" || event.flagged || show === "everyone");
+    if (matters && !news.firstChild) fill(news, h("button.news", { onclick: reload }, t("people.changed")));
+  }, { signal });
+
+  const tab = (name) =>
+    h("a", { id: `tab-${name}`, href: PAGE + query({ ...selection, show: name }), "aria-current": name === show && "true" }, t(`list.${name}`));
+  const isFiltered = values.day || values.camera;
+  const unfiltered = h("a.button", { href: PAGE + query({ show }) }, t(isFiltered ? "filter.clear" : "people.first"));
+  const day = h("input", { type: "date", name: "day", value: values.day, min: "1970-01-01", max: "8999-12-31" });
+  return [
+    heading(t("people.title"), h("p.quiet", `${rule()} ${t("people.window", { time: fullMoment(found.window_end) })}`)),
+    h("nav.tabs", { "aria-label": t("people.lists") }, LISTS.map(tab)),
+    h(
+      "div.toolbar",
+      filter(PAGE, selection, t("day"), day),
+      cameraFilter(PAGE, selection, cameras),
+      isFiltered && found.people.length > 0 && unfiltered,
+      h("span.spacer"),
+      news,
+      may("officer") && found.people.length > 0 && h("a.button", { href: `/api/people.csv${query(selection)}`, download: true }, t("people.export")),
+    ),
+    found.people.length
+      ? [list(found.people, offset), pager(found, selection, page)]
+      : isFiltered || page > 1
+        ? empty(t("people.noMatch"), t("people.noMatchAdvice"), unfiltered)
+        : empty(t(`people.none.${show}`), t(`people.noneAdvice.${show}`)),
+  ];
+}
+
+function list(people, offset) {
+  const headings = [["#", "number wide"], [t("person")], [t("people.visits"), "number"], [t("people.state")], [t("lastSeen")], [t("firstSeen"), "wide"], [t("people.cameras")]];
+  return table(headings, people.map((own, place) => {
+    const others = own.cameras.length - CAMERAS_NAMED;
+    return h(
+      "tr.opens",
+      h("td.number.quiet.wide", number(offset + place + 1)),
+      h("td", h("a.who", { href: personLink(own.person) }, crop(own.crop), personId(own.person))),
+      h("td.number", h("strong.count", number(own.visits))),
+      h("td", state(own), own.mark && h("small.clipped", { title: own.mark.note }, markUntil(own.mark) || own.mark.note)),
+      h("td.time", own.last_seen ? moment(own.last_seen) : "–"),
+      h("td.time.wide", own.first_seen ? moment(own.first_seen) : "–"),
+      h("td.names", own.cameras.slice(0, CAMERAS_NAMED).join(", "), others > 0 && h("span.quiet", ` +${others}`)),
+    );
+  }));
+}
+
+function pager(found, selection, page) {
+  const range = { first: (page - 1) * LENGTH + 1, last: (page - 1) * LENGTH + found.people.length, total: found.total };
+  const step = (name, to, isOpen) => isOpen && h("a.button", { id: name, href: PAGE + query({ ...selection, page: to }) }, t(name));
+  return h(
+    "nav.toolbar.pager",
+    { "aria-label": t("pages") },
+    h("span.quiet", t(found.total === null ? "people.range" : "people.rangeOf", range)),
+    h("span.spacer"),
+    step("previous", page - 1, page > 1),
+    step("next", page + 1, found.more),
+  );
+}

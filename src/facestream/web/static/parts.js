@@ -1,0 +1,65 @@
+// Pieces that pages share.
+
+import { query, site } from "./api.js";
+import { fill, h } from "./dom.js";
+import { fullDay, t } from "./words.js";
+
+export const personLink = (person) => `#/people/${encodeURIComponent(person)}`;
+export const personId = (person) => h("code.id", person);
+
+export const crop = (sighting, alt = "", loading = "lazy") =>
+  h("img.crop", { src: `/api/crops/${sighting}`, alt, width: 144, height: 144, loading });
+
+export const badge = (kind, text = t(`state.${kind}`)) => h(`span.badge.${kind}`, text);
+
+/** For anything with `flagged`, and a `mark` that is a record or only its kind. */
+export function state({ flagged, mark }) {
+  return mark ? badge(mark.kind ?? mark) : flagged && badge("flagged");
+}
+
+export function markUntil(mark) {
+  return mark?.until && t(`mark.until.${mark.kind}`, { day: fullDay(mark.until) });
+}
+
+export const heading = (title, ...beside) => h("div.heading", h("h1", title), ...beside);
+export const empty = (title, advice, ...actions) => h("div.empty", h("h2", title), h("p", advice), actions);
+export const loading = () => h("p.loading", { role: "status" }, t("loading"));
+export const rule = () => t("rule", { visits: site.flag_visits, days: site.window_days, minutes: site.flag_spacing_minutes });
+
+export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
+
+export function select(name, options, chosen, attributes = {}) {
+  const option = ([value, label]) => h("option", { value, selected: value === chosen }, label);
+  return h("select", { name, ...attributes }, options.map(option));
+}
+
+/** A control whose value is a parameter of the page's address. */
+export function filter(page, values, label, control) {
+  control.id = `filter-${control.name}`;
+  control.addEventListener("change", () => {
+    if (control.checkValidity()) location.hash = page + query({ ...values, page: "", older: "", [control.name]: control.value });
+  });
+  return field(label, control);
+}
+
+export function cameraFilter(page, values, cameras) {
+  const names = [...new Set([...cameras.map(({ name }) => name), ...(values.camera ? [values.camera] : [])])];
+  const options = [["", t("filter.allCameras")], ...names.map((name) => [name, name])];
+  return filter(page, values, t("camera"), select("camera", options, values.camera ?? ""));
+}
+
+export function table(headings, rows) {
+  const head = h("tr", headings.map(([text, kind]) => h("th", { scope: "col", class: kind }, text)));
+  return h("div.card.scrolls", h("table", h("thead", head), h("tbody", rows)));
+}
+
+let toastTimer;
+
+/** It stays while it offers something to do. */
+export function toast(text, ...actions) {
+  const box = document.getElementById("toast");
+  const close = () => fill(box);
+  clearTimeout(toastTimer);
+  fill(box, h("div", { onclick: close }, h("span", text), actions, h("button.plain", { "aria-label": t("close") }, "×")));
+  toastTimer = setTimeout(close, actions.length ? 20_000 : 6000);
+}

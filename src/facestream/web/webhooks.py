@@ -1,0 +1,80 @@
+"""Sending events to another system, signed, in order, and again until it takes them."""
+
+import hashlib
+import hmac
+import json
+import threading
+import time
+
+import httpx2
+
+from facestream.errors import ServiceError
+from facestream.operations.events import Cursor, Event, EventBatch
+from facestream.web.service import Service
+from facestream.web_settings import Webhook
+
+_CURSOR = "webhook"
+_POLL_SECONDS, _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS, _TIMEOUT_SECONDS, _SAVING_SECONDS = 0.2, 1, 60, 10, 60
+_EVENTS_A_REQUEST = 500
+
+
+class Sender:
+    """It keeps its place in the store, so after a restart events come again rather than not at all."""
+
+    def __init__(self, service: Service, hook: Webhook, number: int) -> None:
+        # The address can hold a secret, so it is in no log and no record.
+        self.name = f"webhook {number} ({hook.url.host})"
+        self._service, self._hook = service, hook
+        self._key = hashlib.sha256(str(hook.url).encode()).hexdigest()
+        with service.contexts.reading() as context:
+            saved = context.store.document(_CURSOR, self._key)
+        self._cursor, self._saved = Cursor(*saved) if saved else service.newest_cursor(), 0.0
+        self._save(self._cursor)
+
+    def run(self, stopping: threading.Event) -> None:
+        failures = 0
+        # No proxy from the environment, and no redirect: events go where the settings say, and nowhere else.
+        with httpx2.Client(timeout=_TIMEOUT_SECONDS, trust_env=False) as client:
+            while not stopping.wait(_pause(failures)):
+                with self._service.surviving(self.name):
+                    self._send_next(client)
+                failures = failures + 1 if self._service.is_in_trouble(self.name) else 0
+
+    def _send_next(self, client: httpx2.Client) -> None:
+        batch = self._service.events_after(self._cursor)
+        events = list(filter(self._is_wanted, batch.events))
+        if len(events) > _EVENTS_A_REQUEST:
+            del events[_EVENTS_A_REQUEST:]
+            batch = batch._replace(cursor=Cursor.parse(events[-1]["id"]))
+        if sent := bool(events or batch.missed):
+            self._post(client, batch._replace(events=events))
+        if sent or (batch.cursor != self._cursor and time.monotonic() - self._saved > _SAVING_SECONDS):
+            self._save(batch.cursor)
+        self._cursor = batch.cursor
+
+    def _is_wanted(self, event: Event) -> bool:
+        return self._hook.every_sighting or event["type"] != "sighting" or bool(event["newly_flagged"])
+
+    def _post(self, client: httpx2.Client, batch: EventBatch) -> None:
+        body, now = json.dumps({"site": self._service.settings.site, **batch.as_json()}), int(time.time())
+        signature = hmac.new(self._hook.secret.get_secret_value().encode(), f"{now}.{body}".encode(), "sha256")
+        headers = {
+            "Content-Type": "application/json",
+            "Facestream-Timestamp": str(now),
+            "Facestream-Signature": signature.hexdigest(),
+        }
+        try:
+            with client.stream("POST", str(self._hook.url), content=body, headers=headers) as reply:
+                if not reply.is_success:
+                    raise ServiceError(f"it answered {reply.status_code}")
+        except httpx2.HTTPError as error:
+            raise ServiceError(f"it cannot be reached: {str(error) or type(error).__name__}") from None
+
+    def _save(self, cursor: Cursor) -> None:
+        with self._service.contexts.reading() as context:
+            context.store.put_document(_CURSOR, self._key, cursor)
+        self._cursor, self._saved = cursor, time.monotonic()
+
+
+def _pause(failures: int) -> float:
+    return min(_FIRST_RETRY_SECONDS << min(failures - 1, 10), _LAST_RETRY_SECONDS) if failures else _POLL_SECONDS
