@@ -97,7 +97,6 @@ def pages(client, photo):
             "/api/people", show="flagged", day=random.choice(days), camera=camera()
         ),
         "everyone, first 10 pages": lambda: get("/api/people", offset=random.randrange(250)),
-        "everyone, by day and camera": lambda: get("/api/people", day=random.choice(days[1:]), camera=camera()),
         "person, with duplicates": person,
         "search": lambda: client.post("/api/search", files={"photo": photo}).raise_for_status(),
         "totals": lambda: get("/api/totals", **random.choice([{}, {"camera": camera()}])),
@@ -111,9 +110,8 @@ def time_pages(client, photo):
     with writing(60):
         seconds = [[reference_site.timed(call) for call in calls.values()] for _ in range(REQUESTS)]
     for name, own in zip(calls, 1e3 * np.transpose(seconds), strict=True):
-        print(
-            f"{name}: median {np.median(own):.0f} ms, p95 {np.percentile(own, 95):.0f} ms, first {1e3 * first[name]:.0f} ms"
-        )
+        median, p95 = np.percentile(own, [50, 95])
+        print(f"{name}: median {median:.0f} ms, p95 {p95:.0f} ms, the first {1e3 * first[name]:.0f} ms")
 
 
 async def console(url, headers, heard):

@@ -51,9 +51,8 @@ def press(page, name):
 
 def check_layout(page, name):
     """Nothing may stick out sideways. With SCREENSHOTS set to a folder, the page is saved there too."""
-    assert page.evaluate(
-        "[document.documentElement, ...document.querySelectorAll('.scrolls, dialog')].every((e) => e.scrollWidth <= e.clientWidth)"
-    )
+    boxes = "[document.documentElement, ...document.querySelectorAll('.scrolls, dialog')]"
+    assert page.evaluate(f"{boxes}.every((box) => box.scrollWidth <= box.clientWidth)")
     if folder := os.environ.get("SCREENSHOTS"):
         page.wait_for_timeout(400)
         page.screenshot(path=Path(folder) / f"{name}.png")

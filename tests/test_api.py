@@ -15,6 +15,8 @@ from test_deletion import traces
 
 from facestream.times import DAY, HOUR, MINUTE, SECOND
 
+AS_JSON = {"Content-Type": "application/json"}
+
 
 def listed(client, **parameters):
     return [row["visits"] for row in read(client, "/api/people", **parameters)["people"]]
@@ -33,7 +35,6 @@ def test_the_lists_are_ranked_filtered_and_paged_and_follow_corrections(bench):
         assert listed(client, show="flagged") == []
         busy_days(bench)
         assert listed(client) == [7, 6, 5, 2]
-        assert listed(client, camera="a") == [7, 5, 2]
         assert listed(client, show="flagged", camera="b") == [6, 5]
         assert listed(client, show="flagged", day="2025-03-04") == [6]
         assert listed(client, show="flagged", day="2025-03-04", camera="a") == []
@@ -170,12 +171,15 @@ def test_erasure_through_a_running_server_leaves_no_byte(served, sqlite_bench):
 
 def test_bad_requests_name_their_cause(served, sqlite_bench):
     client, path = served.api("admin"), f"/api/people/{with_a_wrong_visit(sqlite_bench).person}"
+    client.post(f"{path}/split", json={"visits": [read(client, path)["visits"][0]["id"]]}).raise_for_status()
     for reply, status, cause in (
         (client.get("/api/people", params={"day": "2025-02-30"}), 422, "query.day"),
-        (client.get("/api/people", params={"day": "9999-12-31"}), 422, "out of range"),
+        (client.get("/api/people", params={"camera": "a"}), 422, "not 'everyone'"),
+        (client.get("/api/people", params={"show": "staff", "day": "9999-12-31"}), 422, "out of range"),
         (client.get("/api/people/%00%ff"), 404, "no person"),
         (client.get("/api/crops/ffffffffffffffff"), 422, "not the id"),
         (client.get("/api/events", params={"after": "x"}), 422, "not an event's id"),
+        (client.post(f"{path}/undo", content=b'{"other": "\\ud800"}', headers=AS_JSON), 409, "is not the one with ?"),
         (client.put(f"{path}/mark", json={"kind": "dismissed"}), 422, "until a date"),
         (client.put(f"{path}/mark", json={"kind": "staff", "note": "x" * 200_000}), 413, "100 kB"),
         (client.post("/api/accounts", json={"name": "a/b", "role": "viewer", "password": "x" * 10}), 422, "slash"),

@@ -201,3 +201,16 @@ def test_what_was_noted_of_a_correction_goes_with_its_people(sqlite_bench):
     bench.merge(one, other)
     bench.wait(days=16)
     assert (bench.visits(), bench.store.documents("history")) == ([], {})
+
+
+@pytest.mark.parametrize("close", [True, False])
+def test_undoing_a_merge_leaves_whole_a_visit_that_was_under_way(sqlite_bench, close):
+    bench, slices = sqlite_bench, walk([0, *[look(0, like=1, cosine=0.8)] * 2], *hours(1))
+    bench.passes(1, *hours(0))
+    bench.feed(slices[0], close=False)
+    earlier, in_view = ids(bench)
+    bench.merge(in_view, earlier)
+    bench.now += SECOND
+    bench.feed(*slices[1:], close=close)
+    bench.undo(in_view)
+    assert [(row.person, row.sightings) for row in bench.report().people] == [(earlier, 1), (in_view, 3)]

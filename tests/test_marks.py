@@ -138,3 +138,28 @@ def test_a_mark_that_cannot_be_right_is_refused(sqlite_bench):
     bench.mark(other, "poster")
     with pytest.raises(FacestreamError, match="both marked"):
         bench.merge(one, other)
+
+
+def test_a_visit_that_a_second_look_takes_away_leaves_the_hold(sqlite_bench):
+    bench, slices = sqlite_bench, walk([look(1, like=0, cosine=0.45), 1, 1, 1], *hours(4))
+    bench.passes(0, *hours(0, 1, 2, 3))
+    bench.feed(slices[0], close=False)
+    bench.mark(person := ids(bench)[0], "confirmed", until="2025-06-30")
+    bench.feed(*slices[1:])
+    assert len(bench.person(person).visits) == 4
+    bench.erase(ids(bench)[1])
+    assert not is_on_disk(bench, slices[0].faces[0].crop)
+
+
+def test_undoing_a_merge_takes_the_others_expired_visits_out_of_the_hold(sqlite_bench):
+    bench = sqlite_bench
+    bench.passes(1, *hours(0))
+    bench.wait(days=10)
+    bench.passes(0, *hours(1, 2, 3))
+    bench.passes(1, *hours(4))
+    one, other = ids(bench)
+    bench.merge(one, other)
+    bench.mark(one, "confirmed", until="2025-06-30")
+    bench.wait(days=6)
+    bench.undo(one)
+    assert len(bench.person(one).visits) == 3

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from serving import Served, eventually, listening, read
 from test_corrections import hours, ids
+from websockets.sync.client import connect
 
 from facestream.operations import accounts
 
@@ -57,6 +58,7 @@ def test_a_client_is_told_when_the_journal_no_longer_goes_back_so_far(served, sq
     monkeypatch.setattr("facestream.store.sqlite.JOURNAL_LENGTH", 2)
     client = served.api("viewer")
     start = read(client, "/api/events")["cursor"]
+    assert read(client, "/api/events", after="0-0") == {"events": [], "cursor": start, "missed": False}
     for who in range(4):
         sqlite_bench.passes(who, *hours(who))
     batch = read(client, "/api/events", after=start)
@@ -138,3 +140,23 @@ def test_a_webhook_can_leave_out_ordinary_sightings(sqlite_bench):
             sqlite_bench.erase(*ids(sqlite_bench))
             eventually(lambda: len(taken(received)) > 1)
         assert [event.get("newly_flagged", event["type"]) for event in taken(received)] == [True, "erased"]
+
+
+def test_a_flag_is_announced_once_whatever_order_its_visits_come_in(served, sqlite_bench):
+    client, announced = served.api("viewer"), []
+    cursor = read(client, "/api/events")["cursor"]
+    for time in hours(1, 2, 4, 5, 3, 0):
+        sqlite_bench.wait(days=0.01)
+        sqlite_bench.passes(0, time)
+        batch = read(client, "/api/events", after=cursor)
+        cursor, announced = batch["cursor"], announced + [event["newly_flagged"] for event in batch["events"]]
+    assert announced == [False] * 4 + [True, False]
+
+
+def test_a_socket_whose_token_has_ended_cannot_ask_again(served):
+    address = f"{served.url.replace('http', 'ws')}/socket.io/?EIO=4&transport=websocket"
+    with connect(address, additional_headers=bearer(served), proxy=None) as wire:
+        wire.recv()
+        accounts.remove_account(served.context, "viewer")
+        wire.send('40{"after": "0-0"}')
+        assert wire.recv().startswith('44{"message":"that login or token has ended"')

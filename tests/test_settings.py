@@ -4,6 +4,7 @@ import pytest
 
 from facestream.errors import UsageError
 from facestream.settings import Settings, load_settings
+from facestream.web_settings import Webhook, WebSettings
 
 
 def test_arguments_beat_variables_which_beat_the_file(tmp_path, monkeypatch):
@@ -29,6 +30,7 @@ def test_a_file_saved_on_windows_and_its_relative_folders(tmp_path):
         ("retention_days = true", "retention_days = True"),
         ("window_days = nan", "window_days"),
         ('site = "../other"', "site"),
+        ("[[web.webhooks]]\nurl = 'http://a'\nsecrte = 'x'", "the nearest is 'web.webhooks.secret'"),
         ("workers 3", "not TOML.*line 1"),
     ],
 )
@@ -46,9 +48,8 @@ def test_an_unknown_zone_is_named():
 def test_the_example_file_names_every_setting_and_changes_none():
     example = Path(__file__).parents[1] / "conf/facestream.toml"
     assert load_settings(example) == load_settings()
-    assert [
-        name for name in Settings.model_fields.keys() - {"cluster"} if f"# {name} = " not in example.read_text()
-    ] == []
+    names = {*Settings.model_fields, *WebSettings.model_fields, *Webhook.model_fields} - {"cluster", "web", "webhooks"}
+    assert [name for name in names if f"# {name} = " not in example.read_text()] == []
 
 
 def test_the_cluster_example_holds_the_defaults():

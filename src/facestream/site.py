@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from facestream.errors import UsageError, needs_extra
 from facestream.identity.marks import MarkKind
-from facestream.operations.audit import audit
+from facestream.operations.audit import audit, audit_list
 from facestream.operations.context import Context
 from facestream.operations.corrections import (
     Corrected,
@@ -120,7 +120,7 @@ class Site:
     ) -> Report:
         context = self._swept()
         report = make_report(context, choose_window(context, until, window), min_visits, limit)
-        audit(context, "report", detail=f"people: {len(report.people)}")
+        audit_list(context, "report", [row.person for row in report.people], "counts")
         return report
 
     def report_html(
@@ -135,7 +135,7 @@ class Site:
         context = self._swept()
         chosen = choose_window(context, until, window)
         report = make_report(context, chosen, min_visits, limit)
-        audit(context, "export", *(row.person for row in report.people), detail="HTML report, with crops")
+        audit_list(context, "export", [row.person for row in report.people], "HTML report, with crops")
         return "".join(render_page(context, report, chosen))
 
     def person(self, person: str) -> PersonRecord:

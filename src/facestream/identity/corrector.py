@@ -8,7 +8,7 @@ from facestream.identity import history
 from facestream.identity.batch import Batch
 from facestream.identity.history import Correction
 from facestream.identity.identifier import Identifier
-from facestream.identity.marks import Mark, Marks, held_sightings, lapsed_marks, mark_of
+from facestream.identity.marks import Mark, Marks, held_sightings, lapsed_marks, mark_of, release
 from facestream.identity.matching import Matcher, seen_together
 from facestream.identity.visits import visits_of
 from facestream.records import Link, PersonId, Reason, Sighting, SightingId
@@ -49,7 +49,7 @@ class Corrector:
             raise RefusedError(f"that is all of {person}; at least one visit must stay", "all_visits")
         other = self._identifier.found_person(moved[0].id)
         correction = self._correction("split", person, other, by, moved, moved[:1], gap)
-        self._marks.release(person, correction.moved)
+        release(self._batch, person, correction.moved)
         self._move(moved, other, {moved[0].id: self._link(other, Reason.SPLIT, moved, kept)}, [person, other])
         history.record(self._batch, correction)
         return other
@@ -70,20 +70,24 @@ class Corrector:
     def mark(self, person: PersonId, mark: dict[str, Any] | None, note: str) -> None:
         own, earlier = self._gallery.sightings_of(person), self._mark_of(person)
         if not own and not earlier:
+            # An earlier try at this request may have written its note and crops, and then been cut off.
+            self._marks.put(person, None)
+            self._batch.entry.corrected.append(person)
             raise _gone(person)
         new = Mark.model_validate(mark) if mark else None
         if new and new.holds:
-            self._marks.hold(person, own)
+            self._marks.hold(person, self._marks.crops_of(own))
         self._marks.put(person, new if own or (new and new.holds) else None, note)
         # A second look could otherwise give the whole of a new person to another, and leave the mark behind.
         if new and len(own) == len(self._identifier.tracks.visit_of(person)):
             self._settle([person])
         self._batch.entry.corrected.append(person)
 
-    def erase(self, person: PersonId) -> list[SightingId]:
+    def erase(self, person: PersonId, sightings: Collection[Sighting]) -> list[SightingId]:
         """Deletes what was said of them. Returns the sightings that were held."""
         held = [sighting.id for sighting in held_sightings(self._store, person)]
         self._marks.put(person, None)
+        self._marks.release_anywhere(sighting.id for sighting in sightings)
         return held
 
     def forget(self, people: Collection[PersonId]) -> None:
@@ -100,25 +104,26 @@ class Corrector:
         """A visit made since the merge goes to whichever of the two it is more like."""
         own, theirs = self._sightings_of(merge.person), set(merge.moved)
         moved = self._with_whole_tracks(merge.person, [sighting for sighting in own if sighting.id in theirs])
-        rest = [sighting for sighting in own if sighting not in moved]
-        if not moved or not (kept := [sighting for sighting in rest if sighting.stored <= merge.at]):
+        kept = [sighting for sighting in own if sighting.stored <= merge.at and sighting not in moved]
+        if not moved or not kept:
             raise RefusedError("the sightings of one of the two have expired; split the visits instead", "expired")
-        leaning = self._gallery.template(moved) - self._gallery.template(kept)
-        for visit in visits_of((sighting for sighting in rest if sighting.stored > merge.at), gap):
-            if self._gallery.mean_vector(visit.sightings) @ leaning > 0:
-                moved += visit.sightings
-        moved = self._with_whole_tracks(merge.person, moved)
-        self._marks.release(merge.person, [sighting.id for sighting in moved])
+        leaning, placed = self._gallery.template(moved) - self._gallery.template(kept), {*moved, *kept}
+        for visit in visits_of(own, gap):
+            # A visit that was under way at the merge stays whole.
+            if (later := [s for s in visit.sightings if s not in placed]) and set(kept).isdisjoint(visit.sightings):
+                is_theirs = len(later) < len(visit.sightings) or self._gallery.mean_vector(later) @ leaning > 0
+                moved += later if is_theirs else []
+        release(self._batch, merge.person, theirs.union(sighting.id for sighting in moved))
         self._move(moved, merge.other, merge.replaced, [merge.person, merge.other])
 
     def _unsplit(self, split: Correction) -> None:
         if self._mark_of(split.other):
             raise RefusedError(f"{split.other} has been marked since; clear that mark first", "other_marked")
-        moved = self._sightings_of(split.other)
+        moved, mark = self._sightings_of(split.other), self._mark_of(split.person)
         _refuse_seen_together(self._sightings_of(split.person), moved)
+        crops = self._marks.crops_of(s for s in moved if mark and mark.holds and s.stored <= mark.at)
         self._move(moved, split.person, split.replaced, [split.person, split.other])
-        if (mark := self._mark_of(split.person)) and mark.holds:
-            self._marks.hold(split.person, [sighting for sighting in moved if sighting.stored <= mark.at])
+        self._marks.hold(split.person, crops)
 
     def _move(
         self, sightings: Sequence[Sighting], person: PersonId, links: dict[SightingId, Link], both: list[PersonId]

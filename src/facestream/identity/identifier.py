@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from facestream.identity.batch import Batch
 from facestream.identity.history import has_history
 from facestream.identity.ids import person_id, sighting_id
-from facestream.identity.marks import is_marked
+from facestream.identity.marks import is_marked, release
 from facestream.identity.matching import ANCHOR_SIGHTINGS, CANDIDATES_KEPT, Match, Matcher, seen_together
 from facestream.identity.thresholds import CLOSING, share_of_later_search
 from facestream.identity.tracks import OpenTrack, OpenTracks
@@ -215,6 +215,10 @@ class Identifier:
 
     def _move(self, sightings: Sequence[Sighting], link: Link) -> None:
         """The first sighting records why they are this person's; the others, why they belong with it."""
+        former = sightings[0].person
+        leaves_others = former != link.person and len(self._gallery.sightings_of(former)) > len(sightings)
+        if leaves_others and is_marked(self._batch, former):
+            release(self._batch, former, [sighting.id for sighting in sightings])
         for sighting in sightings[1:]:
             if sighting.person != link.person:
                 founded = sighting.link.reason is Reason.NEW

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, TypeAdapter
 
+from facestream.errors import RefusedError, ServiceError
 from facestream.identity.batch import Batch
 from facestream.records import Box, Link, PersonId, Sighting, SightingId
 from facestream.store.contract import Store
@@ -98,6 +99,12 @@ def held_crop(store: Store, sighting: SightingId, now: Time) -> bytes | None:
     return base64.b64decode(body["jpeg"]) if mark and mark.holds else None
 
 
+def release(batch: Batch, person: PersonId, sightings: Iterable[SightingId]) -> None:
+    for sighting in sightings:
+        batch.put_document(_HELD, f"{person}/{sighting}", None)
+        batch.put_document(_HELD_CROP, str(sighting), None)
+
+
 class Marks:
     """The writer's changes to them."""
 
@@ -111,11 +118,17 @@ class Marks:
         elif note:
             self._store.put_document(_NOTE, person, note)
         if not (mark and mark.holds):
-            self.release(person, [sighting.id for sighting in held_sightings(self._store, person)])
+            release(self._batch, person, [sighting.id for sighting in held_sightings(self._store, person)])
         self._batch.put_document(_MARK, person, mark and mark.model_dump(mode="json"))
 
-    def hold(self, person: PersonId, sightings: Iterable[Sighting]) -> None:
-        crops = [(sighting, self._store.crop(sighting.id)) for sighting in sightings]
+    def crops_of(self, sightings: Iterable[Sighting]) -> list[tuple[Sighting, bytes | None]]:
+        try:
+            return [(sighting, self._store.crop(sighting.id)) for sighting in sightings]
+        except ServiceError as error:
+            # Left to stand, the request would stop the count for as long as one file is unreadable.
+            raise RefusedError(f"the evidence cannot be held: {error}", "unavailable") from None
+
+    def hold(self, person: PersonId, crops: Iterable[tuple[Sighting, bytes | None]]) -> None:
         for sighting, crop in crops:
             held = _Held(*(getattr(sighting, name) for name in _Held._fields))
             self._store.put_document(_HELD, f"{person}/{sighting.id}", held)
@@ -123,10 +136,11 @@ class Marks:
                 body = {"person": person, "jpeg": base64.b64encode(crop).decode()}
                 self._store.put_document(_HELD_CROP, str(sighting.id), body)
 
-    def release(self, person: PersonId, sightings: Iterable[SightingId]) -> None:
+    def release_anywhere(self, sightings: Iterable[SightingId]) -> None:
+        """A file that was counted afresh can leave a sighting held under its former person."""
         for sighting in sightings:
-            self._batch.put_document(_HELD, f"{person}/{sighting}", None)
-            self._batch.put_document(_HELD_CROP, str(sighting), None)
+            if body := self._store.document(_HELD_CROP, str(sighting)):
+                release(self._batch, body["person"], [sighting])
 
     def forget(self, people: Collection[PersonId], now: Time) -> None:
         """These have no sighting left. Only a hold outlasts that."""

@@ -1,5 +1,6 @@
 """Corrections, left in the store for whoever is the writer."""
 
+import time
 import uuid
 from enum import StrEnum
 from typing import Any
@@ -26,7 +27,8 @@ class Action(StrEnum):
 
 
 def make_request(store: Store, action: Action, subject: Any) -> str:
-    request = uuid.uuid4().hex
+    """Requests are applied in the order of making."""
+    request = f"{time.time_ns():020}{uuid.uuid4().hex[:12]}"
     store.put_document(_REQUEST, request, {"action": action, "subject": subject})
     return request
 

@@ -159,7 +159,7 @@ class Writer:
     def _erase(self, request: str, person: PersonId) -> None:
         sightings = self._store.sightings_of([person])
         ledger.mark_erased(self._batch, sightings)
-        count = len({*self._corrector.erase(person), *(sighting.id for sighting in sightings)})
+        count = len({*self._corrector.erase(person, sightings), *(sighting.id for sighting in sightings)})
         self._batch.entry.erased += [person] if count else []
         answer(self._batch, request, count)
         self._remove(sightings)

@@ -85,7 +85,8 @@ def set_role(context: Context, name: str, role: Role) -> Account:
 
 def set_password(context: Context, name: str, password: str) -> None:
     """It ends the account's logins."""
-    body = _saved(context, name) | {"password": _hashed(password)}
+    hashed = _hashed(password)
+    body = _saved(context, name) | {"password": hashed}
     audit(context, "change password", detail=body["name"])
     context.store.put_document(_ACCOUNT, _key(name), body)
     _drop_secrets(context, _LOGIN, body)
@@ -145,7 +146,7 @@ def list_tokens(context: Context) -> list[Token]:
 def revoke_token(context: Context, token: str) -> None:
     found = context.store.documents(_TOKEN, token) if len(token) == _TOKEN_ID_LENGTH else {}
     if not found:
-        raise NotFoundError(f"there is no token {token!r}")
+        raise NotFoundError(f"there is no token {token!r}", "no_token")
     for key, body in found.items():
         audit(context, "revoke token", detail=f"{body['name']}: {body['label']}")
         context.store.put_document(_TOKEN, key, None)
@@ -165,7 +166,7 @@ def _account(body: dict[str, Any]) -> Account:
 
 def _saved(context: Context, name: str) -> dict[str, Any]:
     if (body := context.store.document(_ACCOUNT, _key(name))) is None:
-        raise NotFoundError(f"there is no account {name!r}; 'facestream user list' names them")
+        raise NotFoundError(f"there is no account {name!r}; 'facestream user list' names them", "no_account_named")
     return dict(body)
 
 

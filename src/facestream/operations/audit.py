@@ -1,23 +1,24 @@
 """The audit log: who looked at, searched for, exported, corrected or erased whom. It holds no note and no picture."""
 
 import getpass
+import json
 import os
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from facestream.errors import FacestreamError
+from facestream.errors import FacestreamError, UnreadableError
 from facestream.times import END_OF_TIME
 
 if TYPE_CHECKING:
     from facestream.operations.context import Context
 
 _AUDIT = "audit"
-_READ_AT_ONCE, _MOST_READ = 500, 10_000
+_READ_AT_ONCE, _MOST_READ, _MOST_NAMED = 500, 10_000, 1000
 
 
 class Actor(NamedTuple):
@@ -64,6 +65,11 @@ def audit(context: "Context", action: str, *people: str, detail: str = "", failu
     _write(context, _new_key(context), Deed(action, list(people), detail), failure)
 
 
+def audit_list(context: "Context", action: str, people: Sequence[str], detail: str) -> None:
+    more = f"; and {len(people) - _MOST_NAMED:,} more people" if len(people) > _MOST_NAMED else ""
+    audit(context, action, *people[:_MOST_NAMED], detail=detail + more)
+
+
 @contextmanager
 def audited(context: "Context", action: str, *people: str, detail: str = "") -> Iterator[Deed]:
     """For a change: it is logged before it is tried, and again with how it went."""
@@ -72,7 +78,8 @@ def audited(context: "Context", action: str, *people: str, detail: str = "") -> 
     try:
         yield deed
     except FacestreamError as error:
-        _write(context, key, deed, str(error))
+        # That message names the file, which is often named after a person.
+        _write(context, key, deed, "the photo cannot be used" if isinstance(error, UnreadableError) else str(error))
         raise
     _write(context, key, deed, None)
 
@@ -103,4 +110,4 @@ def _new_key(context: "Context") -> str:
 
 def _write(context: "Context", key: str, deed: Deed, failure: str | None) -> None:
     body = {"account": context.actor.name, "via": context.actor.via, **vars(deed), "failure": failure}
-    context.store.put_document(_AUDIT, key, body)
+    context.store.put_document(_AUDIT, key, json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace")))

@@ -1,6 +1,7 @@
 """An open site: its settings, pack, space and store, and the writer and workers that operations borrow."""
 
 import shlex
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -51,6 +52,8 @@ def default_fit(pack: Pack, bits: int) -> tuple[Fit, Space] | None:
 class Context:
     def __init__(self, settings: Settings, clock: Clock, *, create: bool, scratch: bool = False) -> None:
         self.settings, self.clock, self.actor = settings, clock, local_actor()
+        self.stopping = threading.Event()
+        """Once it is set, whatever waits or counts on this site comes to an end."""
         named = None if settings.pack is None else load_pack(settings.pack)
         self._writer: Writer | None = None
         self._pool: WorkerPool | None = None
@@ -168,7 +171,8 @@ class Context:
                     writer.tend()
             if is_answered(self.store, request):
                 return collect_answer(self.store, request)
-            time.sleep(POLL_SECONDS)
+            if self.stopping.wait(POLL_SECONDS):
+                break
         raise FacestreamError(f"the running count has yet to {action} it; the request stands until it does", "pending")
 
     def sweep(self) -> None:

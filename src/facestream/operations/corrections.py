@@ -13,7 +13,7 @@ from facestream.identity.requests import Action
 from facestream.identity.visits import visits_of
 from facestream.operations.audit import audited
 from facestream.operations.context import POLL_SECONDS, Context
-from facestream.operations.people import known_person, sighting_number
+from facestream.operations.people import as_id, known_person, sighting_number
 from facestream.operations.report import choose_window, end_of, meets_rule
 from facestream.times import DAY, Time
 
@@ -33,7 +33,7 @@ class Corrected:
 def merge_people(context: Context, person: str, other: str) -> Corrected:
     person, other = known_person(context, person), known_person(context, other)
     if person == other:
-        raise UsageError(f"a merge takes two different people, not {person} twice")
+        raise UsageError(f"a merge takes two different people, not {person} twice", "same_person")
     with audited(context, "merge", person, other):
         return Corrected(*_ask(context, Action.MERGE, person=person, other=other, by=context.actor.name))
 
@@ -52,7 +52,7 @@ def undo_correction(context: Context, person: str, other: str | None = None) -> 
     person = known_person(context, person)
     if (last := last_standing(context.store, person)) is None:
         raise RefusedError(f"{person} has no merge or split to undo", "not_last")
-    other = other or (last.other if last.person == person else last.person)
+    other = as_id(other) if other else last.other if last.person == person else last.person
     with audited(context, "undo", person, other, detail=last.kind):
         _ask(context, Action.UNDO, person=person, other=other)
     return Corrected(last.person, last.other)

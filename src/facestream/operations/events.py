@@ -6,11 +6,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 from facestream.errors import UsageError
 from facestream.operations.context import Context
+from facestream.operations.report import meets_rule
 from facestream.operations.standing import Standing, standings
-from facestream.records import PersonId, Sighting, SightingId
+from facestream.records import PersonId, Reason, Sighting, SightingId
 from facestream.store.journal import Entry
 
 Event: TypeAlias = dict[str, Any]
+PUBLISHED = ("site", "events published")
+"""The document that says how far the topology has published the journal."""
 
 
 class Cursor(NamedTuple):
@@ -45,14 +48,13 @@ def newest_cursor(context: Context) -> Cursor:
 
 def events_after(context: Context, cursor: Cursor) -> EventBatch:
     """The next few, from the journal."""
-    newest = newest_cursor(context)
+    newest, cursor = newest_cursor(context), max(cursor, Cursor(1))
     if cursor.entry >= newest.entry:
         # A cursor from beyond the journal belongs to another store, or to one restored from a copy.
         return EventBatch([], cursor) if cursor.entry == newest.entry else EventBatch([], newest, missed=True)
-    first = max(cursor.entry, 1)
-    entries = [entry for entry in context.store.entries_after(first - 1) if entry.number < newest.entry]
+    entries = [entry for entry in context.store.entries_after(cursor.entry - 1) if entry.number < newest.entry]
     events = [event for event in events_of(context, entries) if Cursor.parse(event["id"]) > cursor]
-    return EventBatch(events, Cursor(entries[-1].number + 1), entries[0].number > first)
+    return EventBatch(events, Cursor(entries[-1].number + 1), entries[0].number > cursor.entry)
 
 
 def events_of(context: Context, entries: Sequence[Entry]) -> list[Event]:
@@ -84,7 +86,7 @@ def _events_of(
             "start": context.local(seen.start).isoformat(timespec="microseconds"),
             "end": context.local(seen.end).isoformat(timespec="microseconds"),
             **_counts(standing),
-            "newly_flagged": standing.flagged_at == seen.start,
+            "newly_flagged": _brings_flag(context, seen, standing),
         }
     for person in entry.erased:
         yield {"type": "erased", "person": person}
@@ -92,6 +94,14 @@ def _events_of(
         standing = now.get(person)
         mark = standing and standing.mark and str(standing.mark.kind)
         yield {"type": "corrected", "person": person, **_counts(standing), "mark": mark}
+
+
+def _brings_flag(context: Context, seen: Sighting, standing: Standing) -> bool:
+    """A second look can also bring it, with a visit that was stored long ago."""
+    if standing.flagged_at is None or seen.link.reason is not Reason.SECOND_LOOK:
+        return standing.flagged_at == seen.start
+    others = [visit for visit in standing.visits if visit.start != seen.start]
+    return standing.flagged_at == seen.start or not meets_rule(context, others)
 
 
 def _counts(standing: Standing | None) -> Event:

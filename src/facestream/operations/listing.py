@@ -6,19 +6,20 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from enum import StrEnum
 
+from facestream.errors import UsageError
 from facestream.identity.marks import Mark, MarkKind, all_marks, held_sightings, lifts_flag
 from facestream.identity.visits import Window
 from facestream.operations.context import Context
 from facestream.operations.people import MarkRecord, describe_mark
-from facestream.operations.report import choose_window, end_of, make_report
+from facestream.operations.report import choose_window, day_window, make_report
 from facestream.operations.roster import Counted, Passage, Regular, Roster
 from facestream.records import PersonId, Sighting
 from facestream.store.contract import Timeline
 
-_CROP_AMONG_LAST = 4
+_CROP_AMONG_LAST, _MANY_REGULARS = 4, 1000
 _COLUMNS = ("person", "visits", "sightings", "first_seen", "last_seen", "flagged", "cameras")
 _MARK_COLUMNS = ("mark", "marked_by", "marked_until", "note")
 # Where a spreadsheet would see a formula begin, also one that splits cells at semicolons or tabs.
@@ -87,8 +88,8 @@ def last_unreviewed(context: Context, roster: Roster, count: int) -> tuple[list[
     return _rows(context, [own.person for own in last], window, marks), len(waiting)
 
 
-def people_as_csv(context: Context, roster: Roster, selection: Selection) -> tuple[bytes, int]:
-    """Everyone selected, and how many they are. The byte order mark makes Excel read it as UTF-8."""
+def people_as_csv(context: Context, roster: Roster, selection: Selection) -> tuple[bytes, list[PersonId]]:
+    """Everyone selected, and their ids. The byte order mark makes Excel read it as UTF-8."""
     window, marks = choose_window(context), all_marks(context.store, context.clock())
     people, _ = _ranked(context, roster, selection, window, marks, None)
     writer = csv.writer(text := io.StringIO())
@@ -98,7 +99,7 @@ def people_as_csv(context: Context, roster: Roster, selection: Selection) -> tup
             row = _row(context, count, marks.get(count.person), None)
             marked = (row.mark.kind, row.mark.by, row.mark.until, row.mark.note) if row.mark else [None] * 4
             writer.writerow(map(_cell, (*(getattr(row, name) for name in _COLUMNS), *marked)))
-    return text.getvalue().encode("utf-8-sig"), len(people)
+    return text.getvalue().encode("utf-8-sig"), people
 
 
 def _ranked(
@@ -109,23 +110,21 @@ def _ranked(
     marks: dict[PersonId, Mark],
     most: int | None,
 ) -> tuple[list[PersonId], int | None]:
-    day, camera = Window(None, None), selection.camera
-    if selection.day:
-        day = Window(end_of(context, selection.day - timedelta(days=1)), end_of(context, selection.day))
-
-    def is_selected(visits: Sequence[Passage]) -> bool:
-        return any((camera is None or camera in visit.cameras) and day.holds(visit) for visit in visits)
-
-    is_filtered = selection.day or camera is not None
+    is_filtered = selection.day or selection.camera is not None
     if selection.show is Show.EVERYONE:
-
-        def among(timeline: Timeline) -> bool:
-            return is_selected(Regular(timeline, context.settings.visit_gap).counted(context, window).visits)
-
-        report = make_report(context, window, 1, most, among if is_filtered else None)
+        if is_filtered:
+            raise UsageError("day and camera filter the flagged and the marked, not 'everyone'; add show=flagged")
+        if most and len(regulars := roster.regulars(context, window)) >= max(most, _MANY_REGULARS):
+            return [count.person for count in heapq.nsmallest(most, regulars)], None
+        report = make_report(context, window, 1, most)
         return [row.person for row in report.people], report.total_people
-    counts = list(_candidates(context, roster, selection.show, window, marks))
-    people = [count.person for count in sorted(counts) if not is_filtered or is_selected(count.visits)]
+    day = day_window(context, selection.day) if selection.day else Window(None, None)
+
+    def is_selected(visit: Passage) -> bool:
+        return (selection.camera is None or selection.camera in visit.cameras) and day.holds(visit)
+
+    counts = _candidates(context, roster, selection.show, window, marks)
+    people = [count.person for count in sorted(counts) if not is_filtered or any(map(is_selected, count.visits))]
     return people, len(people)
 
 

@@ -12,7 +12,7 @@ from facestream.records import PersonId, Sighting
 from facestream.times import SECOND, Time
 
 ARRIVALS_SHOWN = 36
-_SIGHTINGS_READ = 12 * ARRIVALS_SHOWN
+_SIGHTINGS_READ = 8 * ARRIVALS_SHOWN
 _LONGEST_SILENCE, _LONGEST_LAG = 30 * SECOND, 10 * SECOND
 
 
@@ -51,15 +51,14 @@ class Camera:
 
 
 def latest_arrivals(context: Context) -> list[Arrival]:
-    """The visits that were stored last, the newest first."""
+    """The visits whose first sightings were stored last, the newest first. So each keeps its place while it grows."""
     sightings = context.store.last_stored(_SIGHTINGS_READ)
-    now = standings(context, list(dict.fromkeys(sighting.person for sighting in sightings))[:ARRIVALS_SHOWN])
-    visits: dict[tuple[PersonId, Time], list[Sighting]] = {}
+    now = standings(context, {sighting.person for sighting in sightings})
+    visits: dict[tuple[Time, Time, PersonId], list[Sighting]] = {}
     for sighting in sightings:
         if standing := now.get(sighting.person):
-            visits.setdefault((sighting.person, standing.visit_at(sighting.start)), []).append(sighting)
-    # By the first of their sightings, so that a visit keeps its place while it grows.
-    newest = sorted(visits.items(), key=lambda visit: (visit[1][-1].stored, visit[0][1]), reverse=True)
+            first = standing.visit_at(sighting.start).sightings[0]
+            visits.setdefault((first.stored, first.start, sighting.person), []).append(sighting)
     return [
         Arrival(
             person=person,
@@ -71,7 +70,7 @@ def latest_arrivals(context: Context) -> list[Arrival]:
             newly_flagged=standing.flagged_at == start,
             mark=standing.mark.kind if standing.mark else None,
         )
-        for (person, start), own in newest[:ARRIVALS_SHOWN]
+        for (_, start, person), own in sorted(visits.items(), reverse=True)[:ARRIVALS_SHOWN]
     ]
 
 

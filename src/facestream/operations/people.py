@@ -119,7 +119,7 @@ class PersonRecord:
 
 
 def known_person(context: Context, given: str) -> PersonId:
-    person = _as_id(given)
+    person = as_id(given)
     if not context.store.last_sightings_of([person], 1) and not _is_held(
         mark_of(context.store, person, context.clock())
     ):
@@ -128,7 +128,7 @@ def known_person(context: Context, given: str) -> PersonId:
 
 
 def describe_person(context: Context, person: str, window: Window) -> PersonRecord:
-    person, gap = _as_id(person), context.settings.visit_gap
+    person, gap = as_id(person), context.settings.visit_gap
     retained = {sighting.id: sighting for sighting in context.store.sightings_of([person])}
     mark = mark_of(context.store, person, context.clock())
     held = [s for s in held_sightings(context.store, person) if s.id not in retained] if _is_held(mark) else []
@@ -170,7 +170,7 @@ def all_sightings(context: Context) -> Iterator[SightingRecord]:
 
 
 def sighting_number(given: str) -> SightingId:
-    if not re.fullmatch("[0-7][0-9a-f]{15}", id_ := _as_id(given)):
+    if not re.fullmatch("[0-7][0-9a-f]{15}", id_ := as_id(given)):
         raise UsageError(f"{given!r} is not the id of a visit or sighting; 'facestream person' lists them")
     return int(id_, 16)
 
@@ -180,7 +180,7 @@ def crop_of(context: Context, sighting: str) -> bytes | None:
     return context.store.crop(id_) or held_crop(context.store, id_, context.clock())
 
 
-def _as_id(given: str) -> str:
+def as_id(given: str) -> str:
     return given.encode(errors="replace").decode().strip().lower()[:64]
 
 

@@ -1,7 +1,7 @@
 """People by visits in the window."""
 
 from bisect import insort
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
@@ -71,13 +71,11 @@ def days_of(context: Context, window: Window) -> list[date]:
     return [last - timedelta(days=back) for back in reversed(range(min((last - first).days + 1, _MOST_DAYS_SHOWN)))]
 
 
-def make_report(
-    context: Context,
-    window: Window,
-    min_visits: int,
-    limit: int | None,
-    among: Callable[[Timeline], bool] | None = None,
-) -> Report:
+def day_window(context: Context, day: date) -> Window:
+    return Window(end_of(context, day - timedelta(days=1)), end_of(context, day))
+
+
+def make_report(context: Context, window: Window, min_visits: int, limit: int | None) -> Report:
     if limit is not None and limit < 0:
         raise UsageError(f"the limit cannot be negative, as {limit} is")
     tally, rows, complete = _Tally(context, window), list[_Row](), True
@@ -85,8 +83,6 @@ def make_report(
         if _none_can_follow(timeline.rank, context.settings.visit_gap, rows, min_visits, limit):
             complete = False
             break
-        if among and not among(timeline):
-            continue
         if (row := tally.add(timeline)) and -row.fewer_visits >= min_visits:
             if limit is None:
                 rows.append(row)

@@ -74,11 +74,17 @@ class Roster:
                     self._load(context)
                     self._reached = position
 
-    def flagged(self, context: Context, window: Window, marks: dict[PersonId, Mark]) -> list[Counted]:
+    def regulars(self, context: Context, window: Window) -> list[Counted]:
+        """Everyone with as many visits in the window as a flag takes. They rank before all others."""
         self.follow_journal(context)
         with self._lock:
             counts = [regular.counted(context, window) for regular in self._regulars.values()]
-        return [count for count in counts if count.meets_rule and not lifts_flag(marks.get(count.person))]
+        return [count for count in counts if len(count.visits) >= context.settings.flag_visits]
+
+    def flagged(self, context: Context, window: Window, marks: dict[PersonId, Mark]) -> list[Counted]:
+        return [
+            own for own in self.regulars(context, window) if own.meets_rule and not lifts_flag(marks.get(own.person))
+        ]
 
     def _load(self, context: Context) -> None:
         def could_be_flagged(timeline: Timeline) -> bool:

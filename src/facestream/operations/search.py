@@ -17,7 +17,7 @@ from facestream.records import Box, PersonId
 from facestream.sources.photos import Photo
 
 # A duplicate is a return that matching missed, so the bar is lower: a stranger clears it for one person in twenty.
-_STRANGERS_SUGGESTED, _LOWEST_SUGGESTION, _MOST_SUGGESTED = 0.05, 0.8, 4
+_STRANGERS_SUGGESTED, _LOWEST_SUGGESTION, _MOST_SUGGESTED = 0.05, 0.9, 4
 _FEATURES_ASKED = 3
 
 

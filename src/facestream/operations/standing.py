@@ -1,13 +1,13 @@
 """People's counts at this moment, for events and for the arrivals."""
 
-from bisect import bisect_right
+from bisect import bisect_right, insort
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from facestream.identity.marks import Mark, all_marks
 from facestream.identity.visits import Visit, visits_of
 from facestream.operations.context import Context
-from facestream.operations.report import choose_window, flag
+from facestream.operations.report import choose_window, flag, meets_rule
 from facestream.records import PersonId
 from facestream.store.contract import Presence
 from facestream.times import Time
@@ -20,12 +20,10 @@ class Standing:
     mark: Mark | None
     flagged_at: Time | None
     """The start of the visit that flagged them."""
-    starts: list[Time]
-    """Of all their visits."""
+    retained: list[Visit[Presence]]
 
-    def visit_at(self, moment: Time) -> Time:
-        """The start of the visit that holds a sighting."""
-        return self.starts[max(bisect_right(self.starts, moment) - 1, 0)]
+    def visit_at(self, moment: Time) -> Visit[Presence]:
+        return self.retained[max(bisect_right(self.retained, moment, key=lambda visit: visit.start) - 1, 0)]
 
 
 def standings(context: Context, people: Collection[PersonId]) -> dict[PersonId, Standing]:
@@ -34,9 +32,17 @@ def standings(context: Context, people: Collection[PersonId]) -> dict[PersonId, 
     window, marks, found = choose_window(context), all_marks(context.store, context.clock()), {}
     for person, presences, _ in context.store.timelines_of(people):
         visits, mark = visits_of(presences, context.settings.visit_gap), marks.get(person)
-        inside, flagged_at = list(filter(window.holds, visits)), None
-        if flag(context, inside, mark):
-            short = bisect_right(range(len(inside)), False, key=lambda n: flag(context, inside[: n + 1], mark))
-            flagged_at = inside[short].start
-        found[person] = Standing(inside, mark, flagged_at, [visit.start for visit in visits])
+        inside = list(filter(window.holds, visits))
+        flagged_at = _flagging_visit(context, inside).start if flag(context, inside, mark) else None
+        found[person] = Standing(inside, mark, flagged_at, visits)
     return found
+
+
+def _flagging_visit(context: Context, visits: list[Visit[Presence]]) -> Visit[Presence]:
+    """In the order of storing, since a late camera can bring the fifth visit after a later one."""
+    known: list[Visit[Presence]] = []
+    for visit in sorted(visits, key=lambda visit: visit.sightings[0].stored):
+        insort(known, visit, key=lambda own: own.start)
+        if meets_rule(context, known):
+            break
+    return visit

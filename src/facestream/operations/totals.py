@@ -64,6 +64,6 @@ def _visits(context: Context, quarters: range, camera: str | None) -> dict[int, 
     return Counter(
         quarter
         for timeline in context.store.timelines()
-        for quarter, where in tally(timeline.presences, gap).elements()
+        for quarter, where in tally((presence[:3] for presence in timeline.presences), gap).elements()
         if camera in (None, where)
     )

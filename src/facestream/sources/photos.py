@@ -82,7 +82,7 @@ def time_taken(path: Path) -> datetime | None:
 def read_photo(source: Photo) -> Image:
     with _opened(source) as photo:
         if photo.format in ("WEBP", "PNG", "AVIF") and getattr(photo, "is_animated", False):
-            raise UnreadableError(f"it is an animated {photo.format}; save it as a video")
+            raise UnreadableError(f"it is an animated {photo.format}; save it as a video", "not_a_photo")
         upright = ImageOps.exif_transpose(photo)
         if upright.mode.startswith("I"):
             # Pillow clips 16-bit grey to 255 where it should scale it.

@@ -38,6 +38,7 @@ class Presence(NamedTuple):
     start: Time
     end: Time
     camera: str
+    stored: Time
 
 
 class Rank(NamedTuple):

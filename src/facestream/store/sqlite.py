@@ -276,7 +276,7 @@ class SqliteStore(Store):
         return map(_sighting, self._database.rows(f"{_SIGHTINGS} WHERE {_RETAINED} {clauses}", self.horizon(), *values))
 
     def _timelines(self, condition: str, *values: object) -> Iterator[Timeline]:
-        query = f"SELECT person, start, end, camera FROM sightings WHERE {_RETAINED} {condition} ORDER BY person, start"
+        query = f"SELECT person, start, end, camera, stored FROM sightings WHERE {_RETAINED} {condition} ORDER BY 1, 2"
         for person, rows in groupby(self._database.rows(query, self.horizon(), *values), key=itemgetter(0)):
             yield Timeline(person, [Presence(*row[1:]) for row in rows])
 

@@ -4,12 +4,11 @@ import json
 from functools import cached_property
 from typing import Any
 
-from facestream.operations.events import events_of
+from facestream.operations.events import PUBLISHED, events_of
 from facestream.sources.kafka import Topics
 from facestream.store.redis_events import RedisEvents
 from facestream.storm.base import Bolt
 
-_CURSOR = ("site", "events published")
 _TIMEOUT_SECONDS = 10
 
 
@@ -23,7 +22,7 @@ class EventsBolt(Bolt):
     def process(self, tup: Any) -> None:
         store = self.site.store
         if self._published is None:
-            self._published = store.document(*_CURSOR) or 0
+            self._published = store.document(*PUBLISHED) or 0
         position = store.position()
         if entries := [entry for entry in store.entries_after(self._published) if entry.number <= position]:
             if entries[0].number > self._published + 1:
@@ -34,7 +33,7 @@ class EventsBolt(Bolt):
             self._to_kafka(events)
             for _, text in events:
                 self.emit([text])
-            store.put_document(*_CURSOR, entries[-1].number)
+            store.put_document(*PUBLISHED, entries[-1].number)
             self._published = entries[-1].number
 
     process_tick = process

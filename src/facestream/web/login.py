@@ -29,9 +29,11 @@ Field = Annotated[str, Form()]
 
 @router.get("/login")
 def show_login(service: Served, request: Request, setup: str | None = None) -> Response:
-    with service.contexts.reading() as context:
-        setting_up = _opens_setup(service, context, setup)
-        is_empty = not accounts.list_accounts(context)
+    try:
+        with service.contexts.reading() as context:
+            setting_up, is_empty = _opens_setup(service, context, setup), not accounts.list_accounts(context)
+    except FacestreamError:
+        return _page(request, 503, problem="unavailable")
     problem = None if setting_up else "no_account" if is_empty else setup and "link_used"
     return _page(request, setup=setup if setting_up else None, problem=problem)
 
@@ -42,25 +44,25 @@ def log_in(
 ) -> Response:
     address = address_of(request)
     account: Account | None
-    with service.contexts.reading(Actor(_known_name(service, name), f"console from {address}")) as context:
-        try:
+    try:
+        with service.contexts.reading(Actor(_known_name(service, name), f"console from {address}")) as context:
             if setup:
                 account = _make_first_account(service, context, setup, name, password, again)
             elif (account := service.attempts.check(context, name, password, address)) is None:
                 audit(context, "login", failure="wrong name or password")
                 return _page(request, 401, problem="wrong_login", name=name)
-        except TooManyAttemptsError as error:
-            response = _page(request, 429, problem=error.code, name=name)
-            response.headers["Retry-After"] = str(60 * error.minutes)
-            return response
-        except NotFoundError:
-            return _page(request, 403, problem="link_used")
-        except UsageError as error:
-            return _page(request, 422, problem=error.code, name=name, setup=setup)
-        except FacestreamError:
-            return _page(request, 503, problem="unavailable", name=name)
-        audit(context, "login")
-        secret = accounts.begin_login(context, account.name)
+            audit(context, "login")
+            secret = accounts.begin_login(context, account.name)
+    except TooManyAttemptsError as error:
+        refusal = _page(request, 429, problem=error.code, name=name)
+        refusal.headers["Retry-After"] = str(60 * error.minutes)
+        return refusal
+    except NotFoundError:
+        return _page(request, 403, problem="link_used")
+    except UsageError as error:
+        return _page(request, 422, problem=error.code, name=name, setup=setup)
+    except FacestreamError:
+        return _page(request, 503, problem="unavailable", name=name)
     response = RedirectResponse("/", 303)
     response.set_cookie(service.cookie, secret, httponly=True, samesite="strict", secure=request.url.scheme == "https")
     return response

@@ -70,13 +70,21 @@ class Push:
         self._clients.pop(sid, None)
 
     def _admit(self, caller: Caller, after: object) -> Cursor:
+        # A connection outlives a disconnect, and may ask again.
+        if not self._may_listen(caller):
+            raise FacestreamError("that login or token has ended")
+        return self._service.events.newest() if after is None else Cursor.parse(after)
+
+    def _may_listen(self, caller: Caller) -> bool:
+        if caller.credential.account(self._service) is None:
+            return False
         with self._service.contexts.reading(caller.actor) as context:
             self._service.note_watching(context)
-        return self._service.newest_cursor() if after is None else Cursor.parse(after)
+        return True
 
     async def _advance(self, cursor: Cursor) -> None:
         with self._service.surviving("reading events"):
-            batch, now, listeners = await run_in_threadpool(self._service.events_after, cursor), time.monotonic(), []
+            batch, now, listeners = await run_in_threadpool(self._service.events.after, cursor), time.monotonic(), []
             for sid, client in self._clients.items():
                 if client.cursor == cursor and self.server.manager.is_connected(sid, "/"):
                     client.cursor = batch.cursor
@@ -87,8 +95,8 @@ class Push:
                 await self.server.emit("events", batch.as_json(), to=listeners)
 
     async def _drop_logged_out(self) -> None:
-        credentials = {client.caller.credential for client in self._clients.values()}
-        ended = await run_in_threadpool(lambda: {own for own in credentials if not own.account(self._service)})
+        callers = {client.caller for client in self._clients.values()}
+        ended = await run_in_threadpool(lambda: {caller for caller in callers if not self._may_listen(caller)})
         for sid, client in list(self._clients.items()):
-            if client.caller.credential in ended:
+            if client.caller in ended:
                 await self.server.disconnect(sid)

@@ -28,11 +28,12 @@ class Server:
     """It answers from when it is made until it is closed."""
 
     def __init__(self, settings: Settings, clock: Clock = wall_clock) -> None:
-        web, self._stopping = settings.web, threading.Event()
+        web = settings.web
         with ExitStack() as opening:
             _check_certificate(web)
             self._listener = opening.enter_context(_listen(web))
             self._service = service = opening.enter_context(closing(Service(settings, clock)))
+            self._stopping = service.contexts.stopping
             senders = [Sender(service, hook, number) for number, hook in enumerate(web.webhooks, 1)]
             self._push = Push(service)
             self._config = uvicorn.Config(

@@ -7,13 +7,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from facestream.errors import FacestreamError, needs_extra
+from facestream.errors import FacestreamError
 from facestream.operations.accounts import list_accounts
 from facestream.operations.audit import Actor, audit
 from facestream.operations.context import Context
-from facestream.operations.events import Cursor, EventBatch, events_after, newest_cursor
 from facestream.operations.listing import ListedPerson, last_unreviewed
 from facestream.operations.live import Arrival, latest_arrivals
 from facestream.operations.roster import Roster
@@ -21,9 +19,7 @@ from facestream.settings import Settings
 from facestream.times import MINUTE, Clock, Time
 from facestream.web.attempts import Attempts
 from facestream.web.contexts import Contexts
-
-if TYPE_CHECKING:
-    from facestream.store.redis_events import RedisEvents
+from facestream.web.event_source import EventSource
 
 log = logging.getLogger("facestream.web")
 
@@ -45,7 +41,7 @@ class Service:
         # A browser sends a cookie to every port of a host.
         self.cookie = f"facestream_{settings.site}"
         self.changing_accounts = threading.Lock()
-        self._redis: RedisEvents | None = None
+        self.events = EventSource(self.contexts)
         self._live: tuple[int, float, Live] | None = None
         self._live_lock = threading.Lock()
         self._watching: dict[Actor, Time] = {}
@@ -55,8 +51,7 @@ class Service:
 
     def close(self) -> None:
         self.contexts.close()
-        if self._redis:
-            self._redis.close()
+        self.events.close()
 
     def live(self, context: Context) -> Live:
         """Every open console asks after each commit, and all get one answer."""
@@ -72,18 +67,6 @@ class Service:
             audit(context, "watch")
             self._watching[context.actor] = self.clock()
 
-    def newest_cursor(self) -> Cursor:
-        with self.contexts.reading() as context:
-            return newest_cursor(context)
-
-    def events_after(self, cursor: Cursor) -> EventBatch:
-        """On a cluster they come from Redis. The journal serves a cursor that lies outside what Redis has."""
-        with self.contexts.reading() as context:
-            in_redis = self.settings.cluster and cursor <= newest_cursor(context)
-            if (events := self._stream().after(str(cursor)) if in_redis else None) is None:
-                return events_after(context, cursor)
-            return EventBatch(events, Cursor.parse(events[-1]["id"]) if events else cursor)
-
     @contextmanager
     def surviving(self, task: str) -> Iterator[None]:
         """For one round of a background task. The same trouble is logged once."""
@@ -97,10 +80,3 @@ class Service:
 
     def is_in_trouble(self, task: str) -> bool:
         return task in self._troubles
-
-    def _stream(self) -> "RedisEvents":
-        if self._redis is None:
-            with needs_extra("cluster"):
-                from facestream.store.redis_events import RedisEvents
-            self._redis = RedisEvents(self.settings)
-        return self._redis

@@ -28,7 +28,7 @@ class Sender:
         self._key = hashlib.sha256(str(hook.url).encode()).hexdigest()
         with service.contexts.reading() as context:
             saved = context.store.document(_CURSOR, self._key)
-        self._cursor, self._saved = Cursor(*saved) if saved else service.newest_cursor(), 0.0
+        self._cursor, self._saved = Cursor(*saved) if saved else service.events.newest(), 0.0
         self._save(self._cursor)
 
     def run(self, stopping: threading.Event) -> None:
@@ -41,7 +41,7 @@ class Sender:
                 failures = failures + 1 if self._service.is_in_trouble(self.name) else 0
 
     def _send_next(self, client: httpx2.Client) -> None:
-        batch = self._service.events_after(self._cursor)
+        batch = self._service.events.after(self._cursor)
         events = list(filter(self._is_wanted, batch.events))
         if len(events) > _EVENTS_A_REQUEST:
             del events[_EVENTS_A_REQUEST:]

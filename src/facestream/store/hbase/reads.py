@@ -147,7 +147,7 @@ class HBaseReads(Store):
     def _timelines(self, ranks: Mapping[PersonId, Rank | None]) -> Iterator[Timeline]:
         horizon = self.horizon()
         for person, marks in self.marks(ranks)[0].items():
-            if presences := [Presence(mark.start, mark.end, mark.camera) for mark in marks if mark.stored > horizon]:
+            if presences := [Presence(*mark[1:]) for mark in marks if mark.stored > horizon]:
                 yield Timeline(person, presences, ranks[person])
 
 

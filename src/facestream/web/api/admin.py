@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from facestream.operations import accounts
 from facestream.operations.accounts import Account, Role, Token
-from facestream.operations.audit import AuditPage, read_audit
+from facestream.operations.audit import AuditPage, audit, read_audit
 from facestream.web.api.access import Admin, Served, Viewer
 from facestream.web.failures import ForbiddenError
 
@@ -47,8 +47,10 @@ def change_own_password(service: Served, caller: Viewer, body: OwnPassword) -> N
     """It ends the account's logins."""
     with service.contexts.reading(caller.actor) as context:
         if not service.attempts.check(context, caller.account.name, body.current, caller.address):
+            audit(context, "change password", failure="wrong password")
             raise ForbiddenError("the current password is wrong", "wrong_password")
-        accounts.set_password(context, caller.account.name, body.password)
+        with service.changing_accounts:
+            accounts.set_password(context, caller.account.name, body.password)
 
 
 @router.get("/accounts")

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query, Response, UploadFile
 from pydantic import BaseModel
 
 from facestream.errors import NotFoundError
-from facestream.operations.audit import audit
+from facestream.operations.audit import audit, audit_list
 from facestream.operations.listing import PeoplePage, Selection, Show, page_of_people, people_as_csv
 from facestream.operations.people import crop_of, describe_person
 from facestream.operations.report import choose_window, days_of
@@ -62,7 +62,7 @@ def export_people(service: Served, caller: Officer, selection: Selected) -> Resp
     """The same list, whole."""
     with service.contexts.reading(caller.actor) as context:
         content, people = people_as_csv(context, service.roster, selection)
-        audit(context, "export", detail=f"CSV ({selection}), people: {people}")
+        audit_list(context, "export", people, f"CSV ({selection})")
         name = f"{service.settings.site}-{selection.show}-{context.local(context.clock()):%Y%m%d-%H%M}.csv"
     return Response(content, media_type="text/csv", headers={"Content-Disposition": f'attachment; filename="{name}"'})
 

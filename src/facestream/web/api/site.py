@@ -93,5 +93,5 @@ def read_events(
     """The next few events, as Socket.IO and the webhooks send them."""
     with service.contexts.reading(caller.actor) as context:
         service.note_watching(context)
-    batch = EventBatch([], service.newest_cursor()) if after is None else service.events_after(Cursor.parse(after))
+    batch = EventBatch([], service.events.newest()) if after is None else service.events.after(Cursor.parse(after))
     return Events(**batch.as_json())

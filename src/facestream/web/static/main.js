@@ -36,21 +36,24 @@ async function show() {
   const section = SECTIONS.find((own) => own.name === name) ?? SECTIONS[0];
   const isNew = path !== shownPath;
   const slow = setTimeout(() => (isNew ? fill(main, loading()) : (main.ariaBusy = "true")), 150);
+  signal.addEventListener("abort", () => clearTimeout(slow));
   let content;
+  let failed = false;
   try {
     Object.assign(site, await get("/api/site"));
-    if (isNew || hasFailed) drawBar(section);
+    if (signal.aborted) return;
+    drawBar(section);
     const values = Object.fromEntries(new URLSearchParams(search));
     content = may(section.role)
       ? await section.page({ parts: parts.map(decodeURIComponent), values, signal, reload: show })
       : empty(t("failed.forbidden"), t("error.forbidden"));
-    hasFailed = false;
   } catch (failure) {
     content = explain(failure);
-    hasFailed = true;
+    failed = true;
   }
-  clearTimeout(slow);
   if (signal.aborted) return;
+  clearTimeout(slow);
+  hasFailed = failed;
   const focused = !isNew && document.activeElement.id;
   fill(main, content).ariaBusy = null;
   document.title = `${main.querySelector("h1")?.textContent ?? t(`nav.${section.name}`)} · facestream`;
@@ -71,6 +74,9 @@ function explain(failure) {
 }
 
 function drawBar(current) {
+  const shows = `${current.name} ${site.account.role}`;
+  if (bar.shows === shows) return;
+  bar.shows = shows;
   const link = (section) =>
     h("a", { href: `#/${section.name}`, "aria-current": section === current && "page" }, t(`nav.${section.name}`));
   const menu = h(

@@ -4,6 +4,8 @@ import { query, site } from "./api.js";
 import { fill, h } from "./dom.js";
 import { fullDay, t } from "./words.js";
 
+const TYPING_PAUSE = 900;
+
 export const personLink = (person) => `#/people/${encodeURIComponent(person)}`;
 export const personId = (person) => h("code.id", person);
 
@@ -36,8 +38,15 @@ export function select(name, options, chosen, attributes = {}) {
 /** A control whose value is a parameter of the page's address. */
 export function filter(page, values, label, control) {
   control.id = `filter-${control.name}`;
+  const apply = () => {
+    if (control.isConnected && control.checkValidity()) location.hash = page + query({ ...values, [control.name]: control.value });
+  };
+  // A date changes with each digit that is typed.
+  let timer;
+  control.addEventListener("keydown", () => timer && (clearTimeout(timer), (timer = setTimeout(apply, TYPING_PAUSE))));
   control.addEventListener("change", () => {
-    if (control.checkValidity()) location.hash = page + query({ ...values, page: "", older: "", [control.name]: control.value });
+    clearTimeout(timer);
+    timer = setTimeout(apply, control.type === "date" ? TYPING_PAUSE : 0);
   });
   return field(label, control);
 }

@@ -4,7 +4,7 @@ import { site } from "./api.js";
 import { fill, h } from "./dom.js";
 import { t } from "./words.js";
 
-export const photoLimits = () => t("photo.limits", { megabytes: site.limits.upload_bytes / 1e6, megapixels: site.limits.pixels / 1e6 });
+export const photoLimits = () => t("photo.limits", { megabytes: site.limits.upload_bytes / 1e6, pixels: new Intl.NumberFormat(document.documentElement.lang, { notation: "compact", compactDisplay: "long" }).format(site.limits.pixels) });
 
 export function photoForm(files) {
   const form = new FormData();

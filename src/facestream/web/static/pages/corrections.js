@@ -2,7 +2,7 @@
 
 import { call, get, personPath, site } from "../api.js";
 import { ask } from "../dialog.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { crop, field, personId, personLink, toast } from "../parts.js";
 import { daysAfter, score, t } from "../words.js";
 
@@ -32,9 +32,11 @@ function putMark(record, reload, kind) {
 
 export function confirm(record, reload) {
   const hold = until("confirmed", isHeld(record) && record.mark.until.slice(0, 10));
+  const ending = h("div.optional");
+  hold.addEventListener("input", () => fill(ending, !hold.value && holdEnds(record)));
   ask({
     title: t("confirm.title"),
-    body: [h("p", t("confirm.text")), note(record, ["confirmed"]), field(t("confirm.hold"), hold, t("confirm.holdHint"))],
+    body: [h("p", t("confirm.text")), note(record, ["confirmed"]), field(t("confirm.hold"), hold, t("confirm.holdHint")), ending],
     verb: t("act.confirm"),
     act: putMark(record, reload, "confirmed"),
   });
@@ -116,7 +118,8 @@ export function mergeById(record, reload) {
   });
 }
 
-export async function undo({ person, other }, reload) {
+export async function undo({ person, other }, reload, button) {
+  button.disabled = true;
   try {
     await call("POST", `${personPath(person)}/undo`, { other });
     toast(t("undo.done"));
@@ -124,6 +127,7 @@ export async function undo({ person, other }, reload) {
   } catch (failure) {
     ask({ title: t("undo.refused"), body: h("p", failure.message) });
   }
+  button.disabled = false;
 }
 
 export function erase(record) {
@@ -141,7 +145,7 @@ export function erase(record) {
 }
 
 const compare = (...sides) => h("div.compare", sides.map(([title, crops]) => h("div", h("h3", title), strip(crops))));
-const undoButton = (done, reload) => h("button", { onclick: () => undo(done, reload) }, t("act.undo"));
+const undoButton = (done, reload) => h("button", { onclick: ({ target }) => undo(done, reload, target) }, t("act.undo"));
 
 function open(person, reload) {
   if (location.hash === personLink(person)) reload();

@@ -42,7 +42,12 @@ export async function livePage({ signal }) {
   }
 
   const [refresh, refreshCameras] = [paced(readLive, ARRIVALS_EVERY), paced(readCameras, 0)];
-  socket.addEventListener("events", refresh, { signal });
+  socket.addEventListener("events", ({ detail }) => {
+    // Even while paused.
+    const erased = detail.events.filter(({ type }) => type === "erased").map(({ person }) => person);
+    for (const card of arrivals.querySelectorAll(".arrival")) if (erased.includes(card.dataset.person)) card.parentNode.remove();
+    refresh();
+  }, { signal });
   await Promise.all([readLive(), readCameras()]);
   const timer = setInterval(() => (signal.aborted ? clearInterval(timer) : refreshCameras()), CAMERAS_EVERY);
   return h(
@@ -57,7 +62,6 @@ export async function livePage({ signal }) {
 }
 
 function arrival(seen) {
-  const day = seen.start.slice(0, 10) !== site.today && `${shortDay(seen.start)} `;
   const isNews = seen.newly_flagged && !seen.mark;
   return h("li", h(
     "a.arrival",
@@ -66,7 +70,7 @@ function arrival(seen) {
     isNews ? badge("flagged", t("state.newlyFlagged")) : state(seen),
     h("strong", t("visits", { n: seen.visits })),
     h("span.clipped", { title: seen.camera }, seen.camera),
-    h("time", { datetime: seen.start }, day, clock(seen.start)),
+    h("time", { datetime: seen.start }, `${shortDay(seen.start)} ${clock(seen.start)}`),
   ));
 }
 

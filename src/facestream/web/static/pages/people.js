@@ -9,7 +9,8 @@ const LISTS = ["flagged", "unreviewed", "confirmed", "dismissed", "staff", "post
 
 export async function peoplePage({ values, signal, reload }) {
   const show = LISTS.includes(values.show) ? values.show : LISTS[0];
-  const selection = { show, day: values.day, camera: values.camera };
+  const canFilter = show !== "everyone";
+  const selection = canFilter ? { show, day: values.day, camera: values.camera } : { show };
   const page = Math.max(parseInt(values.page) || 1, 1);
   const offset = (page - 1) * LENGTH;
   const [found, cameras] = await Promise.all([get("/api/people", { ...selection, offset, limit: LENGTH }), get("/api/cameras")]);
@@ -23,7 +24,7 @@ export async function peoplePage({ values, signal, reload }) {
 
   const tab = (name) =>
     h("a", { id: `tab-${name}`, href: PAGE + query({ ...selection, show: name }), "aria-current": name === show && "true" }, t(`list.${name}`));
-  const isFiltered = values.day || values.camera;
+  const isFiltered = selection.day || selection.camera;
   const unfiltered = h("a.button", { href: PAGE + query({ show }) }, t(isFiltered ? "filter.clear" : "people.first"));
   const day = h("input", { type: "date", name: "day", value: values.day, min: "1970-01-01", max: "8999-12-31" });
   return [
@@ -31,8 +32,7 @@ export async function peoplePage({ values, signal, reload }) {
     h("nav.tabs", { "aria-label": t("people.lists") }, LISTS.map(tab)),
     h(
       "div.toolbar",
-      filter(PAGE, selection, t("day"), day),
-      cameraFilter(PAGE, selection, cameras),
+      canFilter && [filter(PAGE, selection, t("day"), day), cameraFilter(PAGE, selection, cameras)],
       isFiltered && found.people.length > 0 && unfiltered,
       h("span.spacer"),
       news,

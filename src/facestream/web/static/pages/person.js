@@ -134,7 +134,7 @@ function history(record, reload) {
         h("span", t(`history.${done.kind}${isOwn ? "" : "Other"}`, { n: done.visits }), " ", exists ? h("a", { href: personLink(other) }, personId(other)) : personId(other)),
         h("small", `${done.by} · ${fullMoment(done.at)}`, done.undone && ` · ${t("history.undone")}`),
       ),
-      done === last && may("officer") && h("button", { onclick: () => correct.undo(done, reload) }, t("act.undo")),
+      done === last && may("officer") && h("button", { onclick: ({ target }) => correct.undo(done, reload, target) }, t("act.undo")),
     );
   };
   return h("section.card", h("h2", t("history.title")), h("ul.rows.history", record.corrections.toReversed().map(line)));
