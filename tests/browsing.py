@@ -10,7 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 from serving import PASSWORD
 
 DESKTOP, TABLET = {"width": 1360, "height": 850}, {"width": 820, "height": 1100}
-expect.set_options(timeout=60_000)
+PATIENCE = int(os.environ.get("PAT", 60_000))
+expect.set_options(timeout=PATIENCE)
 
 
 @contextmanager
@@ -27,7 +28,7 @@ def open_page(browser, viewport=DESKTOP, **options):
     """It fails on a script's error, on anything that the page's policy blocks, and on a request to another host."""
     with browser.new_context(viewport=viewport, **options) as context:
         page, faults = context.new_page(), []
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(PATIENCE)
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
         page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
@@ -45,6 +46,7 @@ def log_in(page, url, name):
 
 def press(page, name):
     """A button of the open dialog, or else of the page."""
+    expect(page.locator("dialog [aria-busy]")).to_have_count(0)
     within = page.locator("dialog") if page.locator("dialog[open]").count() else page.locator("main")
     within.get_by_role("button", name=name, exact=True).click()
 

@@ -8,8 +8,12 @@ import numpy as np
 import servers
 
 from facestream import Site
+from facestream.identity.watchlists import ListKind
 from facestream.index.space import Space, unit
+from facestream.operations.candidates import Candidate
+from facestream.operations.enrolment import EnrolmentResult, _Enroller, _Portrait
 from facestream.operations.refitting import replace_fit
+from facestream.operations.watchlists import create_list, find_list
 from facestream.records import SLICE_LENGTH, Box, Face, Observation, Slice
 from facestream.times import DAY, SECOND, parse_time
 from facestream.vision.pack import load_pack
@@ -73,6 +77,18 @@ class Bench(Site):
 
     def passes(self, who, *times, **details):
         self.feed(*(seen(face(who, time, **details)) for time in times))
+
+    def enlist(self, watchlist, *given, exempt=False, each=False, **terms):
+        """A name and its photos' vectors; or with `each`, vectors that are named by their number."""
+        kind, result = ListKind.EXEMPT if exempt else ListKind.WATCH, EnrolmentResult()
+        is_known = watchlist in [own.name for own in self.watchlists.all()]
+        listed = find_list(self.context, watchlist) if is_known else create_list(self.context, watchlist, kind)
+        enroller = _Enroller(self.context, listed, result)
+        for name, *vectors in [(str(n), vector) for n, vector in enumerate(given)] if each else [given]:
+            shown = [face(vector, 0) for vector in vectors]
+            enroller.add(Candidate(name, **terms), [_Portrait(name, f.feature, b"enrolled" + f.crop) for f in shown])
+        enroller.send()
+        return result
 
     def wait(self, days):
         self.now += round(days * DAY)

@@ -18,11 +18,18 @@ ROLES = ["nobody", "viewer", "officer", "admin"]
 LEAST_ROLE = {
     "nobody": ["GET /login", "POST /login", "GET /healthz"],
     "viewer": [
+        *("GET /api/alerts", "GET /api/entries/{entry}/photos/{photo}"),
         *("GET /", "GET /static/main.js", "GET /socket.io/", "GET /openapi.json", "GET /metrics", "POST /logout"),
         *("GET /api/site", "GET /api/live", "GET /api/cameras", "GET /api/totals", "GET /api/events"),
         *("GET /api/people", "GET /api/people/{person}", "GET /api/crops/{sighting}", "PUT /api/password"),
     ],
     "officer": [
+        *("GET /api/watchlists", "POST /api/watchlists", "DELETE /api/watchlists/{watchlist}"),
+        *("GET /api/watchlists/{watchlist}/entries", "POST /api/watchlists/{watchlist}/entries"),
+        *("PATCH /api/watchlists/{watchlist}/entries/{entry}", "DELETE /api/watchlists/{watchlist}/entries/{entry}"),
+        *("POST /api/watchlists/{watchlist}/import", "PUT /api/alerts/{alert}", "POST /api/verify"),
+        *("POST /api/screenings", "GET /api/screenings/{screening}", "DELETE /api/screenings/{screening}"),
+        "GET /api/screenings/{screening}/report",
         *("GET /api/people.csv", "GET /api/people/{person}/record", "GET /api/people/{person}/duplicates"),
         *("POST /api/people/{person}/merge", "POST /api/people/{person}/split", "POST /api/people/{person}/undo"),
         *("PUT /api/people/{person}/mark", "DELETE /api/people/{person}/mark", "DELETE /api/people/{person}"),
@@ -61,7 +68,9 @@ def test_every_route_under_each_role(served, sqlite_bench, role):
         reply = client.request(method, path, params={"EIO": 4, "transport": "polling"})
         if ROLES.index(role) >= ROLES.index(needed):
             # The requests are empty, so most changes and the login are turned down for that.
-            allowed = [200] if method == "GET" else [401] if path == "/login" else [200, 204, 404, 422]
+            allowed = (
+                [200] if method == "GET" and "/x" not in path else [401] if path == "/login" else [200, 204, 404, 422]
+            )
             assert reply.status_code in allowed, route
         else:
             assert reply.status_code == (403 if role != "nobody" else 303 if path == "/" else 401), route

@@ -24,7 +24,7 @@ def test_split_merge_and_undo_ask_first_and_are_logged(tmp_path):
     assert f"merged {other} into {person}" in shell("undo", person, typed="y\n").stderr
     assert shell.visits() == [4, 1]
     entries = json.loads(shell("audit", "--person", other, "--format", "json").stdout)
-    assert [(e["action"], e["via"]) for e in entries if e["action"] != "look"] == [
+    assert [(e["action"], e["via"]) for e in entries if e["action"] not in ("look", "report")] == [
         (action, "local") for action in ("undo", "merge", "split")
     ]
 

@@ -28,6 +28,11 @@ class RefusedError(FacestreamError):
     """A change goes against a rule, and nothing was changed."""
 
 
+class StoppedError(FacestreamError):
+    def __init__(self) -> None:
+        super().__init__("it was stopped before the end", "stopped")
+
+
 class ServiceError(FacestreamError):
     """A server cannot be reached, or refused; it may work later."""
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, PositiveFloat, TypeAdapter
 
+from facestream.errors import UnreadableError
 from facestream.times import HOUR, SECOND, Time
 
 Image: TypeAlias = NDArray[np.uint8]
@@ -105,6 +106,11 @@ class Face:
     crop: bytes
     shortlist: Shortlist | None = None
     """From the shards, where there are any."""
+
+    def require_good(self) -> "Face":
+        if self.flaw:
+            raise UnreadableError(f"the face is {self.flaw}", "poor_face")
+        return self
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from facestream.errors import UsageError, needs_extra
+from facestream.errors import needs_extra
 from facestream.identity.marks import MarkKind
 from facestream.operations.audit import audit, audit_list
 from facestream.operations.context import Context
@@ -30,11 +30,14 @@ from facestream.operations.page import render_page
 from facestream.operations.people import PersonRecord, SightingRecord, all_sightings, crop_of, describe_person
 from facestream.operations.plan import Choices, Progress, camera_name
 from facestream.operations.report import Report, WindowDays, choose_window, make_report
+from facestream.operations.screening import ScreenedFile, Screening, screen_files
 from facestream.operations.search import SearchResult, search_photo
+from facestream.operations.texts import choice
+from facestream.operations.verification import DEFAULT_RATE, Verification, verify_photos
 from facestream.settings import Settings, load_settings
+from facestream.site_watchlists import PathLike, Watchlists
+from facestream.sources.discovery import find_files, printable, shortest_name
 from facestream.times import Clock, parse_time, wall_clock
-
-PathLike = str | os.PathLike[str]
 
 
 class Site:
@@ -71,6 +74,10 @@ class Site:
     @property
     def settings(self) -> Settings:
         return self._context.settings
+
+    @property
+    def watchlists(self) -> Watchlists:
+        return Watchlists(self._swept)
 
     def run(
         self,
@@ -171,13 +178,25 @@ class Site:
 
     def mark(self, person: str, kind: str | None, *, until: date | str | None = None, note: str = "") -> None:
         """Mark a person as 'confirmed', 'dismissed', 'staff' or 'poster'; None clears the mark."""
-        if kind is not None and kind not in list(MarkKind):
-            raise UsageError(f"a mark is one of {', '.join(MarkKind)} or None, not {kind!r}")
-        mark_person(self._swept(), person, None if kind is None else MarkKind(kind), until, note)
+        mark_person(self._swept(), person, None if kind is None else choice(MarkKind, kind, "a mark"), until, note)
 
     def erase(self, person: str) -> int:
         """Delete a person's sightings, crops, features and codes; returns the number of sightings."""
         return erase_person(self._swept(), person)
+
+    def screen(
+        self, videos: PathLike | Iterable[PathLike], watchlist: str, *, progress: Progress | None = None
+    ) -> Screening:
+        """Where a list's people appear. A file that cannot be read is listed in the result's `failed`."""
+        found = find_files(_listed(videos))
+        files = {path: printable(shortest_name(path)) for path in found.files}
+        screening = screen_files(self._swept(), files, watchlist, progress or Progress())
+        screening.files.extend(ScreenedFile(printable(shortest_name(path)), error=why) for path, why in found.problems)
+        return screening
+
+    def verify(self, document: PathLike, live: PathLike, *, false_match_rate: float = DEFAULT_RATE) -> Verification:
+        """Whether two pictures show one person. It does not test whether that person was really there."""
+        return verify_photos(self._context, Path(document), Path(live), false_match_rate)
 
     def fit(
         self, photos: PathLike | None = None, *, dry_run: bool = False, progress: Progress | None = None

@@ -7,7 +7,19 @@ from typing import Annotated
 import typer
 
 from facestream import __version__
-from facestream.cli import accuracy, cluster, corrections, demo, people, report, run, serve, users
+from facestream.cli import (
+    accuracy,
+    cluster,
+    corrections,
+    demo,
+    people,
+    report,
+    run,
+    screening,
+    serve,
+    users,
+    watchlists,
+)
 from facestream.cli.terminal import say
 from facestream.errors import FacestreamError, UsageError
 
@@ -22,10 +34,12 @@ app = typer.Typer(
 for commands in (
     (demo.demo, run.run, serve.serve, report.report, people.person, report.export, people.search),
     (corrections.merge, corrections.split, corrections.undo, corrections.erase, users.audit),
+    (screening.screen, screening.verify),
     (cluster.feed, cluster.submit, accuracy.fit, accuracy.doctor),
 ):
     for command in commands:
         app.command()(command)
+app.add_typer(watchlists.watchlist, name="watchlist")
 app.add_typer(users.user, name="user")
 app.add_typer(accuracy.evaluate, name="evaluate")
 

@@ -1,6 +1,5 @@
 """`facestream run`."""
 
-import os
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -19,6 +18,7 @@ from facestream.operations import phrases
 from facestream.operations.count import RunResult
 from facestream.operations.plan import FileResult, Progress, Status
 from facestream.site import Site
+from facestream.sources.discovery import shortest_name
 
 _FILES_NAMED = 20
 _TO_COUNT = (Status.NEW, Status.RESUMED, Status.REDONE)
@@ -131,4 +131,4 @@ def _summarise(result: RunResult, done: str, seconds: float) -> None:
 
 
 def _name(file: FileResult) -> str:
-    return min(os.path.relpath(file.path), str(file.path), key=len)
+    return shortest_name(file.path)

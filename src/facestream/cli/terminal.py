@@ -13,7 +13,19 @@ from rich.text import Text
 from facestream.errors import FacestreamError
 
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_NUMBERS = ("Visits", "Sightings", "Score", "Length", "True visits", "Counted", "Before", "After", "Share")
+_NUMBERS = (
+    "Visits",
+    "Sightings",
+    "Score",
+    "Length",
+    "True visits",
+    "Counted",
+    "Before",
+    "After",
+    "Share",
+    "Entries",
+    "Photos",
+)
 
 messages = Console(stderr=True)
 

@@ -1,5 +1,6 @@
 """The decisions that the writer has made since its last commit."""
 
+from collections.abc import Collection
 from typing import Any
 
 from facestream.identity.matching import Matcher
@@ -60,13 +61,30 @@ class Batch:
 
     def document(self, kind: str, key: str) -> Any:
         changed = self.entry.documents.get(kind, {})
-        return changed[key] if key in changed else self._store.document(kind, key)
+        if key in changed:
+            return changed[key]
+        return self._private[kind, key] if (kind, key) in self._private else self._store.document(kind, key)
+
+    def documents_at(self, kind: str, keys: Collection[str]) -> dict[str, Any]:
+        changed = self.entry.documents.get(kind, {})
+        found = self._store.documents_at(kind, keys) | {key: changed[key] for key in keys if key in changed}
+        return {key: body for key, body in found.items() if body is not None}
 
     def put_document(self, kind: str, key: str, body: Any) -> None:
         self.entry.documents.setdefault(kind, {})[key] = body
 
+    def put_private(self, kind: str, key: str, body: Any) -> None:
+        """For what must stay out of the journal. It is written first, so only a request that still stands may ask."""
+        self._private[kind, key] = body
+
+    def delete_private(self, kind: str, key: str) -> None:
+        self.put_document(kind, key, None)
+        self.entry.deletes_private = True
+
     def commit(self, state: WriterState) -> None:
         self.entry.state = state
+        if self._private:
+            self._store.put_documents(self._private)
         self._store.put_evidence(self._evidence, self._codes, self._matcher.space.version)
         self._store.append(self.entry)
         self._store.apply(self.entry)
@@ -80,4 +98,5 @@ class Batch:
         self.entry = Entry(number=number)
         self._evidence: list[tuple[Sighting, bytes]] = []
         self._codes: list[CodeBatch] = []
+        self._private: dict[tuple[str, str], Any] = {}
         self._receipts: dict[str, tuple[Time, Spans]] = {}

@@ -65,12 +65,7 @@ class Gallery:
         return unit(self._weighted_mean(sightings))
 
     def template(self, sightings: Iterable[Sighting]) -> Floats:
-        """The mean vector, shortened a little by how much the sightings differ.
-
-        Averaging takes out the noise that keeps look-alikes apart, so a much-seen person would attract more of them.
-        """
-        mean = self._weighted_mean(sightings)
-        return mean * np.float32(max(float(mean @ mean), 1e-12) ** ((_SHORTENING - 1) / 2))
+        return shortened(self._weighted_mean(sightings))
 
     def _weighted_mean(self, sightings: Iterable[Sighting]) -> Floats:
         ordered = sorted(sightings, key=lambda sighting: sighting.id)
@@ -110,6 +105,15 @@ class Gallery:
         for person in people:
             for id_ in self._people.pop(person, {}):
                 del self._sightings[id_]
+
+
+def shortened(means: Floats) -> Floats:
+    """Mean vectors at nearly length one: a little shorter, by how much what went into them differs.
+
+    Averaging takes out the noise that keeps look-alikes apart, so a much-seen person would attract more of them.
+    """
+    squares = float(means @ means) if means.ndim == 1 else np.einsum("ij,ij->i", means, means)[:, None]
+    return np.asarray(means * np.float32(np.maximum(squares, 1e-12) ** ((_SHORTENING - 1) / 2)))
 
 
 def _drop_oldest(cache: dict[Any, Any]) -> None:

@@ -59,15 +59,17 @@ def record_undoing(batch: Batch, correction: Correction) -> None:
         _put(batch, correction.other, [])
 
 
+def merged_into(store: Store, person: PersonId) -> set[PersonId]:
+    """The person's own id, and those of everyone who is now part of them."""
+    merges = [done for done in history_of(store, person) if done.kind == "merge" and not done.undone]
+    return {person}.union(*(merged_into(store, done.other) for done in merges if done.person == person))
+
+
 def forget_histories(batch: Batch, store: Store, people: Collection[PersonId]) -> None:
     """And those of everyone who was merged into them."""
-    waiting = list(store.documents(_HISTORY).keys() & people) if people else []
-    while waiting:
-        history = history_of(batch, person := waiting.pop())
-        _put(batch, person, [])
-        waiting += (
-            done.other for done in history if done.kind == "merge" and done.person == person and not done.undone
-        )
+    for person in store.documents(_HISTORY).keys() & people if people else ():
+        for part in merged_into(store, person):
+            _put(batch, part, [])
 
 
 def _put(batch: Batch, person: PersonId, history: list[Correction]) -> None:

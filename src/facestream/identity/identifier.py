@@ -32,6 +32,8 @@ class Identifier:
     def __init__(self, matcher: Matcher, batch: Batch, state: WriterState, settings: Settings) -> None:
         self._matcher, self._gallery, self._batch = matcher, matcher.gallery, batch
         self.tracks, self._people_founded = OpenTracks(state.tracks, self._gallery), state.people_founded
+        self.grown: list[OpenTrack] = []
+        """The tracks that the last slice began or continued."""
         self._visit_gap = settings.visit_gap
         self._longest_break = max(_LONGEST_BREAK, round(1.5 * SECOND / settings.frames_per_second))
         # Nobody fills more than a quarter of a shortlist, or about half with the visits that they reclaim.
@@ -44,6 +46,7 @@ class Identifier:
     def identify(self, slice_: Slice, faces: Sequence[Face], now: Time) -> list[Flaw]:
         """Link or turn away each face of a slice; returns the causes of those turned away."""
         # Faces that continue a track claim their people first, so that no newcomer beside them can.
+        self.grown = []
         ordered = sorted(faces, key=lambda face: (face.start, -face.quality, face.box))
         newcomers = [face for face in ordered if not self._continue_track(slice_, face, now)]
         turned_away = []
@@ -100,6 +103,7 @@ class Identifier:
         sighting = _sighting(slice_, face, now, founded)
         self._batch.add(sighting, face.crop)
         self.tracks.add(track := OpenTrack([sighting]))
+        self.grown.append(track)
         self._decide(track, face)
 
     def _continue_track(self, slice_: Slice, face: Face, now: Time) -> bool:
@@ -114,6 +118,7 @@ class Identifier:
             return False
         link, track = max(options, key=lambda option: option[0].score)
         sighting = _sighting(slice_, face, now, link)
+        self.grown.append(track)
         if self._is_lingering(track.sightings, sighting):
             self._batch.extend(track.last, face)
             self.tracks.changed(track)

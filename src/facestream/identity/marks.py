@@ -6,7 +6,7 @@ A mark goes through the journal. Its note and its held crops must not, so they a
 import base64
 from collections.abc import Collection, Iterable
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, TypeAdapter
@@ -18,6 +18,8 @@ from facestream.store.contract import Store
 from facestream.times import Time
 
 _MARK, _NOTE, _HELD, _HELD_CROP = "mark", "note", "held", "held crop"
+EXEMPTION = "exemption"
+"""By person: the entry that they match, and its expiry."""
 
 
 class MarkKind(StrEnum):
@@ -25,6 +27,8 @@ class MarkKind(StrEnum):
     DISMISSED = "dismissed"
     STAFF = "staff"
     POSTER = "poster"
+    EXEMPT = "exempt"
+    """No officer's mark: it stands for a match on an exemption list, and its `by` is the entry."""
 
 
 class Mark(BaseModel, frozen=True):
@@ -75,7 +79,22 @@ def is_marked(batch: Batch, person: PersonId) -> bool:
 
 
 def all_marks(store: Store, now: Time) -> dict[PersonId, Mark]:
-    return {person: mark for person, saved in _saved_marks(store).items() if (mark := saved.as_of(now))}
+    return _in_force(store.documents(_MARK), store.documents(EXEMPTION), now)
+
+
+def marks_in_force(store: Store, people: Collection[PersonId], now: Time) -> dict[PersonId, Mark]:
+    return _in_force(store.documents_at(_MARK, people), store.documents_at(EXEMPTION, people), now)
+
+
+def mark_in_force(store: Store, person: PersonId, now: Time) -> Mark | None:
+    return marks_in_force(store, [person], now).get(person)
+
+
+def _in_force(marks: dict[str, Any], exemptions: dict[str, Any], now: Time) -> dict[PersonId, Mark]:
+    """An officer's mark comes before an exemption."""
+    found = [(p, Mark(kind=MarkKind.EXEMPT, by=entry, at=0, until=until)) for p, (entry, until) in exemptions.items()]
+    found += ((person, Mark.model_validate(body)) for person, body in marks.items())
+    return {person: mark for person, saved in found if (mark := saved.as_of(now))}
 
 
 def lapsed_marks(store: Store, now: Time) -> list[PersonId]:
@@ -101,8 +120,8 @@ def held_crop(store: Store, sighting: SightingId, now: Time) -> bytes | None:
 
 def release(batch: Batch, person: PersonId, sightings: Iterable[SightingId]) -> None:
     for sighting in sightings:
-        batch.put_document(_HELD, f"{person}/{sighting}", None)
-        batch.put_document(_HELD_CROP, str(sighting), None)
+        batch.delete_private(_HELD, f"{person}/{sighting}")
+        batch.delete_private(_HELD_CROP, str(sighting))
 
 
 class Marks:
@@ -114,9 +133,9 @@ class Marks:
     def put(self, person: PersonId, mark: Mark | None, note: str | None = None) -> None:
         """With no `note`, the one that is there stays."""
         if mark is None or note == "":
-            self._batch.put_document(_NOTE, person, None)
+            self._batch.delete_private(_NOTE, person)
         elif note:
-            self._store.put_document(_NOTE, person, note)
+            self._batch.put_private(_NOTE, person, note)
         if not (mark and mark.holds):
             release(self._batch, person, [sighting.id for sighting in held_sightings(self._store, person)])
         self._batch.put_document(_MARK, person, mark and mark.model_dump(mode="json"))
@@ -131,10 +150,10 @@ class Marks:
     def hold(self, person: PersonId, crops: Iterable[tuple[Sighting, bytes | None]]) -> None:
         for sighting, crop in crops:
             held = _Held(*(getattr(sighting, name) for name in _Held._fields))
-            self._store.put_document(_HELD, f"{person}/{sighting.id}", held)
+            self._batch.put_private(_HELD, f"{person}/{sighting.id}", held)
             if crop:
                 body = {"person": person, "jpeg": base64.b64encode(crop).decode()}
-                self._store.put_document(_HELD_CROP, str(sighting.id), body)
+                self._batch.put_private(_HELD_CROP, str(sighting.id), body)
 
     def release_anywhere(self, sightings: Iterable[SightingId]) -> None:
         """A file that was counted afresh can leave a sighting held under its former person."""

@@ -14,7 +14,7 @@ from facestream.settings import Settings
 from facestream.store.contract import Store
 
 # Whoever joins a person or a track must reach this share of the floor with its first few sightings, which never move.
-_ANCHORING, ANCHOR_SIGHTINGS = 2 / 3, 3
+ANCHORING, ANCHOR_SIGHTINGS = 2 / 3, 3
 CANDIDATES_KEPT = 8
 
 
@@ -81,7 +81,7 @@ class Matcher:
 
     def is_anchored(self, vector: Floats, anchor: Sequence[Sighting]) -> bool:
         """A mean follows whatever joins it, so by the mean alone a chain of near matches could end at someone else."""
-        return float(self.gallery.mean_vector(anchor) @ vector) >= _ANCHORING * self.calibration.floor
+        return float(self.gallery.mean_vector(anchor) @ vector) >= ANCHORING * self.calibration.floor
 
     def _anchor(self, founder: Sighting, sightings: Iterable[Sighting]) -> list[Sighting]:
         since = (s for s in sightings if 0 <= s.start - founder.start <= self._settings.visit_gap)

@@ -20,10 +20,16 @@ class Action(StrEnum):
     REFIT = "refit"
     """The subject is the new fit, whose space is already in the store."""
     MERGE = "merge"
-    """For this and the rest, the subject holds the arguments of the corrector's method of the same name."""
+    """For this and the next three, the subject holds the arguments of the corrector's method of the same name."""
     SPLIT = "split"
     UNDO = "undo"
     MARK = "mark"
+    CREATE_LIST = "create_list"
+    """And for these, of the list keeper's."""
+    DELETE_LIST = "delete_list"
+    ENROL = "enrol"
+    REMOVE_ENTRIES = "remove_entries"
+    REVIEW = "review"
 
 
 def make_request(store: Store, action: Action, subject: Any) -> str:

@@ -8,15 +8,19 @@ import numpy as np
 
 from facestream.errors import RefusedError
 from facestream.identity import cameras, ledger
+from facestream.identity.alerts import alerts_on, drop_alerts
 from facestream.identity.batch import Batch
 from facestream.identity.corrector import Corrector
 from facestream.identity.fits import FIT, SPACE, Fit, fit_of
+from facestream.identity.history import merged_into
 from facestream.identity.identifier import Identifier
+from facestream.identity.list_keeper import ListKeeper
 from facestream.identity.matching import Matcher
 from facestream.identity.ordering import CameraClocks, WaitingRoom
 from facestream.identity.rehashing import Rehashing
 from facestream.identity.requests import Action, answer, pending_requests
 from facestream.identity.shortlists import BehindShards, OwnIndex
+from facestream.identity.watcher import Watcher
 from facestream.records import Flaw, Observation, PersonId, Recording, Sighting, Slice
 from facestream.settings import Settings
 from facestream.store.contract import Store
@@ -48,6 +52,8 @@ class Writer:
         self._batch = Batch(self._store, self._matcher, last.number + 1)
         self._identifier = Identifier(self._matcher, self._batch, last.state, self._settings)
         self._corrector = Corrector(self._store, self._batch, self._matcher, self._identifier, self._clock)
+        self._watcher = Watcher(self._store, self._batch, self._matcher, self._settings, self._clock)
+        self._lists = ListKeeper(self._store, self._batch, self._watcher, self._clock)
         old_space = self.fit.replacing
         self._rehashing = Rehashing(self._store, old_space, self._settings.visit_gap) if old_space else None
 
@@ -72,10 +78,12 @@ class Writer:
             self._matcher.index.foresee(np.array(codes))
 
     def add(self, observation: Observation) -> None:
-        """Identify a slice's faces. It is done only after the next `commit`."""
+        """Identify a slice's faces. It is done only after the next `commit`, which an alert brings about at once."""
         self._waiting.admit(observation)
         for due in self._waiting.release():
             self._identify(due)
+        if self._batch.entry.alerted:
+            self.commit()
 
     def is_waiting(self, slice_: Slice) -> bool:
         return self._waiting.holds(slice_)
@@ -94,6 +102,7 @@ class Writer:
 
     def commit(self) -> None:
         if self._batch or self._closed_some:
+            self._watcher.judge_exemption(self._batch.entry.touched)
             self._batch.commit(self._identifier.state)
             self._matcher.gallery.trim(keep=self._identifier.tracks.people)
             self._closed_some = False
@@ -121,8 +130,9 @@ class Writer:
                 self._correct(request, action, subject)
 
     def _correct(self, request: str, action: Action, arguments: dict[str, Any]) -> None:
+        handler = getattr(self._corrector if hasattr(self._corrector, action) else self._lists, action)
         try:
-            answer(self._batch, request, getattr(self._corrector, action)(**arguments))
+            answer(self._batch, request, handler(**arguments))
         except RefusedError as refusal:
             answer(self._batch, request, refusal=refusal)
         self.commit()
@@ -160,8 +170,9 @@ class Writer:
         sightings = self._store.sightings_of([person])
         ledger.mark_erased(self._batch, sightings)
         count = len({*self._corrector.erase(person, sightings), *(sighting.id for sighting in sightings)})
+        entries = self._lists.remove_made_from(merged_into(self._store, person), {s.id for s in sightings})
         self._batch.entry.erased += [person] if count else []
-        answer(self._batch, request, count)
+        answer(self._batch, request, [count, entries])
         self._remove(sightings)
 
     def _withdraw(self, request: str, body: dict[str, Any]) -> None:
@@ -183,6 +194,7 @@ class Writer:
         self._close_visits(self._cameras.reached if self._cameras else lambda camera: slice_.start)
         faces = ledger.without_erased(self._batch, slice_.source, observation.faces)
         causes = [*self._identifier.identify(slice_, faces, self._clock()), *observation.turned_away]
+        self._watcher.watch(track.sightings for track in self._identifier.grown)
         if causes:
             ledger.tally(self._batch, slice_, causes)
             self.turned_away[slice_.camera].update(causes)
@@ -196,6 +208,8 @@ class Writer:
         self._next_sweep = self._clock() + _SWEEP_INTERVAL
         while expired := self._store.expired(_SWEPT_AT_ONCE):
             self._remove(expired)
+        while self._lists.expire():
+            self.commit()
         self._corrector.lapse()
         self.commit()
         self._store.tidy()
@@ -207,6 +221,7 @@ class Writer:
         removed = set(self._batch.entry.removed)
         staying = {s.person for s in self._store.sightings_of(people) if s.id not in removed}
         self._corrector.forget(people - staying)
+        drop_alerts(self._batch, alerts_on(self._batch, removed))
         # An expired code names nothing, so it can wait in memory for its whole day to go.
         horizon = self._store.horizon()
         unindexed = self._batch.entry.unindexed = [s.id for s in sightings if s.indexed and s.stored > horizon]
@@ -215,4 +230,5 @@ class Writer:
         self._matcher.gallery.reread(people)
         self._identifier.reread_tracks()
         self._identifier.keep_findable(people)
+        self._watcher.judge_exemption(people)
         self.commit()

@@ -1,6 +1,7 @@
 """Handing jobs to the workers and their results to the writer, in order of capture."""
 
 import heapq
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Generic, Protocol, TypeVar
 
-from facestream.errors import UnreadableError
+from facestream.errors import StoppedError, UnreadableError
 from facestream.local.jobs import Ending, Job, OfSlice, Outcome
 from facestream.local.pool import WorkerPool
 from facestream.records import Recording
@@ -61,15 +62,18 @@ class Runner(Generic[_Made]):
         pool: WorkerPool,
         work: Callable[[Job], Outcome[_Made]],
         advanced: Callable[[Feed], None],
+        stopping: threading.Event,
     ) -> None:
         self._sink, self._pool, self._work, self._advanced = sink, pool, work, advanced
         self._running: deque[tuple[Time, Feed, Future[Outcome[_Made]] | Ending]] = deque()
         self._finished: list[tuple[Time, str, int, Feed, _Made | Ending]] = []
-        self._arrivals = count()
+        self._arrivals, self._stopping = count(), stopping
         self._committed = time.monotonic()
 
     def run(self, feeds: Iterable[Feed]) -> None:
         for feed, job in _in_order(feeds):
+            if self._stopping.is_set():
+                self._stop_before(feed, job.start)
             work = job if isinstance(job, Ending) else self._pool.submit(self._work, job)
             self._running.append((job.start, feed, work))
             while len(self._running) > 1 and (self._is_full() or _is_done(self._running[0][2])):
@@ -79,6 +83,15 @@ class Runner(Generic[_Made]):
             self._collect()
             self._write_ready()
         self._sink.tend()
+
+    def _stop_before(self, feed: Feed, start: Time) -> None:
+        """Finish the jobs in hand, and write what no later job could precede, so that resuming changes nothing."""
+        while self._running:
+            self._collect()
+        self._running.append((start, feed, Ending(start)))
+        self._write_ready()
+        self._sink.tend()
+        raise StoppedError
 
     def _is_full(self) -> bool:
         return sum(not isinstance(work, Ending) for *_, work in self._running) > _JOBS_AHEAD * self._pool.size

@@ -3,7 +3,8 @@
 import os
 import pickle
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -35,11 +36,33 @@ def try_models(recipe: Recipe) -> Floats:
     return observer_for(recipe).try_models()
 
 
-def main_face_of(recipe: Recipe, photo: Photo) -> tuple[Face, int]:
+def with_observer_of_shots(recipe: Recipe, job: Job) -> Outcome[Observation]:
+    return job(observer_for(recipe).observe_shots)
+
+
+@contextmanager
+def named(photo: Photo) -> Iterator[None]:
     try:
-        return observer_for(recipe).main_face(read_photo(photo))
+        yield
     except UnreadableError as error:
         raise UnreadableError(f"{photo}: {error}", error.code) from None
+
+
+def main_face_of(recipe: Recipe, photo: Photo) -> tuple[Face, int]:
+    with named(photo):
+        return observer_for(recipe).main_face(read_photo(photo))
+
+
+def only_face_of(recipe: Recipe, photo: Photo) -> Face:
+    from facestream.vision.portraits import only_face
+
+    return only_face(observer_for(recipe), read_photo(photo))
+
+
+def document_portrait_of(recipe: Recipe, photo: Photo) -> Face:
+    from facestream.vision.portraits import document_portrait
+
+    return document_portrait(observer_for(recipe), read_photo(photo))
 
 
 def serve() -> None:

@@ -18,6 +18,7 @@ from facestream.identity.marks import lapsed_marks
 from facestream.identity.matching import Matcher
 from facestream.identity.requests import Action, collect_answer, is_answered, make_request
 from facestream.identity.shortlists import OwnIndex
+from facestream.identity.watchlists import due_expiries
 from facestream.identity.writer import Writer
 from facestream.index.space import Space
 from facestream.local.pool import WorkerPool
@@ -173,12 +174,13 @@ class Context:
                 return collect_answer(self.store, request)
             if self.stopping.wait(POLL_SECONDS):
                 break
-        raise FacestreamError(f"the running count has yet to {action} it; the request stands until it does", "pending")
+        raise FacestreamError("the running count has yet to do that; the request stands until it does", "pending")
 
     def sweep(self) -> None:
         """With no count running, whoever uses the site deletes what has expired and finishes what was cut off."""
         store = self.store
-        if store.expired(1) or store.needs_recovery() or store.owes_deletions() or lapsed_marks(store, self.clock()):
+        has_lapsed = lapsed_marks(store, self.clock()) or due_expiries(store, self.clock(), 1)
+        if has_lapsed or store.expired(1) or store.needs_recovery() or store.owes_deletions():
             self._writer = None
             with suppress(StaleWriterError), self.writer_if_free():
                 pass

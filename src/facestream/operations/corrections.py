@@ -8,13 +8,14 @@ from typing import Any
 
 from facestream.errors import FacestreamError, RefusedError, UsageError
 from facestream.identity.history import last_standing
-from facestream.identity.marks import Mark, MarkKind, mark_of
+from facestream.identity.marks import Mark, MarkKind, mark_in_force
 from facestream.identity.requests import Action
 from facestream.identity.visits import visits_of
 from facestream.operations.audit import audited
 from facestream.operations.context import POLL_SECONDS, Context
 from facestream.operations.people import as_id, known_person, sighting_number
 from facestream.operations.report import choose_window, end_of, meets_rule
+from facestream.operations.texts import paragraph
 from facestream.times import DAY, Time
 
 LONGEST_NOTE = 2000
@@ -60,9 +61,9 @@ def undo_correction(context: Context, person: str, other: str | None = None) -> 
 
 def mark_person(context: Context, person: str, kind: MarkKind | None, until: date | str | None, note: str) -> None:
     """A person has one mark at a time; None clears it."""
-    person, note = known_person(context, person), note.encode(errors="replace").decode().strip()
-    if len(note) > LONGEST_NOTE:
-        raise UsageError(f"a note is at most {LONGEST_NOTE:,} characters long, not {len(note):,}", "long_note")
+    person, note = known_person(context, person), paragraph(note, "a note", LONGEST_NOTE)
+    if kind is MarkKind.EXEMPT:
+        raise UsageError("exemption comes from a list; mark them as staff, or enrol them on an exemption list")
     end = _end_of_mark(context, kind, until)
     mark = kind and Mark(kind=kind, by=context.actor.name, at=context.clock(), until=end).model_dump(mode="json")
     detail = f"{kind or 'cleared'}{f' until {context.local(end):%Y-%m-%d %H:%M}' if end else ''}"
@@ -76,16 +77,17 @@ def erase_person(context: Context, person: str) -> int:
     """Returns the number of sightings erased."""
     person = known_person(context, person)
     with audited(context, "erase", person) as deed:
-        if not (erased := int(context.request(Action.ERASE, person))):
+        erased, entries = context.request(Action.ERASE, person)
+        if not erased:
             raise RefusedError(f"nothing was erased: {person} has just been joined to another, or erased", "gone")
-        deed.detail = f"sightings: {erased}"
+        deed.detail = f"sightings: {erased}" + f"; watchlist entries made from them: {entries}" * bool(entries)
         deadline = time.monotonic() + _PURGING_SECONDS
         while not context.store.purge():
             if time.monotonic() > deadline:
                 left = "HDFS has yet to wipe some crops" if context.settings.cluster else _LOG_IN_USE
                 raise FacestreamError(f"{person} is erased, but {left}; every sweep tries again", "erased_in_part")
             time.sleep(POLL_SECONDS)
-    return erased
+    return int(erased)
 
 
 def _ask(context: Context, action: Action, **arguments: object) -> Any:
@@ -109,7 +111,9 @@ def _end_of_mark(context: Context, kind: MarkKind | None, until: date | str | No
 
 def _require_flag(context: Context, person: str) -> None:
     """A hold can be changed even when the visits behind it have left the window."""
-    mark, window = mark_of(context.store, person, context.clock()), choose_window(context)
+    mark, window = mark_in_force(context.store, person, context.clock()), choose_window(context)
     visits = visits_of(context.store.sightings_of([person]), context.settings.visit_gap)
+    if mark and mark.kind is MarkKind.EXEMPT:
+        raise RefusedError(f"{person} is on an exemption list; remove them from it first", "exempt")
     if not (mark and mark.kind is MarkKind.CONFIRMED) and not meets_rule(context, list(filter(window.holds, visits))):
         raise RefusedError(f"{person} has too few visits to be flagged, so there is no flag to confirm", "not_flagged")

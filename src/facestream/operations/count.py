@@ -69,7 +69,7 @@ def count_frames(context: Context, camera: str, frames: Iterable[tuple[datetime,
         sampled = sample(_timed(context, frames), rate, context.store.receipts(source))
         slices = cut((Frame(moment, _as_image(pixels)) for moment, pixels in sampled), source, camera, rate)
         feed = Feed(source, 0, (FramesJob(*piece) for piece in slices))
-        Runner(writer, pool, partial(with_observer, context.recipe), lambda feed: None).run([feed])
+        Runner(writer, pool, partial(with_observer, context.recipe), lambda feed: None, context.stopping).run([feed])
     if feed.error:
         raise FacestreamError(f"a slice of camera {camera} was not counted: {feed.error}")
 

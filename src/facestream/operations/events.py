@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 from facestream.errors import UsageError
+from facestream.operations.alerts import AlertRecord, describe_alerts
 from facestream.operations.context import Context
 from facestream.operations.report import meets_rule
 from facestream.operations.standing import Standing, standings
@@ -62,10 +64,11 @@ def events_of(context: Context, entries: Sequence[Entry]) -> list[Event]:
     sightings = {s.id: s for s in context.store.sightings({id_ for entry in entries for id_ in entry.arrived})}
     people = {sighting.person for sighting in sightings.values()}.union(*(entry.corrected for entry in entries))
     now = standings(context, people)
+    alerts = describe_alerts(context, [id_ for entry in entries for id_ in (*entry.alerted, *entry.reviewed)])
     return [
         {"id": str(Cursor(entry.number, place)), **event}
         for entry in entries
-        for place, event in enumerate(_events_of(context, entry, sightings, now), 1)
+        for place, event in enumerate(chain(_events_of(context, entry, sightings, now), _of_alerts(entry, alerts)), 1)
         if event
     ]
 
@@ -94,6 +97,28 @@ def _events_of(
         standing = now.get(person)
         mark = standing and standing.mark and str(standing.mark.kind)
         yield {"type": "corrected", "person": person, **_counts(standing), "mark": mark}
+
+
+def _of_alerts(entry: Entry, alerts: Mapping[str, AlertRecord]) -> Iterator[Event | None]:
+    for kind, ids in (("alert", entry.alerted), ("reviewed", entry.reviewed)):
+        for alert in map(alerts.get, ids):
+            if alert is None:
+                yield None
+                continue
+            yield {
+                "type": kind,
+                "alert": alert.id,
+                "status": str(alert.status),
+                "watchlist": alert.entry.watchlist,
+                "entry": alert.entry.id,
+                "name": alert.entry.name,
+                "person": alert.person,
+                "sighting": alert.sighting,
+                "camera": alert.camera,
+                "start": alert.start.isoformat(timespec="microseconds"),
+                "score": round(alert.score, 3),
+                "threshold": round(alert.threshold, 3),
+            }
 
 
 def _brings_flag(context: Context, seen: Sighting, standing: Standing) -> bool:

@@ -31,7 +31,7 @@ def run_plan(
     progress: Progress,
 ) -> None:
     feeds = [_feed(context, placement) for placement, _ in plan.work]
-    Runner(sink, pool, work, _Meter(plan, feeds, progress).advanced).run(feeds)
+    Runner(sink, pool, work, _Meter(plan, feeds, progress).advanced, context.stopping).run(feeds)
     for feed, (placement, result) in zip(feeds, plan.work, strict=True):
         if feed.error:
             result.status, result.note = Status.FAILED, feed.error

@@ -1,9 +1,6 @@
 """The console's lists of people: ranked, filtered by day and camera, and paged."""
 
-import csv
 import heapq
-import io
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -16,14 +13,13 @@ from facestream.operations.context import Context
 from facestream.operations.people import MarkRecord, describe_mark
 from facestream.operations.report import choose_window, day_window, make_report
 from facestream.operations.roster import Counted, Passage, Regular, Roster
+from facestream.operations.texts import as_csv
 from facestream.records import PersonId, Sighting
 from facestream.store.contract import Timeline
 
 _CROP_AMONG_LAST, _MANY_REGULARS = 4, 1000
 _COLUMNS = ("person", "visits", "sightings", "first_seen", "last_seen", "flagged", "cameras")
 _MARK_COLUMNS = ("mark", "marked_by", "marked_until", "note")
-# Where a spreadsheet would see a formula begin, also one that splits cells at semicolons or tabs.
-_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
 
 
 class Show(StrEnum):
@@ -35,6 +31,7 @@ class Show(StrEnum):
     DISMISSED = "dismissed"
     STAFF = "staff"
     POSTER = "poster"
+    EXEMPT = "exempt"
 
 
 @dataclass(frozen=True)
@@ -89,17 +86,18 @@ def last_unreviewed(context: Context, roster: Roster, count: int) -> tuple[list[
 
 
 def people_as_csv(context: Context, roster: Roster, selection: Selection) -> tuple[bytes, list[PersonId]]:
-    """Everyone selected, and their ids. The byte order mark makes Excel read it as UTF-8."""
+    """Everyone selected, and their ids."""
     window, marks = choose_window(context), all_marks(context.store, context.clock())
     people, _ = _ranked(context, roster, selection, window, marks, None)
-    writer = csv.writer(text := io.StringIO())
-    writer.writerow([*_COLUMNS, *_MARK_COLUMNS])
-    for first in range(0, len(people), 1000):
-        for count in _counts(context, people[first : first + 1000], window).values():
-            row = _row(context, count, marks.get(count.person), None)
-            marked = (row.mark.kind, row.mark.by, row.mark.until, row.mark.note) if row.mark else [None] * 4
-            writer.writerow(map(_cell, (*(getattr(row, name) for name in _COLUMNS), *marked)))
-    return text.getvalue().encode("utf-8-sig"), people
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        for first in range(0, len(people), 1000):
+            for count in _counts(context, people[first : first + 1000], window).values():
+                row = _row(context, count, marks.get(count.person), None)
+                marked = (row.mark.kind, row.mark.by, row.mark.until, row.mark.note) if row.mark else [None] * 4
+                yield *(getattr(row, name) for name in _COLUMNS), *marked
+
+    return as_csv([*_COLUMNS, *_MARK_COLUMNS], rows()), people
 
 
 def _ranked(
@@ -173,12 +171,3 @@ def _row(context: Context, count: Counted, mark: Mark | None, crop: str | None) 
         mark=describe_mark(context, count.person, mark) if mark else None,
         crop=crop,
     )
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="seconds")
-    if isinstance(value, bool):
-        return str(value).lower()
-    text = " | ".join(value) if isinstance(value, list) else value
-    return _FORMULA.sub(r"\1'", text) if isinstance(text, str) else text

@@ -22,6 +22,12 @@ def render_page(context: Context, report: Report, window: Window) -> Iterator[st
     def encoded_crop(sighting: SightingRecord) -> str:
         return base64.b64encode(crop_of(context, sighting.id) or b"").decode()
 
+    return template("report.html").generate(
+        report=report, people=people(), settings=context.settings, crop=encoded_crop, phrases=phrases
+    )
+
+
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("facestream.operations", "templates"),
         autoescape=True,
@@ -29,6 +35,4 @@ def render_page(context: Context, report: Report, window: Window) -> Iterator[st
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("report.html").generate(
-        report=report, people=people(), settings=context.settings, crop=encoded_crop, phrases=phrases
-    )
+    return environment.get_template(name)

@@ -9,8 +9,9 @@ from functools import lru_cache, partial
 from facestream.errors import NotFoundError, UsageError
 from facestream.identity.history import history_of, last_standing
 from facestream.identity.ledger import recording_of
-from facestream.identity.marks import Mark, MarkKind, held_crop, held_sightings, mark_of, note_of
+from facestream.identity.marks import Mark, MarkKind, held_crop, held_sightings, mark_in_force, note_of
 from facestream.identity.visits import Window, visits_of
+from facestream.identity.watchlists import entry_of
 from facestream.operations.context import Context
 from facestream.operations.report import flag, meets_rule
 from facestream.records import Box, PersonId, Reason, Recording, Sighting, SightingId
@@ -121,7 +122,7 @@ class PersonRecord:
 def known_person(context: Context, given: str) -> PersonId:
     person = as_id(given)
     if not context.store.last_sightings_of([person], 1) and not _is_held(
-        mark_of(context.store, person, context.clock())
+        mark_in_force(context.store, person, context.clock())
     ):
         raise UnknownPersonError(context, person)
     return person
@@ -130,7 +131,7 @@ def known_person(context: Context, given: str) -> PersonId:
 def describe_person(context: Context, person: str, window: Window) -> PersonRecord:
     person, gap = as_id(person), context.settings.visit_gap
     retained = {sighting.id: sighting for sighting in context.store.sightings_of([person])}
-    mark = mark_of(context.store, person, context.clock())
+    mark = mark_in_force(context.store, person, context.clock())
     held = [s for s in held_sightings(context.store, person) if s.id not in retained] if _is_held(mark) else []
     if not retained and not held:
         raise UnknownPersonError(context, person)
@@ -162,6 +163,10 @@ def describe_person(context: Context, person: str, window: Window) -> PersonReco
 
 def describe_mark(context: Context, person: PersonId, mark: Mark) -> MarkRecord:
     until = None if mark.until is None else context.local(mark.until)
+    if mark.kind is MarkKind.EXEMPT:
+        entry = entry_of(context.store, mark.by)
+        by, at, name = (entry.by, entry.at, entry.name) if entry else ("", context.clock(), "")
+        return MarkRecord(mark.kind, by, context.local(at), until, name)
     return MarkRecord(mark.kind, mark.by, context.local(mark.at), until, note_of(context.store, person))
 
 

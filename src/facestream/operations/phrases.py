@@ -26,6 +26,11 @@ def duration(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
 
 
+def timecode(seconds: float) -> str:
+    whole, thousandths = divmod(round(seconds * 1000), 1000)
+    return f"{duration(whole):0>8}.{thousandths:03}"
+
+
 def window(report: Report, settings: Settings) -> str:
     length = "all that is retained" if report.days is None else f"the {counted(round(report.days, 4), 'day')}"
     return f"Window: {length}{f' up to {moment(report.end)}' if report.end else ''}. Times are in {settings.timezone}."

@@ -86,7 +86,7 @@ def make_plan(
     by_content = counted | {recording.digest: recording for recording in counted.values()}
     by_path = {recording.path: recording for recording in sorted(counted.values(), key=lambda r: r.start)}
     placements = []
-    for done, (path, inspection) in enumerate(_inspections(context, found.files, by_path), 1):
+    for done, (path, inspection) in enumerate(inspections(context, found.files, by_path), 1):
         try:
             file = inspection.result()
             known = by_content.get(file.source) or (by_path[printable(path)] if file.has_grown else None)
@@ -115,7 +115,7 @@ def make_plan(
     return plan
 
 
-def _inspections(
+def inspections(
     context: Context, paths: Iterable[Path], counted: dict[str, Recording]
 ) -> Iterator[tuple[Path, Future[Inspection]]]:
     with context.workers() as pool:

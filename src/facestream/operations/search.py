@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from facestream.errors import UnreadableError
 from facestream.identity.history import told_apart
 from facestream.identity.matching import Match, Matcher, seen_together
 from facestream.identity.thresholds import score_at
-from facestream.local.worker import main_face_of
+from facestream.local.worker import main_face_of, named
 from facestream.operations.audit import audited
 from facestream.operations.context import Context
 from facestream.operations.people import PersonRecord, UnknownPersonError, describe_person, known_person
@@ -51,10 +50,10 @@ class Duplicates:
 def search_photo(context: Context, photo: Photo) -> SearchResult:
     with audited(context, "search") as deed:
         face, faces = context.in_worker(main_face_of, context.recipe, photo)
-        if face.flaw:
-            raise UnreadableError(f"{photo}: the face is {face.flaw}", "poor_face")
+        with named(photo):
+            face.require_good()
         matcher = context.matcher()
-        people = matcher.shortlist(face.feature) | _in_view(context, matcher)
+        people = matcher.shortlist(face.feature) | people_in_view(context, matcher)
         ranked = matcher.rank(matcher.space.vectors(face.feature), people)
         needed = matcher.threshold(raised_by=matcher.crowding(ranked))
         matches = _described(context, (match for match in ranked if match.score >= needed))
@@ -68,7 +67,7 @@ def suggest_duplicates(context: Context, person: str) -> Duplicates:
     if not (own := matcher.gallery.sightings_of(person)):
         return Duplicates([], matcher.threshold())
     best = sorted(own, key=lambda sighting: -sighting.quality)[:_FEATURES_ASKED]
-    people = _in_view(context, matcher).union(*(matcher.shortlist(sighting.feature) for sighting in best))
+    people = people_in_view(context, matcher).union(*(matcher.shortlist(sighting.feature) for sighting in best))
     ranked = matcher.rank(matcher.gallery.template(own), people - {person} - told_apart(context.store, person))
     crowding, calibration = matcher.crowding(ranked), matcher.calibration
     by_chance = score_at(calibration, _STRANGERS_SUGGESTED / max(len(matcher.gallery), 1))
@@ -81,7 +80,7 @@ def suggest_duplicates(context: Context, person: str) -> Duplicates:
     return Duplicates(_described(context, likely[:_MOST_SUGGESTED]), matcher.threshold(raised_by=crowding))
 
 
-def _in_view(context: Context, matcher: Matcher) -> set[PersonId]:
+def people_in_view(context: Context, matcher: Matcher) -> set[PersonId]:
     """People whose visit is still open are not in the index yet."""
     entry = context.store.last_entry()
     return matcher.gallery.owners([track.sightings[-1] for track in entry.state.tracks] if entry else [])

@@ -4,7 +4,7 @@ from bisect import bisect_right, insort
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from facestream.identity.marks import Mark, all_marks
+from facestream.identity.marks import Mark, marks_in_force
 from facestream.identity.visits import Visit, visits_of
 from facestream.operations.context import Context
 from facestream.operations.report import choose_window, flag, meets_rule
@@ -29,7 +29,7 @@ class Standing:
 def standings(context: Context, people: Collection[PersonId]) -> dict[PersonId, Standing]:
     if not people:
         return {}
-    window, marks, found = choose_window(context), all_marks(context.store, context.clock()), {}
+    window, marks, found = choose_window(context), marks_in_force(context.store, people, context.clock()), {}
     for person, presences, _ in context.store.timelines_of(people):
         visits, mark = visits_of(presences, context.settings.visit_gap), marks.get(person)
         inside = list(filter(window.holds, visits))

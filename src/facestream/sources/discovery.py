@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from facestream.errors import UsageError
 
@@ -52,6 +52,10 @@ def find_files(sources: Iterable[str | os.PathLike[str]]) -> Found:
     return found
 
 
+def is_media(path: PurePath) -> bool:
+    return bool(_MEDIA_SUFFIX.fullmatch(path.suffix))
+
+
 def camera_of(path: Path) -> str:
     if channel := _CHANNEL.search(path.stem):
         return channel[1].lower()
@@ -62,6 +66,10 @@ def camera_of(path: Path) -> str:
 def printable(name: str | Path) -> str:
     """A file name as text that any store or screen takes, whatever bytes it holds."""
     return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def shortest_name(path: Path) -> str:
+    return min(os.path.relpath(path), str(path), key=len)
 
 
 def _walk(top: Path, found: Found) -> None:
@@ -77,7 +85,7 @@ def _walk(top: Path, found: Found) -> None:
             if not name.startswith(".") and name not in _SYSTEM_FOLDERS and Path(folder, name).resolve() not in visited
         )
         paths = [Path(folder, name) for name in names if not name.startswith(".")]
-        media = [path for path in paths if _MEDIA_SUFFIX.fullmatch(path.suffix)]
+        media = [path for path in paths if is_media(path)]
         found.files += media
         found.passed_over += len(paths) - len(media)
     if len(found.files) == before:

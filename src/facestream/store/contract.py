@@ -1,7 +1,7 @@
 """What a backend must do. It needs no more than single-row commits: the journal supplies the atomicity."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from itertools import groupby, islice
 from operator import itemgetter
@@ -215,5 +215,12 @@ class Store(ABC):
         """In the order of their keys."""
 
     @abstractmethod
+    def documents_at(self, kind: str, keys: Collection[str]) -> dict[str, Any]:
+        """Those that exist."""
+
+    @abstractmethod
+    def put_documents(self, bodies: Mapping[tuple[str, str], Any]) -> None:
+        """By kind and key. None deletes."""
+
     def put_document(self, kind: str, key: str, body: Any) -> None:
-        """None deletes."""
+        self.put_documents({(kind, key): body})

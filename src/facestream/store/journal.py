@@ -57,6 +57,10 @@ class Entry(BaseModel):
     erased: list[PersonId] = []
     corrected: list[PersonId] = []
     """Merged, split or marked."""
+    alerted: list[str] = []
+    reviewed: list[str] = []
+    deletes_private: bool = False
+    """Whether its documents delete a note, a name or a crop, of which no log may keep a copy."""
     touched: set[PersonId] = set()
     """Everyone whose sightings have changed."""
     withdrawn: list[str] = []

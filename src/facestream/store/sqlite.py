@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from itertools import groupby
 from operator import itemgetter
@@ -107,14 +107,14 @@ class SqliteStore(Store):
                 self._add_receipt(receipt)
             for kind, bodies in entry.documents.items():
                 for key, body in bodies.items():
-                    self.put_document(kind, key, body)
+                    self._put_document(kind, key, body)
             change("UPDATE journal SET applied = 1 WHERE number = ?", [(entry.number,)])
             change("DELETE FROM journal WHERE number <= ?", [(entry.number - JOURNAL_LENGTH,)])
         if entry.removed:
             self._trim_crops()
         if entry.removed or entry.refitted:
             self._codes.drop_empty_days()
-        self._log_holds_removed |= bool(entry.removed or entry.erased or entry.corrected)
+        self._log_holds_removed |= bool(entry.removed or entry.deletes_private)
         self.tidy()
 
     def last_entry(self) -> Entry | None:
@@ -249,7 +249,18 @@ class SqliteStore(Store):
         rows = self._database.rows(query, kind, first, prefix, -1 if limit is None else limit)
         return {key: json.loads(body) for key, body in rows}
 
-    def put_document(self, kind: str, key: str, body: Any) -> None:
+    def documents_at(self, kind: str, keys: Collection[str]) -> dict[str, Any]:
+        rows = self._database.rows(
+            f"SELECT key, body FROM documents WHERE kind = ? AND key {LISTED}", kind, listed(keys)
+        )
+        return {key: json.loads(body) for key, body in rows}
+
+    def put_documents(self, bodies: Mapping[tuple[str, str], Any]) -> None:
+        with self._database.transaction():
+            for (kind, key), body in bodies.items():
+                self._put_document(kind, key, body)
+
+    def _put_document(self, kind: str, key: str, body: Any) -> None:
         if body is None:
             self._database.change("DELETE FROM documents WHERE kind = ? AND key = ?", [(kind, key)])
         else:

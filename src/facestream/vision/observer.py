@@ -10,6 +10,7 @@ import numpy as np
 from facestream.errors import UnreadableError
 from facestream.records import SLICE_LENGTH, Box, Face, Flaw, Floats, Frame, Image, Observation, Slice
 from facestream.vision import quality
+from facestream.vision.cuts import split_at_cuts
 from facestream.vision.detector import Detection, Detector
 from facestream.vision.embedder import Embedder, align
 from facestream.vision.models import Recipe
@@ -78,9 +79,25 @@ class Observer:
         for path in sorted(paths, key=prominence, reverse=True):
             for face in self._faces_along(path):
                 return face, len(paths)
-        if turned_away:
-            raise UnreadableError(f"the face is {turned_away[0]}", "poor_face")
-        raise UnreadableError("no face found", "no_face")
+        raise _no_face(turned_away)
+
+    def faces_in(self, photo: Image) -> list[Face]:
+        """At least one."""
+        seen = self.observe(Slice("", "", 0, 1), [Frame(0, photo)], still=True)
+        if not seen.faces:
+            raise _no_face(seen.turned_away)
+        return list(seen.faces)
+
+    def surest_face(self, photo: Image) -> float:
+        """The detector's best score up close. It tells which way up a picture is."""
+        (found,) = self._detector.detect([photo], still=True)
+        close = (self._detector.look_closely(photo, face) for face in found)
+        return max((face.score for face in close if face), default=0)
+
+    def observe_shots(self, slice_: Slice, frames: Sequence[Frame], *, still: bool = False) -> Observation:
+        """For an edited programme."""
+        parts = [self.observe(slice_, shot, still=still) for shot in split_at_cuts(frames)]
+        return Observation(slice_, tuple(face for part in parts for face in part.faces))
 
     def detect(self, frames: Sequence[Frame], *, still: bool = False) -> tuple[list[list[Glimpse]], list[Flaw]]:
         """The paths that are worth embedding, and why the others are not."""
@@ -134,6 +151,12 @@ class Observer:
         feature, strength = self._embedder.embed(image, view.detection, view.crop, mirrored=view.mirrored)
         box = view.glimpse.in_whole_frame(_within(view.detection.box, image))
         return _Shot(box, view.worth * strength, view.flaw, view.crop, feature)
+
+
+def _no_face(turned_away: Sequence[Flaw]) -> UnreadableError:
+    if turned_away:
+        return UnreadableError(f"the face is {turned_away[0]}", "poor_face")
+    return UnreadableError("no face found", "no_face")
 
 
 def _fuse(path: list[Glimpse], shots: list[_Shot]) -> Face:

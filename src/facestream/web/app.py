@@ -13,7 +13,7 @@ from starlette.types import ASGIApp
 
 from facestream import __version__
 from facestream.web import login, monitoring
-from facestream.web.api import admin, corrections, people, site
+from facestream.web.api import admin, corrections, people, screening, site, watchlists
 from facestream.web.failures import MOST_SENT, Failure, explain_failures
 from facestream.web.guard import Guard
 from facestream.web.push import Push
@@ -39,8 +39,8 @@ def make_app(service: Service, push: Push, senders: Sequence[Sender]) -> ASGIApp
     app.state.service, app.state.push, app.state.senders = service, push, senders
     explain_failures(app)
     api = APIRouter(responses=_FAILURES, dependencies=[Depends(HTTPBearer(auto_error=False))])
-    for router in (site.router, people.router, corrections.router, admin.router, monitoring.router):
-        api.include_router(router)
+    for module in (site, people, corrections, watchlists, screening, admin, monitoring):
+        api.include_router(module.router)
     app.include_router(api)
     app.include_router(login.router)
     app.add_api_route("/", lambda: FileResponse(_STATIC / "console.html"), name="console", include_in_schema=False)

@@ -45,6 +45,10 @@ class Contexts:
         for context in self._opened:
             context.close()
 
+    def open_another(self) -> Context:
+        """The caller closes it."""
+        return Context(self._settings, self._clock, create=False)
+
     def reading(self, actor: Actor = SERVER) -> AbstractContextManager[Context]:
         return self._borrowed("reading", actor)
 
@@ -65,7 +69,7 @@ class Contexts:
         try:
             context = self._free[purpose].pop()
         except IndexError:
-            self._opened.append(context := Context(self._settings, self._clock, create=False))
+            self._opened.append(context := self.open_another())
         context.actor, context.stopping = actor, self.stopping
         try:
             yield context

@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse
 from facestream.errors import FacestreamError, NotFoundError, RefusedError, ServiceError, UnreadableError, UsageError
 from facestream.operations.people import UnknownPersonError
 from facestream.web.attempts import TooManyAttemptsError
+from facestream.web.screenings import MOST_VIDEO_BYTES
 
 MOST_UPLOADED, MOST_SENT = 40_000_000, 100_000
 
@@ -44,7 +45,8 @@ def failure(
 
 
 def too_large() -> JSONResponse:
-    limits = f"photos are at most {MOST_UPLOADED // 10**6} MB a request, and anything else {MOST_SENT // 1000} kB"
+    sizes = MOST_UPLOADED // 10**6, MOST_VIDEO_BYTES // 10**9, MOST_SENT // 1000
+    limits = "a request carries at most {} MB of photos, a video of {} GB, or {} kB of anything else".format(*sizes)
     return failure(413, limits, "too_large")
 
 

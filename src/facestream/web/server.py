@@ -96,6 +96,7 @@ class Server:
     def _sweep(self) -> None:
         while True:
             with self._service.surviving("sweeping"), self._service.contexts.correcting() as context:
+                self._service.screenings.forget_old()
                 context.sweep()
             if self._stopping.wait(_SWEEPING_SECONDS):
                 return

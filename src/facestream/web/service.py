@@ -9,7 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from facestream.errors import FacestreamError
+from facestream.identity.alerts import AlertStatus
 from facestream.operations.accounts import list_accounts
+from facestream.operations.alerts import AlertRecord, page_of_alerts
 from facestream.operations.audit import Actor, audit
 from facestream.operations.context import Context
 from facestream.operations.listing import ListedPerson, last_unreviewed
@@ -20,15 +22,17 @@ from facestream.times import MINUTE, Clock, Time
 from facestream.web.attempts import Attempts
 from facestream.web.contexts import Contexts
 from facestream.web.event_source import EventSource
+from facestream.web.screenings import Screenings
 
 log = logging.getLogger("facestream.web")
 
-_WATCHING_LOGGED_EVERY, _LIVE_SECONDS, _UNREVIEWED_SHOWN = 10 * MINUTE, 2, 5
+_WATCHING_LOGGED_EVERY, _LIVE_SECONDS, _UNREVIEWED_SHOWN, _ALERTS_SHOWN = 10 * MINUTE, 2, 5, 4
 
 
 @dataclass(frozen=True)
 class Live:
     arrivals: list[Arrival]
+    alerts: list[AlertRecord]
     unreviewed: list[ListedPerson]
     """The flagged and unconfirmed who were seen last."""
     total_unreviewed: int
@@ -41,7 +45,7 @@ class Service:
         # A browser sends a cookie to every port of a host.
         self.cookie = f"facestream_{settings.site}"
         self.changing_accounts = threading.Lock()
-        self.events = EventSource(self.contexts)
+        self.events, self.screenings = EventSource(self.contexts), Screenings(self.contexts, clock)
         self._live: tuple[int, float, Live] | None = None
         self._live_lock = threading.Lock()
         self._watching: dict[Actor, Time] = {}
@@ -50,6 +54,7 @@ class Service:
             self.setup_secret = None if list_accounts(context) else secrets.token_urlsafe(24)
 
     def close(self) -> None:
+        self.screenings.close()
         self.contexts.close()
         self.events.close()
 
@@ -58,7 +63,8 @@ class Service:
         with self._live_lock:
             position = context.store.position()
             if not self._live or self._live[0] < position or time.monotonic() - self._live[1] > _LIVE_SECONDS:
-                live = Live(latest_arrivals(context), *last_unreviewed(context, self.roster, _UNREVIEWED_SHOWN))
+                alerts = page_of_alerts(context, AlertStatus.OPEN, 0, _ALERTS_SHOWN).alerts
+                live = Live(latest_arrivals(context), alerts, *last_unreviewed(context, self.roster, _UNREVIEWED_SHOWN))
                 self._live = position, time.monotonic(), live
             return self._live[2]
 

@@ -134,7 +134,10 @@ class HBaseReads(Store):
     def documents(self, kind: str, prefix: str = "", *, after: str = "", limit: int | None = None) -> dict[str, Any]:
         first = document_key(kind, max(prefix, after and after + "\0"))
         found = islice(self.tables.scan(Table.DOCUMENTS, first, document_key(kind, prefix) + _LAST), limit)
-        return {row.decode().partition("\0")[2]: json.loads(cells["body"]) for row, cells in found}
+        return _bodies(found)
+
+    def documents_at(self, kind: str, keys: Collection[str]) -> dict[str, Any]:
+        return _bodies(self.tables.rows(Table.DOCUMENTS, [document_key(kind, name) for name in keys]).items())
 
     def _sightings(self, ids: Collection[SightingId]) -> list[Sighting]:
         found = self.cells(ids)
@@ -149,6 +152,10 @@ class HBaseReads(Store):
         for person, marks in self.marks(ranks)[0].items():
             if presences := [Presence(*mark[1:]) for mark in marks if mark.stored > horizon]:
                 yield Timeline(person, presences, ranks[person])
+
+
+def _bodies(found: Iterable[tuple[bytes, Cells]]) -> dict[str, Any]:
+    return {row.decode().partition("\0")[2]: json.loads(cells["body"]) for row, cells in found}
 
 
 def _ids(pointers: Iterable[tuple[bytes, Cells]]) -> list[SightingId]:

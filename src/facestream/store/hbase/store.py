@@ -1,7 +1,7 @@
 """The store's contract on HBase and HDFS."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from itertools import groupby
 from typing import Any
@@ -126,8 +126,8 @@ class HBaseStore(HBaseReads):
             return None
         return self._segments.read(Location(*json.loads(cells["crop"])))
 
-    def put_document(self, kind: str, key: str, body: Any) -> None:
-        self.tables.write(Table.DOCUMENTS, {document_key(kind, key): document_cells(body)})
+    def put_documents(self, bodies: Mapping[tuple[str, str], Any]) -> None:
+        self.tables.write(Table.DOCUMENTS, {document_key(*name): document_cells(body) for name, body in bodies.items()})
 
     def _append(self, entry: Entry, people: int | None) -> None:
         evidence, self._evidence = self._evidence, Evidence({}, {})

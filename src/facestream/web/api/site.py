@@ -6,15 +6,18 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
+from facestream.identity.alerts import AlertStatus, alert_ids
 from facestream.identity.marks import MarkKind
 from facestream.operations.accounts import Account
 from facestream.operations.corrections import LONGEST_DAYS, LONGEST_NOTE
 from facestream.operations.events import Cursor, EventBatch
 from facestream.operations.live import Camera, camera_health
 from facestream.operations.totals import Totals, make_totals
+from facestream.operations.watchlists import MOST_DAYS
 from facestream.records import MOST_PIXELS
 from facestream.web.api.access import Served, Viewer
 from facestream.web.failures import MOST_UPLOADED
+from facestream.web.screenings import MOST_VIDEO_BYTES
 from facestream.web.service import Live
 
 router = APIRouter(prefix="/api", tags=["site"])
@@ -22,6 +25,8 @@ router = APIRouter(prefix="/api", tags=["site"])
 
 class Limits(BaseModel):
     upload_bytes: int = MOST_UPLOADED
+    video_bytes: int = MOST_VIDEO_BYTES
+    entry_days: int = MOST_DAYS
     pixels: int = MOST_PIXELS
     note_length: int = LONGEST_NOTE
     mark_days: dict[MarkKind, int] = LONGEST_DAYS
@@ -35,6 +40,7 @@ class SiteFacts(BaseModel):
     window_days: float
     flag_visits: int
     flag_spacing_minutes: float
+    open_alerts: int
     limits: Limits = Limits()
 
 
@@ -50,11 +56,13 @@ def describe_site(service: Served, caller: Viewer) -> SiteFacts:
     settings = service.settings
     with service.contexts.reading() as context:
         today = context.local(context.clock()).date()
+        open_alerts = len(alert_ids(context.store, AlertStatus.OPEN))
     return SiteFacts(
         site=settings.site,
         account=caller.account,
         timezone=str(settings.timezone),
         today=today,
+        open_alerts=open_alerts,
         window_days=settings.window_days,
         flag_visits=settings.flag_visits,
         flag_spacing_minutes=settings.flag_spacing_minutes,
@@ -63,7 +71,7 @@ def describe_site(service: Served, caller: Viewer) -> SiteFacts:
 
 @router.get("/live")
 def watch_live(service: Served, caller: Viewer) -> Live:
-    """The latest arrivals, and the flagged people who were seen last and await review."""
+    """The latest arrivals and open alerts, and the flagged people who were seen last and await review."""
     with service.contexts.reading(caller.actor) as context:
         service.note_watching(context)
         return service.live(context)

@@ -13,7 +13,7 @@ export function query(values) {
 }
 
 export async function call(method, path, body) {
-  const isJson = body && !(body instanceof FormData);
+  const isJson = body?.constructor === Object;
   const options = isJson ? { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } } : { body };
   const reply = await fetch(path, { method, ...options }).catch(() => {
     throw new Failure(0, {});

@@ -1,15 +1,19 @@
 // The frame round every page: the bar, the state of the connection, and the router.
 
 import { call, get, may, site } from "./api.js";
-import { fill, h } from "./dom.js";
+import { fill, h, paced } from "./dom.js";
 import { accountsPage, changePassword } from "./pages/accounts.js";
+import { alertsPage } from "./pages/alerts.js";
 import { auditPage } from "./pages/audit.js";
 import { livePage } from "./pages/live.js";
 import { peoplePage } from "./pages/people.js";
 import { personPage } from "./pages/person.js";
 import { recordPage } from "./pages/record.js";
+import { screeningPage } from "./pages/screening.js";
 import { searchPage } from "./pages/search.js";
 import { totalsPage } from "./pages/totals.js";
+import { verifyPage } from "./pages/verify.js";
+import { watchlistsPage } from "./pages/watchlists.js";
 import { empty, loading, personLink } from "./parts.js";
 import { listen, socket } from "./socket.js";
 import { switchLanguage, t } from "./words.js";
@@ -17,13 +21,19 @@ import { switchLanguage, t } from "./words.js";
 // A page is an async function of {parts, values, signal, reload} that returns its elements.
 const SECTIONS = [
   { name: "live", role: "viewer", page: livePage },
+  { name: "alerts", role: "viewer", page: alertsPage },
   { name: "people", role: "viewer", page: (view) => [peoplePage, personPage, recordPage][Math.min(view.parts.length, 2)](view) },
   { name: "search", role: "officer", page: searchPage },
+  { name: "watchlists", role: "officer", page: watchlistsPage },
+  { name: "screening", role: "officer", page: screeningPage },
+  { name: "verify", role: "officer", page: verifyPage },
   { name: "totals", role: "viewer", page: totalsPage },
   { name: "audit", role: "admin", page: auditPage },
   { name: "accounts", role: "admin", page: accountsPage },
 ];
 const [bar, connection, main] = ["bar", "connection", "page"].map((id) => document.getElementById(id));
+const openAlerts = h("span.tally");
+const readSite = async () => fill(openAlerts, Object.assign(site, await get("/api/site")).open_alerts || "");
 let leaving = new AbortController();
 let shownPath;
 let hasFailed = false;
@@ -40,7 +50,7 @@ async function show() {
   let content;
   let failed = false;
   try {
-    Object.assign(site, await get("/api/site"));
+    await readSite();
     if (signal.aborted) return;
     drawBar(section);
     const values = Object.fromEntries(new URLSearchParams(search));
@@ -78,7 +88,7 @@ function drawBar(current) {
   if (bar.shows === shows) return;
   bar.shows = shows;
   const link = (section) =>
-    h("a", { href: `#/${section.name}`, "aria-current": section === current && "page" }, t(`nav.${section.name}`));
+    h("a", { href: `#/${section.name}`, "aria-current": section === current && "page" }, t(`nav.${section.name}`), section.name === "alerts" && openAlerts);
   const menu = h(
     "div.menu",
     { id: "menu", popover: true, onclick: () => menu.hidePopover() },
@@ -108,6 +118,8 @@ socket.addEventListener("disconnected", () => {
   // A socket is not told why it was refused. If the login has ended, this leads to the login page.
   get("/api/site").catch(() => {});
 });
+const recountAlerts = paced(readSite, 500);
+socket.addEventListener("events", ({ detail }) => detail.events.some((event) => event.alert) && recountAlerts());
 addEventListener("hashchange", show);
 show();
 listen();

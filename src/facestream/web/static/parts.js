@@ -12,6 +12,9 @@ export const personId = (person) => h("code.id", person);
 export const crop = (sighting, alt = "", loading = "lazy") =>
   h("img.crop", { src: `/api/crops/${sighting}`, alt, width: 144, height: 144, loading });
 
+export const entryPhoto = (entry, photo) => h("img.crop", { src: `/api/entries/${entry.id}/photos/${photo}`, alt: "", width: 144, height: 144 });
+export const picture = (image, caption) => h("figure", image, h("figcaption", caption));
+
 export const badge = (kind, text = t(`state.${kind}`)) => h(`span.badge.${kind}`, text);
 
 /** For anything with `flagged`, and a `mark` that is a record or only its kind. */
@@ -60,6 +63,19 @@ export function cameraFilter(page, values, cameras) {
 export function table(headings, rows) {
   const head = h("tr", headings.map(([text, kind]) => h("th", { scope: "col", class: kind }, text)));
   return h("div.card.scrolls", h("table", h("thead", head), h("tbody", rows)));
+}
+
+export function pager(address, values, page, length, shown, total, more) {
+  const range = { first: (page - 1) * length + 1, last: (page - 1) * length + shown, total };
+  const step = (name, to, isOpen) => isOpen && h("a.button", { id: name, href: address + query({ ...values, page: to }) }, t(name));
+  return h(
+    "nav.toolbar.pager",
+    { "aria-label": t("pages") },
+    h("span.quiet", t(total === null ? "range" : "rangeOf", range)),
+    h("span.spacer"),
+    step("previous", page - 1, page > 1),
+    step("next", page + 1, more),
+  );
 }
 
 let toastTimer;

@@ -4,6 +4,7 @@ import { site } from "./api.js";
 import { fill, h } from "./dom.js";
 import { t } from "./words.js";
 
+export const PHOTO_TYPES = "image/*,.heic,.heif,.avif";
 export const photoLimits = () => t("photo.limits", { megabytes: site.limits.upload_bytes / 1e6, pixels: new Intl.NumberFormat(document.documentElement.lang, { notation: "compact", compactDisplay: "long" }).format(site.limits.pixels) });
 
 export function photoForm(files) {
@@ -16,7 +17,7 @@ export function photoForm(files) {
 /** `chosen` gets the file, and a function that outlines a box in the picture. */
 export function photoPicker(label, chosen) {
   const preview = h("div.preview");
-  const input = h("input.unseen", { type: "file", accept: "image/*,.heic,.heif,.avif", onchange: () => take(input.files[0]) });
+  const input = h("input.unseen", { type: "file", accept: PHOTO_TYPES, onchange: () => take(input.files[0]) });
 
   function take(file) {
     if (!file) return;

@@ -42,6 +42,8 @@ export function span(seconds) {
   return (seconds / size).toLocaleString(locale, { style: "unit", unit, maximumFractionDigits: digits });
 }
 
+export const timecode = (seconds) => `${offset(seconds).padStart(8, "0")}.${seconds.toFixed(3).slice(-3)}`;
+
 export function offset(seconds) {
   const whole = Math.floor(seconds);
   const two = (part) => String(Math.floor(part) % 60).padStart(2, "0");

@@ -1,6 +1,6 @@
 import { get, site } from "../api.js";
 import { fill, h, paced, reconcile } from "../dom.js";
-import { badge, crop, empty, heading, personId, personLink, state } from "../parts.js";
+import { badge, crop, empty, entryPhoto, heading, personId, personLink, state } from "../parts.js";
 import { socket } from "../socket.js";
 import { clock, moment, number, shortDay, span, t } from "../words.js";
 
@@ -11,6 +11,7 @@ export async function livePage({ signal }) {
   const [arrivals, waiting, cameras] = [h("ul.arrivals"), h("ul.rows"), h("ul.rows.cameras")];
   const [nobody, summary, noCamera, said] = [h("div"), h("div"), h("div"), h("p.unseen", { role: "status" })];
   const pause = h("button", { "aria-pressed": "false", onclick: togglePause }, t("live.pause"));
+  const alarms = h("ul.alarms", { "aria-live": "assertive" });
   let announced;
 
   async function readLive() {
@@ -18,6 +19,7 @@ export async function livePage({ signal }) {
     const isPaused = pause.ariaPressed === "true";
     if (!isPaused) reconcile(arrivals, live.arrivals, arrival);
     fill(nobody, !arrivals.children.length && empty(t("live.empty"), t("live.emptyAdvice")));
+    reconcile(alarms, live.alerts, alarm);
     reconcile(waiting, live.unreviewed, unreviewed);
     const all = { href: "#/people?show=unreviewed" };
     const summaries = live.total_unreviewed ? [live.total_unreviewed] : [0];
@@ -50,7 +52,7 @@ export async function livePage({ signal }) {
   }, { signal });
   await Promise.all([readLive(), readCameras()]);
   const timer = setInterval(() => (signal.aborted ? clearInterval(timer) : refreshCameras()), CAMERAS_EVERY);
-  return h(
+  return [alarms, h(
     "div.live",
     h("section", heading(t("live.title"), h("p.quiet", t("live.hint", { days: site.window_days })), pause), arrivals, nobody, said),
     h(
@@ -58,7 +60,16 @@ export async function livePage({ signal }) {
       h("section.card", h("h2", t("live.waiting")), waiting, summary),
       h("section.card", h("h2", t("live.cameras")), cameras, noCamera),
     ),
-  );
+  )];
+}
+
+function alarm({ entry, sighting, camera, start }) {
+  return h("li", h(
+    "a.alarm",
+    { href: "#/alerts" },
+    h("div.strip", entryPhoto(entry, entry.photos[0]), crop(sighting, "", "eager")),
+    h("span", h("strong.clipped", entry.name), h("small.clipped", entry.watchlist), h("small.clipped", `${camera} · ${clock(start)}`)),
+  ));
 }
 
 function arrival(seen) {

@@ -1,11 +1,11 @@
 import { get, may, query } from "../api.js";
 import { fill, h } from "../dom.js";
-import { cameraFilter, crop, empty, filter, heading, markUntil, personId, personLink, rule, state, table } from "../parts.js";
+import { cameraFilter, crop, empty, filter, heading, markUntil, pager, personId, personLink, rule, state, table } from "../parts.js";
 import { socket } from "../socket.js";
 import { fullMoment, moment, number, t } from "../words.js";
 
 const PAGE = "#/people", LENGTH = 25, CAMERAS_NAMED = 3;
-const LISTS = ["flagged", "unreviewed", "confirmed", "dismissed", "staff", "poster", "everyone"];
+const LISTS = ["flagged", "unreviewed", "confirmed", "dismissed", "staff", "poster", "exempt", "everyone"];
 
 export async function peoplePage({ values, signal, reload }) {
   const show = LISTS.includes(values.show) ? values.show : LISTS[0];
@@ -39,7 +39,7 @@ export async function peoplePage({ values, signal, reload }) {
       may("officer") && found.people.length > 0 && h("a.button", { href: `/api/people.csv${query(selection)}`, download: true }, t("people.export")),
     ),
     found.people.length
-      ? [list(found.people, offset), pager(found, selection, page)]
+      ? [list(found.people, offset), pager(PAGE, selection, page, LENGTH, found.people.length, found.total, found.more)]
       : isFiltered || page > 1
         ? empty(t("people.noMatch"), t("people.noMatchAdvice"), unfiltered)
         : empty(t(`people.none.${show}`), t(`people.noneAdvice.${show}`)),
@@ -61,17 +61,4 @@ function list(people, offset) {
       h("td.names", own.cameras.slice(0, CAMERAS_NAMED).join(", "), others > 0 && h("span.quiet", ` +${others}`)),
     );
   }));
-}
-
-function pager(found, selection, page) {
-  const range = { first: (page - 1) * LENGTH + 1, last: (page - 1) * LENGTH + found.people.length, total: found.total };
-  const step = (name, to, isOpen) => isOpen && h("a.button", { id: name, href: PAGE + query({ ...selection, page: to }) }, t(name));
-  return h(
-    "nav.toolbar.pager",
-    { "aria-label": t("pages") },
-    h("span.quiet", t(found.total === null ? "people.range" : "people.rangeOf", range)),
-    h("span.spacer"),
-    step("previous", page - 1, page > 1),
-    step("next", page + 1, found.more),
-  );
 }

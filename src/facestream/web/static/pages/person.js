@@ -5,6 +5,7 @@ import { loading, markUntil, personId, personLink, state } from "../parts.js";
 import { socket } from "../socket.js";
 import { fullMoment, month, score, t, weekDay } from "../words.js";
 import * as correct from "./corrections.js";
+import { enrolPerson } from "./enrolment.js";
 import { matchCard } from "./matches.js";
 import { sources, visitFigure } from "./visit.js";
 
@@ -55,13 +56,14 @@ function differs(event, record) {
 function actions(record, reload) {
   const button = (name, kind, act) => h("button", { id: name, class: kind, onclick: () => act(record, reload) }, t(`act.${name}`));
   const isConfirmed = record.mark?.kind === "confirmed";
-  const isOpen = record.meets_rule && !isConfirmed;
+  const canBeFlagged = record.meets_rule && record.mark?.kind !== "exempt";
   return h(
     "div.buttons",
-    isOpen && button("confirm", !record.mark && "primary", correct.confirm),
+    canBeFlagged && !isConfirmed && button("confirm", !record.mark && "primary", correct.confirm),
     isConfirmed && button("hold", null, correct.confirm),
-    record.meets_rule && record.mark?.kind !== "dismissed" && button("dismiss", null, correct.dismiss),
+    canBeFlagged && record.mark?.kind !== "dismissed" && button("dismiss", null, correct.dismiss),
     button("exempt", null, correct.exempt),
+    button("enrol", null, enrolPerson),
     h("a.button", { href: `${personLink(record.person)}/record` }, t("act.print")),
     button("erase", "risky", correct.erase),
   );
@@ -77,7 +79,7 @@ export function markText(mark) {
 
 function markCard(record, reload) {
   const clear = h("button", { onclick: () => correct.clearMark(record, reload) }, t("act.clear"));
-  return h("section.card.mark", h("div", markText(record.mark)), may("officer") && clear);
+  return h("section.card.mark", h("div", markText(record.mark)), may("officer") && record.mark.kind !== "exempt" && clear);
 }
 
 function gallery(record, reload) {

@@ -1,0 +1,189 @@
+"""`facestream watchlist`."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from facestream.cli.options import Config, Data, Format, FormatOption, Models, Yes
+from facestream.cli.progress import ProgressDisplay
+from facestream.cli.terminal import ask, say, show, show_table
+from facestream.identity.alerts import AlertStatus
+from facestream.identity.watchlists import ListKind, folded
+from facestream.operations import phrases
+from facestream.operations.enrolment import EnrolmentResult
+from facestream.site import Site
+from facestream.sources.dates import DateOrder
+
+watchlist = typer.Typer(help="Manage lists of named people, and their alerts.", no_args_is_help=True)
+
+List = Annotated[str, typer.Argument(metavar="LIST")]
+Entry = Annotated[str, typer.Argument(metavar="NAME|ID")]
+Alert = Annotated[str, typer.Argument(metavar="ALERT")]
+Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why they are listed.")]
+Expires = Annotated[str | None, typer.Option(metavar="DATE", help="Their last day on the list; at first, in a year.")]
+Exempt = Annotated[bool, typer.Option("--exempt", help="A new list is of people who are never flagged.")]
+
+
+@watchlist.command()
+def add(
+    name_of_list: List,
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    photos: Annotated[list[Path] | None, typer.Argument(metavar="PHOTO...", readable=False)] = None,
+    person: Annotated[str | None, typer.Option(metavar="ID", help="Enrol a person already seen.")] = None,
+    reason: Reason = None,
+    expires: Expires = None,
+    exempt: Exempt = False,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Put someone on a list, or add photos of them. A list that does not exist is made."""
+    with Site(data, models=models, config=config) as site:
+        result = site.watchlists.add(
+            name_of_list, name, photos or (), person=person, reason=reason, expires=expires, exempt=exempt
+        )
+        _tell(site, name_of_list, result)
+
+
+@watchlist.command("import")
+def import_(
+    name_of_list: List,
+    source: Annotated[Path, typer.Argument(metavar="FOLDER|SHEET", readable=False)],
+    reason: Reason = None,
+    expires: Expires = None,
+    exempt: Exempt = False,
+    encoding: Annotated[str, typer.Option(metavar="NAME", help="Of a CSV file, such as gb18030.")] = "utf-8",
+    dates: Annotated[DateOrder | None, typer.Option(help="Whether 01/02/2027 has the day or the month first.")] = None,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Enrol from a folder for each person, or from a CSV or xlsx sheet with columns name, photo, reason, expires."""
+    with Site(data, models=models, config=config) as site:
+        with (bar := ProgressDisplay()).shown():
+            terms: dict[str, Any] = {"reason": reason, "expires": expires, "exempt": exempt, "dates": dates}
+            result = site.watchlists.add_all(name_of_list, source, encoding=encoding, progress=bar, **terms)
+        _tell(site, name_of_list, result)
+
+
+@watchlist.command("list")
+def list_(
+    name_of_list: Annotated[str | None, typer.Argument(metavar="LIST")] = None,
+    form: FormatOption = Format.TABLE,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Show the lists, or the entries of one."""
+    with Site(data, models=models, config=config, create=False) as site:
+        if name_of_list is None:
+            lists = site.watchlists.all()
+            rows = ((own.name, own.kind, own.entries, f"{own.threshold:.2f}") for own in lists)
+            _list(form, lists, ("List", "Kind", "Entries", "Threshold"), rows, "There is no list.")
+            return
+        entries = site.watchlists.entries(name_of_list)
+    headings = ("Id", "Name", "Photos", "Expires", "Added by", "Reason")
+    lines = ((e.id, e.name, len(e.photos), e.expires.date(), e.added_by, e.reason) for e in entries)
+    _list(form, entries, headings, lines, "The list has no entry.")
+
+
+@watchlist.command()
+def change(
+    name_of_list: List,
+    entry: Entry,
+    reason: Reason = None,
+    expires: Expires = None,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Change an entry's reason or expiry."""
+    with Site(data, models=models, config=config, create=False) as site:
+        changed = site.watchlists.change(name_of_list, entry, reason=reason, expires=expires)
+    show(f"{changed.name} is on {changed.watchlist} until {changed.expires.date()}. {changed.reason}".strip())
+
+
+@watchlist.command()
+def remove(name_of_list: List, entry: Entry, data: Data = None, models: Models = None, config: Config = None) -> None:
+    """Take someone off a list, with their photos and alerts."""
+    with Site(data, models=models, config=config, create=False) as site:
+        removed = site.watchlists.remove(name_of_list, entry)
+    show(f"Removed {removed.name} from {removed.watchlist}.")
+
+
+@watchlist.command()
+def delete(
+    name_of_list: List, yes: Yes = False, data: Data = None, models: Models = None, config: Config = None
+) -> None:
+    """Delete a whole list, with its photos and alerts."""
+    with Site(data, models=models, config=config, create=False) as site:
+        if not yes:
+            ask(f"Delete the list {name_of_list} and all its entries, for good?", "deleted")
+        show(f"Deleted {name_of_list}: {phrases.counted(site.watchlists.delete(name_of_list), 'entry', 'entries')}.")
+
+
+@watchlist.command()
+def alerts(
+    status: Annotated[AlertStatus, typer.Option(case_sensitive=False)] = AlertStatus.OPEN,
+    form: FormatOption = Format.TABLE,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Show the alerts, the newest first. The console shows their pictures."""
+    with Site(data, models=models, config=config, create=False) as site:
+        found = site.watchlists.alerts(status)
+    headings = ("Alert", "Seen", "Camera", "Name", "List", "Score", "Person")
+    rows = (
+        (a.id, phrases.moment(a.start), a.camera, a.entry.name, a.entry.watchlist, f"{a.score:.2f}", a.person)
+        for a in found
+    )
+    _list(form, found, headings, rows, f"No alert is {status}.")
+
+
+@watchlist.command()
+def review(
+    alert: Alert,
+    status: Annotated[AlertStatus, typer.Argument(case_sensitive=False)],
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Say that an alert is confirmed or dismissed."""
+    with Site(data, models=models, config=config, create=False) as site:
+        show(f"The alert for {site.watchlists.review(alert, status).entry.name} is {status}.")
+
+
+def _list(form: Format, records: list[Any], headings: tuple[str, ...], rows: Iterable[Any], empty: str) -> None:
+    if form is Format.JSON:
+        print(json.dumps(list(map(asdict, records)), indent=1, default=lambda when: when.isoformat()))
+    elif records:
+        show_table(headings, rows)
+    else:
+        say(empty)
+
+
+def _tell(site: Site, name: str, result: EnrolmentResult) -> None:
+    if result.ignored_columns:
+        say(f"These columns were not read: {', '.join(result.ignored_columns)}.")
+    for own in result.enrolled:
+        for other in own.duplicates:
+            twin = f"{other.name} ({other.id}) on {other.watchlist}"
+            say(f"{own.name} ({own.id}) is a likely duplicate of {twin}: they score {other.score:.2f}.", "yellow")
+        if own.is_new and own.namesakes:
+            say(f"{own.name} ({own.id}) does not look like the entry of that name, and is a new one.", "yellow")
+    for refusal in result.refused:
+        say(f"facestream: refused {refusal.source}: {refusal.cause}", "red")
+    (listed,) = (own for own in site.watchlists.all() if folded(name) in (folded(own.name), own.id))
+    new, photos = sum(own.is_new for own in result.enrolled), sum(own.photos_added for own in result.enrolled)
+    purpose = "who are never flagged" if listed.kind is ListKind.EXEMPT else "who raise alerts"
+    show(
+        f"Added {phrases.counted(new, 'entry', 'entries')} and {phrases.counted(photos, 'photo')}. "
+        f"{listed.name}, a list of people {purpose}, now has {listed.entries:,}."
+    )
+    if result.refused:
+        raise typer.Exit(1)

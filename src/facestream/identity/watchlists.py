@@ -1,0 +1,125 @@
+"""Watchlists and their entries, as the store keeps them. Names, reasons, features and crops stay out of the journal."""
+
+import base64
+import unicodedata
+from collections.abc import Collection, Iterator
+from enum import StrEnum
+
+import numpy as np
+from pydantic import BaseModel
+
+from facestream.identity.batch import Batch
+from facestream.records import Floats, PersonId, SightingId
+from facestream.store.contract import Store
+from facestream.times import Time
+
+WATCHLIST, ENTRY, BY_NAME, BY_EXPIRY = "watchlist", "entry", "entry by name", "entry by expiry"
+FEATURES, CROP, ORIGIN = "entry features", "entry crop", "entry origin"
+_READ_AT_ONCE = 10_000
+
+
+class ListKind(StrEnum):
+    WATCH = "watch"
+    EXEMPT = "exempt"
+
+
+class Watchlist(BaseModel, frozen=True):
+    id: str
+    name: str
+    kind: ListKind
+    entries: int = 0
+
+
+class ListEntry(BaseModel, frozen=True):
+    id: str
+    watchlist: str
+    name: str
+    reason: str
+    by: str
+    at: Time
+    expires: Time
+    photos: list[str] = []
+
+    @property
+    def name_key(self) -> str:
+        return f"{self.watchlist}/{folded(self.name)}\t{self.id}"
+
+    @property
+    def features_key(self) -> str:
+        return f"{self.watchlist}/{self.id}"
+
+    @property
+    def expiry_key(self) -> str:
+        return f"{self.expires:020}/{self.id}"
+
+
+class Origin(BaseModel, frozen=True):
+    """The person whose sightings an entry was made from. Erasing them removes it."""
+
+    person: PersonId
+    sightings: list[SightingId]
+
+
+class Enrolment(BaseModel, frozen=True):
+    """A new entry, or what is to be added to one."""
+
+    entry: ListEntry
+    is_new: bool
+    features: dict[str, str] = {}
+    crops: dict[str, str] = {}
+    """Both by photo, in base64."""
+    origins: list[Origin] = []
+
+
+def folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def all_watchlists(store: Store) -> list[Watchlist]:
+    return sorted(map(Watchlist.model_validate, store.documents(WATCHLIST).values()), key=lambda own: folded(own.name))
+
+
+def entry_of(source: Store | Batch, entry: str) -> ListEntry | None:
+    """It may have expired since the last sweep."""
+    body = source.document(ENTRY, entry)
+    return ListEntry.model_validate(body) if body else None
+
+
+def entries_at(store: Store, ids: Collection[str], now: Time) -> dict[str, ListEntry]:
+    found = map(ListEntry.model_validate, store.documents_at(ENTRY, ids).values())
+    return {entry.id: entry for entry in found if entry.expires > now}
+
+
+def entry_ids(
+    store: Store, watchlist: str, name_prefix: str = "", after: str = "", limit: int | None = None
+) -> dict[str, str]:
+    """In the order of names, each under its place in that order."""
+    return store.documents(BY_NAME, f"{watchlist}/{name_prefix}", after=after, limit=limit)
+
+
+def due_expiries(store: Store, now: Time, limit: int) -> list[str]:
+    """Keys of BY_EXPIRY. One whose entry has since been given another date is simply dropped."""
+    first = list(store.documents(BY_EXPIRY, limit=1))
+    keys = store.documents(BY_EXPIRY, limit=limit) if first and int(first[0].partition("/")[0]) <= now else ()
+    return [key for key in keys if int(key.partition("/")[0]) <= now]
+
+
+def entry_crop(store: Store, entry: str, photo: str) -> bytes | None:
+    saved = store.document(CROP, f"{entry}/{photo}")
+    return base64.b64decode(saved) if saved else None
+
+
+def encoded(feature: Floats) -> str:
+    return base64.b64encode(feature.astype("<f4").tobytes()).decode()
+
+
+def decoded(features: Collection[str]) -> Floats:
+    return np.frombuffer(b"".join(map(base64.b64decode, features)), "<f4").reshape(len(features), -1)
+
+
+def saved_features(store: Store, watchlist: str) -> Iterator[dict[str, tuple[Time, dict[str, str]]]]:
+    """Each entry's expiry and its features by photo, some thousands at a time."""
+    after = ""
+    while page := store.documents(FEATURES, f"{watchlist}/", after=after, limit=_READ_AT_ONCE):
+        yield {key.partition("/")[2]: body for key, body in page.items()}
+        after = next(reversed(page))

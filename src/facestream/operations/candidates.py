@@ -1,0 +1,136 @@
+"""Who is to be enrolled, from a folder a person or from a spreadsheet, on disk or uploaded."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from facestream.errors import UnreadableError, UsageError
+from facestream.sources.dates import DateOrder
+from facestream.sources.discovery import find_files, is_media, printable
+from facestream.sources.photos import Photo, Upload
+from facestream.sources.sheets import SUFFIXES, Sheet, read_sheet
+
+_Files = Mapping[PurePosixPath, Photo]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    photos: Sequence[Photo] = ()
+    reason: str | None = None
+    expires: date | str | None = None
+    person: str | None = None
+    """Someone already seen, whose best sightings stand for photos."""
+    row: str | None = None
+
+
+@dataclass(frozen=True)
+class Refusal:
+    source: str
+    """A photo, or a spreadsheet's row."""
+    cause: str
+    code: str | None = None
+
+
+@dataclass
+class Candidates:
+    people: list[Candidate]
+    refused: list[Refusal] = field(default_factory=list)
+    ignored_columns: list[str] = field(default_factory=list)
+
+
+def candidates_at(path: Path, encoding: str, dates: DateOrder | None) -> Candidates:
+    if path.is_dir():
+        found = find_files([path])
+        people = _by_folder(_relative(path, found.files))
+        return Candidates(people, [Refusal(printable(own), cause) for own, cause in found.problems])
+    if path.suffix.lower() not in SUFFIXES:
+        raise UsageError(f"{printable(path)} is neither a folder nor a CSV or xlsx file")
+    try:
+        sheet = read_sheet(path.read_bytes(), printable(path), encoding, dates)
+    except OSError as error:
+        raise UnreadableError(f"{printable(path)}: {error.strerror}") from None
+
+    def at_once(cell: str) -> Photo | None:
+        return own if "\0" not in cell and (own := path.parent / cell).is_file() else None
+
+    return _by_row(sheet, at_once, lambda: _relative(path.parent, find_files([path.parent]).files))
+
+
+def candidates_among(uploads: Sequence[Upload], encoding: str, dates: DateOrder | None) -> Candidates:
+    """Their names are paths within the folder that was chosen. A spreadsheet can name nothing but these."""
+    files = {PurePosixPath(upload.name.replace("\\", "/")): upload for upload in uploads}
+    files = {path: upload for path, upload in files.items() if not any(p.startswith((".", "~$")) for p in path.parts)}
+    photos = {path: upload for path, upload in files.items() if is_media(path)}
+    match [path for path in files if path.suffix.lower() in SUFFIXES and path.suffix.lower() != ".txt"]:
+        case []:
+            return Candidates(_by_folder(photos))
+        case [path]:
+            sheet = read_sheet(files[path].content, path.name, encoding, dates)
+            beside = {own.relative_to(path.parent): p for own, p in photos.items() if own.is_relative_to(path.parent)}
+            return _by_row(sheet, lambda _: None, lambda: beside)
+    raise UsageError("there are several spreadsheets; send one at a time", "several_sheets")
+
+
+def _relative(folder: Path, files: Sequence[Path]) -> _Files:
+    top = Path(os.path.abspath(folder))  # noqa: PTH100 (as find_files does)
+    return {PurePosixPath(printable(file.relative_to(top))): file for file in files}
+
+
+def _by_folder(files: _Files) -> list[Candidate]:
+    """A photo that lies in no person's folder is named by its file."""
+    people: dict[str, list[Photo]] = defaultdict(list)
+    for path, photo in files.items():
+        people[path.parts[0] if len(path.parts) > 1 else path.stem].append(photo)
+    return [Candidate(name, photos) for name, photos in people.items()]
+
+
+def _by_row(sheet: Sheet, at_once: Callable[[str], Photo | None], files: Callable[[], _Files]) -> Candidates:
+    @cache
+    def by_tail() -> tuple[dict[tuple[str, ...], list[Photo]], dict[str, list[Photo]]]:
+        paths, names = defaultdict(list), defaultdict(list)
+        for path, photo in files().items():
+            paths[_parts(str(path))].append(photo)
+            names[_parts(path.name)[0]].append(photo)
+        return paths, names
+
+    def find(cell: str) -> list[Photo]:
+        """As Windows would, and also where the sheet was made beside another copy of the photos."""
+        if photo := at_once(cell):
+            return [photo]
+        (paths, names), parts = by_tail(), _parts(cell)
+        tails = (paths[parts[first:]] for first in range(len(parts)) if parts[first:] in paths)
+        return next(tails, names.get(parts[0], []) if len(parts) == 1 else [])
+
+    found = {cell: find(cell) for row in sheet.rows for cell in row.photos}
+    spellings: dict[Photo, set[tuple[str, ...]]] = defaultdict(set)
+    for cell, photos in found.items():
+        if len(photos) == 1:
+            spellings[photos[0]].add(_parts(cell)[-2:])
+    result = Candidates([], ignored_columns=sheet.ignored)
+    for row in sheet.rows:
+        where = f"row {row.number}" + (f" ({row.name})" if row.name else "")
+        if fault := row.fault or ("it names no photo" if not row.photos else None):
+            result.refused.append(Refusal(where, fault))
+            continue
+        photos = []
+        for cell in row.photos:
+            if not found[cell]:
+                result.refused.append(Refusal(where, f"there is no photo {cell} beside the sheet", "missing_photo"))
+            elif len(found[cell]) > 1 or (not at_once(cell) and len(spellings[found[cell][0]]) > 1):
+                result.refused.append(Refusal(where, f"it is unclear which file {cell} is", "missing_photo"))
+            else:
+                photos += found[cell]
+        if photos:
+            result.people.append(Candidate(row.name, photos, row.reason or None, row.expires, row=where))
+    return result
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    return tuple(part for part in re.split(r"[/\\]", unicodedata.normalize("NFC", path).casefold()) if part.strip("."))

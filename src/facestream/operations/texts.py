@@ -1,0 +1,52 @@
+"""Checking what users type, and keeping it text in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from enum import StrEnum
+from typing import TypeVar
+
+from facestream.errors import UsageError
+
+Choice = TypeVar("Choice", bound=StrEnum)
+
+# Where a spreadsheet would see a formula begin, also one that splits cells at semicolons or tabs.
+_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
+
+
+def paragraph(given: str, noun: str, longest: int) -> str:
+    if len(text := given.encode(errors="replace").decode().strip()) > longest:
+        raise UsageError(f"{noun} is at most {longest:,} characters long, not {len(text):,}", "too_long")
+    return text
+
+
+def one_line(given: str, noun: str, longest: int) -> str:
+    text = " ".join(paragraph(given, noun, longest).split())
+    if not text or re.search("[\x00-\x1f\x7f]", text):
+        raise UsageError(f"{noun} cannot be empty, or hold a control character", "no_name")
+    return text
+
+
+def choice(kind: type[Choice], given: str, noun: str) -> Choice:
+    if given not in list(kind):
+        raise UsageError(f"{noun} is one of {', '.join(kind)}, not {given!r}")
+    return kind(given)
+
+
+def as_csv(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> bytes:
+    """The byte order mark makes Excel read it as UTF-8."""
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(headings)
+    writer.writerows(map(_cell, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="seconds")
+    if isinstance(value, bool):
+        return str(value).lower()
+    text = " | ".join(value) if isinstance(value, list) else value
+    return _FORMULA.sub(r"\1'", text) if isinstance(text, str) else text

@@ -1,0 +1,41 @@
+"""Whether a document's portrait and a live picture show the same person. Nothing is stored, or logged."""
+
+from dataclasses import dataclass
+
+from facestream.errors import UsageError
+from facestream.identity.fits import space_of
+from facestream.identity.thresholds import pair_rate_at, threshold
+from facestream.local.worker import document_portrait_of, main_face_of, named
+from facestream.operations.context import Context
+from facestream.sources.photos import Photo
+
+DEFAULT_RATE, LOWEST_RATE, HIGHEST_RATE = 1e-4, 1e-9, 0.1
+NO_LIVENESS = "This does not test whether the live picture shows a live person: a photo, a screen or a mask can pass."
+
+
+@dataclass(frozen=True)
+class Verification:
+    match: bool
+    score: float
+    threshold: float
+    false_match_rate: float
+    """Of pairs of different people, at that threshold. The pack's floor can make it lower than was asked for."""
+    live_faces: int
+    document_crop: bytes
+    live_crop: bytes
+
+
+def verify_photos(context: Context, document: Photo, live: Photo, false_match_rate: float) -> Verification:
+    if not LOWEST_RATE <= false_match_rate <= HIGHEST_RATE:
+        raise UsageError(f"the false-match rate lies from {LOWEST_RATE:g} to {HIGHEST_RATE}, not {false_match_rate}")
+    fit = context.fit
+    with named(document):
+        portrait = context.in_worker(document_portrait_of, context.recipe, document)
+    face, faces = context.in_worker(main_face_of, context.recipe, live)
+    with named(live):
+        face.require_good()
+    space = space_of(context.store, fit.space)
+    score = float(space.vectors(portrait.feature) @ space.vectors(face.feature))
+    needed = threshold(fit.calibration, 1, false_match_rate, 1)
+    rate = float(f"{pair_rate_at(fit.calibration, needed):.2g}")
+    return Verification(score >= needed, score, needed, rate, faces, portrait.crop, face.crop)

@@ -1,0 +1,32 @@
+"""Choosing the face in a photo that is meant to show one person."""
+
+import numpy as np
+
+from facestream.errors import UnreadableError
+from facestream.records import Face, Flaw, Image
+from facestream.vision.observer import Observer
+
+# Of the main face's size. Any poor face smaller than this is in the background.
+_RIVAL = 0.75
+
+
+def only_face(observer: Observer, photo: Image) -> Face:
+    """For enrolment, where a guess at who is meant could put a bystander on a list."""
+    faces = sorted(observer.faces_in(photo), key=_size, reverse=True)
+    main, *others = [face for face in faces if face.flaw is not Flaw.CUT_OFF] or faces
+    if rivals := [face for face in others if not face.flaw or _size(face) >= _RIVAL * _size(main)]:
+        raise UnreadableError(f"it shows {1 + len(rivals)} faces; crop it to one", "several_faces")
+    if _size(faces[0]) * _RIVAL > _size(main):
+        main = faces[0]
+    return main.require_good()
+
+
+def document_portrait(observer: Observer, photo: Image) -> Face:
+    """The largest face, since a card's ghost image is small, whichever way up the card lies."""
+    turns = [np.ascontiguousarray(np.rot90(photo, turn)) for turn in range(4)]
+    upright = max(turns, key=observer.surest_face)
+    return max(observer.faces_in(upright), key=_size).require_good()
+
+
+def _size(face: Face) -> float:
+    return float((face.box.width * face.box.height) ** 0.5)

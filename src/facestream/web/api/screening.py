@@ -1,0 +1,132 @@
+"""Screening a video, and comparing a face with a document."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
+from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
+
+from facestream.errors import RefusedError, ServiceError
+from facestream.operations.screening_reports import ScreeningFormat, data_address, render_screening
+from facestream.operations.verification import DEFAULT_RATE, NO_LIVENESS, verify_photos
+from facestream.operations.watchlists import find_list
+from facestream.web.api.access import Officer, Served, uploaded
+from facestream.web.failures import MOST_UPLOADED, Failure
+from facestream.web.screenings import MOST_VIDEO_BYTES, Job
+
+router = APIRouter(prefix="/api", tags=["screening"])
+
+_VIDEO: dict[str, Any] = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
+_MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "vtt": "text/vtt", "html": "text/html"}
+
+
+class Appearance(BaseModel):
+    entry: str
+    name: str
+    start: float
+    end: float
+    score: float
+    thumbnail: str
+    enrolled: str
+    """Both are data: addresses."""
+
+
+class ScreeningState(BaseModel):
+    id: str
+    name: str
+    finished: bool
+    share_done: float
+    failure: Failure | None = None
+    seconds: float = 0
+    damaged: bool = False
+    appearances: list[Appearance] = []
+
+    @staticmethod
+    def of(job: Job) -> "ScreeningState":
+        state = ScreeningState(id=job.id, name=job.name, finished=job.finished is not None, share_done=job.share_done)
+        if state.finished and job.result:
+            (file,) = job.result.files
+            state.seconds, state.damaged = file.seconds, file.damaged
+            state.failure = Failure(detail=file.error, code="not_a_video") if file.error else None
+            state.appearances = [
+                Appearance(**vars(own) | {name: data_address(getattr(own, name)) for name in ("thumbnail", "enrolled")})
+                for own in file.appearances
+            ]
+        elif state.finished:
+            state.failure = Failure(
+                detail=str(job.failure or "it failed"), code=job.failure.code if job.failure else None
+            )
+        return state
+
+
+class Verified(BaseModel):
+    match: bool
+    score: float
+    threshold: float
+    false_match_rate: float
+    live_faces: int
+    document_crop: str
+    live_crop: str
+    caution: str = NO_LIVENESS
+
+
+@router.post("/screenings", status_code=202, max_body_size=MOST_VIDEO_BYTES, openapi_extra=_VIDEO)
+async def start_screening(
+    service: Served,
+    caller: Officer,
+    request: Request,
+    watchlist: str,
+    name: Annotated[str, Query(max_length=255, description="To show for the video.")] = "video",
+) -> ScreeningState:
+    """The body is the video. Ask for the state until it has finished."""
+
+    def find() -> str:
+        with service.contexts.reading() as context:
+            return find_list(context, watchlist).id
+
+    job = service.screenings.open(caller.actor, await run_in_threadpool(find), name)
+    try:
+        async for piece in request.stream():
+            await run_in_threadpool(job.video.write, piece)
+    except BaseException as error:
+        service.screenings.drop(job)
+        if isinstance(error, OSError):
+            raise ServiceError(f"the server cannot hold the video: {error.strerror}") from None
+        raise
+    service.screenings.start(job)
+    return ScreeningState.of(job)
+
+
+@router.get("/screenings/{screening}")
+def get_screening(service: Served, caller: Officer, screening: str) -> ScreeningState:
+    return ScreeningState.of(service.screenings.find(screening, caller.account.name))
+
+
+@router.get("/screenings/{screening}/report", response_class=Response)
+def download_screening(service: Served, caller: Officer, screening: str, format: ScreeningFormat) -> Response:
+    if (result := service.screenings.find(screening, caller.account.name).result) is None:
+        raise RefusedError("that screening has no result")
+    saved_as = {"Content-Disposition": f'attachment; filename="screening.{format}"'}
+    return Response(render_screening(result, format), headers=saved_as, media_type=_MEDIA_TYPES[format])
+
+
+@router.delete("/screenings/{screening}", status_code=204)
+def drop_screening(service: Served, caller: Officer, screening: str) -> None:
+    """Stop it, or forget its result."""
+    service.screenings.drop(service.screenings.find(screening, caller.account.name))
+
+
+@router.post("/verify", max_body_size=MOST_UPLOADED)
+def verify(
+    service: Served,
+    caller: Officer,
+    document: UploadFile,
+    live: UploadFile,
+    false_match_rate: Annotated[float, Form()] = DEFAULT_RATE,
+) -> Verified:
+    """Whether both show the same person. It stores nothing, and does not test that the person is live."""
+    with service.contexts.searching(caller.actor) as context:
+        result = verify_photos(context, uploaded(document), uploaded(live), false_match_rate)
+    return Verified(
+        **vars(result) | {name: data_address(getattr(result, name)) for name in ("document_crop", "live_crop")}
+    )

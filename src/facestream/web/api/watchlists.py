@@ -1,0 +1,158 @@
+"""Watchlists and alerts."""
+
+from datetime import date
+from typing import Annotated
+
+from fastapi import APIRouter, File, Form, Query, Response, UploadFile
+from pydantic import BaseModel
+
+from facestream.errors import NotFoundError, UsageError
+from facestream.identity.alerts import AlertStatus
+from facestream.identity.watchlists import ListKind
+from facestream.operations import watchlists
+from facestream.operations.alerts import AlertPage, AlertRecord, page_of_alerts, review_alert
+from facestream.operations.audit import audit_list
+from facestream.operations.candidates import Candidate, Candidates, candidates_among
+from facestream.operations.enrolment import EnrolmentResult, enrol, with_defaults
+from facestream.operations.plan import Progress
+from facestream.operations.watchlists import EntryPage, EntryRecord, ListRecord
+from facestream.sources.dates import DateOrder
+from facestream.web.api.access import Officer, Served, Viewer, uploaded
+from facestream.web.failures import MOST_UPLOADED
+from facestream.web.guard import Caller
+from facestream.web.service import Service
+
+router = APIRouter(prefix="/api", tags=["watchlists"])
+
+Text = Annotated[str | None, Form()]
+Expiry = Annotated[date | None, Form(description="The last day on the list. For a new entry, else in a year.")]
+
+
+class NewList(BaseModel, extra="forbid"):
+    name: str
+    kind: ListKind = ListKind.WATCH
+
+
+class Terms(BaseModel, extra="forbid"):
+    reason: str | None = None
+    expires: date | None = None
+
+
+class Verdict(BaseModel, extra="forbid"):
+    status: AlertStatus
+
+
+@router.get("/watchlists")
+def list_watchlists(service: Served, _: Officer) -> list[ListRecord]:
+    """Elsewhere, a list is given by its id or its name."""
+    with service.contexts.reading() as context:
+        return watchlists.list_watchlists(context)
+
+
+@router.post("/watchlists", status_code=201)
+def create_watchlist(service: Served, caller: Officer, body: NewList) -> ListRecord:
+    with service.contexts.correcting(caller.actor) as context:
+        return watchlists.describe_list(context, watchlists.create_list(context, body.name, body.kind))
+
+
+@router.delete("/watchlists/{watchlist}", status_code=204)
+def delete_watchlist(service: Served, caller: Officer, watchlist: str) -> None:
+    with service.contexts.correcting(caller.actor) as context:
+        watchlists.delete_list(context, watchlist)
+
+
+@router.get("/watchlists/{watchlist}/entries")
+def list_entries(
+    service: Served,
+    caller: Officer,
+    watchlist: str,
+    name: Annotated[str, Query(description="Only names that begin so.")] = "",
+    after: Annotated[str, Query(description="The `next` of the page before.")] = "",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 25,
+) -> EntryPage:
+    with service.contexts.reading(caller.actor) as context:
+        return watchlists.page_of_entries(context, watchlist, name, after, limit)
+
+
+@router.post("/watchlists/{watchlist}/entries", max_body_size=MOST_UPLOADED)
+def add_entry(
+    service: Served,
+    caller: Officer,
+    watchlist: str,
+    name: Annotated[str, Form()],
+    photos: Annotated[list[UploadFile] | None, File()] = None,
+    person: Annotated[str | None, Form(description="Someone already seen, in place of photos.")] = None,
+    reason: Text = None,
+    expires: Expiry = None,
+) -> EnrolmentResult:
+    """Photos that will not do are listed in `refused`; the answer is 200 even if that is all of them."""
+    if not photos and not person:
+        raise UsageError("give at least one photo, or the id of a person already seen")
+    candidate = Candidate(name, list(map(uploaded, photos or ())), person=person)
+    return _enrol(service, caller, watchlist, Candidates([candidate]), reason, expires)
+
+
+@router.post("/watchlists/{watchlist}/import", max_body_size=MOST_UPLOADED)
+def import_entries(
+    service: Served,
+    caller: Officer,
+    watchlist: str,
+    files: list[UploadFile],
+    reason: Text = None,
+    expires: Expiry = None,
+    encoding: Annotated[str, Form()] = "utf-8",
+    dates: Annotated[DateOrder | None, Form()] = None,
+) -> EnrolmentResult:
+    """A spreadsheet with its photos; or photos whose file names are PERSON/PHOTO, or the person's name."""
+    candidates = candidates_among(list(map(uploaded, files)), encoding, dates)
+    return _enrol(service, caller, watchlist, candidates, reason, expires)
+
+
+@router.patch("/watchlists/{watchlist}/entries/{entry}")
+def change_entry(service: Served, caller: Officer, watchlist: str, entry: str, body: Terms) -> EntryRecord:
+    with service.contexts.correcting(caller.actor) as context:
+        return watchlists.change_entry(context, watchlist, entry, body.reason, body.expires)
+
+
+@router.delete("/watchlists/{watchlist}/entries/{entry}", status_code=204)
+def remove_entry(service: Served, caller: Officer, watchlist: str, entry: str) -> None:
+    with service.contexts.correcting(caller.actor) as context:
+        watchlists.remove_entry(context, watchlist, entry)
+
+
+@router.get(
+    "/entries/{entry}/photos/{photo}", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}}
+)
+def get_entry_photo(service: Served, _: Viewer, entry: str, photo: str) -> Response:
+    with service.contexts.reading() as context:
+        if (crop := watchlists.entry_photo(context, entry, photo)) is None:
+            raise NotFoundError("that entry has expired, or was removed", "no_entry")
+    return Response(crop, media_type="image/jpeg")
+
+
+@router.get("/alerts")
+def list_alerts(
+    service: Served,
+    caller: Viewer,
+    status: AlertStatus = AlertStatus.OPEN,
+    offset: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int, Query(ge=1, le=200)] = 25,
+) -> AlertPage:
+    with service.contexts.reading(caller.actor) as context:
+        page = page_of_alerts(context, status, offset, limit)
+        audit_list(context, "list", [alert.person for alert in page.alerts], f"{status} alerts")
+        return page
+
+
+@router.put("/alerts/{alert}")
+def set_alert_status(service: Served, caller: Officer, alert: str, body: Verdict) -> AlertRecord:
+    with service.contexts.correcting(caller.actor) as context:
+        return review_alert(context, alert, body.status)
+
+
+def _enrol(
+    service: Service, caller: Caller, watchlist: str, candidates: Candidates, reason: str | None, expires: date | None
+) -> EnrolmentResult:
+    with service.contexts.searching(caller.actor) as context:
+        listed = watchlists.find_list(context, watchlist)
+        return enrol(context, listed, with_defaults(context, candidates, reason, expires), Progress())

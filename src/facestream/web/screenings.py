@@ -1,0 +1,89 @@
+"""Screenings of uploaded videos, one at a time. A video goes when it has been screened, and its result soon after."""
+
+import os
+import secrets
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+from facestream.errors import FacestreamError, NotFoundError, ServiceError
+from facestream.operations.audit import Actor
+from facestream.operations.plan import Progress
+from facestream.operations.screening import Screening, screen_files
+from facestream.times import HOUR, Clock, Time
+from facestream.web.contexts import Contexts
+
+MOST_VIDEO_BYTES = 8_000_000_000
+_MOST_UNFINISHED, _KEPT = 3, HOUR
+
+
+@dataclass
+class Job(Progress):
+    owner: Actor
+    watchlist: str
+    name: str
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    # It has no name on disk, so not even a crash leaves it behind.
+    video: IO[bytes] = field(default_factory=TemporaryFile)
+    stopping: threading.Event = field(default_factory=threading.Event)
+    share_done: float = 0
+    finished: Time | None = None
+    result: Screening | None = None
+    failure: FacestreamError | None = None
+
+    def counting(self, seconds_counted: float, seconds: float) -> None:
+        self.share_done = min(seconds_counted / seconds, 1) if seconds else 0
+
+
+class Screenings:
+    def __init__(self, contexts: Contexts, clock: Clock) -> None:
+        self._contexts, self._clock = contexts, clock
+        self._jobs: dict[str, Job] = {}
+        self._thread = ThreadPoolExecutor(1)
+
+    def close(self) -> None:
+        for job in list(self._jobs.values()):
+            self.drop(job)
+        self._thread.shutdown()
+
+    def open(self, owner: Actor, watchlist: str, name: str) -> Job:
+        """Fill its video, and then `start` or `drop` it."""
+        if sum(job.finished is None for job in list(self._jobs.values())) >= _MOST_UNFINISHED:
+            raise ServiceError(f"{_MOST_UNFINISHED} videos are being screened already; try again later", "busy")
+        job = Job(owner, watchlist, name)
+        self._jobs[job.id] = job
+        return job
+
+    def start(self, job: Job) -> None:
+        self._thread.submit(self._screen, job)
+
+    def find(self, id_: str, account: str) -> Job:
+        self.forget_old()
+        if (job := self._jobs.get(id_)) is None or job.owner.name != account:
+            raise NotFoundError("there is no such screening of yours; a result is kept for an hour", "no_screening")
+        return job
+
+    def drop(self, job: Job) -> None:
+        job.stopping.set()
+        self._jobs.pop(job.id, None)
+
+    def forget_old(self) -> None:
+        for job in list(self._jobs.values()):
+            if job.finished is not None and self._clock() - job.finished > _KEPT:
+                self.drop(job)
+
+    def _screen(self, job: Job) -> None:
+        try:
+            with job.video, closing(self._contexts.open_another()) as context:
+                job.video.flush()
+                context.actor, context.stopping = job.owner, job.stopping
+                path = Path(f"/proc/{os.getpid()}/fd/{job.video.fileno()}")
+                job.result = screen_files(context, {path: job.name}, job.watchlist, job)
+        except FacestreamError as error:
+            job.failure = error
+        finally:
+            job.finished = self._clock()

@@ -1,0 +1,67 @@
+import { call, get, may, query } from "../api.js";
+import { fill, h } from "../dom.js";
+import { badge, crop, empty, entryPhoto, heading, pager, personId, personLink, picture, toast } from "../parts.js";
+import { socket } from "../socket.js";
+import { clock, fullDay, fullMoment, score, shortDay, t } from "../words.js";
+
+const PAGE = "#/alerts", LENGTH = 20, STATUSES = ["open", "confirmed", "dismissed"];
+
+export async function alertsPage({ values, signal, reload }) {
+  const status = STATUSES.includes(values.status) ? values.status : STATUSES[0];
+  const page = Math.max(parseInt(values.page) || 1, 1);
+  const found = await get("/api/alerts", { status, offset: (page - 1) * LENGTH, limit: LENGTH });
+  const news = h("span", { role: "status" });
+  socket.addEventListener("events", ({ detail }) => {
+    if (status !== "open" || !detail.events.some(({ type }) => type === "alert")) return;
+    // A card must not slide under a finger that is about to confirm another.
+    if (!found.total) reload();
+    else if (!news.firstChild) fill(news, h("button.danger", { onclick: reload }, t("alerts.new")));
+  }, { signal });
+
+  const tab = (name) => h("a", { id: `tab-${name}`, href: PAGE + query({ status: name }), "aria-current": name === status && "true" }, t(`alerts.${name}`));
+  const more = page * LENGTH < found.total;
+  return [
+    heading(t("nav.alerts"), h("p.quiet", t("alerts.hint")), news),
+    h("nav.tabs", { "aria-label": t("people.lists") }, STATUSES.map(tab)),
+    found.alerts.length
+      ? [h("ul.alerts", found.alerts.map((alert) => card(alert, reload))), pager(PAGE, { status }, page, LENGTH, found.alerts.length, found.total, more)]
+      : empty(t(`alerts.none.${status}`), t("alerts.noneAdvice")),
+  ];
+}
+
+function card(alert, reload) {
+  const { entry } = alert;
+  const set = (status) => call("PUT", `/api/alerts/${alert.id}`, { status });
+
+  async function review(status, button) {
+    button.disabled = true;
+    try {
+      await set(status);
+      const undo = h("button", { onclick: () => set(alert.status).then(reload, (failure) => toast(failure.message)) }, t("act.undo"));
+      toast(t(`alerts.done.${status}`, entry), undo);
+    } catch (failure) {
+      toast(failure.message);
+    }
+    reload();
+  }
+
+  const button = (status, kind) => h("button", { class: kind, onclick: ({ target }) => review(status, target) }, t(`alerts.act.${status}`));
+  return h(
+    "li.card.alert",
+    h(
+      "div.pair",
+      picture(entryPhoto(entry, entry.photos[0]), t("alerts.enrolled")),
+      picture(crop(alert.sighting), `${alert.camera} · ${shortDay(alert.start)} ${clock(alert.start)}`),
+    ),
+    h(
+      "div.facts",
+      h("h2", entry.name, " ", badge("list", entry.watchlist)),
+      entry.reason && h("p.note", entry.reason),
+      h("p", h("strong", t("link.match", { score: score(alert.score), threshold: score(alert.threshold) }))),
+      h("small", t("entry.addedUntil", { by: entry.added_by, day: fullDay(entry.expires) })),
+      h("small", t("person"), " ", h("a", { href: personLink(alert.person) }, personId(alert.person))),
+      alert.status !== "open" && h("small", t(`alerts.by.${alert.status}`, { by: alert.reviewed_by, time: fullMoment(alert.reviewed) })),
+      may("officer") && h("div.buttons", alert.status === "open" ? [button("confirmed", "primary"), button("dismissed")] : button("open")),
+    ),
+  );
+}

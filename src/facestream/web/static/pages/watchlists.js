@@ -1,0 +1,97 @@
+import { call, get, query } from "../api.js";
+import { ask } from "../dialog.js";
+import { h } from "../dom.js";
+import { badge, empty, entryPhoto, field, filter, heading, table, toast } from "../parts.js";
+import { fullDay, number, score, t } from "../words.js";
+import { addEntry, importEntries, listPath, termFields } from "./enrolment.js";
+
+const PAGE = "#/watchlists", PHOTOS_SHOWN = 3;
+
+export async function watchlistsPage(view) {
+  const lists = await get("/api/watchlists");
+  if (view.parts.length) return entriesPage(view, lists.find(({ id }) => id === view.parts[0]));
+  const create = h("button.primary", { onclick: createList }, t("lists.create"));
+  const row = (list) => h(
+    "tr.opens",
+    h("td.names", h("a.who", { href: `${PAGE}/${list.id}` }, h("strong", list.name))),
+    h("td", badge(list.kind, t(`lists.${list.kind}`))),
+    h("td.number", number(list.entries)),
+    h("td.number", score(list.threshold)),
+  );
+  return [
+    heading(t("nav.watchlists"), h("p.quiet", t("lists.hint")), create),
+    lists.length
+      ? table([[t("lists.list")], [t("lists.kind")], [t("lists.entries"), "number"], [t("lists.threshold"), "number"]], lists.map(row))
+      : empty(t("lists.none"), t("lists.noneAdvice")),
+  ];
+}
+
+function createList() {
+  const option = (kind) => h("label.choice", h("input", { type: "radio", name: "kind", value: kind, checked: kind === "watch" }), t(`lists.choose.${kind}`));
+  ask({
+    title: t("lists.create"),
+    body: [field(t("lists.name"), h("input", { name: "name", required: true, autocomplete: "off" })), h("div", option("watch"), option("exempt"))],
+    verb: t("save"),
+    act: (values) => call("POST", "/api/watchlists", values).then(({ id }) => () => (location.hash = `${PAGE}/${id}`)),
+  });
+}
+
+async function entriesPage({ values: { name, after }, reload }, list) {
+  const back = h("a.back", { href: PAGE }, `← ${t("nav.watchlists")}`);
+  if (!list) return [back, empty(t("failed.missing"), t("error.no_list"))];
+  const [found, here] = [await get(`${listPath(list)}/entries`, { name, after }), `${PAGE}/${list.id}`];
+  const path = (entry) => `${listPath(list)}/entries/${entry.id}`;
+
+  const change = (entry) => ask({
+    title: entry.name,
+    body: termFields(entry),
+    verb: t("save"),
+    act: (values) => call("PATCH", path(entry), values).then(() => reload),
+  });
+  const remove = (entry) => ask({
+    title: t("entry.removeTitle", entry),
+    body: h("p", t("entry.removeText")),
+    verb: t("account.remove"),
+    danger: true,
+    act: () => call("DELETE", path(entry)).then(() => reload),
+  });
+  const deleteList = () => ask({
+    title: t("lists.deleteTitle", list),
+    body: h("p", t("lists.deleteText", { n: list.entries })),
+    verb: t("lists.delete"),
+    danger: true,
+    act: () => call("DELETE", listPath(list)).then(() => () => (toast(t("lists.deleted")), location.replace(PAGE))),
+  });
+  const row = (entry) => h(
+    "tr",
+    h("td", h("div.strip.small", entry.photos.slice(0, PHOTOS_SHOWN).map((photo) => entryPhoto(entry, photo)))),
+    h("td.names", h("strong", entry.name), h("small.clipped", { title: entry.reason }, entry.reason)),
+    h("td.time", fullDay(entry.expires)),
+    h("td.names.wide", entry.added_by, h("small", fullDay(entry.added))),
+    h("td.end", h("button.plain", { onclick: () => change(entry) }, t("entry.change")), h("button.plain.risky", { onclick: () => remove(entry) }, t("account.remove"))),
+  );
+  const headings = [[t("entry.photos")], [t("entry.name")], [t("entry.expires")], [t("entry.addedBy"), "wide"], [h("span.unseen", t("actions"))]];
+  return [
+    back,
+    heading(
+      list.name,
+      badge(list.kind, t(`lists.${list.kind}`)),
+      h("p.quiet", t("lists.size", { n: list.entries, threshold: score(list.threshold) })),
+      h(
+        "div.buttons",
+        h("button.primary", { onclick: () => addEntry(list, reload) }, t("entry.add")),
+        h("button", { onclick: () => importEntries(list, reload) }, t("entry.import")),
+        h("button.risky", { onclick: deleteList }, t("lists.delete")),
+      ),
+    ),
+    list.entries > 0 && h("div.toolbar", filter(here, {}, t("entry.find"), h("input", { type: "search", name: "name", value: name, autocomplete: "off" }))),
+    found.entries.length ? table(headings, found.entries.map(row)) : empty(t("entry.none"), t(name ? "entry.noneNamed" : "entry.noneAdvice")),
+    h(
+      "nav.toolbar.pager",
+      { "aria-label": t("pages") },
+      h("span.spacer"),
+      after && h("a.button", { href: here + query({ name }) }, t("people.first")),
+      found.next && h("a.button", { id: "next", href: here + query({ name, after: found.next }) }, t("next")),
+    ),
+  ];
+}
