@@ -25,16 +25,16 @@ def test_only_a_gap_over_ten_seconds_ends_a_visit(bench, back_at, visits):
 
 def test_the_gap_runs_from_the_latest_end_on_any_camera():
     long, short, late = (
-        Presence(0, 60 * SECOND, "a"),
-        Presence(SECOND, 2 * SECOND, "b"),
-        Presence(65 * SECOND, 66 * SECOND, "b"),
+        Presence(0, 60 * SECOND, "a", 0),
+        Presence(SECOND, 2 * SECOND, "b", 0),
+        Presence(65 * SECOND, 66 * SECOND, "b", 0),
     )
     assert len(visits_of([long, short, late], 10 * SECOND)) == 1
 
 
 @given(st.lists(st.tuples(st.integers(0, 200), st.integers(0, 20)), min_size=1), st.randoms())
 def test_order_and_repetition_do_not_change_visits(spans, random):
-    presences = [Presence(start, start + length, "gate") for start, length in spans]
+    presences = [Presence(start, start + length, "gate", 0) for start, length in spans]
     muddled = random.sample(presences * 2, len(presences) * 2)
     assert [(v.start, v.end) for v in visits_of(muddled, 10)] == [(v.start, v.end) for v in visits_of(presences, 10)]
 

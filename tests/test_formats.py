@@ -1,7 +1,10 @@
 """Files as devices really save them give the count that a clean one gives."""
 
 import io
+import struct
 
+import av
+import cv2
 import numpy as np
 import PIL.Image
 import pytest
@@ -9,6 +12,7 @@ from filming import film, frames, visits
 from transcoding import transcode
 
 from facestream import Site
+from facestream.demo.film import write_video
 
 START = "2025-03-03T12:00:00.7"
 FAST = {"preset": "ultrafast"}
@@ -64,6 +68,11 @@ def passages(site):
         ("phone-180.mp4", {"turn": 180, "options": FAST}),
         ("phone-270.mov", {"turn": -90, "options": FAST}),
         ("narrow-pixels.mp4", {"squeeze": 2, "options": FAST}),
+        ("raw.hevc", {"codec": "libx265", "options": FAST | {"x265-params": "log-level=none"}}),
+        ("vp9.mp4", {"codec": "libvpx-vp9", "options": {"deadline": "realtime", "cpu-used": "8", "g": "60"}}),
+        ("program-stream.dav", {"muxer": "vob", "options": FAST}),
+        ("variable-rate.mp4", {"times": lambda s: None if s > 8 and round(s * 15) % 3 else s, "options": FAST}),
+        ("gaps.ts", {"times": lambda s: None if 5 < s < 8 or 14 < s < 15.5 else s, "options": FAST}),
         ("motion-triggered.mkv", {"times": lambda s: None if 5 < s < 8 or 14 < s < 15.5 else s, "options": FAST}),
     ],
 )
@@ -71,6 +80,51 @@ def test_videos(site, tmp_path, clean, name, how):
     (file,) = site.run(transcode(clean, tmp_path / name, **how), start=START).files
     assert (file.status, file.damaged, visits(site)) == ("new", False, [2, 1])
     np.testing.assert_allclose(passages(site), [(0, 1, 4), (3, 9, 13), (1, 16, 19)], atol=0.35)
+
+
+def interlaced(clean, target):
+    """Each frame's two fields are a fifth of a second apart, so that a moving face is well combed."""
+    with av.open(clean) as original, av.open(target, "w") as container:
+        pictures = [frame.to_ndarray(format="rgb24") for frame in original.decode(video=0)]
+        stream = container.add_stream("libx264", 15, FAST | {"x264-params": "interlaced=1"})
+        stream.height, stream.width = pictures[0].shape[:2]
+        for picture, later in zip(pictures, pictures[3:], strict=False):
+            picture[1::2] = later[1::2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        container.mux(stream.encode())
+
+
+def dahua(clean, target):
+    """Each frame of H.264 between a header, with its time of day and milliseconds, and a trailer."""
+    with av.open(transcode(clean, target.with_suffix(".h264"), options=FAST)) as raw, target.open("wb") as file:
+        for number, packet in enumerate(packet for packet in raw.demux() if packet.size):
+            date = 25 << 26 | 3 << 22 | 3 << 17 | 12 << 12 | number // 30
+            formats = bytes([0x80, 0, 100, 56, 0x81, 0, 8, 30]) if packet.is_keyframe else b""
+            kind, length = 0xFD if packet.is_keyframe else 0xFC, 24 + len(formats) + packet.size + 8
+            head = struct.pack(
+                "<4sBxxxIIIHBx", b"DHAV", kind, number, length, date, number * 1000 // 30 % 65536, len(formats)
+            )
+            file.write(head + formats + bytes(packet) + b"dhav" + struct.pack("<I", length))
+
+
+def hikvision(clean, target):
+    """A program stream behind 40 bytes of the recorder's own."""
+    stream = transcode(clean, target, muxer="vob", options=FAST).read_bytes()
+    target.write_bytes(b"IMKH\1\1\0\0\2\0\0\1".ljust(40, b"\0") + stream)
+
+
+@pytest.mark.parametrize(("name", "save"), [("a.ts", interlaced), ("a.dav", dahua), ("a.mp4", hikvision)])
+def test_recorders_exports(site, tmp_path, clean, name, save):
+    save(clean, tmp_path / name)
+    (file,) = site.run(tmp_path / name, start=START).files
+    assert (file.status, file.damaged, visits(site)) == ("new", False, [2, 1])
+    np.testing.assert_allclose(passages(site), [(0, 1, 4), (3, 9, 13), (1, 16, 19)], atol=0.5)
+
+
+def test_4k(site, tmp_path, faces):
+    walks = [(faces["s5"][0], 0, 0, 1), (faces["s6"][0], 3, 0, 1)]
+    write_video(tmp_path / "4k.mp4", (cv2.resize(frame, (3840, 2160)) for frame in frames(walks, 1)))
+    assert (site.run(tmp_path / "4k.mp4").failed, visits(site)) == ([], [1, 1])
 
 
 @pytest.mark.parametrize("name", ["cut.mkv", "cut.ts"])
@@ -82,12 +136,13 @@ def test_a_recording_cut_short_is_counted_as_far_as_it_goes(site, tmp_path, clea
     assert file.damaged or name == "cut.ts"
 
 
-def test_damage_in_the_middle_is_reported_and_the_rest_is_counted(site, tmp_path, clean):
-    content = bytearray(clean.read_bytes())
+@pytest.mark.parametrize("name", ["damaged.mp4", "damaged.ts", "damaged.mkv", "damaged.avi"])
+def test_damage_in_the_middle_is_reported_and_the_rest_is_counted(site, tmp_path, clean, name):
+    content = bytearray(transcode(clean, tmp_path / name, options=FAST | {"g": "30"}).read_bytes())
     middle = len(content) // 2
-    content[middle : middle + 4000] = np.random.default_rng(0).bytes(4000)
-    (tmp_path / "damaged.mp4").write_bytes(content)
-    (file,) = site.run(tmp_path / "damaged.mp4", start=START).files
+    content[middle : middle + 40_000] = np.random.default_rng(0).bytes(40_000)
+    (tmp_path / name).write_bytes(content)
+    (file,) = site.run(tmp_path / name, start=START).files
     assert (file.damaged, visits(site)) == (True, [2, 1])
 
 

@@ -29,7 +29,7 @@ def wait_for_sightings(data, run, more_than):
 
 def test_the_same_command_resumes_after_ctrl_c_and_kill(tmp_path, models, busy, unbroken):
     shell, stored = Shell(tmp_path, models), 0
-    for sent in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL):
+    for sent in (signal.SIGKILL, signal.SIGINT, signal.SIGTERM):
         run = shell.start("run", busy)
         stored = wait_for_sightings(tmp_path, run, stored)
         workers = psutil.Process(run.pid).children()
@@ -38,7 +38,7 @@ def test_the_same_command_resumes_after_ctrl_c_and_kill(tmp_path, models, busy, 
         said = run.communicate()[1]
         assert workers and "Traceback" not in said
         assert (run.returncode, "The same command resumes" in said) == (
-            (1, True) if sent == signal.SIGINT else (-9, False)
+            (1, True) if sent != signal.SIGKILL else (-9, False)
         )
     assert "resumed" in shell("run", busy).stderr
     assert shell.export() == unbroken

@@ -8,9 +8,9 @@ import pytest
 
 from facestream.errors import UnreadableError, UsageError
 from facestream.records import Recording
+from facestream.sources.addresses import camera_at
 from facestream.sources.jpeg import to_jpeg
 from facestream.sources.messages import FrameMessage, FromFile, decode, headers_for, load_decoder
-from facestream.sources.rtsp import camera_at
 from facestream.sources.streams import Position, StreamSlicer
 from facestream.storm.base import _check_flat
 from facestream.times import Spans
@@ -104,7 +104,7 @@ def test_a_cameras_name_holds_no_password():
 
 
 @pytest.mark.parametrize(
-    "address", ["admin:p@ss:/#%21@cam/live", "cam/user=admin_password=secret.sdp", "cam/live?password=P@ssw0rd"]
+    "address", ["cam/user=admin_password=secret.sdp", "cam/live?password=P@ssw0rd", "cam/pwd_secret"]
 )
 def test_an_address_that_could_leak_one_gives_no_name(address):
     with pytest.raises(UsageError, match="--camera"):

@@ -26,7 +26,7 @@ def hall_with(*people, grain=0):
 
 @pytest.fixture(scope="module")
 def detector(models):
-    return Detector(load_pack().detector, models / load_pack().detector.file, 40)
+    return Detector(load_pack().detector, models / load_pack().detector.file)
 
 
 @pytest.mark.parametrize(
@@ -42,8 +42,8 @@ def detector(models):
 def test_the_same_faces_are_found(detector, faces, story):
     people = [story(faces["s5"][0], faces["s6"][0], n) for n in range(10)]
     frames = [hall_with(*present, grain=n) for n, present in enumerate(people)]
-    for present, frame, found in zip(people, frames, detector.detect(frames, still=False), strict=True):
-        (everywhere,) = detector.detect([frame], still=False)
+    for present, frame, found in zip(people, frames, detector.detect(frames, 40, still=False), strict=True):
+        (everywhere,) = detector.detect([frame], 40, still=False)
         sure = [face for face in everywhere if face.score > 0.7]
         assert len(sure) == len(present)
         assert all(any(own.box.distance(face.box) < 0.3 for own in found) for face in sure)

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from facestream.camera_settings import CameraSettings
 from facestream.errors import UsageError
 from facestream.settings import Settings, load_settings
 from facestream.web_settings import Webhook, WebSettings
@@ -16,8 +17,17 @@ def test_arguments_beat_variables_which_beat_the_file(tmp_path, monkeypatch):
     assert (settings.workers, settings.window_days, settings.flag_visits) == (3, 2, 1)
 
 
-def test_a_file_saved_on_windows_and_its_relative_folders(tmp_path):
-    (tmp_path / "site.toml").write_bytes('\ufeffmodels = "模型"\r\nwindow_days = 7\r\n'.encode())
+def test_a_misspelt_variable_is_named_and_one_that_is_not_ours_is_not(monkeypatch):
+    monkeypatch.setenv("FACESTREAM_SERVICE_HOST", "10.0.0.1")
+    assert load_settings().window_days == 15
+    monkeypatch.setenv("FACESTREAM_WINDOW_DAY", "3")
+    with pytest.raises(UsageError, match="the nearest is FACESTREAM_WINDOW_DAYS"):
+        load_settings()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_a_file_saved_on_windows_and_its_relative_folders(tmp_path, encoding):
+    (tmp_path / "site.toml").write_bytes('\ufeffmodels = "模型"\r\nwindow_days = 7\r\n'.encode(encoding))
     settings = load_settings(tmp_path / "site.toml")
     assert (settings.models, settings.window_days) == (tmp_path / "模型", 7)
 
@@ -31,6 +41,13 @@ def test_a_file_saved_on_windows_and_its_relative_folders(tmp_path):
         ("window_days = nan", "window_days"),
         ('site = "../other"', "site"),
         ("[[web.webhooks]]\nurl = 'http://a'\nsecrte = 'x'", "the nearest is 'web.webhooks.secret'"),
+        ('timezone = "asia/shanghia"', "the nearest is 'Asia/Shanghai'"),
+        ('device = "CUDA"', "the nearest is 'cuda'"),
+        ("code_bits = 500", "the nearest is 512"),
+        ('window_days = "15 days"', "the nearest is 15"),
+        ("[web]\nport = 70000", "web.port = 70000: .*65535"),
+        ("[web]\nwindow_days = 7", "move 'window_days' above the first"),
+        ("[[cameras]]\nname = 'a'\nsmallest_faces = 50", "the nearest is 'cameras.smallest_face'"),
         ("workers 3", "not TOML.*line 1"),
     ],
 )
@@ -48,7 +65,12 @@ def test_an_unknown_zone_is_named():
 def test_the_example_file_names_every_setting_and_changes_none():
     example = Path(__file__).parents[1] / "conf/facestream.toml"
     assert load_settings(example) == load_settings()
-    names = {*Settings.model_fields, *WebSettings.model_fields, *Webhook.model_fields} - {"cluster", "web", "webhooks"}
+    names = {*Settings.model_fields, *WebSettings.model_fields, *Webhook.model_fields, *CameraSettings.model_fields} - {
+        "cluster",
+        "web",
+        "webhooks",
+        "cameras",
+    }
     assert [name for name in names if f"# {name} = " not in example.read_text()] == []
 
 

@@ -20,12 +20,24 @@ class UnreadableError(FacestreamError):
     """One input cannot be counted; the others still can."""
 
 
+class WorkerDiedError(UnreadableError):
+    """The same input has killed two workers."""
+
+
 class NotFoundError(FacestreamError):
     """What was named does not exist, or no longer does."""
 
 
 class RefusedError(FacestreamError):
     """A change goes against a rule, and nothing was changed."""
+
+
+class DiskFullError(FacestreamError):
+    def __init__(self, place: object) -> None:
+        super().__init__(
+            f"the disk of {place} is full. What was stored is whole; make room, and the same command goes on",
+            "unavailable",
+        )
 
 
 class StoppedError(FacestreamError):

@@ -22,7 +22,8 @@ PersonId: TypeAlias = str
 SightingId: TypeAlias = int
 
 SLICE_LENGTH, LONGEST_SIGHTING = 2 * SECOND, HOUR
-MOST_PIXELS = 120_000_000
+MOST_PIXELS, MOST_VIDEO_PIXELS, MOST_FACES = 120_000_000, 36_000_000, 1000
+"""Of a photo, of a video's frame, and in either."""
 STREAM = "camera:"
 """With the camera's name after it, the source of a stream's slices."""
 

@@ -3,18 +3,21 @@
 import difflib
 import os
 import tomllib
-from collections.abc import Mapping
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 from zoneinfo import ZoneInfo
 
 import platformdirs
 import tzlocal
+import webencodings
 from pydantic import AfterValidator, BaseModel, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
+from facestream.camera_settings import CameraSettings
 from facestream.cluster_settings import ClusterSettings
 from facestream.errors import UsageError
+from facestream.setting_faults import describe_fault
 from facestream.times import MINUTE, SECOND, Time
 from facestream.web_settings import WebSettings
 
@@ -71,6 +74,8 @@ class Settings(BaseSettings):
     flag_spacing_minutes: float = Field(10, ge=0)
     retention_days: float = Field(15, gt=0, le=36_500)
 
+    pattern: str | None = None
+    cameras: list[CameraSettings] = []
     web: WebSettings = WebSettings()
     cluster: ClusterSettings | None = None
     """When set, records are kept in HBase and crops in HDFS."""
@@ -87,6 +92,17 @@ class Settings(BaseSettings):
     @classmethod
     def _expand_manifest(cls, value: object) -> object:
         return str(_expanded(value)) if isinstance(value, str | os.PathLike) else value
+
+    @field_validator("cameras")
+    @classmethod
+    def _refuse_namesakes(cls, cameras: list[CameraSettings]) -> list[CameraSettings]:
+        for name, count in Counter(camera.name for camera in cameras).items():
+            if count > 1:
+                raise ValueError(f"{count} cameras are named {name!r}")
+        return cameras
+
+    def smallest_face_on(self, camera: str) -> int:
+        return next((own.smallest_face for own in self.cameras if own.name == camera), None) or self.smallest_face
 
     @property
     def visit_gap(self) -> Time:
@@ -118,6 +134,7 @@ def load_settings(config: str | os.PathLike[str] | None = None, **overrides: Any
     """Gather the settings. An override of None counts as not given."""
     config = config or os.environ.get("FACESTREAM_CONFIG")
     values = _read_file(_expanded(config)) if config else {}
+    _refuse_misspelt_variables()
     try:
         values = _overlay(values, EnvSettingsSource(Settings)())
         values = _overlay(values, {name: value for name, value in overrides.items() if value is not None})
@@ -126,7 +143,16 @@ def load_settings(config: str | os.PathLike[str] | None = None, **overrides: Any
     except SettingsError as error:
         raise UsageError(f"a FACESTREAM_ variable is not valid JSON: {error}") from None
     except ValidationError as error:
-        raise UsageError("; ".join(map(_describe, error.errors()))) from None
+        raise UsageError("; ".join(map(describe_fault, error.errors()))) from None
+
+
+def _refuse_misspelt_variables() -> None:
+    """Only near misses: Kubernetes, for one, sets variables of its own after a service's name."""
+    known = [f"FACESTREAM_{name.upper()}" for name in (*Settings.model_fields, "config")]
+    for name in (name.upper().partition("__")[0] for name in os.environ):
+        if name.startswith("FACESTREAM_") and name not in known:
+            for nearest in difflib.get_close_matches(name, known, n=1, cutoff=0.9):
+                raise UsageError(f"there is no setting for the variable {name}; the nearest is {nearest}")
 
 
 def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
@@ -137,6 +163,8 @@ def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 def refuse_unknown(values: dict[str, Any], section: type[BaseModel], noun: str, prefix: str = "") -> None:
     for name, value in values.items():
         if name not in section.model_fields:
+            if prefix and noun == "setting" and name in Settings.model_fields:
+                raise UsageError(f"there is no {noun} {prefix + name!r}; move {name!r} above the first [table]")
             nearest = difflib.get_close_matches(name, section.model_fields, n=1, cutoff=0)[0]
             raise UsageError(f"there is no {noun} {prefix + name!r}; the nearest is {prefix + nearest!r}")
         declared = section.model_fields[name].annotation
@@ -146,15 +174,9 @@ def refuse_unknown(values: dict[str, Any], section: type[BaseModel], noun: str, 
                     refuse_unknown(table, inner, noun, f"{prefix}{name}.")
 
 
-def _describe(fault: Mapping[str, Any]) -> str:
-    # These can hold passwords.
-    value = "" if fault["loc"][0] in ("cluster", "web") else f" = {fault['input']!r}"
-    return f"setting {'.'.join(map(str, fault['loc']))}{value}: {fault['msg']}"
-
-
 def read_toml(path: Path, noun: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(webencodings.decode(path.read_bytes(), "utf-8", "strict")[0])
     except OSError as error:
         raise UsageError(f"cannot read the {noun} {path}: {error.strerror}") from None
     except ValueError as error:

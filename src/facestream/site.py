@@ -8,9 +8,10 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from facestream.errors import needs_extra
+from facestream.errors import UsageError, needs_extra
 from facestream.identity.marks import MarkKind
 from facestream.operations.audit import audit, audit_list
+from facestream.operations.backup import Backup, back_up
 from facestream.operations.context import Context
 from facestream.operations.corrections import (
     Corrected,
@@ -26,6 +27,7 @@ from facestream.operations.evaluation.curves import Chart
 from facestream.operations.evaluation.pairs import PairsResult, evaluate_pairs
 from facestream.operations.evaluation.stream import StreamResult, evaluate_stream
 from facestream.operations.fit import FitResult, fit_site
+from facestream.operations.following import follow
 from facestream.operations.page import render_page
 from facestream.operations.people import PersonRecord, SightingRecord, all_sightings, crop_of, describe_person
 from facestream.operations.plan import Choices, Progress, camera_name
@@ -36,7 +38,10 @@ from facestream.operations.texts import choice
 from facestream.operations.verification import DEFAULT_RATE, Verification, verify_photos
 from facestream.settings import Settings, load_settings
 from facestream.site_watchlists import PathLike, Watchlists
+from facestream.sources.addresses import cameras_of, is_rtsp
 from facestream.sources.discovery import find_files, printable, shortest_name
+from facestream.sources.patterns import PathPattern
+from facestream.sources.watching import Watch
 from facestream.times import Clock, parse_time, wall_clock
 
 
@@ -81,19 +86,38 @@ class Site:
 
     def run(
         self,
-        sources: PathLike | Iterable[PathLike],
+        sources: PathLike | Iterable[PathLike] | None = None,
         *,
         camera: str | None = None,
         start: datetime | str | None = None,
         sequential: bool = False,
         redo: bool = False,
         dry_run: bool = False,
+        watch: bool = False,
         progress: Progress | None = None,
     ) -> RunResult:
-        """Count videos, photos and folders. A file that cannot be read is listed in the result's `failed`."""
-        operation = preview if dry_run else count_files
-        choices = self._choices(camera, start, sequential, redo)
-        return operation(self._context, _listed(sources), choices, progress or Progress())
+        """Count videos, photos, folders and RTSP streams; with no source, the cameras in the settings.
+
+        A file that cannot be read is listed in the result's `failed`. Cameras and `watch` go on until `stop`.
+        """
+        choices, given = (
+            self._choices(camera, start, sequential, redo),
+            list(_listed(() if sources is None else sources)),
+        )
+        files = [source for source in given if not is_rtsp(source)]
+        cameras = cameras_of(self.settings, None if sources is None else given, choices.camera)
+        try:
+            if not cameras and not watch:
+                return (preview if dry_run else count_files)(self._context, files, choices, progress or Progress())
+            if start is not None or redo or dry_run:
+                raise UsageError("--start, --redo and --dry-run are for a count that ends, not for cameras or --watch")
+            return follow(self._context, cameras, Watch(files) if watch else files, choices, progress or Progress())
+        finally:
+            self._context.stopping.clear()
+
+    def stop(self) -> None:
+        """From any thread: have `run` finish what is in hand. A count of files that is not done then raises."""
+        self._context.stopping.set()
 
     def add_frames(self, camera: str, frames: Iterable[tuple[datetime, ArrayLike]]) -> None:
         """Count one camera's frames, given as (capture time, RGB array) in order of time."""
@@ -233,6 +257,10 @@ class Site:
             chart.draw_stream(result)
         return result
 
+    def backup(self, folder: PathLike) -> Backup:
+        """Copy the store, even while it is counted into. The folder can then be used as the data folder."""
+        return back_up(self._swept(), Path(folder))
+
     def doctor(self) -> Diagnosis:
         return diagnose(self._swept())
 
@@ -246,6 +274,7 @@ class Site:
             start=None if start is None else parse_time(start, self.settings.timezone),
             sequential=sequential,
             redo=redo,
+            pattern=PathPattern(self.settings.pattern) if self.settings.pattern else None,
         )
 
 

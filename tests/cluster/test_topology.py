@@ -8,6 +8,7 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
+import cameras
 import cv2
 import numpy as np
 import psutil
@@ -16,6 +17,8 @@ import redis
 from filming import BUSY_VISITS, HALL_VISITS, film
 from running import ROOT, ClusterSite, server, walking
 from serving import Served, eventually, listening, read
+
+from facestream.sources.jpeg import to_jpeg
 
 pytestmark = pytest.mark.cluster
 PASSWORD = os.environ.get("SANDBOX_KAFKA_PASSWORD", "")
@@ -154,24 +157,33 @@ def test_what_is_not_a_frame_goes_to_the_dead_letters_and_stalls_nothing(cluster
     assert (dead[0].value, cluster.visits()) == (b"hello", [1])
 
 
-def test_a_live_camera_that_is_down_at_first(cluster, faces, tmp_path):
-    if subprocess.run(["/usr/bin/python3", "-c", "import gi; gi.require_version('GstRtspServer', '1.0')"]).returncode:
-        pytest.skip("the RTSP server needs python3-gi, gir1.2-gst-rtsp-server-1.0 and gstreamer1.0-plugins-good")
-    video = film(tmp_path / "live.mp4", [(faces["s11"][0], 0, 1, 6)], seconds=8)
-    feed = cluster.start("feed", "rtsp://admin:s3cr%40t@127.0.0.1:8554/live")
-    said = feed.stderr.readline() + feed.stderr.readline()
-    camera = subprocess.Popen(
-        ["/usr/bin/python3", Path(__file__).with_name("rtsp_server.py"), video, "8554", "admin", "s3cr@t"]
-    )
-    try:
-        first, *_ = eventually(cluster.export, 60)
-    finally:
-        feed.terminate()
-        said += feed.communicate()[1]
-        camera.kill()
-        camera.wait()
+def test_a_slice_that_cannot_be_seen_is_set_aside_and_a_listed_person_raises_an_alert(cluster, faces, portraits):
+    cluster("watchlist", "add", "couriers", "Wang", portraits / "s10/s10_0009.png")
+    wall = to_jpeg(np.tile(faces["s5"][0], (30, 40, 1)))
+    good = walking("east", faces["s10"][0], datetime(2025, 5, 3, 12, tzinfo=UTC))
+    cluster.send([(b"east", wall, [("time", b"2025-05-03T11:00:00Z")]), *good])
+    for bolt in processes("DetectBolt") + processes("EmbedBolt"):
+        for worker in bolt.children():
+            worker.kill()
     cluster.drain()
-    assert (feed.returncode, "trying again" in said, "s3cr" in said) == (0, True, False)
+    assert b"set aside: a picture shows more than 1,000 faces" in dict(cluster.read("dead")[-1].headers)["reason"]
+    (alert,) = eventually(lambda: [event for event in cluster.events() if event["type"] == "alert"])
+    assert (alert["name"], cluster.visits()) == ("Wang", [1])
+    cluster("watchlist", "delete", "couriers", "--yes")
+
+
+def test_a_live_camera_that_is_down_at_first(cluster, faces, tmp_path):
+    video = film(tmp_path / "live.mp4", [(faces["s11"][0], 0, 1, 6)], seconds=8)
+    with cluster.start("feed", f"rtsp://admin:{cameras.PASSWORD}@127.0.0.1:8554/live") as feed:
+        try:
+            said = feed.stderr.readline() + feed.stderr.readline()
+            with cameras.camera(video, 8554):
+                first, *_ = eventually(cluster.export, 60)
+        finally:
+            feed.terminate()
+        said += feed.communicate()[1]
+    cluster.drain()
+    assert (feed.returncode, "trying again" in said, "p@ss" in said) == (0, True, False)
     assert (first["camera"], cluster.visits()) == ("127.0.0.1:8554/live", [1])
 
 

@@ -6,25 +6,29 @@ from typing import Annotated
 
 import typer
 
-from facestream.cli.options import Camera, Config, Data, Models, Redo, Sequential, Start
+from facestream.cli.options import Camera, Config, Data, Models, Pattern, Redo, Sequential, Start
 from facestream.cli.run import count_and_tell
 from facestream.cli.terminal import say
 from facestream.errors import UsageError, needs_extra
 from facestream.operations.plan import camera_name
 from facestream.settings import Settings, load_settings
 from facestream.site import Site
-from facestream.sources.rtsp import camera_at, is_rtsp
+from facestream.sources.addresses import cameras_of, is_rtsp
 
 
 def feed(
     sources: Annotated[
-        list[str], typer.Argument(metavar="SOURCE...", help="Videos, photos, folders or RTSP addresses.")
-    ],
+        list[str] | None,
+        typer.Argument(
+            metavar="SOURCE...", help="Videos, photos, folders or RTSP addresses; else the settings' cameras."
+        ),
+    ] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Return when the topology has stored the frames.")] = False,
     camera: Camera = None,
     start: Start = None,
     sequential: Sequential = False,
     redo: Redo = False,
+    pattern: Pattern = None,
     data: Data = None,
     models: Models = None,
     config: Config = None,
@@ -32,12 +36,12 @@ def feed(
     """Send frames to Kafka, for the topology to count."""
     settings = load_settings(config, data=data, models=models)
     settings.require_cluster()
-    if any(map(is_rtsp, sources)):
-        if not all(map(is_rtsp, sources)) or wait or start or sequential or redo:
+    if not sources or any(map(is_rtsp, sources)):
+        if not all(map(is_rtsp, sources or ())) or wait or start or sequential or redo:
             raise UsageError("RTSP streams never end: feed them apart from files, and with no option but --camera")
-        _feed_cameras(settings, sources, camera)
+        _feed_cameras(settings, cameras_of(settings, sources or None, camera and camera_name(camera)))
         return
-    with Site(data, models=models, config=config) as site:
+    with Site(data, models=models, config=config, pattern=pattern) as site:
         whole = count_and_tell(
             lambda progress: site.feed(
                 sources, camera=camera, start=start, sequential=sequential, redo=redo, wait=wait, progress=progress
@@ -77,10 +81,7 @@ def submit(
         say(f"Submitted the topology {storm.topology_name(settings)}. Send it frames with 'facestream feed'.")
 
 
-def _feed_cameras(settings: Settings, addresses: list[str], camera: str | None) -> None:
-    cameras = {camera_at(address) if camera is None else camera_name(camera): address for address in addresses}
-    if len(cameras) < len(addresses):
-        raise UsageError("two streams would be the same camera; feed each by itself, with its own --camera")
+def _feed_cameras(settings: Settings, cameras: dict[str, str]) -> None:
     with needs_extra("cluster"):
         from facestream.operations.feed import feed_cameras
     say(f"Following {', '.join(cameras)}; Ctrl-C stops.")

@@ -9,6 +9,7 @@ import typer
 from facestream import __version__
 from facestream.cli import (
     accuracy,
+    backup,
     cluster,
     corrections,
     demo,
@@ -35,7 +36,7 @@ for commands in (
     (demo.demo, run.run, serve.serve, report.report, people.person, report.export, people.search),
     (corrections.merge, corrections.split, corrections.undo, corrections.erase, users.audit),
     (screening.screen, screening.verify),
-    (cluster.feed, cluster.submit, accuracy.fit, accuracy.doctor),
+    (cluster.feed, cluster.submit, accuracy.fit, accuracy.doctor, backup.backup),
 ):
     for command in commands:
         app.command()(command)

@@ -50,5 +50,11 @@ Start = Annotated[
     str | None, typer.Option(metavar="TIME", help="When the recording began, as in 2025-03-03T23:59:30+08:00.")
 ]
 Sequential = Annotated[bool, typer.Option("--sequential", help="Lay out files that carry no time one after another.")]
+Pattern = Annotated[
+    str | None,
+    typer.Option(
+        metavar="TEXT", help="Where paths hold the camera and time, as in {camera}/{year}{month}{day}/{hour}/*."
+    ),
+]
 Redo = Annotated[bool, typer.Option("--redo", help="Replace the sightings of files counted before.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]

@@ -1,23 +1,27 @@
 """`facestream run`."""
 
+import signal
+import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from facestream.cli.options import Camera, Config, Data, Models, Pack, Redo, Sequential, Start
+from facestream.cli.options import Camera, Config, Data, Models, Pack, Pattern, Redo, Sequential, Start
 from facestream.cli.progress import ProgressDisplay
 from facestream.cli.serve import Host, Port, Serve, serving, web_options
 from facestream.cli.terminal import say, show_table
-from facestream.errors import UsageError
+from facestream.errors import StoppedError, UsageError
 from facestream.operations import phrases
 from facestream.operations.count import RunResult
 from facestream.operations.plan import FileResult, Progress, Status
+from facestream.settings import load_settings
 from facestream.site import Site
+from facestream.sources.addresses import is_rtsp
 from facestream.sources.discovery import shortest_name
 
 _FILES_NAMED = 20
@@ -25,11 +29,18 @@ _TO_COUNT = (Status.NEW, Status.RESUMED, Status.REDONE)
 
 
 def run(
-    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Videos, photos and folders.")],
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="SOURCE...", help="Videos, photos, folders and RTSP addresses; else the settings' cameras."
+        ),
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Go on counting the folders' files as they arrive.")] = False,
     camera: Camera = None,
     start: Start = None,
     sequential: Sequential = False,
     redo: Redo = False,
+    pattern: Pattern = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List each file's camera and time; count nothing.")
     ] = False,
@@ -41,19 +52,64 @@ def run(
     models: Models = None,
     config: Config = None,
 ) -> None:
-    """Count the people in videos, photos and folders."""
+    """Count the people in videos, photos, folders and live cameras."""
     if serve and dry_run:
         raise UsageError("--dry-run counts nothing, so there is nothing to serve")
-    web = web_options(serve, port, host)
-    with Site(data, models=models, config=config, pack=pack, web=web, create=not dry_run) as site:
-        count = partial(
-            site.run, sources, camera=camera, start=start, sequential=sequential, redo=redo, dry_run=dry_run
-        )
+    if not sources and not any(own.address for own in load_settings(config).cameras):
+        raise UsageError("give a source, or a settings file with cameras under [[cameras]], each with its address")
+    web, is_endless = web_options(serve, port, host), not sources or watch or any(map(is_rtsp, sources))
+    with Site(data, models=models, config=config, pack=pack, pattern=pattern, web=web, create=not dry_run) as site:
+        choices: dict[str, Any] = {"camera": camera, "start": start, "sequential": sequential, "redo": redo}
+        count = partial(site.run, sources or None, dry_run=dry_run, watch=watch, **choices)
         with serving(site.settings) if serve else nullcontext():
-            whole = count_and_tell(lambda bar: count(progress=bar), "Counting", None if dry_run else "Counted", redo)
+            with _stopped_by(site, signal.SIGTERM, *([signal.SIGINT] if is_endless else [])):
+                if is_endless:
+                    raise typer.Exit(_follow(lambda display: count(progress=display)))
+                whole = count_and_tell(
+                    lambda bar: count(progress=bar), "Counting", None if dry_run else "Counted", redo
+                )
             site.close()
     if not whole:
         raise typer.Exit(1)
+
+
+@contextmanager
+def _stopped_by(site: Site, *signals: signal.Signals) -> Iterator[None]:
+    """The first finishes what is in hand; a second does not wait for that."""
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.default_int_handler)
+        # This thread may be holding the very lock that stopping takes.
+        threading.Thread(target=site.stop).start()
+
+    before = {number: signal.signal(number, stop) for number in signals}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _follow(count: Callable[[Progress], RunResult]) -> int:
+    say("Counting until Ctrl-C or SIGTERM.")
+    result = count(_Log())
+    _tell_turned_away(result)
+    for camera, (frames, shed) in result.frames.items():
+        say(f"{camera}: {phrases.counted(frames, 'frame')}, {shed:,} shed.")
+    say("Stopped, with all that was in hand stored.")
+    return int(bool(result.failed or result.slices_set_aside))
+
+
+class _Log(Progress):
+    def notice(self, message: str) -> None:
+        say(message)
+
+    def counted(self, files: Sequence[FileResult]) -> None:
+        for file in files:
+            if file.status is Status.FAILED:
+                say(f"facestream: cannot count {_name(file)}: {file.note}", "red")
+            elif file.status is not Status.ALREADY_COUNTED:
+                say(f"{_name(file)}: {_describe(file)}{'; damaged or cut short' * file.damaged}")
 
 
 def count_and_tell(count: Callable[[Progress], RunResult], doing: str, done: str | None, redo: bool) -> bool:
@@ -62,7 +118,7 @@ def count_and_tell(count: Callable[[Progress], RunResult], doing: str, done: str
     try:
         with display.shown():
             result = count(display)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, StoppedError):
         say(
             "Stopped. The same command" + (", without --redo," if redo and display.began_counting else "") + " resumes."
         )
@@ -116,10 +172,7 @@ def _summarise(result: RunResult, done: str, seconds: float) -> None:
     for file in counted:
         if file.damaged:
             say(f"{_name(file)} is damaged or cut short; what could be read was counted.", "yellow")
-    for camera, causes in sorted(result.turned_away.items())[:_FILES_NAMED]:
-        say(
-            f"Faces turned away on camera {camera}: " + ", ".join(f"{n:,} {cause}" for cause, n in causes.items()) + "."
-        )
+    _tell_turned_away(result)
     if result.passed_over:
         say(f"Passed over {phrases.counted(result.passed_over, 'file')} not named like a video or photo.")
     if repeated := sum(file.status is Status.ALREADY_COUNTED for file in result.files):
@@ -128,6 +181,13 @@ def _summarise(result: RunResult, done: str, seconds: float) -> None:
         video = sum(file.seconds for file in counted)
         footage = f" ({phrases.duration(video)} of video)" if video else ""
         say(f"{done} {phrases.counted(len(counted), 'file')}{footage} in {seconds:.1f} s. See 'facestream report'.")
+
+
+def _tell_turned_away(result: RunResult) -> None:
+    for camera, causes in sorted(result.turned_away.items())[:_FILES_NAMED]:
+        say(
+            f"Faces turned away on camera {camera}: " + ", ".join(f"{n:,} {cause}" for cause, n in causes.items()) + "."
+        )
 
 
 def _name(file: FileResult) -> str:

@@ -1,7 +1,8 @@
 """The one place where a site's records change."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from facestream.identity.rehashing import Rehashing
 from facestream.identity.requests import Action, answer, pending_requests
 from facestream.identity.shortlists import BehindShards, OwnIndex
 from facestream.identity.watcher import Watcher
-from facestream.records import Flaw, Observation, PersonId, Recording, Sighting, Slice
+from facestream.records import Flaw, Observation, PersonId, Recording, Sighting, SightingId, Slice
 from facestream.settings import Settings
 from facestream.store.contract import Store
 from facestream.store.journal import Entry, Receipt
@@ -66,6 +67,16 @@ class Writer:
     def is_current(self) -> bool:
         """Whether nobody else has written since this writer did."""
         return self._store.position() == self.position and not self._store.needs_recovery()
+
+    @contextmanager
+    def out_of_step(self) -> Iterator[None]:
+        """For input that does not come in order of capture: a visit closes when its own cameras have moved on."""
+        before, self._cameras = self._cameras, CameraClocks(self._clock)
+        yield
+        self._cameras = before
+
+    def drop(self, sightings: Collection[SightingId]) -> None:
+        self._remove(self._store.sightings(sightings))
 
     def begin(self, recording: Recording) -> bool:
         """False if the file is already being counted at another time, or for another camera."""

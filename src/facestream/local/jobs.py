@@ -1,7 +1,8 @@
 """What a worker is given to do. Where it can, a worker decodes for itself, so no pixels cross a pipe."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
@@ -83,6 +84,10 @@ class SpanJob:
             slices = cut(frames, self.recording.source, self.recording.camera, self.rate, (self.start, self.end))
             return Outcome([stage(*piece) for piece in slices], video.damaged)
 
+    def slice_by_slice(self) -> list["SpanJob"]:
+        edges = [self.start, *range(slice_start(self.start) + SLICE_LENGTH, self.end, SLICE_LENGTH), self.end]
+        return [replace(self, start=start, end=end) for start, end in pairwise(edges)]
+
 
 @dataclass(frozen=True)
 class Ending:
@@ -98,17 +103,17 @@ Job = FramesJob | PhotoJob | SpanJob
 
 def jobs_for(file: Inspection, recording: Recording, covered: Spans, settings: Settings) -> Iterator[Job | Ending]:
     """What is left to do in a file, in order of capture."""
-    damaged, rate = False, settings.frames_per_second
+    damaged, rate, smallest_face = False, settings.frames_per_second, settings.smallest_face_on(recording.camera)
     if file.still:
         yield PhotoJob(file.path, recording)
     elif file.key_frames:
         for start, end in _spans(file, recording):
             if not covered.covers(start, end):
-                yield SpanJob(file.path, recording, start, end, rate, settings.smallest_face, covered)
+                yield SpanJob(file.path, recording, start, end, rate, smallest_face, covered)
     else:
         try:
             with open_video(file.path, threads=0 if settings.workers > 2 else 1) as video:
-                frames = video.frames(recording.start, rate, settings.smallest_face, covered, None)
+                frames = video.frames(recording.start, rate, smallest_face, covered, None)
                 for piece in cut(frames, recording.source, recording.camera, rate, (recording.start, recording.end)):
                     yield FramesJob(*piece)
                 damaged = video.damaged

@@ -14,7 +14,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from facestream.errors import FacestreamError, UnreadableError
+from facestream.errors import FacestreamError, WorkerDiedError
 
 Result = TypeVar("Result")
 
@@ -59,7 +59,7 @@ class WorkerPool:
             if isinstance(reply, FacestreamError):
                 raise reply
             return reply
-        raise UnreadableError(f"a worker died on it twice (exit status {process.returncode})")
+        raise WorkerDiedError(f"a worker died on it twice (exit status {process.returncode})")
 
     def _own_process(self) -> subprocess.Popen[bytes]:
         with self._starting:

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Generic, Protocol, TypeVar
 
-from facestream.errors import StoppedError, UnreadableError
-from facestream.local.jobs import Ending, Job, OfSlice, Outcome
+from facestream.errors import StoppedError, UnreadableError, WorkerDiedError
+from facestream.local.jobs import Ending, Job, OfSlice, Outcome, PhotoJob, SpanJob
 from facestream.local.pool import WorkerPool
 from facestream.records import Recording
-from facestream.times import Time
+from facestream.times import SECOND, Time
 
 _Made = TypeVar("_Made", bound=OfSlice)
 _Taken = TypeVar("_Taken", contravariant=True)
@@ -65,7 +65,7 @@ class Runner(Generic[_Made]):
         stopping: threading.Event,
     ) -> None:
         self._sink, self._pool, self._work, self._advanced = sink, pool, work, advanced
-        self._running: deque[tuple[Time, Feed, Future[Outcome[_Made]] | Ending]] = deque()
+        self._running: deque[tuple[Job | Ending, Feed, Future[Outcome[_Made]] | None]] = deque()
         self._finished: list[tuple[Time, str, int, Feed, _Made | Ending]] = []
         self._arrivals, self._stopping = count(), stopping
         self._committed = time.monotonic()
@@ -74,8 +74,8 @@ class Runner(Generic[_Made]):
         for feed, job in _in_order(feeds):
             if self._stopping.is_set():
                 self._stop_before(feed, job.start)
-            work = job if isinstance(job, Ending) else self._pool.submit(self._work, job)
-            self._running.append((job.start, feed, work))
+            work = None if isinstance(job, Ending) else self._pool.submit(self._work, job)
+            self._running.append((job, feed, work))
             while len(self._running) > 1 and (self._is_full() or _is_done(self._running[0][2])):
                 self._collect()
                 self._write_ready()
@@ -88,29 +88,37 @@ class Runner(Generic[_Made]):
         """Finish the jobs in hand, and write what no later job could precede, so that resuming changes nothing."""
         while self._running:
             self._collect()
-        self._running.append((start, feed, Ending(start)))
+        self._running.append((Ending(start), feed, None))
         self._write_ready()
         self._sink.tend()
         raise StoppedError
 
     def _is_full(self) -> bool:
-        return sum(not isinstance(work, Ending) for *_, work in self._running) > _JOBS_AHEAD * self._pool.size
+        return sum(work is not None for *_, work in self._running) > _JOBS_AHEAD * self._pool.size
 
     def _collect(self) -> None:
-        start, feed, work = self._running.popleft()
-        if isinstance(work, Ending):
-            self._hold(start, feed, work)
-        else:
-            while not wait([work], _COMMIT_SECONDS).done:
-                self._tend()
-            try:
-                outcome = work.result()
-            except UnreadableError as error:
-                outcome = Outcome()
-                self._hold(start, feed, Ending(start, error=str(error)))
-            feed.damaged |= outcome.damaged
-            for product in outcome.products:
-                self._hold(product.slice.start, feed, product)
+        job, feed, work = self._running.popleft()
+        if work is None:
+            assert isinstance(job, Ending)
+            self._hold(job.start, feed, job)
+            return
+        while not wait([work], _COMMIT_SECONDS).done:
+            self._tend()
+        try:
+            outcome = work.result()
+        except UnreadableError as error:
+            pieces = job.slice_by_slice() if isinstance(job, SpanJob) and isinstance(error, WorkerDiedError) else []
+            if len(pieces) > 1:
+                # So that only the slice that kills a worker is set aside.
+                self._running.extendleft(reversed([(own, feed, self._pool.submit(self._work, own)) for own in pieces]))
+            else:
+                place = f"the stretch from {(job.start - feed.start) / SECOND:.0f} s was set aside: "
+                is_part = feed.recording and not isinstance(job, PhotoJob)
+                self._hold(job.start, feed, Ending(job.start, error=f"{place if is_part else ''}{error}"))
+            return
+        feed.damaged |= outcome.damaged
+        for product in outcome.products:
+            self._hold(product.slice.start, feed, product)
 
     def _write_ready(self) -> None:
         # A backlog is taken whole, so that its faces share one pass over the index.
@@ -118,7 +126,7 @@ class Runner(Generic[_Made]):
             self._collect()
         ready = []
         # No job still to come can hold a slice earlier than its own start.
-        while self._finished and (not self._running or self._finished[0][0] < self._running[0][0]):
+        while self._finished and (not self._running or self._finished[0][0] < self._running[0][0].start):
             ready.append(heapq.heappop(self._finished)[3:])
         self._sink.foresee([item for _, item in ready if not isinstance(item, Ending)])
         for feed, item in ready:
@@ -151,8 +159,8 @@ class Runner(Generic[_Made]):
         self._committed = time.monotonic()
 
 
-def _is_done(work: Future[Outcome[_Made]] | Ending) -> bool:
-    return isinstance(work, Ending) or work.done()
+def _is_done(work: Future[Outcome[_Made]] | None) -> bool:
+    return work is None or work.done()
 
 
 def _in_order(feeds: Iterable[Feed]) -> Iterator[tuple[Feed, Job | Ending]]:

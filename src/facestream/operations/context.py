@@ -27,7 +27,7 @@ from facestream.settings import Settings
 from facestream.store.contract import StaleWriterError, Store
 from facestream.store.sqlite import DATABASE_NAME, SqliteStore
 from facestream.times import DAY, SECOND, Clock, Time, to_datetime
-from facestream.vision.models import Recipe, digest_of, locate_models
+from facestream.vision.models import CameraView, Recipe, digest_of, locate_models
 from facestream.vision.pack import Pack, load_pack
 
 Result = TypeVar("Result")
@@ -91,13 +91,19 @@ class Context:
         return OwnIndex(self.store, self.settings)
 
     @cached_property
+    def _worker(self) -> WorkerPool:
+        return self._resources.enter_context(closing(WorkerPool(1)))
+
+    @cached_property
     def recipe(self) -> Recipe:
         paths = locate_models(self.pack, self.settings.models)
         if (fit := read_fit(self.store)) and fit.embedder != (self.pack.embedder.sha256 or digest_of(paths.embedder)):
             raise FacestreamError(
                 f"{self.settings.place} was counted with another model than {paths.embedder}, of SHA-256 {fit.embedder}"
             )
-        return Recipe(self.pack, paths, self.settings.smallest_face)
+        settings = self.settings
+        views = (CameraView(own.name, own.region, settings.smallest_face_on(own.name)) for own in settings.cameras)
+        return Recipe(self.pack, paths, settings.smallest_face, tuple(views))
 
     def matcher(self) -> Matcher:
         """For a search, over all that is stored by now."""
@@ -116,21 +122,23 @@ class Context:
         if self.store.document(_SITE, "pack") != (body := self.pack.model_dump(mode="json")):
             self.store.put_document(_SITE, "pack", body)
 
+    @property
+    def pool(self) -> WorkerPool:
+        self._pool = self._pool or WorkerPool(self.settings.workers)
+        return self._pool
+
     @contextmanager
     def workers(self) -> Iterator[WorkerPool]:
         """They stay for the next call, unless an error leaves them with work in hand."""
-        self._pool = self._pool or WorkerPool(self.settings.workers)
         try:
-            yield self._pool
+            yield self.pool
         except BaseException:
             self._stop_workers()
             raise
 
     def in_worker(self, function: Callable[..., Result], *arguments: object) -> Result:
         """So that a picture which crashes a decoder takes nothing else with it."""
-        with self.workers() as pool:
-            future = pool.submit(function, *arguments)
-        return future.result()
+        return self._worker.submit(function, *arguments).result()
 
     @contextmanager
     def counting(self) -> Iterator[None]:

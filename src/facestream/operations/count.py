@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facestream.errors import FacestreamError, UsageError
+from facestream.identity.writer import Writer
 from facestream.local.jobs import FramesJob
 from facestream.local.runner import Feed, Runner
 from facestream.local.worker import with_observer
@@ -17,7 +18,7 @@ from facestream.operations.context import Context
 from facestream.operations.execution import run_plan, withdraw_redone
 from facestream.operations.plan import Choices, FileResult, Progress, Status, camera_name, make_plan
 from facestream.operations.refitting import keep_code_length
-from facestream.records import STREAM, Frame, Image
+from facestream.records import MOST_VIDEO_PIXELS, STREAM, Frame, Image
 from facestream.sources.slicing import cut, sample
 from facestream.times import Time, parse_time
 
@@ -29,6 +30,9 @@ class RunResult:
     """Files in folders that are neither videos nor photos."""
     turned_away: dict[str, dict[str, int]] = field(default_factory=dict)
     """Camera, then cause, to the number of faces."""
+    frames: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """For each live camera, how many were sampled, and how many of those were shed."""
+    slices_set_aside: int = 0
 
     @property
     def failed(self) -> list[FileResult]:
@@ -56,8 +60,11 @@ def count_files(
             run_plan(context, plan, partial(with_observer, recipe), writer, pool, progress)
             writer.end_input()
             context.remember_pack()
-            turned_away = {camera: {str(k): n for k, n in c.most_common()} for camera, c in writer.turned_away.items()}
-    return RunResult(plan.files, plan.passed_over, turned_away)
+            return RunResult(plan.files, plan.passed_over, turned_away_by(writer))
+
+
+def turned_away_by(writer: Writer) -> dict[str, dict[str, int]]:
+    return {camera: {str(k): n for k, n in causes.most_common()} for camera, causes in writer.turned_away.items()}
 
 
 def count_frames(context: Context, camera: str, frames: Iterable[tuple[datetime, ArrayLike]]) -> None:
@@ -91,5 +98,7 @@ def _as_image(pixels: ArrayLike) -> Image:
     rgb = np.asarray(pixels)
     if rgb.dtype != np.uint8 or rgb.shape[2:] != (3,) or not rgb.size:
         raise UsageError(f"a frame must be RGB, uint8 of shape (height, width, 3), not {rgb.dtype} {rgb.shape}")
+    if rgb.shape[0] * rgb.shape[1] > MOST_VIDEO_PIXELS:
+        raise UsageError(f"a frame has at most {MOST_VIDEO_PIXELS // 10**6} megapixels, not {rgb.shape[:2]}")
     # A copy, because cameras' libraries reuse their buffers.
     return rgb[..., ::-1].copy()

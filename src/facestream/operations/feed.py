@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from facestream.errors import FacestreamError, UnreadableError
@@ -69,12 +70,14 @@ def feed_cameras(settings: Settings, cameras: Mapping[str, str], say: Callable[[
 
     failures: queue.Queue[Exception] = queue.Queue()
 
+    def lost(camera: str, cause: str, pause: float) -> None:
+        say(f"{camera}: {cause}; trying again in {pause:g} s")
+
     def follow(camera: str, address: str) -> None:
         try:
             with closing(FrameSender(topics)) as sender:
-                for frame in live_frames(
-                    address, settings.frames_per_second, stop, lambda why: say(f"{camera}: {why}")
-                ):
+                rate, smallest_face = settings.frames_per_second, settings.smallest_face_on(camera)
+                for frame in live_frames(address, rate, smallest_face, stop, partial(lost, camera)):
                     sender.send(FrameMessage(camera, frame.time, to_jpeg(frame.image)))
         except Exception as error:
             failures.put(error)

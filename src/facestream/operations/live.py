@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from facestream.identity.cameras import Heard, cameras_heard
+from facestream.identity.cameras import Heard, cameras_followed, cameras_heard
 from facestream.identity.marks import MarkKind
 from facestream.operations.context import Context
 from facestream.operations.standing import standings
@@ -35,6 +35,7 @@ class CameraState(StrEnum):
     BEHIND = "behind"
     AHEAD = "ahead"
     SILENT = "silent"
+    DOWN = "down"
     COUNTING = "counting"
     COUNTED = "counted"
 
@@ -43,11 +44,14 @@ class CameraState(StrEnum):
 class Camera:
     name: str
     state: CameraState
-    last_frame: datetime
+    last_frame: datetime | None
     silence_seconds: float
     """Since its last slice was stored."""
     lag_seconds: float | None
     """From the end of that slice to its storing. Recordings have none."""
+    problem: str | None
+    frames_shed: int
+    """Since `run` began."""
 
 
 def latest_arrivals(context: Context) -> list[Arrival]:
@@ -75,17 +79,28 @@ def latest_arrivals(context: Context) -> list[Arrival]:
 
 
 def camera_health(context: Context) -> list[Camera]:
-    now = context.clock()
-    return [
-        Camera(
-            name,
-            _state(heard, now),
-            context.local(heard.captured),
-            max(now - heard.stored, 0) / SECOND,
-            (heard.stored - heard.captured) / SECOND if heard.live else None,
+    now, heard, followed = context.clock(), cameras_heard(context.store), cameras_followed(context.store)
+    cameras = []
+    for name in sorted({*heard, *followed}):
+        problem, shed, noted = followed.get(name, ("", 0, now))
+        if (last := heard.get(name)) is None:
+            state = CameraState.DOWN if problem else CameraState.SILENT
+            cameras.append(Camera(name, state, None, max(now - noted, 0) / SECOND, None, problem or None, shed))
+            continue
+        # Slices that were in hand are stored after a camera has gone.
+        is_down = bool(problem) and last.stored < noted + _LONGEST_SILENCE
+        cameras.append(
+            Camera(
+                name,
+                CameraState.DOWN if is_down else _state(last, now),
+                context.local(last.captured),
+                max(now - last.stored, 0) / SECOND,
+                (last.stored - last.captured) / SECOND if last.live else None,
+                problem if is_down else None,
+                shed,
+            )
         )
-        for name, heard in cameras_heard(context.store).items()
-    ]
+    return cameras
 
 
 def _state(heard: Heard, now: Time) -> CameraState:

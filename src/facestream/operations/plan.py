@@ -3,13 +3,13 @@
 import os
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 
-from facestream.errors import UnreadableError, UsageError
+from facestream.errors import StoppedError, UnreadableError, UsageError
 from facestream.identity.ledger import all_recordings
 from facestream.operations.context import Context
 from facestream.records import Recording
@@ -17,9 +17,10 @@ from facestream.sources.capture_time import Basis, capture_time
 from facestream.sources.discovery import camera_of, find_files, printable
 from facestream.sources.inspection import Inspection, inspect_file
 from facestream.sources.layout import Placement, lay_out, refuse_overlaps
+from facestream.sources.patterns import PathPattern
 from facestream.times import SECOND, Time
 
-_INSPECTED_AHEAD = 64
+_INSPECTED_AHEAD, _WAITING_SECONDS = 64, 0.25
 
 
 class Status(StrEnum):
@@ -62,6 +63,12 @@ class Progress:
 
     def waiting(self, frames_stored: int, frames: int) -> None: ...
 
+    def counted(self, files: Sequence[FileResult]) -> None:
+        """In a count without end: these have been dealt with."""
+
+    def notice(self, message: str) -> None:
+        """In a count without end, and from any thread: a camera has come or gone, or frames were not counted."""
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -69,6 +76,7 @@ class Choices:
     start: Time | None = None
     sequential: bool = False
     redo: bool = False
+    pattern: PathPattern | None = None
 
 
 def camera_name(given: str) -> str:
@@ -87,6 +95,10 @@ def make_plan(
     by_path = {recording.path: recording for recording in sorted(counted.values(), key=lambda r: r.start)}
     placements = []
     for done, (path, inspection) in enumerate(inspections(context, found.files, by_path), 1):
+        while not wait([inspection], _WAITING_SECONDS).done:
+            progress.reading(done - 1, len(found.files))
+        if context.stopping.is_set():
+            raise StoppedError
         try:
             file = inspection.result()
             known = by_content.get(file.source) or (by_path[printable(path)] if file.has_grown else None)
@@ -118,29 +130,29 @@ def make_plan(
 def inspections(
     context: Context, paths: Iterable[Path], counted: dict[str, Recording]
 ) -> Iterator[tuple[Path, Future[Inspection]]]:
-    with context.workers() as pool:
-        ahead: deque[tuple[Path, Future[Inspection]]] = deque()
-        for path in paths:
-            earlier = counted.get(printable(path))
-            ahead.append((path, pool.submit(inspect_file, path, earlier and earlier.fingerprint)))
-            if len(ahead) > _INSPECTED_AHEAD + pool.size:
-                yield ahead.popleft()
-        yield from ahead
+    ahead, pool = deque[tuple[Path, Future[Inspection]]](), context.pool
+    for path in paths:
+        earlier = counted.get(printable(path))
+        ahead.append((path, pool.submit(inspect_file, path, earlier and earlier.fingerprint)))
+        if len(ahead) > _INSPECTED_AHEAD + pool.size:
+            yield ahead.popleft()
+    yield from ahead
 
 
 def _place(context: Context, file: Inspection, choices: Choices, known: Recording | None) -> Placement:
     earlier = None if choices.redo else known
+    named_camera, named_time = choices.pattern.read(file.path) if choices.pattern else (None, None)
     if choices.start is not None:
         start, basis = choices.start, Basis.START
     else:
         try:
-            start, basis = capture_time(file, context.settings.timezone, context.clock())
+            start, basis = capture_time(file, context.settings.timezone, context.clock(), named_time)
         except UnreadableError:
             if not earlier:
                 raise
             start, basis = earlier.start, Basis.EARLIER_RUN
-    guessed = basis in (Basis.METADATA, Basis.MODIFIED)
-    source, camera = known.source if known else file.source, choices.camera or camera_of(file.path)
+    guessed = basis.is_guess or (basis is Basis.PATTERN and choices.pattern is not None and choices.pattern.is_rough)
+    source, camera = known.source if known else file.source, choices.camera or named_camera or camera_of(file.path)
     recording = Recording(source, printable(file.path), camera, start, file.duration, file.source, file.fingerprint)
     if earlier:
         recording = replace(recording, path=earlier.path, camera=earlier.camera, start=earlier.start)

@@ -13,7 +13,7 @@ from facestream.identity.marks import Mark, MarkKind, all_marks, lifts_flag
 from facestream.identity.visits import Timed, Window, is_flagged, visits_of
 from facestream.operations.context import Context
 from facestream.store.contract import Rank, Timeline
-from facestream.times import DAY, MINUTE, Time, parse_time
+from facestream.times import DAY, END_OF_TIME, MINUTE, Time, parse_time
 
 WindowDays = float | Literal["all"] | None
 # Cameras' clocks drift; a sighting this far ahead is not yet dated in the future.
@@ -60,7 +60,8 @@ def choose_window(context: Context, until: date | str | None = None, days: Windo
         raise UsageError(f"the window is a number of days above 0 and up to {_MOST_DAYS}, or 'all', not {days!r}")
     if end is None:
         now = context.clock()
-        end = context.store.newest_capture(now + CLOCK_SLACK) or now
+        # If every clock is ahead, their own window says more than an empty one.
+        end = context.store.newest_capture(now + CLOCK_SLACK) or context.store.newest_capture(END_OF_TIME) or now
     return Window(end - round(length * DAY), end)
 
 

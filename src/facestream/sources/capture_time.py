@@ -5,8 +5,9 @@ from datetime import datetime, tzinfo
 from enum import StrEnum
 
 from facestream.errors import UnreadableError, UsageError
+from facestream.sources.folder_times import time_in_folders
 from facestream.sources.inspection import Inspection
-from facestream.times import Time, to_time
+from facestream.times import MINUTE, SECOND, Time, to_time
 
 _IN_NAME = re.compile(
     r"""(?<!\d) (?P<year>(?:19|20)\d\d) [-_.年]? (?P<month>[01]\d) [-_.月]? (?P<day>[0-3]\d) 日?
@@ -20,6 +21,7 @@ _IN_NAME = re.compile(
 )
 # Devices with no clock write their epoch: 1904, 1970 or 1980.
 _FIRST_BELIEVABLE_YEAR = 1990
+_WITNESS_SLACK = 10 * MINUTE
 
 
 class Basis(StrEnum):
@@ -27,24 +29,56 @@ class Basis(StrEnum):
 
     START = "--start"
     NAME = "name"
+    PATTERN = "--pattern"
+    FOLDERS = "folders and name"
+    FOLDERS_ROUGHLY = "folders"
     EXIF = "EXIF"
     METADATA = "metadata"
     MODIFIED = "modification time"
     SEQUENTIAL = "--sequential"
     EARLIER_RUN = "an earlier run"
 
+    @property
+    def is_guess(self) -> bool:
+        return self in (Basis.METADATA, Basis.MODIFIED, Basis.FOLDERS_ROUGHLY)
 
-def capture_time(file: Inspection, zone: tzinfo, now: Time) -> tuple[Time, Basis]:
-    try:
-        if named := time_in_name(file.path.stem):
-            return to_time(named, zone), Basis.NAME
-        if file.created and _FIRST_BELIEVABLE_YEAR <= file.created.year <= 9000:
-            return to_time(file.created, zone), Basis.EXIF if file.still else Basis.METADATA
-    except UsageError as error:
-        raise UnreadableError(f"{error} (use --start)") from None
+
+def capture_time(file: Inspection, zone: tzinfo, now: Time, by_pattern: datetime | None) -> tuple[Time, Basis]:
+    folders = time_in_folders(file.path)
+    if by_pattern:
+        return _on_the_clock(by_pattern, zone, file), Basis.PATTERN
+    if named := time_in_name(file.path.stem):
+        return _on_the_clock(named, zone, file), Basis.NAME
+    if folders and folders.is_certain:
+        return _on_the_clock(folders.start, zone, file), Basis.FOLDERS
+    if file.created and _FIRST_BELIEVABLE_YEAR <= file.created.year <= 9000:
+        return _on_the_clock(file.created, zone, file), Basis.EXIF if file.still else Basis.METADATA
+    if folders and folders.is_hour:
+        opening = to_time(folders.start.replace(minute=0, second=0, tzinfo=zone), zone)
+        # A recorder finishes a file as its last frame is taken. A copy made since says nothing.
+        if opening - SECOND <= (began := file.modified - file.duration) < opening + 60 * MINUTE:
+            return began, Basis.MODIFIED
+        return _on_the_clock(folders.start, zone, file), Basis.FOLDERS_ROUGHLY
     # A video written moments ago cannot run on into the future, where no window would count it.
     unfinished = file.modified <= now < file.modified + file.duration
     return file.modified - (file.duration if unfinished else 0), Basis.MODIFIED
+
+
+def _on_the_clock(moment: datetime, zone: tzinfo, file: Inspection) -> Time:
+    """Of a local time that came twice, the one at which the file was made or finished."""
+    try:
+        return to_time(moment, zone)
+    except UsageError as error:
+        witnesses = [file.modified, *([to_time(file.created, zone)] if file.created and file.created.tzinfo else [])]
+        both = [to_time(moment.replace(tzinfo=zone, fold=fold), zone) for fold in (0, 1)]
+        likely = [
+            start
+            for start in both
+            if any(abs(seen - own) <= _WITNESS_SLACK for seen in witnesses for own in (start, start + file.duration))
+        ]
+        if len(likely) != 1:
+            raise UnreadableError(f"{error} (use --start)") from None
+        return likely[0]
 
 
 def time_in_name(name: str) -> datetime | None:

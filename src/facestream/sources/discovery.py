@@ -8,14 +8,16 @@ from pathlib import Path, PurePath
 
 from facestream.errors import UsageError
 
-_MEDIA_SUFFIX = re.compile(
+_VIDEO_SUFFIX = re.compile(
     r"""\.( mp4 | m4v | mov | mkv | webm | avi | ts | mts | m2ts | mpe?g | ps | vob | dav | flv | asf | wmv | 3gp | ogv
-          | mxf | h?26[45] | hevc | mjpe?g | jpe?g | jfif | png | hei[cf] | avif | webp | tiff? | bmp | gif
-          | p[gp]m )""",
+          | mxf | h?26[45] | hevc | mjpe?g )""",
     re.VERBOSE | re.IGNORECASE,
 )
+_PHOTO_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|hei[cf]|avif|webp|tiff?|bmp|gif|p[gp]m)", re.IGNORECASE)
 # Folders in which systems keep thumbnails and deleted files.
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
+# Some recorders sort by these within each camera and day.
+_KINDS_OF_FILE = ("dav", "jpg")
 _ADDRESS = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
 _CHANNEL = re.compile(r"(?:^|[\W_])(ch\d+)(?=[\W_]|$)", re.IGNORECASE)
 _DATE_OR_HOUR = re.compile(
@@ -40,7 +42,7 @@ def find_files(sources: Iterable[str | os.PathLike[str]]) -> Found:
     for source in sources:
         if address := _ADDRESS.match(os.fspath(source)):
             # The rest of an address may hold a password.
-            raise UsageError(f"{address[1]}:// addresses cannot be counted: give files or folders, or use 'feed'")
+            raise UsageError(f"{address[1]}:// addresses cannot be counted: give files, folders or rtsp:// addresses")
         if not os.fspath(source):
             raise UsageError("a source is empty; write '.' for this folder")
         path = Path(os.path.abspath(source))  # noqa: PTH100 (resolving links would lose the camera's folder)
@@ -53,14 +55,18 @@ def find_files(sources: Iterable[str | os.PathLike[str]]) -> Found:
 
 
 def is_media(path: PurePath) -> bool:
-    return bool(_MEDIA_SUFFIX.fullmatch(path.suffix))
+    return bool(_VIDEO_SUFFIX.fullmatch(path.suffix) or _PHOTO_SUFFIX.fullmatch(path.suffix))
 
 
 def camera_of(path: Path) -> str:
     if channel := _CHANNEL.search(path.stem):
         return channel[1].lower()
-    folders = (folder.name for folder in path.parents if folder.name and not _DATE_OR_HOUR.fullmatch(folder.name))
-    return printable(next(folders, "camera"))
+    folders = (folder.name for folder in path.parents if folder.name and not is_date_or_hour(folder.name))
+    return printable(next((name for name in folders if name not in _KINDS_OF_FILE), "camera"))
+
+
+def is_date_or_hour(name: str) -> bool:
+    return bool(_DATE_OR_HOUR.fullmatch(name))
 
 
 def printable(name: str | Path) -> str:
@@ -85,7 +91,13 @@ def _walk(top: Path, found: Found) -> None:
             if not name.startswith(".") and name not in _SYSTEM_FOLDERS and Path(folder, name).resolve() not in visited
         )
         paths = [Path(folder, name) for name in names if not name.startswith(".")]
-        media = [path for path in paths if is_media(path)]
+        videos = {
+            own.lower() for path in paths if _VIDEO_SUFFIX.fullmatch(path.suffix) for own in (path.stem, path.name)
+        }
+        # A picture named after a video is its thumbnail.
+        media = [
+            p for p in paths if _VIDEO_SUFFIX.fullmatch(p.suffix) or (is_media(p) and p.stem.lower() not in videos)
+        ]
         found.files += media
         found.passed_over += len(paths) - len(media)
     if len(found.files) == before:

@@ -13,6 +13,10 @@ from facestream.times import SECOND, Time
 _TOLERATED_OVERLAP = 2 * SECOND
 
 
+class OverlapError(FacestreamError):
+    """Guessed times would make two recordings of one camera simultaneous."""
+
+
 @dataclass(frozen=True, slots=True)
 class Placement:
     file: Inspection
@@ -37,7 +41,7 @@ def refuse_overlaps(placements: Sequence[Placement], counted: Iterable[Recording
             shorter = min(_end(earlier) - earlier.start, _end(later) - later.start)
             overlap = min(_end(earlier), _end(later)) - later.start
             if (guess := basis or earlier_basis) and overlap > min(_TOLERATED_OVERLAP, shorter // 2):
-                raise FacestreamError(
+                raise OverlapError(
                     f"{earlier.path} and {later.path} would overlap on camera {later.camera} (time from {guess}), "
                     "so separate visits would count as one. Nothing was counted. Add --sequential to lay the files "
                     "out one after another, or run each with its own --start or --camera"

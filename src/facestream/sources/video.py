@@ -8,14 +8,16 @@ from datetime import datetime
 from fractions import Fraction
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import av
+import cv2
 import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from facestream.errors import UnreadableError
-from facestream.records import Fingerprint, Frame, Image
+from facestream.records import MOST_VIDEO_PIXELS, Fingerprint, Frame, Image
 from facestream.sources.slicing import sample, slice_start
 from facestream.sources.stillness import Stillness
 from facestream.times import SECOND, Spans, Time
@@ -25,6 +27,8 @@ _OPTIONS = {
     "protocol_whitelist": "file",
     "format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,dhav,gif,h264,hevc,mjpeg,jpeg_pipe,m4v,mpegvideo,ogg,mxf",
 }
+# A frame this large is refused before any memory is taken for it.
+DECODING = {"max_pixels": str(MOST_VIDEO_PIXELS)}
 # These index their key frames and stamp every frame, so a worker can start in the middle.
 _SEEKABLE = ("mov", "matroska")
 
@@ -51,7 +55,8 @@ class Video:
         self._container, self._stream = container, streams[0]
         if self._stream.codec_context is None:
             raise UnreadableError("its video is in a codec that FFmpeg cannot decode")
-        self._stream.codec_context.thread_count = threads
+        _refuse_large(self._stream.codec_context.width, self._stream.codec_context.height)
+        self._stream.codec_context.thread_count, self._stream.codec_context.options = threads, dict(DECODING)
         self._tick = (self._stream.time_base or Fraction(1)) * SECOND
         self._origin = self._stream.start_time or 0
         self._frame_length = round(SECOND / (self._stream.guessed_rate or 25))
@@ -90,12 +95,13 @@ class Video:
     def frames(
         self, origin: Time, rate: float, smallest_face: int, covered: Spans, span: tuple[Time, Time] | None
     ) -> Iterator[Frame]:
-        """Sampled frames of the whole video or of one span, with the first frame taken to be at `origin`.
-
-        Within a slice, a frame that shows nothing new shares the image of the one before.
-        """
+        """Sampled frames of the whole video or of one span, with the first frame taken to be at `origin`."""
         pictures = self.pictures(None if span is None else (span[0] - origin, span[1] - origin))
         sampled = sample(((origin + offset, picture) for offset, picture in pictures), rate, covered)
+        return self.converted(sampled, smallest_face)
+
+    def converted(self, sampled: Iterator[tuple[Time, av.VideoFrame]], smallest_face: int) -> Iterator[Frame]:
+        """Within a slice, a frame that shows nothing new shares the image of the one before."""
         for _, of_slice in groupby(sampled, key=lambda timed: slice_start(timed[0])):
             stillness, image = Stillness(smallest_face), None
             for moment, picture in of_slice:
@@ -144,15 +150,26 @@ class Video:
 
     def upright(self, picture: av.VideoFrame) -> Image:
         width = round(picture.width * (self._stream.sample_aspect_ratio or 1))
-        pixels = self._converter.reformat(picture, width=width, format="bgr24", threads=1).to_ndarray()
+        _refuse_large(width, picture.height)
+        pixels: Any = self._converter.reformat(picture, width=max(width, 1), format="bgr24", threads=1).to_ndarray()
+        if picture.interlaced_frame and picture.height > 1:
+            # The two fields are two moments, and a moving face is combed between them.
+            pixels = cv2.resize(pixels[::2], pixels.shape[1::-1])
         return np.ascontiguousarray(np.rot90(pixels, round(picture.rotation / 90)), np.uint8)
+
+
+def _refuse_large(width: int, height: int) -> None:
+    if width * height > MOST_VIDEO_PIXELS:
+        raise UnreadableError(f"its frames have more than {MOST_VIDEO_PIXELS // 10**6} megapixels", "too_large")
 
 
 @contextmanager
 def open_video(path: Path, threads: int = 1) -> Iterator[Video]:
     try:
         # An absolute path cannot be mistaken for an address.
-        with av.open(str(path.absolute()), container_options=_OPTIONS, metadata_errors="replace") as container:
+        with av.open(
+            str(path.absolute()), container_options=_OPTIONS, options=DECODING, metadata_errors="replace"
+        ) as container:
             yield Video(container, threads)
     except (av.InvalidDataError, av.ArgumentError, av.EOFError):
         raise UnreadableError("not a video or photo that facestream reads, or cut off before its index") from None

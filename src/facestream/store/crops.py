@@ -1,12 +1,16 @@
 """Crops on disk, packed into one file for each UTC day of storing."""
 
+import errno
 import os
-from collections.abc import Iterable, Sequence
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC
 from itertools import accumulate, groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from facestream.errors import DiskFullError
 from facestream.times import DAY, parse_time, to_datetime
 
 
@@ -20,13 +24,23 @@ def open_private(path: str | Path, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
+@contextmanager
+def _on_a_full_disk(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise DiskFullError(folder.parent) from None
+        raise
+
+
 class CropFiles:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
         self._folder = folder
 
     def append(self, day: int, crops: Sequence[bytes]) -> list[Location]:
-        with open(self._path(day), "ab", opener=open_private) as file:
+        with _on_a_full_disk(self._folder), open(self._path(day), "ab", opener=open_private) as file:
             start = file.tell()
             file.write(b"".join(crops))
             file.flush()
@@ -52,6 +66,17 @@ class CropFiles:
                     for location in within:
                         os.pwrite(file.fileno(), bytes(location.length), location.offset)
                     os.fsync(file)
+
+    def copy_to(self, folder: Path) -> None:
+        folder.mkdir(mode=0o700)
+        for path in map(self._path, self.sizes()):
+            # A day that has gone meanwhile has taken its sightings with it.
+            with (
+                suppress(FileNotFoundError),
+                _on_a_full_disk(folder),
+                Path(shutil.copy(path, folder)).open("rb") as copy,
+            ):
+                os.fsync(copy)
 
     def sizes(self) -> dict[int, int]:
         paths = self._folder.glob("[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9].crops")

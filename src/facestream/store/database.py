@@ -2,13 +2,14 @@
 
 import json
 import os
+import shutil
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from facestream.errors import FacestreamError
+from facestream.errors import DiskFullError, FacestreamError
 from facestream.store.contract import FORMAT_VERSION, check_format
 from facestream.store.crops import open_private
 from facestream.times import DAY
@@ -96,6 +97,20 @@ class Database:
             self._connection.execute("BEGIN IMMEDIATE")
             yield
 
+    def copy_to(self, path: Path) -> None:
+        """As it is at one moment."""
+        with closing(Database(path)) as copy, copy._explained():
+            self._connection.backup(copy._connection)
+
+    @contextmanager
+    def beside(self, path: Path) -> Iterator[None]:
+        """For the block, that database's tables are under `other`."""
+        self.value("ATTACH ? AS other", str(path))
+        try:
+            yield
+        finally:
+            self.value("DETACH other")
+
     def flush_log(self) -> bool:
         """Empty the write-ahead log, which keeps old copies of pages. False while a reader needs them."""
         self.value("PRAGMA busy_timeout = 200")
@@ -120,4 +135,6 @@ class Database:
         try:
             yield
         except sqlite3.DatabaseError as error:
+            if not shutil.disk_usage(self._path.parent).free or "disk is full" in str(error):
+                raise DiskFullError(self._path.parent) from error
             raise FacestreamError(f"the store {self._path}: {error}") from error

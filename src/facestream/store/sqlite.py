@@ -1,6 +1,7 @@
 """The store for one machine: records in SQLite, crops beside them."""
 
 import json
+import shutil
 import struct
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -11,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from facestream.errors import DiskFullError
 from facestream.records import LONGEST_SIGHTING, Box, Link, PersonId, Reason, Sighting, SightingId
 from facestream.store.contract import (
     ENTRIES_AT_ONCE,
@@ -43,6 +45,7 @@ _TOUCHING = (
 _BOX = struct.Struct("<4i")
 # Up to this many people, the store stays in memory, and a report reads everyone to give its totals.
 _SMALL_SITE = 20_000
+_LEAST_FREE = 64 << 20
 
 
 class SqliteStore(Store):
@@ -70,6 +73,8 @@ class SqliteStore(Store):
         return try_lock(self._folder / "run.lock")
 
     def put_evidence(self, sightings: Sequence[tuple[Sighting, bytes]], codes: Sequence[CodeBatch], space: str) -> None:
+        if sightings:
+            self._require_room()
         rows = []
         for day, grouped in groupby(sightings, key=lambda pair: pair[0].stored // DAY):
             within, crops = zip(*grouped, strict=True)
@@ -146,6 +151,20 @@ class SqliteStore(Store):
     def tidy(self) -> None:
         if self._log_holds_removed:
             self._log_holds_removed = not self._database.flush_log()
+
+    def copy_to(self, folder: Path) -> list[SightingId]:
+        """Returns the sightings of the copy that were deleted here meanwhile, whose crops in it cannot be trusted."""
+        folder.mkdir(mode=0o700)
+        self._database.copy_to(folder / DATABASE_NAME)
+        self._crops.copy_to(folder / "crops")
+        # First, since an entry wipes its crops before it deletes their rows.
+        last = self.last_entry()
+        with self._database.beside(folder / DATABASE_NAME):
+            gone = self._database.rows(
+                "SELECT id FROM other.sightings AS copied WHERE NOT EXISTS (SELECT 1 FROM main.sightings "
+                "WHERE id = copied.id AND stored = copied.stored AND crop_offset = copied.crop_offset)"
+            )
+            return [*(id_ for (id_,) in gone), *(last.removed if last else ())]
 
     def purge(self) -> bool:
         self._log_holds_removed = True
@@ -282,6 +301,12 @@ class SqliteStore(Store):
             self._codes.publish([*entry.indexed, *entry.recoded])
             change("DELETE FROM sightings WHERE id = ?", zip(entry.removed))
             self._codes.remove(entry.removed)
+
+    def _require_room(self) -> None:
+        """Stopping short of the last byte leaves room to read the counts, which is logged, and to erase."""
+        total, _, free = shutil.disk_usage(self._folder)
+        if free < min(_LEAST_FREE, total // 8):
+            raise DiskFullError(self._folder)
 
     def _retained(self, clauses: str, *values: object) -> Iterator[Sighting]:
         return map(_sighting, self._database.rows(f"{_SIGHTINGS} WHERE {_RETAINED} {clauses}", self.horizon(), *values))

@@ -14,20 +14,21 @@ import numpy as np
 import streamparse
 from streamparse import Stream
 
-from facestream.errors import FacestreamError, ServiceError
+from facestream.errors import FacestreamError, ServiceError, UnreadableError
 from facestream.identity.fits import space_of
 from facestream.identity.shortlists import Shard
 from facestream.index.space import Space
-from facestream.local.worker import observer_for
-from facestream.records import Frame
-from facestream.sources.jpeg import from_jpeg
+from facestream.local.worker import try_models
+from facestream.records import Observation
 from facestream.sources.kafka import DeadLetters, Topics
 from facestream.sources.messages import FrameMessage, headers_for
-from facestream.storm import wire
+from facestream.sources.streams import Position
+from facestream.storm import seeing, wire
 from facestream.storm.base import Bolt, Component
 from facestream.storm.intake import Intake, age_of
 
 _PAUSE_SECONDS, _SLICES_A_SEARCH = 1, 64
+_NO_FRAME = Position(-1, -1)
 _REFITTING = "the site is changing to a new space; slices wait in Kafka meanwhile"
 
 
@@ -63,24 +64,39 @@ class _SlowBolt(Bolt):
             )
 
 
-class DetectBolt(_SlowBolt):
-    outputs = ("key", "slice", "paths")
+class _SeeingBolt(_SlowBolt):
+    """It sees in a process of its own, since a crash here would take down Storm's worker, and be replayed for ever."""
 
     @cached_property
-    def _dead_letters(self) -> DeadLetters:
+    def dead_letters(self) -> DeadLetters:
         return DeadLetters(Topics(self.settings.require_cluster().kafka, self.settings.site))
+
+    def set_aside(self, label: wire.Label, error: UnreadableError) -> str:
+        """Returns the reason, unless the fault is not the slice's."""
+        try:
+            self.site.in_worker(try_models, self.site.recipe)
+        except UnreadableError:
+            raise ServiceError(f"no worker can run the models on this machine: {error}") from None
+        began = self.site.local(label.slice.start).isoformat(timespec="seconds")
+        self.warn(reason := f"{label.slice.camera}: the slice of {began} was set aside: {error}")
+        return reason
+
+
+class DetectBolt(_SeeingBolt):
+    outputs = ("key", "slice", "paths")
 
     def process(self, tup: Any) -> None:
         self.refuse_if_stale(tup)
-        label, frames = wire.Label.unpack(tup.values.slice), []
-        for moment, jpeg, position in wire.unpack_frames(tup.values.frames):
-            if (image := from_jpeg(jpeg)) is None:
-                camera, headers = label.slice.camera, headers_for(FrameMessage("", moment, jpeg))
-                self._dead_letters.send(position, "its JPEG is damaged", camera.encode(), jpeg, headers)
-            else:
-                frames.append(Frame(moment, image))
-        paths, turned_away = observer_for(self.site.recipe).detect(frames, still=label.still)
-        self.emit([tup.values.key, replace(label, turned_away=tuple(turned_away)).pack(), wire.pack_paths(paths)])
+        label, reason, dead = wire.Label.unpack(tup.values.slice), "its JPEG is damaged", None
+        try:
+            label, paths, dead = self.site.in_worker(seeing.detect, self.site.recipe, label, tup.values.frames)
+        except UnreadableError as error:
+            paths, reason = wire.pack_paths([]), self.set_aside(label, error)
+        for moment, jpeg, position in wire.unpack_frames(tup.values.frames) if dead != [] else ():
+            if dead is None or position in dead:
+                headers = headers_for(FrameMessage("", moment, jpeg))
+                self.dead_letters.send(position, reason, label.slice.camera.encode(), jpeg, headers)
+        self.emit([tup.values.key, label.pack(), paths])
 
 
 class _SpaceBolt(Bolt):
@@ -102,13 +118,17 @@ class _SpaceBolt(Bolt):
         return self._space
 
 
-class EmbedBolt(_SlowBolt, _SpaceBolt):
+class EmbedBolt(_SeeingBolt, _SpaceBolt):
     outputs = ("key", "slice", "faces", "vectors")
 
     def process(self, tup: Any) -> None:
         self.refuse_if_stale(tup)
-        label, paths = wire.Label.unpack(tup.values.slice), wire.unpack_paths(tup.values.paths)
-        seen = observer_for(self.site.recipe).embed(label.slice, paths, label.turned_away)
+        label = wire.Label.unpack(tup.values.slice)
+        try:
+            seen = self.site.in_worker(seeing.embed, self.site.recipe, label, tup.values.paths)
+        except UnreadableError as error:
+            self.dead_letters.send(_NO_FRAME, self.set_aside(label, error), label.slice.camera.encode(), None, [])
+            seen = Observation(label.slice)
         space = self.space_for(None)
         vectors = wire.pack_vectors([space.vectors(face.feature) for face in seen.faces])
         label = replace(label, turned_away=seen.turned_away, space=space.version)

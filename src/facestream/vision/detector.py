@@ -1,8 +1,10 @@
 """Finding faces with YuNet: a cheap pass over the shrunken frame, then a close look at the faces that matter."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import product
 from math import prod
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +12,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from facestream.records import Box, Floats, Image
+from facestream.errors import UnreadableError
+from facestream.records import MOST_FACES, Box, Floats, Image
 from facestream.vision.motion import Motion
 from facestream.vision.pack import Model
 from facestream.vision.runtimes import load_network
@@ -20,7 +23,9 @@ _STRIDES = (8, 16, 32)
 _SMALLEST_FOUND, _LARGEST_FOUND = 20, 256
 _LEVEL_STEP = 6
 _LOWEST_SCORE = 0.5
-_SAME_FACE_OVERLAP = 0.6
+# A face gives about ten.
+_MOST_HITS = 30 * MOST_FACES
+_SAME_FACE_OVERLAP, _CELL = 0.6, 512
 _CLOSE_UP_SIDE, _CLOSE_UP_FACE = 128, 80
 # A network is compiled for each size, so there are few. A call costs as much as this many pixels more.
 _TILE_SIDES, _CALL_PIXELS = (96, 128, 160, 192, 256), 96 * 96
@@ -57,11 +62,10 @@ class _Level(NamedTuple):
 
 
 class Detector:
-    def __init__(self, model: Model, path: Path, smallest_face: int) -> None:
+    def __init__(self, model: Model, path: Path) -> None:
         self._network = lru_cache(maxsize=24)(partial(load_network, model, path))
-        self._scale = min(1.0, _SMALLEST_FOUND / smallest_face)
 
-    def detect(self, images: Sequence[Image], *, still: bool) -> list[list[Detection]]:
+    def detect(self, images: Sequence[Image], smallest_face: int, *, still: bool) -> list[list[Detection]]:
         """Every face in each of a slice's frames, roughly. After the first, only where something has changed."""
         found: list[list[Detection]] = []
         motion = None
@@ -70,7 +74,9 @@ class Detector:
                 found.append(found[-1])
                 continue
             height, width = image.shape[:2]
-            level = _Level.of(image, max(self._scale, min(1.0, _LARGEST_FOUND / max(height, width))))
+            level = _Level.of(
+                image, min(1.0, max(_SMALLEST_FOUND / smallest_face, _LARGEST_FOUND / max(height, width)))
+            )
             if motion and image.shape == images[n - 1].shape:
                 found.append(self._update(level, motion, found[-1]))
             else:
@@ -163,6 +169,8 @@ def _decode(outputs: dict[str, Floats], width: int, scale: Floats, shift: Floats
         hits = np.flatnonzero(squared > _LOWEST_SCORE**2)
         if not len(hits):
             continue
+        if len(hits) > _MOST_HITS:
+            raise _too_many()
         cells = np.stack(np.divmod(hits, width // stride)[::-1], axis=1).astype(np.float32)
         shapes, step = outputs[f"bbox_{stride}"][hits], stride * scale
         sizes = np.exp(shapes[:, 2:]) * step
@@ -172,12 +180,29 @@ def _decode(outputs: dict[str, Floats], width: int, scale: Floats, shift: Floats
     return found
 
 
+def _too_many() -> UnreadableError:
+    return UnreadableError(f"a picture shows more than {MOST_FACES:,} faces", "too_large")
+
+
+def _cells_of(box: Box) -> list[tuple[int, int]]:
+    across, down = (range(start // _CELL, (start + length) // _CELL + 1) for start, length in (box[::2], box[1::2]))
+    return list(product(across, down))
+
+
 def _distinct(found: list[Detection]) -> list[Detection]:
     """One detection a face: the surest box, with the landmarks of all that agree averaged."""
     faces: list[list[Detection]] = []
+    # A crowd would otherwise cost the square of its size.
+    in_cell: dict[tuple[int, int], list[int]] = defaultdict(list)
     for detection in sorted(found, key=lambda detection: -detection.score):
-        same = next((face for face in faces if face[0].box.overlap(detection.box) > _SAME_FACE_OVERLAP), None)
+        cells = _cells_of(detection.box)
+        near = (faces[number] for number in sorted({number for cell in cells for number in in_cell[cell]}))
+        same = next((face for face in near if face[0].box.overlap(detection.box) > _SAME_FACE_OVERLAP), None)
         if same is None:
+            if len(faces) == MOST_FACES:
+                raise _too_many()
+            for cell in cells:
+                in_cell[cell].append(len(faces))
             faces.append([detection])
         elif same[0].box.distance(detection.box) < 0.3:
             same.append(detection)

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from facestream.camera_settings import Region
 from facestream.errors import FacestreamError
 from facestream.vision.pack import Model, Pack
 
@@ -19,12 +20,19 @@ class ModelPaths(NamedTuple):
     embedder: Path
 
 
+class CameraView(NamedTuple):
+    camera: str
+    region: Region | None
+    smallest_face: int
+
+
 class Recipe(NamedTuple):
     """All that a worker needs to make an observer."""
 
     pack: Pack
     paths: ModelPaths
     smallest_face: int
+    cameras: tuple[CameraView, ...] = ()
 
 
 def locate_models(pack: Pack, folder: Path | None) -> ModelPaths:

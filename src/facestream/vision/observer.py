@@ -13,8 +13,8 @@ from facestream.vision import quality
 from facestream.vision.cuts import split_at_cuts
 from facestream.vision.detector import Detection, Detector
 from facestream.vision.embedder import Embedder, align
-from facestream.vision.models import Recipe
-from facestream.vision.tracking import Glimpse, follow
+from facestream.vision.models import CameraView, Recipe
+from facestream.vision.tracking import Glimpse, follow, within_region
 
 _CROP_QUALITY = 85
 # A rough box may be this much too small for a face that is just large enough.
@@ -50,7 +50,8 @@ class Observer:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe, self._smallest_face = recipe, recipe.smallest_face
         self._same_face = recipe.pack.embedder.same_face
-        self._detector = Detector(recipe.pack.detector, recipe.paths.detector, recipe.smallest_face)
+        self._detector = Detector(recipe.pack.detector, recipe.paths.detector)
+        self._views = {view.camera: view for view in recipe.cameras}
 
     @cached_property
     def _embedder(self) -> Embedder:
@@ -64,7 +65,7 @@ class Observer:
         return self._embedder.embed(noise, Detection(Box(16, 16, 112, 112), landmarks, 1), noise, mirrored=False)[0]
 
     def observe(self, slice_: Slice, frames: Sequence[Frame], *, still: bool = False) -> Observation:
-        return self.embed(slice_, *self.detect(frames, still=still))
+        return self.embed(slice_, *self.detect(frames, still=still, camera=slice_.camera))
 
     def main_face(self, photo: Image) -> tuple[Face, int]:
         """The most prominent face, which is the one near the centre unless another is far larger, and how many."""
@@ -77,7 +78,7 @@ class Observer:
             return (across + down) / (_CENTRE + off_centre)
 
         for path in sorted(paths, key=prominence, reverse=True):
-            for face in self._faces_along(path):
+            for face in self._faces_along(path, self._smallest_face):
                 return face, len(paths)
         raise _no_face(turned_away)
 
@@ -90,7 +91,7 @@ class Observer:
 
     def surest_face(self, photo: Image) -> float:
         """The detector's best score up close. It tells which way up a picture is."""
-        (found,) = self._detector.detect([photo], still=True)
+        (found,) = self._detector.detect([photo], self._smallest_face, still=True)
         close = (self._detector.look_closely(photo, face) for face in found)
         return max((face.score for face in close if face), default=0)
 
@@ -99,19 +100,26 @@ class Observer:
         parts = [self.observe(slice_, shot, still=still) for shot in split_at_cuts(frames)]
         return Observation(slice_, tuple(face for part in parts for face in part.faces))
 
-    def detect(self, frames: Sequence[Frame], *, still: bool = False) -> tuple[list[list[Glimpse]], list[Flaw]]:
+    def detect(
+        self, frames: Sequence[Frame], *, still: bool = False, camera: str = ""
+    ) -> tuple[list[list[Glimpse]], list[Flaw]]:
         """The paths that are worth embedding, and why the others are not."""
-        paths = follow(frames, self._detector.detect([frame.image for frame in frames], still=still))
-        least = self._smallest_face * _SIZE_ALLOWANCE
+        _, region, smallest_face = self._view_of(camera)
+        frames, origins = within_region(frames, region)
+        paths = follow(frames, origins, self._detector.detect([f.image for f in frames], smallest_face, still=still))
+        least = smallest_face * _SIZE_ALLOWANCE
         large = [path for path in paths if max(quality.size(glimpse.detection) for glimpse in path) >= least]
         return large, [Flaw.SMALL] * (len(paths) - len(large))
 
     def embed(self, slice_: Slice, paths: Sequence[list[Glimpse]], turned_away: Sequence[Flaw]) -> Observation:
-        found = [self._faces_along(path) for path in paths]
+        found = [self._faces_along(path, self._view_of(slice_.camera).smallest_face) for path in paths]
         faces = _without_doubles([face for along in found for face in along], self._same_face)
         return Observation(slice_, tuple(faces), (*turned_away, *(Flaw.UNCERTAIN for along in found if not along)))
 
-    def _faces_along(self, path: list[Glimpse]) -> list[Face]:
+    def _view_of(self, camera: str) -> CameraView:
+        return self._views.get(camera) or CameraView(camera, None, self._smallest_face)
+
+    def _faces_along(self, path: list[Glimpse], smallest_face: int) -> list[Face]:
         """Embed the best frame of each half, one of them mirrored, which evens out the model's errors.
 
         If they disagree, the path passed from one face to another. If their very pixels agree, one will do.
@@ -120,7 +128,8 @@ class Observer:
         first, second = (max(half, key=lambda glimpse: quality.promise(glimpse.detection)) for half in halves)
         # By turns, so that a track has both kinds even if each slice embeds only its later half.
         turn = bool(second.frame.time // SLICE_LENGTH % 2) and first is not second
-        views = [view for view in (self._view(second, turn), self._view(first, not turn)) if view]
+        looks = self._view(second, turn, smallest_face), self._view(first, not turn, smallest_face)
+        views = [view for view in looks if view]
         if first is not second and len(views) == 2 and quality.look_the_same(views[0].crop, views[1].crop):
             views = [max(views, key=lambda view: (view.flaw is None, view.worth))]
         if not (shots := list(map(self._shoot, views))):
@@ -130,7 +139,7 @@ class Observer:
 
         runs: list[tuple[list[Glimpse], list[_Shot]]] = []
         for glimpse in path:
-            if view := self._view(glimpse, False):
+            if view := self._view(glimpse, False, smallest_face):
                 shot = self._shoot(view)
                 if not runs or runs[-1][1][-1].feature @ shot.feature < self._same_face:
                     runs.append(([], []))
@@ -138,13 +147,13 @@ class Observer:
                 runs[-1][1].append(shot)
         return [_fuse(*run) for run in runs]
 
-    def _view(self, glimpse: Glimpse, mirrored: bool) -> _View | None:
+    def _view(self, glimpse: Glimpse, mirrored: bool, smallest_face: int) -> _View | None:
         image = glimpse.frame.image
         detection = self._detector.look_closely(image, glimpse.detection, mirrored=mirrored)
         if detection is None:
             return None
         crop = align(image, detection.landmarks)
-        return _View(glimpse, detection, mirrored, crop, *quality.assess(detection, image, crop, self._smallest_face))
+        return _View(glimpse, detection, mirrored, crop, *quality.assess(detection, image, crop, smallest_face))
 
     def _shoot(self, view: _View) -> _Shot:
         image = view.glimpse.frame.image

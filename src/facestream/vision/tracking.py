@@ -1,10 +1,12 @@
 """Following faces from frame to frame within one slice, by position alone."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
+from facestream.camera_settings import Region
 from facestream.records import Box, Frame
 from facestream.vision.detector import Detection
 
@@ -34,10 +36,23 @@ class Glimpse(NamedTuple):
         return Glimpse(Frame(self.frame.time, piece), moved, (self.origin[0] + left, self.origin[1] + top))
 
 
-def follow(frames: Sequence[Frame], detections: Sequence[Sequence[Detection]]) -> list[list[Glimpse]]:
+def within_region(frames: Sequence[Frame], region: Region | None) -> tuple[list[Frame], list[tuple[int, int]]]:
+    """Each frame's part that is watched, and where its corner was. Frames that shared an image still do."""
+    parts = {}
+    for _, image in frames:
+        height, width = image.shape[:2]
+        x, y, across, down = region or (0, 0, 1, 1)
+        left, top = min(round(x * width), width - 1), min(round(y * height), height - 1)
+        parts[id(image)] = image[top : top + ceil(down * height), left : left + ceil(across * width)], (left, top)
+    return [Frame(time, parts[id(image)][0]) for time, image in frames], [parts[id(image)][1] for _, image in frames]
+
+
+def follow(
+    frames: Sequence[Frame], origins: Sequence[tuple[int, int]], detections: Sequence[Sequence[Detection]]
+) -> list[list[Glimpse]]:
     """Join each frame's detections to the nearest paths so far, shortest step first."""
     paths: list[list[Glimpse]] = []
-    for frame, found in zip(frames, detections, strict=True):
+    for frame, origin, found in zip(frames, origins, detections, strict=True):
         steps = sorted(
             (step, p, d)
             for p, path in enumerate(paths)
@@ -47,6 +62,6 @@ def follow(frames: Sequence[Frame], detections: Sequence[Sequence[Detection]]) -
         unplaced = dict(enumerate(found))
         for _, p, d in steps:
             if d in unplaced and paths[p][-1].frame is not frame:
-                paths[p].append(Glimpse(frame, unplaced.pop(d)))
-        paths += ([Glimpse(frame, detection)] for detection in unplaced.values())
+                paths[p].append(Glimpse(frame, unplaced.pop(d), origin))
+        paths += ([Glimpse(frame, detection, origin)] for detection in unplaced.values())
     return paths

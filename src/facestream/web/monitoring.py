@@ -58,12 +58,15 @@ class _Site(Collector):
             ("socket_clients", "Socket.IO clients of this server.", len(self._server.push)),
         ):
             yield GaugeMetricFamily(f"facestream_{name}", meaning, value)
-        streams = [camera for camera in cameras if camera.lag_seconds is not None]
+        streams = [camera for camera in cameras if camera.state not in (CameraState.COUNTING, CameraState.COUNTED)]
         yield _gauges(
             "camera_up", "1 if a stream is live and on time.", {c.name: c.state is CameraState.LIVE for c in streams}
         )
         yield _gauges("camera_lag_seconds", "From capture to storing.", {c.name: c.lag_seconds or 0 for c in streams})
         yield _gauges("camera_silence_seconds", "Since its last slice.", {c.name: c.silence_seconds for c in cameras})
+        yield _gauges(
+            "camera_frames_shed", "Under overload, since run began.", {c.name: c.frames_shed for c in streams}
+        )
         failing = {sender.name: self._service.is_in_trouble(sender.name) for sender in self._server.senders}
         yield _gauges("webhook_failing", "1 while a webhook is being retried.", failing, "webhook")
         faces = CounterMetricFamily("facestream_faces_turned_away", "Too poor to count.", labels=["camera", "cause"])

@@ -5,7 +5,7 @@ import { socket } from "../socket.js";
 import { clock, moment, number, shortDay, span, t } from "../words.js";
 
 const CAMERAS_EVERY = 3000, ARRIVALS_EVERY = 300;
-const TROUBLED = ["silent", "behind", "ahead"];
+const TROUBLED = ["down", "silent", "behind", "ahead"];
 
 export async function livePage({ signal }) {
   const [arrivals, waiting, cameras] = [h("ul.arrivals"), h("ul.rows"), h("ul.rows.cameras")];
@@ -96,10 +96,10 @@ function unreviewed(person) {
 }
 
 function camera(own) {
-  const values = { lag: span(Math.abs(own.lag_seconds ?? 0)), silence: span(own.silence_seconds), time: moment(own.last_frame) };
+  const values = { lag: span(Math.abs(own.lag_seconds ?? 0)), silence: span(own.silence_seconds), time: own.last_frame && moment(own.last_frame), problem: own.problem };
   return h(
     "li",
     h(`span.dot.${own.state}`),
-    h("span", h("strong.clipped", { title: own.name }, own.name), h("small", t(`camera.${own.state}`, values))),
+    h("span", h("strong.clipped", { title: own.name }, own.name), h("small", t(`camera.${own.state}`, values)), own.frames_shed > 0 && h("small", t("camera.shed", { n: own.frames_shed }))),
   );
 }

@@ -1,0 +1,35 @@
+"""A camera in the settings."""
+
+from typing import Annotated, TypeAlias
+
+from pydantic import Field, SecretStr, field_validator
+
+from facestream.cluster_settings import Section
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Region: TypeAlias = tuple[float, float, float, float]
+"""Left, top, width and height, as shares of the picture, so that it holds at any resolution."""
+
+
+class CameraSettings(Section):
+    name: str = Field(pattern=r"^\S(.*\S)?$", max_length=200)
+    # Left out of any dump, and so of the topology's jar.
+    address: SecretStr | None = Field(None, exclude=True)
+    username: str | None = Field(None, exclude=True)
+    password: SecretStr | None = Field(None, exclude=True)
+    region: tuple[Share, Share, Share, Share] | None = None
+    smallest_face: int | None = Field(None, ge=16, le=1000)
+
+    @field_validator("address")
+    @classmethod
+    def _is_rtsp(cls, address: SecretStr | None) -> SecretStr | None:
+        if address and not address.get_secret_value().strip().lower().startswith(("rtsp://", "rtsps://")):
+            raise ValueError("it must begin with rtsp:// or rtsps://")
+        return address
+
+    @field_validator("region")
+    @classmethod
+    def _is_inside(cls, region: Region | None) -> Region | None:
+        if region and (min(region[2:]) < 0.01 or max(region[0] + region[2], region[1] + region[3]) > 1.001):
+            raise ValueError("it is [left, top, width, height] in shares of the picture, and must lie within it")
+        return region

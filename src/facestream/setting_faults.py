@@ -1,0 +1,35 @@
+"""Saying what is wrong with a setting's value, and the nearest that would do, without showing a password."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from typing import Any
+from zoneinfo import available_timezones
+
+# A value at one of these can hold a password. So can anything under the last.
+_SECRET = ("cameras", "address", "password", "web", "webhooks", "secret", "url", "cluster", "redis", "hdfs", "options")
+
+
+def describe_fault(fault: Mapping[str, Any]) -> str:
+    names = [part for part in fault["loc"] if isinstance(part, str)]
+    where = ".".join(str(part + 1) if isinstance(part, int) else part for part in fault["loc"])
+    if names[-1] in _SECRET or _SECRET[-1] in names or isinstance(fault["input"], dict):
+        return f"setting {where}: {fault['msg']}"
+    advice = "" if (nearest := _nearest_value(fault)) is None else f"; the nearest is {nearest!r}"
+    return f"setting {where} = {fault['input']!r}: {fault['msg']}{advice}"
+
+
+def _nearest_value(fault: Mapping[str, Any]) -> object:
+    """Where a number is out of bounds, the message already names the bound."""
+    given, context = str(fault["input"]), fault.get("ctx", {})
+    if fault["type"] == "multiple_of":
+        return round(float(given) / context["multiple_of"]) * context["multiple_of"]
+    if fault["type"] in ("int_parsing", "int_from_float", "float_parsing"):
+        if (digits := re.search(r"\d+([.,]\d+)?", given)) is None:
+            return None
+        number = float(digits[0].replace(",", "."))
+        return number if fault["type"] == "float_parsing" and not number.is_integer() else round(number)
+    is_zone = fault["loc"] == ("timezone",)
+    choices = sorted(available_timezones()) if is_zone else re.findall("'(.+?)'", context.get("expected", ""))
+    folded = {choice.casefold(): choice for choice in choices}
+    return next((folded[own] for own in difflib.get_close_matches(given.casefold(), folded, n=1, cutoff=0.4)), None)

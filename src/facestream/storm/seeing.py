@@ -1,0 +1,23 @@
+"""The vision of the detect and embed bolts, as run in a worker process. No decoded pixels cross its pipe."""
+
+from dataclasses import replace
+
+from facestream.local.worker import observer_for
+from facestream.records import Frame, Observation
+from facestream.sources.jpeg import from_jpeg
+from facestream.sources.streams import Position
+from facestream.storm import wire
+from facestream.vision.models import Recipe
+
+
+def detect(recipe: Recipe, label: wire.Label, packed: str) -> tuple[wire.Label, str, list[Position]]:
+    """Also returns the frames whose JPEG is damaged."""
+    decoded = [(moment, from_jpeg(jpeg), position) for moment, jpeg, position in wire.unpack_frames(packed)]
+    frames = [Frame(moment, image) for moment, image, _ in decoded if image is not None]
+    paths, turned_away = observer_for(recipe).detect(frames, still=label.still, camera=label.slice.camera)
+    damaged = [position for _, image, position in decoded if image is None]
+    return replace(label, turned_away=tuple(turned_away)), wire.pack_paths(paths), damaged
+
+
+def embed(recipe: Recipe, label: wire.Label, packed: str) -> Observation:
+    return observer_for(recipe).embed(label.slice, wire.unpack_paths(packed), label.turned_away)
