@@ -12,10 +12,10 @@ import httpx2
 import numpy as np
 import pytest
 from cameras import PASSWORD, camera, free_port
-from filming import Shell, film, frames
+from filming import HALL_VISITS, Shell, film, frames, visits
 from serving import eventually
 
-from facestream import FacestreamError, Site
+from facestream import FacestreamError, Progress, Site
 from facestream.demo.film import write_video
 from facestream.local.jobs import Outcome
 from facestream.local.live import LiveRunner
@@ -30,12 +30,12 @@ SPELLINGS = [PASSWORD, quote(PASSWORD, safe=""), "p@ss", "p%40ss"]
 
 def test_cameras_that_are_down_stall_and_reboot_delay_no_other_and_leak_no_password(tmp_path, models, faces):
     def walking(name, *walks, scale=1):
-        write_video(tmp_path / name, (cv2.resize(f, None, fx=scale, fy=scale) for f in frames(walks, 150)))
+        write_video(tmp_path / name, (cv2.resize(f, None, fx=scale, fy=scale) for f in frames(walks, 100)))
         return tmp_path / name
 
     # s10 walks outside the steady camera's region, and s11 is still in view at the end.
     steady = walking(
-        "steady.mp4", (faces["s5"][0], 1, 1, 8), (faces["s10"][0], 3, 1, 8), (faces["s11"][0], 0, 9, 150), scale=0.75
+        "steady.mp4", (faces["s5"][0], 1, 1, 8), (faces["s10"][0], 3, 1, 8), (faces["s11"][0], 0, 9, 100), scale=0.75
     )
     before, after = (
         walking("a.mp4", (faces["s6"][0], 0, 1, 8), scale=0.75),
@@ -145,7 +145,7 @@ def test_overload_sheds_evenly_and_says_how_many(monkeypatch, frames_a_tick):
     live = LiveRunner(dict.fromkeys(kept, ""), load_settings(), pool, None, print)
     for tick in range(3000):
         for own in live.cameras:
-            own.add(Frame(tick * SECOND // 5, None))
+            live.queue.add(own, Frame(tick * SECOND // 5, None))
         for _ in range(frames_a_tick):
             pool.work(1)
             for observation in live.seen(0):
@@ -205,3 +205,36 @@ def test_a_cameras_region_and_smallest_face_hold_for_its_recordings(tmp_path, mo
     with Site(tmp_path / "data", models=models, cameras=cameras) as site:
         site.run(tmp_path / "in")
         assert {(s.camera, s.box.x // 200) for s in site.export()} == {("right", 3), ("plain", 0), ("plain", 3)}
+
+
+def test_files_beside_a_camera_whose_clock_is_set_back_and_one_of_whose_slices_is_set_aside(
+    site, hall, faces, monkeypatch
+):
+    def stream(*_):
+        try:
+            yield from three_slices()
+        finally:
+            site.stop()
+
+    def three_slices():
+        now = site._context.clock() // (2 * SECOND) * 2 * SECOND
+        wall = np.tile(faces["s5"][0], (30, 40, 1))
+        s12, s16 = (next(frames([(faces[who][0], 0, -2, 2)], 1)) for who in ("s12", "s16"))
+        for time, image, stored in ((0, s12, 1), (-2, wall, 1), (0, s16, 2)):
+            yield Frame(now + time * SECOND + 9 * SECOND // 5, image)
+            eventually(lambda: live_sightings() == stored)  # noqa: B023
+        eventually(lambda: counted)
+
+    def live_sightings():
+        with Site(site.settings.data) as other:
+            return sum(sighting.camera == "127.0.0.1:1/live" for sighting in other.export())
+
+    class Heard(Progress):
+        def counted(self, files):
+            counted.extend(files)
+
+    counted = []
+    monkeypatch.setattr("facestream.local.live.live_frames", stream)
+    monkeypatch.setattr("facestream.local.shedding._STEEPEST_CUT", 1)
+    result = site.run([hall, "rtsp://127.0.0.1:1/live"], progress=Heard())
+    assert (result.slices_set_aside, visits(site, window="all")) == (1, [*HALL_VISITS, 1, 1])

@@ -77,6 +77,10 @@ def test_nothing_is_guessed():
     assert rows("姓名,照片\n李娜,b.png", "gb18030", "gbk")[0].name == "李娜"
     with pytest.raises(FacestreamError, match="headings 'name' and 'photo'"):
         rows("Wang,a.png")
+    assert "begin or end with its year" in rows("name,photo,expires\nA,a.png,28-06-30")[0].fault
+    assert rows("name,photo,expires\nA,a.png,28年12月31日")[0].expires == date(2028, 12, 31)
+    with pytest.raises(FacestreamError, match="row 2 has a quote that is never closed"):
+        rows('name,photo,reason\nA,a.png,"courier\nB,b.png,\n')
     with pytest.raises(FacestreamError, match="not an xlsx"):
         read_sheet(b"name,photo", "list.xlsx")
 
@@ -85,7 +89,7 @@ def test_a_sheets_photos_are_found_as_windows_would_but_never_another_persons(tm
     for name in ("Photos/a.JPG", "wang/1.jpg", "li/1.jpg", "b.jpg"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    cells = ["photos\\A.jpg", "C:\\Users\\x\\wang\\1.jpg", "1.jpg", "zhao/1.jpg", "x/b.jpg", "y/b.jpg"]
+    cells = ["photos\\A.jpg", "C:\\x\\wang\\1.jpg", "a.jpg", "zhao/b.jpg", "C:\\x\\zhao\\b.jpg", "备注" * 50]
     (tmp_path / "list.csv").write_text("name,photo\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells)))
     found = candidates_at(tmp_path / "list.csv", "utf-8", None)
     assert [own.photos for own in found.people] == [[tmp_path / "Photos/a.JPG"], [tmp_path / "wang/1.jpg"]]

@@ -155,17 +155,18 @@ def test_a_backup_of_a_live_store_is_consistent(tmp_path):
 
 def test_someone_erased_during_a_backup_is_not_in_it_under_anothers_face(tmp_path, sqlite_bench, monkeypatch):
     def overtaken(crops, folder, copy_to=CropFiles.copy_to):
-        bench.erase(bench.report().people[1].person)
-        bench.passes(2, "2025-03-05T12:00:00")
+        if not erased:
+            erased.append(bench.erase(bench.report().people[1].person))
+            bench.passes(2, "2025-03-05T12:00:00")
         copy_to(crops, folder)
 
-    bench = sqlite_bench
+    bench, erased = sqlite_bench, []
     bench.passes(0, "2025-03-03T12:00:00")
     bench.passes(1, "2025-03-04T12:00:00")
     monkeypatch.setattr(CropFiles, "copy_to", overtaken)
     bench.backup(tmp_path / "copy")
     with Bench(tmp_path / "copy") as copy:
-        assert [copy.crop(sighting) for sighting in copy.export()] == [face(0, 0).crop]
+        assert [copy.crop(sighting) for sighting in copy.export()] == [face(0, 0).crop, face(2, 0).crop]
         assert face(1, 0).feature.tobytes()[:64] not in copy.bytes_on_disk()
 
 

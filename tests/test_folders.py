@@ -24,7 +24,7 @@ def put(clip, path, modified=None):
     path.parent.mkdir(parents=True, exist_ok=True)
     shutil.copy(clip, path)
     if modified:
-        os.utime(path, [datetime.fromisoformat(modified).timestamp()] * 2)
+        os.utime(path, (datetime.fromisoformat(modified).timestamp(),) * 2)
     return path
 
 
@@ -36,7 +36,7 @@ def test_a_messy_tree_counts_like_a_clean_one(site, tmp_path, clips, faces):
             "一号 通道/2025-03-03/09/05.30.MP4",
             "一号 通道/2025-03-03/10/05.30.MP4",
             "二号/2025/03/04/23/23.59.00-23.59.03[M][0@0][0].Mov",
-            "二号/20250305/00/07M10S.mp4",
+            "二号/20250305/00/17M10S.mp4",
             "二号/2025年3月6日/140000.mp4",
         ),
         strict=True,
@@ -52,7 +52,7 @@ def test_a_messy_tree_counts_like_a_clean_one(site, tmp_path, clips, faces):
         ("new", "一号 通道", "03 10:05:30"),
         ("new", "二号", "04 23:59:00"),
         ("new", "二号", "06 14:00:00"),
-        ("new", "二号", "05 00:07:10"),
+        ("new", "二号", "05 00:17:10"),
     ]
     assert [(row.visits, row.flagged) for row in site.report().people] == [(5, True)]
 
@@ -60,8 +60,14 @@ def test_a_messy_tree_counts_like_a_clean_one(site, tmp_path, clips, faces):
 @pytest.mark.parametrize(
     ("path", "pattern", "camera", "start"),
     [
-        ("gate/2025-03-03/001/dav/14/14.05.00-14.10.00[R].dav", None, "001", "03 14:05:00"),
+        ("gate/2025-03-03/001/dav/14/14.05.00-14.10.00[R].dav", None, "gate-001", "03 14:05:00"),
         ("gate/2025030314/05M30S_1741010730.mp4", None, "gate", "03 14:05:30"),
+        ("gate/2025-03-03/01/14.05.30.mp4", None, "gate", "03 14:05:30"),
+        ("gate/2025-03-03/03-03-25_14.05.30.mp4", None, "gate", "03 14:05:30"),
+        ("gate/2025-03-03/250303_140530.mp4", None, "gate", "03 14:05:30"),
+        ("gate/2025-03-03/02-05-30 PM.mp4", None, "gate", "03 14:05:30"),
+        ("gate/2025/3/3/9/09.05.30.mp4", None, "gate", "03 09:05:30"),
+        ("gate/20250303/14/14-05.mp4", None, "gate", "03 14:05:00"),
         ("gate/20250303/14/05.mp4", None, "gate", "03 14:05:00"),
         ("gate/20250303/14/1405.mp4", None, "gate", "03 14:05:00"),
         ("gate/20250303/14/clip.mp4", None, "gate", "03 14:00:00"),

@@ -70,7 +70,7 @@ def passages(site):
         ("narrow-pixels.mp4", {"squeeze": 2, "options": FAST}),
         ("raw.hevc", {"codec": "libx265", "options": FAST | {"x265-params": "log-level=none"}}),
         ("vp9.mp4", {"codec": "libvpx-vp9", "options": {"deadline": "realtime", "cpu-used": "8", "g": "60"}}),
-        ("program-stream.dav", {"muxer": "vob", "options": FAST}),
+        ("program-stream.dav", {"muxer": "vob", "options": FAST | {"g": "20"}}),
         ("variable-rate.mp4", {"times": lambda s: None if s > 8 and round(s * 15) % 3 else s, "options": FAST}),
         ("gaps.ts", {"times": lambda s: None if 5 < s < 8 or 14 < s < 15.5 else s, "options": FAST}),
         ("motion-triggered.mkv", {"times": lambda s: None if 5 < s < 8 or 14 < s < 15.5 else s, "options": FAST}),

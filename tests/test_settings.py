@@ -51,7 +51,8 @@ def test_a_file_saved_on_windows_and_its_relative_folders(tmp_path, encoding):
         ("workers 3", "not TOML.*line 1"),
     ],
 )
-def test_a_bad_setting_is_named(tmp_path, text, message):
+def test_a_bad_setting_is_named(tmp_path, text, message, monkeypatch):
+    monkeypatch.delenv("FACESTREAM_TIMEZONE")
     (tmp_path / "site.toml").write_text(text)
     with pytest.raises(UsageError, match=message):
         load_settings(tmp_path / "site.toml")
@@ -84,7 +85,7 @@ def test_a_password_can_come_from_a_variable_and_shows_in_no_error(tmp_path, mon
     options = load_settings(tmp_path / "site.toml").cluster.kafka.options
     assert options == {"sasl_plain_username": "hall", "sasl_plain_password": "12345"}
     with pytest.raises(UsageError, match=r"cluster\.redis") as refusal:
-        load_settings(cluster={"redis": "redis://:secret@host"})
+        load_settings(cluster={"redis": "redis://:secret@host", "kafka": [{"options": {"password": "secret"}}]})
     assert "secret" not in str(refusal.value)
 
 

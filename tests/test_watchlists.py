@@ -73,7 +73,30 @@ def test_each_list_alerts_once_even_for_someone_who_is_on_it_twice(sqlite_bench)
     assert [other.name for other in again.duplicates] == ["Wang"]
     assert {other.watchlist for other in elsewhere.duplicates} == {"couriers"}
     bench.feed(*walk([look(1, like=0, cosine=0.9), *[look(2, like=0, cosine=0.9)] * 3], NOON))
-    assert sorted(alerted(bench)) == [("couriers", "Wang"), ("police", "Wang Wei")]
+    assert sorted(watchlist for watchlist, _ in alerted(bench)) == ["couriers", "police"]
+
+
+def test_a_better_look_corrects_the_name_of_an_open_alert(sqlite_bench):
+    bench, brother = sqlite_bench, look(1, like=0, cosine=0.45)
+    bench.enlist("couriers", "Wang", 0)
+    bench.enlist("couriers", "Brother", brother)
+    slices = walk([0.36 * look(0) + 0.4 * look(1) + 0.84 * look(2), *[look(2, like=0, cosine=0.87)] * 3], NOON)
+    bench.feed(slices[0], close=False)
+    assert alerted(bench) == [("couriers", "Brother")]
+    bench.feed(*slices[1:])
+    assert alerted(bench) == [("couriers", "Wang")]
+
+
+def test_duplicates_do_not_raise_their_own_persons_threshold(sqlite_bench):
+    for n in range(8):
+        sqlite_bench.enlist("couriers", str(n), look(n + 1, like=0, cosine=0.85 * (n < 4)))
+    sqlite_bench.passes(look(20, like=0, cosine=0.6), NOON)
+    assert len(alerted(sqlite_bench)) == 1
+
+
+def test_photos_of_two_people_enrol_neither(sqlite_bench):
+    with pytest.raises(FacestreamError, match="unclear who is meant"):
+        sqlite_bench.enlist("couriers", "Wang", 0, 1)
 
 
 def test_changes_take_effect_in_a_running_writer(open_bench):
@@ -177,13 +200,14 @@ def test_erasure_takes_a_persons_alerts_and_the_entries_made_from_them(bench):
     one, other = ids(bench)
     bench.watchlists.add("couriers", "Seen once", person=one)
     bench.enlist("police", "From a photo", look(2, like=0, cosine=0.9))
+    bench.watchlists.add("police", "From a photo", person=one)
     bench.passes(0, *hours(2))
-    assert len(alerted(bench)) == 2
+    assert (len(alerted(bench)), len(bench.watchlists.entries("police")[0].photos)) == (2, 2)
     wanted = traces(bench, slices)
     wanted += [base64.b64encode(own) for own in (slices[0].faces[0].crop, slices[0].faces[0].feature.tobytes())]
     bench.erase(bench.merge(other, one).person)
     assert [(own.name, own.entries) for own in bench.watchlists.all()] == [("couriers", 0), ("police", 1)]
-    assert bench.store.documents("alert") == {}
+    assert (bench.store.documents("alert"), len(bench.watchlists.entries("police")[0].photos)) == ({}, 1)
     assert not [trace for trace in wanted if trace in bench.bytes_on_disk()]
 
 

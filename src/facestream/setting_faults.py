@@ -13,7 +13,7 @@ _SECRET = ("cameras", "address", "password", "web", "webhooks", "secret", "url",
 def describe_fault(fault: Mapping[str, Any]) -> str:
     names = [part for part in fault["loc"] if isinstance(part, str)]
     where = ".".join(str(part + 1) if isinstance(part, int) else part for part in fault["loc"])
-    if names[-1] in _SECRET or _SECRET[-1] in names or isinstance(fault["input"], dict):
+    if names[-1] in _SECRET or _SECRET[-1] in names or isinstance(fault["input"], dict | list):
         return f"setting {where}: {fault['msg']}"
     advice = "" if (nearest := _nearest_value(fault)) is None else f"; the nearest is {nearest!r}"
     return f"setting {where} = {fault['input']!r}: {fault['msg']}{advice}"

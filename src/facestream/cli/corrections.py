@@ -69,5 +69,5 @@ def erase(
     with Site(data, models=models, config=config, create=False) as site:
         record = site.person(person_id)
         if not yes:
-            ask(f"{summary(record)}. Erase for good?", "erased")
+            ask(f"{summary(record)}. Erase for good, with any watchlist photo taken from them?", "erased")
         show(f"Erased {record.person}: {phrases.counted(site.erase(record.person), 'sighting')}.")

@@ -35,8 +35,8 @@ def cameras_heard(store: Store) -> dict[str, Heard]:
     return {name: heard for name, body in store.documents(_CAMERA).items() if (heard := Heard(*body)).stored > horizon}
 
 
-def note_states(store: Store, states: Mapping[str, tuple[str, int]], now: Time) -> None:
-    store.put_documents({(_STATE, name): Followed(*state, now) for name, state in states.items()})
+def note_states(store: Store, states: Mapping[str, Followed]) -> None:
+    store.put_documents({(_STATE, name): state for name, state in states.items()})
 
 
 def cameras_followed(store: Store) -> dict[str, Followed]:

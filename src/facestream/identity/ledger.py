@@ -11,9 +11,12 @@ from typing import Any
 from facestream.identity.batch import Batch
 from facestream.records import AS_RECORDING, Box, Face, Flaw, Recording, Sighting, Slice
 from facestream.store.contract import Store
-from facestream.times import DAY, SECOND, Time
+from facestream.times import DAY, END_OF_TIME, SECOND, Time
 
 _RECORDING, _TURNED_AWAY, _ERASED, _LOST = "recording", "turned away", "erased", "lost frames"
+_BY_DIGEST, _BY_PATH, _BY_START = "recording by digest", "recording by path", "recording by start"
+# A longer recording is not looked back for.
+_LONGEST_RECORDING, _READ_AT_ONCE = 2 * DAY, 2000
 # A file counted again at another time is sampled at other frames.
 _ERASED_MARGIN = SECOND // 4
 
@@ -25,6 +28,43 @@ def recording_of(store: Store, source: str) -> Recording | None:
 
 def all_recordings(store: Store) -> dict[str, Recording]:
     return {source: AS_RECORDING.validate_python(body) for source, body in store.documents(_RECORDING).items()}
+
+
+def recording_with(store: Store, digest: str) -> Recording | None:
+    return recording_of(store, store.document(_BY_DIGEST, digest) or digest)
+
+
+def recording_at(store: Store, path: str) -> Recording | None:
+    """The last that was counted there."""
+    found = recording_of(store, source) if (source := store.document(_BY_PATH, path)) else None
+    return found if found and found.path == path else None
+
+
+def recordings_during(store: Store, camera: str, start: Time, end: Time) -> list[Recording]:
+    sources, after, last = set[str](), _start_key(camera, start - _LONGEST_RECORDING), _start_key(camera, end)
+    while after < last and (page := store.documents(_BY_START, f"{camera}\t", after=after, limit=_READ_AT_ONCE)):
+        sources.update(source for key, (source, ended) in page.items() if key < last and ended >= start)
+        after = next(reversed(page))
+    return [AS_RECORDING.validate_python(body) for body in store.documents_at(_RECORDING, sources).values()]
+
+
+def _start_key(camera: str, start: Time) -> str:
+    return f"{camera}\t{END_OF_TIME + start:019}"
+
+
+def _documents_of(recording: Recording) -> dict[tuple[str, str], Any]:
+    """With the indexes, since recordings are kept for ever. An entry that a change leaves behind does no harm."""
+    source = recording.source
+    return {
+        (_RECORDING, source): asdict(recording),
+        (_BY_PATH, recording.path): source,
+        (_BY_START, _start_key(recording.camera, recording.start) + source): [source, recording.end],
+    } | ({(_BY_DIGEST, recording.digest): source} if recording.digest not in ("", source) else {})
+
+
+def _put_recording(batch: Batch, recording: Recording) -> None:
+    for (kind, key), body in _documents_of(recording).items():
+        batch.put_document(kind, key, body)
 
 
 def turned_away(store: Store, since: Time | None = None) -> dict[str, Counter[str]]:
@@ -51,20 +91,20 @@ def note_recording(batch: Batch, recording: Recording) -> bool:
     if known and (known["camera"], known["start"]) != (recording.camera, recording.start):
         return False
     if not known or known["duration"] < recording.duration:
-        batch.put_document(_RECORDING, recording.source, asdict(recording))
+        _put_recording(batch, recording)
     return True
 
 
 def announce_recording(store: Store, recording: Recording) -> None:
     """Fix a file's place before its frames are sent, so that the next feed knows of it while they wait in Kafka."""
     if store.document(_RECORDING, recording.source) is None:
-        store.put_document(_RECORDING, recording.source, asdict(recording))
+        store.put_documents(_documents_of(recording))
 
 
 def place_anew(batch: Batch, store: Store, recording: dict[str, Any]) -> str:
     """From now on, slices of the file in its old place are turned down. The marks of erasure stay."""
     source: str = recording["source"]
-    batch.put_document(_RECORDING, source, recording)
+    _put_recording(batch, AS_RECORDING.validate_python(recording))
     for key in store.documents(_TURNED_AWAY, f"{source}/"):
         batch.put_document(_TURNED_AWAY, key, None)
     return source

@@ -41,6 +41,9 @@ class ListIndex:
         for page in saved_features(store, watchlist):
             self.put(page)
 
+    def holds(self, entry: str) -> bool:
+        return entry in self._row_of
+
     def template(self, entry: str) -> Floats | None:
         row = self._rows[self._row_of[entry]] if entry in self._row_of else None
         return row.template if row else None
@@ -69,12 +72,23 @@ class ListIndex:
             return []
         _, (nearest,) = self._codes.search(self._space.codes(vector[None]), self._settings.shortlist_length)
         rows = [row for row in map(self._rows.__getitem__, nearest.tolist()) if row and row.expires > now]
-        ranked = sorted(((float(row.template @ vector), row.entry, row.expires) for row in rows), reverse=True)
-        size, scores = len(self._row_of), [score for score, *_ in ranked]
-        needed = list_threshold(
-            self._calibration, size, self._settings, crowding(self._calibration, size, scores, CANDIDATES_KEPT)
-        )
-        return [Hit(entry, score, needed, expires) for score, entry, expires in ranked if score >= needed]
+        if not rows:
+            return []
+        templates, size = np.array([row.template for row in rows]), len(self._row_of)
+        scores, needed = templates @ vector, list_threshold(self._calibration, size, self._settings)
+        ranked = np.argsort(-scores)
+        if scores[ranked[0]] < needed:
+            return []
+        # The best one's duplicates are no sign of a face that resembles many.
+        is_other = templates @ templates[ranked[0]] < needed
+        others = [float(scores[row]) for row in ranked if row == ranked[0] or is_other[row]]
+        raised_by = crowding(self._calibration, size - (len(rows) - len(others)), others, CANDIDATES_KEPT)
+        needed = list_threshold(self._calibration, size, self._settings, raised_by)
+        return [
+            Hit(rows[row].entry, float(scores[row]), needed, rows[row].expires)
+            for row in ranked
+            if scores[row] >= needed
+        ]
 
 
 def list_threshold(calibration: Calibration, entries: int, settings: Settings, raised_by: float = 0) -> float:

@@ -39,7 +39,7 @@ class ListKeeper:
         listed, given = self._list(watchlist), list(map(Enrolment.model_validate, enrolments))
         for enrolment in given:
             if not enrolment.is_new and entry_of(self._batch, enrolment.entry.id) is None:
-                raise RefusedError(f"the entry for {enrolment.entry.name} has just been removed", "list_changed")
+                raise RefusedError(f"the entry {enrolment.entry.id} has just been removed", "list_changed")
         is_exempt = listed.kind is ListKind.EXEMPT
         # Exemption is judged within this entry, before an index that was loaded later could read these.
         index = self._watcher.index(watchlist) if is_exempt else self._watcher.loaded.get(watchlist)
@@ -71,14 +71,19 @@ class ListKeeper:
         self._batch.entry.reviewed.append(alert)
 
     def remove_made_from(self, people: Collection[PersonId], sightings: Collection[SightingId]) -> int:
-        origins = {entry: map(Origin.model_validate, own) for entry, own in self._store.documents(kept.ORIGIN).items()}
-        return self.remove_entries(
-            [
-                entry
-                for entry, own in origins.items()
-                if any(origin.person in people or not set(origin.sightings).isdisjoint(sightings) for origin in own)
-            ]
-        )
+        """Their photos go, and so does an entry that has no other. Returns the number of entries changed."""
+        emptied, changed = [], 0
+        for id_, saved in self._store.documents(kept.ORIGIN).items():
+            origins = list(map(Origin.model_validate, saved))
+            photos = {origin.photo for origin in origins if origin.person in people or origin.sighting in sightings}
+            if photos and (entry := entry_of(self._batch, id_)):
+                changed += 1
+                if photos.issuperset(entry.photos):
+                    emptied.append(id_)
+                else:
+                    self._drop_photos(entry, photos, [origin for origin in origins if origin.photo not in photos])
+        self.remove_entries(emptied)
+        return changed
 
     def expire(self) -> bool:
         """Removes some of the entries that have expired; says whether any were due."""
@@ -112,6 +117,16 @@ class ListKeeper:
             origins = self._batch.document(kept.ORIGIN, entry.id) or []
             put(kept.ORIGIN, entry.id, [*origins, *(origin.model_dump() for origin in enrolment.origins)])
         return entry.expires, features
+
+    def _drop_photos(self, entry: ListEntry, photos: Collection[str], origins_left: list[Origin]) -> None:
+        _, saved = self._batch.document(kept.FEATURES, entry.features_key)
+        left = {photo: feature for photo, feature in saved.items() if photo not in photos}
+        self._batch.put_private(kept.ENTRY, entry.id, entry.model_copy(update={"photos": list(left)}).model_dump())
+        self._batch.put_private(kept.FEATURES, entry.features_key, [entry.expires, left])
+        self._batch.put_document(kept.ORIGIN, entry.id, [origin.model_dump() for origin in origins_left] or None)
+        for photo in photos:
+            self._batch.delete_private(kept.CROP, f"{entry.id}/{photo}")
+        self._watcher.index(entry.watchlist).put({entry.id: (entry.expires, left)})
 
     def _delete_entry(self, entry: ListEntry) -> None:
         # This key holds the name.

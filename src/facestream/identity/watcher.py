@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from operator import attrgetter
 
-from facestream.identity.alerts import Alert, alerts_on, put_alert
+from facestream.identity.alerts import Alert, AlertStatus, alerts_on, drop_alerts, put_alert
 from facestream.identity.batch import Batch
 from facestream.identity.list_index import Hit, ListIndex
 from facestream.identity.marks import EXEMPTION
@@ -14,6 +14,8 @@ from facestream.records import Floats, PersonId, Sighting
 from facestream.settings import Settings
 from facestream.store.contract import Store
 from facestream.times import Clock
+
+_CLEARLY_BETTER = 0.15
 
 
 class Watcher:
@@ -32,11 +34,7 @@ class Watcher:
         """Each is judged by all that it has shown so far. A visit raises one alert for each list."""
         for track in tracks if self._any(ListKind.WATCH) else ():
             for hits in self._hits(ListKind.WATCH, self._matcher.gallery.mean_vector(track)):
-                visits = visits_of(self._matcher.gallery.sightings_of(track[-1].person), self._settings.visit_gap)
-                visit = next(visit.sightings for visit in visits if track[-1] in visit.sightings)
-                alerted = {alert.entry for alert in alerts_on(self._batch, (sighting.id for sighting in visit))}
-                if alerted.isdisjoint(hit.entry for hit in hits):
-                    self._raise(hits[0], max(track, key=attrgetter("quality")))
+                self._alert(track, hits)
 
     def judge_exemption(self, people: Collection[PersonId], *, even_with_no_list: bool = False) -> None:
         """By a person's whole mean vector, so that one false match does not exempt a courier for good."""
@@ -52,6 +50,11 @@ class Watcher:
                 self._batch.put_document(EXEMPTION, person, exemption)
                 self._batch.entry.corrected += [person] if own and person not in self._batch.entry.corrected else []
 
+    def forget(self, people: Collection[PersonId]) -> None:
+        """These have no sighting left."""
+        for person in self._batch.documents_at(EXEMPTION, people):
+            self._batch.put_document(EXEMPTION, person, None)
+
     def _any(self, kind: ListKind) -> bool:
         return any(watchlist.kind is kind and watchlist.entries for watchlist in self.lists.values())
 
@@ -59,9 +62,21 @@ class Watcher:
         lists = (watchlist for watchlist in self.lists.values() if watchlist.kind is kind and watchlist.entries)
         return [hits for watchlist in lists if (hits := self.index(watchlist.id).hits(vector, self._clock()))]
 
-    def _raise(self, hit: Hit, sighting: Sighting) -> None:
+    def _alert(self, track: Sequence[Sighting], hits: Sequence[Hit]) -> None:
+        visits = visits_of(self._matcher.gallery.sightings_of(track[-1].person), self._settings.visit_gap)
+        visit = next(visit.sightings for visit in visits if track[-1] in visit.sightings)
+        best, earlier = hits[0], alerts_on(self._batch, (sighting.id for sighting in visit))
+        if not {hit.entry for hit in hits if hit.score > best.score - _CLEARLY_BETTER}.isdisjoint(
+            a.entry for a in earlier
+        ):
+            return
+        # A first, poor look can name a look-alike on the same list.
+        own, index = {s.id for s in track}, next(index for index in self.loaded.values() if index.holds(best.entry))
+        mistaken = (alert for alert in earlier if alert.sighting in own and index.holds(alert.entry))
+        drop_alerts(self._batch, [alert for alert in mistaken if alert.status is AlertStatus.OPEN])
+        shown = max(track, key=attrgetter("quality"))
         alert = Alert(
-            entry=hit.entry, sighting=sighting.id, score=hit.score, threshold=hit.threshold, raised=self._clock()
+            entry=best.entry, sighting=shown.id, score=best.score, threshold=best.threshold, raised=self._clock()
         )
         put_alert(self._batch, alert)
         self._batch.entry.alerted.append(alert.id)

@@ -54,10 +54,11 @@ class ListEntry(BaseModel, frozen=True):
 
 
 class Origin(BaseModel, frozen=True):
-    """The person whose sightings an entry was made from. Erasing them removes it."""
+    """The sighting that an entry's photo was made from. Erasing its person removes the photo."""
 
+    photo: str
     person: PersonId
-    sightings: list[SightingId]
+    sighting: SightingId
 
 
 class Enrolment(BaseModel, frozen=True):

@@ -22,7 +22,7 @@ from facestream.identity.rehashing import Rehashing
 from facestream.identity.requests import Action, answer, pending_requests
 from facestream.identity.shortlists import BehindShards, OwnIndex
 from facestream.identity.watcher import Watcher
-from facestream.records import Flaw, Observation, PersonId, Recording, Sighting, SightingId, Slice
+from facestream.records import Flaw, Observation, PersonId, Recording, Sighting, Slice
 from facestream.settings import Settings
 from facestream.store.contract import Store
 from facestream.store.journal import Entry, Receipt
@@ -75,9 +75,6 @@ class Writer:
         yield
         self._cameras = before
 
-    def drop(self, sightings: Collection[SightingId]) -> None:
-        self._remove(self._store.sightings(sightings))
-
     def begin(self, recording: Recording) -> bool:
         """False if the file is already being counted at another time, or for another camera."""
         return ledger.note_recording(self._batch, recording)
@@ -101,6 +98,9 @@ class Writer:
 
     def has_receipt(self, slice_: Slice) -> bool:
         return self._batch.receipts(slice_.source, slice_.start).covers(slice_.start, slice_.end)
+
+    def touches_receipt(self, slice_: Slice) -> bool:
+        return self._batch.receipts(slice_.source, slice_.start).touches(slice_.start, slice_.end)
 
     def finish(self, recording: Recording) -> None:
         self._batch.add_receipt(Receipt(recording.source, recording.start, recording.end))
@@ -219,7 +219,9 @@ class Writer:
         self._next_sweep = self._clock() + _SWEEP_INTERVAL
         while expired := self._store.expired(_SWEPT_AT_ONCE):
             self._remove(expired)
-        while self._lists.expire():
+        # One that was cut off has written its entries, but has yet to count them.
+        is_enrolling = any(action is Action.ENROL for _, action, _ in pending_requests(self._store))
+        while not is_enrolling and self._lists.expire():
             self.commit()
         self._corrector.lapse()
         self.commit()
@@ -232,6 +234,7 @@ class Writer:
         removed = set(self._batch.entry.removed)
         staying = {s.person for s in self._store.sightings_of(people) if s.id not in removed}
         self._corrector.forget(people - staying)
+        self._watcher.forget(people - staying)
         drop_alerts(self._batch, alerts_on(self._batch, removed))
         # An expired code names nothing, so it can wait in memory for its whole day to go.
         horizon = self._store.horizon()

@@ -13,7 +13,7 @@ from typing import Generic, Protocol, TypeVar
 from facestream.errors import StoppedError, UnreadableError, WorkerDiedError
 from facestream.local.jobs import Ending, Job, OfSlice, Outcome, PhotoJob, SpanJob
 from facestream.local.pool import WorkerPool
-from facestream.records import Recording
+from facestream.records import MOST_VIDEO_PIXELS, Recording
 from facestream.times import SECOND, Time
 
 _Made = TypeVar("_Made", bound=OfSlice)
@@ -22,6 +22,7 @@ _Taken = TypeVar("_Taken", contravariant=True)
 _COMMIT_SECONDS = 0.5
 # Jobs sent ahead, for each worker. They bound the memory, as some carry frames.
 _JOBS_AHEAD = 2
+_UNDECODABLE = f"none of its frames can be decoded: they are damaged, or over {MOST_VIDEO_PIXELS // 10**6} megapixels"
 
 
 @dataclass(eq=False)
@@ -142,7 +143,7 @@ class Runner(Generic[_Made]):
             feed.damaged |= item.damaged
             feed.error = feed.error or item.error
             if feed.reached is None:
-                feed.error = feed.error or "none of its frames can be decoded"
+                feed.error = feed.error or _UNDECODABLE
             if feed.recording and not feed.error:
                 self._sink.finish(feed.recording)
             feed.reached, feed.begun = item.start, False

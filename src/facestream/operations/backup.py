@@ -10,6 +10,8 @@ from facestream.operations.audit import audit
 from facestream.operations.context import Context
 from facestream.store.sqlite import DATABASE_NAME, SqliteStore
 
+_ATTEMPTS = 3
+
 
 @dataclass(frozen=True)
 class Backup:
@@ -30,11 +32,17 @@ def back_up(context: Context, folder: Path) -> Backup:
         raise FacestreamError(f"{target} is already there; name a new folder for each copy")
     audit(context, "export", detail="a backup of the whole store")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".unfinished-", dir=folder) as scratch:
-        overtaken = store.copy_to(Path(scratch, settings.site))
-        with closing(Context(settings.model_copy(update={"data": Path(scratch)}), context.clock, create=False)) as copy:
-            with copy.writer() as writer:
-                writer.drop(overtaken)
-            people = copy.store.count_people()
-        Path(scratch, settings.site).rename(target)
-    return Backup(folder, people, sum(path.stat().st_size for path in target.rglob("*") if path.is_file()))
+    for _ in range(_ATTEMPTS):
+        with TemporaryDirectory(prefix=".unfinished-", dir=folder) as scratch:
+            if store.copy_to(Path(scratch, settings.site)):
+                people = _finish(context, Path(scratch))
+                Path(scratch, settings.site).rename(target)
+                return Backup(folder, people, sum(own.stat().st_size for own in target.rglob("*") if own.is_file()))
+    raise FacestreamError(f"sightings were erased or counted afresh during each of {_ATTEMPTS} tries; try again later")
+
+
+def _finish(context: Context, data: Path) -> int:
+    """Complete the commit that the copy caught under way, if any. Returns the number of people."""
+    settings = context.settings.model_copy(update={"data": data})
+    with closing(Context(settings, context.clock, create=False)) as copy, copy.writer():
+        return copy.store.count_people()

@@ -3,8 +3,8 @@
 import os
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
@@ -58,7 +58,7 @@ def candidates_at(path: Path, encoding: str, dates: DateOrder | None) -> Candida
         raise UnreadableError(f"{printable(path)}: {error.strerror}") from None
 
     def at_once(cell: str) -> Photo | None:
-        return own if "\0" not in cell and (own := path.parent / cell).is_file() else None
+        return own if os.path.isfile(own := path.parent / cell) else None  # noqa: PTH113 (this one never raises)
 
     return _by_row(sheet, at_once, lambda: _relative(path.parent, find_files([path.parent]).files))
 
@@ -93,26 +93,27 @@ def _by_folder(files: _Files) -> list[Candidate]:
 
 def _by_row(sheet: Sheet, at_once: Callable[[str], Photo | None], files: Callable[[], _Files]) -> Candidates:
     @cache
-    def by_tail() -> tuple[dict[tuple[str, ...], list[Photo]], dict[str, list[Photo]]]:
-        paths, names = defaultdict(list), defaultdict(list)
+    def by_path() -> dict[tuple[str, ...], list[Photo]]:
+        paths = defaultdict(list)
         for path, photo in files().items():
             paths[_parts(str(path))].append(photo)
-            names[_parts(path.name)[0]].append(photo)
-        return paths, names
+        return dict(paths)
+
+    def homes_of(cell: str) -> Iterator[tuple[str, ...]]:
+        """Where the sheet's folder would have been, on the machine that wrote this path."""
+        parts = _parts(cell)
+        return (parts[:first] for first in range(1, len(parts)) if parts[first:] in by_path())
+
+    cells = {cell: at_once(cell) for row in sheet.rows for cell in row.photos}
+    moved = dict.fromkeys(cell for cell, photo in cells.items() if photo is None and re.match(r"[/\\]|[A-Za-z]:", cell))
+    home = next((own for own, _ in Counter(own for cell in moved for own in homes_of(cell)).most_common(1)), ())
 
     def find(cell: str) -> list[Photo]:
-        """As Windows would, and also where the sheet was made beside another copy of the photos."""
-        if photo := at_once(cell):
-            return [photo]
-        (paths, names), parts = by_tail(), _parts(cell)
-        tails = (paths[parts[first:]] for first in range(len(parts)) if parts[first:] in paths)
-        return next(tails, names.get(parts[0], []) if len(parts) == 1 else [])
+        """In any letter case, as Windows would. No other file of the same name stands in for one that is missing."""
+        parts, above = _parts(cell), home if cell in moved else ()
+        return by_path().get(parts[len(above) :], []) if parts[: len(above)] == above else []
 
-    found = {cell: find(cell) for row in sheet.rows for cell in row.photos}
-    spellings: dict[Photo, set[tuple[str, ...]]] = defaultdict(set)
-    for cell, photos in found.items():
-        if len(photos) == 1:
-            spellings[photos[0]].add(_parts(cell)[-2:])
+    found = {cell: [photo] if photo else find(cell) for cell, photo in cells.items()}
     result = Candidates([], ignored_columns=sheet.ignored)
     for row in sheet.rows:
         where = f"row {row.number}" + (f" ({row.name})" if row.name else "")
@@ -123,7 +124,7 @@ def _by_row(sheet: Sheet, at_once: Callable[[str], Photo | None], files: Callabl
         for cell in row.photos:
             if not found[cell]:
                 result.refused.append(Refusal(where, f"there is no photo {cell} beside the sheet", "missing_photo"))
-            elif len(found[cell]) > 1 or (not at_once(cell) and len(spellings[found[cell][0]]) > 1):
+            elif len(found[cell]) > 1:
                 result.refused.append(Refusal(where, f"it is unclear which file {cell} is", "missing_photo"))
             else:
                 photos += found[cell]
@@ -133,4 +134,6 @@ def _by_row(sheet: Sheet, at_once: Callable[[str], Photo | None], files: Callabl
 
 
 def _parts(path: str) -> tuple[str, ...]:
-    return tuple(part for part in re.split(r"[/\\]", unicodedata.normalize("NFC", path).casefold()) if part.strip("."))
+    return tuple(
+        part for part in re.split(r"[/\\]", unicodedata.normalize("NFC", path).casefold()) if part not in ("", ".")
+    )

@@ -80,7 +80,7 @@ def erase_person(context: Context, person: str) -> int:
         erased, entries = context.request(Action.ERASE, person)
         if not erased:
             raise RefusedError(f"nothing was erased: {person} has just been joined to another, or erased", "gone")
-        deed.detail = f"sightings: {erased}" + f"; watchlist entries made from them: {entries}" * bool(entries)
+        deed.detail = f"sightings: {erased}" + f"; watchlist entries that lost photos: {entries}" * bool(entries)
         deadline = time.monotonic() + _PURGING_SECONDS
         while not context.store.purge():
             if time.monotonic() > deadline:

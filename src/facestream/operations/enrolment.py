@@ -38,7 +38,7 @@ from facestream.operations.watchlists import (
     send_enrolments,
     with_terms,
 )
-from facestream.records import Face, Floats, PersonId
+from facestream.records import Face, Floats, PersonId, Sighting
 from facestream.sources.discovery import printable
 
 MOST_PHOTOS = 20
@@ -76,7 +76,7 @@ class _Portrait(NamedTuple):
     source: str
     feature: Floats
     crop: bytes
-    origin: Origin | None = None
+    seen: Sighting | None = None
 
     @property
     def id(self) -> str:
@@ -133,7 +133,7 @@ def _sightings_as_portraits(context: Context, person: PersonId) -> list[_Portrai
     visits = visits_of(context.store.sightings_of([known_person(context, person)]), context.settings.visit_gap)
     best = sorted((max(v.sightings, key=lambda s: s.quality) for v in visits), key=lambda s: -s.quality)
     portraits = [
-        _Portrait(f"the sighting {s.id:016x}", s.feature, crop, Origin(person=s.person, sightings=[s.id]))
+        _Portrait(f"the sighting {s.id:016x}", s.feature, crop, s)
         for s in best[:_VISITS_TAKEN]
         if (crop := context.store.crop(s.id))
     ]
@@ -188,7 +188,10 @@ class _Enroller:
             is_new=enrolment.is_new,
             features=enrolment.features | {portrait.id: kept.encoded(portrait.feature) for portrait in portraits},
             crops=enrolment.crops | {portrait.id: base64.b64encode(portrait.crop).decode() for portrait in portraits},
-            origins=[*enrolment.origins, *(portrait.origin for portrait in portraits if portrait.origin)],
+            origins=[
+                *enrolment.origins,
+                *(Origin(photo=p.id, person=p.seen.person, sighting=p.seen.id) for p in portraits if p.seen),
+            ],
         )
         saved = None if enrolment.is_new else self._context.store.document(kept.FEATURES, entry.features_key)
         self._index.put({entry.id: (entry.expires, (saved[1] if saved else {}) | enrolment.features)})
@@ -212,6 +215,9 @@ class _Enroller:
         alike = vectors @ vectors.T >= ANCHORING * self._floor
         typical = int(alike.sum(axis=1).argmax())
         group = vectors @ unit(vectors[alike[typical]].sum(axis=0)) >= ANCHORING * self._floor
+        if 2 * group.sum() <= len(portraits):
+            names = ", ".join(portrait.source for portrait in portraits)
+            raise UsageError(f"these do not look like one person, and it is unclear who is meant: {names}", "mixed")
         for portrait in compress(portraits, ~group):
             cause = f"it does not look like the person in {portraits[typical].source}"
             self._result.refused.append(Refusal(portrait.source, cause, "other_person"))

@@ -5,14 +5,15 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from facestream.errors import StoppedError
-from facestream.identity.cameras import note_states
+from facestream.identity.cameras import Followed, note_states
 from facestream.identity.writer import Writer
 from facestream.local.live import LiveRunner
-from facestream.local.worker import with_observer
+from facestream.local.worker import try_models, with_observer
 from facestream.operations.context import Context
 from facestream.operations.count import RunResult, turned_away_by
 from facestream.operations.execution import run_plan
@@ -21,6 +22,7 @@ from facestream.operations.refitting import keep_code_length
 from facestream.records import Observation, Recording
 from facestream.sources.layout import OverlapError
 from facestream.sources.watching import Watch
+from facestream.times import HOUR
 
 _COMMIT_SECONDS, _IDLE_SECONDS, _TELLING_SECONDS = 0.5, 0.25, 60
 
@@ -33,31 +35,33 @@ def follow(
     progress: Progress,
 ) -> RunResult:
     """Until the context's `stopping` is set. The result lists only the files that failed."""
-    failed: dict[Path, FileResult] = {}
     with context.counting():
         keep_code_length(context)
-        work = partial(with_observer, context.recipe)
         with context.writer() as writer, context.workers() as pool, writer.out_of_step():
             writer.turned_away.clear()
+            # So that no frame is shed while the models load.
+            for loaded in [pool.submit(try_models, context.recipe) for _ in range(min(len(cameras), pool.size))]:
+                loaded.result()
             context.remember_pack()
+            work = partial(with_observer, context.recipe)
             with closing(LiveRunner(cameras, context.settings, pool, work, progress.notice)) as live:
-                desk, due = _Desk(context, writer, live, progress), [] if isinstance(files, Watch) else list(files)
+                desk = _Desk(context, writer, live, progress)
                 with suppress(StoppedError):
+                    if not isinstance(files, Watch):
+                        desk.count(files, choices)
                     while not context.stopping.is_set():
-                        if due := due or (list(files.arrived()) if isinstance(files, Watch) else []):
-                            for plan in _plans(context, due, choices, desk):
-                                progress.planned(plan.files)
-                                run_plan(context, plan, work, desk, pool, desk)
-                                progress.counted(plan.files)
-                                failed |= {file.path: file for file in plan.files}
-                                failed = {path: file for path, file in failed.items() if file.status is Status.FAILED}
-                        due = []
+                        if isinstance(files, Watch):
+                            desk.count(files.arrived(), choices)
+                            desk.report([_failure(*own) for own in files.problems.items() if own[0] not in desk.failed])
                         desk.serve_cameras(_IDLE_SECONDS)
-            for observation in live.rest():
-                writer.add(observation)
+            desk.store(live.rest())
             writer.end_input()
             frames = {camera.name: (camera.frames, camera.shed) for camera in live.cameras}
-            return RunResult(list(failed.values()), 0, turned_away_by(writer), frames, live.set_aside)
+            return RunResult(list(desk.failed.values()), 0, turned_away_by(writer), frames, live.set_aside)
+
+
+def _failure(path: Path, cause: str) -> FileResult:
+    return FileResult(path, Status.FAILED, note=cause)
 
 
 def _plans(
@@ -68,7 +72,7 @@ def _plans(
         yield make_plan(context, sources, choices, progress)
     except OverlapError as error:
         if len(sources) == 1:
-            yield Plan([FileResult(Path(sources[0]), Status.FAILED, note=str(error))])
+            yield Plan([_failure(Path(sources[0]), str(error))])
         for source in sources if len(sources) > 1 else ():
             yield from _plans(context, [source], choices, progress)
 
@@ -78,17 +82,39 @@ class _Desk(Progress):
 
     def __init__(self, context: Context, writer: Writer, live: LiveRunner, progress: Progress) -> None:
         self._context, self._writer, self._live, self._progress = context, writer, live, progress
+        self.failed: dict[Path, FileResult] = {}
         self._committed = self._told = 0.0
-        self._noted: dict[str, tuple[str, int]] = {}
+        self._noted: dict[str, Followed] = {}
         self._shed_told = Counter[str]()
 
+    def count(self, sources: Sequence[str | os.PathLike[str]], choices: Choices) -> None:
+        for plan in _plans(self._context, sources, choices, self) if sources else ():
+            self._progress.planned(plan.files)
+            self.report([file for file in plan.files if file.status is Status.FAILED])
+            readable = [file for file in plan.files if file.status is not Status.FAILED]
+            run_plan(self._context, plan, partial(with_observer, self._context.recipe), self, self._context.pool, self)
+            self.report(readable)
+
+    def report(self, files: Sequence[FileResult]) -> None:
+        for file in files:
+            self.failed.pop(file.path, None)
+        self.failed |= {file.path: file for file in files if file.status is Status.FAILED}
+        if files:
+            self._progress.counted(files)
+
     def serve_cameras(self, seconds: float = 0) -> None:
-        seen = self._live.seen(seconds)
-        self._writer.foresee(seen)
-        for observation in seen:
-            self._writer.add(observation)
+        self.store(self._live.seen(seconds))
         if time.monotonic() - self._committed >= _COMMIT_SECONDS:
             self._commit()
+
+    def store(self, live: Sequence[Observation]) -> None:
+        if live:
+            self._writer.foresee(live)
+        for observation in live:
+            # A live slice is never a replay. If its time has been counted already, the clock was set back.
+            while self._writer.touches_receipt(slice_ := observation.slice):
+                observation = replace(observation, slice=replace(slice_, source=f"{slice_.source}'"))
+            self._writer.add(observation)
 
     def begin(self, recording: Recording) -> None:
         self._writer.begin(recording)
@@ -113,12 +139,20 @@ class _Desk(Progress):
     def _commit(self) -> None:
         self._writer.tend()
         self._committed = time.monotonic()
-        states = {camera.name: (camera.problem, camera.shed) for camera in self._live.cameras}
-        if changed := {name: state for name, state in states.items() if state != self._noted.get(name)}:
-            note_states(self._context.store, changed, self._context.clock())
-        self._noted = states
-        shed = Counter({name: count for name, (_, count) in states.items()})
+        self._note_states()
+        shed = Counter({camera.name: camera.shed for camera in self._live.cameras})
         if shed != self._shed_told and self._committed - self._told >= _TELLING_SECONDS:
             lately = ", ".join(f"{count:,} of {name}" for name, count in (shed - self._shed_told).items())
             self._progress.notice(f"The workers cannot keep up, so frames were shed: {lately}.")
             self._shed_told, self._told = shed, self._committed
+
+    def _note_states(self) -> None:
+        """When they change, and each hour, so that a camera which stays down is not forgotten."""
+        now, changed = self._context.clock(), {}
+        for camera in self._live.cameras:
+            last, problem = self._noted.get(camera.name), camera.problem
+            if last is None or last[:2] != (problem, camera.shed) or abs(now - last.noted) > HOUR:
+                changed[camera.name] = Followed(problem, camera.shed, now)
+        if changed:
+            note_states(self._context.store, changed)
+            self._noted |= changed

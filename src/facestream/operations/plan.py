@@ -1,7 +1,7 @@
 """Deciding, before anything is counted, each file's camera, time and fate."""
 
 import os
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from facestream.errors import StoppedError, UnreadableError, UsageError
-from facestream.identity.ledger import all_recordings
+from facestream.identity.ledger import all_recordings, recording_at, recording_with, recordings_during
 from facestream.operations.context import Context
 from facestream.records import Recording
 from facestream.sources.capture_time import Basis, capture_time
@@ -20,7 +20,8 @@ from facestream.sources.layout import Placement, lay_out, refuse_overlaps
 from facestream.sources.patterns import PathPattern
 from facestream.times import SECOND, Time
 
-_INSPECTED_AHEAD, _WAITING_SECONDS = 64, 0.25
+# For each worker. Live cameras wait behind these.
+_INSPECTED_AHEAD, _WAITING_SECONDS = 3, 0.25
 
 
 class Status(StrEnum):
@@ -90,18 +91,16 @@ def make_plan(
 ) -> Plan:
     found = find_files(sources)
     plan = Plan([FileResult(path, Status.FAILED, note=cause) for path, cause in found.problems], [], found.passed_over)
-    counted = all_recordings(context.store)
-    by_content = counted | {recording.digest: recording for recording in counted.values()}
-    by_path = {recording.path: recording for recording in sorted(counted.values(), key=lambda r: r.start)}
-    placements = []
-    for done, (path, inspection) in enumerate(inspections(context, found.files, by_path), 1):
+    placements, known_sources = [], set[str]()
+    for done, (path, earlier, inspection) in enumerate(inspections(context, found.files), 1):
         while not wait([inspection], _WAITING_SECONDS).done:
             progress.reading(done - 1, len(found.files))
         if context.stopping.is_set():
             raise StoppedError
         try:
             file = inspection.result()
-            known = by_content.get(file.source) or (by_path[printable(path)] if file.has_grown else None)
+            if known := recording_with(context.store, file.source) or (earlier if file.has_grown else None):
+                known_sources.add(known.source)
             placements.append(_place(context, file, choices, known))
         except UnreadableError as error:
             plan.files.append(FileResult(path, Status.FAILED, note=str(error)))
@@ -112,8 +111,9 @@ def make_plan(
         # One start for several files of a camera is a guess about all but one of them.
         files = Counter(placement.recording.camera for placement in placements)
         placements = [replace(p, guessed=choices.sequential or files[p.recording.camera] > 1) for p in placements]
-    redone = {p.recording.source for p in placements if choices.redo and p.recording.source in counted}
-    standing = [recording for source, recording in counted.items() if source not in redone]
+    redone = known_sources.intersection(p.recording.source for p in placements) if choices.redo else set()
+    counted = all_recordings(context.store).values() if choices.sequential else _beside_guesses(context, placements)
+    standing = [recording for recording in counted if recording.source not in redone]
     if choices.sequential:
         now = context.clock() if choices.start is None else None
         placements = lay_out(placements, standing, context.settings.visit_gap, now)
@@ -127,16 +127,32 @@ def make_plan(
     return plan
 
 
-def inspections(
-    context: Context, paths: Iterable[Path], counted: dict[str, Recording]
-) -> Iterator[tuple[Path, Future[Inspection]]]:
-    ahead, pool = deque[tuple[Path, Future[Inspection]]](), context.pool
-    for path in paths:
-        earlier = counted.get(printable(path))
-        ahead.append((path, pool.submit(inspect_file, path, earlier and earlier.fingerprint)))
-        if len(ahead) > _INSPECTED_AHEAD + pool.size:
+def inspections(context: Context, paths: Iterable[Path]) -> Iterator[tuple[Path, Recording | None, Future[Inspection]]]:
+    """Each with the recording that was last counted at its path."""
+    ahead, pool = deque[tuple[Path, Recording | None, Future[Inspection]]](), context.pool
+    try:
+        for path in paths:
+            earlier = recording_at(context.store, printable(path))
+            ahead.append((path, earlier, pool.submit(inspect_file, path, earlier and earlier.fingerprint)))
+            if len(ahead) > _INSPECTED_AHEAD * pool.size:
+                yield ahead.popleft()
+        while ahead:
             yield ahead.popleft()
-    yield from ahead
+    finally:
+        for *_, inspection in ahead:
+            inspection.cancel()
+
+
+def _beside_guesses(context: Context, placements: Sequence[Placement]) -> Iterator[Recording]:
+    """What earlier runs counted on the same cameras, around the times that are guessed."""
+    guessed: dict[str, list[Recording]] = defaultdict(list)
+    for placement in placements:
+        if placement.movable:
+            guessed[placement.recording.camera].append(placement.recording)
+    for camera, own in guessed.items():
+        # A photo is taken to last a second.
+        start, end = min(r.start for r in own) - SECOND, max(r.end for r in own) + SECOND
+        yield from recordings_during(context.store, camera, start, end)
 
 
 def _place(context: Context, file: Inspection, choices: Choices, known: Recording | None) -> Placement:

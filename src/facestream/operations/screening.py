@@ -89,8 +89,8 @@ def _feeds(
 ) -> Iterator[Feed]:
     """The files are laid one after another, each beginning on a slice, so that only a few are open at once."""
     start = 0
-    for done, ((source, result), (_, inspection)) in enumerate(
-        zip(results.items(), inspections(context, paths, {}), strict=True)
+    for done, ((source, result), (*_, inspection)) in enumerate(
+        zip(results.items(), inspections(context, paths), strict=True)
     ):
         progress.reading(done, len(paths))
         try:

@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 from enum import StrEnum
 
 from facestream.errors import UnreadableError, UsageError
-from facestream.sources.folder_times import time_in_folders
+from facestream.sources.folder_times import Certainty, time_in_folders
 from facestream.sources.inspection import Inspection
 from facestream.times import MINUTE, SECOND, Time, to_time
 
@@ -49,14 +49,15 @@ def capture_time(file: Inspection, zone: tzinfo, now: Time, by_pattern: datetime
         return _on_the_clock(by_pattern, zone, file), Basis.PATTERN
     if named := time_in_name(file.path.stem):
         return _on_the_clock(named, zone, file), Basis.NAME
-    if folders and folders.is_certain:
+    if folders and folders.certainty is Certainty.CERTAIN:
         return _on_the_clock(folders.start, zone, file), Basis.FOLDERS
     if file.created and _FIRST_BELIEVABLE_YEAR <= file.created.year <= 9000:
         return _on_the_clock(file.created, zone, file), Basis.EXIF if file.still else Basis.METADATA
-    if folders and folders.is_hour:
+    if folders:
         opening = to_time(folders.start.replace(minute=0, second=0, tzinfo=zone), zone)
         # A recorder finishes a file as its last frame is taken. A copy made since says nothing.
-        if opening - SECOND <= (began := file.modified - file.duration) < opening + 60 * MINUTE:
+        began = file.modified - file.duration
+        if folders.certainty is Certainty.HOUR and opening - SECOND <= began < opening + 60 * MINUTE:
             return began, Basis.MODIFIED
         return _on_the_clock(folders.start, zone, file), Basis.FOLDERS_ROUGHLY
     # A video written moments ago cannot run on into the future, where no window would count it.
@@ -69,16 +70,14 @@ def _on_the_clock(moment: datetime, zone: tzinfo, file: Inspection) -> Time:
     try:
         return to_time(moment, zone)
     except UsageError as error:
-        witnesses = [file.modified, *([to_time(file.created, zone)] if file.created and file.created.tzinfo else [])]
-        both = [to_time(moment.replace(tzinfo=zone, fold=fold), zone) for fold in (0, 1)]
-        likely = [
-            start
-            for start in both
-            if any(abs(seen - own) <= _WITNESS_SLACK for seen in witnesses for own in (start, start + file.duration))
-        ]
-        if len(likely) != 1:
-            raise UnreadableError(f"{error} (use --start)") from None
-        return likely[0]
+        first, second = (to_time(moment.replace(tzinfo=zone, fold=fold), zone) for fold in (0, 1))
+        stamped = [to_time(file.created, zone)] if file.created and file.created.tzinfo else []
+        # A time that never came has these the other way round.
+        for began in (file.modified - file.duration, *stamped, file.modified) if first < second else ():
+            for start in (first, second):
+                if abs(began - start) <= _WITNESS_SLACK:
+                    return start
+        raise UnreadableError(f"{error} (use --start)") from None
 
 
 def time_in_name(name: str) -> datetime | None:

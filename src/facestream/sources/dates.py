@@ -36,6 +36,10 @@ def read_date(cell: object, order: DateOrder | None) -> date:
     text = _tidy(cell)
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         return _SPREADSHEET_EPOCH + timedelta(days=int(text[:5]))
+    if not order and re.match(r"\d\d?\W+\d\d?\W+\d\d(?!\d)", text):
+        raise UnreadableError(
+            f"{text!r} could begin or end with its year; write it in full, or give --dates dmy or mdy"
+        )
     orders = [DateOrder.MONTH_FIRST] if re.match(r"\d{4}", text) else [order] if order else DateOrder
     with suppress(ValueError, OverflowError):
         readings = [
@@ -55,4 +59,5 @@ def read_date(cell: object, order: DateOrder | None) -> date:
 
 
 def _tidy(cell: object) -> str:
-    return re.sub("[年月]", "-", unicodedata.normalize("NFKC", str(cell))).replace("日", " ").strip().lstrip("'")
+    text = re.sub(r"^(?=\d\d年)", "20", unicodedata.normalize("NFKC", str(cell)).strip().lstrip("'"))
+    return re.sub("[年月]", "-", text).replace("日", " ").strip()

@@ -18,6 +18,8 @@ _PHOTO_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|hei[cf]|avif|webp|tiff?|bmp|gif|p
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 # Some recorders sort by these within each camera and day.
 _KINDS_OF_FILE = ("dav", "jpg")
+_FOLDERS_READ = 6
+NO_MEDIA = "there are no videos or photos in this folder"
 _ADDRESS = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
 _CHANNEL = re.compile(r"(?:^|[\W_])(ch\d+)(?=[\W_]|$)", re.IGNORECASE)
 _DATE_OR_HOUR = re.compile(
@@ -61,12 +63,20 @@ def is_media(path: PurePath) -> bool:
 def camera_of(path: Path) -> str:
     if channel := _CHANNEL.search(path.stem):
         return channel[1].lower()
-    folders = (folder.name for folder in path.parents if folder.name and not is_date_or_hour(folder.name))
-    return printable(next((name for name in folders if name not in _KINDS_OF_FILE), "camera"))
+    dated = dated_folders(path)
+    folders = [own for own in path.parents if own.name and own not in dated and own.name not in _KINDS_OF_FILE]
+    # A recorder numbers its channels within each day, and the next recorder has the same numbers.
+    is_channel = len(folders) > 1 and folders[0].name.isdecimal() and folders[0].parent in dated
+    return printable(f"{folders[1].name}-{folders[0].name}" if is_channel else folders[0].name if folders else "camera")
 
 
-def is_date_or_hour(name: str) -> bool:
-    return bool(_DATE_OR_HOUR.fullmatch(name))
+def dated_folders(path: Path) -> dict[Path, str]:
+    """Those of its nearest folders that are named by a date or an hour, the outermost first."""
+    dated: dict[Path, str] = {}
+    for folder in reversed(path.parents[:_FOLDERS_READ]):
+        if _DATE_OR_HOUR.fullmatch(folder.name) or (re.fullmatch(r"\d", folder.name) and folder.parent in dated):
+            dated[folder] = folder.name
+    return dated
 
 
 def printable(name: str | Path) -> str:
@@ -101,7 +111,7 @@ def _walk(top: Path, found: Found) -> None:
         found.files += media
         found.passed_over += len(paths) - len(media)
     if len(found.files) == before:
-        found.problems.append((top, "there are no videos or photos in this folder"))
+        found.problems.append((top, NO_MEDIA))
 
 
 def _natural_order(path: Path) -> tuple[list[int | str], str]:

@@ -29,7 +29,12 @@ def live_frames(
         cause, asked = "the stream ended", wall_clock()
         try:
             with av.open(
-                address, format="rtsp", container_options=_OPTIONS, options=DECODING, timeout=_TIMEOUT_SECONDS
+                address,
+                format="rtsp",
+                container_options=_OPTIONS,
+                options=DECODING,
+                timeout=_TIMEOUT_SECONDS,
+                metadata_errors="replace",
             ) as container:
                 video = Video(container, threads=1)
                 timed = on_wall_clock(video.pictures(), asked, wall_clock)
@@ -45,6 +50,9 @@ def live_frames(
             cause = error.strerror or type(error).__name__
         except UnreadableError as error:
             cause = str(error)
+        except Exception as error:
+            # Its text could quote the address.
+            cause = type(error).__name__
         lost(cause, pause)
         stop.wait(pause)
         pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)

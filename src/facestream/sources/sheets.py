@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 import zipfile
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -28,7 +29,7 @@ _HEADINGS = {
         r"|(到期|截止|失效)(日期?|时间)?|有效期至?"
     ),
 }
-_MOST_UNZIPPED = 500_000_000
+_MOST_UNZIPPED, _END = 500_000_000, "\uffff"
 _Rows = Sequence[tuple[int, Sequence[Any]]]
 
 
@@ -57,7 +58,9 @@ def read_sheet(content: bytes, name: str, encoding: str = "utf-8", dates: DateOr
     for rows in _worksheets(content, name) if is_workbook else _as_csv(content, name, encoding):
         for place, (_, cells) in enumerate(rows):
             if {"name", "photo"} <= set(map(_column, cells)):
-                return _table(name, cells, rows[place + 1 :], dates)
+                if not is_workbook and rows[-1][1] != [_END]:
+                    raise UnreadableError(f"{name}: row {rows[-1][0]} has a quote that is never closed", "not_a_sheet")
+                return _table(name, cells, rows[place + 1 : None if is_workbook else -1], dates)
     raise UnreadableError(f"{name}: no row has the headings 'name' and 'photo'", "no_headings")
 
 
@@ -75,13 +78,25 @@ def _worksheets(content: bytes, name: str) -> list[_Rows]:
                 # Some programs write a wrong size, which would cut rows off.
                 sheet.reset_dimensions()
             return [list(enumerate(sheet.iter_rows(values_only=True), 1)) for sheet in shown]
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError):
+    except (
+        zipfile.BadZipFile,
+        KeyError,
+        ValueError,
+        SyntaxError,
+        OSError,
+        EOFError,
+        RuntimeError,
+        TypeError,
+        zlib.error,
+    ):
         raise UnreadableError(f"{name}: not an xlsx workbook, or damaged, or under a password", "not_a_sheet") from None
 
 
 def _as_csv(content: bytes, name: str, encoding: str) -> list[_Rows]:
     try:
         text, _ = webencodings.decode(content, encoding, "strict")
+        # A quote that is never closed takes in every later row, and so this last one too.
+        text = f"{text}\n{_END}"
         readers = [csv.reader(io.StringIO(text, newline=""), delimiter=own, skipinitialspace=True) for own in ",;\t|"]
         return [list(enumerate(reader, 1)) for reader in readers]
     except LookupError:

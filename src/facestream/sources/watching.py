@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from facestream.errors import UsageError
-from facestream.sources.discovery import find_files
+from facestream.sources.discovery import NO_MEDIA, find_files
 
 _SETTLING_SECONDS, _LOOKING_SECONDS = 3, 1
 # In a large tree, looking takes no more than a tenth of the time.
@@ -24,6 +24,8 @@ class Watch:
             if not Path(folder).is_dir():
                 raise UsageError(f"--watch takes folders, and {os.fspath(folder).partition('://')[0]} is not one")
         self._folders, self._due = folders, 0.0
+        self.problems: dict[Path, str] = {}
+        """The folders that could not be listed at the last look."""
         self._since: dict[tuple[Path, int, int], float | None] = {}
 
     def arrived(self) -> list[Path]:
@@ -31,7 +33,9 @@ class Watch:
         if (began := time.monotonic()) < self._due:
             return []
         known, self._since = self._since, {}
-        for path in find_files(self._folders).files:
+        found = find_files(self._folders)
+        self.problems = {path: cause for path, cause in found.problems if cause != NO_MEDIA}
+        for path in found.files:
             with suppress(OSError):
                 status = path.stat()
                 state = path, status.st_size, status.st_mtime_ns

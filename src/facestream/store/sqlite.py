@@ -152,19 +152,20 @@ class SqliteStore(Store):
         if self._log_holds_removed:
             self._log_holds_removed = not self._database.flush_log()
 
-    def copy_to(self, folder: Path) -> list[SightingId]:
-        """Returns the sightings of the copy that were deleted here meanwhile, whose crops in it cannot be trusted."""
+    def copy_to(self, folder: Path) -> bool:
+        """False if a sighting was deleted here meanwhile, before its time: its crop in the copy cannot be trusted."""
         folder.mkdir(mode=0o700)
         self._database.copy_to(folder / DATABASE_NAME)
         self._crops.copy_to(folder / "crops")
         # First, since an entry wipes its crops before it deletes their rows.
-        last = self.last_entry()
+        last, horizon = self.last_entry(), self.horizon()
         with self._database.beside(folder / DATABASE_NAME):
-            gone = self._database.rows(
-                "SELECT id FROM other.sightings AS copied WHERE NOT EXISTS (SELECT 1 FROM main.sightings "
-                "WHERE id = copied.id AND stored = copied.stored AND crop_offset = copied.crop_offset)"
+            overtaken = (
+                f"SELECT 1 FROM other.sightings AS copied WHERE {_RETAINED} AND (id {LISTED} OR NOT EXISTS (SELECT 1 "
+                "FROM main.sightings WHERE id = copied.id AND stored = copied.stored AND crop_offset = "
+                "copied.crop_offset)) LIMIT 1"
             )
-            return [*(id_ for (id_,) in gone), *(last.removed if last else ())]
+            return not self._database.value(overtaken, horizon, listed(last.removed if last else ()))
 
     def purge(self) -> bool:
         self._log_holds_removed = True

@@ -62,8 +62,9 @@ class _Level(NamedTuple):
 
 
 class Detector:
-    def __init__(self, model: Model, path: Path) -> None:
-        self._network = lru_cache(maxsize=24)(partial(load_network, model, path))
+    def __init__(self, model: Model, path: Path, regions: int = 0) -> None:
+        """Each of the cameras' `regions` has a size of its own, and so its own networks."""
+        self._network = lru_cache(maxsize=24 + 5 * regions)(partial(load_network, model, path))
 
     def detect(self, images: Sequence[Image], smallest_face: int, *, still: bool) -> list[list[Detection]]:
         """Every face in each of a slice's frames, roughly. After the first, only where something has changed."""

@@ -50,7 +50,7 @@ class Observer:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe, self._smallest_face = recipe, recipe.smallest_face
         self._same_face = recipe.pack.embedder.same_face
-        self._detector = Detector(recipe.pack.detector, recipe.paths.detector)
+        self._detector = Detector(recipe.pack.detector, recipe.paths.detector, len(recipe.cameras))
         self._views = {view.camera: view for view in recipe.cameras}
 
     @cached_property

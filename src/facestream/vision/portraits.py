@@ -12,12 +12,12 @@ _RIVAL = 0.75
 
 def only_face(observer: Observer, photo: Image) -> Face:
     """For enrolment, where a guess at who is meant could put a bystander on a list."""
-    faces = sorted(observer.faces_in(photo), key=_size, reverse=True)
-    main, *others = [face for face in faces if face.flaw is not Flaw.CUT_OFF] or faces
-    if rivals := [face for face in others if not face.flaw or _size(face) >= _RIVAL * _size(main)]:
+    main, *others = sorted(observer.faces_in(photo), key=_size, reverse=True)
+    rivals = [
+        own for own in others if not own.flaw or (own.flaw is not Flaw.CUT_OFF and _size(own) >= _RIVAL * _size(main))
+    ]
+    if rivals:
         raise UnreadableError(f"it shows {1 + len(rivals)} faces; crop it to one", "several_faces")
-    if _size(faces[0]) * _RIVAL > _size(main):
-        main = faces[0]
     return main.require_good()
 
 
