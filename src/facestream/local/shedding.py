@@ -12,7 +12,7 @@ from facestream.times import MINUTE, Time
 
 _MOST_WAITING = 3
 _RECOVERY, _STEEPEST_CUT, _LEAST_KEPT = 1.1, 0.5, 0.01
-# Slices for each camera. Under overload, a few waiting keep the workers busy.
+# Of what the workers manage in a slice's time. Under overload, a little waiting keeps them busy.
 _USUAL_BACKLOG = 0.3
 # A slice whose next frame is this late is sent as it is.
 _QUIET_SECONDS = 1
@@ -37,6 +37,7 @@ class SliceQueue:
         self._rate, self._wake, self._lock = rate, wake, threading.Lock()
         self._turns = deque(self.cameras)
         self._share_kept, self._share_set_for = 1.0, 0
+        self._taken = self._offered = 0
 
     def add(self, camera: LiveCamera, frame: Frame) -> None:
         with self._lock:
@@ -58,6 +59,7 @@ class SliceQueue:
             self._turns.remove(due)
             self._turns.append(due)
             frames = due.waiting.popleft()
+            self._taken += len(frames)
         start, end = tick(frames[0].time, self._rate)[0], tick(frames[-1].time, self._rate)[1]
         # Claiming what was shed, or never sent, keeps the camera's receipts in one piece.
         if due.claimed is not None and 0 < start - due.claimed < MINUTE:
@@ -68,6 +70,7 @@ class SliceQueue:
     def _close(self, camera: LiveCamera) -> None:
         frames, camera.open, kept = camera.open, [], []
         self._set_share(slice_start(frames[0].time))
+        self._offered += len(frames)
         for frame in frames:
             camera.frames_owed += self._share_kept
             if camera.frames_owed >= 1:
@@ -81,8 +84,12 @@ class SliceQueue:
         self._wake.set()
 
     def _set_share(self, period: Time) -> None:
-        """Once for each slice of the clock, by how many earlier slices are still waiting. It holds for every camera."""
-        if not 0 <= self._share_set_for - period <= MINUTE:
-            behind = sum(len(camera.waiting) for camera in self.cameras) / len(self.cameras)
-            change = max(_RECOVERY - (_RECOVERY - 1) * behind / _USUAL_BACKLOG, _STEEPEST_CUT)
-            self._share_kept, self._share_set_for = min(max(self._share_kept * change, _LEAST_KEPT), 1), period
+        """Once for each slice of the clock, and for every camera: what the workers managed, less a part of the backlog."""
+        if 0 <= self._share_set_for - period <= MINUTE:
+            return
+        share, backlog = self._share_kept * _RECOVERY, sum(len(own) for camera in self.cameras for own in camera.waiting)
+        if backlog:
+            wanted = self._taken - (backlog - _USUAL_BACKLOG * self._taken) / 2
+            share = min(max(wanted / max(self._offered, 1), self._share_kept * _STEEPEST_CUT), share)
+        self._share_kept, self._share_set_for = min(max(share, _LEAST_KEPT), 1), period
+        self._taken = self._offered = 0
