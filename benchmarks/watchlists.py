@@ -67,7 +67,7 @@ def scene(site, shared):
     enrolled, _ = enrol_one_photo_each(site, [photo for photo in spare if photo.name not in shown], IN_THE_SCENE)
     wanted = [passage for passage in passages if passage["person"] in {photo.parent.name for photo in enrolled}]
     seconds, found = defaultdict(list), []
-    for _ in range(2):
+    for _ in range(3):
         began, screening = time.perf_counter(), site.screen(videos, "measured")
         seconds["screen"].append(time.perf_counter() - began)
         seconds["run"].append(reference_site.timed(lambda: site.run(videos, redo=True)))
@@ -85,7 +85,7 @@ def scene(site, shared):
         f"worst of those by {max(error for error in errors if error <= 1):.2f} s); "
         f"{sum(own[2:] not in overlaps for own in found)} wrong names. "
         f"Alerts in a count: {len(site.watchlists.alerts())}. "
-        + "; ".join(f"{name} took {' and '.join(f'{s:.1f}' for s in own)} s" for name, own in seconds.items())
+        + "; ".join(f"{name} took {', '.join(f'{s:.1f}' for s in own)} s" for name, own in seconds.items())
     )
 
 

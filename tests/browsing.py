@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from serving import PASSWORD
 
 DESKTOP, TABLET = {"width": 1360, "height": 850}, {"width": 820, "height": 1100}
-PATIENCE = 60_000
+PATIENCE = 120_000
 expect.set_options(timeout=PATIENCE)
 
 

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from filming import BUSY_VISITS, HALL_VISITS, Shell, command_line, film, visits
+from filming import HALL_VISITS, Shell, command_line, film, visits
 from synthetic import NOON, Bench, at, face, seen
 from test_journal import outcome, traffic
 
@@ -35,7 +35,7 @@ filler = Path(disk, "filler")
 
 class Filling(Progress):
     def counting(self, done, total):
-        if done > 60 and not filler.exists():
+        if done > 30 and not filler.exists():
             filler.write_bytes(bytes(shutil.disk_usage(disk).free - int(room)))
             # As if the last bytes went between the count's check and its write.
             sqlite._LEAST_FREE *= room != "0"
@@ -61,10 +61,10 @@ def test_a_full_disk_stops_the_count_and_the_store_opens_whole(tmp_path, models,
     (disk := tmp_path / "disk").mkdir()
     mounted = ["unshare", "-rm", "sh", "-c", f'mount -t tmpfs -o size=16m none {disk} && exec "$@"', "-"]
     done = subprocess.run(
-        [*mounted, sys.executable, "-c", FILLING, disk, models, busy, str(room)], capture_output=True, text=True
+        [*mounted, sys.executable, "-c", FILLING, disk, models, busy / "a", str(room)], capture_output=True, text=True
     )
     said = f"the disk of {disk}/default is full. What was stored is whole; make room, and the same command goes on"
-    assert done.stdout.splitlines() == [said, "True True", str(BUSY_VISITS)], done.stderr
+    assert done.stdout.splitlines() == [said, "True True", str(4 * 8)], done.stderr
 
 
 def dying(recipe, job):

@@ -63,7 +63,7 @@ class Settings(BaseSettings):
     frames_per_second: float = Field(5, ge=0.5, le=60)
     smallest_face: int = Field(40, ge=16, le=1000)
     false_match_rate: float = Field(0.003, ge=1e-9, le=0.1)
-    false_alert_rate: float = Field(0.001, ge=1e-9, le=0.1)
+    false_alert_rate: float = Field(0.0005, ge=1e-9, le=0.1)
     code_bits: int = Field(512, ge=64, le=2048, multiple_of=32)
     shortlist_length: int = Field(24, ge=4, le=1024)
     shortlist_distance: int | None = Field(None, ge=0, le=2048)

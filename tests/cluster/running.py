@@ -52,7 +52,7 @@ class ClusterSite(Shell):
 
     def send(self, messages):
         """`messages` are (key, value, headers)."""
-        with closing(kafka.KafkaProducer(bootstrap_servers=servers.KAFKA)) as producer:
+        with closing(kafka.KafkaProducer(bootstrap_servers=servers.KAFKA, max_request_size=16 << 20)) as producer:
             sent = [producer.send(self.topic("frames"), value, key, headers) for key, value, headers in messages]
             return [future.get() for future in sent]
 

@@ -56,7 +56,7 @@ def run(
     if serve and dry_run:
         raise UsageError("--dry-run counts nothing, so there is nothing to serve")
     if not sources and not any(own.address for own in load_settings(config).cameras):
-        raise UsageError("give a source, or a settings file with cameras under [[cameras]], each with its address")
+        raise UsageError("give a SOURCE, or a settings file with cameras under [[cameras]], each with its address")
     web, is_endless = web_options(serve, port, host), not sources or watch or any(map(is_rtsp, sources))
     with Site(data, models=models, config=config, pack=pack, pattern=pattern, web=web, create=not dry_run) as site:
         choices: dict[str, Any] = {"camera": camera, "start": start, "sequential": sequential, "redo": redo}

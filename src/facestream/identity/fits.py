@@ -32,9 +32,11 @@ def read_fit(store: Store) -> Fit | None:
     return Fit.model_validate(body) if body else None
 
 
-def fit_of(store: Store) -> Fit:
+def fit_of(store: Store, pack: str = "in use", option: str = " --pack PACK") -> Fit:
     if (fit := read_fit(store)) is None:
-        raise FacestreamError("this pack has no calibration; first run 'facestream fit PHOTOS --pack PACK'")
+        raise FacestreamError(
+            f"the pack {pack} has no calibration; first run 'facestream fit PHOTOS{option}' on a folder of portraits"
+        )
     return fit
 
 

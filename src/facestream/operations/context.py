@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from zipfile import BadZipFile
 
 from facestream.errors import FacestreamError, UsageError, needs_extra
-from facestream.identity.fits import FIT, Fit, put_first_fit, put_space, read_fit
+from facestream.identity.fits import FIT, Fit, fit_of, put_first_fit, put_space, read_fit
 from facestream.identity.marks import lapsed_marks
 from facestream.identity.matching import Matcher
 from facestream.identity.requests import Action, collect_answer, is_answered, make_request
@@ -74,12 +74,7 @@ class Context:
 
     @property
     def fit(self) -> Fit:
-        if (fit := read_fit(self.store)) is None:
-            raise FacestreamError(
-                f"the pack {self.pack.name} has no calibration; "
-                f"first run 'facestream fit PHOTOS{self.pack_option}' on a folder of portraits"
-            )
-        return fit
+        return fit_of(self.store, self.pack.name, self.pack_option)
 
     @property
     def pack_option(self) -> str:

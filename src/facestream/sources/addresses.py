@@ -55,7 +55,7 @@ def cameras_of(settings: Settings, sources: Sequence[object] | None, name: str |
     }
     if not cameras:
         wanted = f"a camera named {name!r}" if name else "cameras"
-        raise UsageError(f"give a source, or a settings file with {wanted} under [[cameras]], each with its address")
+        raise UsageError(f"give a SOURCE, or a settings file with {wanted} under [[cameras]], each with its address")
     return cameras
 
 
