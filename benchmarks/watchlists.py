@@ -58,10 +58,8 @@ def photos(site, shared):
 
 def scene(site, shared):
     """The ten are those with the most passages who have a usable photo that the scene does not show."""
-    passages, videos = (
-        json.loads((shared / "data/scene/truth.json").read_text()),
-        shared / "data/scene/video",
-    )
+    passages = json.loads((shared / "data/scene/truth.json").read_text())
+    videos = shared / "data/scene/video"
     shown, often = {Path(p["photo"]).name for p in passages}, Counter(p["person"] for p in passages)
     spare = [own for person, _ in often.most_common() for own in sorted((shared / "data/faces" / person).iterdir())]
     enrolled, _ = enrol_one_photo_each(site, [photo for photo in spare if photo.name not in shown], IN_THE_SCENE)

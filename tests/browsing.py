@@ -10,8 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 from serving import PASSWORD
 
 DESKTOP, TABLET = {"width": 1360, "height": 850}, {"width": 820, "height": 1100}
-PATIENCE = 120_000
-expect.set_options(timeout=PATIENCE)
+PATIENCE_MILLISECONDS = 120_000
+expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
 
 @contextmanager
@@ -28,7 +28,7 @@ def open_page(browser, viewport=DESKTOP, **options):
     """It fails on a script's error, on anything that the page's policy blocks, and on a request to another host."""
     with browser.new_context(viewport=viewport, **options) as context:
         page, faults = context.new_page(), []
-        page.set_default_timeout(PATIENCE)
+        page.set_default_timeout(PATIENCE_MILLISECONDS)
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
         page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))

@@ -37,10 +37,8 @@ def test_cameras_that_are_down_stall_and_reboot_delay_no_other_and_leak_no_passw
     steady = walking(
         "steady.mp4", (faces["s5"][0], 1, 1, 8), (faces["s10"][0], 3, 1, 8), (faces["s11"][0], 0, 9, 100), scale=0.75
     )
-    before, after = (
-        walking("a.mp4", (faces["s6"][0], 0, 1, 8), scale=0.75),
-        walking("b.mp4", (faces["s12"][0], 2, 1, 8)),
-    )
+    before = walking("a.mp4", (faces["s6"][0], 0, 1, 8), scale=0.75)
+    after = walking("b.mp4", (faces["s12"][0], 2, 1, 8))
     ports = free_port(), free_port()
     (tmp_path / "site.toml").write_text(f"""
         [[cameras]]

@@ -100,10 +100,8 @@ class Site:
 
         A file that cannot be read is listed in the result's `failed`. Cameras and `watch` go on until `stop`.
         """
-        choices, given = (
-            self._choices(camera, start, sequential, redo),
-            list(_listed(() if sources is None else sources)),
-        )
+        choices = self._choices(camera, start, sequential, redo)
+        given = list(_listed(() if sources is None else sources))
         files = [source for source in given if not is_rtsp(source)]
         cameras = cameras_of(self.settings, None if sources is None else given, choices.camera)
         try:

@@ -87,10 +87,8 @@ class SliceQueue:
         """Once for each slice of the clock, for every camera: what the workers managed, less some of the backlog."""
         if 0 <= self._share_set_for - period <= MINUTE:
             return
-        share, backlog = (
-            self._share_kept * _RECOVERY,
-            sum(len(own) for camera in self.cameras for own in camera.waiting),
-        )
+        share = self._share_kept * _RECOVERY
+        backlog = sum(len(own) for camera in self.cameras for own in camera.waiting)
         if backlog:
             wanted = self._taken - (backlog - _USUAL_BACKLOG * self._taken) / 2
             share = min(max(wanted / max(self._offered, 1), self._share_kept * _STEEPEST_CUT), share)

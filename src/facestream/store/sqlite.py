@@ -2,26 +2,19 @@
 
 import json
 import shutil
-import struct
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from facestream.errors import DiskFullError
-from facestream.records import LONGEST_SIGHTING, Box, Link, PersonId, Reason, Sighting, SightingId
+from facestream.records import Sighting
 from facestream.store.contract import (
     ENTRIES_AT_ONCE,
     JOURNAL_LENGTH,
     CodeBatch,
-    Presence,
     StaleWriterError,
-    Store,
-    Timeline,
 )
 from facestream.store.crops import CropFiles, Location
 from facestream.store.database import LISTED, Database, listed
@@ -30,25 +23,14 @@ from facestream.store.locks import try_lock
 from facestream.store.read_ahead import ReadAhead
 from facestream.store.sqlite_codes import SqliteCodes
 from facestream.store.sqlite_people import SqlitePeople
-from facestream.times import DAY, END_OF_TIME, Clock, Spans, Time
+from facestream.store.sqlite_reads import BOX, COLUMNS, LOCATIONS, RETAINED, TOUCHING, SqliteReads
+from facestream.times import DAY, Clock, Spans, Time
 
 DATABASE_NAME = "records.sqlite"
-_COLUMNS = "id, source, camera, start, end, box, first_box, last_box, quality, feature, stored"
-_SIGHTINGS = f"SELECT {_COLUMNS}, person, reason, score, threshold, indexed FROM sightings"
-_LOCATIONS = f"SELECT stored / {DAY}, crop_offset, crop_length FROM sightings"
-# The plus signs stop SQLite from choosing an index for these conditions.
-_RETAINED = "+person IS NOT NULL AND +stored > ?"
-_TOUCHING = (
-    "FROM receipts WHERE source = ?1 AND end >= ?2 AND start BETWEEN "
-    "ifnull((SELECT max(start) FROM receipts WHERE source = ?1 AND start <= ?2), ?2) AND ?3"
-)
-_BOX = struct.Struct("<4i")
-# Up to this many people, the store stays in memory, and a report reads everyone to give its totals.
-_SMALL_SITE = 20_000
 _LEAST_FREE = 64 << 20
 
 
-class SqliteStore(Store):
+class SqliteStore(SqliteReads):
     def __init__(self, folder: Path, horizon: Clock, visit_gap: Time) -> None:
         self._folder, self._horizon = folder, horizon
         self._database = Database(folder / DATABASE_NAME)
@@ -79,16 +61,14 @@ class SqliteStore(Store):
         for day, grouped in groupby(sightings, key=lambda pair: pair[0].stored // DAY):
             within, crops = zip(*grouped, strict=True)
             for s, location in zip(within, self._crops.append(day, crops), strict=True):
-                boxes, feature = (
-                    [_BOX.pack(*box) for box in (s.box, s.first_box, s.last_box)],
-                    s.feature.astype("<f4").tobytes(),
-                )
+                boxes = [BOX.pack(*box) for box in (s.box, s.first_box, s.last_box)]
+                feature = s.feature.astype("<f4").tobytes()
                 rows.append(
                     (s.id, s.source, s.camera, s.start, s.end, *boxes, s.quality, feature, s.stored, *location[1:])
                 )
         with self._database.transaction():
             self._database.change(
-                f"INSERT OR IGNORE INTO sightings ({_COLUMNS}, crop_offset, crop_length) VALUES (?{', ?' * 12})", rows
+                f"INSERT OR IGNORE INTO sightings ({COLUMNS}, crop_offset, crop_length) VALUES (?{', ?' * 12})", rows
             )
             self._codes.put(codes, space)
 
@@ -103,7 +83,7 @@ class SqliteStore(Store):
     def apply(self, entry: Entry) -> None:
         change = self._database.change
         self._crops.wipe(
-            map(Location._make, self._database.rows(f"{_LOCATIONS} WHERE id {LISTED}", listed(entry.removed)))
+            map(Location._make, self._database.rows(f"{LOCATIONS} WHERE id {LISTED}", listed(entry.removed)))
         )
         with self._database.transaction():
             self._apply_to_sightings(entry)
@@ -140,7 +120,7 @@ class SqliteStore(Store):
     def recover(self) -> None:
         for (saved,) in list(self._database.rows("SELECT entry FROM journal WHERE NOT applied ORDER BY number")):
             self.apply(Entry.model_validate_json(saved))
-        self._crops.wipe(map(Location._make, self._database.rows(f"{_LOCATIONS} WHERE person IS NULL")))
+        self._crops.wipe(map(Location._make, self._database.rows(f"{LOCATIONS} WHERE person IS NULL")))
         with self._database.transaction():
             self._database.change("DELETE FROM sightings WHERE person IS NULL")
             self._codes.recover()
@@ -161,7 +141,7 @@ class SqliteStore(Store):
         last, horizon = self.last_entry(), self.horizon()
         with self._database.beside(folder / DATABASE_NAME):
             overtaken = (
-                f"SELECT 1 FROM other.sightings AS copied WHERE {_RETAINED} AND (id {LISTED} OR NOT EXISTS (SELECT 1 "
+                f"SELECT 1 FROM other.sightings AS copied WHERE {RETAINED} AND (id {LISTED} OR NOT EXISTS (SELECT 1 "
                 "FROM main.sightings WHERE id = copied.id AND stored = copied.stored AND crop_offset = "
                 "copied.crop_offset)) LIMIT 1"
             )
@@ -171,109 +151,6 @@ class SqliteStore(Store):
         self._log_holds_removed = True
         self.tidy()
         return not self._log_holds_removed
-
-    def read_ahead(self, ids: Sequence[SightingId]) -> None:
-        if len(self._people) > _SMALL_SITE:
-            self._read_ahead.people_of(ids)
-
-    def sightings(self, ids: Collection[SightingId]) -> list[Sighting]:
-        return list(self._retained(f"AND id {LISTED}", listed(ids)))
-
-    def sightings_of(self, people: Collection[PersonId]) -> list[Sighting]:
-        return list(self._retained(f"AND person {LISTED}", listed(people)))
-
-    def last_sightings_of(self, people: Collection[PersonId], count: int) -> list[Sighting]:
-        clauses = "AND person = ? ORDER BY start DESC LIMIT ?"
-        return [sighting for person in people for sighting in self._retained(clauses, person, count)]
-
-    def last_stored(self, count: int) -> list[Sighting]:
-        query = f"{_SIGHTINGS} WHERE +person IS NOT NULL AND stored > ? ORDER BY stored DESC LIMIT ?"
-        return list(map(_sighting, self._database.rows(query, self.horizon(), count)))
-
-    def sightings_from(self, source: str) -> list[Sighting]:
-        spans = self.receipts(source).spans
-        within = (spans[0][0], spans[-1][1]) if spans else (0, 0)
-        return list(self._retained("AND end BETWEEN ? AND ? AND source = ?", *within, source))
-
-    def all_sightings(self) -> Iterator[Sighting]:
-        return self._retained("ORDER BY start, camera, id")
-
-    def expired(self, limit: int) -> list[Sighting]:
-        query = f"{_SIGHTINGS} WHERE +person IS NOT NULL AND stored <= ? ORDER BY stored LIMIT ?"
-        return list(map(_sighting, self._database.rows(query, self.horizon(), limit)))
-
-    def owners(self, ids: Collection[SightingId]) -> dict[SightingId, PersonId]:
-        query = f"SELECT id, person FROM sightings WHERE {_RETAINED} AND id {LISTED}"
-        return dict(self._database.rows(query, self.horizon(), listed(ids)))
-
-    def timelines(self, *, ranked: bool = False) -> Iterator[Timeline]:
-        if not ranked or len(self._people) <= _SMALL_SITE:
-            yield from self._timelines("")
-            return
-        for ranks in self._people.pages():
-            found = {timeline.person: timeline for timeline in self.timelines_of(ranks)}
-            yield from (found[person]._replace(rank=rank) for person, rank in ranks.items() if person in found)
-
-    def timelines_of(self, people: Collection[PersonId]) -> list[Timeline]:
-        return list(self._timelines(f"AND person {LISTED}", listed(people)))
-
-    def tallies(self, first: int, last: int, camera: str | None) -> dict[int, int]:
-        return self._people.tallies(first, last, camera)
-
-    def people_outside(self, start: Time | None, end: Time | None, most: int) -> list[Timeline]:
-        # By the index of ends: a sighting that began by `start` has ended within the longest length of one.
-        select, people = f"SELECT person FROM sightings WHERE {_RETAINED} AND", set[PersonId]()
-        for bound, condition in (
-            (start, f"end <= ?2 + {LONGEST_SIGHTING} AND start <= ?2"),
-            (end, "end > ?2 AND start > ?2"),
-        ):
-            query = f"{select} {condition}"
-            for (person,) in () if bound is None else self._database.rows(query, self.horizon(), bound):
-                if len(people) == most:
-                    break
-                people.add(person)
-        return self.timelines_of(people)
-
-    def newest_capture(self, not_after: Time) -> Time | None:
-        query = f"SELECT end FROM sightings WHERE {_RETAINED} AND start <= ? ORDER BY end DESC LIMIT 1"
-        newest: Time | None = self._database.value(query, self.horizon(), not_after)
-        return newest
-
-    def count_people(self) -> int:
-        return len(self._people)
-
-    def crop(self, sighting: SightingId) -> bytes | None:
-        found = list(self._database.rows(f"{_LOCATIONS} WHERE {_RETAINED} AND id = ?", self.horizon(), sighting))
-        return self._crops.read(Location(*found[0])) if found else None
-
-    def codes(self, space: str) -> Iterator[CodeBatch]:
-        return self._codes.since(self.horizon() // DAY, space)
-
-    def codes_of(self, ids: Collection[SightingId]) -> Iterator[CodeBatch]:
-        return self._codes.of(ids)
-
-    def receipts(self, source: str, since: Time = -END_OF_TIME) -> Spans:
-        return Spans(self._database.rows(f"SELECT start, end {_TOUCHING} ORDER BY start", source, since, END_OF_TIME))
-
-    def document(self, kind: str, key: str) -> Any:
-        return json.loads(
-            self._database.value("SELECT body FROM documents WHERE kind = ? AND key = ?", kind, key) or "null"
-        )
-
-    def documents(self, kind: str, prefix: str = "", *, after: str = "", limit: int | None = None) -> dict[str, Any]:
-        query = (
-            "SELECT key, body FROM documents WHERE kind = ? AND key >= ? AND key < ? || char(0x10ffff) "
-            "ORDER BY key LIMIT ?"
-        )
-        first = max(prefix, after and after + "\0")
-        rows = self._database.rows(query, kind, first, prefix, -1 if limit is None else limit)
-        return {key: json.loads(body) for key, body in rows}
-
-    def documents_at(self, kind: str, keys: Collection[str]) -> dict[str, Any]:
-        rows = self._database.rows(
-            f"SELECT key, body FROM documents WHERE kind = ? AND key {LISTED}", kind, listed(keys)
-        )
-        return {key: json.loads(body) for key, body in rows}
 
     def put_documents(self, bodies: Mapping[tuple[str, str], Any]) -> None:
         with self._database.transaction():
@@ -296,7 +173,7 @@ class SqliteStore(Store):
             )
             change(
                 "UPDATE sightings SET end = ?, last_box = ? WHERE id = ?",
-                ((end, _BOX.pack(*box), sighting) for sighting, (end, box) in entry.extensions.items()),
+                ((end, BOX.pack(*box), sighting) for sighting, (end, box) in entry.extensions.items()),
             )
             change("UPDATE sightings SET indexed = 1 WHERE id = ?", zip(entry.indexed))
             self._codes.publish([*entry.indexed, *entry.recoded])
@@ -309,18 +186,10 @@ class SqliteStore(Store):
         if free < min(_LEAST_FREE, total // 8):
             raise DiskFullError(self._folder)
 
-    def _retained(self, clauses: str, *values: object) -> Iterator[Sighting]:
-        return map(_sighting, self._database.rows(f"{_SIGHTINGS} WHERE {_RETAINED} {clauses}", self.horizon(), *values))
-
-    def _timelines(self, condition: str, *values: object) -> Iterator[Timeline]:
-        query = f"SELECT person, start, end, camera, stored FROM sightings WHERE {_RETAINED} {condition} ORDER BY 1, 2"
-        for person, rows in groupby(self._database.rows(query, self.horizon(), *values), key=itemgetter(0)):
-            yield Timeline(person, [Presence(*row[1:]) for row in rows])
-
     def _add_receipt(self, receipt: Receipt) -> None:
         """Receipts are kept for ever, so those that touch are joined."""
-        joined = Spans([receipt[1:], *self._database.rows(f"SELECT start, end {_TOUCHING}", *receipt)])
-        self._database.change(f"DELETE {_TOUCHING}", [receipt])
+        joined = Spans([receipt[1:], *self._database.rows(f"SELECT start, end {TOUCHING}", *receipt)])
+        self._database.change(f"DELETE {TOUCHING}", [receipt])
         self._database.change("INSERT INTO receipts VALUES (?, ?, ?)", [(receipt.source, *joined.spans[0])])
 
     def _trim_crops(self) -> None:
@@ -333,12 +202,3 @@ class SqliteStore(Store):
             used = self._database.value(last, day) or 0
             if used < size or not used:
                 self._crops.cut(day, used)
-
-
-def _sighting(row: Any) -> Sighting:
-    id_, source, camera, start, end, *boxes, quality, feature, stored, person, reason, score, threshold, indexed = row
-    box, first_box, last_box = (Box(*_BOX.unpack(packed)) for packed in boxes)
-    link, feature = Link(person, Reason(reason), score, threshold), np.frombuffer(feature, "<f4")
-    return Sighting(
-        id_, source, camera, start, end, box, first_box, last_box, quality, feature, stored, link, bool(indexed)
-    )

@@ -74,10 +74,8 @@ class Server:
     def _serve(self) -> None:
         async def serve() -> None:
             server = uvicorn.Server(self._config)
-            serving, pushing = (
-                asyncio.create_task(server.serve([self._listener])),
-                asyncio.create_task(self._push.run()),
-            )
+            serving = asyncio.create_task(server.serve([self._listener]))
+            pushing = asyncio.create_task(self._push.run())
             await asyncio.to_thread(self._stopping.wait)
             pushing.cancel()
             await self._push.close()

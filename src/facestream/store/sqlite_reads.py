@@ -1,0 +1,165 @@
+"""Reading a site's records from SQLite."""
+
+import json
+import struct
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from facestream.records import LONGEST_SIGHTING, Box, Link, PersonId, Reason, Sighting, SightingId
+from facestream.store.contract import (
+    CodeBatch,
+    Presence,
+    Store,
+    Timeline,
+)
+from facestream.store.crops import CropFiles, Location
+from facestream.store.database import LISTED, Database, listed
+from facestream.store.read_ahead import ReadAhead
+from facestream.store.sqlite_codes import SqliteCodes
+from facestream.store.sqlite_people import SqlitePeople
+from facestream.times import DAY, END_OF_TIME, Spans, Time
+
+COLUMNS = "id, source, camera, start, end, box, first_box, last_box, quality, feature, stored"
+_SIGHTINGS = f"SELECT {COLUMNS}, person, reason, score, threshold, indexed FROM sightings"
+LOCATIONS = f"SELECT stored / {DAY}, crop_offset, crop_length FROM sightings"
+# The plus signs stop SQLite from choosing an index for these conditions.
+RETAINED = "+person IS NOT NULL AND +stored > ?"
+TOUCHING = (
+    "FROM receipts WHERE source = ?1 AND end >= ?2 AND start BETWEEN "
+    "ifnull((SELECT max(start) FROM receipts WHERE source = ?1 AND start <= ?2), ?2) AND ?3"
+)
+BOX = struct.Struct("<4i")
+# Up to this many people, the store stays in memory, and a report reads everyone to give its totals.
+_SMALL_SITE = 20_000
+
+
+class SqliteReads(Store):
+    _database: Database
+    _crops: CropFiles
+    _codes: SqliteCodes
+    _people: SqlitePeople
+    _read_ahead: ReadAhead
+
+    def read_ahead(self, ids: Sequence[SightingId]) -> None:
+        if len(self._people) > _SMALL_SITE:
+            self._read_ahead.people_of(ids)
+
+    def sightings(self, ids: Collection[SightingId]) -> list[Sighting]:
+        return list(self._retained(f"AND id {LISTED}", listed(ids)))
+
+    def sightings_of(self, people: Collection[PersonId]) -> list[Sighting]:
+        return list(self._retained(f"AND person {LISTED}", listed(people)))
+
+    def last_sightings_of(self, people: Collection[PersonId], count: int) -> list[Sighting]:
+        clauses = "AND person = ? ORDER BY start DESC LIMIT ?"
+        return [sighting for person in people for sighting in self._retained(clauses, person, count)]
+
+    def last_stored(self, count: int) -> list[Sighting]:
+        query = f"{_SIGHTINGS} WHERE +person IS NOT NULL AND stored > ? ORDER BY stored DESC LIMIT ?"
+        return list(map(_sighting, self._database.rows(query, self.horizon(), count)))
+
+    def sightings_from(self, source: str) -> list[Sighting]:
+        spans = self.receipts(source).spans
+        within = (spans[0][0], spans[-1][1]) if spans else (0, 0)
+        return list(self._retained("AND end BETWEEN ? AND ? AND source = ?", *within, source))
+
+    def all_sightings(self) -> Iterator[Sighting]:
+        return self._retained("ORDER BY start, camera, id")
+
+    def expired(self, limit: int) -> list[Sighting]:
+        query = f"{_SIGHTINGS} WHERE +person IS NOT NULL AND stored <= ? ORDER BY stored LIMIT ?"
+        return list(map(_sighting, self._database.rows(query, self.horizon(), limit)))
+
+    def owners(self, ids: Collection[SightingId]) -> dict[SightingId, PersonId]:
+        query = f"SELECT id, person FROM sightings WHERE {RETAINED} AND id {LISTED}"
+        return dict(self._database.rows(query, self.horizon(), listed(ids)))
+
+    def timelines(self, *, ranked: bool = False) -> Iterator[Timeline]:
+        if not ranked or len(self._people) <= _SMALL_SITE:
+            yield from self._timelines("")
+            return
+        for ranks in self._people.pages():
+            found = {timeline.person: timeline for timeline in self.timelines_of(ranks)}
+            yield from (found[person]._replace(rank=rank) for person, rank in ranks.items() if person in found)
+
+    def timelines_of(self, people: Collection[PersonId]) -> list[Timeline]:
+        return list(self._timelines(f"AND person {LISTED}", listed(people)))
+
+    def tallies(self, first: int, last: int, camera: str | None) -> dict[int, int]:
+        return self._people.tallies(first, last, camera)
+
+    def people_outside(self, start: Time | None, end: Time | None, most: int) -> list[Timeline]:
+        # By the index of ends: a sighting that began by `start` has ended within the longest length of one.
+        select, people = f"SELECT person FROM sightings WHERE {RETAINED} AND", set[PersonId]()
+        for bound, condition in (
+            (start, f"end <= ?2 + {LONGEST_SIGHTING} AND start <= ?2"),
+            (end, "end > ?2 AND start > ?2"),
+        ):
+            query = f"{select} {condition}"
+            for (person,) in () if bound is None else self._database.rows(query, self.horizon(), bound):
+                if len(people) == most:
+                    break
+                people.add(person)
+        return self.timelines_of(people)
+
+    def newest_capture(self, not_after: Time) -> Time | None:
+        query = f"SELECT end FROM sightings WHERE {RETAINED} AND start <= ? ORDER BY end DESC LIMIT 1"
+        newest: Time | None = self._database.value(query, self.horizon(), not_after)
+        return newest
+
+    def count_people(self) -> int:
+        return len(self._people)
+
+    def crop(self, sighting: SightingId) -> bytes | None:
+        found = list(self._database.rows(f"{LOCATIONS} WHERE {RETAINED} AND id = ?", self.horizon(), sighting))
+        return self._crops.read(Location(*found[0])) if found else None
+
+    def codes(self, space: str) -> Iterator[CodeBatch]:
+        return self._codes.since(self.horizon() // DAY, space)
+
+    def codes_of(self, ids: Collection[SightingId]) -> Iterator[CodeBatch]:
+        return self._codes.of(ids)
+
+    def receipts(self, source: str, since: Time = -END_OF_TIME) -> Spans:
+        return Spans(self._database.rows(f"SELECT start, end {TOUCHING} ORDER BY start", source, since, END_OF_TIME))
+
+    def document(self, kind: str, key: str) -> Any:
+        return json.loads(
+            self._database.value("SELECT body FROM documents WHERE kind = ? AND key = ?", kind, key) or "null"
+        )
+
+    def documents(self, kind: str, prefix: str = "", *, after: str = "", limit: int | None = None) -> dict[str, Any]:
+        query = (
+            "SELECT key, body FROM documents WHERE kind = ? AND key >= ? AND key < ? || char(0x10ffff) "
+            "ORDER BY key LIMIT ?"
+        )
+        first = max(prefix, after and after + "\0")
+        rows = self._database.rows(query, kind, first, prefix, -1 if limit is None else limit)
+        return {key: json.loads(body) for key, body in rows}
+
+    def documents_at(self, kind: str, keys: Collection[str]) -> dict[str, Any]:
+        rows = self._database.rows(
+            f"SELECT key, body FROM documents WHERE kind = ? AND key {LISTED}", kind, listed(keys)
+        )
+        return {key: json.loads(body) for key, body in rows}
+
+    def _retained(self, clauses: str, *values: object) -> Iterator[Sighting]:
+        return map(_sighting, self._database.rows(f"{_SIGHTINGS} WHERE {RETAINED} {clauses}", self.horizon(), *values))
+
+    def _timelines(self, condition: str, *values: object) -> Iterator[Timeline]:
+        query = f"SELECT person, start, end, camera, stored FROM sightings WHERE {RETAINED} {condition} ORDER BY 1, 2"
+        for person, rows in groupby(self._database.rows(query, self.horizon(), *values), key=itemgetter(0)):
+            yield Timeline(person, [Presence(*row[1:]) for row in rows])
+
+
+def _sighting(row: Any) -> Sighting:
+    id_, source, camera, start, end, *boxes, quality, feature, stored, person, reason, score, threshold, indexed = row
+    box, first_box, last_box = (Box(*BOX.unpack(packed)) for packed in boxes)
+    link, feature = Link(person, Reason(reason), score, threshold), np.frombuffer(feature, "<f4")
+    return Sighting(
+        id_, source, camera, start, end, box, first_box, last_box, quality, feature, stored, link, bool(indexed)
+    )
