@@ -16,7 +16,6 @@ smoke: models
 # Side by side, since the cluster's tests mostly wait. They have deadlines, so they get the processor first.
 test: .venv/.dev $(if $(shell command -v npm),$(SOCKET_CLIENT))
 	@$(BIN)/python tools/fetch_test_models.py --all
-	@$(BIN)/python -m compileall -q src
 	@OPENBLAS_NUM_THREADS=1 $(MAKE) --no-print-directory --jobs 2 --output-sync test-one-machine test-cluster
 
 test-one-machine:

@@ -50,6 +50,8 @@ def cpu_seconds() -> Counter[str]:
     used: Counter[str] = Counter()
     for process in psutil.process_iter(["cmdline", "cpu_times"]):
         command = " ".join(process.info["cmdline"] or [])
+        if "facestream.local.worker" in command:
+            command = " ".join(process.parent().cmdline())
         for stage, names in STAGES.items():
             if any(name in command for name in names):
                 used[stage] += sum(process.info["cpu_times"][:2])
