@@ -23,6 +23,8 @@ from facestream.identity.fits import space_of
 from facestream.operations.watchlists import create_list, expiry, send_enrolments
 
 ENROLLED, IN_THE_SCENE, LARGE, PAIRS = 500, 10, 100_000, 150
+# A photo's label names the face at its middle, and says nothing of the bystanders.
+MIDDLE = 125
 
 
 def enrol_one_photo_each(site, choices, count):
@@ -43,16 +45,20 @@ def photos(site, shared):
     enrolled, causes = enrol_one_photo_each(site, [album[0] for album in albums if len(album) > 1], ENROLLED)
     others = sorted({photo for album in albums for photo in album}.difference(enrolled))
     site.run(others, sequential=True, camera="photos")
-    files, named = {sighting.id: Path(sighting.file) for sighting in site.export()}, defaultdict(set)
+    sightings, named, in_the_middle = {own.id: own for own in site.export()}, defaultdict(set), set()
     for alert in site.watchlists.alerts():
-        named[files[alert.sighting]].add(alert.entry.name)
+        photo, (x, y, width, height) = Path(sightings[alert.sighting].file), sightings[alert.sighting].box
+        named[photo].add(alert.entry.name)
+        if x < MIDDLE < x + width and y < MIDDLE < y + height:
+            in_the_middle.add(photo)
     listed = {photo.parent for photo in enrolled}
     own, strangers = ([photo for photo in others if (photo.parent in listed) == side] for side in (True, False))
     print(
         f"{len(enrolled)} enrolled; refused: {dict(causes)}; threshold {site.watchlists.all()[0].threshold:.3f}. "
         f"Of their {len(own):,} other photos, {np.mean([p.parent.name in named[p] for p in own]):.2%} were named and "
         f"{np.mean([bool(named[p] - {p.parent.name}) for p in own]):.2%} got another name. "
-        f"Of {len(strangers):,} strangers' photos, {np.mean([bool(named[p]) for p in strangers]):.2%} raised an alert."
+        f"Of {len(strangers):,} strangers' photos, {np.mean([bool(named[p]) for p in strangers]):.2%} raised an alert, "
+        f"and {np.mean([p in in_the_middle for p in strangers]):.2%} did so by the labelled face."
     )
 
 
