@@ -54,7 +54,8 @@ def test_person_and_search(shell, tmp_path, faces):
     shown = shell("person", person.upper()).stdout
     assert "6 visits in the window, flagged" in shown
     assert "2025-03-03 Mon: 2 visits" in shown
-    assert len(json.loads(shell("person", person, "--format", "json").stdout)["visits"]) == 6
+    listed = json.loads(shell("person", person, "--format", "json").stdout)["visits"]
+    assert [visit["id"] in shown for visit in listed] == [True] * 6
     cv2.imwrite(str(tmp_path / "photo.jpg"), faces["s5"][9])
     assert person in shell("search", tmp_path / "photo.jpg").stdout
 

@@ -46,7 +46,7 @@ def parse_time(given: datetime | str, zone: tzinfo) -> Time:
     try:
         moment = given if isinstance(given, datetime) else datetime.fromisoformat(given.strip())
     except ValueError:
-        raise UsageError(f"{given!r} is not a time; write it like 2025-03-03T23:59:30+08:00") from None
+        raise UsageError(f"{given!r} is not a time; write it like 2025-03-03 or 2025-03-03T23:59:30+08:00") from None
     if not 1900 <= moment.year <= 9000:
         raise UsageError(f"the year of {given} is out of range")
     return to_time(moment, zone)

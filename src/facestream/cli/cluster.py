@@ -19,9 +19,7 @@ from facestream.sources.addresses import cameras_of, is_rtsp
 def feed(
     sources: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="SOURCE...", help="Videos, photos, folders or RTSP addresses; else the settings' cameras."
-        ),
+        typer.Argument(metavar="SOURCE", help="Videos, photos, folders or RTSP addresses; else the settings' cameras."),
     ] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Return when the topology has stored the frames.")] = False,
     camera: Camera = None,

@@ -33,7 +33,7 @@ def merge(
 def split(
     person_id: PersonId,
     visits: Annotated[
-        list[str], typer.Argument(metavar="VISIT...", help="As 'facestream person' lists it, or any of its sightings.")
+        list[str], typer.Argument(metavar="VISIT", help="As 'facestream person' lists it, or any of its sightings.")
     ],
     yes: Yes = False,
     data: Data = None,

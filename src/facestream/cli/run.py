@@ -32,7 +32,7 @@ def run(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="SOURCE...", help="Videos, photos, folders and RTSP addresses; else the settings' cameras."
+            metavar="SOURCE", help="Videos, photos, folders and RTSP addresses; else the settings' cameras."
         ),
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Go on counting the folders' files as they arrive.")] = False,

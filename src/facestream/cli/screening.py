@@ -32,7 +32,7 @@ class Format(StrEnum):
 
 
 def screen(
-    videos: Annotated[list[str], typer.Argument(metavar="VIDEO...", help="Videos, photos and folders.")],
+    videos: Annotated[list[str], typer.Argument(metavar="VIDEO", help="Videos, photos and folders.")],
     watchlist: Annotated[str, typer.Option(metavar="LIST", help="Whom to look for.")],
     form: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="HTML has a timeline and the thumbnails.")

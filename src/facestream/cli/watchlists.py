@@ -32,7 +32,7 @@ Exempt = Annotated[bool, typer.Option("--exempt", help="A new list is of people 
 def add(
     name_of_list: List,
     name: Annotated[str, typer.Argument(metavar="NAME")],
-    photos: Annotated[list[Path] | None, typer.Argument(metavar="PHOTO...", readable=False)] = None,
+    photos: Annotated[list[Path] | None, typer.Argument(metavar="PHOTO", readable=False)] = None,
     person: Annotated[str | None, typer.Option(metavar="ID", help="Enrol a person already seen.")] = None,
     reason: Reason = None,
     expires: Expires = None,

@@ -50,6 +50,8 @@ class SightingRecord:
 
 @dataclass(frozen=True, slots=True)
 class VisitRecord:
+    id: str
+    """That of its first sighting."""
     start: datetime
     end: datetime
     in_window: bool
@@ -57,10 +59,6 @@ class VisitRecord:
     held: bool = False
     """Past retention, and kept only as the evidence of a confirmed flag. It is never counted."""
     least_certain: bool = False
-
-    @property
-    def id(self) -> str:
-        return self.sightings[0].id
 
     @property
     def day(self) -> date:
@@ -138,10 +136,11 @@ def describe_person(context: Context, person: str, window: Window) -> PersonReco
     record, counted = partial(_record, context, _recordings(context)), visits_of(retained.values(), gap)
     visits = [
         VisitRecord(
+            (sightings := list(map(record, visit.sightings)))[0].id,
             context.local(visit.start),
             context.local(visit.end),
             window.holds(visit) and not is_held,
-            list(map(record, visit.sightings)),
+            sightings,
             is_held,
         )
         for is_held, some in ((True, visits_of(held, gap)), (False, counted))
