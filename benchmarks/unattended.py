@@ -1,6 +1,6 @@
-"""Running unattended: a soak through 45 simulated days, a hundred kills of the real command, and the delay of an alert.
+"""Running unattended: soaks through 45 simulated days, a hundred kills of the real command, and the delay of an alert.
 
-python benchmarks/unattended.py SHARED MODELS [soak] [kills] [alerts]
+python benchmarks/unattended.py SHARED MODELS [soak] [live] [kills] [alerts]
 """
 
 import json
@@ -29,7 +29,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import cameras
 import serving
 
-DAYS, VISITS_A_DAY, REGULARS = 45, 720, 300
+DAYS, VISITS_A_DAY, REGULARS, SECONDS_A_DAY = 45, 720, 300, 12
 KILLS, PASSAGES = 100, 24
 
 
@@ -71,13 +71,46 @@ def soak(data, shared, models):
             for path in ("/api/live", "/api/people?show=flagged", "/api/totals", "/metrics"):
                 client.get(path).raise_for_status()
             if day % 5 == 0:
-                processes = [psutil.Process(), *psutil.Process().children()]
-                print(
-                    f"day {day}: {context.store.count_people():,} people, "
-                    f"{sum(own.memory_info().rss for own in processes) / 1e6:.0f} MB of memory, "
-                    f"{sum(own.num_fds() for own in processes)} open files, "
-                    f"{sum(path.stat().st_size for path in data.rglob('*') if path.is_file()) / 1e6:.1f} MB on disk"
-                )
+                print(f"day {day}: {context.store.count_people():,} people, {resources(data)}")
+
+
+def live(data, shared, models):
+    """The same days, with the site's clock sped up, while it follows two cameras. One of them keeps breaking off."""
+    began, people, sources = wall_clock(), portraits(shared, 4), data / "sources"
+    write_video(sources / "brief.mp4", frames_of([Walk(own[0], lane, 0, 4) for lane, own in enumerate(people)], 4))
+    videos = {"steady": min((shared / "data/scene/video").glob("*/*.mp4")), "breaking": sources / "brief.mp4"}
+
+    def clock():
+        return began + (wall_clock() - began) * (DAY // SECOND // SECONDS_A_DAY)
+
+    with ExitStack() as stack:
+        followed = []
+        for name, video in videos.items():
+            stack.enter_context(cameras.camera(video, port := cameras.free_port()))
+            followed.append({"name": name, "address": f"rtsp://admin:{cameras.PASSWORD}@127.0.0.1:{port}/live"})
+        site = stack.enter_context(Site(data / "counts", models=models, clock=clock, cameras=followed))
+        client = stack.enter_context(serving.Served(site)).api("officer")
+        (counting := threading.Thread(target=site.run)).start()
+        stack.callback(counting.join)
+        stack.callback(site.stop)
+        for day in range(1, DAYS + 1):
+            while clock() < began + day * DAY:
+                time.sleep(1)
+                client.get("/api/live").raise_for_status()
+            if day % 5 == 0:
+                assert counting.is_alive()
+                visits = sum(own["visits"] for own in serving.read(client, "/api/totals")["days"])
+                print(f"day {day}, with cameras: {visits} visits, {resources(data / 'counts')}")
+
+
+def resources(data):
+    workers = [own for own in psutil.Process().children() if "facestream.local.worker" in " ".join(own.cmdline())]
+    processes = [psutil.Process(), *workers]
+    return (
+        f"{sum(own.memory_info().rss for own in processes) / 1e6:.0f} MB of memory, "
+        f"{sum(own.num_fds() for own in processes)} open files, "
+        f"{sum(path.stat().st_size for path in data.rglob('*') if path.is_file()) / 1e6:.1f} MB on disk"
+    )
 
 
 def kills(data, shared, models):
@@ -150,6 +183,6 @@ def alerts(data, shared, models):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[3:] or ("soak", "kills", "alerts"):
+    for part in sys.argv[3:] or ("soak", "live", "kills", "alerts"):
         with TemporaryDirectory() as folder:
             globals()[part](Path(folder), Path(sys.argv[1]).absolute(), sys.argv[2])
