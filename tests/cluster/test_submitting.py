@@ -2,15 +2,20 @@
 
 import base64
 import json
+import logging
+import os
 import re
 import subprocess
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 import redis
 import servers
 from running import ROOT, ClusterSite, walking
 from serving import eventually
+
+import facestream.storm.base
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("small_topology")]
 NOON = datetime(2025, 3, 3, 12, tzinfo=UTC)
@@ -60,3 +65,15 @@ def test_localcluster_counts_with_the_manuals_decoder(tmp_path, models, faces, m
         local.terminate()
         local.communicate()
     assert (site.visits(), local.returncode) == ([2], 0)
+
+
+def test_the_compiled_serializer_is_made_from_its_source(tmp_path):
+    source = Path(facestream.storm.base.__file__).with_name("DiscreetSerializer.java")
+    libraries = f"{os.environ['STORM_HOME']}/lib/*"
+    subprocess.run(["javac", "--release", "8", "-proc:none", "-cp", libraries, "-d", tmp_path, source], check=True)
+    assert (tmp_path / "DiscreetSerializer.class").read_bytes() == source.with_suffix(".class").read_bytes()
+
+
+def test_pystorm_logs_no_tuple_that_it_fails_to_send(caplog):
+    logging.getLogger("pystorm.serializers.serializer").error("Failed to send message: %r", {"tuple": ["/9j/"]})
+    assert caplog.messages == ["Failed to send message: '[left out]'"]

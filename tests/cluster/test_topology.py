@@ -22,6 +22,8 @@ from facestream.sources.jpeg import to_jpeg
 
 pytestmark = pytest.mark.cluster
 PASSWORD = os.environ.get("SANDBOX_KAFKA_PASSWORD", "")
+# The first that the launcher opens.
+PROTOCOL_DESCRIPTOR = 3
 SASL = f"""[cluster.kafka.options]
 security_protocol = "SASL_PLAINTEXT"
 sasl_mechanism = "PLAIN"
@@ -51,6 +53,14 @@ def cluster(submitted):
 
 def processes(name):
     return [process for process in psutil.process_iter(["cmdline"]) if name in " ".join(process.info["cmdline"] or [])]
+
+
+def kill_while_it_emits(component):
+    """Storm is left with the first half of a tuple, as when a component dies on a full pipe."""
+    component.suspend()
+    pipe = Path(f"/proc/{component.pid}/fd/{PROTOCOL_DESCRIPTOR}")
+    pipe.write_text('{"command": "emit", "tuple": ["/9j/4AAQSkZJRgABAQ')
+    component.kill()
 
 
 def test_files_are_counted_and_every_command_works(cluster, hall, faces, tmp_path):
@@ -196,7 +206,7 @@ def test_kills_and_a_replay_lose_and_double_nothing(cluster, busy, faces, tmp_pa
         server("start", name)
 
     faults = [
-        lambda: processes("WriterBolt")[0].kill(),
+        lambda: kill_while_it_emits(processes("WriterBolt")[0]),
         lambda: processes("FrameSpout")[0].parent().kill(),
         lambda: restart("kafka"),
         lambda: restart("thrift"),

@@ -1,5 +1,6 @@
 """What every spout and bolt shares, and the guards that pystorm lacks."""
 
+import logging
 import time
 import traceback
 from collections.abc import Sequence
@@ -14,6 +15,16 @@ from facestream.settings import Settings, load_settings
 from facestream.times import wall_clock
 
 _COMPLAINT_SECONDS = 10
+
+
+def _leave_out_message(record: logging.LogRecord) -> bool:
+    record.args = tuple("[left out]" for _ in range(str(record.msg).count("%")))
+    return True
+
+
+# These log the whole of a message that they fail to send or read.
+logging.getLogger("pystorm.serializers.serializer").addFilter(_leave_out_message)
+logging.getLogger("pystorm.serializers.json_serializer").addFilter(_leave_out_message)
 
 
 class Component(streamparse.storm.component.Component):  # type: ignore[misc]

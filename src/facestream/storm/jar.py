@@ -1,11 +1,12 @@
-"""What travels with a topology: the settings, and the files of users' own bolts and decoder.
+"""What travels with a topology: the settings, a serializer, and the files of users' own bolts and decoder.
 
-They go in the jar rather than in Storm's configuration, which its UI and logs show, passwords and all.
+The settings go in the jar rather than in Storm's configuration, which its UI and logs show, passwords and all.
 """
 
 import json
 import sys
 import zipfile
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -13,26 +14,35 @@ from facestream.settings import Settings
 from facestream.sources.kafka.messages import load_decoder
 from facestream.storm.launch import SETTINGS_FILE
 
+SERIALIZER = "DiscreetSerializer"
 
-def resources_for(topology: Any, settings: Settings) -> dict[str, bytes]:
+
+def contents_of_jar(topology: Any, settings: Settings) -> dict[str, bytes]:
+    """Each file, by its path in the jar."""
+    contents = {f"resources/{name}": content for name, content in _resources_for(topology, settings).items()}
+    contents[f"{SERIALIZER}.class"] = (files("facestream.storm") / f"{SERIALIZER}.class").read_bytes()
+    return contents
+
+
+def _resources_for(topology: Any, settings: Settings) -> dict[str, bytes]:
     # As with a user's bolt, a decoder's file may simply lie in the working directory.
     sys.path.append(str(Path.cwd()))
     decoder = settings.require_cluster().kafka.decoder
     modules = {spec.component_cls.__module__ for spec in topology.specs} | {load_decoder(decoder).__module__}
     # A module inside a package has to be installed on the supervisors.
-    files = [Path(sys.modules[name].__file__ or "") for name in modules if not sys.modules[name].__package__]
+    scripts = [Path(sys.modules[name].__file__ or "") for name in modules if not sys.modules[name].__package__]
     # The store remembers the last four. A restarted bolt must not set them back to what they were at submission.
     left_out = {"data", "workers", "web", "retention_days", "pack", "code_bits", "timezone"}
     variables = {
         f"FACESTREAM_{name.upper()}": value if isinstance(value, str) else json.dumps(value)
         for name, value in settings.model_dump(mode="json", exclude=left_out, exclude_none=True).items()
     }
-    return {SETTINGS_FILE: json.dumps(variables).encode(), **{file.name: file.read_bytes() for file in files}}
+    return {SETTINGS_FILE: json.dumps(variables).encode(), **{file.name: file.read_bytes() for file in scripts}}
 
 
 def write_jar(path: Path, topology: Any, settings: Settings) -> Path:
     with zipfile.ZipFile(path, "w") as jar:
         jar.mkdir("resources")
-        for name, content in resources_for(topology, settings).items():
-            jar.writestr(f"resources/{name}", content)
+        for name, content in contents_of_jar(topology, settings).items():
+            jar.writestr(name, content)
     return path

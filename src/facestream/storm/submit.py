@@ -21,7 +21,7 @@ from facestream.session.refitting import keep_code_length
 from facestream.session.zone import remember_zone
 from facestream.settings import Settings
 from facestream.sources.kafka.topics import Topics
-from facestream.storm.jar import resources_for, write_jar
+from facestream.storm.jar import contents_of_jar, write_jar
 from facestream.storm.topology import counting_topology
 from facestream.times import wall_clock
 
@@ -81,8 +81,8 @@ def run_locally(settings: Settings, *, replay: bool) -> None:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "classes/resources").mkdir(parents=True)
-        for name, content in resources_for(topology, settings).items():
-            (folder / "classes/resources" / name).write_bytes(content)
+        for name, content in contents_of_jar(topology, settings).items():
+            (folder / "classes" / name).write_bytes(content)
         for name in ("RunLocally.java", "log4j2.properties"):
             (folder / name).write_bytes((files("facestream.storm") / name).read_bytes())
         topology.write(str(folder / "topology.thrift"))

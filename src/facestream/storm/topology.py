@@ -10,6 +10,7 @@ from streamparse import Grouping, Topology
 from facestream.settings import Settings, load_settings
 from facestream.settings.cluster import StormSettings
 from facestream.storm.base import Bolt
+from facestream.storm.jar import SERIALIZER
 from facestream.storm.publishing import EventsBolt
 from facestream.storm.stages import DetectBolt, EmbedBolt, FrameSpout, HashBolt, SearchBolt
 from facestream.storm.writing import WriterBolt
@@ -57,6 +58,7 @@ def _config(storm: StormSettings) -> dict[str, Any]:
         "topology.disable.loadaware.messaging": True,
         "topology.spout.wait.progressive.level3.sleep.millis": 10,
         "topology.bolt.wait.progressive.level3.sleep.millis": 10,
+        "topology.multilang.serializer": SERIALIZER,
         **storm.options,
         _JAVA_OPTIONS: _without_heap_dumps(storm.options.get(_JAVA_OPTIONS, "")),
     }
