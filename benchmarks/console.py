@@ -48,16 +48,16 @@ def write(seconds):
         store = site._opened.session.store
         began = store.newest_capture(1 << 62) // SLICE_LENGTH * SLICE_LENGTH + 60 * SECOND
         ticks = reference_site.load(space_of(store, site._opened.pinned.fit.space), VISITS, began)
-        writer.foresee(ticks[0])
+        writer.prefetch_shortlists(ticks[0])
         start = time.monotonic()
         for number, quarter in enumerate(tick[n::4] for tick in ticks for n in range(4)):
             time.sleep(max(start + number / 2 - time.monotonic(), 0))
-            writer.foresee(quarter)
+            writer.prefetch_shortlists(quarter)
             for observation in quarter:
                 writer.add(observation)
             people, stored = {link.person for link in writer._batch.pending.links.values()}, time.time()
             entry = writer.position + 1
-            writer.tend()
+            writer.run_housekeeping()
             print(json.dumps([entry, stored, sorted(people)]), flush=True)
         writer.end_input()
 

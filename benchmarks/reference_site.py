@@ -128,15 +128,15 @@ def measure(data, visits, shared, models):
             space, visits, opened.session.store.newest_capture(1 << 62) // SLICE_LENGTH * SLICE_LENGTH + 60 * SECOND
         )
         with opened.client.writer() as writer:
-            loading = timed(lambda: writer.foresee(ticks[0]))
+            loading = timed(lambda: writer.prefetch_shortlists(ticks[0]))
 
             def count():
                 # A commit for each half second of the load, as `run` makes them.
                 for quarter in (tick[n::4] for tick in ticks for n in range(4)):
-                    writer.foresee(quarter)
+                    writer.prefetch_shortlists(quarter)
                     for observation in quarter:
                         writer.add(observation)
-                    writer.tend()
+                    writer.run_housekeeping()
                 writer.end_input()
 
             rate = sum(len(observation.faces) for tick in ticks for observation in tick) / timed(count)

@@ -63,7 +63,7 @@ def soak(data, shared, models):
                             (face,),
                         )
                     )
-                    writer.tend()
+                    writer.run_housekeeping()
             frames = enumerate(frames_of([Walk(people[day - 1][0], 1, 0, 3)], 3))
             site.add_frames(
                 "door", ((to_datetime(now[0] + n * SECOND // FRAME_RATE, UTC), f[..., ::-1]) for n, f in frames)

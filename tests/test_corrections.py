@@ -174,7 +174,7 @@ def test_corrections_while_another_writer_counts_lose_no_sighting(open_bench):
                 while not stop.is_set():
                     fed.append(at(NOON) + 5 * HOUR + len(fed) * 20 * SECOND)
                     writer.add(seen(face(2 + len(fed) % 50 if len(fed) % 3 else 0, fed[-1])))
-                    writer.tend()
+                    writer.run_housekeeping()
                 writer.end_input()
 
         (thread := threading.Thread(target=count)).start()

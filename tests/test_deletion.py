@@ -57,11 +57,11 @@ def test_a_running_writer_sweeps_and_forgets(bench):
         writer.add(seen(face(0, NOON)))
         writer.commit()
         bench.wait(days=16)
-        writer.tend()
+        writer.run_housekeeping()
         writer.add(seen(face(0, "2025-03-04T12:00:00")))
         writer.end_input()
         bench.wait(days=1)
-        writer.tend()
+        writer.run_housekeeping()
         assert bench.store.expired(1) == []
     assert [sighting.reason for sighting in bench.export()] == ["new"]
 

@@ -131,7 +131,7 @@ def test_a_backup_of_a_live_store_is_consistent(tmp_path):
             while not stop.is_set():
                 fed.append(at(NOON) + len(fed) * MINUTE)
                 writer.add(seen(face(len(fed) % 100, fed[-1])))
-                writer.tend()
+                writer.run_housekeeping()
 
     stop, fed = threading.Event(), []
     with Bench(tmp_path / "data") as bench:

@@ -176,7 +176,7 @@ def test_a_running_writer_takes_the_new_fit_between_batches(bench):
         writer.add(seen(face(1, at(NOON) + MINUTE, 1.8)))
         put_space(bench.store, TURNED)
         make_request(bench.store, Action.REFIT, turned(bench).model_dump())
-        writer.tend()
+        writer.run_housekeeping()
         assert writer.fit.space == TURNED.version
         writer.add(seen(face(1, at(NOON) + MINUTE + 2_000_000)))
         writer.add(seen(face(0, at(NOON) + HOUR)))
@@ -190,12 +190,12 @@ def test_shards_change_space_once_every_code_has(bench, monkeypatch):
     topology = Topology(bench)
     put_space(bench.store, TURNED)
     make_request(bench.store, Action.REFIT, turned(bench).model_dump())
-    topology.writer.tend()
+    topology.writer.run_housekeeping()
     topology.catch_up()
     assert topology.writer.fit.replacing
     assert not any(shard.holds(TURNED.version) for shard in topology.shards)
     while topology.writer.fit.replacing:
-        topology.writer.tend()
+        topology.writer.run_housekeeping()
     topology.catch_up()
     found = topology.shortlist(-look(0))
     assert (found.distances[0], len(found.sightings), found.reached) == (0, 9, topology.writer.fit.since)

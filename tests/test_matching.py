@@ -125,7 +125,7 @@ def test_searching_a_backlog_together_decides_as_one_by_one_does(tmp_path):
     for batch in (1, 50):
         with Bench(tmp_path / str(batch), shortlist_length=4) as bench, bench.opened.client.writer() as writer:
             for first in range(0, len(slices), batch):
-                writer.foresee(slices[first : first + batch])
+                writer.prefetch_shortlists(slices[first : first + batch])
                 for observation in slices[first : first + batch]:
                     writer.add(observation)
             writer.end_input()

@@ -49,7 +49,7 @@ def test_a_running_count_outlives_a_request_that_another_left(bench):
     with bench.opened.client.writer() as writer:
         writer.add(seen(face(0, NOON)))
         bench.store.put_document("request", "1", {"action": "teleport", "subject": None})
-        writer.tend()
+        writer.run_housekeeping()
         writer.add(seen(face(0, *hours(1))))
         writer.end_input()
     assert (bench.visits(), bench.store.documents("request")) == ([2], {})

@@ -34,7 +34,7 @@ class Topology:
         for observation in observations:
             faces = [replace(f, shortlist=self.shortlist(SPACE.vectors(f.feature))) for f in observation.faces]
             self.writer.add(replace(observation, faces=tuple(faces)))
-        self.writer.tend()
+        self.writer.run_housekeeping()
 
 
 @pytest.fixture

@@ -111,7 +111,7 @@ def test_changes_take_effect_in_a_running_writer(open_bench):
         with ThreadPoolExecutor(1) as thread:
             asked = thread.submit(change)
             while not asked.done():
-                writer.tend()
+                writer.run_housekeeping()
             asked.result()
 
     with open_bench() as counting, open_bench() as officer, counting.opened.client.writer() as writer:

@@ -69,7 +69,7 @@ def test_a_count_that_runs_through_a_wrong_clock_knows_everyone_afterwards(bench
         writer.add(seen(face(1, *hours(1))))
         for days in (45, -45):
             bench.wait(days)
-            writer.tend()
+            writer.run_housekeeping()
         writer.add(seen(face(0, *hours(2))))
         writer.add(seen(face(1, *hours(3))))
         writer.end_input()
@@ -149,7 +149,7 @@ def test_a_site_in_steady_use_deletes_within_minutes(tmp_path):
         for _ in range(3 * 15):
             kept.append(bench.store.count_people())
             bench.now += 4 * MINUTE
-            writer.tend()
+            writer.run_housekeeping()
         assert (kept[1:], is_on_disk(bench, face(0, 0).crop)) == ([1] * 44, False)
 
 

@@ -157,7 +157,7 @@ def _count(
         writer = Writer(store, settings, lambda: now)
         for first in range(0, len(observations), _VISITS_A_BATCH):
             share.progress.counting(share.passes_done + first / len(observations), share.passes)
-            writer.foresee(batch := observations[first : first + _VISITS_A_BATCH])
+            writer.prefetch_shortlists(batch := observations[first : first + _VISITS_A_BATCH])
             for observation in batch:
                 now = observation.slice.start
                 writer.add(observation)

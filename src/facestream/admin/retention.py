@@ -32,7 +32,7 @@ def change_retention(
         raise UsageError(f"the retention is a number of days above 0 and up to {MOST_DAYS:,}, not {days!r}")
     if stated not in (None, days):
         raise RefusedError(f"the settings say retention_days = {stated:g}; change that to {days:g}, or remove it")
-    change = _foresee(session, days)
+    change = _preview(session, days)
     if not dry_run and days != change.former_days:
         session.store.check_retention(round(days * DAY))
         detail = f"from {change.former_days:g} to {days:g} days; sightings that expire: {change.sightings}"
@@ -43,7 +43,7 @@ def change_retention(
     return change
 
 
-def _foresee(session: Session, days: float) -> RetentionChange:
+def _preview(session: Session, days: float) -> RetentionChange:
     horizon = session.clock() - round(days * DAY)
     sightings = 0
     people = 0

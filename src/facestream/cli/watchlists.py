@@ -21,7 +21,7 @@ from facestream.watchlists.listings import ListKind, folded
 watchlist = typer.Typer(help="Manage lists of named people, and their alerts.", no_args_is_help=True)
 
 List = Annotated[str, typer.Argument(metavar="LIST")]
-Commit = Annotated[str, typer.Argument(metavar="NAME|ID")]
+Entry = Annotated[str, typer.Argument(metavar="NAME|ID")]
 Alert = Annotated[str, typer.Argument(metavar="ALERT")]
 Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why they are listed.")]
 Expires = Annotated[str | None, typer.Option(metavar="DATE", help="Their last day on the list; at first, in a year.")]
@@ -94,7 +94,7 @@ def list_(
 @watchlist.command()
 def change(
     name_of_list: List,
-    entry: Commit,
+    entry: Entry,
     reason: Reason = None,
     expires: Expires = None,
     data: Data = None,
@@ -108,7 +108,7 @@ def change(
 
 
 @watchlist.command()
-def remove(name_of_list: List, entry: Commit, data: Data = None, models: Models = None, config: Config = None) -> None:
+def remove(name_of_list: List, entry: Entry, data: Data = None, models: Models = None, config: Config = None) -> None:
     """Take someone off a list, with their photos and alerts."""
     with Site(data, models=models, config=config, create=False) as site:
         removed = site.watchlists.remove(name_of_list, entry)

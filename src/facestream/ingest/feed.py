@@ -124,10 +124,10 @@ class _FileSender:
         # No frame may claim the time of a stretch that failed, or a second feed would skip it.
         self._release(recording.source)
 
-    def tend(self) -> None:
+    def run_housekeeping(self) -> None:
         pass
 
-    def foresee(self, encoded: Sequence[_Encoded]) -> None:
+    def prefetch_shortlists(self, encoded: Sequence[_Encoded]) -> None:
         """Nothing is searched here."""
 
     def add(self, encoded: _Encoded) -> None:

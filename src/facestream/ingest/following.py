@@ -153,7 +153,7 @@ class _Desk(Progress):
 
     def store(self, live: Sequence[Observation]) -> None:
         if live:
-            self._writer.foresee(live)
+            self._writer.prefetch_shortlists(live)
         for observation in live:
             # A live slice is never a replay. If its time has been counted already, the clock was set back.
             while self._writer.touches_receipt(slice_ := observation.slice):
@@ -163,9 +163,9 @@ class _Desk(Progress):
     def begin(self, recording: Recording) -> None:
         self._writer.begin(recording)
 
-    def foresee(self, observations: Sequence[Observation]) -> None:
+    def prefetch_shortlists(self, observations: Sequence[Observation]) -> None:
         self.serve_cameras()
-        self._writer.foresee(observations)
+        self._writer.prefetch_shortlists(observations)
 
     def add(self, observation: Observation) -> None:
         self._writer.add(observation)
@@ -173,7 +173,7 @@ class _Desk(Progress):
     def finish(self, recording: Recording) -> None:
         self._writer.finish(recording)
 
-    def tend(self) -> None:
+    def run_housekeeping(self) -> None:
         self.serve_cameras()
         self._writer.commit()
 
@@ -181,7 +181,7 @@ class _Desk(Progress):
         self.serve_cameras()
 
     def _commit(self) -> None:
-        self._writer.tend()
+        self._writer.run_housekeeping()
         self._committed = time.monotonic()
         self._note_states()
         shed = Counter({camera.name: camera.shed for camera in self._live.cameras})

@@ -55,14 +55,14 @@ class Sink(Protocol[_Taken]):
     def begin(self, recording: Recording, /) -> object:
         """Before a file's first slice, and again after a stretch that failed."""
 
-    def foresee(self, products: Sequence[_Taken], /) -> None:
+    def prefetch_shortlists(self, products: Sequence[_Taken], /) -> None:
         """These come next."""
 
     def add(self, product: _Taken, /) -> None: ...
 
     def finish(self, recording: Recording, /) -> None: ...
 
-    def tend(self) -> None: ...
+    def run_housekeeping(self) -> None: ...
 
 
 class Runner(Generic[_Made]):
@@ -106,7 +106,7 @@ class Runner(Generic[_Made]):
         while self._running:
             self._collect()
             self._write_ready()
-        self._sink.tend()
+        self._sink.run_housekeeping()
 
     def _next_job(self, feed: Feed) -> Job | Ending | None:
         """A file that this process decodes is read on another thread, so that this one can commit and stop."""
@@ -132,7 +132,7 @@ class Runner(Generic[_Made]):
 
     def _wait_for(self, work: Future[Any]) -> None:
         while not wait([work], _WAITING_SECONDS).done:
-            self._tend()
+            self._run_housekeeping()
             if self._stopping.is_set():
                 self._stop_seen = self._stop_seen or time.monotonic()
                 if time.monotonic() - self._stop_seen > _STOPPING_SECONDS:
@@ -144,7 +144,7 @@ class Runner(Generic[_Made]):
             self._collect()
         self._running.append((Ending(start), feed, None))
         self._write_ready()
-        self._sink.tend()
+        self._sink.run_housekeeping()
         raise StoppedError
 
     def _is_full(self) -> bool:
@@ -193,11 +193,11 @@ class Runner(Generic[_Made]):
         # No job still to come can hold a slice earlier than its own start.
         while self._finished and (not self._running or self._finished[0][0] < self._running[0][0].start):
             ready.append(heapq.heappop(self._finished)[3:])
-        self._sink.foresee([item for _, item in ready if not isinstance(item, Ending)])
+        self._sink.prefetch_shortlists([item for _, item in ready if not isinstance(item, Ending)])
         for feed, item in ready:
             self._write(feed, item)
             if time.monotonic() - self._committed >= _COMMIT_SECONDS:
-                self._tend()
+                self._run_housekeeping()
 
     def _hold(self, start: Time, feed: Feed, item: _Made | Ending) -> None:
         heapq.heappush(self._finished, (start, feed.source, next(self._arrivals), feed, item))
@@ -220,8 +220,8 @@ class Runner(Generic[_Made]):
             feed.reached = item.slice.end
         self._advanced(feed)
 
-    def _tend(self) -> None:
-        self._sink.tend()
+    def _run_housekeeping(self) -> None:
+        self._sink.run_housekeeping()
         self._committed = time.monotonic()
 
 

@@ -20,7 +20,7 @@ _COMMITS_KEPT = 100
 
 
 class Shortlists(Protocol):
-    def foresee(self, codes: Codes) -> None:
+    def prefetch_shortlists(self, codes: Codes) -> None:
         """These codes may be asked for soon."""
 
     def nearest(self, code: Codes, from_shards: Shortlist | None) -> Shortlist: ...
@@ -99,30 +99,30 @@ class Shard:
 
 
 class OwnIndex:
-    """The whole index. Codes that it foresees are searched in one pass, which costs little more than one of them."""
+    """The whole index. Codes that are prefetched are searched in one pass, which costs little more than one."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._shard = Shard(store, settings)
         self._length = settings.shortlist_length
-        self._foreseen: dict[bytes, Shortlist] = {}
+        self._prefetched: dict[bytes, Shortlist] = {}
         self._added_since: list[tuple[SightingId, Codes]] = []
 
     def follow_journal(self) -> None:
         """For a reader, who does not see the writer's changes as they are made."""
         self._shard.follow_journal()
-        self._foreseen = {}
+        self._prefetched = {}
         self._added_since = []
 
-    def foresee(self, codes: Codes) -> None:
-        self._foreseen = dict(zip(map(bytes, codes), self._shard.search(codes), strict=True))
+    def prefetch_shortlists(self, codes: Codes) -> None:
+        self._prefetched = dict(zip(map(bytes, codes), self._shard.search(codes), strict=True))
         self._added_since = []
-        self._store.read_ahead([id_ for found in self._foreseen.values() for id_ in found.sightings])
+        self._store.read_ahead([id_ for found in self._prefetched.values() for id_ in found.sightings])
 
     def nearest(self, code: Codes, from_shards: Shortlist | None) -> Shortlist:
-        if bytes(code) not in self._foreseen:
-            self.foresee(code[None])
-        return _with(self._foreseen[bytes(code)], self._added_since, code, self._length)
+        if bytes(code) not in self._prefetched:
+            self.prefetch_shortlists(code[None])
+        return _with(self._prefetched[bytes(code)], self._added_since, code, self._length)
 
     def add(self, commit: int, codes: CodeBatch) -> None:
         self._shard.add(commit, codes)
@@ -130,7 +130,7 @@ class OwnIndex:
 
     def remove(self, ids: Collection[SightingId]) -> None:
         self._shard.remove(ids)
-        self._foreseen = {}
+        self._prefetched = {}
         self._added_since = []
 
 
@@ -143,7 +143,7 @@ class BehindShards:
         self._holds_after = store.position()
         self._recent: list[tuple[int, SightingId, Codes]] = []
 
-    def foresee(self, codes: Codes) -> None:
+    def prefetch_shortlists(self, codes: Codes) -> None:
         """The shards have searched already."""
 
     def nearest(self, code: Codes, from_shards: Shortlist | None) -> Shortlist:

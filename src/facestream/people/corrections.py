@@ -48,9 +48,9 @@ def split_person(session: Session, client: WriterClient, person: str, sightings:
     named = list(map(sighting_number, sightings))
     if not named:
         raise UsageError("name at least one visit to split off")
-    with audited(session, "split", person, detail=" ".join(f"{id_:016x}" for id_ in named)) as deed:
-        deed.people.append(_ask(session, client, Action.SPLIT, person=person, sightings=named, by=session.actor.name))
-    return Corrected(*deed.people)
+    with audited(session, "split", person, detail=" ".join(f"{id_:016x}" for id_ in named)) as event:
+        event.people.append(_ask(session, client, Action.SPLIT, person=person, sightings=named, by=session.actor.name))
+    return Corrected(*event.people)
 
 
 def undo_correction(session: Session, client: WriterClient, person: str, other: str | None = None) -> Corrected:
@@ -89,11 +89,11 @@ def mark_person(
 def erase_person(session: Session, client: WriterClient, person: str) -> int:
     """Returns the number of sightings erased."""
     person = _stored_person(session, person)
-    with audited(session, "erase", person) as deed:
+    with audited(session, "erase", person) as event:
         erased, entries = client.request(Action.ERASE, person)
         if not erased:
             raise RefusedError(f"nothing was erased: {person} has just been joined to another, or erased", "gone")
-        deed.detail = f"sightings: {erased}" + f"; watchlist entries that lost photos: {entries}" * bool(entries)
+        event.detail = f"sightings: {erased}" + f"; watchlist entries that lost photos: {entries}" * bool(entries)
         deadline = time.monotonic() + _PURGING_SECONDS
         while not session.store.purge():
             if time.monotonic() > deadline:

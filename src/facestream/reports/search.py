@@ -52,7 +52,7 @@ class Duplicates:
 
 
 def search_photo(session: Session, searcher: Searcher, inference: Inference, photo: Photo) -> SearchResult:
-    with audited(session, "search") as deed:
+    with audited(session, "search") as event:
         face, faces = inference.in_worker(main_face_of, inference.recipe, photo)
         with named(photo):
             face.require_good()
@@ -61,7 +61,7 @@ def search_photo(session: Session, searcher: Searcher, inference: Inference, pho
         ranked = matcher.rank(matcher.space.vectors(face.feature), people)
         needed = matcher.threshold(raised_by=matcher.crowding(ranked))
         matches = _described(session, (match for match in ranked if match.score >= needed))
-        deed.people += (match.person for match in matches)
+        event.people += (match.person for match in matches)
     return SearchResult(matches, needed, face.box, faces)
 
 

@@ -144,8 +144,8 @@ class _Sink:
     def begin(self, recording: Recording) -> None:
         """Nothing is noted of a file."""
 
-    def foresee(self, observations: Sequence[Observation]) -> None:
+    def prefetch_shortlists(self, observations: Sequence[Observation]) -> None:
         """A list is searched only once for each track."""
 
-    def tend(self) -> None:
+    def run_housekeeping(self) -> None:
         """Nothing is committed."""

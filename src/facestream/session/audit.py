@@ -19,7 +19,7 @@ _MOST_NAMED = 1000
 
 
 @dataclass
-class Deed:
+class AuditEvent:
     action: str
     people: list[str] = field(default_factory=list)
     detail: str = ""
@@ -46,7 +46,7 @@ class AuditPage:
 
 def audit(session: Session, action: str, *people: str, detail: str = "", failure: str | None = None) -> None:
     """Call it before anything is shown, so that what cannot be logged is not shown."""
-    _write(session, _new_key(session), Deed(action, list(people), detail), failure)
+    _write(session, _new_key(session), AuditEvent(action, list(people), detail), failure)
 
 
 def audit_list(session: Session, action: str, people: Sequence[str], detail: str) -> None:
@@ -55,18 +55,18 @@ def audit_list(session: Session, action: str, people: Sequence[str], detail: str
 
 
 @contextmanager
-def audited(session: Session, action: str, *people: str, detail: str = "") -> Iterator[Deed]:
+def audited(session: Session, action: str, *people: str, detail: str = "") -> Iterator[AuditEvent]:
     """For a change: it is logged before it is tried, and again with how it went."""
     key = _new_key(session)
-    deed = Deed(action, list(people), detail)
-    _write(session, key, deed, "not known to have finished")
+    event = AuditEvent(action, list(people), detail)
+    _write(session, key, event, "not known to have finished")
     try:
-        yield deed
+        yield event
     except FacestreamError as error:
         # That message names the file, which is often named after a person.
-        _write(session, key, deed, "the photo cannot be used" if isinstance(error, UnreadableError) else str(error))
+        _write(session, key, event, "the photo cannot be used" if isinstance(error, UnreadableError) else str(error))
         raise
-    _write(session, key, deed, None)
+    _write(session, key, event, None)
 
 
 def read_audit(
@@ -95,6 +95,6 @@ def _new_key(session: Session) -> str:
     return f"{END_OF_TIME - session.clock():019}-{END_OF_TIME - time.monotonic_ns():016x}{secrets.token_hex(2)}"
 
 
-def _write(session: Session, key: str, deed: Deed, failure: str | None) -> None:
-    body = {"account": session.actor.name, "via": session.actor.via, **vars(deed), "failure": failure}
+def _write(session: Session, key: str, event: AuditEvent, failure: str | None) -> None:
+    body = {"account": session.actor.name, "via": session.actor.via, **vars(event), "failure": failure}
     session.store.put_document(_AUDIT, key, json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace")))

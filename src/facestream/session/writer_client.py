@@ -74,7 +74,7 @@ class WriterClient:
         while True:
             with self.writer_if_free() as writer:
                 if writer:
-                    writer.tend()
+                    writer.run_housekeeping()
                     yield writer
                     return
             time.sleep(POLL_SECONDS)
@@ -86,7 +86,7 @@ class WriterClient:
         while time.monotonic() < deadline:
             with self.writer_if_free() as writer:
                 if writer:
-                    writer.tend()
+                    writer.run_housekeeping()
             if is_answered(self._store, request):
                 return collect_answer(self._store, request)
             if self._stopping.wait(POLL_SECONDS):
@@ -111,7 +111,7 @@ class WriterClient:
         while self._pinned.fit.replacing:
             with self.writer_if_free() as writer:
                 if writer:
-                    writer.tend()
+                    writer.run_housekeeping()
                 else:
                     time.sleep(POLL_SECONDS)
 

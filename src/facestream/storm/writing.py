@@ -116,10 +116,10 @@ class WriterBolt(Bolt):
 
     def _commit(self) -> None:
         writer = self._current_writer()
-        writer.tend()
+        writer.run_housekeeping()
         deadline = time.monotonic() + _REHASHING_SECONDS
         while writer.fit.replacing and time.monotonic() < deadline:
-            writer.tend()
+            writer.run_housekeeping()
         self._committed = time.monotonic()
         if writer.position != self._announced:
             self._announced = writer.position

@@ -100,7 +100,7 @@ def with_defaults(
 def enrol(site: OpenSite, watchlist: Watchlist, candidates: Candidates, progress: Progress) -> EnrolmentResult:
     result = EnrolmentResult([], list(candidates.refused), candidates.ignored_columns)
     seen = [known_person(site.session, candidate.person) for candidate in candidates.people if candidate.person]
-    with audited(site.session, "enrol", *seen, detail=watchlist.name) as deed:
+    with audited(site.session, "enrol", *seen, detail=watchlist.name) as event:
         enroller = _Enroller(site, watchlist, result)
         for done, (candidate, portraits) in enumerate(
             _with_portraits(site.session, site.inference, candidates.people, result.refused)
@@ -112,7 +112,7 @@ def enrol(site: OpenSite, watchlist: Watchlist, candidates: Candidates, progress
                 result.refused.append(Refusal(candidate.row or candidate.name, str(error), error.code))
         enroller.send()
         ids = list(dict.fromkeys(enrolled.id for enrolled in result.enrolled))
-        deed.detail += f": {ids[0]}" if len(ids) == 1 else f": {len(ids):,} entries"
+        event.detail += f": {ids[0]}" if len(ids) == 1 else f": {len(ids):,} entries"
     return result
 
 

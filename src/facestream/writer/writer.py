@@ -54,7 +54,7 @@ class Writer:
         self._cameras = CameraClocks(clock) if in_topology else None
         self._next_sweep: Time | None = None
         self._closed_some = False
-        self.tend()
+        self.run_housekeeping()
 
     def _load(self) -> None:
         last = self._store.last_commit() or Commit(number=0)
@@ -93,11 +93,11 @@ class Writer:
         """False if the file is already being counted at another time, or for another camera."""
         return ledger.note_recording(self._batch, recording)
 
-    def foresee(self, observations: Iterable[Observation]) -> None:
+    def prefetch_shortlists(self, observations: Iterable[Observation]) -> None:
         """These will be added next, so their faces can be searched for together."""
         space = self._matcher.space
         if codes := [space.codes(space.vectors(face.feature)) for seen in observations for face in seen.faces]:
-            self._matcher.index.foresee(np.array(codes))
+            self._matcher.index.prefetch_shortlists(np.array(codes))
 
     def add(self, observation: Observation) -> None:
         """Identify a slice's faces. It is done only after the next `commit`, which an alert brings about at once."""
@@ -132,7 +132,7 @@ class Writer:
             self._matcher.gallery.trim(keep=self._identifier.tracks.people)
             self._closed_some = False
 
-    def tend(self) -> None:
+    def run_housekeeping(self) -> None:
         """Commit, then do what is done between batches: the sweep, the corrections and re-hashing."""
         if not self.fit.replacing:
             for overdue in self._waiting.release():
