@@ -25,7 +25,7 @@ from facestream.matching.fits import space_of
 from facestream.records import Face, Observation, Slice
 from facestream.times import DAY, MINUTE, SECOND, to_datetime, wall_clock
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 import cameras
 import serving
 

@@ -1,6 +1,6 @@
 """Have an installed `facestream` follow a real RTSP camera over TLS, and read the count from its console.
 
-PYTHONPATH=tests python tools/check_live.py COMMAND CACHE
+PYTHONPATH=tests/support python tools/check_live.py COMMAND CACHE
 
 COMMAND is the program to try. CACHE holds the tests' models and faces.
 """

@@ -1,0 +1,232 @@
+"""Who may do what, and what is written down."""
+
+import re
+import ssl
+import subprocess
+
+import pytest
+from correcting import with_a_wrong_visit
+from fastapi.routing import iter_route_contexts
+from serving import PASSWORD, Served, read
+from synthetic import Bench
+
+from facestream import FacestreamError
+from facestream.accounts import accounts
+from facestream.times import HOUR, MINUTE
+
+ROLES = ["nobody", "viewer", "officer", "admin"]
+LEAST_ROLE = {
+    "nobody": ["GET /login", "POST /login", "GET /healthz"],
+    "viewer": [
+        *("GET /api/alerts", "GET /api/entries/{entry}/photos/{photo}"),
+        *("GET /", "GET /static/main.js", "GET /socket.io/", "GET /openapi.json", "GET /metrics", "POST /logout"),
+        *("GET /api/site", "GET /api/live", "GET /api/cameras", "GET /api/totals", "GET /api/events"),
+        *("GET /api/people", "GET /api/people/{person}", "GET /api/crops/{sighting}", "PUT /api/password"),
+    ],
+    "officer": [
+        *("GET /api/watchlists", "POST /api/watchlists", "DELETE /api/watchlists/{watchlist}"),
+        *("GET /api/watchlists/{watchlist}/entries", "POST /api/watchlists/{watchlist}/entries"),
+        *("PATCH /api/watchlists/{watchlist}/entries/{entry}", "DELETE /api/watchlists/{watchlist}/entries/{entry}"),
+        *("POST /api/watchlists/{watchlist}/import", "PUT /api/alerts/{alert}", "POST /api/verify"),
+        *("POST /api/screenings", "GET /api/screenings/{screening}", "DELETE /api/screenings/{screening}"),
+        "GET /api/screenings/{screening}/report",
+        *("GET /api/people.csv", "GET /api/people/{person}/record", "GET /api/people/{person}/duplicates"),
+        *("POST /api/people/{person}/merge", "POST /api/people/{person}/split", "POST /api/people/{person}/undo"),
+        *("PUT /api/people/{person}/mark", "DELETE /api/people/{person}/mark", "DELETE /api/people/{person}"),
+        "POST /api/search",
+    ],
+    "admin": [
+        *("GET /api/accounts", "POST /api/accounts", "DELETE /api/accounts/{name}", "GET /api/audit"),
+        *("PUT /api/accounts/{name}/role", "PUT /api/accounts/{name}/password"),
+        *("GET /api/tokens", "POST /api/tokens", "DELETE /api/tokens/{token}"),
+    ],
+}
+
+
+def every_route(served):
+    mounts = {"/static": "GET /static/main.js", "/socket.io": "GET /socket.io/"}
+    for route in iter_route_contexts(served.server._config.app._app.routes):
+        if route.path in mounts:
+            yield mounts[route.path]
+        else:
+            yield from (f"{method} {route.path}" for method in route.methods - {"HEAD"})
+
+
+def log_in(client, name, password=PASSWORD):
+    return client.post("/login", data={"name": name, "password": password}).status_code
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_every_route_under_each_role(served, sqlite_bench, role):
+    record = with_a_wrong_visit(sqlite_bench)
+    needs = {route: needed for needed, routes in LEAST_ROLE.items() for route in routes}
+    assert sorted(every_route(served)) == sorted(needs)
+    client = served.client() if role == "nobody" else served.api(role)
+    for route, needed in sorted(needs.items(), key=lambda pair: pair[0].startswith("DELETE")):
+        method, path = route.split()
+        path = re.sub(r"{\w+}", "x", path.replace("{person}", record.person).replace("{sighting}", record.visits[0].id))
+        reply = client.request(method, path, params={"EIO": 4, "transport": "polling"})
+        if ROLES.index(role) >= ROLES.index(needed):
+            # The requests are empty, so most changes and the login are turned down for that.
+            allowed = (
+                [200] if method == "GET" and "/x" not in path else [401] if path == "/login" else [200, 204, 404, 422]
+            )
+            assert reply.status_code in allowed, route
+        else:
+            assert reply.status_code == (403 if role != "nobody" else 303 if path == "/" else 401), route
+            assert record.person not in reply.text
+    assert sqlite_bench.visits() == ([] if role in ("officer", "admin") else [5])
+
+
+def test_nothing_else_answers_without_a_login(served):
+    client = served.client()
+    paths = ("/docs", "/redoc", "/login/../api/people", "/healthz/", "/static/words/en.json", "//api/people", "/x")
+    assert {client.get(served.url + path).status_code for path in paths} == {401}
+    assert client.get("/healthz").json() == {"status": "ok"}
+    for headers in ({"Authorization": "Bearer"}, {"Authorization": "Bearer x"}, {"Cookie": "facestream_default=x"}):
+        assert client.get("/api/people", headers=headers).status_code == 401
+
+
+def test_the_first_start_has_no_password_but_a_link_that_works_once(served):
+    client, secret = served.client(), served.server.setup_link.partition("=")[2]
+    form = {"name": "Wei", "password": PASSWORD, "again": PASSWORD, "setup": secret}
+    assert "no account yet" in client.get("/login").text
+    assert client.post("/login", data=form | {"setup": "guess"}).status_code == 403
+    assert "passwords differ" in client.post("/login", data=form | {"again": "other"}).text
+    assert "10 to 256" in client.post("/login", data=form | {"password": "short", "again": "short"}).text
+    assert client.post("/login", data=form).status_code == 303
+    assert read(client, "/api/site")["account"] == {"name": "Wei", "role": "admin"}
+    assert served.client().post("/login", data=form | {"name": "other"}).status_code == 403
+    assert served.server.setup_link is None
+
+
+def test_the_store_holds_no_password_token_or_login(served, sqlite_bench):
+    token, cookie = served.token("viewer"), served.logged_in("viewer").cookies["facestream_default"]
+    log_in(served.client(), "typed a password here")
+    on_disk = sqlite_bench.bytes_on_disk()
+    assert b"$argon2id$" in on_disk
+    assert not [secret for secret in (token, cookie, "correct horse", "typed a password") if secret.encode() in on_disk]
+
+
+def test_wrong_passwords_lock_an_account_for_a_time_or_until_it_has_a_new_one(served, sqlite_bench):
+    client, name = served.client(), served.account("officer")
+    for lock in ("wait", "reset"):
+        assert [log_in(client, name.upper(), "wrong") for _ in range(6)] == [401] * 5 + [429]
+        assert log_in(client, name) == 429
+        if lock == "wait":
+            sqlite_bench.now += 15 * MINUTE
+        else:
+            accounts.set_password(sqlite_bench.opened.session, name, PASSWORD)
+        assert log_in(client, name) == 303
+
+
+def test_one_address_cannot_try_many_names(served):
+    client = served.client()
+    assert [log_in(client, f"name {n}") for n in range(21)] == [401] * 20 + [429]
+
+
+def test_a_login_ends(served, sqlite_bench):
+    admin = served.api("admin")
+
+    def later():
+        sqlite_bench.now += 12 * HOUR
+
+    for end in (
+        lambda client: client.post("/logout"),
+        lambda client: client.put("/api/password", json={"current": PASSWORD, "password": PASSWORD}),
+        lambda client: later(),
+        lambda client: admin.delete("/api/accounts/officer"),
+    ):
+        client = served.logged_in("officer")
+        stolen = served.client(cookies=dict(client.cookies))
+        assert stolen.get("/api/site").status_code == 200
+        end(client)
+        assert stolen.get("/api/site").status_code == 401
+
+
+def test_a_token_follows_its_account_and_can_be_revoked(served):
+    admin, officer = served.api("admin"), served.api("officer")
+    admin.put("/api/accounts/officer/role", json={"role": "viewer"}).raise_for_status()
+    assert officer.get("/api/people.csv").status_code == 403
+    (token,) = [token for token in read(admin, "/api/tokens") if token["account"] == "officer"]
+    admin.delete(f"/api/tokens/{token['id']}").raise_for_status()
+    assert officer.get("/api/site").status_code == 401
+    assert admin.delete("/api/accounts/admin").json()["code"] == "last_admin"
+
+
+def test_an_account_belongs_to_one_site(served, tmp_path):
+    token, cookie = served.token("admin"), served.logged_in("admin").cookies["facestream_default"]
+    with Bench(tmp_path / "data", site="other") as other, Served(other) as elsewhere:
+        client = elsewhere.client()
+        assert log_in(client, "admin") == 401
+        for headers in ({"Authorization": f"Bearer {token}"}, {"Cookie": f"facestream_other={cookie}"}):
+            assert client.get("/api/people", headers=headers).status_code == 401
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "http://elsewhere.test"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Sec-Fetch-Site": "same-site"},
+    ],
+)
+def test_another_sites_page_can_do_nothing(served, sqlite_bench, headers):
+    record, client = with_a_wrong_visit(sqlite_bench), served.logged_in("officer")
+    for method, path in (
+        ("DELETE", f"/api/people/{record.person}"),
+        ("GET", f"/api/crops/{record.visits[0].id}"),
+        ("GET", "/socket.io/?EIO=4&transport=polling"),
+        ("POST", "/login"),
+    ):
+        assert client.request(method, path, headers=headers).json()["code"] == "cross_site"
+    assert client.delete(f"/api/people/{record.person}", headers={"Origin": served.url}).status_code == 200
+
+
+def test_the_audit_log_has_every_look_search_export_and_correction(bench):
+    record = with_a_wrong_visit(bench)
+    person = f"/api/people/{record.person}"
+    with Served(bench) as served:
+        officer, admin = served.logged_in("officer"), served.api("admin")
+        for path in ("/api/live", "/api/live", "/api/people", "/api/people.csv", person, person, f"{person}/record"):
+            officer.get(path).raise_for_status()
+        other = officer.post(f"{person}/split", json={"visits": [record.visits[0].id]}).json()["other"]
+        officer.post(f"{person}/undo", json={"other": "p0"})
+        officer.put(f"{person}/mark", json={"kind": "staff", "note": "a private note"})
+        bench.merge(record.person, other)
+        officer.delete(person)
+
+        entries = read(admin, "/api/audit", account="Officer")["entries"][::-1]
+        assert [entry["action"] for entry in entries] == [
+            *("login", "watch", "list", "export", "look", "look", "print", "split", "undo", "mark", "erase")
+        ]
+        assert [entry["action"] for entry in entries if entry["failure"]] == ["undo"]
+        assert {entry["via"] for entry in entries} == {"console from 127.0.0.1"}
+        assert [(e["action"], e["via"]) for e in read(admin, "/api/audit", person=other)["entries"]] == [
+            ("merge", "local"),
+            ("split", "console from 127.0.0.1"),
+        ]
+        first = read(admin, "/api/audit", limit=3)
+        second = read(admin, "/api/audit", limit=100, older=first["older"])
+        assert first["entries"] + second["entries"] == read(admin, "/api/audit")["entries"]
+        assert second["older"] is None
+        assert "private" not in admin.get("/api/audit").text
+
+
+def test_https(sqlite_bench, tmp_path):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    with Served(sqlite_bench, certificate=certificate, key=key) as served:
+        client = served.client(verify=ssl.create_default_context(cafile=certificate))
+        reply = client.post("/login", data={"name": served.account("viewer"), "password": PASSWORD})
+        assert served.url.startswith("https://")
+        assert {"secure", "httponly", "samesite=strict"} <= set(reply.headers["set-cookie"].lower().split("; "))
+    with pytest.raises(FacestreamError, match="not a PEM certificate"):
+        Served(sqlite_bench, certificate=key, key=certificate)
+
+
+def test_it_will_not_serve_the_network_unencrypted_unasked(sqlite_bench):
+    with pytest.raises(FacestreamError, match="unencrypted"):
+        Served(sqlite_bench, host="0.0.0.0")
