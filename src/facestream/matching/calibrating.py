@@ -41,11 +41,11 @@ _SAME_PICTURE = 0.97
 
 
 class TooLittleDataError(FacestreamError):
-    """A fit would be a guess."""
+    """The faces are too few or too much alike, so a fit on them would be a guess."""
 
 
 class _Pairs(NamedTuple):
-    """The highest scores of all pairs, highest first."""
+    """The pairs of rows that score highest, highest first. `first` is the lower row of each pair."""
 
     scores: Floats
     first: Indices
@@ -53,40 +53,49 @@ class _Pairs(NamedTuple):
 
 
 def calibrate(vectors: Floats, together: Indices, least_floor: float = 0) -> tuple[Calibration, Indices]:
-    """From one vector a visit, and the pairs of rows that shared a frame. Also returns whose each row seems to be."""
-    if (count := len(vectors)) < FEWEST_PEOPLE:
+    """Measure how high strangers score, from one vector a visit and the pairs of rows that shared a frame.
+
+    Returns the calibration, whose floor is at least `least_floor`, and for each row a number for the person whom it
+    seems to show. Raises TooLittleDataError if the faces are of too few people, or if the pack cannot tell them apart.
+    """
+    count = len(vectors)
+    if count < FEWEST_PEOPLE:
         raise TooLittleDataError(f"these faces look like only a few people, and a fit needs {FEWEST_PEOPLE} or more")
-    least, beyond_doubt = _rough_limits(vectors)
-    pairs = _highest_pairs(vectors, least)
-    total = count * (count - 1) // 2
-    at_cut = max(count // _FACES_A_FALSE_JOIN, 1)
-    certain = np.isin(pairs.first * count + pairs.second, together.min(axis=1) * count + together.max(axis=1))
+    tail_start, beyond_doubt = _rough_limits(vectors)
+    pairs = _highest_pairs(vectors, tail_start)
+    all_pairs = count * (count - 1) // 2
+    strangers_past_cut = max(count // _FACES_A_FALSE_JOIN, 1)
+    # Each pair of rows becomes one number, so that one set of pairs can be looked up in the other.
+    seen_together = np.isin(pairs.first * count + pairs.second, together.min(axis=1) * count + together.max(axis=1))
     # At first the returns are still in, so the tail is read where they are few among many.
-    tail = _tail(pairs.scores, total, len(pairs.scores) // 4, 0)
+    tail = _tail(pairs.scores, all_pairs, len(pairs.scores) // 4, 0)
     for _ in range(_ROUNDS):
-        cut = min(score_at(tail, at_cut / total), beyond_doubt)
-        joined = (pairs.scores >= cut) & ~certain
+        cut = min(score_at(tail, strangers_past_cut / all_pairs), beyond_doubt)
+        joined = (pairs.scores >= cut) & ~seen_together
         groups = _groups(count, pairs.first[joined], pairs.second[joined])
         sizes = np.bincount(groups)
-        apart = (groups[pairs.first] != groups[pairs.second]) | certain
+        apart = (groups[pairs.first] != groups[pairs.second]) | seen_together
         people = int(np.count_nonzero(sizes))
-        within = int(sizes @ (sizes - 1)) // 2
-        left = pairs.scores[apart]
-        if len(left) < 4 * _FEWEST_BEYOND and people >= FEWEST_PEOPLE:
+        same_person_pairs = int(sizes @ (sizes - 1)) // 2
+        stranger_scores = pairs.scores[apart]
+        if len(stranger_scores) < 4 * _FEWEST_BEYOND and people >= FEWEST_PEOPLE:
             raise TooLittleDataError(f"too many of these {count:,} faces show the same few people")
         if people < FEWEST_PEOPLE:
             raise TooLittleDataError(
                 f"these {count:,} faces look like only {people:,} people, and a fit needs {FEWEST_PEOPLE} or more"
             )
         # Some returns are never found, so the more there are, the nearer the tail is read.
-        beyond = min(max(_FEWEST_BEYOND, within // 2, count // 4), len(left) // 4)
+        beyond = min(max(_FEWEST_BEYOND, same_person_pairs // 2, count // 4), len(stranger_scores) // 4)
         # The strangers that passed the cut were set aside with the returns, so they are counted back in.
-        tail = _tail(left, total - within, beyond, at_cut)
+        tail = _tail(stranger_scores, all_pairs - same_person_pairs, beyond, strangers_past_cut)
 
     caution = _CAUTION + _CAUTION_OF_SAMPLE / count**0.5
     tail = tail.model_copy(update={"offset": round(tail.offset + caution / tail.dimensions**0.5, 4)})
-    tail = _no_laxer_than((vectors[together[:, 0]] * vectors[together[:, 1]]).sum(axis=1), tail)
-    returns = _returns(pairs.scores[joined], 1 / sizes[groups[pairs.first[joined]]], cut)
+    together_scores = (vectors[together[:, 0]] * vectors[together[:, 1]]).sum(axis=1)
+    tail = _no_laxer_than(together_scores, tail)
+    # Someone with many visits has very many pairs, so each of them weighs less.
+    weights = 1 / sizes[groups[pairs.first[joined]]]
+    returns = _returns(pairs.scores[joined], weights, cut)
     floor = max(least_floor, round(score_at(tail, _FLOOR_RATE), 3))
     if floor > _HIGHEST_FLOOR:
         raise TooLittleDataError(
@@ -96,45 +105,61 @@ def calibrate(vectors: Floats, together: Indices, least_floor: float = 0) -> tup
 
 
 def tail_among(vectors: Floats, groups: Indices) -> Calibration:
-    """The tail of the same faces in another space, given whose they are."""
-    pairs = _highest_pairs(vectors, _rough_limits(vectors)[0])
+    """Measure the strangers' tail of the same faces in another space.
+
+    `groups` says whose each row is, as `calibrate` returned it.
+    """
+    tail_start, _ = _rough_limits(vectors)
+    pairs = _highest_pairs(vectors, tail_start)
     sizes = np.bincount(groups)
     same = groups[pairs.first] == groups[pairs.second]
-    total = (len(vectors) ** 2 - int(sizes @ sizes)) // 2
-    left = pairs.scores[~same]
-    return _tail(left, total, max(min(len(vectors) // 4, len(left) // 4), 1), 0)
+    stranger_pairs = (len(vectors) ** 2 - int(sizes @ sizes)) // 2
+    stranger_scores = pairs.scores[~same]
+    beyond = max(min(len(vectors) // 4, len(stranger_scores) // 4), 1)
+    return _tail(stranger_scores, stranger_pairs, beyond, 0)
 
 
 def without_regulars(vectors: Floats, together: Indices) -> Indices:
-    """The rows left when nobody has more than a few, so that staff and posters do not become the population."""
-    least, cut = _rough_limits(vectors)
-    pairs = _highest_pairs(vectors, min(least, cut))
-    highest = len(vectors) * (len(vectors) - 1) // 200
+    """Return the rows to keep so that nobody has more than a few visits.
+
+    Otherwise staff and posters would become the population. `together` holds the pairs of rows that shared a frame.
+    """
+    tail_start, cut = _rough_limits(vectors)
+    pairs = _highest_pairs(vectors, min(tail_start, cut))
     # Among strangers, nearly every face is in the highest hundredth of pairs. If many are not, regulars fill it.
-    if len(vectors) >= FEWEST_PEOPLE and len(np.union1d(pairs.first[:highest], pairs.second[:highest])) < 0.9 * len(
-        vectors
-    ):
-        cut = min(cut, float(pairs.scores[highest]))
+    if len(vectors) >= FEWEST_PEOPLE:
+        hundredth = len(vectors) * (len(vectors) - 1) // 200
+        faces_in_hundredth = np.union1d(pairs.first[:hundredth], pairs.second[:hundredth])
+        if len(faces_in_hundredth) < 0.9 * len(vectors):
+            cut = min(cut, float(pairs.scores[hundredth]))
     joined = pairs.scores >= cut
     groups = _groups(len(vectors), pairs.first[joined], pairs.second[joined])
     # A group that was seen beside itself is look-alikes, and those must be measured.
-    several = {groups[first] for first, second in together if groups[first] == groups[second]}
+    look_alikes = {groups[first] for first, second in together if groups[first] == groups[second]}
     taken = Counter[int]()
     rows = []
     for row, group in enumerate(groups.tolist()):
         taken[group] += 1
-        rows += [row] * (taken[group] <= _VISITS_A_PERSON or group in several)
+        if taken[group] <= _VISITS_A_PERSON or group in look_alikes:
+            rows.append(row)
     return np.array(rows)
 
 
 def _rough_limits(vectors: Floats) -> tuple[float, float]:
-    """Where the tail begins, and what no stranger reaches, going by the middle of the scores."""
+    """Estimate the score at which the tail begins, and one that no stranger reaches.
+
+    The second goes by the spread of the middle of the scores.
+    """
     sample = vectors[:: max(len(vectors) // 1000, 1)]
-    low, high, least = np.quantile((sample @ sample.T)[np.triu_indices(len(sample), 1)], [0.16, 0.84, 1 - _SHARE_KEPT])
-    return least, score_at(Calibration(floor=0.5, dimensions=max((high - low) / 2, 1e-3) ** -2), _BEYOND_DOUBT)
+    scores = (sample @ sample.T)[np.triu_indices(len(sample), 1)]
+    # The first two quantiles lie one deviation either side of the middle.
+    low, high, tail_start = np.quantile(scores, [0.16, 0.84, 1 - _SHARE_KEPT])
+    deviation = max((high - low) / 2, 1e-3)
+    return tail_start, score_at(Calibration(floor=0.5, dimensions=deviation**-2), _BEYOND_DOUBT)
 
 
 def _highest_pairs(vectors: Floats, least: float) -> _Pairs:
+    """Find every pair of rows that scores `least` or more, a block of rows at a time to bound memory."""
     parts = []
     for start in range(0, len(vectors), _ROWS_AT_ONCE):
         scores = vectors[start : start + _ROWS_AT_ONCE] @ vectors[start:].T
@@ -146,11 +171,17 @@ def _highest_pairs(vectors: Floats, least: float) -> _Pairs:
 
 
 def _tail(scores: Floats, total: int, beyond: int, unlisted: int) -> Calibration:
-    """The line through two points of the tail, and never one that thins out faster than random directions do."""
-    (far, far_z), (near, near_z) = (
-        (stretched(float(scores[rank - unlisted])), deviations(rank / total))
-        for rank in (beyond, min(beyond * _SPAN, len(scores) - 1))
-    )
+    """Fit a line through two points of the tail, but never one that thins out faster than random directions do.
+
+    `scores` are the highest of `total` pairs, highest first, less `unlisted` pairs that were set aside above them. The
+    far point is the score with `beyond` pairs above it. The result's floor is a placeholder.
+    """
+
+    def point_at(rank: int) -> tuple[float, float]:
+        return stretched(float(scores[rank - unlisted])), deviations(rank / total)
+
+    far, far_z = point_at(beyond)
+    near, near_z = point_at(min(beyond * _SPAN, len(scores) - 1))
     slope = max((far - near) / (far_z - near_z), far / far_z, 1e-3)
     return Calibration(floor=0.5, dimensions=round(slope**-2, 2), offset=round(far - slope * far_z, 4))
 
@@ -166,17 +197,23 @@ def _groups(count: int, first: Indices, second: Indices) -> Indices:
     return groups
 
 
-def _no_laxer_than(certain: Floats, tail: Calibration) -> Calibration:
-    """People who travel together, or share a light, can look more alike than others."""
-    if len(certain) < 10 * _TOGETHER_EXPECTED:
+def _no_laxer_than(together_scores: Floats, tail: Calibration) -> Calibration:
+    """Raise the tail if the scores of faces seen together are higher than it predicts.
+
+    People who travel together, or share a light, can look more alike than others.
+    """
+    if len(together_scores) < 10 * _TOGETHER_EXPECTED:
         return tail
-    reached = float(np.sort(certain)[-_TOGETHER_ALARMING])
-    excess = stretched(reached) - stretched(score_at(tail, _TOGETHER_EXPECTED / len(certain)))
+    reached = float(np.sort(together_scores)[-_TOGETHER_ALARMING])
+    excess = stretched(reached) - stretched(score_at(tail, _TOGETHER_EXPECTED / len(together_scores)))
     return tail.model_copy(update={"offset": round(tail.offset + max(excess, 0), 4)})
 
 
 def _returns(scores: Floats, weights: NDArray[np.float64], cut: float) -> tuple[float, float] | None:
-    """The normal distribution whose part above `cut` best explains these scores."""
+    """Find the normal distribution whose part above `cut` best explains these scores of returning people.
+
+    Returns its mean and deviation, or None if the returns are too few.
+    """
     distinct = scores < _SAME_PICTURE
     if distinct.sum() < _FEWEST_RETURNS:
         return None
@@ -184,8 +221,10 @@ def _returns(scores: Floats, weights: NDArray[np.float64], cut: float) -> tuple[
     variance = float(np.average((scores[distinct] - centre) ** 2, weights=weights[distinct]))
 
     def surprise(guess: tuple[float, float]) -> float:
+        """The mean negative log-likelihood of the scores, less a constant."""
         mean, deviation = guess
         above = max(1 - NormalDist(mean, deviation).cdf(cut), 1e-12)
         return float((variance + (centre - mean) ** 2) / (2 * deviation**2) + np.log(deviation * above))
 
-    return min(((mean / 100, deviation / 100) for mean in range(20, 97) for deviation in range(2, 16)), key=surprise)
+    guesses = ((mean / 100, deviation / 100) for mean in range(20, 97) for deviation in range(2, 16))
+    return min(guesses, key=surprise)

@@ -20,11 +20,15 @@ CANDIDATES_KEPT = 8
 
 
 class Match(NamedTuple):
+    """A person, and the score of a face against their template."""
+
     person: PersonId
     score: float
 
 
 class Matcher:
+    """Finds whose a face is among a store's people, in three steps: `shortlist`, `rank` and `accept`."""
+
     def __init__(self, store: Store, fit: Fit, settings: Settings, index: Shortlists) -> None:
         self.space = space_of(store, fit.space)
         self.calibration = fit.calibration
@@ -33,21 +37,31 @@ class Matcher:
         self._settings = settings
 
     def threshold(self, share: float = FIRST_TRACK, raised_by: float = 0) -> float:
+        """Return the score that a match needs among as many people as the gallery now holds.
+
+        `share` is this search's part of the rate of false matches, and `raised_by` is the face's `crowding`.
+        """
         return threshold(self.calibration, len(self.gallery), self._settings.false_match_rate, share, raised_by)
 
     def crowding(self, ranked: Sequence[Match]) -> float:
+        """Return how much to raise the threshold for a face that resembles many, given its ranked matches."""
         return crowding(self.calibration, len(self.gallery), [match.score for match in ranked], CANDIDATES_KEPT)
 
     def shortlist(self, feature: Floats, from_shards: Shortlist | None = None) -> set[PersonId]:
-        found = self.index.nearest(self.space.codes(self.space.vectors(feature)), from_shards)
+        """Return the people who own the codes nearest to this feature's, less codes that are too far.
+
+        `from_shards` is what a cluster's shards have already found for it.
+        """
+        code = self.space.codes(self.space.vectors(feature))
+        found = self.index.nearest(code, from_shards)
         farthest = self._settings.farthest_code(self.space.bits)
         near = [id_ for id_, distance in zip(found.sightings, found.distances, strict=True) if distance <= farthest]
         return self.gallery.owners(near)
 
     def rank(self, vector: Floats, people: Collection[PersonId], without: Collection[Sighting] = ()) -> list[Match]:
-        """The best few and all who reach the floor, best first.
+        """Score `people` against a vector. Returns the best few and all who reach the floor, best first.
 
-        Sightings in `without` are the ones being judged, so they do not speak for their person.
+        Sightings in `without` are the ones being judged, so they are left out of their person's template.
         """
         judged = {sighting.person for sighting in without}
         templates = self.gallery.templates_of([person for person in people if person not in judged])
@@ -57,12 +71,12 @@ class Matcher:
         if not templates:
             return []
         best = best_rows(np.array(list(templates.values())), vector, CANDIDATES_KEPT, self.calibration.floor)
-        named = list(templates)
-        matches = (Match(named[row], score) for row, score in best.items())
+        person_of_row = list(templates)
+        matches = (Match(person_of_row[row], score) for row, score in best.items())
         return sorted(matches, key=lambda match: (-match.score, match.person))
 
     def accept(self, ranked: Iterable[Match], sightings: Sequence[Sighting], needed: float) -> Match | None:
-        """The best match that reaches `needed` and can be these sightings' person."""
+        """Return the best match that reaches `needed` and can be these sightings' person, or None."""
         for match in ranked:
             if match.score < needed:
                 break
@@ -71,10 +85,16 @@ class Matcher:
         return None
 
     def can_join(self, sightings: Sequence[Sighting], person: PersonId) -> bool:
+        """Whether these sightings may become the person's, whatever their score.
+
+        They may not if they shared a frame with the person, or if they are unlike both the person's first sightings and
+        those of every merge.
+        """
         others = [other for other in self.gallery.sightings_of(person) if other not in sightings]
         # Someone can expire between one sweep and the next.
         if not others or seen_together(sightings, others):
             return False
+        # The sighting that founded the person or, if that is gone, the one that was stored first.
         founder = min(others, key=lambda s: (s.link.reason != Reason.NEW, s.stored, s.start, s.id))
         # An officer's merge vouches for a second look of the same person.
         founders = [founder, *(s for s in others if s.link.reason is Reason.MERGED)]
@@ -82,24 +102,32 @@ class Matcher:
         return any(self.is_anchored(vector, self._anchor(first, others)) for first in founders)
 
     def is_anchored(self, vector: Floats, anchor: Sequence[Sighting]) -> bool:
-        """A mean follows whatever joins it, so by the mean alone a chain of near matches could end at someone else."""
+        """Whether a vector is near enough to `anchor`, the first sightings of a person or a track.
+
+        A mean follows whatever joins it, so by the mean alone a chain of near matches could end at someone else.
+        """
         return float(self.gallery.mean_vector(anchor) @ vector) >= ANCHORING * self.calibration.floor
 
     def _anchor(self, founder: Sighting, sightings: Iterable[Sighting]) -> list[Sighting]:
+        """Return the first few sightings that begin with `founder`, or within a visit's gap after it."""
         since = (s for s in sightings if 0 <= s.start - founder.start <= self._settings.visit_gap)
         return sorted(since, key=lambda sighting: (sighting.start, sighting.id))[:ANCHOR_SIGHTINGS]
 
 
 def best_rows(templates: Floats, vector: Floats, count: int, floor: float) -> dict[int, float]:
-    """The scores of the best `count` rows, and of all that reach `floor`."""
+    """Score `templates` against a vector. Returns by row the best `count` scores, and all that reach `floor`."""
     # Unlike BLAS, einsum rounds a row the same wherever it stands.
     scores = np.einsum("ij,j->i", templates, vector)
-    rows = np.flatnonzero(scores >= min(np.sort(scores)[-count:][0], floor))
+    lowest_of_best = np.sort(scores)[-count:][0]
+    rows = np.flatnonzero(scores >= min(lowest_of_best, floor))
     return dict(zip(rows.tolist(), scores[rows].tolist(), strict=True))
 
 
 def seen_together(some: Collection[Sighting], others: Iterable[Sighting]) -> bool:
-    """Two faces in one frame are two people."""
+    """Whether one of `some` was in view at the same time as a different one of `others`, in one source.
+
+    Two faces in one frame are two people.
+    """
     return any(
         one.source == other.source and one.start <= other.end and other.start <= one.end
         for other in others

@@ -16,46 +16,64 @@ _MOST_CROWDING = 0.25
 
 
 def share_of_later_search(sightings: int) -> float:
-    """For a visit of several tracks that has this many sightings. The shares from two on add up to _OTHER_TRACKS."""
+    """Return a search's share of the rate of false matches, when its visit has several tracks.
+
+    `sightings` is how many the visit has so far. The shares from two on add up to _OTHER_TRACKS.
+    """
     return _OTHER_TRACKS / (sightings * (sightings - 1))
 
 
 def threshold(
     calibration: Calibration, people: int, false_match_rate: float, share: float = FIRST_TRACK, crowding: float = 0
 ) -> float:
-    """The score that some stranger among `people` reaches with this share of `false_match_rate`."""
-    return max(calibration.floor, score_at(calibration, share * false_match_rate / max(people, 1)) + crowding)
+    """Return the score that some stranger among `people` reaches with this share of `false_match_rate`.
+
+    It is raised by `crowding`, and is never under the calibration's floor.
+    """
+    pair_rate = share * false_match_rate / max(people, 1)
+    return max(calibration.floor, score_at(calibration, pair_rate) + crowding)
 
 
 def crowding(calibration: Calibration, people: int, best_scores: Sequence[float], deepest: int) -> float:
-    """By how much a face's runners-up score above what the calibration expects of `people` strangers.
+    """Return by how much a face's runners-up score above what the calibration expects of `people` strangers.
 
     Masks, poor light or an unfamiliar population make a face resemble many. Its threshold rises by as much.
+    `best_scores` come highest first, and the one at rank `deepest` is judged, or an earlier one in a small crowd. With
+    too few people or scores to tell, it is 0.
     """
     rank = min(deepest, people // 2)
     if not _SHALLOWEST <= rank <= len(best_scores):
         return 0
-    return min(max(best_scores[rank - 1] - score_at(calibration, rank / people), 0), _MOST_CROWDING)
+    excess = best_scores[rank - 1] - score_at(calibration, rank / people)
+    return min(max(excess, 0), _MOST_CROWDING)
 
 
 def score_at(calibration: Calibration, pair_rate: float) -> float:
     """The score that this share of pairs of different people reaches."""
-    return sqrt(1 - exp(-(max(calibration.offset + deviations(pair_rate) / sqrt(calibration.dimensions), 0) ** 2)))
+    stretched_score = max(calibration.offset + deviations(pair_rate) / sqrt(calibration.dimensions), 0)
+    # The inverse of `stretched`.
+    return sqrt(1 - exp(-(stretched_score**2)))
 
 
 def pair_rate_at(calibration: Calibration, score: float) -> float:
+    """The share of pairs of different people that reaches this score: the inverse of `score_at`."""
     return NormalDist().cdf((calibration.offset - stretched(score)) * sqrt(calibration.dimensions))
 
 
 def deviations(rate: float) -> float:
+    """How many standard deviations above its mean a normal variable lies with a chance of only `rate`."""
     return -NormalDist().inv_cdf(rate)
 
 
 def stretched(score: float) -> float:
-    """The scale on which the cosine between random directions is close to normal."""
+    """Put a score on the scale on which the cosine between random directions is close to normal."""
     return sqrt(-log(max(1 - max(score, 0) ** 2, 1e-9)))
 
 
 def share_missed(calibration: Calibration, needed: float) -> float | None:
-    """Of people who return for the first time, with one picture of each visit."""
+    """Estimate the share of returning people who score under `needed`, and so are not recognised.
+
+    It is of people who return for the first time, with one picture of each visit. None if the calibration has not
+    measured returns.
+    """
     return NormalDist(*calibration.returns).cdf(needed) if calibration.returns else None
