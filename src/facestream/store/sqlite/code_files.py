@@ -18,12 +18,17 @@ Records: TypeAlias = NDArray[np.void]
 
 
 class CodeFiles:
-    """A record is a sighting's id and its code, `width` bytes long. A wiped one is all zeros."""
+    """A folder with one file of records for each day and space.
+
+    A record is a sighting's id and its code, which is `width` bytes long. A wiped one is all zeros. Its slot is its
+    position in the file.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def write(self, day: int, space: str, first_slot: int, records: Records) -> None:
+        """Durably write records from `first_slot` on, and end the file there. On failure it is deleted."""
         with self._dropped_on_failure(day, space):
             self._folder.mkdir(mode=0o700, exist_ok=True)
             with os.fdopen(open_private(self._path(day, space), os.O_CREAT | os.O_WRONLY), "wb") as file:
@@ -33,15 +38,16 @@ class CodeFiles:
                 os.fsync(file)
 
     def read(self, day: int, space: str, count: int, width: int, expected_sum: int | None) -> Records | None:
-        """None if the file is not as it was written."""
+        """Return a file's first `count` records, or None if it is unreadable or not as it was written."""
         try:
-            records = np.fromfile(self._path(day, space), _record(width), count)
+            records = np.fromfile(self._path(day, space), _record_type(width), count)
         except OSError:
             return None
         return records if len(records) == count and sum_of(records) == expected_sum else None
 
     def wipe(self, day: int, space: str, slots: Iterable[int], width: int) -> None:
-        size = _record(width).itemsize
+        """Durably overwrite the records in these slots with zeros. On failure the file is deleted."""
+        size = _record_type(width).itemsize
         with self._dropped_on_failure(day, space), self._path(day, space).open("r+b") as file:
             for slot in slots:
                 os.pwrite(file.fileno(), bytes(size), slot * size)
@@ -51,12 +57,14 @@ class CodeFiles:
         self._path(day, space).unlink(missing_ok=True)
 
     def delete_all_but(self, kept: Iterable[tuple[int, str]]) -> None:
-        for path in set(self._folder.glob("*.codes")) - {self._path(*named) for named in kept}:
+        """Delete every file of codes except those of the days and spaces in `kept`."""
+        existing = set(self._folder.glob("*.codes"))
+        for path in existing - {self._path(day, space) for day, space in kept}:
             path.unlink()
 
     @contextmanager
     def _dropped_on_failure(self, day: int, space: str) -> Iterator[None]:
-        """A file is only a copy, so one that cannot be written must not stop a commit."""
+        """Delete the file if the block cannot write it. It is only a copy, and must not stop a commit."""
         try:
             yield
         except OSError:
@@ -67,6 +75,7 @@ class CodeFiles:
 
 
 def as_records(ids: Sequence[SightingId], codes: Sequence[bytes]) -> Records:
+    """Pair ids with their codes, laid out as in a file. There must be at least one."""
     records = blank_records(len(ids), len(codes[0]))
     records["sighting"] = ids
     records["code"] = np.frombuffer(b"".join(codes), np.uint8).reshape(len(ids), -1)
@@ -74,7 +83,7 @@ def as_records(ids: Sequence[SightingId], codes: Sequence[bytes]) -> Records:
 
 
 def blank_records(count: int, width: int) -> Records:
-    return np.zeros(count, _record(width))
+    return np.zeros(count, _record_type(width))
 
 
 def sum_of(records: Records) -> int:
@@ -82,5 +91,5 @@ def sum_of(records: Records) -> int:
     return int(records.view("<u4").sum(dtype=np.uint32))
 
 
-def _record(width: int) -> np.dtype[Any]:
+def _record_type(width: int) -> np.dtype[Any]:
     return np.dtype([("sighting", "<i8"), ("code", np.uint8, width)])

@@ -28,6 +28,8 @@ _OF_DAY = f"SELECT crop_offset, crop_offset + crop_length FROM sightings WHERE s
 
 
 class _Row(NamedTuple):
+    """What a sighting's row says of its crop. `overwritten_from` is the offset of a later crop that lies over it."""
+
     day: int
     offset: int
     length: int
@@ -35,62 +37,77 @@ class _Row(NamedTuple):
     overwritten_from: int | None
 
     @property
-    def own_bytes(self) -> Location:
+    def intact_part(self) -> Location:
+        """The part of the crop that no later crop has overwritten."""
         end = self.offset + self.length if self.overwritten_from is None else self.overwritten_from
         return Location(self.day, self.offset, max(end - self.offset, 0))
 
     def is_whole(self, crop: bytes) -> bool:
+        """Whether `crop` is what was stored. With no checksum, it goes by the length and the two ends."""
         if self.checksum is not None:
             return zlib.crc32(crop) == self.checksum
         return len(crop) == self.length and crop.startswith(_JPEG_START) and any(crop[-8:])
 
 
 class SqliteCrops:
+    """Writes, checks and wipes crops, keeping the files in step with the sightings' rows."""
+
     def __init__(self, database: Database, folder: Path) -> None:
         self._database = database
         self.files = CropFiles(folder)
 
     def put(self, sightings: Sequence[tuple[Sighting, bytes]]) -> Iterator[tuple[int, int, int]]:
-        """Yields the offset, length and checksum of each, for its row."""
-        for day, within in groupby(sightings, key=lambda pair: pair[0].stored // DAY):
-            crops = [crop for _, crop in within]
-            for crop, location in zip(crops, self.files.append(day, crops, self._end_of(day)), strict=True):
+        """Append crops to their days' files. Yields the offset, length and checksum of each, for its row."""
+        for day, of_day in groupby(sightings, key=lambda pair: pair[0].stored // DAY):
+            crops = [crop for _, crop in of_day]
+            locations = self.files.append(day, crops, self._end_of(day))
+            for crop, location in zip(crops, locations, strict=True):
                 yield location.offset, location.length, zlib.crc32(crop)
 
     def read(self, sighting: SightingId) -> bytes | None:
-        """None if there is no such sighting. Raises DamagedError rather than return other bytes than were stored."""
-        for row in self._rows("id = ?", sighting):
-            crop = self.files.read(row.own_bytes)
-            # It may have been erased meanwhile, and its place given to another.
-            if self._rows("id = ?", sighting) != [row]:
-                return None
-            if not row.is_whole(crop):
-                raise DamagedError(f"{self.files.path(row.day)} has lost the crop of the sighting {sighting:016x}")
-            return crop
-        return None
+        """Return a sighting's crop, or None if there is no such sighting.
+
+        Raises DamagedError rather than return other bytes than were stored.
+        """
+        rows = self._rows("id = ?", sighting)
+        if not rows:
+            return None
+        row = rows[0]
+        crop = self.files.read(row.intact_part)
+        # It may have been erased meanwhile, and its place given to another.
+        if self._rows("id = ?", sighting) != [row]:
+            return None
+        if not row.is_whole(crop):
+            raise DamagedError(f"{self.files.path(row.day)} has lost the crop of the sighting {sighting:016x}")
+        return crop
 
     def wipe(self, ids: Collection[SightingId]) -> None:
-        """Before their rows are deleted. A file that cannot be written is owed a scrub, and stops nothing."""
+        """Zero these sightings' crops. Call it before their rows are deleted.
+
+        A file that cannot be written stops nothing: it is noted as owed a `scrub`.
+        """
         for day, rows in groupby(self._rows(f"id {LISTED} ORDER BY 1", listed(ids)), key=lambda row: row.day):
             try:
-                self.files.wipe(day, (row.own_bytes for row in rows))
+                self.files.wipe(day, (row.intact_part for row in rows))
             except OSError:
-                self._owe(day)
+                self._owe_scrub(day)
 
     def trim(self) -> None:
         """Cut each day's file after the last crop that a sighting names."""
         for day, size in self.files.sizes().items():
-            if (used := self._end_of(day)) < size or not used:
+            used = self._end_of(day)
+            if used < size or not used:
                 try:
                     self.files.cut(day, used)
                 except OSError:
-                    self._owe(day)
+                    self._owe_scrub(day)
 
     def owed_days(self) -> list[int]:
+        """Return the days whose files could not be written, and still hold crops that should be gone."""
         return [day for (day,) in self._database.rows("SELECT day FROM owed_scrubs")]
 
     def scrub(self) -> None:
-        """In each file that is owed it, zero whatever no sighting names."""
+        """Zero whatever no sighting names in the files of `owed_days`. One that fails again stays owed."""
         for day in self.owed_days():
             gaps = []
             reached = 0
@@ -103,7 +120,10 @@ class SqliteCrops:
                 self._database.change("DELETE FROM owed_scrubs WHERE day = ?", [(day,)])
 
     def faults(self) -> Iterator[str]:
-        """In a large store, this reads an even sample of the crops."""
+        """Yield a sentence for each file that has lost crops, or that holds some which should be gone.
+
+        In a large store, this reads an even sample of the crops.
+        """
         stride = self._database.value("SELECT count(*) FROM sightings") // _MOST_CHECKED + 1
         checked = Counter[int]()
         lost = Counter[int]()
@@ -126,8 +146,12 @@ class SqliteCrops:
         return list(map(_Row._make, self._database.rows(f"{_ROWS} {condition}", *values)))
 
     def _end_of(self, day: int) -> int:
-        """Of the last crop that a sighting names."""
-        return next((end for _, end in list(self._database.rows(f"{_OF_DAY} DESC LIMIT 1", day))), 0)
+        """The offset at which the last crop that a sighting names ends, or 0 if the day has none."""
+        rows = list(self._database.rows(f"{_OF_DAY} DESC LIMIT 1", day))
+        if not rows:
+            return 0
+        _, end = rows[0]
+        return int(end)
 
-    def _owe(self, day: int) -> None:
+    def _owe_scrub(self, day: int) -> None:
         self._database.change("INSERT OR IGNORE INTO owed_scrubs VALUES (?)", [(day,)])

@@ -10,7 +10,7 @@ from facestream.store.sqlite.crop_files import open_private
 
 @contextmanager
 def try_lock(path: Path) -> Iterator[bool]:
-    """Hold the lock for the block if it is free; says whether it was."""
+    """Hold the lock for the block if it is free, without waiting. Yields whether it was free."""
     with open(path, "ab", opener=open_private) as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -15,6 +15,8 @@ _PAGE = 256
 
 
 class SqlitePeople:
+    """Keeps the summaries in step with the sightings, and reads them. Its length is the number of people."""
+
     def __init__(self, database: Database, visit_gap: Time) -> None:
         """The gap by which visits are counted is the first that the store was given, so that all ranks agree."""
         self._database = database
@@ -27,7 +29,11 @@ class SqlitePeople:
 
     @contextmanager
     def changing(self, people: Collection[PersonId]) -> Iterator[None]:
-        """Within a transaction, around the changes to these people's sightings."""
+        """Bring these people's summaries up to date with what the block does to their sightings.
+
+        Call it within a transaction.
+        """
+        # The tallies hold everyone's visits, so they change by these people's new visits less their old ones.
         gained = Tally()
         ranks = []
         for _, _, visits in self._summaries(people):
@@ -40,11 +46,15 @@ class SqlitePeople:
         gone = change("DELETE FROM people WHERE person = ?", zip(people))
         change("INSERT INTO people VALUES (?, ?, ?)", ranks)
         change("UPDATE summary SET people = people + ?", [(len(ranks) - gone,)])
-        changed = [(*place, visits) for place, visits in gained.items() if visits]
+        changed = [(quarter, camera, visits) for (quarter, camera), visits in gained.items() if visits]
         change("INSERT INTO tallies VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET visits = visits + ?3", changed)
         change("DELETE FROM tallies WHERE quarter = ? AND camera = ? AND NOT visits", (row[:2] for row in changed))
 
     def tallies(self, first: int, last: int, camera: str | None) -> dict[int, int]:
+        """Return the visits that began in each quarter of an hour from `first` to `last`, inclusive.
+
+        A `camera` of None means all of them. Quarters with no visit are left out.
+        """
         query = (
             "SELECT quarter, sum(visits) FROM tallies WHERE quarter BETWEEN ?1 AND ?2 AND (?3 IS NULL OR camera = ?3) "
             "GROUP BY quarter"
@@ -52,12 +62,15 @@ class SqlitePeople:
         return dict(self._database.rows(query, first, last, camera))
 
     def pages(self) -> Iterator[dict[PersonId, Rank]]:
+        """Yield everyone's rank, a page at a time: most visits first, and then earliest seen."""
         rows = self._database.rows("SELECT person, visits, first_seen FROM people ORDER BY visits DESC, first_seen")
         for _, page in groupby(enumerate(rows), key=lambda row: row[0] // _PAGE):
             yield {person: Rank(visits, first_seen, self.gap) for _, (person, visits, first_seen) in page}
 
     def _summaries(self, people: Collection[PersonId]) -> Iterator[tuple[PersonId, Time, Tally]]:
+        """Yield each of `people` who has sightings, when they were first seen, and their visits."""
         query = f"SELECT person, start, end, camera FROM sightings WHERE person {LISTED} ORDER BY person, start"
         for person, rows in groupby(self._database.rows(query, listed(people)), key=itemgetter(0)):
             presences = [row[1:] for row in rows]
-            yield person, presences[0][0], tally(presences, self.gap)
+            first_seen = presences[0][0]
+            yield person, first_seen, tally(presences, self.gap)

@@ -19,15 +19,19 @@ _TOUCH = (
 
 
 class ReadAhead:
+    """Threads that read a database on connections of their own, only to bring its pages into the cache."""
+
     def __init__(self, path: Path) -> None:
         self._address = f"{path.absolute().as_uri()}?mode=ro"
         self._threads = ThreadPoolExecutor(_THREADS)
 
     def people_of(self, ids: Sequence[SightingId]) -> None:
+        """Start reading every sighting of the people who own these sightings, and return at once."""
         for first in range(0, len(ids), _AT_ONCE):
             self._threads.submit(self._touch, ids[first : first + _AT_ONCE])
 
     def close(self) -> None:
+        """Cancel the reads that have not begun, and wait for the others."""
         self._threads.shutdown(cancel_futures=True)
 
     def _touch(self, ids: Sequence[SightingId]) -> None:
