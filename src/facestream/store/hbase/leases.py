@@ -15,12 +15,16 @@ _TIMEOUT_SECONDS = 4
 
 @contextmanager
 def try_lease(tables: Tables, role: str) -> Iterator[bool]:
-    """Hold the role for the block if it is free; says whether it was."""
+    """Hold the role for the block if it is free, without waiting. Yields whether it was free.
+
+    A thread renews the lease while the block runs. If its holder dies, it runs out by itself.
+    """
     row = f"lease/{role}".encode()
     holder = uuid.uuid4().hex
-    over = threading.Event()
+    finished = threading.Event()
 
     def hold(tables: Tables) -> bool:
+        """Take or renew the lease, unless another holds it. Returns whether it is now held here."""
         current = tables.row(Table.JOURNAL, row).get("lease")
         owner, _, until = (current or b"nobody 0").decode().partition(" ")
         # By HBase's clock, so that a host with a wrong one neither takes a role that is held nor keeps one for years.
@@ -31,10 +35,10 @@ def try_lease(tables: Tables, role: str) -> Iterator[bool]:
 
     def renew() -> None:
         # On a connection of its own, since one call of the holder's can outlast the lease.
-        with closing(tables.with_own_connection(_TIMEOUT_SECONDS)) as own:
-            while not over.wait(_RENEWAL_SECONDS):
+        with closing(tables.with_own_connection(_TIMEOUT_SECONDS)) as renewing_tables:
+            while not finished.wait(_RENEWAL_SECONDS):
                 with suppress(ServiceError):
-                    hold(own)
+                    hold(renewing_tables)
 
     def release() -> None:
         current = tables.row(Table.JOURNAL, row).get("lease", b"")
@@ -49,7 +53,7 @@ def try_lease(tables: Tables, role: str) -> Iterator[bool]:
     try:
         yield True
     finally:
-        over.set()
+        finished.set()
         renewer.join()
         with suppress(ServiceError):
             release()

@@ -21,27 +21,29 @@ _BYTES_AROUND_A_VALUE = 250
 
 
 def is_large(cells: Cells | None) -> bool:
+    """Whether any of the row's values must be cut into parts."""
     return any(len(value) > LARGEST_VALUE for value in (cells or {}).values())
 
 
 def split(cells: Cells | None) -> list[Cells | None]:
-    """The writes that make up a row, in their order. None stands for its deletion."""
+    """Return the writes that make up a row, in the order to send them. None stands for its deletion."""
     if cells is None:
         return [None]
     writes = []
-    last = dict(cells)
+    last_write = dict(cells)
     for column, value in cells.items():
         if len(value) > LARGEST_VALUE:
             # Named by content, so that they leave the value that is being replaced whole.
             digest = hashlib.blake2b(value, digest_size=16).hexdigest()
             starts = {f"{HAS_PARTS}-{digest}-{start}": start for start in range(0, len(value), LARGEST_VALUE)}
-            writes += [{name: value[start : start + LARGEST_VALUE], HAS_PARTS: b""} for name, start in starts.items()]
-            last[column] = _POINTER + " ".join(starts).encode()
-    return [*writes, last]
+            for name, start in starts.items():
+                writes.append({name: value[start : start + LARGEST_VALUE], HAS_PARTS: b""})
+            last_write[column] = _POINTER + " ".join(starts).encode()
+    return [*writes, last_write]
 
 
 def join(cells: Cells) -> Cells:
-    """The row as it was given to `split`. It is empty if its writing has not ended."""
+    """Put a row together again as it was given to `split`. It is empty if its writing has not ended."""
     joined = {column: value for column, value in cells.items() if not column.startswith(HAS_PARTS)}
     for column, value in joined.items():
         if value.startswith(_POINTER):
@@ -53,12 +55,15 @@ def join(cells: Cells) -> Cells:
 
 
 def size_of(key: bytes, cells: Cells | None = None) -> int:
-    """At least what the row takes in a request."""
+    """Estimate the bytes that a row takes in a request, erring on the high side."""
     return sum(len(value) + _BYTES_AROUND_A_VALUE for value in (key, *(cells or {}).values()))
 
 
 def in_groups(items: Iterable[Item], size: Callable[[Item], int], most: int = LARGEST_VALUE) -> Iterator[list[Item]]:
-    """In their order. An item larger than `most` is a group of its own."""
+    """Yield the items in order, in groups whose sizes add up to `most` or less.
+
+    An item larger than `most` is a group of its own.
+    """
     group: list[Item] = []
     total = 0
     for item in items:

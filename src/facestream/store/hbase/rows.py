@@ -36,29 +36,35 @@ class Mark(NamedTuple):
 
 
 def key(*numbers: int) -> bytes:
-    """Keys that sort as the numbers do, negative ones too."""
+    """Pack numbers into a key that sorts as they do, negative ones too."""
     return b"".join((number + (1 << 63)).to_bytes(8) for number in numbers)
 
 
 def numbers(packed: bytes) -> list[int]:
+    """Unpack the numbers that `key` packed."""
     return [number - (1 << 63) for (number,) in struct.iter_unpack(">Q", packed)]
 
 
 def sighting_key(id_: SightingId) -> bytes:
-    """Ids are digests, so they spread over the regions."""
+    """A sighting's key in HashTable. Ids are digests, so they spread over the regions."""
     return (id_ << 1).to_bytes(8)
 
 
 def day_key(person: PersonId, day: int) -> bytes:
+    """The key of the row of TimesTable that lists a person's sightings of one UTC day."""
     return f"{person}/{day}".encode()
 
 
 def rank_of(row_key: bytes, cells: Cells) -> tuple[PersonId, Rank]:
-    fewer, first_seen = numbers(row_key[1:17])
-    return row_key[17:].decode(), Rank(_MOST_VISITS - fewer, first_seen, int(cells["gap"]))
+    """Read a person and their rank from a row of the ranking in OrderTable."""
+    # The key is BY_RANK, two numbers of 8 bytes, and the person. Visits count down, so that the most sort first.
+    inverted_visits, first_seen = numbers(row_key[1:17])
+    person = row_key[17:].decode()
+    return person, Rank(_MOST_VISITS - inverted_visits, first_seen, int(cells["gap"]))
 
 
 def to_sighting(id_: SightingId, cells: Cells) -> Sighting:
+    """Read a sighting from its row in HashTable."""
     source, camera, *boxes, quality = json.loads(cells["seen"])
     box, first_box, last_box = map(Box._make, boxes)
     start, end, stored = json.loads(cells["time"])
@@ -71,6 +77,7 @@ def to_sighting(id_: SightingId, cells: Cells) -> Sighting:
 
 
 def sighting_cells(s: Sighting) -> Cells:
+    """Lay a sighting out as cells of HashTable. Those of its crop and its code are not among them."""
     return {
         "person": s.person.encode(),
         "link": _json(s.link[1:]),
@@ -81,7 +88,7 @@ def sighting_cells(s: Sighting) -> Cells:
 
 
 def sighting_rows(id_: SightingId, cells: Cells) -> Rows:
-    """Its row in HashTable, and every row that points to it."""
+    """Lay out a sighting's row in HashTable, and every row that points to it."""
     start, end, stored = json.loads(cells["time"])
     pointer = {"time": _json([start, stored])}
     rows: Rows = {
@@ -96,17 +103,22 @@ def sighting_rows(id_: SightingId, cells: Cells) -> Rows:
 
 
 def person_rows(person: PersonId, marks: Iterable[Mark], gap: Time) -> Rows:
-    """A row for each UTC day of capture, one that lists those days, and the person's place in the ranking."""
-    days = defaultdict(list)
-    visits = Counter[int]()
-    reached = None
+    """Lay out a person's rows, which are none if they have no sighting.
+
+    There is one for each UTC day of capture, one that lists those days, and one for their place in the ranking.
+    """
     ordered = sorted(marks, key=lambda mark: (mark.start, mark.id))
-    for mark in ordered:
-        days[mark.start // DAY].append(mark)
-        visits[mark.start // DAY] += reached is None or mark.start - reached > gap
-        reached = mark.end if reached is None else max(reached, mark.end)
     if not ordered:
         return {}
+    days = defaultdict(list)
+    visits = Counter[int]()
+    last_end = None
+    for mark in ordered:
+        day = mark.start // DAY
+        days[day].append(mark)
+        if last_end is None or mark.start - last_end > gap:
+            visits[day] += 1
+        last_end = mark.end if last_end is None else max(last_end, mark.end)
     rank = BY_RANK + key(_MOST_VISITS - visits.total(), ordered[0].start) + person.encode()
     # These two must outlast the newest sighting's TTL, so they change whenever there is a newer one.
     renewed = _json(max(mark.stored for mark in ordered))
@@ -114,16 +126,20 @@ def person_rows(person: PersonId, marks: Iterable[Mark], gap: Time) -> Rows:
         (Table.TIMES, person.encode()): {"days": _json(list(days)), "rank": rank, "stored": renewed},
         (Table.ORDER, rank): {"gap": _json(gap), "stored": renewed},
     }
-    for day, own in days.items():
-        cells = {"sightings": _json(own), "count": _json(len(own)), "times": _json(visits[day])}
+    for day, of_day in days.items():
+        cells = {"sightings": _json(of_day), "count": _json(len(of_day)), "times": _json(visits[day])}
         rows[Table.TIMES, day_key(person, day)] = cells
     return rows
 
 
 def difference(before: Rows, after: Rows) -> dict[Address, Cells | None]:
-    """A changed row is written whole, so that its cells reach their TTL together."""
+    """Return the writes that turn `before` into `after`, with None for a row to delete.
+
+    A changed row is written whole, so that its cells reach their TTL together.
+    """
     changed = {address: cells for address, cells in after.items() if before.get(address) != cells}
-    return dict.fromkeys(before.keys() - after.keys()) | changed
+    deleted = dict.fromkeys(before.keys() - after.keys())
+    return deleted | changed
 
 
 def _json(value: object) -> bytes:

@@ -24,24 +24,30 @@ _REWRITTEN = ".new"
 
 
 class Location(NamedTuple):
+    """Where a crop lies: its segment, and its bytes within that."""
+
     segment: str
     offset: int
     length: int
 
 
 def new_segment(day: int) -> str:
+    """Make up a unique name for a segment, in the folder of this day."""
     return f"{_folder_of(day)}/{uuid.uuid4().hex}"
 
 
 class Segments:
+    """A site's crops in HDFS. A segment is one file of crops, end to end."""
+
     def __init__(self, settings: HdfsSettings, site: str) -> None:
         self._files = WebHdfs(settings, f"{settings.root.rstrip('/')}/{site}")
 
     def reserve(self, segment: str) -> None:
-        """Allow one `write`, unless `discard` comes first."""
+        """Make the segment's folder of drafts. That allows one `write`, unless `discard` comes first."""
         self._files.make_folder(_path(segment) + _DRAFTS)
 
     def write(self, segment: str, content: bytes) -> None:
+        """Write a reserved segment in one step. Raises ServiceError if it has been discarded meanwhile."""
         drafts = _path(segment) + _DRAFTS
         self._files.write(_path(segment), content, drafts)
         self._files.delete(drafts)
@@ -52,52 +58,57 @@ class Segments:
         self._files.delete(_path(segment))
 
     def read(self, location: Location) -> bytes | None:
-        """None if the crop has just been wiped."""
+        """Return the crop at a location, or None if it has just been wiped."""
         for path in _copies_of(location.segment):
-            if (crop := self._files.read(path, location.offset, location.length)) is not None:
+            crop = self._files.read(path, location.offset, location.length)
+            if crop is not None:
+                # A JPEG never begins with zeros, and a wiped crop does.
                 return crop if any(crop[:2]) else None
         return None
 
     def wipe(self, locations: Sequence[Location]) -> list[Location]:
         """Zero these crops, leaving the others where they are. Returns those that failed."""
-        left = defaultdict(list)
+        unwiped = defaultdict(list)
         for location in locations:
-            left[location.segment].append(location)
-        if not left:
+            unwiped[location.segment].append(location)
+        if not unwiped:
             return []
         try:
             with self._sole_rewriter() as drafts:
-                for segment, within in list(left.items()):
+                for segment, in_segment in list(unwiped.items()):
                     # One file that HDFS cannot read must not hold up the others.
                     with suppress(ServiceError):
                         for path in _copies_of(segment):
-                            self._wipe_file(path, within, drafts)
-                        del left[segment]
+                            self._wipe_file(path, in_segment, drafts)
+                        del unwiped[segment]
         except ServiceError:
             # A draft may be left, which the next try deletes.
             return list(locations)
-        return [location for within in left.values() for location in within]
+        return [location for in_segment in unwiped.values() for location in in_segment]
 
     def size(self) -> int:
+        """The bytes that the site's crops take."""
         return self._files.size(_CROPS)
 
     def drop_days_before(self, first: int) -> None:
+        """Delete the folders of all days before `first`, with their segments."""
         for folder in self._files.names_in(_CROPS):
             if folder < _folder_of(first):
                 self._files.delete(_path(folder))
 
     @contextmanager
     def _sole_rewriter(self) -> Iterator[str]:
-        """Gives a folder for drafts, and stops whoever began earlier: their copy may hold a crop that is to go."""
-        own = uuid.uuid4().hex
-        self._files.make_folder(f"{_REWRITES}/{own}")
-        for other in set(self._files.names_in(_REWRITES)) - {own}:
+        """Yield a folder for drafts, and stop whoever began earlier: their copy may hold a crop that is to go."""
+        name = uuid.uuid4().hex
+        drafts = f"{_REWRITES}/{name}"
+        self._files.make_folder(drafts)
+        for other in set(self._files.names_in(_REWRITES)) - {name}:
             self._files.delete(f"{_REWRITES}/{other}")
-        yield f"{_REWRITES}/{own}"
-        self._files.delete(f"{_REWRITES}/{own}")
+        yield drafts
+        self._files.delete(drafts)
 
     def _wipe_file(self, path: str, locations: Sequence[Location], drafts: str) -> None:
-        """A file with no crop left goes."""
+        """Rewrite a file with these crops zeroed, or delete it if no crop would be left."""
         size = self._files.length(path)
         if size is None:
             return
@@ -121,6 +132,7 @@ def _path(name: str) -> str:
 
 
 def _copies_of(segment: str) -> list[str]:
+    """The paths at which a segment may lie, in the order to try them."""
     return [_path(segment), _path(segment) + _REWRITTEN]
 
 

@@ -33,6 +33,8 @@ logging.getLogger("thriftpy2").addHandler(logging.NullHandler())
 
 
 class Table(StrEnum):
+    """A site's tables. In HBase each name follows the site's and an underscore."""
+
     HASH = "HashTable"
     TIMES = "TimesTable"
     INDEX = "IndexTable"
@@ -47,6 +49,12 @@ _GROWING = (Table.TIMES, Table.DOCUMENTS)
 
 
 class Tables:
+    """One connection to a site's tables, opened at first use. Threads take turns at it.
+
+    A request that fails is sent once more, and then raises ServiceError. Large values are split and joined as `parts`
+    describes.
+    """
+
     def __init__(self, settings: HBaseSettings, site: str, timeout_seconds: float = _TIMEOUT_SECONDS) -> None:
         self._settings = settings
         self._site = site
@@ -55,6 +63,7 @@ class Tables:
         self._lock = threading.RLock()
 
     def with_own_connection(self, timeout_seconds: float) -> "Tables":
+        """Return the same tables on another connection, which does not wait for calls on this one."""
         return Tables(self._settings, self._site, timeout_seconds)
 
     def close(self) -> None:
@@ -63,7 +72,10 @@ class Tables:
             self._connection = None
 
     def prepare(self, retention: Time, *, create: bool) -> None:
-        """Make the tables that are missing."""
+        """Make the tables that are missing, with a TTL that outlasts `retention` by BACKSTOP.
+
+        Without `create`, a site that has no tables at all raises FacestreamError instead.
+        """
         existing = self._call(lambda connection: connection.tables())
         if not create and not any(table.encode() in existing for table in Table):
             raise FacestreamError(f"HBase has no tables for the site {self._site}; 'facestream submit' makes them")
@@ -73,12 +85,16 @@ class Tables:
                 self._create(table, family | {"time_to_live": _ttl(table, retention + BACKSTOP)})
 
     def refuse_short_ttl(self, retention: Time) -> None:
-        """The sweep must come first, for only it deletes the crops. Receipts and documents must never expire."""
+        """Raise UsageError if a table's TTL could delete rows before the sweep does.
+
+        The sweep must come first, for only it deletes the crops. Receipts and documents must never expire.
+        """
         for table in Table:
             families = self._call(lambda connection: connection.table(table).families())  # noqa: B023 (called at once)
             if b"d" not in families:
                 raise FacestreamError(f"the HBase table {self._site}_{table} lacks the column family 'd'")
-            if 0 < (seconds := families[b"d"]["time_to_live"]) < _ttl(table, retention + DAY):
+            seconds = families[b"d"]["time_to_live"]
+            if 0 < seconds < _ttl(table, retention + DAY):
                 raise UsageError(
                     f"HBase would delete from {self._site}_{table} after {seconds * SECOND / DAY:g} days, which is "
                     f"too soon. In its shell: alter '{self._site}_{table}', NAME => 'd', "
@@ -86,23 +102,29 @@ class Tables:
                 )
 
     def row(self, table: Table, key: bytes) -> Cells:
+        """Return a row's cells, which are empty if there is no such row."""
         return self.rows(table, [key]).get(key, {})
 
     def rows(self, table: Table, keys: Collection[bytes], columns: Collection[str] = ()) -> dict[bytes, Cells]:
+        """Return the cells of those rows that exist, by key. With `columns`, only those are read."""
         wanted = [f"d:{column}" for column in columns] or None
         found: dict[bytes, Cells] = {}
-        for some in parts.in_groups(keys, parts.size_of, parts.LARGEST_VALUE // 3):
-            rows = self._call(lambda connection: connection.table(table).rows(some, wanted))  # noqa: B023
-            found.update((key, _plain(cells)) for key, cells in rows)
-        # Asked for by name, a column comes as it is.
-        return found if columns else {key: joined for key, cells in found.items() if (joined := parts.join(cells))}
+        for group in parts.in_groups(keys, parts.size_of, parts.LARGEST_VALUE // 3):
+            rows = self._call(lambda connection: connection.table(table).rows(group, wanted))  # noqa: B023
+            found.update((key, _without_family(cells)) for key, cells in rows)
+        if columns:
+            # Asked for by name, a column comes as it is.
+            return found
+        # A large row that is only partly written joins to nothing, and is left out.
+        return {key: joined for key, cells in found.items() if (joined := parts.join(cells))}
 
     def pages(
         self, table: Table, start: bytes, stop: bytes, first: int = 64, *, unfinished: bool = False
     ) -> Iterator[list[tuple[bytes, Cells]]]:
-        """The rows from `start` up to `stop`, in pages that grow. No scanner stays open between them.
+        """Yield the rows from `start` up to `stop`, in pages that grow from `first` rows.
 
-        With `unfinished`, a large row that is only partly written comes too, with no cells.
+        No scanner stays open between pages. With `unfinished`, a large row that is only partly written comes too, with
+        no cells.
         """
         size = first
         while start < stop:
@@ -111,22 +133,27 @@ class Tables:
                 yield wanted
             if len(page) < size:
                 return
-            start = page[-1][0] + b"\0"
+            last_key, _ = page[-1]
+            # The lowest key that sorts after it.
+            start = last_key + b"\0"
             size = min(size * 4, _ROWS_AT_ONCE)
 
     def scan(self, table: Table, start: bytes, stop: bytes) -> Iterator[tuple[bytes, Cells]]:
+        """Yield the key and cells of each row from `start` up to, but not including, `stop`."""
         return (row for page in self.pages(table, start, stop) for row in page)
 
     def last_keys(self, table: Table, after: bytes, before: bytes, count: int) -> list[bytes]:
-        """The highest first."""
+        """Return up to `count` of the highest keys between `after` and `before`, highest first."""
         scan = {"limit": count, "batch_size": count, "reverse": True}
         return self._call(lambda c: [key for key, _ in c.table(table).scan(before, after, **scan)])
 
     def next_stamp(self) -> int:
         """The time in milliseconds by HBase's clock. Whoever asks next, on any host, gets a later one."""
         # An append is stamped with the server's time, and always after the cell that it replaces.
-        nothing = import_module("Hbase_thrift").TAppend(f"{self._site}_{Table.JOURNAL}", _CLOCK, ["d:clock"], [b""])
-        return int(self._call(lambda connection: connection.client.append(nothing))[0].timestamp)
+        thrift = import_module("Hbase_thrift")
+        empty_append = thrift.TAppend(f"{self._site}_{Table.JOURNAL}", _CLOCK, ["d:clock"], [b""])
+        cells = self._call(lambda connection: connection.client.append(empty_append))
+        return int(cells[0].timestamp)
 
     def write(
         self,
@@ -135,23 +162,24 @@ class Tables:
         stamp: int | None = None,
         check: Callable[[], None] = lambda: None,
     ) -> None:
-        """None deletes a row. `stamp` is the cells' time in milliseconds; without it the server's clock is used.
+        """Write rows, in as many requests as their size takes. None deletes a row.
 
-        `check` is called before each request, on the connection that will carry it, and raises to stop the writing.
+        `stamp` is the cells' time in milliseconds; without it the server's clock is used. `check` is called before each
+        request, on the connection that will carry it, and raises to stop the writing.
         """
 
-        def send(some: list[tuple[bytes, Cells | None]], stamp: int | None, _: Any) -> None:
+        def send(group: list[tuple[bytes, Cells | None]], stamp: int | None, _: Any) -> None:
             check()
             with self._connect().table(table).batch(timestamp=stamp) as batch:
-                for key, cells in some:
+                for key, cells in group:
                     if cells is None:
                         batch.delete(key, ["d"])
                     else:
                         batch.put(key, {f"d:{column}": value for column, value in cells.items()})
 
         def send_all(writes: list[tuple[bytes, Cells | None]], stamp: int | None) -> None:
-            for some in parts.in_groups(writes, lambda write: parts.size_of(*write)):
-                self._call(partial(send, some, stamp))
+            for group in parts.in_groups(writes, lambda write: parts.size_of(*write)):
+                self._call(partial(send, group, stamp))
 
         send_all([(key, piece) for key, cells in rows.items() for piece in parts.split(cells)], stamp)
         if stamp and table in _GROWING:
@@ -160,7 +188,11 @@ class Tables:
             send_all([(key, None) for key in with_parts], stamp - 1)
 
     def swap(self, table: Table, key: bytes, column: str, expected: bytes | None, value: bytes) -> bool:
-        """checkAndPut. `value` must be unique to the caller: that is how a lost reply is told from a lost race."""
+        """Set a cell to `value` if it still holds `expected`, by checkAndPut. Returns whether it was set.
+
+        An `expected` of None means no cell. `value` must be unique to the caller: that is how a lost reply is told from
+        a lost race.
+        """
         name = f"{self._site}_{table}"
         put = Mutation(column=f"d:{column}", value=value)
         swapped = self._call(lambda c: c.client.checkAndPut(name, key, f"d:{column}", expected or b"", put, {}))
@@ -168,7 +200,7 @@ class Tables:
 
     def _page(self, table: Table, start: bytes, stop: bytes, size: int) -> list[tuple[bytes, Cells]]:
         rows = self._call(lambda c: list(c.table(table).scan(start, stop, limit=size, batch_size=size)))
-        return [(key, parts.join(_plain(cells))) for key, cells in rows]
+        return [(key, parts.join(_without_family(cells))) for key, cells in rows]
 
     def _create(self, table: Table, family: dict[str, Any]) -> None:
         try:
@@ -179,7 +211,10 @@ class Tables:
                 raise
 
     def _call(self, request: Callable[[Any], Result]) -> Result:
-        """The server closes idle connections, so a failed request is sent once more on a new one."""
+        """Run a request on the connection. Raises ServiceError if it fails twice.
+
+        The server closes idle connections, so a failed request is sent once more on a new one.
+        """
         with self._lock:
             with suppress(TException, OSError):
                 return request(self._connect())
@@ -189,7 +224,9 @@ class Tables:
             except (TException, OSError) as error:
                 self.close()
                 cause = getattr(error, "message", None) or str(error)
-                cause = (cause.decode(errors="replace") if isinstance(cause, bytes) else cause).partition("\n")[0]
+                if isinstance(cause, bytes):
+                    cause = cause.decode(errors="replace")
+                cause = cause.partition("\n")[0]
                 raise ServiceError(f"HBase at {self._settings.host}:{self._settings.port}: {cause[:300]}") from None
 
     def _connect(self) -> Any:
@@ -204,8 +241,9 @@ class Tables:
 
 
 def _ttl(table: Table, length: Time) -> int:
+    """The TTL, in seconds, that keeps a table's rows for `length`. It is for ever in tables that never expire."""
     return min(length // SECOND, _FOR_EVER) if table in _EXPIRING else _FOR_EVER
 
 
-def _plain(cells: dict[bytes, bytes]) -> Cells:
+def _without_family(cells: dict[bytes, bytes]) -> Cells:
     return {column[2:].decode(): value for column, value in cells.items()}

@@ -26,7 +26,7 @@ class _MissingError(ServiceError):
 
 
 class WebHdfs:
-    """Paths are relative to `root`. What it makes is private to its user."""
+    """The files under `root`, to which all paths are relative. What it makes is private to its user."""
 
     def __init__(self, settings: HdfsSettings, root: str) -> None:
         self._root = root
@@ -34,29 +34,34 @@ class WebHdfs:
         self._failed_datanodes = frozenset[str]()
 
     def length(self, path: str) -> int | None:
-        """None if there is no such file."""
-        with suppress(_MissingError), _explained():
-            return int(self._client.status(self._whole(path))["length"])
+        """Return a file's size in bytes, or None if there is no such file."""
+        with suppress(_MissingError), _as_service_errors():
+            return int(self._client.status(self._absolute(path))["length"])
         return None
 
     def size(self, folder: str) -> int:
-        with suppress(_MissingError), _explained():
-            return int(self._client.content(self._whole(folder))["length"])
+        """Return the bytes of everything under a folder, or 0 if there is no such folder."""
+        with suppress(_MissingError), _as_service_errors():
+            return int(self._client.content(self._absolute(folder))["length"])
         return 0
 
     def names_in(self, folder: str) -> list[str]:
-        with suppress(_MissingError), _explained():
-            return list(self._client.list(self._whole(folder)))
+        """List the names in a folder. One that does not exist counts as empty."""
+        with suppress(_MissingError), _as_service_errors():
+            return list(self._client.list(self._absolute(folder)))
         return []
 
     def read(self, path: str, offset: int, length: int) -> bytes | None:
-        """None if there is no such file."""
+        """Return exactly `length` bytes from `offset`, or None if there is no such file.
+
+        Raises ServiceError if HDFS gives any other number of bytes.
+        """
         try:
             _, content = self._transfer("GET", "OPEN", [path] * _ATTEMPTS, None, offset=offset, length=length)
         except _MissingError:
             return None
         if len(content) != length:
-            raise ServiceError(f"HDFS gave {len(content):,} bytes of {self._whole(path)}, not {length:,}")
+            raise ServiceError(f"HDFS gave {len(content):,} bytes of {self._absolute(path)}, not {length:,}")
         return content
 
     def write(self, path: str, content: bytes, drafts: str) -> None:
@@ -64,20 +69,21 @@ class WebHdfs:
         # A name for each attempt, since a DataNode that was given up on may yet write its own.
         names = [f"{drafts}/{uuid.uuid4().hex}" for _ in range(_ATTEMPTS)]
         draft, _ = self._transfer("PUT", "CREATE", names, content, permission="600", createparent="false")
-        self._ask("PUT", "RENAME", draft, destination=self._whole(path), renameoptions="OVERWRITE")
+        self._ask_namenode("PUT", "RENAME", draft, destination=self._absolute(path), renameoptions="OVERWRITE")
 
     def make_folder(self, folder: str) -> None:
-        with _explained():
-            self._client.makedirs(self._whole(folder), permission="700")
+        with _as_service_errors():
+            self._client.makedirs(self._absolute(folder), permission="700")
 
     def delete(self, path: str) -> None:
-        with _explained():
-            self._client.delete(self._whole(path), recursive=True, skip_trash=True)
+        """Delete a file or a whole folder, if it exists. It does not go to the trash."""
+        with _as_service_errors():
+            self._client.delete(self._absolute(path), recursive=True, skip_trash=True)
 
     def _transfer(
         self, method: str, operation: str, paths: list[str], content: bytes | None, **parameters: object
     ) -> tuple[str, bytes]:
-        """Try once for each of `paths`. Returns the one that succeeded, and the reply.
+        """Send or fetch content, with one attempt for each of `paths`. Returns the path that worked, and the reply.
 
         The NameNode names a DataNode, and for ten minutes goes on naming one that has died unless told not to.
         """
@@ -86,7 +92,9 @@ class WebHdfs:
             avoided = self._failed_datanodes
             try:
                 # By host alone: the NameNode would take a port for that of block transfers.
-                reply = self._ask(method, operation, path, excludedatanodes=",".join(avoided) or None, **parameters)
+                reply = self._ask_namenode(
+                    method, operation, path, excludedatanodes=",".join(avoided) or None, **parameters
+                )
             except ServiceError as error:
                 if isinstance(error, _MissingError) or not avoided:
                     raise
@@ -98,7 +106,7 @@ class WebHdfs:
                 return path, bytes(reply.content)
             address = reply.headers["location"]
             try:
-                return path, self._send(method, address, content)
+                return path, self._send_to_datanode(method, address, content)
             except _MissingError:
                 raise
             except ServiceError as error:
@@ -106,19 +114,19 @@ class WebHdfs:
                 self._failed_datanodes |= {urlsplit(address).hostname}
         raise failure
 
-    def _ask(self, method: str, operation: str, path: str, **parameters: object) -> Any:
+    def _ask_namenode(self, method: str, operation: str, path: str, **parameters: object) -> Any:
         request = _Request(method, allow_redirects=False).to_method(operation)
-        with _explained():
-            return request(self._client, self._whole(path), **parameters)
+        with _as_service_errors():
+            return request(self._client, self._absolute(path), **parameters)
 
-    def _send(self, method: str, address: str, content: bytes | None) -> bytes:
-        with _explained():
+    def _send_to_datanode(self, method: str, address: str, content: bytes | None) -> bytes:
+        with _as_service_errors():
             reply = self._client._request(method=method, url=address, data=content)
             if not reply.ok:
                 raise _to_error(reply)
             return bytes(reply.content)
 
-    def _whole(self, path: str) -> str:
+    def _absolute(self, path: str) -> str:
         return f"{self._root}/{path}"
 
 
@@ -129,9 +137,11 @@ def _connect(settings: HdfsSettings) -> Any:
     session.verify = options.pop("verify", True)
     session.cert = options.pop("cert", None)
     if settings.user:
-        options["user" if settings.client == "InsecureClient" else "proxy"] = settings.user
+        user_option = "user" if settings.client == "InsecureClient" else "proxy"
+        options[user_option] = settings.user
     try:
         if settings.client == "KerberosClient":
+            # Importing it registers the client under its name.
             import_module("hdfs.ext.kerberos")
         return hdfs.Client.from_options(options, settings.client)
     except ModuleNotFoundError:
@@ -141,7 +151,8 @@ def _connect(settings: HdfsSettings) -> Any:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_service_errors() -> Iterator[None]:
+    """Turn the client's failures in the block into ServiceError, or _MissingError for a missing file."""
     try:
         yield
     except hdfs.HdfsError as error:
