@@ -11,11 +11,14 @@ Tally: TypeAlias = Counter[tuple[int, str]]
 
 
 def tally(presences: Iterable[tuple[Time, Time, str]], gap: Time) -> Tally:
-    """One person's visits, each under the quarter and the camera at which it began."""
+    """Count one person's visits, each under the quarter and the camera at which it began.
+
+    A presence is a sighting's start, end and camera. Only a gap longer than `gap` ends a visit.
+    """
     visits = Tally()
-    reached = None
+    last_end = None
     for start, end, camera in sorted(presences):
-        if reached is None or start - reached > gap:
+        if last_end is None or start - last_end > gap:
             visits[start // QUARTER, camera] += 1
-        reached = end if reached is None else max(reached, end)
+        last_end = end if last_end is None else max(last_end, end)
     return visits
