@@ -14,27 +14,34 @@ NOBODY = -1
 
 
 class DayIndex:
+    """A HammingIndex for each day, with the sighting of each row, so that a day can be dropped whole."""
+
     def __init__(self, bits: int, device: str = "cpu") -> None:
         self._bits = bits
         self._device = device
         self._days: dict[int, tuple[HammingIndex, array[int]]] = {}
 
     def __len__(self) -> int:
+        """The number of codes, blanked ones included."""
         return sum(len(ids) for _, ids in self._days.values())
 
     def add(self, day: int, ids: ArrayLike, codes: Codes) -> None:
+        """Append codes to a day. `ids` holds the sighting of each."""
         if day not in self._days:
             self._days[day] = HammingIndex(self._bits, self._device), array("q")
-        index, named = self._days[day]
+        index, sightings = self._days[day]
         index.add(codes)
-        named.frombytes(np.asarray(ids, np.int64).tobytes())
+        sightings.frombytes(np.asarray(ids, np.int64).tobytes())
 
     def remove(self, ids: Collection[SightingId]) -> None:
-        """Blank these codes where they lie. A blank is far from every face, and names nobody."""
-        for index, named in self._days.values() if ids else ():
-            names = np.frombuffer(named, np.int64)
-            rows = np.flatnonzero(np.isin(names, list(ids)))
-            names[rows] = NOBODY
+        """Blank these sightings' codes where they lie. A blank is far from every face, and names NOBODY."""
+        if not ids:
+            return
+        for index, sightings in self._days.values():
+            # A view, so writing to it changes the day's own ids.
+            day_ids = np.frombuffer(sightings, np.int64)
+            rows = np.flatnonzero(np.isin(day_ids, list(ids)))
+            day_ids[rows] = NOBODY
             index.blank(rows)
 
     def drop_days_before(self, first: int) -> None:
@@ -42,8 +49,9 @@ class DayIndex:
 
     def search(self, queries: Codes, k: int) -> Neighbours:
         """For each query, the distances of its k nearest codes and the sightings that they name, nearest first."""
+        # An empty part to begin with, so that an index of no days still gives arrays of the right shape.
         parts = [(np.empty((len(queries), 0), np.int32), np.empty((len(queries), 0), np.int64))]
-        for _, (index, named) in sorted(self._days.items()):
+        for _, (index, sightings) in sorted(self._days.items()):
             distances, rows = index.search(queries, k)
-            parts.append((distances, np.frombuffer(named, np.int64)[rows]))
+            parts.append((distances, np.frombuffer(sightings, np.int64)[rows]))
         return nearest_of(parts, k)

@@ -29,17 +29,24 @@ _QUERIES_A_LAUNCH = 256
 
 
 def compile_kernels(quads: int, architecture: int) -> bytes:
-    """A cubin, for an architecture such as 90. This needs no card."""
+    """Compile the search into a cubin, for an architecture such as 90. This needs no card.
+
+    `quads` is the length of a code in units of 128 bits. Raises FacestreamError with the compiler's log if it fails.
+    """
     with needs_extra("cuda"):
         from cuda.bindings import nvrtc
     source = (files("facestream.index") / "hamming.cu").read_bytes()
     _, program = nvrtc.nvrtcCreateProgram(source, b"hamming.cu", 0, [], [])
     try:
         options = [b"-DQUADS=%d" % quads, b"--gpu-architecture=sm_%d" % architecture]
-        if nvrtc.nvrtcCompileProgram(program, len(options), options)[0] != nvrtc.nvrtcResult.NVRTC_SUCCESS:
-            nvrtc.nvrtcGetProgramLog(program, log := bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1]))
+        # Each of these calls returns its status first, and then any result.
+        status = nvrtc.nvrtcCompileProgram(program, len(options), options)[0]
+        if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+            log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
+            nvrtc.nvrtcGetProgramLog(program, log)
             raise FacestreamError(f"cannot compile the search for sm_{architecture}: {log.rstrip(bytes(1)).decode()}")
-        nvrtc.nvrtcGetCUBIN(program, cubin := bytearray(nvrtc.nvrtcGetCUBINSize(program)[1]))
+        cubin = bytearray(nvrtc.nvrtcGetCUBINSize(program)[1])
+        nvrtc.nvrtcGetCUBIN(program, cubin)
         return bytes(cubin)
     finally:
         nvrtc.nvrtcDestroyProgram(program)
@@ -68,7 +75,10 @@ class Card:
 
     @contextmanager
     def in_use(self) -> Iterator[Any]:
-        """A context belongs to one thread at a time."""
+        """Make the card's context current for the block, and yield the driver.
+
+        A context belongs to one thread at a time, so other threads wait. The driver's errors become FacestreamError.
+        """
         with self._lock:
             self._context.push()
             try:
@@ -79,11 +89,13 @@ class Card:
                 self._context.pop()
 
     def release(self, *allocations: list[Any]) -> None:
+        """Free memory on the card, by emptying the lists that hold it while the context is current."""
         with self.in_use():
             for held in allocations:
                 held.clear()
 
     def kernels(self, quads: int) -> tuple[Any, Any]:
+        """Return the `scan` and `merge` kernels for codes of this many quads, compiled at first use."""
         if quads not in self._kernels:
             major, minor = self.device.compute_capability()
             module = self.driver.module_from_buffer(compile_kernels(quads, 10 * major + minor))
@@ -91,19 +103,28 @@ class Card:
         return self._kernels[quads]
 
     def scratch(self, name: str, size: int) -> Any:
-        """Kept between searches, because allocating takes longer than a small search."""
-        if self._scratch.get(name, (0,))[0] < size:
-            self._scratch[name] = 2 * size, self.driver.mem_alloc(2 * size)
-        return self._scratch[name][1]
+        """Return the buffer of this name on the card, grown to hold at least `size` bytes.
+
+        It is kept between searches, because allocating takes longer than a small search.
+        """
+        capacity, buffer = self._scratch.get(name, (0, None))
+        if capacity < size:
+            buffer = self.driver.mem_alloc(2 * size)
+            self._scratch[name] = 2 * size, buffer
+        return buffer
 
 
 @cache
 def card() -> Card:
+    """Return the process's one Card, opened at first use. Raises FacestreamError if none is usable."""
     return Card()
 
 
 class GpuCodes:
-    """Rows padded to whole quads, in chunks that never move."""
+    """The codes of a HammingIndex on the card, in chunks that never move.
+
+    Each row is padded to whole quads, of 128 bits each.
+    """
 
     def __init__(self, bits: int) -> None:
         if bits > MOST_BITS:
@@ -121,10 +142,12 @@ class GpuCodes:
             self._scan, self._merge = self._card.kernels(self._quads)
 
     def add(self, codes: Codes) -> None:
+        """Append codes, allocating a new chunk whenever the last is full."""
         with self._card.in_use() as driver:
             while len(codes):
                 if self.count == len(self._chunks) * _CHUNK_CODES:
                     chunks = [*self._chunks, driver.mem_alloc(_CHUNK_CODES * self._row_bytes)]
+                    # Both lists change in place, because the finalizer holds them.
                     self._addresses[:] = [driver.to_device(np.array([int(chunk) for chunk in chunks], np.uint64))]
                     self._chunks[:] = chunks
                 taken, codes = np.split(codes, [_CHUNK_CODES - self.count % _CHUNK_CODES])
@@ -132,21 +155,31 @@ class GpuCodes:
                 self.count += len(taken)
 
     def blank(self, rows: Iterable[int]) -> None:
+        """Overwrite these rows' codes with zeros."""
         with self._card.in_use() as driver:
             for row in rows:
                 driver.memset_d8(self._address(int(row)), 0, self._row_bytes)
 
     def search(self, queries: Codes, k: int) -> Neighbours:
+        """Find each query's `k` nearest codes. Raises ValueError if `k` is over MOST_K."""
         if k > MOST_K:
             raise ValueError(f"on device 'cuda', k is at most {MOST_K}, not {k}")
         keys = np.zeros((len(queries), k), np.uint64)
         with self._card.in_use():
-            for first in range(0, len(queries) if k else 0, _QUERIES_A_LAUNCH):
-                some = slice(first, first + _QUERIES_A_LAUNCH)
-                keys[some] = self._nearest_keys(self._padded(queries[some]), k)[:, :k]
-        return (keys >> _ROW_BITS).astype(np.int32), (keys & (1 << _ROW_BITS) - 1).astype(np.int64)
+            # An empty index is searched with a k of 0.
+            if k:
+                for first in range(0, len(queries), _QUERIES_A_LAUNCH):
+                    launch = slice(first, first + _QUERIES_A_LAUNCH)
+                    keys[launch] = self._nearest_keys(self._padded(queries[launch]), k)[:, :k]
+        distances = keys >> _ROW_BITS
+        rows = keys & ((1 << _ROW_BITS) - 1)
+        return distances.astype(np.int32), rows.astype(np.int64)
 
     def _nearest_keys(self, queries: Codes, k: int) -> NDArray[np.uint64]:
+        """Return at least `k` keys for each query, lowest first. A key is a distance above a row.
+
+        `scan` makes a list of the nearest in each span of codes, and `merge` joins the lists until one is left.
+        """
         driver = self._card.driver
         count = len(queries)
         group = _power_of_two(max(k, _WARP))
@@ -157,10 +190,15 @@ class GpuCodes:
         span = min(max(_power_of_two(-(-self.count // blocks)), _SHORTEST_SPAN), _CHUNK_CODES)
         lists = -(-self.count // span)
         on_card = self._card.scratch("queries", queries.nbytes)
-        source, target = (self._card.scratch(name, count * lists * group * 8) for name in ("lists", "merged"))
+        list_bytes = count * lists * group * 8
+        source = self._card.scratch("lists", list_bytes)
+        target = self._card.scratch("merged", list_bytes)
         driver.memcpy_htod(on_card, queries)
         self._scan(
-            *(*self._addresses, np.uint64(self.count), np.uint32(span), on_card),
+            *self._addresses,
+            np.uint64(self.count),
+            np.uint32(span),
+            on_card,
             *map(np.uint32, (count, batch, k, group, slots)),
             source,
             block=(_THREADS, 1, 1),
@@ -172,7 +210,9 @@ class GpuCodes:
             sets = -(-lists // fan_in)
             sizes = map(np.uint32, (lists, fan_in, group))
             self._merge(source, *sizes, target, block=(_THREADS, 1, 1), grid=(sets, count), shared=8 * fan_in * group)
-            source, target, lists = target, source, sets
+            # What this round wrote, the next reads.
+            source, target = target, source
+            lists = sets
         keys = np.empty((count, group), np.uint64)
         driver.memcpy_dtoh(keys, source)
         return keys
@@ -186,4 +226,5 @@ class GpuCodes:
 
 
 def _power_of_two(least: int) -> int:
+    """The lowest power of two that is `least` or more."""
     return 1 << (least - 1).bit_length()

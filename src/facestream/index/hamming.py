@@ -11,7 +11,10 @@ from facestream.settings import usable_cores
 
 
 class HammingIndex:
-    """Codes of `bits` bits, packed into rows of uint8. Rows are numbered in the order of adding."""
+    """Codes of `bits` bits, packed into rows of uint8. Rows are numbered in the order of adding.
+
+    `device` is "cpu" or "cuda". A search on the CPU uses up to `threads` threads, by default one for each usable core.
+    """
 
     def __init__(self, bits: int, device: str = "cpu", threads: int | None = None) -> None:
         if bits <= 0 or bits % 8:
@@ -29,7 +32,7 @@ class HammingIndex:
 
     @property
     def kernel(self) -> str:
-        """The code that searches. On the CPU it can be set to a slower one."""
+        """The name of the routine that searches. On the CPU it can be set to a slower one."""
         return self._codes.kernel
 
     @kernel.setter
@@ -37,6 +40,7 @@ class HammingIndex:
         self._codes.kernel = name
 
     def add(self, codes: Codes) -> None:
+        """Append codes. Raises ValueError unless they are uint8 of shape (n, bits / 8)."""
         self._codes.add(self._checked(codes, "codes"))
 
     def blank(self, rows: Iterable[int]) -> None:
@@ -44,7 +48,11 @@ class HammingIndex:
         self._codes.blank(rows)
 
     def search(self, queries: Codes, k: int) -> Neighbours:
-        """Each query's `min(k, len(self))` nearest codes, nearest first; the lower row wins a tie."""
+        """Return the distances and the rows of each query's `min(k, len(self))` nearest codes.
+
+        They come nearest first, and the lower row wins a tie. Raises ValueError if `k` is under 1, or if the queries
+        are not shaped as `add` takes codes.
+        """
         if k < 1:
             raise ValueError(f"k must be at least 1, not {k}")
         return self._codes.search(self._checked(queries, "queries"), min(int(k), len(self)))

@@ -12,15 +12,22 @@ _NEIGHBOURS = 8
 
 
 def random_rotation(dimensions: int, bits: int) -> Floats:
-    """As many whole rotations side by side as it takes to give `bits` columns."""
+    """Put random rotations side by side, as many as it takes to give `bits` columns.
+
+    The seed is fixed, so the same arguments give the same matrix.
+    """
     random = np.random.default_rng(0)
-    blocks = [np.linalg.qr(random.standard_normal((dimensions, dimensions)))[0] for _ in range(-(-bits // dimensions))]
+    blocks = []
+    for _ in range(0, bits, dimensions):
+        orthogonal, _ = np.linalg.qr(random.standard_normal((dimensions, dimensions)))
+        blocks.append(orthogonal)
     return np.hstack(blocks)[:, :bits].astype(np.float32)
 
 
 def itq_rotation(vectors: Floats, bits: int) -> Floats:
     """Turn a random rotation, round by round, until the vectors lie close to the corners that their codes name."""
-    vectors, rotation = vectors[:_ITQ_VECTORS], random_rotation(vectors.shape[1], bits)
+    vectors = vectors[:_ITQ_VECTORS]
+    rotation = random_rotation(vectors.shape[1], bits)
     for _ in range(_ITQ_ROUNDS):
         left, _, right = np.linalg.svd(vectors.T @ np.sign(vectors @ rotation), full_matrices=False)
         rotation = left @ right
@@ -38,7 +45,12 @@ def neighbours_kept(rotation: Floats, vectors: Floats) -> float:
 
 
 def better_rotation(learnt: Floats, held_out: Floats, bits: int) -> tuple[Floats, dict[str, float]]:
-    """ITQ learns from some people and both are judged on others. Returns each one's figure too."""
+    """Choose between a random rotation and one that ITQ learns from the vectors `learnt`.
+
+    Both are judged on `held_out`, the vectors of other people. Returns the better, and the `neighbours_kept` of each by
+    name.
+    """
     rotations = {"random": random_rotation(learnt.shape[1], bits), "ITQ": itq_rotation(learnt, bits)}
     kept = {name: neighbours_kept(rotation, held_out) for name, rotation in rotations.items()}
-    return rotations[max(kept, key=kept.__getitem__)], kept
+    best = max(kept, key=lambda name: kept[name])
+    return rotations[best], kept
