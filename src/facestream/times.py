@@ -21,6 +21,7 @@ _TICK = timedelta(microseconds=1)
 
 
 def wall_clock() -> Time:
+    """The machine's time now, in microseconds since 1970 in UTC."""
     return time.time_ns() // 1000
 
 
@@ -29,7 +30,10 @@ def to_datetime(moment: Time, zone: tzinfo) -> datetime:
 
 
 def to_time(moment: datetime, zone: tzinfo) -> Time:
-    """Read a time that has no offset in `zone`, unless a clock change makes that a guess."""
+    """Convert a datetime to a Time. One that has no offset is read in `zone`.
+
+    Raises UsageError if a change of the clocks there makes that a guess.
+    """
     if moment.tzinfo is None:
         local = moment
         moment = moment.replace(tzinfo=zone, fold=0)
@@ -42,6 +46,11 @@ def to_time(moment: datetime, zone: tzinfo) -> Time:
 
 
 def parse_time(given: datetime | str, zone: tzinfo) -> Time:
+    """Convert a datetime or ISO 8601 text to a Time. One that has no offset is read in `zone`.
+
+    Raises UsageError if it is no time, if its year is not from 1900 to 9000, or if a change of the clocks makes it a
+    guess.
+    """
     if not isinstance(given, datetime | str):
         raise UsageError(f"a time is a datetime or ISO 8601 text, not {type(given).__name__}")
     try:
@@ -65,6 +74,7 @@ class Spans:
         return bool(self.spans)
 
     def add(self, start: Time, end: Time) -> None:
+        """Add the times from `start` up to `end`, merging the spans that they overlap or adjoin."""
         first = bisect_right(self.spans, start - 1, key=lambda span: span[1])
         last = bisect_right(self.spans, end, key=lambda span: span[0])
         if first < last:
@@ -73,10 +83,12 @@ class Spans:
         self.spans[first:last] = [(start, end)]
 
     def covers(self, start: Time, end: Time) -> bool:
+        """Whether every time from `start` up to `end` is in the set."""
         before = bisect_right(self.spans, start, key=lambda span: span[0])
         return before > 0 and self.spans[before - 1][1] >= end
 
     def touches(self, start: Time, end: Time) -> bool:
+        """Whether any time from `start` up to `end` is in the set."""
         before = bisect_right(self.spans, end - 1, key=lambda span: span[0])
         return before > 0 and self.spans[before - 1][1] > start
 

@@ -9,6 +9,8 @@ from facestream.times import Time
 
 
 class Timed(Protocol):
+    """Anything with a start and an end, such as a sighting or a visit."""
+
     @property
     def start(self) -> Time: ...
     @property
@@ -20,6 +22,8 @@ Seen = TypeVar("Seen", bound=Timed)
 
 @dataclass(slots=True)
 class Visit(Generic[Seen]):
+    """A run of one person's sightings with no long gap, in the order of their starts."""
+
     start: Time
     end: Time
     sightings: list[Seen]
@@ -27,17 +31,20 @@ class Visit(Generic[Seen]):
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """After `start`, up to and including `end`; None is no bound. A visit lies where it began."""
+    """The time after `start`, up to and including `end`. None is no bound."""
 
     start: Time | None
     end: Time | None
 
     def holds(self, visit: Timed) -> bool:
-        return (self.start is None or visit.start > self.start) and (self.end is None or visit.start <= self.end)
+        """Whether a visit began in the window. Where it ended does not matter."""
+        if self.start is not None and visit.start <= self.start:
+            return False
+        return self.end is None or visit.start <= self.end
 
 
 def visits_of(sightings: Iterable[Seen], gap: Time) -> list[Visit[Seen]]:
-    """Only a gap longer than `gap` ends a visit."""
+    """Group one person's sightings into visits, earliest first. Only a gap longer than `gap` ends a visit."""
     visits: list[Visit[Seen]] = []
     for sighting in sorted(sightings, key=lambda sighting: sighting.start):
         if not visits or sighting.start - visits[-1].end > gap:
@@ -48,10 +55,12 @@ def visits_of(sightings: Iterable[Seen], gap: Time) -> list[Visit[Seen]]:
 
 
 def is_flagged(visits: Sequence[Timed], needed: int, spacing: Time) -> bool:
-    """A visit counts towards the flag only if the person had been out of sight for `spacing` before it.
+    """Whether at least `needed` of these visits, given in order, count towards the flag.
 
-    Picking visits that are merely `spacing` apart would flag a poster that is hidden now and then for an hour.
+    The first counts. A later one counts only if the person had been out of sight for `spacing` before it. Picking
+    visits that are merely `spacing` apart would flag a poster that is hidden now and then for an hour.
     """
-    return (
-        bool(visits) and 1 + sum(later.start - earlier.end >= spacing for earlier, later in pairwise(visits)) >= needed
-    )
+    if not visits:
+        return False
+    returns = sum(later.start - earlier.end >= spacing for earlier, later in pairwise(visits))
+    return 1 + returns >= needed
