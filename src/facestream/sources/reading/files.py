@@ -14,6 +14,8 @@ _FURTHEST_OFFSET = 1 << 62
 
 
 class _RawFile(io.RawIOBase):
+    """A file that is read through a Reader. A small one is fetched whole; a failed read is kept in `failure`."""
+
     def __init__(self, path: Path, reader: Reader) -> None:
         # FFmpeg tells some formats by their extension.
         self.name = str(path)
@@ -58,7 +60,10 @@ class _RawFile(io.RawIOBase):
 
 @contextmanager
 def open_file(path: Path) -> Iterator[io.BufferedReader]:
-    """A failed read is raised again at the end, since a decoder may take it for damage or for the file's end."""
+    """Open a file for reading in the block.
+
+    A failed read is raised again at the end, since a decoder may take it for damage or for the file's end.
+    """
     with closing(Reader(path)) as reader:
         raw = _RawFile(path, reader)
         try:
@@ -74,11 +79,12 @@ def read_file(path: Path) -> bytes:
 
 
 def status_of(path: Path) -> os.stat_result:
-    """Of an ordinary file that can be opened."""
+    """Return a file's status. Raises UnreadableError unless it is an ordinary file that can be opened."""
     return call_on(path, reader_process.file_status)[0]
 
 
 def digest_of(path: Path) -> str:
+    """Return the SHA-256 of a file's content, in hexadecimal."""
     return call_on(path, reader_process.digests)[-1]
 
 

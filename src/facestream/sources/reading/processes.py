@@ -7,7 +7,10 @@ _DYING_SECONDS = 1
 
 
 def end_process(process: subprocess.Popen[bytes]) -> None:
-    """One that is stuck in the kernel outlives its kill. It is left behind, and Python collects it when it goes."""
+    """Kill a process, close its pipes, and wait a moment for it to go.
+
+    One that is stuck in the kernel outlives its kill. It is left behind, and Python collects it when it goes.
+    """
     process.kill()
     for pipe in (process.stdin, process.stdout):
         with suppress(OSError):

@@ -43,24 +43,25 @@ def file_status(path: str) -> Iterator[os.stat_result]:
 
 
 def size_and_content(path: str) -> Iterator[tuple[int, bytes | None]]:
-    """The content only of a small file, which then costs one request in all."""
+    """Yield a file's size, and its content if it is small. Such a file then costs one request in all."""
     with _open(path) as file:
         size = os.fstat(file.fileno()).st_size
         yield size, file.readall() if size <= READ_AT_ONCE else None
 
 
 def read(path: str, offset: int, size: int) -> Iterator[bytes]:
+    """Yield up to `size` bytes from `offset`. The file stays open until `close_file`."""
     yield os.pread(_kept_open(path).fileno(), size, offset)
 
 
 def close_file() -> Iterator[None]:
-    """After `read`."""
+    """Close the file that `read` has kept open."""
     _kept_open.cache_clear()
     yield None
 
 
 def digests(path: str) -> Iterator[str]:
-    """The last is the whole file's. The others only show that the reading goes on."""
+    """Yield a file's SHA-256 last, after an empty string for each block to show that the reading goes on."""
     digest = hashlib.sha256()
     with _open(path) as file:
         while block := file.read(READ_AT_ONCE):
@@ -78,14 +79,17 @@ def real_path(path: str) -> Iterator[str]:
 
 
 def entries(folder: str) -> Iterator[tuple[str, bool, bool]]:
-    """Each name, whether it is a folder, and whether it is a link. No link is followed, as it may lead to a stall."""
+    """Yield each name in a folder, whether it is a folder, and whether it is a link.
+
+    No link is followed, as it may lead to a stall.
+    """
     with os.scandir(folder) as listing:
         for entry in listing:
             yield entry.name, entry.is_dir(follow_symlinks=False), entry.is_symlink()
 
 
 def versions(folder: str, names: list[str]) -> Iterator[tuple[str, int, int]]:
-    """The name, size and modification time of those that are still there."""
+    """Yield the name, size and modification time of each of a folder's `names` that is still there."""
     for name in names:
         with suppress(OSError):
             status = Path(folder, name).stat()
@@ -93,7 +97,10 @@ def versions(folder: str, names: list[str]) -> Iterator[tuple[str, int, int]]:
 
 
 def is_being_written(path: str) -> Iterator[bool]:
-    """Linux gives no read lease on such a file. For another user's, or one on another machine, it does not say."""
+    """Yield whether a program has the file open for writing, in which case Linux gives no read lease.
+
+    For another user's file, or one on another machine, Linux does not say, and the answer is False.
+    """
     try:
         with FileIO(os.open(path, os.O_RDONLY | os.O_NONBLOCK)) as file:
             # Otherwise a writer who came just now would have this process killed by SIGIO.
@@ -106,21 +113,22 @@ def is_being_written(path: str) -> Iterator[bool]:
 
 
 def ask_file_system(path: str) -> Iterator[None]:
-    """No cache answers this, so it returns only if the mount is alive."""
+    """Ask the path's file system about itself. No cache answers, so this returns only if the mount is alive."""
     with suppress(OSError):
         os.statvfs(path)
     yield None
 
 
 def _answer(call: Callable[..., Iterator[Any]], arguments: tuple[object, ...]) -> list[Any] | OSError:
+    """Return all that a call yields, or its OSError. Meanwhile, send MOVING now and then."""
     results = []
-    heard = time.monotonic()
+    last_sign = time.monotonic()
     try:
         for result in call(*arguments):
             results.append(result)
-            if time.monotonic() - heard > _SIGN_OF_LIFE_SECONDS:
+            if time.monotonic() - last_sign > _SIGN_OF_LIFE_SECONDS:
                 os.write(sys.stdout.fileno(), MOVING)
-                heard = time.monotonic()
+                last_sign = time.monotonic()
     except OSError as error:
         return error
     except ValueError:
@@ -129,12 +137,14 @@ def _answer(call: Callable[..., Iterator[Any]], arguments: tuple[object, ...]) -
 
 
 def serve() -> None:
+    """Answer the requests on standard input, until the parent closes it."""
     # Ctrl-C is for the parent, which stops in good order.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(EOFError, BrokenPipeError):
         while True:
             name, arguments = pickle.load(sys.stdin.buffer)
-            sys.stdout.buffer.write(DONE + pickle.dumps(_answer(globals()[name], arguments)))
+            reply = _answer(globals()[name], arguments)
+            sys.stdout.buffer.write(DONE + pickle.dumps(reply))
             sys.stdout.buffer.flush()
 
 

@@ -54,6 +54,8 @@ def while_reading(action: Callable[[], object]) -> Iterator[None]:
 
 
 class _Process:
+    """One running `reader_process`, and the pipes to it."""
+
     def __init__(self) -> None:
         # A stuck one must not keep open a pipe that somebody reads our messages from.
         self._process = subprocess.Popen(
@@ -66,7 +68,7 @@ class _Process:
         self._poll.register(self._replies, select.POLLIN)
 
     def ask(self, call: Callable[..., object], arguments: tuple[object, ...], patience: float) -> Any:
-        """Raises TimeoutError if it hangs, and EOFError if it has died."""
+        """Send a call and return its reply. Raises TimeoutError if it hangs, and EOFError if the process has died."""
         try:
             pickle.dump((call.__name__, arguments), self._requests)
             self._requests.flush()
@@ -93,7 +95,7 @@ class _Process:
 
 
 class Reader:
-    """Makes the calls of `reader_process` on one file or folder. Close it."""
+    """Makes the calls of `reader_process` on one file or folder. Close it, so that its process can be used again."""
 
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
@@ -101,9 +103,13 @@ class Reader:
         self._holds_file = False
 
     def call(self, call: Callable[..., Iterator[Result]], *arguments: object) -> list[Result]:
-        """All that it yields. Raises UnreadableError if it fails, and StalledError if it hangs."""
+        """Run a function of `reader_process` on the path and `arguments`, and return all that it yields.
+
+        Raises UnreadableError if it fails, and StalledError if it hangs.
+        """
         _refuse_if_stalled(self._path)
-        self._holds_file |= call is reader_process.read
+        if call is reader_process.read:
+            self._holds_file = True
         try:
             reply: list[Result] | OSError = self._ask(call, (str(self._path), *arguments))
         except TimeoutError:
@@ -116,6 +122,7 @@ class Reader:
         return reply
 
     def close(self) -> None:
+        """Close the file if it was read, and leave the process idle for the next reader."""
         with suppress(TimeoutError):
             if self._process and self._holds_file:
                 self._ask(reader_process.close_file, ())
@@ -124,6 +131,7 @@ class Reader:
             self._process = None
 
     def _ask(self, call: Callable[..., object], arguments: tuple[object, ...]) -> Any:
+        """Ask this reader's process, or another if it has died. One that fails in any way is ended."""
         for _ in range(_ATTEMPTS):
             process = self._process or _spare_process()
             self._process = None
@@ -133,6 +141,7 @@ class Reader:
                 process.end()
                 if not isinstance(error, EOFError):
                     raise
+                # Whatever killed this one may have killed the idle ones too.
                 end_idle_readers()
             else:
                 self._process = process
@@ -141,12 +150,13 @@ class Reader:
 
 
 def call_on(path: Path, call: Callable[..., Iterator[Result]], *arguments: object) -> list[Result]:
-    """`Reader.call`, for one call."""
+    """Make one `Reader.call` on a path, with a reader that is closed afterwards."""
     with closing(Reader(path)) as reader:
         return reader.call(call, *arguments)
 
 
 def end_idle_readers() -> None:
+    """End the processes that are waiting to be used again. New ones start when they are needed."""
     with suppress(IndexError):
         while True:
             _idle.pop().end()
@@ -160,11 +170,15 @@ def _spare_process() -> _Process:
 
 
 def _find_stalled_folder(path: Path) -> None:
-    """So that a dead mount costs one wait, and not one for each of its files."""
+    """After a hang, find the outermost folder of `path` that does not answer, and note it in `_stalled`.
+
+    That way a dead mount costs one wait, and not one for each of its files.
+    """
     process = _Process()
     for folder in [*reversed(path.parents), path]:
         # The first call has the full patience, as it includes the start of the process.
-        patience = PATIENCE_SECONDS * (1 if folder == folder.parent else _SHARE_FOR_MOUNT)
+        is_root = folder == folder.parent
+        patience = PATIENCE_SECONDS if is_root else PATIENCE_SECONDS * _SHARE_FOR_MOUNT
         try:
             process.ask(reader_process.ask_file_system, (str(folder),), patience)
         except TimeoutError:
@@ -180,6 +194,7 @@ def _find_stalled_folder(path: Path) -> None:
 
 
 def _refuse_if_stalled(path: Path) -> None:
+    """Raise StalledError if `path` is under a stalled folder. Those that have since answered are forgotten."""
     for folder, process in list(_stalled.items()):
         if process.has_answered():
             _stalled.pop(folder, process).end()
