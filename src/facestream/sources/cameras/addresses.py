@@ -21,11 +21,17 @@ def is_rtsp(source: object) -> bool:
 
 
 def is_encrypted(address: str) -> bool:
-    return _parts(address)[0].lower() == "rtsps"
+    """Whether a camera's address is an rtsps:// one."""
+    scheme, _, _ = _parts(address)
+    return scheme.lower() == "rtsps"
 
 
 def without_address(error: Exception, address: str) -> Exception:
-    """The error itself. If its text shares any word with the address, then only its type and traceback."""
+    """Return an error that is safe to show.
+
+    That is the error itself, unless its text shares any word with the address. Then only its type and traceback are
+    passed on.
+    """
     words = set(re.findall(r"\w+", f"{address} {unquote(address)}"))
     if words.isdisjoint(re.findall(r"\w+", f"{error} {error!r}")):
         return error
@@ -34,7 +40,10 @@ def without_address(error: Exception, address: str) -> Exception:
 
 
 def camera_at(address: str) -> str:
-    """Host, port and path. The query is left out too: some cameras take their password there, or in the path."""
+    """Name a camera by its address's host, port and path. Raises UsageError if those might hold a password.
+
+    The query is left out with the login: some cameras take their password there, or in the path.
+    """
     _, login, rest = _parts(address)
     safe = re.fullmatch(r"([\w.\[\]:-]+(?:/[\w./-]*)?)(?:\?.*)?", rest)
     # With an "@" in the query, what looks like the host is the end of a password.
@@ -44,19 +53,28 @@ def camera_at(address: str) -> str:
 
 
 def for_ffmpeg(address: str, username: str | None = None, password: str | None = None) -> str:
-    """A login that is not valid in an address is taken as it is written, with any "%" in it."""
+    """Return the address with its login percent-encoded. A `username` or `password` replaces that in it.
+
+    A login that is not valid in an address is taken as it is written, with any "%" in it.
+    """
     scheme, login, rest = _parts(address)
     if login and not _ENCODED_LOGIN.fullmatch(login):
         login = ":".join(quote(part, safe="") for part in login.split(":", 1))
     user, _, secret = login.partition(":")
-    user, secret = (
-        own if given is None else quote(given, safe="") for own, given in ((user, username), (secret, password))
-    )
-    return f"{scheme.lower()}://{f'{user}:{secret}@' if user or secret else ''}{rest}"
+    if username is not None:
+        user = quote(username, safe="")
+    if password is not None:
+        secret = quote(password, safe="")
+    credentials = f"{user}:{secret}@" if user or secret else ""
+    return f"{scheme.lower()}://{credentials}{rest}"
 
 
 def cameras_of(settings: Settings, sources: Sequence[object] | None, name: str | None) -> dict[str, str]:
-    """Name to address: those among the sources, or with no sources those in the settings."""
+    """Return each camera's address by name: those among `sources` or, if that is None, those in the settings.
+
+    `name` names the stream among the sources, or picks one camera of the settings. Raises UsageError if two streams
+    would share a name, if the settings have no such camera, or if a camera's certificate cannot be used.
+    """
     cameras = _in_settings(settings, name) if sources is None else _among(sources, name)
     for camera, address in cameras.items():
         if certificate := settings.certificate_of(camera):
@@ -74,9 +92,9 @@ def _among(sources: Sequence[object], name: str | None) -> dict[str, str]:
 
 def _in_settings(settings: Settings, name: str | None) -> dict[str, str]:
     cameras = {
-        own.name: for_ffmpeg(own.address.get_secret_value(), own.username, _revealed(own.password))
-        for own in settings.cameras
-        if own.address and name in (None, own.name)
+        camera.name: for_ffmpeg(camera.address.get_secret_value(), camera.username, _revealed(camera.password))
+        for camera in settings.cameras
+        if camera.address and name in (None, camera.name)
     }
     if not cameras:
         wanted = f"a camera named {name!r}" if name else "cameras"
@@ -98,6 +116,7 @@ def _revealed(secret: SecretStr | None) -> str | None:
 
 
 def _parts(address: str) -> tuple[str, str, str]:
+    """Split an address into its scheme, its login (empty if it has none), and the rest."""
     found = _PARTS.fullmatch(address.strip())
     assert found
     return found["scheme"], found["login"] or "", found["rest"]

@@ -30,7 +30,11 @@ class Login:
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
-        """Wraps opening a stream, in which FFmpeg sends a wrong password once."""
+        """Wrap the opening of a stream, in which FFmpeg sends a wrong password once.
+
+        Raises LoginRefusedError if the device refuses the login, or without running the block if it has lately refused
+        too often.
+        """
         with ExitStack() as turn:
             # One camera at a time, unless the login has just worked.
             turn.enter_context(self._turn)
@@ -54,5 +58,6 @@ _logins: dict[str, Login] = {}
 
 
 def login_at(address: str) -> Login:
-    """The same for every address with this name, password, host and port."""
-    return _logins.setdefault(address.split("/")[2], Login())
+    """Return the Login that every address with this name, password, host and port shares."""
+    login_and_host = address.split("/")[2]
+    return _logins.setdefault(login_and_host, Login())

@@ -36,10 +36,10 @@ def live_frames(
     lost: Callable[[str, float], None],
     certificate: Path | None = None,
 ) -> Iterator[Frame]:
-    """Sampled frames, timed by this machine's clock, until `stop`.
+    """Yield a camera's sampled frames, timed by this machine's clock, until `stop` is set.
 
-    A lost camera is tried again for ever. `lost` hears the cause, and the seconds until the next try.
-    Any other error is a bug, which no retry would mend, and is raised.
+    A lost camera is tried again for ever. `lost` hears the cause, and the seconds until the next try. Any other error
+    is a bug, which no retry would mend, and is raised.
     """
     pause = _FIRST_PAUSE_SECONDS
     while not stop.is_set():
@@ -77,7 +77,10 @@ def _connect(address: str, certificate: Path | None) -> InputContainer:
 
 
 def _pictures(video: Video, stop: threading.Event) -> Iterator[tuple[Time, av.VideoFrame]]:
-    """Until `stop`. FFmpeg's time-out notices only silence, not packets that give no picture."""
+    """Yield the stream's pictures until `stop` is set. Raises UnreadableError if none can be decoded for long.
+
+    FFmpeg's own time-out notices only silence, not packets that give no picture.
+    """
     waiting_since = time.monotonic()
 
     def goes_on() -> bool:
@@ -93,16 +96,22 @@ def _pictures(video: Video, stop: threading.Event) -> Iterator[tuple[Time, av.Vi
 def on_wall_clock(
     pictures: Iterator[tuple[Time, Picture]], origin: Time, clock: Clock
 ) -> Iterator[tuple[Time, Picture]]:
-    """A stream's own stamps space its frames evenly, but drift. They are held to the frames that came soonest."""
+    """Turn the offsets of a stream's pictures into times by `clock`, counting at first from `origin`.
+
+    A stream's own stamps space its frames evenly, but drift. So the origin is moved to fit the frames that came
+    soonest. Raises UnreadableError if the clock is set back by over a minute.
+    """
     least_delay = END_OF_TIME
     measured_since: Time | None = None
     latest = origin
     for offset, picture in pictures:
-        if (now := clock()) < latest - MINUTE:
+        now = clock()
+        if now < latest - MINUTE:
             raise UnreadableError("this machine's clock was set back")
+        # No frame can have been taken after it arrived.
         origin = min(origin, now - offset)
         least_delay = min(least_delay, now - origin - offset)
-        # From a frame's arrival, so that one which a stall has held back cannot by itself move the clock.
+        # Measuring starts at a frame's arrival, so that one which a stall has held back cannot alone move the clock.
         if measured_since is None:
             measured_since = now
         elif abs(now - measured_since) >= _SET_EVERY:

@@ -50,7 +50,7 @@ def open_tunnel(address: str, certificate: Path | None, timeout: float) -> str:
 
 
 def trusting(certificate: Path | None) -> ssl.SSLContext:
-    """Trusts the certificates in a PEM file, or else the machine's authorities."""
+    """Make a TLS context that trusts the certificates in a PEM file, or else the machine's authorities."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     # Python's own list leaves out the RSA key exchange, which is all that some cameras have.
     context.set_ciphers("DEFAULT")
@@ -62,6 +62,7 @@ def trusting(certificate: Path | None) -> ssl.SSLContext:
 
 
 def _connect_trusted(place: tuple[str, int], certificate: Path | None, timeout: float) -> ssl.SSLSocket:
+    """Connect by TLS to a host whose certificate passes the usual checks, or is itself in `certificate`."""
     context = trusting(certificate)
 
     def connect() -> ssl.SSLSocket:
@@ -98,6 +99,7 @@ def _relay(listener: socket.socket, camera: ssl.SSLSocket) -> None:
                     source, target = key.data
                     # What came may be part of a record, or one of TLS's own.
                     with suppress(ssl.SSLWantReadError):
-                        if not (data := source.recv(_CHUNK_BYTES)):
+                        data = source.recv(_CHUNK_BYTES)
+                        if not data:
                             return
                         target.sendall(data)
