@@ -34,6 +34,8 @@ class FromFile:
 
 
 class FrameMessage(NamedTuple):
+    """One frame as Kafka carries it. `file` is set if it was fed from a file, and not sent by a camera."""
+
     camera: str
     time: Time
     jpeg: bytes
@@ -41,6 +43,7 @@ class FrameMessage(NamedTuple):
 
     @property
     def source(self) -> str:
+        """The source of the frame's slice and receipts: its file's digest, or else its camera's stream."""
         return self.file.recording.source if self.file else STREAM + self.camera
 
 
@@ -48,11 +51,15 @@ _FROM_FILE = TypeAdapter(FromFile)
 
 
 def headers_for(message: FrameMessage) -> list[tuple[str, bytes]]:
+    """Return a frame's Kafka headers: its time, and what is known of its file if it has one."""
     headers = [("time", to_datetime(message.time, UTC).isoformat().encode())]
-    return [*headers, ("facestream-file", json.dumps(asdict(message.file)).encode())] if message.file else headers
+    if message.file:
+        headers.append(("facestream-file", json.dumps(asdict(message.file)).encode()))
+    return headers
 
 
 def load_decoder(name: str | None) -> Decoder:
+    """Import the decoder named as `module:function`, or raise UsageError. None gives the standard one."""
     if name is None:
         return _standard_decoder
     module, _, function = name.partition(":")
@@ -64,10 +71,13 @@ def load_decoder(name: str | None) -> Decoder:
 
 
 def decode(record: Any, decoder: Decoder) -> FrameMessage:
-    """Raises UnreadableError, with the reason, for a message that is not a frame."""
+    """Read a kafka-python record as a frame. Raises UnreadableError, with the reason, if it is not one."""
     from_file = dict(record.headers).get("facestream-file")
+    if from_file:
+        # `feed` writes the standard format, whatever the site's cameras write.
+        decoder = _standard_decoder
     try:
-        camera, captured, jpeg = (_standard_decoder if from_file else decoder)(record)
+        camera, captured, jpeg = decoder(record)
         if captured.utcoffset() is None:
             raise UnreadableError("its time has no offset")
         if not 0 < len(camera.strip().encode()) <= _LONGEST_NAME or "\0" in camera:
@@ -78,13 +88,17 @@ def decode(record: Any, decoder: Decoder) -> FrameMessage:
     except Exception as error:  # a user's decoder can raise anything, and its text could hold the picture
         raise UnreadableError(f"the decoder raised {type(error).__name__}") from None
     _check_jpeg(message.jpeg)
-    return message._replace(file=_file_of(from_file, message.time)) if from_file else message
+    if from_file:
+        return message._replace(file=_file_of(from_file, message.time))
+    return message
 
 
 def _standard_decoder(record: Any) -> tuple[str, datetime, bytes]:
     time = dict(record.headers).get("time")
-    if not record.key or not time:
-        raise UnreadableError("it has no header 'time'" if record.key else "it has no key, which names the camera")
+    if not record.key:
+        raise UnreadableError("it has no key, which names the camera")
+    if not time:
+        raise UnreadableError("it has no header 'time'")
     try:
         return record.key.decode(), datetime.fromisoformat(time.decode()), record.value or b""
     except ValueError:
@@ -92,7 +106,10 @@ def _standard_decoder(record: Any) -> tuple[str, datetime, bytes]:
 
 
 def _check_jpeg(jpeg: bytes) -> None:
-    """Reads the header alone; the detect bolt finds damage further in."""
+    """Raise UnreadableError unless this is a JPEG of a bearable size.
+
+    It reads the header alone; the detect bolt finds damage further in.
+    """
     try:
         with PIL.Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as picture:
             too_large = picture.width * picture.height > MOST_PIXELS

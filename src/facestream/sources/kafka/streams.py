@@ -14,6 +14,8 @@ _MOST_BYTES = 8 << 20
 
 
 class Position(NamedTuple):
+    """Where a message lies in the topic of frames."""
+
     partition: int
     offset: int
 
@@ -29,6 +31,8 @@ class Arrival(NamedTuple):
 
 @dataclass(frozen=True)
 class Cut:
+    """The frames of one slice. `previous` is the time of the frame before them, if they follow straight on from it."""
+
     arrivals: list[Arrival]
     previous: Time | None
 
@@ -39,10 +43,11 @@ class Cut:
 
     @property
     def size(self) -> int:
+        """The bytes of its JPEGs."""
         return sum(len(arrival.message.jpeg) for arrival in self.arrivals)
 
     def without(self, covered: Spans) -> Iterator["Cut"]:
-        """What is left after receipts have covered some of its time."""
+        """Drop the frames that receipts cover, and give the rest as cuts that span no covered time."""
         runs: list[list[Arrival]] = []
         for arrival in self.arrivals:
             if arrival.message.time not in covered:
@@ -53,7 +58,10 @@ class Cut:
 
 
 class StreamSlicer:
-    """One source's slices. Each claims just its frames' time, so none can hide a frame that comes late."""
+    """Cuts one source's frames into slices, which gather in `finished` for the caller to take.
+
+    Each claims just its frames' time, so none can hide a frame that comes late.
+    """
 
     def __init__(self, covered: Spans, rate: float) -> None:
         self.finished: list[Cut] = []
@@ -64,28 +72,32 @@ class StreamSlicer:
         self._previous: Time | None = None
 
     def add(self, message: FrameMessage, position: Position) -> bool:
-        """False if the frame is not needed: its tick already has one."""
+        """Add a frame to the open slice, or begin another. Returns False if its tick already has a frame."""
         if message.time in self._claimed:
             return False
         arrival = Arrival(message, position, *self._span_of(message))
         follows_on = self._last is not None and self._last.end == arrival.start
-        if not follows_on or (self._open and slice_start(self._open[0].message.time) != slice_start(message.time)):
+        opening = slice_start(message.time)
+        is_in_another_slice = bool(self._open) and slice_start(self._open[0].message.time) != opening
+        if not follows_on or is_in_another_slice:
             self.flush()
         if not self._open:
             self._previous = self._last.message.time if self._last and follows_on else None
         self._open.append(arrival)
         self._last = arrival
         self._claimed.add(arrival.start, arrival.end)
-        if arrival.end >= slice_start(message.time) + SLICE_LENGTH or Cut(self._open, None).size > _MOST_BYTES:
+        if arrival.end >= opening + SLICE_LENGTH or Cut(self._open, None).size > _MOST_BYTES:
             self.flush()
         return True
 
     def flush(self) -> None:
+        """Move the open slice, if there is one, to `finished` without waiting for more frames."""
         if self._open:
             self.finished.append(Cut(self._open, self._previous))
             self._open = []
 
     def _span_of(self, message: FrameMessage) -> tuple[Time, Time]:
+        """Return the stretch of time that a frame stands for."""
         if message.file:
             return message.file.start, message.file.end
         start, end = tick(message.time, self._rate)

@@ -32,15 +32,23 @@ logging.getLogger("kafka").setLevel(logging.ERROR)
 
 
 class Topics:
+    """The names of a site's topics and its consumer group, and clients made with its settings.
+
+    Raises UsageError if the settings name an option that none of kafka-python's clients has.
+    """
+
     def __init__(self, settings: KafkaSettings, site: str) -> None:
         self._settings = settings
-        self.frames, self.dead_letters, self.events = (f"facestream.{site}.{n}" for n in ("frames", "dead", "events"))
+        self.frames = f"facestream.{site}.frames"
+        self.dead_letters = f"facestream.{site}.dead"
+        self.events = f"facestream.{site}.events"
         self.group = f"facestream.{site}"
-        for name in settings.options.keys() - {name for client in _CLIENTS for name in client.DEFAULT_CONFIG}:
-            raise UsageError(f"setting cluster.kafka.options: kafka-python has no option {name!r}")
+        known = {name for client in _CLIENTS for name in client.DEFAULT_CONFIG}
+        if unknown := settings.options.keys() - known:
+            raise UsageError(f"setting cluster.kafka.options: kafka-python has no option {unknown.pop()!r}")
 
     def prepare(self) -> None:
-        """Make the topics that are missing."""
+        """Make the topics that are missing, and shorten the retention of any that keeps frames too long."""
         retention = round(self._settings.retention_hours * _HOUR_MILLISECONDS)
         configs = {
             # By the producer's timestamps, old footage would expire on arrival.
@@ -61,18 +69,22 @@ class Topics:
                     admin.create_topics({topic: shape | {"configs": configs}}, wait_for_metadata=True)
 
     def consumer(self) -> Any:
-        """It takes its partitions by hand, and commits for the site's group only when told to."""
+        """Make a consumer that is assigned its partitions, and commits for the site's group only when told to."""
         fixed = {"group_id": self.group, "enable_auto_commit": False, "auto_offset_reset": "none"}
         sizes = {"receive_message_max_bytes": 4 * LARGEST_MESSAGE, "fetch_max_bytes": LARGEST_MESSAGE}
         # While a fetch waits on idle partitions, the busy ones are not asked.
         return self._client(kafka.KafkaConsumer, fixed, fetch_max_wait_ms=50, **sizes)
 
     def producer(self) -> Any:
+        """Make a producer that can send the largest frames."""
         sizes: dict[str, Any] = {"max_request_size": LARGEST_MESSAGE, "batch_size": 1 << 20}
         return self._client(kafka.KafkaProducer, delivery_timeout_ms=_DELIVERY_MILLISECONDS, **sizes)
 
     def finished_offsets(self) -> Iterator[dict[int, int]]:
-        """Each partition's lowest unfinished offset, afresh at every step; nothing while the brokers are away."""
+        """Yield each partition's lowest unfinished offset, read afresh each time, without end.
+
+        While the brokers are away, the result is empty.
+        """
         with self.explained(), closing(self._client(kafka.KafkaAdminClient)) as admin:
             while True:
                 offsets = {}
@@ -81,6 +93,7 @@ class Topics:
                 yield {part.partition: kept.offset for part, kept in offsets.items() if part.topic == self.frames}
 
     def backlog(self) -> int:
+        """Count the frames in the topic that the site's group has not finished with."""
         with self.explained(), closing(self.consumer()) as consumer:
             parts = [kafka.TopicPartition(self.frames, n) for n in consumer.partitions_for_topic(self.frames) or ()]
             firsts = consumer.beginning_offsets(parts)
@@ -88,6 +101,7 @@ class Topics:
             return sum(ends[part] - max(consumer.committed(part) or 0, firsts[part]) for part in parts)
 
     def rewind(self) -> None:
+        """Move the group's offsets back, so that every frame which the topic still holds is read again."""
         with self.explained(), closing(self.consumer()) as consumer:
             parts = [kafka.TopicPartition(self.frames, n) for n in consumer.partitions_for_topic(self.frames)]
             consumer.assign(parts)
@@ -100,6 +114,7 @@ class Topics:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
+        """Turn Kafka's errors in the block into ServiceError, or UsageError for a wrong option."""
         try:
             yield
         except KafkaConfigurationError as error:
@@ -108,19 +123,26 @@ class Topics:
             raise ServiceError(f"Kafka at {', '.join(self._settings.servers)}: {str(error)[:300]}") from None
 
     def _client(self, kind: Any, fixed: dict[str, Any] | None = None, /, **defaults: Any) -> Any:
-        own = {name: value for name, value in self._settings.options.items() if name in kind.DEFAULT_CONFIG}
-        options = {"bootstrap_timeout_ms": 10_000, "reconnect_backoff_max_ms": 2000} | defaults | own | (fixed or {})
+        """Make a client. The user's options win over `defaults`, and `fixed` wins over the user's."""
+        timeouts = {"bootstrap_timeout_ms": 10_000, "reconnect_backoff_max_ms": 2000}
+        user_options = {name: value for name, value in self._settings.options.items() if name in kind.DEFAULT_CONFIG}
+        options = timeouts | defaults | user_options | (fixed or {})
+        options["bootstrap_servers"] = self._settings.servers
         with self.explained():
-            return kind(**options | {"bootstrap_servers": self._settings.servers})
+            return kind(**options)
 
 
 def _shorten_retention(admin: Any, topic: str, wanted: dict[str, str]) -> None:
-    """A broker that made the topic for an early producer gave it a week."""
+    """Give a topic the `wanted` retention if it keeps messages longer, unless we may not configure it.
+
+    A broker that made the topic for an early producer gave it a week.
+    """
     with suppress(TopicAuthorizationFailedError):
         current = admin.describe_configs([ConfigResource("topic", topic)], config_filter="all")["topic"][topic]
         if "retention.ms" not in current or 0 <= int(current["retention.ms"]["value"]) <= int(wanted["retention.ms"]):
             return
-        if (outcome := admin.alter_configs([ConfigResource("topic", topic, wanted)])["topic"][topic]) != "OK":
+        outcome = admin.alter_configs([ConfigResource("topic", topic, wanted)])["topic"][topic]
+        if outcome != "OK":
             raise UsageError(f"{topic} keeps frames longer than retention_hours, and cannot be changed: {outcome}")
 
 
@@ -136,6 +158,7 @@ class FrameSender:
         self._unsent_bytes = 0
 
     def send(self, message: FrameMessage) -> None:
+        """Queue a frame, and wait while too many bytes are unsent. An earlier frame's failure can raise here."""
         with self._topics.explained():
             future = self._producer.send(
                 self._topics.frames, message.jpeg, message.camera.encode(), headers_for(message)
@@ -146,6 +169,7 @@ class FrameSender:
                 self._await_oldest()
 
     def flush(self) -> None:
+        """Wait until Kafka has stored every frame."""
         with self._topics.explained():
             while self._unsent:
                 self._await_oldest()
@@ -157,10 +181,13 @@ class FrameSender:
         future, size = self._unsent.popleft()
         stored = future.get()
         self._unsent_bytes -= size
-        self.sent[stored.partition] = self.sent.get(stored.partition, (stored.offset,))[0], stored.offset
+        first, _ = self.sent.get(stored.partition, (stored.offset, stored.offset))
+        self.sent[stored.partition] = first, stored.offset
 
 
 class DeadLetters:
+    """Sends messages that cannot be counted to the site's topic of dead letters."""
+
     def __init__(self, topics: Topics) -> None:
         self._topics = topics
         self._producer: Any = None
@@ -173,14 +200,15 @@ class DeadLetters:
         value: bytes | None,
         headers: Sequence[tuple[str, bytes]],
     ) -> None:
-        """Returns once it is stored."""
+        """Send a message on, with the reason and its `position` as further headers. Returns once it is stored."""
         why = [
             ("reason", reason.encode()),
             ("partition", b"%d" % position.partition),
             ("offset", b"%d" % position.offset),
         ]
         with self._topics.explained():
-            self._producer = self._producer or self._topics.producer()
+            if self._producer is None:
+                self._producer = self._topics.producer()
             try:
                 self._producer.send(self._topics.dead_letters, value or b"", key, [*headers, *why]).get(timeout=10)
             except (MessageSizeTooLargeError, AssertionError, TypeError, ValueError):
