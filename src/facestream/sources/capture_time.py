@@ -40,55 +40,76 @@ class Basis(StrEnum):
 
     @property
     def is_guess(self) -> bool:
+        """Whether such a time may be far out, so that it must not put two recordings on top of each other."""
         return self in (Basis.METADATA, Basis.MODIFIED, Basis.FOLDERS_ROUGHLY)
 
 
 def capture_time(file: Inspection, zone: tzinfo, by_pattern: datetime | None) -> tuple[Time, Basis]:
+    """Return when a file began, and where that time came from. Local times are read in `zone`.
+
+    The first of these wins: the user's pattern, the file's name, folders that give a certain time, its EXIF or
+    metadata, folders that give a rough one, and its modification time. Raises UnreadableError if a change of the clocks
+    leaves the time in doubt.
+    """
     folders = time_in_folders(file.path)
     if by_pattern:
-        return _on_the_clock(by_pattern, zone, file), Basis.PATTERN
+        return _resolve_time(by_pattern, zone, file), Basis.PATTERN
     if named := time_in_name(file.path.stem):
-        return _on_the_clock(named, zone, file), Basis.NAME
+        return _resolve_time(named, zone, file), Basis.NAME
     if folders and folders.certainty is Certainty.CERTAIN:
-        return _on_the_clock(folders.start, zone, file), Basis.FOLDERS
+        return _resolve_time(folders.start, zone, file), Basis.FOLDERS
     if file.created and _FIRST_BELIEVABLE_YEAR <= file.created.year <= 9000:
-        return _on_the_clock(file.created, zone, file), Basis.EXIF if file.still else Basis.METADATA
+        basis = Basis.EXIF if file.still else Basis.METADATA
+        return _resolve_time(file.created, zone, file), basis
     if folders:
-        opening = to_time(folders.start.replace(minute=0, second=0, tzinfo=zone), zone)
-        # A copy made since says nothing.
+        hour_start = to_time(folders.start.replace(minute=0, second=0, tzinfo=zone), zone)
+        # The modification time is used only within the folders' hour: that of a copy made since says nothing.
         began = _start_by_modification(file)
-        if folders.certainty is Certainty.HOUR and opening - SECOND <= began < opening + 60 * MINUTE:
+        if folders.certainty is Certainty.HOUR and hour_start - SECOND <= began < hour_start + 60 * MINUTE:
             return began, Basis.MODIFIED
-        return _on_the_clock(folders.start, zone, file), Basis.FOLDERS_ROUGHLY
+        return _resolve_time(folders.start, zone, file), Basis.FOLDERS_ROUGHLY
     return _start_by_modification(file), Basis.MODIFIED
 
 
 def _start_by_modification(file: Inspection) -> Time:
-    """A recorder finishes a file as its last frame is taken."""
+    """Work a file's start back from its modification time, which a recorder sets at the last frame."""
     return file.modified if file.still else file.modified - file.duration
 
 
-def _on_the_clock(moment: datetime, zone: tzinfo, file: Inspection) -> Time:
-    """Of a local time that came twice, the one at which the file was made or finished."""
+def _resolve_time(moment: datetime, zone: tzinfo, file: Inspection) -> Time:
+    """Convert a datetime to a Time. Of a local time that came twice, take the one that the file bears out.
+
+    The witnesses are its modification time, and its creation time if that has a zone. Raises UnreadableError if they do
+    not settle it.
+    """
     try:
         return to_time(moment, zone)
     except UsageError as error:
-        first, second = (to_time(moment.replace(tzinfo=zone, fold=fold), zone) for fold in (0, 1))
-        stamped = [to_time(file.created, zone)] if file.created and file.created.tzinfo else []
+        first = to_time(moment.replace(tzinfo=zone, fold=0), zone)
+        second = to_time(moment.replace(tzinfo=zone, fold=1), zone)
+        witnesses = [_start_by_modification(file)]
+        if file.created and file.created.tzinfo:
+            witnesses.append(to_time(file.created, zone))
         # A time that never came has these the other way round.
-        for began in (_start_by_modification(file), *stamped) if first < second else ():
-            for start in (first, second):
-                if abs(began - start) <= _WITNESS_SLACK:
-                    return start
+        if first < second:
+            for began in witnesses:
+                for start in (first, second):
+                    if abs(began - start) <= _WITNESS_SLACK:
+                        return start
         raise UnreadableError(f"{error} (use --start)") from None
 
 
 def time_in_name(name: str) -> datetime | None:
+    """Return the first valid date and time in a file's name, or None. It has a zone if the name gives one."""
     for match in _IN_NAME.finditer(name):
         hour = int(match["hour"])
         if match["half"]:
-            hour = hour % 12 + 12 * (match["half"].upper() == "PM")
-        offset = "Z" if match["utc"] else match["offset"] or ""
+            hour %= 12
+            if match["half"].upper() == "PM":
+                hour += 12
+        offset = match["offset"] or ""
+        if match["utc"]:
+            offset = "Z"
         # Outside ISO 8601, "-01" or "-0100" after a time is a serial number.
         if offset.startswith("-") and ":" not in offset and (match["joint"].upper() != "T" or len(offset) == 3):
             offset = ""

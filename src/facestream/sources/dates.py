@@ -22,17 +22,26 @@ class DateOrder(StrEnum):
 
 
 def order_of(column: Iterable[object]) -> DateOrder | None:
-    """The order that the column's dates prove, such as 31/12/2027 does, if they agree."""
+    """Return the order that a column's dates prove, as 31/12/2027 does. None if they prove neither, or both."""
     proven = set()
     for cell in column:
         if found := re.match(r"(\d\d?)\W+(\d\d?)\W+\d{4}", _tidy(cell)):
-            proven |= {order for order, part in zip(DateOrder, found.groups(), strict=True) if int(part) > 12}
+            if int(found[1]) > 12:
+                proven.add(DateOrder.DAY_FIRST)
+            if int(found[2]) > 12:
+                proven.add(DateOrder.MONTH_FIRST)
     return proven.pop() if len(proven) == 1 else None
 
 
 def read_date(cell: object, order: DateOrder | None) -> date:
+    """Read a cell that holds a date, a spreadsheet's serial number of a day, or text.
+
+    Raises UnreadableError if it is not a whole date, or if it could be read two ways and there is no `order`.
+    """
+    if isinstance(cell, datetime):
+        return cell.date()
     if isinstance(cell, date):
-        return cell.date() if isinstance(cell, datetime) else cell
+        return cell
     text = _tidy(cell)
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         return _SPREADSHEET_EPOCH + timedelta(days=int(text[:5]))
@@ -40,17 +49,18 @@ def read_date(cell: object, order: DateOrder | None) -> date:
         raise UnreadableError(
             f"{text!r} could begin or end with its year; write it in full, or give --dates dmy or mdy"
         )
-    orders = [DateOrder.MONTH_FIRST] if re.match(r"\d{4}", text) else [order] if order else DateOrder
+    if re.match(r"\d{4}", text):
+        # After a year, the month always comes before the day.
+        orders = [DateOrder.MONTH_FIRST]
+    elif order:
+        orders = [order]
+    else:
+        orders = list(DateOrder)
     with suppress(ValueError, OverflowError):
-        readings = [
-            {
-                parser.parse(text, default=own, dayfirst=way == DateOrder.DAY_FIRST, ignoretz=True).date()
-                for own in _DEFAULTS
-            }
-            for way in orders
-        ]
+        readings = [_readings(text, possible_order) for possible_order in orders]
         if all(len(reading) == 1 for reading in readings):
-            if len(days := set[date]().union(*readings)) == 1:
+            days = set[date]().union(*readings)
+            if len(days) == 1:
                 return days.pop()
             raise UnreadableError(
                 f"{text!r} could be day or month first; write it year first, or give --dates dmy or mdy"
@@ -58,6 +68,14 @@ def read_date(cell: object, order: DateOrder | None) -> date:
     raise UnreadableError(f"{text!r} is not a whole date; write it like 2027-12-31")
 
 
+def _readings(text: str, order: DateOrder) -> set[date]:
+    """Parse the text with each of the defaults. A whole date gives one result, and one with a part missing two."""
+    day_first = order == DateOrder.DAY_FIRST
+    return {parser.parse(text, default=default, dayfirst=day_first, ignoretz=True).date() for default in _DEFAULTS}
+
+
 def _tidy(cell: object) -> str:
-    text = re.sub(r"^(?=\d\d年)", "20", unicodedata.normalize("NFKC", str(cell)).strip().lstrip("'"))
+    """Return a cell's text in plain digits, with a Chinese date such as 27年12月31日 written as 2027-12-31."""
+    text = unicodedata.normalize("NFKC", str(cell)).strip().lstrip("'")
+    text = re.sub(r"^(?=\d\d年)", "20", text)
     return re.sub("[年月]", "-", text).replace("日", " ").strip()

@@ -37,13 +37,22 @@ _DATE_OR_HOUR = re.compile(
 
 @dataclass
 class Found:
+    """The files to count, and the paths that could not be searched, each with the cause.
+
+    `passed_over` counts the files under folders that are thumbnails, or are not named like a video or photo.
+    """
+
     files: list[Path] = field(default_factory=list)
     problems: list[tuple[Path, str]] = field(default_factory=list)
     passed_over: int = 0
 
 
 def find_files(sources: Iterable[str | os.PathLike[str]]) -> Found:
-    """Files as named, and the videos and photos under folders: each once, in natural order."""
+    """Gather the files that are named, and the videos and photos under folders: each once, in natural order.
+
+    Raises UsageError for a source that is empty or is an address. A folder that is unreadable or holds no media is
+    among the result's problems.
+    """
     found = Found()
     for source in sources:
         if address := _ADDRESS.match(os.fspath(source)):
@@ -62,21 +71,33 @@ def find_files(sources: Iterable[str | os.PathLike[str]]) -> Found:
 
 
 def is_media(path: PurePath) -> bool:
+    """Whether the name ends like a video's or a photo's. The content is not looked at."""
     return bool(_VIDEO_SUFFIX.fullmatch(path.suffix) or _PHOTO_SUFFIX.fullmatch(path.suffix))
 
 
 def camera_of(path: Path) -> str:
+    """Name a file's camera: by a channel such as "ch01" in its name, or else by its nearest folder.
+
+    Folders named by a date, an hour or a kind of file are passed over. With no other folder, the name is "camera".
+    """
     if channel := _CHANNEL.search(path.stem):
         return channel[1].lower()
     dated = dated_folders(path)
-    folders = [own for own in path.parents if own.name and own not in dated and own.name not in _KINDS_OF_FILE]
+    folders = [
+        folder for folder in path.parents if folder.name and folder not in dated and folder.name not in _KINDS_OF_FILE
+    ]
+    if not folders:
+        return "camera"
+    nearest = folders[0]
     # A recorder numbers its channels within each day, and the next recorder has the same numbers.
-    is_channel = len(folders) > 1 and folders[0].name.isdecimal() and folders[0].parent in dated
-    return printable(f"{folders[1].name}-{folders[0].name}" if is_channel else folders[0].name if folders else "camera")
+    if len(folders) > 1 and nearest.name.isdecimal() and nearest.parent in dated:
+        recorder = folders[1]
+        return printable(f"{recorder.name}-{nearest.name}")
+    return printable(nearest.name)
 
 
 def dated_folders(path: Path) -> dict[Path, str]:
-    """Those of its nearest folders that are named by a date or an hour, the outermost first."""
+    """Return those of a file's nearest folders that are named by a date or an hour, the outermost first."""
     dated: dict[Path, str] = {}
     for folder in reversed(path.parents[:_FOLDERS_READ]):
         if _DATE_OR_HOUR.fullmatch(folder.name) or (re.fullmatch(r"\d", folder.name) and folder.parent in dated):
@@ -90,11 +111,13 @@ def printable(name: str | Path) -> str:
 
 
 def shortest_name(path: Path) -> str:
+    """The path for a message: relative to the working folder, unless that would be longer."""
     return min(os.path.relpath(path), str(path), key=len)
 
 
 @contextmanager
 def _noting_problem(path: Path, found: Found) -> Iterator[None]:
+    """Add an UnreadableError in the block to the problems of `found`, and go on."""
     try:
         yield
     except UnreadableError as error:
@@ -102,7 +125,10 @@ def _noting_problem(path: Path, found: Found) -> Iterator[None]:
 
 
 def _listings(folder: Path, real_path: str, visited: set[str], found: Found) -> Iterator[list[Path]]:
-    """The files of a folder, and then of each one under it. Links are followed, but not back to where it has been."""
+    """Yield the files of a folder, and then of each one under it.
+
+    Links are followed, but not back to a folder that has been visited.
+    """
     visited.add(real_path)
     files: list[Path] = []
     folders: dict[Path, str] = {}
@@ -112,10 +138,12 @@ def _listings(folder: Path, real_path: str, visited: set[str], found: Found) -> 
                 continue
             path = folder / name
             with _noting_problem(path, found):
-                if not (is_plain_folder or (is_link and is_folder(path))):
+                if is_plain_folder or (is_link and is_folder(path)):
+                    target = _real_path(path)
+                    if target not in visited:
+                        folders[path] = target
+                else:
                     files.append(path)
-                elif (target := _real_path(path)) not in visited:
-                    folders[path] = target
     yield files
     for below, target in folders.items():
         yield from _listings(below, target, visited, found)
@@ -126,21 +154,31 @@ def _real_path(path: Path) -> str:
 
 
 def _walk(top: Path, found: Found) -> None:
+    """Add the videos and photos under `top` to `found`, or a problem if there are none."""
     before = len(found.files)
     for paths in _listings(top, _real_path(top), set(), found):
-        videos = {
-            own.lower() for path in paths if _VIDEO_SUFFIX.fullmatch(path.suffix) for own in (path.stem, path.name)
-        }
-        # A picture named after a video is its thumbnail.
-        media = [
-            p for p in paths if _VIDEO_SUFFIX.fullmatch(p.suffix) or (is_media(p) and p.stem.lower() not in videos)
-        ]
+        media = _media_among(paths)
         found.files += media
         found.passed_over += len(paths) - len(media)
     if len(found.files) == before and top not in dict(found.problems):
         found.problems.append((top, NO_MEDIA))
 
 
+def _media_among(paths: list[Path]) -> list[Path]:
+    """Pick out one folder's videos and photos. A picture named after a video is its thumbnail, and is left out."""
+    video_names = set()
+    for path in paths:
+        if _VIDEO_SUFFIX.fullmatch(path.suffix):
+            video_names.add(path.stem.lower())
+            video_names.add(path.name.lower())
+    return [
+        path
+        for path in paths
+        if _VIDEO_SUFFIX.fullmatch(path.suffix) or (is_media(path) and path.stem.lower() not in video_names)
+    ]
+
+
 def _natural_order(path: Path) -> tuple[list[int | str], str]:
+    """A sort key that compares runs of digits as numbers, so that 2.mp4 comes before 10.mp4."""
     parts = re.split(r"([0-9]+)", str(path).lower())
     return [int(part) if n % 2 else part for n, part in enumerate(parts)], str(path)

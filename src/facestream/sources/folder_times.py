@@ -22,6 +22,8 @@ _WITHIN_HOUR = re.compile(r"([0-5]\d) (?: [-_.:m分]? ([0-5]\d) )? (?!\d)", re.V
 
 
 class Certainty(Enum):
+    """How far a time that was put together from folders and a name can be trusted."""
+
     CERTAIN = auto()
     LIKELY = auto()
     """The name is six digits, which may be a serial number."""
@@ -35,34 +37,68 @@ class FolderTime(NamedTuple):
 
 
 def time_in_folders(path: Path) -> FolderTime | None:
-    if (found := _DAY_AND_HOUR.search("/".join(dated_folders(path).values()))) is None:
+    """Put a local time together from a file's dated folders and the start of its name.
+
+    Returns None unless the folders give a day, and they or the name give an hour.
+    """
+    found = _DAY_AND_HOUR.search("/".join(dated_folders(path).values()))
+    if found is None:
         return None
     try:
         day = datetime(int(found[1]), int(found[2]), int(found[3]))  # noqa: DTZ001
     except ValueError:
         return None
     name = _without_day(path.stem, day)
-    hour = None if found[4] is None or int(found[4]) > 23 else int(found[4])
-    if clock := _CLOCK.match(name):
-        # If the two disagree, the folder is a channel's.
-        hours = int(clock[1]) % 12 + 12 * (clock[4].upper() == "P") if clock[4] else int(clock[1])
-        start = day.replace(hour=hours, minute=int(clock[2]), second=int(clock[3]))
-        if not clock[0].isdecimal() or hours == hour != 0:
-            return FolderTime(start, Certainty.CERTAIN)
-        if hour in (None, hours) or hours:
-            return FolderTime(start, Certainty.LIKELY)
-    if hour is None:
+    folder_hour = None
+    if found[4] is not None and int(found[4]) <= 23:
+        folder_hour = int(found[4])
+    if whole_time := _with_clock_in_name(name, day, folder_hour):
+        return whole_time
+    if folder_hour is None:
         return None
-    first, second = map(int, within.groups("0")) if (within := _WITHIN_HOUR.match(name)) else (0, 0)
-    if within and within[2] and first == hour != 0:
-        return FolderTime(day.replace(hour=hour, minute=second), Certainty.HOUR)
-    is_certain = within is not None and not within[0].isdecimal() and first != hour
-    return FolderTime(
-        day.replace(hour=hour, minute=first, second=second), Certainty.CERTAIN if is_certain else Certainty.HOUR
-    )
+    return _within_hour(name, day.replace(hour=folder_hour))
+
+
+def _with_clock_in_name(name: str, day: datetime, folder_hour: int | None) -> FolderTime | None:
+    """Read the start of a name as the hour, minute and second of `day`, if it can be taken for those."""
+    clock = _CLOCK.match(name)
+    if clock is None:
+        return None
+    # If the name and the folder disagree on the hour, the folder is a channel's.
+    hour = int(clock[1])
+    if clock[4]:
+        hour %= 12
+        if clock[4].upper() == "P":
+            hour += 12
+    start = day.replace(hour=hour, minute=int(clock[2]), second=int(clock[3]))
+    # Bare digits may be a serial number, above all if they begin with 00.
+    is_bare = clock[0].isdecimal()
+    if not is_bare or (hour == folder_hour and hour != 0):
+        return FolderTime(start, Certainty.CERTAIN)
+    if folder_hour in (None, hour) or hour != 0:
+        return FolderTime(start, Certainty.LIKELY)
+    return None
+
+
+def _within_hour(name: str, hour_start: datetime) -> FolderTime:
+    """Read the start of a name as the minute, and perhaps the second, within the hour that the folders give."""
+    within = _WITHIN_HOUR.match(name)
+    if within is None:
+        return FolderTime(hour_start, Certainty.HOUR)
+    first, second = map(int, within.groups("0"))
+    repeats_hour = first == hour_start.hour
+    if within[2] and repeats_hour and first != 0:
+        # As in 14/14.30.mp4, where the name is more likely the hour and the minute.
+        return FolderTime(hour_start.replace(minute=second), Certainty.HOUR)
+    start = hour_start.replace(minute=first, second=second)
+    if within[0].isdecimal() or repeats_hour:
+        return FolderTime(start, Certainty.HOUR)
+    return FolderTime(start, Certainty.CERTAIN)
 
 
 def _without_day(name: str, day: datetime) -> str:
+    """Drop a short date from the start of a name if it is `day`, in any order of year, month and day."""
     found = _SHORT_DATE.match(name)
-    is_day = found and sorted(map(int, found.groups())) == sorted((day.year % 100, day.month, day.day))
-    return name[found.end() :] if found and is_day else name
+    if found and sorted(map(int, found.groups())) == sorted((day.year % 100, day.month, day.day)):
+        return name[found.end() :]
+    return name

@@ -16,6 +16,8 @@ from facestream.times import Time
 
 @dataclass(frozen=True, slots=True)
 class Inspection:
+    """What a file says of itself. The fields from `duration` on are a video's, as its Survey gives them."""
+
     path: Path
     source: str
     """The digest of the content, by which a copy is known."""
@@ -30,12 +32,15 @@ class Inspection:
 
     @property
     def is_unindexed_video(self) -> bool:
-        """No worker can start in the middle of one, so the main process decodes it."""
+        """Whether this is a video in whose middle no worker can start. The main process decodes those."""
         return not self.still and not self.key_frames
 
 
 def inspect_file(path: Path) -> tuple[Inspection, Prefixes]:
-    """A video's prefixes come apart, as they are too large to hold for every file of a run."""
+    """Read a photo's tags or a video's packets, decoding neither. Raises UnreadableError.
+
+    A video's prefixes are returned separately, as they are too large to hold for every file of a run.
+    """
     status = status_of(path)
     if not status.st_size:
         raise UnreadableError("the file is empty")
@@ -50,12 +55,12 @@ def inspect_file(path: Path) -> tuple[Inspection, Prefixes]:
         # Read again, in case the recorder has added to what was surveyed.
         modified_time(status_of(path)),
         survey.created,
-        False,
-        survey.duration,
-        survey.key_frames,
-        survey.cut_short,
-        survey.fingerprint,
-        survey.prefixes.opening() if survey.prefixes.packets else None,
+        still=False,
+        duration=survey.duration,
+        key_frames=survey.key_frames,
+        cut_short=survey.cut_short,
+        fingerprint=survey.fingerprint,
+        opening=survey.prefixes.opening() if survey.prefixes.packets else None,
     )
     return inspection, survey.prefixes
 
@@ -65,5 +70,6 @@ def modified_time(status: os.stat_result) -> Time:
 
 
 def moves_within(path: Path, packets: int, smallest_face: int) -> bool:
+    """Whether a video's picture changes within its first `packets` packets."""
     with open_video(path) as video:
         return video.moves(packets, smallest_face)

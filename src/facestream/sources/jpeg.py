@@ -13,7 +13,7 @@ def to_jpeg(image: Image) -> bytes:
 
 
 def from_jpeg(jpeg: bytes) -> Image | None:
-    """Upright; None if it is damaged."""
+    """Decode a JPEG and turn it upright. Returns None if it is damaged."""
     try:
         image = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
     except cv2.error:

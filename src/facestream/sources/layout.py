@@ -19,6 +19,8 @@ class OverlapError(FacestreamError):
 
 @dataclass(frozen=True, slots=True)
 class Placement:
+    """A file, the recording that it is counted as, and where that recording's start came from."""
+
     file: Inspection
     recording: Recording
     basis: Basis
@@ -27,20 +29,29 @@ class Placement:
 
     @property
     def movable(self) -> bool:
+        """Whether `lay_out` may move it: its time is a guess, and no earlier run has fixed its place."""
         return self.guessed and self.basis is not Basis.EARLIER_RUN
 
 
 def refuse_overlaps(placements: Sequence[Placement], counted: Iterable[Recording]) -> None:
-    """`counted` holds the recordings of earlier runs."""
-    fresh = [(p.recording, p.basis if p.guessed else None) for p in placements if p.basis is not Basis.EARLIER_RUN]
-    timeline = [*fresh, *((recording, None) for recording in counted)]
+    """Raise OverlapError if two recordings of one camera overlap, and the time of either is a guess.
+
+    `counted` holds the recordings of earlier runs, whose times are taken as they stand. A slight overlap is allowed.
+    """
+    # Each recording, with the basis of its time if that is a guess.
+    timeline: list[tuple[Recording, Basis | None]] = []
+    for placement in placements:
+        if placement.basis is not Basis.EARLIER_RUN:
+            timeline.append((placement.recording, placement.basis if placement.guessed else None))
+    timeline += [(recording, None) for recording in counted]
     running: list[tuple[Recording, Basis | None]] = []
     for later, basis in sorted(timeline, key=lambda item: (item[0].camera, item[0].start)):
         running = [item for item in running if item[0].camera == later.camera and _end(item[0]) > later.start]
         for earlier, earlier_basis in running:
             shorter = min(_end(earlier) - earlier.start, _end(later) - later.start)
             overlap = min(_end(earlier), _end(later)) - later.start
-            if (guess := basis or earlier_basis) and overlap > min(TOLERATED_OVERLAP, shorter // 2):
+            guess = basis or earlier_basis
+            if guess and overlap > min(TOLERATED_OVERLAP, shorter // 2):
                 raise OverlapError(
                     f"{earlier.path} and {later.path} would overlap on camera {later.camera} (time from {guess}), "
                     "so separate visits would count as one. Nothing was counted. Add --sequential to lay the files "
@@ -58,24 +69,31 @@ def lay_out(
     """
     obstacles = sorted([*counted, *(p.recording for p in placements if not p.guessed)], key=lambda r: r.start)
     queue = [placement for placement in placements if placement.guessed]
-    laid = {p.recording.source: p for p in _queue_up(queue, obstacles, visit_gap + SECOND, now)} if queue else {}
+    if not queue:
+        return list(placements)
+    laid = {p.recording.source: p for p in _queue_up(queue, obstacles, visit_gap + SECOND, now)}
     return [laid.get(placement.recording.source, placement) for placement in placements]
 
 
 def _queue_up(queue: list[Placement], obstacles: list[Recording], pause: Time, now: Time | None) -> list[Placement]:
+    """Place the queue from the start of its first file, or earlier if it would then end after `now`."""
     first = queue[0]
     laid = _place_from(first.recording.start, queue, obstacles, pause)
     if now is not None:
         # No window counts the future, so a queue that would reach it moves back, before all else if it must.
         length = sum(placement.recording.duration + pause for placement in queue)
-        for end in (min(first.recording.start, now), min((obstacle.start for obstacle in obstacles), default=now)):
+        before_first = min(first.recording.start, now)
+        before_all = min((obstacle.start for obstacle in obstacles), default=now)
+        for end in (before_first, before_all):
             if laid and laid[-1].recording.end > now:
                 laid = _place_from(end - length, queue, obstacles, pause)
     return laid
 
 
 def _place_from(start: Time, queue: list[Placement], obstacles: list[Recording], pause: Time) -> list[Placement]:
+    """Place the movable files in turn from `start`, each `pause` clear of the last and of every obstacle."""
     laid = []
+    # Reversed, so that the next obstacle is the one that `pop` takes.
     ahead = obstacles[::-1]
     for placement in queue:
         if placement.movable:
@@ -88,5 +106,5 @@ def _place_from(start: Time, queue: list[Placement], obstacles: list[Recording],
 
 
 def _end(recording: Recording) -> Time:
-    """A photo is taken to last a second."""
+    """When a recording ends, with a photo taken to last a second."""
     return recording.start + max(recording.duration, SECOND)

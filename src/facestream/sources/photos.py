@@ -44,6 +44,7 @@ Photo: TypeAlias = Path | Upload
 
 @contextmanager
 def _opened(source: Photo) -> Iterator[PIL.Image.Image]:
+    """Open a photo for the block, refusing one that is too large. Pillow's failures become UnreadableError."""
     try:
         with (
             open_file(source) if isinstance(source, Path) else io.BytesIO(source.content) as file,
@@ -64,7 +65,7 @@ def _opened(source: Photo) -> Iterator[PIL.Image.Image]:
 
 
 def is_photo(path: Path) -> bool:
-    """Judged by content. A moving GIF is a video, and so is a raw stream of JPEGs."""
+    """Whether a file's content is a photo. A moving GIF is a video, and so is a raw stream of JPEGs."""
     if path.suffix.lower() in (".mjpeg", ".mjpg"):
         return False
     with open_file(path) as file:
@@ -79,8 +80,10 @@ def is_photo(path: Path) -> bool:
 
 
 def time_taken(path: Path) -> datetime | None:
+    """Return when EXIF says that a photo was taken, or None. It has a zone only if EXIF gives an offset."""
     with _opened(path) as photo:
         exif = photo.getexif().get_ifd(ExifTags.IFD.Exif)
+    # EXIF writes a date with colons, as in 2025:03:03 14:05:30.
     taken = str(exif.get(ExifTags.Base.DateTimeOriginal, "")).strip("\0 ").replace(":", "-", 2)
     offset = str(exif.get(ExifTags.Base.OffsetTimeOriginal, "")).strip("\0 :")
     try:
@@ -90,6 +93,10 @@ def time_taken(path: Path) -> datetime | None:
 
 
 def read_photo(source: Photo) -> Image:
+    """Decode a photo into upright BGR pixels.
+
+    Raises UnreadableError if it is no photo, is damaged or too large, or is an animated WebP, PNG or AVIF.
+    """
     with _opened(source) as photo:
         if photo.format in ("WEBP", "PNG", "AVIF") and getattr(photo, "is_animated", False):
             raise UnreadableError(f"it is an animated {photo.format}; save it as a video", "not_a_photo")
@@ -99,4 +106,5 @@ def read_photo(source: Photo) -> Image:
             upright = PIL.Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
         if upright.mode == "P":
             upright = upright.convert("RGBA")
-        return np.ascontiguousarray(np.asarray(upright.convert("RGB"))[..., ::-1])
+        rgb = np.asarray(upright.convert("RGB"))
+        return np.ascontiguousarray(rgb[..., ::-1])

@@ -32,7 +32,10 @@ class Opening:
 
 @dataclass(frozen=True, slots=True)
 class Prefixes:
-    """The digest of the first packet, of the first two, and so on. The last may be half written, and has none."""
+    """The digests of a video's first packet, of its first two, and so on, end to end.
+
+    The last packet may be half written, so it has none.
+    """
 
     digests: bytes = b""
     title: str = ""
@@ -40,14 +43,16 @@ class Prefixes:
 
     @property
     def packets(self) -> int:
+        """The number of packets that have a digest."""
         return len(self.digests) // DIGEST_BYTES
 
     @staticmethod
     def shortened(fingerprint: Fingerprint) -> str:
-        """Its digest as `digest` would give it."""
+        """Cut a fingerprint's digest to the length that `digest` gives, so that the two can be compared."""
         return fingerprint.digest[: 2 * DIGEST_BYTES]
 
     def digest(self, packets: int) -> str:
+        """The digest of the first `packets` packets, in hexadecimal."""
         return self._bytes(packets).hex()
 
     def has(self, fingerprint: Fingerprint | None) -> bool:
@@ -57,7 +62,7 @@ class Prefixes:
         return self.digest(fingerprint.packets) == self.shortened(fingerprint)
 
     def opening(self) -> Opening:
-        """Of a video with at least one whole packet."""
+        """Pick out the digests that are kept as the video's Opening. It must have at least one whole packet."""
         edition = hashlib.sha256(self.title.encode(errors="replace")).hexdigest()[:_TRAIL_DIGITS]
         first, *rest = (self.digest(1 << power)[:_TRAIL_DIGITS] for power in range(self.packets.bit_length()))
         marks = b"".join(self._bytes(packets)[:_MARK_BYTES] for packets in marked_lengths(self.packets))

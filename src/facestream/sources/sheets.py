@@ -36,6 +36,8 @@ _Rows = Sequence[tuple[int, Sequence[Any]]]
 
 @dataclass
 class SheetRow:
+    """One person's row. `number` is the row's in the sheet, from 1, and `fault` says why it cannot be used."""
+
     number: int
     name: str
     photos: list[str]
@@ -52,20 +54,32 @@ class Sheet:
 
 
 def read_sheet(content: bytes, name: str, encoding: str = "utf-8", dates: DateOrder | None = None) -> Sheet:
-    """The first table that has a name and a photo column."""
+    """Read the first table that has a name and a photo column. `name` is the file's, and tells its format.
+
+    Raises UnreadableError if there is no such table or the file cannot be read, and UsageError for an unknown
+    `encoding`. What is wrong with a single row is left in its `fault`.
+    """
     if name.lower().endswith((".xls", ".ods")):
         raise UnreadableError(f"{name}: save it as xlsx or CSV", "not_a_sheet")
     is_workbook = name.lower().endswith((".xlsx", ".xlsm"))
-    for rows in _worksheets(content, name) if is_workbook else _as_csv(content, name, encoding):
+    tables = _worksheets(content, name) if is_workbook else _as_csv(content, name, encoding)
+    for rows in tables:
         for place, (_, cells) in enumerate(rows):
             if {"name", "photo"} <= set(map(_column, cells)):
-                if not is_workbook and rows[-1][1] != [_END]:
-                    raise UnreadableError(f"{name}: row {rows[-1][0]} has a quote that is never closed", "not_a_sheet")
-                return _table(name, cells, rows[place + 1 : None if is_workbook else -1], dates)
+                below = rows[place + 1 :]
+                if not is_workbook:
+                    last_number, last_cells = rows[-1]
+                    if last_cells != [_END]:
+                        raise UnreadableError(
+                            f"{name}: row {last_number} has a quote that is never closed", "not_a_sheet"
+                        )
+                    below = below[:-1]
+                return _table(name, cells, below, dates)
     raise UnreadableError(f"{name}: no row has the headings 'name' and 'photo'", "no_headings")
 
 
 def _worksheets(content: bytes, name: str) -> list[_Rows]:
+    """Return the numbered rows of each visible sheet of a workbook."""
     import openpyxl
 
     try:
@@ -94,11 +108,15 @@ def _worksheets(content: bytes, name: str) -> list[_Rows]:
 
 
 def _as_csv(content: bytes, name: str, encoding: str) -> list[_Rows]:
+    """Return the numbered rows as each possible delimiter would split them, with a row of _END added."""
     try:
         text, _ = webencodings.decode(content, encoding, "strict")
         # A quote that is never closed takes in every later row, and so this last one too.
         text = f"{text}\n{_END}"
-        readers = [csv.reader(io.StringIO(text, newline=""), delimiter=own, skipinitialspace=True) for own in ",;\t|"]
+        readers = [
+            csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+            for delimiter in ",;\t|"
+        ]
         return [list(enumerate(reader, 1)) for reader in readers]
     except LookupError:
         raise UsageError(f"there is no encoding {encoding!r}; try gb18030 or windows-1252") from None
@@ -116,11 +134,13 @@ def _text(cell: object) -> str:
 
 
 def _column(heading: object) -> str | None:
+    """Return which of _HEADINGS this is, or None. Case, punctuation and all after a bracket are ignored."""
     letters = re.sub(r"[(\uff08].*|[\W_]", "", _text(heading).casefold())
     return next((column for column, pattern in _HEADINGS.items() if re.fullmatch(pattern, letters)), None)
 
 
 def _table(name: str, headings: Sequence[Any], rows: _Rows, dates: DateOrder | None) -> Sheet:
+    """Read the rows under the headings, passing over empty ones and those that repeat the headings."""
     columns = list(map(_column, headings))
     for column in ("name", "reason", "expires"):
         if columns.count(column) > 1:
@@ -128,17 +148,26 @@ def _table(name: str, headings: Sequence[Any], rows: _Rows, dates: DateOrder | N
     filled = [(n, cells) for n, cells in rows if any(map(_text, cells)) and list(map(_column, cells)) != columns]
     named = [dict(zip(columns, cells, strict=False)) for _, cells in filled]
     order = dates or order_of(cells.get("expires") for cells in named)
-    sheet = Sheet([], [_text(h) for h, column in zip(headings, columns, strict=True) if _text(h) and not column])
-    for (number, cells), own in zip(filled, named, strict=True):
-        listed = ";".join(_text(cell) for column, cell in zip(columns, cells, strict=False) if column == "photo")
-        photos = [
-            photo.strip() for photo in re.split(r"[;|\n\uff1b]|(?<=\.\w{3}),|(?<=\.\w{4}),", listed) if photo.strip()
-        ]
-        sheet.rows.append(row := SheetRow(number, _text(own.get("name")), photos, _text(own.get("reason"))))
+    ignored = [
+        _text(heading) for heading, column in zip(headings, columns, strict=True) if _text(heading) and not column
+    ]
+    sheet = Sheet([], ignored)
+    for (number, cells), by_column in zip(filled, named, strict=True):
+        row = SheetRow(number, _text(by_column.get("name")), _photos(columns, cells), _text(by_column.get("reason")))
+        sheet.rows.append(row)
         try:
             if any(map(_text, cells[len(headings) :])):
                 raise UnreadableError("it has more cells than there are headings")
-            row.expires = read_date(own["expires"], order) if _text(own.get("expires")) else None
+            if _text(by_column.get("expires")):
+                row.expires = read_date(by_column["expires"], order)
         except UnreadableError as error:
             row.fault = str(error)
     return sheet
+
+
+def _photos(columns: Sequence[str | None], cells: Sequence[Any]) -> list[str]:
+    """List the photos that a row names, in any number of columns and several to a cell."""
+    listed = ";".join(_text(cell) for column, cell in zip(columns, cells, strict=False) if column == "photo")
+    # A comma can be part of a name, so it divides only after an extension.
+    photos = re.split(r"[;|\n\uff1b]|(?<=\.\w{3}),|(?<=\.\w{4}),", listed)
+    return [photo.strip() for photo in photos if photo.strip()]

@@ -11,11 +11,15 @@ Picture = TypeVar("Picture")
 
 
 def slice_start(moment: Time) -> Time:
+    """The start of the slice that holds `moment`. Slices begin at whole multiples of their length."""
     return moment - moment % SLICE_LENGTH
 
 
 def tick(moment: Time, rate: float) -> tuple[Time, Time]:
-    """The stretch around `moment` from which one frame is taken."""
+    """Return the start and end of the tick that holds `moment`: the stretch from which one frame is taken.
+
+    `rate` is in frames a second. Ticks begin afresh in each slice, so a slice's last can be short.
+    """
     step = round(SECOND / rate)
     opening = slice_start(moment)
     start = moment - (moment - opening) % step
@@ -23,11 +27,11 @@ def tick(moment: Time, rate: float) -> tuple[Time, Time]:
 
 
 def sample(pictures: Iterable[tuple[Time, Picture]], rate: float, covered: Spans) -> Iterator[tuple[Time, Picture]]:
-    """The first picture of each tick, leaving out those that a receipt covers."""
+    """Yield the first picture of each tick, leaving out those that a receipt covers."""
     due = None
     for moment, picture in pictures:
         if (due is None or moment >= due) and moment not in covered:
-            due = tick(moment, rate)[1]
+            _, due = tick(moment, rate)
             yield moment, picture
 
 
@@ -42,13 +46,17 @@ def cut(
     since, until = within or (None, None)
     held: list[Frame] = []
     previous = None
+    # The None at the end closes the last slice.
     for frame in chain(frames, [None]):
         if held and (frame is None or slice_start(frame.time) != slice_start(held[0].time)):
             opening = slice_start(held[0].time)
-            start = max(opening, since if since is not None else tick(held[0].time, rate)[0])
+            if since is None:
+                since, _ = tick(held[0].time, rate)
+            start = max(opening, since)
             end = opening + SLICE_LENGTH
             if frame is None:
-                end = min(end, max(until or 0, tick(held[-1].time, rate)[1]))
+                _, last_tick_end = tick(held[-1].time, rate)
+                end = min(end, max(until or 0, last_tick_end))
             yield Slice(source, camera, start, end, previous), held
             since = start
             previous = start

@@ -16,12 +16,18 @@ _LEAST_CHANGE = 5
 
 
 class Stillness:
+    """Compares a stream's pictures by a shrunken copy of their brightness, whose pixels are called specks."""
+
     def __init__(self, smallest_face: int) -> None:
         self._halvings = min((smallest_face // _SPECKS_A_FACE).bit_length() - 1, 4)
         self._kept: Image | None = None
 
     def shows_nothing_new(self, picture: av.VideoFrame) -> bool:
-        """Compared with the last picture that did, so that slow changes add up."""
+        """Whether a picture is all but the same as the last one that showed something new.
+
+        Comparing with that one lets slow changes add up. The first picture is new, and so is any whose format or size
+        cannot be judged.
+        """
         if picture.format.name not in _EIGHT_BIT_LUMA or min(picture.width, picture.height) < 1 << self._halvings:
             return False
         luma: Any = picture.planes[0]
@@ -33,5 +39,6 @@ class Stillness:
             and self._kept.shape == specks.shape
             and int(np.count_nonzero(cv2.absdiff(specks, self._kept) > _LEAST_CHANGE)) < _FEWEST_SPECKS
         )
-        self._kept = self._kept if is_same else specks
+        if not is_same:
+            self._kept = specks
         return is_same

@@ -38,6 +38,8 @@ _REORDERED_FRAMES = 4
 
 @dataclass(frozen=True)
 class Survey:
+    """What a video's packets say of it. It is `cut_short` if it is damaged, or ends well before it says it does."""
+
     duration: Time
     key_frames: tuple[Time, ...]
     """Where decoding can start; empty if the file must be read from its beginning."""
@@ -48,7 +50,10 @@ class Survey:
 
 
 class Video:
-    """An open video. Its times are offsets from its first frame."""
+    """An open video. Its times are offsets from its first frame.
+
+    Damage raises nothing while it is read: what cannot be decoded is left out, and `damaged` is set.
+    """
 
     def __init__(self, container: InputContainer, threads: int) -> None:
         streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
@@ -69,9 +74,9 @@ class Video:
         self.damaged = False
 
     def survey(self) -> Survey:
-        """Read every packet, decoding none."""
-        last = None
-        length = 0
+        """Read every packet, decoding none. Raises UnreadableError if there are no frames."""
+        offset = None
+        latest_length = 0
         key_frames = []
         latest = 0
         digest = hashlib.sha256()
@@ -83,15 +88,16 @@ class Video:
                 fingerprint = Fingerprint(len(digests) // DIGEST_BYTES, digest.hexdigest()[:32])
                 digest.update(packet)
                 digests += digest.digest()[:DIGEST_BYTES]
-                last = self._offset(packet.pts, last)
-                if last >= latest:
-                    latest = last
-                    length = round((packet.duration or 0) * self._tick)
+                offset = self._offset(packet.pts, offset)
+                # Packets come in the order of decoding, so the last is not always the one that is shown last.
+                if offset >= latest:
+                    latest = offset
+                    latest_length = round((packet.duration or 0) * self._tick)
                 if packet.is_keyframe and self._seekable:
-                    key_frames.append(last)
-        if last is None:
+                    key_frames.append(offset)
+        if offset is None:
             raise UnreadableError("it holds no frames")
-        duration = latest + (length or self._frame_length)
+        duration = latest + (latest_length or self._frame_length)
         declared = (self._stream.duration or 0) * self._tick
         if len(self._container.streams) == 1:
             declared = declared or Fraction(self._container.duration or 0)
@@ -110,13 +116,21 @@ class Video:
     def frames(
         self, origin: Time, rate: float, smallest_face: int, covered: Spans, span: tuple[Time, Time] | None
     ) -> Iterator[Frame]:
-        """Sampled frames of the whole video or of one span, with the first frame taken to be at `origin`."""
-        pictures = self.pictures(None if span is None else (span[0] - origin, span[1] - origin))
+        """Yield the sampled frames of the whole video, or of `span`, less those that `covered` holds.
+
+        The video's first frame is taken to be at `origin`, so `span`, `covered` and the frames' times are capture times
+        and not offsets.
+        """
+        offsets = None if span is None else (span[0] - origin, span[1] - origin)
+        pictures = self.pictures(offsets)
         sampled = sample(((origin + offset, picture) for offset, picture in pictures), rate, covered)
         return self.converted(sampled, smallest_face)
 
     def converted(self, sampled: Iterator[tuple[Time, av.VideoFrame]], smallest_face: int) -> Iterator[Frame]:
-        """Within a slice, a frame that shows nothing new shares the image of the one before."""
+        """Convert sampled pictures into upright frames.
+
+        Within a slice, a frame that shows nothing new shares the image of the one before.
+        """
         for _, of_slice in groupby(sampled, key=lambda timed: slice_start(timed[0])):
             stillness = Stillness(smallest_face)
             image = None
@@ -128,7 +142,7 @@ class Video:
     def pictures(
         self, span: tuple[Time, Time] | None = None, goes_on: Callable[[], bool] = lambda: True
     ) -> Iterator[tuple[Time, av.VideoFrame]]:
-        """Decoded pictures with their offsets.
+        """Yield decoded pictures with their offsets: all of them, or those within `span`.
 
         `goes_on` is asked at every packet, so that a caller can end a stream whose packets give no picture.
         """
@@ -158,12 +172,15 @@ class Video:
             self.damaged = True
 
     def _offset(self, stamp: int | None, previous: Time | None) -> Time:
+        """Turn a stamp into an offset. Where the stamp is missing or restarts, go one frame past `previous`."""
         following = 0 if previous is None else previous + self._frame_length
         if stamp is None:
             return following
         offset = round((stamp - self._origin) * self._tick)
         # In stream formats the stamps restart where recordings were joined.
-        return offset if self._seekable or previous is None or offset > previous else following
+        if not self._seekable and previous is not None and offset <= previous:
+            return following
+        return offset
 
     def _created(self) -> datetime | None:
         tags = {name.lower(): value for name, value in self._container.metadata.items()}
@@ -173,12 +190,14 @@ class Video:
         return None
 
     def upright(self, picture: av.VideoFrame) -> Image:
+        """Convert a picture to BGR as a player would show it: with square pixels, deinterlaced and rotated."""
         width = round(picture.width * (self._stream.sample_aspect_ratio or 1))
         _refuse_large(width, picture.height)
         pixels: Any = self._converter.reformat(picture, width=max(width, 1), format="bgr24", threads=1).to_ndarray()
         if picture.interlaced_frame and picture.height > 1:
             # The two fields are two moments, and a moving face is combed between them.
-            pixels = cv2.resize(pixels[::2], pixels.shape[1::-1])
+            one_field = pixels[::2]
+            pixels = cv2.resize(one_field, (pixels.shape[1], pixels.shape[0]))
         return np.ascontiguousarray(np.rot90(pixels, round(picture.rotation / 90)), np.uint8)
 
 
@@ -189,6 +208,7 @@ def _refuse_large(width: int, height: int) -> None:
 
 @contextmanager
 def open_video(path: Path, threads: int = 1) -> Iterator[Video]:
+    """Open a video file for the block. FFmpeg's failures, in the block too, become UnreadableError."""
     try:
         with open_file(path) as file, open_container(file, _OPTIONS) as container:
             yield Video(container, threads)

@@ -22,6 +22,11 @@ _RETRY_SECONDS = 600
 
 
 class Watch:
+    """Looks through folders for new and changed files. Call `arrived` again and again.
+
+    Raises UsageError if it is given no folder, or something that is not one.
+    """
+
     def __init__(self, folders: Sequence[str | os.PathLike[str]]) -> None:
         if not folders:
             raise UsageError("--watch needs a folder")
@@ -33,10 +38,16 @@ class Watch:
         self.problems: dict[Path, str] = {}
         """The folders that could not be listed at the last look."""
         self._since: dict[tuple[Path, int, int], float | None] = {}
+        """By path, size and modification time: since when a file has been so, or None once it has been handed on."""
 
     def arrived(self) -> list[Path]:
-        """Each once, and again if it changes. It has been the same for some seconds, and no program is writing it."""
-        if (began := time.monotonic()) < self._due:
+        """Return the files that have been the same for some seconds, and that no program is writing.
+
+        Each comes once, and again if it changes; an empty file does not come. A call too soon after the last look
+        returns nothing.
+        """
+        began = time.monotonic()
+        if began < self._due:
             return []
         known = self._since
         self._since = {}
@@ -45,7 +56,7 @@ class Watch:
         for state in self._states(found.files):
             self._since[state] = known.get(state, began)
         settled = [state for state, since in self._since.items() if since and began - since >= _SETTLING_SECONDS]
-        ready = [state for state in settled if state[1] and not _is_being_written(state[0])]
+        ready = [(path, size, modified) for path, size, modified in settled if size and not _is_being_written(path)]
         self._since |= dict.fromkeys(ready)
         rest = _REST_FOR_EACH_SECOND * (time.monotonic() - began)
         # Time spent on a stalled mount was no work, and needs no rest.
@@ -54,12 +65,12 @@ class Watch:
         return [path for path, *_ in ready]
 
     def try_again_later(self, files: Collection[Path]) -> None:
-        """These arrive once more, even if they do not change."""
+        """Have these files arrive once more after a long pause, even if they do not change."""
         if files:
             self._since |= {state: time.monotonic() + _RETRY_SECONDS for state in self._since if state[0] in files}
 
     def _states(self, files: Sequence[Path]) -> Iterator[tuple[Path, int, int]]:
-        """Each file with its size and modification time."""
+        """Yield each file with its size and modification time, asking once for each folder."""
         names = defaultdict(list)
         for path in files:
             names[path.parent].append(path.name)
@@ -72,7 +83,10 @@ class Watch:
 
 
 def _is_no_folder(path: Path) -> bool:
-    """One that is slow to say is left to the first look, so that it keeps no camera waiting."""
+    """Whether the path is known not to be a folder.
+
+    One that is slow to say is left to the first look, so that it keeps no camera waiting.
+    """
     deadline = time.monotonic() + _CHECKING_SECONDS
 
     def give_up_when_late() -> None:
@@ -85,7 +99,10 @@ def _is_no_folder(path: Path) -> bool:
 
 
 def _is_being_written(path: Path) -> bool:
-    """A file that does not answer is handed on, so that it is named as failed."""
+    """Whether a program has the file open for writing.
+
+    One that does not answer is taken to be finished, so that it is handed on and named as failed.
+    """
     with suppress(StalledError):
         return call_on(path, reader_process.is_being_written)[0]
     return False
