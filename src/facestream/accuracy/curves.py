@@ -11,7 +11,10 @@ _FORMATS = (".png", ".svg", ".pdf")
 
 
 class Chart:
-    """Made before the evaluation, so that minutes of work do not end at a wrong name or a missing extra."""
+    """One chart of an error curve, saved at `path`.
+
+    Make it before the evaluation, so that minutes of work do not end at a wrong name or a missing extra.
+    """
 
     def __init__(self, path: Path) -> None:
         if path.suffix.lower() not in _FORMATS:
@@ -25,13 +28,18 @@ class Chart:
         self._axes: Any = self._figure.add_subplot()
 
     def draw_pairs(self, result: PairsResult) -> None:
-        accepted, rejected = zip(*((100 * x, 100 * y) for x, y in result.curve if x and y), (100, 0), strict=True)
+        """Draw pairs of one person rejected against pairs of different people accepted, and save the chart."""
+        percentages = [(100 * x, 100 * y) for x, y in result.curve if x and y]
+        # The curve ends where every pair is accepted.
+        percentages.append((100, 0))
+        accepted, rejected = zip(*percentages, strict=True)
         self._axes.plot(accepted, rejected)
         self._axes.set_xscale("log")
         title = f"{result.pairs:,} pairs: accuracy {result.accuracy:.2%}"
         self._save(title, "Pairs of different people accepted", "Pairs of one person rejected")
 
     def draw_stream(self, result: StreamResult) -> None:
+        """Draw missed returns against wrong links at each `false_match_rate` tried, and save the chart."""
         points = {p.false_match_rate: (100 * p.wrong_person, 100 * p.missed_return) for p in result.curve}
         self._axes.plot(*zip(*points.values(), strict=True), marker="o", label="false_match_rate, as labelled")
         self._axes.plot(*points[result.false_match_rate], "o", markersize=10, label="This site's setting")

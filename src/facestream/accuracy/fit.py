@@ -33,6 +33,8 @@ class Operation:
 
 @dataclass(frozen=True)
 class FitResult:
+    """What a fit was made on, and how matching works with the old fit and with the new."""
+
     faces: int
     people: int
     """Whom those faces seem to show."""
@@ -52,6 +54,8 @@ class FitResult:
 
 
 class Fitted(NamedTuple):
+    """A new space and its calibration, with whose each face seems to be and how well each rotation did."""
+
     space: Space
     calibration: Calibration
     groups: Indices
@@ -59,6 +63,7 @@ class Fitted(NamedTuple):
 
 
 def fit_sample(sample: Sample, bits: int, least_floor: float = 0) -> Fitted:
+    """Fit a space with codes of `bits` bits, and its calibration. Raises TooLittleDataError."""
     space = Space.fit(sample.features, bits)
     vectors = space.vectors(sample.features)
     calibration, groups = calibrate(vectors, sample.together, least_floor)
@@ -69,6 +74,11 @@ def fit_sample(sample: Sample, bits: int, least_floor: float = 0) -> Fitted:
 
 
 def fit_site(site: OpenSite, photos: Path | None, progress: Progress, *, dry_run: bool) -> FitResult:
+    """Fit to the site's stored sightings, or to a folder of `photos`, and say what that changes.
+
+    Unless it is a `dry_run`, the fit is put in force, and a store that had another is re-hashed. Raises
+    TooLittleDataError if the faces will not do.
+    """
     old = read_fit(site.session.store) if photos else site.pinned.fit
     if photos is None:
         assert old
@@ -76,7 +86,7 @@ def fit_site(site: OpenSite, photos: Path | None, progress: Progress, *, dry_run
         unusable = []
         embedder = old.embedder
     else:
-        portraits = read_portraits(site.inference, _some(photos_in(photos)), progress)
+        portraits = read_portraits(site.inference, _sample_photos(photos_in(photos)), progress)
         sample = Sample(portraits.features)
         unusable = list(portraits.unusable.values())
         embedder = digest_of(site.inference.recipe.paths.embedder)
@@ -91,6 +101,7 @@ def fit_site(site: OpenSite, photos: Path | None, progress: Progress, *, dry_run
     crowd = max(site.session.store.count_people(), people)
 
     def operation(assumed: Calibration, measured: Calibration) -> Operation:
+        """How matching works if its threshold comes from `assumed`, while scores behave as `measured`."""
         needed = threshold(assumed, crowd, settings.false_match_rate)
         return Operation(needed, expected_rate(measured, needed, crowd), share_missed(measured, needed))
 
@@ -100,7 +111,10 @@ def fit_site(site: OpenSite, photos: Path | None, progress: Progress, *, dry_run
         before = operation(old.calibration, measured.model_copy(update={"returns": calibration.returns}))
     if not dry_run:
         fit = Fit(space=space.version, calibration=calibration, embedder=embedder, fitted=site.session.clock())
-        replace_fit(site.session, site.client, fit, space) if old else site.pinned.pin(fit, space)
+        if old:
+            replace_fit(site.session, site.client, fit, space)
+        else:
+            site.pinned.pin(fit, space)
         site.pinned.remember_pack()
     return FitResult(
         faces=len(sample.features),
@@ -119,9 +133,10 @@ def fit_site(site: OpenSite, photos: Path | None, progress: Progress, *, dry_run
 
 
 def expected_rate(calibration: Calibration, needed: float, people: int) -> float:
-    """False matches a visit, were all its searches made."""
+    """The chance that a visit is falsely matched among `people` at the score `needed`, if all its searches are made."""
     return float(-np.expm1(-people * pair_rate_at(calibration, needed) / FIRST_TRACK))
 
 
-def _some(photos: list[Path]) -> list[Path]:
+def _sample_photos(photos: list[Path]) -> list[Path]:
+    """Draw as many photos as a fit takes, the same ones every time."""
     return sorted(random.Random(0).sample(photos, min(len(photos), MOST_FACES)))

@@ -22,6 +22,8 @@ _NUMBERED = re.compile(r"([0-9]+)$")
 
 @dataclass(frozen=True)
 class PairsResult:
+    """How well the listed pairs were told apart."""
+
     accuracy: float
     """The mean over the folds, each judged at the threshold that is best for the others."""
     standard_error: float
@@ -40,6 +42,8 @@ class PairsResult:
 
 
 class Pair(NamedTuple):
+    """Two photos, whether they show one person, and the fold in which they are tested."""
+
     first: Path
     second: Path
     same: bool
@@ -49,13 +53,14 @@ class Pair(NamedTuple):
 def evaluate_pairs(
     session: Session, inference: Inference, photos: Path, listing: Path, progress: Progress
 ) -> PairsResult:
+    """Embed the photos that the file `listing` names under `photos`, and judge its pairs."""
     pairs = read_pairs(listing, photos)
-    return judge_pairs(
-        session, pairs, read_portraits(inference, sorted({p for pair in pairs for p in pair[:2]}), progress)
-    )
+    paths = sorted({path for pair in pairs for path in (pair.first, pair.second)})
+    return judge_pairs(session, pairs, read_portraits(inference, paths, progress))
 
 
 def judge_pairs(session: Session, pairs: list[Pair], portraits: Portraits) -> PairsResult:
+    """Score the pairs and cross-validate, in the site's space or else in one fitted on these portraits."""
     features = np.array([face.feature for face in portraits.faces.values()])
     fit = read_fit(session.store)
     space = space_of(session.store, fit.space) if fit else Space.fit(features, session.settings.code_bits)
@@ -63,18 +68,24 @@ def judge_pairs(session: Session, pairs: list[Pair], portraits: Portraits) -> Pa
     folds = np.array([pair.fold for pair in pairs])
 
     def scores_of(vectors: Floats) -> NDArray[np.float64]:
-        own = dict(zip(portraits.faces, vectors, strict=True))
-        return np.array([own[a] @ own[b] if a in own and b in own else -1.0 for a, b, *_ in pairs], float)
+        """Score each pair. One with an unusable photo gets the lowest score there is."""
+        vector_of = dict(zip(portraits.faces, vectors, strict=True))
+        scores = np.full(len(pairs), -1.0)
+        for row, pair in enumerate(pairs):
+            if pair.first in vector_of and pair.second in vector_of:
+                scores[row] = vector_of[pair.first] @ vector_of[pair.second]
+        return scores
 
     scores = scores_of(space.vectors(features))
     accuracies, thresholds = cross_validate(scores, same, folds)
+    accuracies_without_pca, _ = cross_validate(scores_of(unit(features - space.mean)), same, folds)
     ranked = same[np.argsort(-scores)]
     accepted = np.cumsum(~ranked) / (~same).sum()
     found = np.cumsum(ranked) / same.sum()
     return PairsResult(
         accuracy=float(np.mean(accuracies)),
         standard_error=float(np.std(accuracies, ddof=1) / len(accuracies) ** 0.5),
-        accuracy_without_pca=float(np.mean(cross_validate(scores_of(unit(features - space.mean)), same, folds)[0])),
+        accuracy_without_pca=float(np.mean(accuracies_without_pca)),
         threshold=float(np.mean(thresholds)),
         pairs=len(pairs),
         folds=len(accuracies),
@@ -89,21 +100,28 @@ def judge_pairs(session: Session, pairs: list[Pair], portraits: Portraits) -> Pa
 def cross_validate(
     scores: NDArray[np.float64], same: NDArray[np.bool], folds: NDArray[np.int64]
 ) -> tuple[list[float], list[float]]:
-    """Each fold's accuracy, and the threshold that the other folds chose for it."""
+    """Return each fold's accuracy, and the threshold that the other folds chose for it."""
     accuracies = []
     thresholds = []
     for fold in np.unique(folds):
         tested = folds == fold
         values, places = np.unique(scores[~tested], return_inverse=True)
+        # Raising the threshold past a score puts its different pairs right, and its same pairs wrong.
         gain = np.cumsum(np.bincount(places, np.where(same[~tested], -1, 1)))
         best = int(np.argmax(gain))
-        thresholds.append(float(values[best : best + 2].mean()))
-        accuracies.append(float(np.mean((scores[tested] > thresholds[-1]) == same[tested])))
+        # Halfway to the next score.
+        threshold = float(values[best : best + 2].mean())
+        thresholds.append(threshold)
+        accuracies.append(float(np.mean((scores[tested] > threshold) == same[tested])))
     return accuracies, thresholds
 
 
 def read_pairs(listing: Path, folder: Path) -> list[Pair]:
-    """A line of folds and pairs of each kind a fold; then `name n n` for the same person, or `name n name n`."""
+    """Read a list in the format of LFW's pairs.txt, and find its photos under `folder`.
+
+    Its first line gives the number of folds, and of pairs of each kind in a fold. Each other line is `name n n` for the
+    same person, or `name n name n`. Raises FacestreamError if the list is malformed or a photo is missing.
+    """
     try:
         lines = listing.read_text(encoding="utf-8-sig").splitlines()
     except OSError as error:
@@ -121,22 +139,29 @@ def read_pairs(listing: Path, folder: Path) -> list[Pair]:
     if len(rows) != folds * fold_length:
         raise FacestreamError(f"{listing} announces {folds * fold_length:,} pairs, but lists {len(rows):,}")
 
-    photos = {(p.parent.name, int(found[1])): p for p in photos_in(folder) if (found := _NUMBERED.search(p.stem))}
+    photos = {}
+    for path in photos_in(folder):
+        if found := _NUMBERED.search(path.stem):
+            photos[path.parent.name, int(found[1])] = path
     pairs = []
     for place, (line, cells) in enumerate(rows):
-        named = [*cells[:2], cells[0], *cells[2:]] if len(cells) == 3 else cells
-        if len(named) != 4 or not (named[1].isdecimal() and named[3].isdecimal()):
+        if len(cells) == 3:
+            # A pair of one person gives the name only once.
+            cells = [cells[0], cells[1], cells[0], cells[2]]
+        if len(cells) != 4 or not (cells[1].isdecimal() and cells[3].isdecimal()):
             raise FacestreamError(f"{listing}, line {line}: expected 'name number number' or 'name number name number'")
-        both = [(named[0], int(named[1])), (named[2], int(named[3]))]
-        for name, number in both:
+        first = (cells[0], int(cells[1]))
+        second = (cells[2], int(cells[3]))
+        for name, number in (first, second):
             if (name, number) not in photos:
                 raise FacestreamError(f"{listing}, line {line}: there is no photo {folder / name / name}_{number:04}")
-        pairs.append(Pair(photos[both[0]], photos[both[1]], named[0] == named[2], place // fold_length))
+        pairs.append(Pair(photos[first], photos[second], same=cells[0] == cells[2], fold=place // fold_length))
     if len({pair.same for pair in pairs}) < 2:
         raise FacestreamError(f"{listing} must list pairs of the same person and pairs of different people")
     return pairs
 
 
 def _cells(line: str) -> list[str]:
-    """Where tabs divide a line, a name may hold spaces."""
-    return [cell.strip() for cell in line.split("\t" if "\t" in line.strip() else None) if cell.strip()]
+    """Split a line at its tabs if it has any, so that a name may hold spaces; else at any white space."""
+    separator = "\t" if "\t" in line.strip() else None
+    return [cell.strip() for cell in line.split(separator) if cell.strip()]

@@ -20,13 +20,18 @@ _SIGHTINGS_A_TRACK = 4
 
 
 class Sample(NamedTuple):
+    """The features to fit on, one row for each track or photo."""
+
     features: Floats
     together: Indices = np.empty((0, 2), np.int64)
     """Pairs of rows that shared a frame."""
 
 
 def thinned(sample: Sample) -> Sample:
-    """Again and again, since a regular pulls the mean, by which the next one is found."""
+    """Drop the surplus faces of regulars, such as staff. Raises TooLittleDataError if the sample is too small.
+
+    It is done until nothing more goes, since a regular pulls the mean, by which the next one is found.
+    """
     if len(sample.features) < FEWEST_FACES:
         raise TooLittleDataError(
             f"a fit needs faces from {FEWEST_FACES:,} visits or photos, and there are {len(sample.features):,}"
@@ -36,14 +41,16 @@ def thinned(sample: Sample) -> Sample:
         rows = without_regulars(unit(features - features.mean(axis=0)), together)
         if len(rows) == len(features):
             return sample
-        sample = Sample(features[rows], np.searchsorted(rows, together[np.isin(together, rows).all(axis=1)]))
+        # Keep the pairs that still have both faces, under their new row numbers.
+        kept_pairs = together[np.isin(together, rows).all(axis=1)]
+        sample = Sample(features[rows], np.searchsorted(rows, kept_pairs))
 
 
 def sample_of(sightings: Iterable[Sighting]) -> Sample:
-    """The best feature of each track."""
+    """Draw up to MOST_FACES tracks, and return the best feature of each and the pairs that shared a frame."""
     tracks = list[list[Sighting]]()
     on_camera = defaultdict[tuple[str, str], list[Sighting]](list)
-    for sighting in _some_minutes(sightings):
+    for sighting in _draw_minutes(sightings):
         key = sighting.person, sighting.camera
         if sighting.link.reason is not Reason.CONTINUED or key not in on_camera:
             on_camera[key] = []
@@ -53,25 +60,30 @@ def sample_of(sightings: Iterable[Sighting]) -> Sample:
 
     together = set()
     in_view = list[tuple[int, Sighting]]()
-    for row, sighting in sorted(((n, s) for n, track in enumerate(tracks) for s in track), key=lambda p: p[1].start):
-        in_view = [(n, other) for n, other in in_view if other.end >= sighting.start]
-        beside = (n for n, other in in_view if n != row and seen_together([other], [sighting]))
-        together |= {(min(n, row), max(n, row)) for n in beside}
+    numbered = [(row, sighting) for row, track in enumerate(tracks) for sighting in track]
+    for row, sighting in sorted(numbered, key=lambda pair: pair[1].start):
+        in_view = [(other_row, other) for other_row, other in in_view if other.end >= sighting.start]
+        for other_row, other in in_view:
+            if other_row != row and seen_together([other], [sighting]):
+                together.add((min(other_row, row), max(other_row, row)))
         in_view.append((row, sighting))
     features = [max(track, key=lambda sighting: sighting.quality).feature for track in tracks]
     return Sample(np.array(features, np.float32), np.array(sorted(together), np.int64).reshape(-1, 2))
 
 
-def _some_minutes(sightings: Iterable[Sighting]) -> list[Sighting]:
-    """Whole minutes of a source, drawn by lot, so that faces seen together stay together."""
+def _draw_minutes(sightings: Iterable[Sighting]) -> list[Sighting]:
+    """Draw whole minutes of a source by lot, so that faces seen together stay together. Earliest first."""
     most = _SIGHTINGS_A_TRACK * MOST_FACES
     drawn = list[tuple[int, Sighting]]()
     for sighting in sightings:
         drawn.append((_lot(sighting), sighting))
+        # Cut back now and then, so that a large store is never all in memory.
         if len(drawn) == 2 * most:
             drawn = sorted(drawn, key=itemgetter(0))[:most]
-    return sorted((sighting for _, sighting in sorted(drawn, key=itemgetter(0))[:most]), key=lambda s: s.start)
+    drawn = sorted(drawn, key=itemgetter(0))[:most]
+    return sorted((sighting for _, sighting in drawn), key=lambda sighting: sighting.start)
 
 
 def _lot(sighting: Sighting) -> int:
+    """A number that looks random, and is the same for all sightings that begin in one minute of one source."""
     return zlib.crc32(f"{sighting.start // MINUTE} {sighting.source}".encode())

@@ -23,7 +23,10 @@ _QUALITY = 0.5
 
 
 class Strangers:
-    """Drawn from a Gaussian with the mean and covariance of `features`. Their sightings' ids count up from 0."""
+    """Synthetic people, drawn from a Gaussian with the mean and covariance of `features`.
+
+    Each has one sighting, and their ids count up from 0. Only their codes are kept.
+    """
 
     def __init__(self, count: int, features: Floats, space: Space, seed: int) -> None:
         self.count = count
@@ -32,22 +35,28 @@ class Strangers:
         self._mean = features.mean(axis=0)
         variances, axes = np.linalg.eigh(np.cov(features, rowvar=False, ddof=0))
         self._spread = (axes * np.sqrt(variances.clip(0))).T.astype(np.float32)
-        self.codes = [CodeBatch(0, ids, space.codes(space.vectors(some))) for ids, some in self.batches()]
+        self.codes = [CodeBatch(0, ids, space.codes(space.vectors(batch))) for ids, batch in self.batches()]
 
     def batches(self) -> Iterator[tuple[range, Floats]]:
+        """Yield everyone's ids and features, a batch at a time. The features are not scaled to length one."""
         for start in range(0, self.count, _BLOCK * _BLOCKS_AT_ONCE):
             ids = range(start, min(start + _BLOCK * _BLOCKS_AT_ONCE, self.count))
             noise = np.vstack([self._noise(first // _BLOCK, _BLOCK) for first in ids[::_BLOCK]])
             yield ids, self._mean + noise[: len(ids)] @ self._spread
 
     def feature(self, number: int) -> Floats:
-        return unit(self._mean + self._noise(number // _BLOCK, number % _BLOCK + 1)[-1] @ self._spread)
+        """Draw one stranger's feature again, scaled to length one."""
+        block, row = divmod(number, _BLOCK)
+        noise = self._noise(block, row + 1)[-1]
+        return unit(self._mean + noise @ self._spread)
 
     def _noise(self, block: int, rows: int) -> Floats:
         return np.random.default_rng((self._seed, block)).standard_normal((rows, len(self._mean)), np.float32)
 
 
 class CrowdedStore(SqliteStore):
+    """A SQLite store whose reads for matching also find the strangers, who are never written. Nothing expires."""
+
     def __init__(self, folder: Path, strangers: Strangers, fit: Fit) -> None:
         super().__init__(folder, lambda: -END_OF_TIME, SECOND)
         self._strangers = strangers
@@ -72,9 +81,10 @@ class CrowdedStore(SqliteStore):
         return super().owners(ids) | {id_: self._link(id_).person for id_ in ids if self._is_stranger(id_)}
 
     def sightings_of(self, people: Collection[PersonId]) -> list[Sighting]:
-        own = {int(person.removeprefix(_PREFIX)) for person in people if is_stranger(person)}
+        stranger_ids = {int(person.removeprefix(_PREFIX)) for person in people if is_stranger(person)}
+        # A relinked stranger belongs to whoever the link now names, and no longer to themselves.
         return super().sightings_of(people) + [
-            self._sighting(id_) for id_ in own.union(self.relinked) if self._link(id_).person in people
+            self._sighting(id_) for id_ in stranger_ids.union(self.relinked) if self._link(id_).person in people
         ]
 
     def _is_stranger(self, sighting: SightingId) -> bool:
@@ -90,4 +100,5 @@ class CrowdedStore(SqliteStore):
 
 
 def is_stranger(person: PersonId) -> bool:
+    """Whether a person is one of the synthetic strangers."""
     return person.startswith(_PREFIX)
