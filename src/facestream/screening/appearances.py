@@ -19,6 +19,8 @@ _MOST_FACES = 30
 
 @dataclass(frozen=True)
 class Appearance:
+    """A stretch of a programme in which a listed person is seen. `entry` is the listing's id."""
+
     entry: str
     start: Time
     end: Time
@@ -33,6 +35,11 @@ class _Seen(NamedTuple):
 
 
 class Appearances:
+    """Joins a programme's faces into tracks, and matches each against a watchlist when it ends.
+
+    Call `add` for each slice in order, and then `finish`.
+    """
+
     def __init__(self, index: ListIndex, space: Space, calibration: Calibration, frame_length: Time, now: Time) -> None:
         self._index = index
         self._space = space
@@ -44,11 +51,16 @@ class Appearances:
         self._found: list[Appearance] = []
 
     def add(self, observation: Observation) -> None:
+        """Add a slice's faces to the tracks that they continue, and judge the tracks that have ended or are full."""
         for face in sorted(observation.faces, key=lambda face: face.start):
             seen = _Seen(face, self._space.vectors(face.feature))
-            options = [(score, n) for n, track in enumerate(self._tracks) if (score := self._fit(track, seen))]
+            options = []
+            for number, track in enumerate(self._tracks):
+                if score := self._continuation_score(track, seen):
+                    options.append((score, number))
             if options:
-                self._tracks[max(options)[1]].append(seen)
+                _, best = max(options)
+                self._tracks[best].append(seen)
             else:
                 self._tracks.append([seen])
         tracks = self._tracks
@@ -60,41 +72,55 @@ class Appearances:
                 self._tracks.append(track)
 
     def finish(self) -> list[Appearance]:
-        """In order of time. One listing's that overlap or nearly touch are joined."""
+        """Judge the tracks that are still open, and return every appearance in order of time.
+
+        Appearances of one listing that overlap or nearly touch are joined, with the best score and its crop.
+        """
         while self._tracks:
             self._judge(self._tracks.pop())
         joined: list[Appearance] = []
-        for found in sorted(self._found, key=lambda own: (own.entry, own.start)):
+        for found in sorted(self._found, key=lambda appearance: (appearance.entry, appearance.start)):
             if joined and joined[-1].entry == found.entry and found.start - joined[-1].end < self._longest_break:
                 earlier = joined.pop()
-                best = max(earlier, found, key=lambda own: own.score)
+                best = max(earlier, found, key=lambda appearance: appearance.score)
                 found = replace(best, start=earlier.start, end=max(earlier.end, found.end))
             joined.append(found)
-        return sorted(joined, key=lambda own: (own.start, own.entry))
+        return sorted(joined, key=lambda appearance: (appearance.start, appearance.entry))
 
-    def _fit(self, track: list[_Seen], seen: _Seen) -> float:
-        """0 unless the face continues the track. Across a cut it has moved, and must look all the more alike."""
+    def _continuation_score(self, track: list[_Seen], seen: _Seen) -> float:
+        """Score a face against a track, or return 0 if it does not continue the track.
+
+        Across a cut it has moved, and must look all the more alike.
+        """
         last = track[-1].face
         if not 0 < seen.face.start - last.end <= self._longest_break:
             return 0
         is_near = last.last_box.distance(seen.face.first_box) <= _LONGEST_STEP
         score = float(_mean(track) @ seen.vector)
-        return score if score >= (self._floor if is_near else (self._floor + 1) / 2) else 0
+        needed = self._floor if is_near else (self._floor + 1) / 2
+        return score if score >= needed else 0
 
     def _judge(self, track: list[_Seen]) -> None:
-        """A poor face can lengthen an appearance, but names nobody."""
-        if not (good := [seen for seen in track if not seen.face.flaw]):
+        """Match a finished track against the list, and note an appearance for each face that is like the best hit.
+
+        A poor face can lengthen an appearance, but names nobody.
+        """
+        good = [seen for seen in track if not seen.face.flaw]
+        if not good:
             return
-        for hit in self._index.hits(_mean(good), self._now)[:1]:
-            template = self._index.template(hit.entry)
-            assert template is not None
-            crop = max(good, key=lambda seen: seen.face.quality * float(seen.vector @ template)).face.crop
-            self._found += (
-                Appearance(hit.entry, face.start, face.end + self._frame_length, hit.score, hit.threshold, crop)
-                for face, vector in track
-                if vector @ template >= ANCHORING * self._floor
-            )
+        hits = self._index.hits(_mean(good), self._now)
+        if not hits:
+            return
+        hit = hits[0]
+        template = self._index.template(hit.entry)
+        assert template is not None
+        crop = max(good, key=lambda seen: seen.face.quality * float(seen.vector @ template)).face.crop
+        for face, vector in track:
+            if vector @ template >= ANCHORING * self._floor:
+                end = face.end + self._frame_length
+                self._found.append(Appearance(hit.entry, face.start, end, hit.score, hit.threshold, crop))
 
 
 def _mean(track: list[_Seen]) -> Floats:
+    """The mean of a track's vectors, weighted by quality and scaled to length one."""
     return unit(np.sum([seen.face.quality * seen.vector for seen in track], axis=0, dtype=np.float32))

@@ -24,7 +24,10 @@ class ScreeningFormat(StrEnum):
 
 
 def render_screening(screening: Screening, form: ScreeningFormat, thumbnails: list[str] | None = None) -> bytes:
-    """`thumbnails` says where each appearance's picture was saved, in order."""
+    """Return a screening as the content of a file. WebVTT of more than one video raises UsageError.
+
+    `thumbnails` says where each appearance's picture was saved, in order. JSON and CSV then have a column for it.
+    """
     if form is ScreeningFormat.HTML:
         return template("screening.html").render(screening=screening, phrases=phrases, jpeg=data_address).encode()
     if form is ScreeningFormat.VTT:
@@ -34,25 +37,37 @@ def render_screening(screening: Screening, form: ScreeningFormat, thumbnails: li
         row["thumbnail"] = thumbnail
     if form is ScreeningFormat.JSON:
         return f"{json.dumps(rows, indent=1)}\n".encode()
-    return as_csv(_COLUMNS if thumbnails is not None else _COLUMNS[:-1], (row.values() for row in rows))
+    columns = _COLUMNS if thumbnails is not None else _COLUMNS[:-1]
+    return as_csv(columns, (row.values() for row in rows))
 
 
 def appearances_in(screening: Screening) -> Iterator[tuple[ScreenedFile, Sighted]]:
+    """Go through every appearance with its file, in the order in which all formats list them."""
     return ((file, found) for file in screening.files for found in file.appearances)
 
 
 def data_address(jpeg: bytes) -> str:
+    """Return a JPEG as a data: URL, so that a page needs no other file."""
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
 def require_one_video(files: int) -> None:
+    """Raise UsageError if there are several files, as WebVTT can describe only one."""
     if files > 1:
         raise UsageError(f"a WebVTT file goes with one video, not {files}; screen each by itself")
 
 
 def _row(file: ScreenedFile, found: Sighted) -> dict[str, Any]:
-    values = found.name, found.start, found.end, round(found.score, 3), file.name
-    return dict(zip(_COLUMNS, (*values, phrases.timecode(found.start), phrases.timecode(found.end)), strict=False))
+    """Lay out an appearance in the order of _COLUMNS, without the thumbnail."""
+    return {
+        "name": found.name,
+        "start": found.start,
+        "end": found.end,
+        "score": round(found.score, 3),
+        "file": file.name,
+        "in": phrases.timecode(found.start),
+        "out": phrases.timecode(found.end),
+    }
 
 
 def _as_vtt(screening: Screening) -> str:
