@@ -45,7 +45,10 @@ Folder = Annotated[Path, AfterValidator(lambda path: _expanded(path).absolute())
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Count the cores that this process may run on, or the machine's where the system does not say."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 class Settings(BaseSettings):
@@ -104,10 +107,15 @@ class Settings(BaseSettings):
         return cameras
 
     def smallest_face_on(self, camera: str) -> int:
-        return next((own.smallest_face for own in self.cameras if own.name == camera), None) or self.smallest_face
+        """The smallest face wanted on a camera, in pixels: its own setting, or else the site's."""
+        for listed in self.cameras:
+            if listed.name == camera and listed.smallest_face:
+                return listed.smallest_face
+        return self.smallest_face
 
     def certificate_of(self, camera: str) -> Path | None:
-        return next((own.certificate for own in self.cameras if own.name == camera), None)
+        """The file of certificates to trust for a camera, or None if the settings name none."""
+        return next((listed.certificate for listed in self.cameras if listed.name == camera), None)
 
     @property
     def visit_gap(self) -> Time:
@@ -120,12 +128,16 @@ class Settings(BaseSettings):
     @property
     def place(self) -> str:
         """Where the site's records are, for messages."""
-        return f"site {self.site} on HBase at {self.cluster.hbase.host}" if self.cluster else str(self.data / self.site)
+        if self.cluster:
+            return f"site {self.site} on HBase at {self.cluster.hbase.host}"
+        return str(self.data / self.site)
 
     def farthest_code(self, bits: int) -> int:
+        """The greatest Hamming distance at which a code of `bits` bits still joins a shortlist."""
         return round(_FARTHEST_SHARE * bits) if self.shortlist_distance is None else self.shortlist_distance
 
     def require_cluster(self) -> ClusterSettings:
+        """Return the cluster's settings, or raise UsageError if there are none."""
         if self.cluster is None:
             raise UsageError("this needs a cluster: give --config a settings file with a [cluster] section")
         return self.cluster
@@ -136,7 +148,10 @@ class Settings(BaseSettings):
 
 
 def load_settings(config: str | os.PathLike[str] | None = None, **overrides: Any) -> Settings:
-    """Gather the settings. An override of None counts as not given."""
+    """Gather the settings from `overrides`, the variables and the file `config` (or FACESTREAM_CONFIG).
+
+    An override of None counts as not given. Raises UsageError for an unreadable file, an unknown name or a wrong value.
+    """
     config = config or os.environ.get("FACESTREAM_CONFIG")
     values = _read_file(_expanded(config)) if config else {}
     _refuse_misspelt_variables()
@@ -152,20 +167,30 @@ def load_settings(config: str | os.PathLike[str] | None = None, **overrides: Any
 
 
 def _refuse_misspelt_variables() -> None:
-    """Only near misses: Kubernetes, for one, sets variables of its own after a service's name."""
+    """Raise UsageError for a FACESTREAM_ variable whose name nearly is a setting's.
+
+    Only near misses are refused: Kubernetes, for one, sets variables of its own after a service's name.
+    """
     known = [f"FACESTREAM_{name.upper()}" for name in (*Settings.model_fields, "config")]
-    for name in (name.upper().partition("__")[0] for name in os.environ):
+    for variable in os.environ:
+        name = variable.upper().partition("__")[0]
         if name.startswith("FACESTREAM_") and name not in known:
-            for nearest in difflib.get_close_matches(name, known, n=1, cutoff=0.9):
-                raise UsageError(f"there is no setting for the variable {name}; the nearest is {nearest}")
+            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0.9)
+            if nearest:
+                raise UsageError(f"there is no setting for the variable {name}; the nearest is {nearest[0]}")
 
 
 def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """Merge two sets of values, with `over` winning. A table that both have is merged in the same way."""
     tables = [name for name in over if isinstance(over[name], dict) and isinstance(under.get(name), dict)]
     return under | over | {name: _overlay(under[name], over[name]) for name in tables}
 
 
 def refuse_unknown(values: dict[str, Any], section: type[BaseModel], noun: str, prefix: str = "") -> None:
+    """Raise UsageError for a name that `section` does not have, in nested tables too, and offer the nearest.
+
+    `noun` is what the message calls such a name, and `prefix` is the path of the table, as in "web.".
+    """
     for name, value in values.items():
         if name not in section.model_fields:
             if prefix and noun == "setting" and name in Settings.model_fields:
@@ -173,15 +198,19 @@ def refuse_unknown(values: dict[str, Any], section: type[BaseModel], noun: str, 
             nearest = difflib.get_close_matches(name, section.model_fields, n=1, cutoff=0)[0]
             raise UsageError(f"there is no {noun} {prefix + name!r}; the nearest is {prefix + nearest!r}")
         declared = section.model_fields[name].annotation
+        tables = value if isinstance(value, list) else [value]
+        # A section can be declared by itself, as optional, or as a list.
         for inner in (declared, *get_args(declared)):
-            for table in value if isinstance(value, list) else [value]:
+            for table in tables:
                 if isinstance(table, dict) and isinstance(inner, type(BaseModel)):
                     refuse_unknown(table, inner, noun, f"{prefix}{name}.")
 
 
 def read_toml(path: Path, noun: str) -> dict[str, Any]:
+    """Read a TOML file, which may begin with a byte order mark. Raises UsageError, calling the file `noun`."""
     try:
-        return tomllib.loads(webencodings.decode(path.read_bytes(), "utf-8", "strict")[0])
+        text, _ = webencodings.decode(path.read_bytes(), "utf-8", "strict")
+        return tomllib.loads(text)
     except OSError as error:
         raise UsageError(f"cannot read the {noun} {path}: {error.strerror}") from None
     except ValueError as error:
@@ -189,14 +218,24 @@ def read_toml(path: Path, noun: str) -> dict[str, Any]:
 
 
 def _read_file(path: Path) -> dict[str, Any]:
+    """Read the settings file. Its paths are taken from its own folder, so as not to move with the working directory."""
     values = read_toml(path, "settings file")
-    # A path named in the file must not move with the working directory.
-    own = ("data", "models", *(["pack"] if str(values.get("pack")).lower().endswith(".toml") else []))
-    tables = [(values, own), (values.get("web"), ("certificate", "key"))]
-    if isinstance(cameras := values.get("cameras"), list):
-        tables += [(camera, ("certificate",)) for camera in cameras]
-    for table, names in tables:
-        for name in names:
-            if isinstance(table, dict) and isinstance(table.get(name), str):
-                table[name] = path.parent / _expanded(table[name])
+    _anchor_paths(values, ["data", "models"], path.parent)
+    # A pack can also be a shipped one's name.
+    if str(values.get("pack")).lower().endswith(".toml"):
+        _anchor_paths(values, ["pack"], path.parent)
+    _anchor_paths(values.get("web"), ["certificate", "key"], path.parent)
+    cameras = values.get("cameras")
+    if isinstance(cameras, list):
+        for camera in cameras:
+            _anchor_paths(camera, ["certificate"], path.parent)
     return values
+
+
+def _anchor_paths(table: object, names: list[str], folder: Path) -> None:
+    """Take the table's paths under these names from `folder`. Anything of a wrong type is left for validation."""
+    if not isinstance(table, dict):
+        return
+    for name in names:
+        if isinstance(table.get(name), str):
+            table[name] = folder / _expanded(table[name])

@@ -32,6 +32,9 @@ class CameraSettings(Section):
     @field_validator("region")
     @classmethod
     def _is_inside(cls, region: Region | None) -> Region | None:
-        if region and (min(region[2:]) < 0.01 or max(region[0] + region[2], region[1] + region[3]) > 1.001):
+        if region is None:
+            return None
+        left, top, width, height = region
+        if min(width, height) < 0.01 or max(left + width, top + height) > 1.001:
             raise ValueError("it is [left, top, width, height] in shares of the picture, and must lie within it")
         return region

@@ -62,6 +62,7 @@ class StormSettings(_Client):
 
     @property
     def nimbuses(self) -> list[str]:
+        """The addresses of `nimbus` as a list, even where only one was given."""
         return _listed(self.nimbus)
 
 

@@ -11,26 +11,37 @@ _SECRET = ("cameras", "address", "password", "web", "webhooks", "secret", "url",
 
 
 def describe_fault(fault: Mapping[str, Any]) -> str:
+    """Put one of pydantic's validation errors into a sentence. A value that may be secret is not quoted."""
     names = [part for part in fault["loc"] if isinstance(part, str)]
+    # Places in a list are counted from 1 for the user.
     where = ".".join(str(part + 1) if isinstance(part, int) else part for part in fault["loc"])
     if names[-1] in _SECRET or _SECRET[-1] in names or isinstance(fault["input"], dict | list):
         return f"setting {where}: {fault['msg']}"
-    advice = "" if (nearest := _nearest_value(fault)) is None else f"; the nearest is {nearest!r}"
+    nearest = _nearest_value(fault)
+    advice = "" if nearest is None else f"; the nearest is {nearest!r}"
     return f"setting {where} = {fault['input']!r}: {fault['msg']}{advice}"
 
 
 def _nearest_value(fault: Mapping[str, Any]) -> object:
-    """Where a number is out of bounds, the message already names the bound."""
+    """Return a valid value near to the one given, or None.
+
+    A number that is out of bounds gets none, since the message already names the bound.
+    """
     given = str(fault["input"])
     context = fault.get("ctx", {})
     if fault["type"] == "multiple_of":
         return round(float(given) / context["multiple_of"]) * context["multiple_of"]
     if fault["type"] in ("int_parsing", "int_from_float", "float_parsing"):
-        if (digits := re.search(r"\d+([.,]\d+)?", given)) is None:
+        digits = re.search(r"\d+([.,]\d+)?", given)
+        if digits is None:
             return None
         number = float(digits[0].replace(",", "."))
         return number if fault["type"] == "float_parsing" and not number.is_integer() else round(number)
-    is_zone = fault["loc"] == ("timezone",)
-    choices = sorted(available_timezones()) if is_zone else re.findall("'(.+?)'", context.get("expected", ""))
+    if fault["loc"] == ("timezone",):
+        choices = sorted(available_timezones())
+    else:
+        # pydantic lists a setting's choices in quotes.
+        choices = re.findall("'(.+?)'", context.get("expected", ""))
     folded = {choice.casefold(): choice for choice in choices}
-    return next((folded[own] for own in difflib.get_close_matches(given.casefold(), folded, n=1, cutoff=0.4)), None)
+    nearest = difflib.get_close_matches(given.casefold(), folded, n=1, cutoff=0.4)
+    return folded[nearest[0]] if nearest else None
