@@ -33,6 +33,8 @@ _STAGGER_SECONDS = 0.6
 
 @dataclass(frozen=True)
 class Traveller:
+    """One filmed traveller's true and counted visits. `person` holds most of their sightings; None if unseen."""
+
     traveller: str
     true_visits: int
     counted_visits: int
@@ -47,15 +49,19 @@ class DemoResult:
 
 
 def demo_folder() -> Path:
+    """The cache folder for the demo's faces and videos, and for its store unless another is given."""
     return platformdirs.user_cache_path("facestream") / "demo"
 
 
 def open_demo(data: Path | None, models: Path | None, config: Path | None, web: dict[str, Any] | None) -> Site:
+    """Open the site that the demo counts into: the one that the user chose, or else the demo's own.
+
+    Raises ModelsMissingError without the models, and UsageError if the site holds sightings that are not the demo's.
+    """
     settings = load_settings(config, data=data, models=models)
     locate_models(load_pack(), settings.models)
-    site = Site(
-        settings.data if settings.given("data") else demo_folder() / "data", models=models, config=config, web=web
-    )
+    folder = settings.data if settings.given("data") else demo_folder() / "data"
+    site = Site(folder, models=models, config=config, web=web)
     if any(not (seen.file and Path(seen.file).is_relative_to(_videos())) for seen in site.export()):
         site.close()
         raise UsageError(f"{site.settings.data} holds real counts; give the demo a folder of its own with --data")
@@ -67,20 +73,25 @@ def _videos() -> Path:
 
 
 def run_demo(site: Site, say: Callable[[str], None], progress: Progress) -> DemoResult:
+    """Film the checkpoint, count it afresh into `site`, and set each traveller's count beside the truth."""
     say(f"Filming {len(_VISITS)} travellers on {sum(_VISITS.values())} visits, a different photo for each visit.")
     lanes = _film(load_faces(demo_folder()), _videos())
-    for failed in site.run(lanes, redo=True, progress=progress).failed:
-        raise FacestreamError(f"cannot count {failed.path}: {failed.note}")
+    failed = site.run(lanes, redo=True, progress=progress).failed
+    if failed:
+        raise FacestreamError(f"cannot count {failed[0].path}: {failed[0].note}")
     report = site.report()
     people: dict[str, Counter[str]] = {traveller: Counter() for traveller in _VISITS}
     for sighting in site.export():
+        # Who it really was is known from the file and the lane.
         lane = (sighting.box.x + sighting.box.width // 2) // LANE_WIDTH
-        people[lanes[Path(sighting.file or "")][lane]][sighting.person] += 1
+        traveller = lanes[Path(sighting.file or "")][lane]
+        people[traveller][sighting.person] += 1
 
     counted = {row.person: row.visits for row in report.people}
     travellers = []
     for traveller, visits in _VISITS.items():
-        person = max(people[traveller], key=people[traveller].__getitem__, default=None)
+        most_seen = people[traveller].most_common(1)
+        person = most_seen[0][0] if most_seen else None
         travellers.append(Traveller(traveller, visits, counted.get(person or "", 0), person))
     return DemoResult(report, travellers, site.settings)
 
@@ -91,12 +102,15 @@ def _film(faces: dict[str, list[Image]], videos: Path) -> dict[Path, list[str]]:
     lanes = {}
     for number in range(_RECORDINGS):
         passing = visits[number::_RECORDINGS]
+        # Turned round, so that a traveller does not always take the same lane.
         passing = passing[number % LANES :] + passing[: number % LANES]
         walks = [
             Walk(photo, lane, lane * _STAGGER_SECONDS, lane * _STAGGER_SECONDS + _WALK_SECONDS)
             for lane, (_, photo) in enumerate(passing)
         ]
-        path = videos / _CAMERAS[number % len(_CAMERAS)] / f"{_FIRST_START + number * _INTERVAL:%Y%m%dT%H%M%SZ}.mp4"
+        camera = _CAMERAS[number % len(_CAMERAS)]
+        start = _FIRST_START + number * _INTERVAL
+        path = videos / camera / f"{start:%Y%m%dT%H%M%SZ}.mp4"
         write_video(path, frames_of(walks, walks[-1].end + 0.5))
         lanes[path] = [traveller for traveller, _ in passing]
     return lanes

@@ -22,6 +22,8 @@ _NEAR = 1.6
 
 @dataclass(frozen=True)
 class Walk:
+    """One portrait's walk down a lane, from `start` to `end` in seconds of the film."""
+
     photo: Image
     lane: int
     start: float
@@ -29,6 +31,7 @@ class Walk:
 
 
 def frames_of(walks: Sequence[Walk], seconds: float) -> Iterator[Image]:
+    """Yield the frames of a film `seconds` long, in which these walks cross an empty hall."""
     shade = np.linspace(70, 130, HEIGHT)[:, None, None] * np.array([1.1, 1.0, 0.9])
     hall = np.repeat(shade, WIDTH, axis=1).astype(np.uint8)
     for left in range(LANE_WIDTH, WIDTH, LANE_WIDTH):
@@ -43,6 +46,7 @@ def frames_of(walks: Sequence[Walk], seconds: float) -> Iterator[Image]:
 
 
 def write_video(path: Path, frames: Iterable[Image], codec: str = "libx264") -> None:
+    """Encode the frames, of which there must be at least one, at FRAME_RATE. Missing folders are made."""
     rest = iter(frames)
     first = next(rest)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -51,14 +55,17 @@ def write_video(path: Path, frames: Iterable[Image], codec: str = "libx264") -> 
         assert isinstance(stream, av.VideoStream)
         # On one thread the same frames give the same file, which a second demo then recognises.
         stream.codec_context.thread_count = 1
-        stream.codec_context.height, stream.codec_context.width = first.shape[:2]
+        stream.codec_context.height = first.shape[0]
+        stream.codec_context.width = first.shape[1]
         stream.codec_context.pix_fmt = "yuv420p"
         for frame in chain([first], rest):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24")))
+        # Flush the frames that the encoder still holds.
         container.mux(stream.encode())
 
 
 def _draw(frame: Image, walk: Walk, progress: float) -> None:
+    """Paste the portrait into the frame. As `progress` goes from 0 to 1 it grows, moves down and sways."""
     scale = _FAR + (_NEAR - _FAR) * progress
     head = cv2.resize(walk.photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
     height, width = head.shape[:2]
