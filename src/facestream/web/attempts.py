@@ -16,34 +16,45 @@ _HASHES_AT_ONCE = 2
 
 
 class TooManyAttemptsError(FacestreamError):
+    """An account or an address has had too many wrong passwords. It may try again in `minutes`."""
+
     def __init__(self, wait: Time) -> None:
         self.minutes = math.ceil(wait / MINUTE)
         super().__init__(f"too many wrong passwords; try again in {self.minutes} min", "too_many_attempts")
 
 
 class Attempts:
+    """Checks passwords, and remembers the recent failures of each account and address in memory."""
+
     def __init__(self) -> None:
         self._failures: dict[str, list[Time]] = {}
         self._lock = threading.Lock()
         self._hashing = threading.Semaphore(_HASHES_AT_ONCE)
 
     def check(self, session: Session, name: str, password: str, address: str) -> Account | None:
-        """An attempt counts as failed until it succeeds, so that many at once gain nothing."""
+        """Return the account if the password is right, and else None.
+
+        Raises TooManyAttemptsError, without checking, if the account or the address has failed too often of late. An
+        attempt counts as failed until it succeeds, so that many at once gain nothing.
+        """
         # By the password's version, so that setting a new one lets its owner in again.
         account_key = password_version(session, name)
         now = session.clock()
         limits = {account_key: _FOR_AN_ACCOUNT, address: _FROM_AN_ADDRESS}
         with self._lock:
-            recent = {key: [time for time in own if now - time < _PERIOD] for key, own in self._failures.items()}
-            self._failures = {key: own for key, own in recent.items() if own}
-            if full := [recent[key][0] for key, limit in limits.items() if len(recent.get(key, ())) >= limit]:
-                raise TooManyAttemptsError(max(full) + _PERIOD - now)
+            recent = {key: [time for time in times if now - time < _PERIOD] for key, times in self._failures.items()}
+            self._failures = {key: times for key, times in recent.items() if times}
+            # A key that is at its limit is free again when its oldest failure is forgotten.
+            oldest_failures = [recent[key][0] for key, limit in limits.items() if len(recent.get(key, ())) >= limit]
+            if oldest_failures:
+                raise TooManyAttemptsError(max(oldest_failures) + _PERIOD - now)
             for key in limits:
                 self._failures.setdefault(key, []).append(now)
         with self._hashing:
             account = check_password(session, name, password)
         if account:
             with self._lock:
+                # The account starts afresh, but the address is forgiven only this attempt.
                 self._failures.pop(account_key, None)
                 self._failures[address] = [time for time in self._failures.get(address, ()) if time != now]
         return account

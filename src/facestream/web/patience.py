@@ -14,7 +14,10 @@ _LONGEST_FAREWELL_SECONDS = 24 * 3600
 
 
 class ImpatientProtocol(H11Protocol):
-    """A request's head must come whole in that time, and its body may never pause for longer."""
+    """uvicorn's HTTP protocol, but it drops a client that keeps it waiting for PATIENCE_SECONDS.
+
+    A request's head must come whole in that time, and its body may never pause for longer.
+    """
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -24,6 +27,7 @@ class ImpatientProtocol(H11Protocol):
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
+        # Part of a head does not count, or a client could send one a byte at a time for ever.
         if self.conn.their_state is not h11.IDLE:
             self._quiet_looks = 0
 
@@ -31,18 +35,23 @@ class ImpatientProtocol(H11Protocol):
         self.loop.call_later(PATIENCE_SECONDS / _LOOKS, self._look)
 
     def _look(self) -> None:
+        """Check on the connection, as is done _LOOKS times within the patience, and abort it if that is used up."""
         if self.transport.is_closing():
             # TLS would wait for the client's farewell. What is still to be sent goes out all the same.
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RD)
             return
-        self._quiet_looks = self._quiet_looks + 1 if self._is_clients_turn() else 0
+        if self._is_clients_turn():
+            self._quiet_looks += 1
+        else:
+            self._quiet_looks = 0
         if self._quiet_looks > _LOOKS:
             self.transport.abort()
         else:
             self._look_later()
 
     def _is_clients_turn(self) -> bool:
+        """Whether the server is waiting for a request or its body, and is not holding the client back."""
         if self.transport.get_protocol() is not self:
             # It has become a WebSocket, which has its own pings.
             return False

@@ -24,6 +24,8 @@ _KEPT = HOUR
 
 @dataclass
 class Job(Progress):
+    """One uploaded video on its way through screening. `finished` is when it ended, however it ended."""
+
     owner: Actor
     watchlist: str
     name: str
@@ -41,6 +43,8 @@ class Job(Progress):
 
 
 class Screenings:
+    """The server's screening jobs, held in memory, and the one thread that runs them in turn."""
+
     def __init__(self, sites: OpenSites, clock: Clock) -> None:
         self._sites = sites
         self._clock = clock
@@ -48,12 +52,16 @@ class Screenings:
         self._thread = ThreadPoolExecutor(1)
 
     def close(self) -> None:
+        """Stop every job, and wait for the thread to end."""
         for job in list(self._jobs.values()):
             self.drop(job)
         self._thread.shutdown()
 
     def open(self, owner: Actor, watchlist: str, name: str) -> Job:
-        """Fill its video, and then `start` or `drop` it."""
+        """Make a job. The caller fills its video, and then must `start` or `drop` it.
+
+        Raises ServiceError if too many are unfinished already.
+        """
         if sum(job.finished is None for job in list(self._jobs.values())) >= _MOST_UNFINISHED:
             raise ServiceError(f"{_MOST_UNFINISHED} videos are being screened already; try again later", "busy")
         job = Job(owner, watchlist, name)
@@ -61,19 +69,24 @@ class Screenings:
         return job
 
     def start(self, job: Job) -> None:
+        """Queue a job whose video is complete, and return at once."""
         self._thread.submit(self._screen, job)
 
     def find(self, id_: str, account: str) -> Job:
+        """Return the account's job of this id. Raises NotFoundError if it is gone, or is another account's."""
         self.forget_old()
-        if (job := self._jobs.get(id_)) is None or job.owner.name != account:
+        job = self._jobs.get(id_)
+        if job is None or job.owner.name != account:
             raise NotFoundError("there is no such screening of yours; a result is kept for an hour", "no_screening")
         return job
 
     def drop(self, job: Job) -> None:
+        """Tell a job to stop, and forget it and its result."""
         job.stopping.set()
         self._jobs.pop(job.id, None)
 
     def forget_old(self) -> None:
+        """Drop the jobs that finished over an hour ago."""
         for job in list(self._jobs.values()):
             if job.finished is not None and self._clock() - job.finished > _KEPT:
                 self.drop(job)
@@ -82,6 +95,7 @@ class Screenings:
         try:
             with job.video, closing(self._sites.open_another(job.stopping)) as site:
                 job.video.flush()
+                # Other processes read the video, and this is the only path that they can open it by.
                 path = Path(f"/proc/{os.getpid()}/fd/{job.video.fileno()}")
                 job.result = screen_files(site.acting_as(job.owner), {path: job.name}, job.watchlist, job)
         except FacestreamError as error:
