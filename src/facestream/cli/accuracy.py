@@ -48,7 +48,10 @@ def fit(
             say("Stopped. Nothing is lost: if re-hashing had begun, the next count or search finishes it.")
             raise typer.Exit(1) from None
     _name_unusable(result.unusable)
-    _print_json(result) if form is Format.JSON else _show_fit(result)
+    if form is Format.JSON:
+        _print_json(result)
+    else:
+        _show_fit(result)
 
 
 @evaluate.command()
@@ -138,7 +141,7 @@ def doctor(
 
 
 def _site_to_judge(pack: str | None, data: Path | None, models: Path | None, config: Path | None) -> Site:
-    """The site with its own fit, or if another pack is named, an empty one."""
+    """Open the site with its own fit or, if `pack` is not the site's, an empty scratch site with that pack."""
     try:
         return Site(data, models=models, config=config, pack=pack, create=False)
     except PackMismatchError:
@@ -170,6 +173,7 @@ def _show_fit(result: FitResult) -> None:
 
 
 def _name_unusable(messages: list[str]) -> None:
+    """Say which photos had no usable face: the first few by name, and the rest by number."""
     for message in messages[:_PHOTOS_NAMED]:
         say(message, "yellow")
     if len(messages) > _PHOTOS_NAMED:
@@ -177,4 +181,5 @@ def _name_unusable(messages: list[str]) -> None:
 
 
 def _print_json(result: Any, *left_out: str) -> None:
+    """Print a dataclass as JSON, without the fields named in `left_out`."""
     print(json.dumps({name: value for name, value in asdict(result).items() if name not in left_out}, indent=1))

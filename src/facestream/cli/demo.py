@@ -34,7 +34,8 @@ def demo(
             f"{error}\nIn a checkout, 'make smoke' runs this demo on the tests' copy of the models."
         ) from None
     with site, serving(site.settings) if serve else nullcontext():
-        with (display := ProgressDisplay()).shown():
+        display = ProgressDisplay()
+        with display.shown():
             result = run_demo(site, say, display)
         site.close()
         _show(result, serve)

@@ -14,6 +14,8 @@ _LOG_SECONDS = 10
 
 
 class ProgressDisplay(Progress):
+    """Shows progress among the messages. `doing` names the main stage. Run the work within `shown`."""
+
     def __init__(self, doing: str = "Counting") -> None:
         self._doing = doing
         columns = (
@@ -29,7 +31,8 @@ class ProgressDisplay(Progress):
         self._task = self._bar.add_task("")
         self._stage = ""
         self._done_at_first = 0.0
-        self._began = self._logged = time.monotonic()
+        self._began = time.monotonic()
+        self._logged = self._began
 
     def reading(self, files_read: int, files: int) -> None:
         self._update("Reading", files_read, files)
@@ -42,6 +45,7 @@ class ProgressDisplay(Progress):
 
     @contextmanager
     def shown(self) -> Iterator[None]:
+        """Take the bar off the terminal when the block ends. It appears only once there is progress to show."""
         try:
             yield
         finally:
@@ -61,6 +65,10 @@ class ProgressDisplay(Progress):
             self._bar.start()
             self._bar.update(self._task, completed=done, total=total)
         elif total and now - self._logged >= _LOG_SECONDS:
-            self._logged, gained = now, done - self._done_at_first
-            left = f", {phrases.duration((now - self._began) * (total - done) / gained)} left" if gained > 0 else ""
+            self._logged = now
+            gained = done - self._done_at_first
+            left = ""
+            if gained > 0:
+                seconds_left = (now - self._began) * (total - done) / gained
+                left = f", {phrases.duration(seconds_left)} left"
             say(f"{stage}: {done / total:.0%}{left}")

@@ -49,6 +49,7 @@ def report(
     """List people by their visits in the window."""
     choices: dict[str, Any] = {"min_visits": min_visits, "until": until, "window": window and window.lower()}
     choices["limit"] = _DEFAULT_LIMITS.get(form) if limit is None else limit
+    # A window that is no number, such as "all", goes on as it is.
     with suppress(ValueError, TypeError):
         choices["window"] = float(choices["window"])
     with Site(data, models=models, config=config, create=False) as site:
@@ -78,41 +79,39 @@ def export(data: Data = None, models: Models = None, config: Config = None) -> N
         for sighting in site.export():
             print(json.dumps({name: _plain(getattr(sighting, name)) for name in _EXPORTED}))
         if sighting is None:
-            say(_empty(site.settings))
+            say(_no_sightings_message(site.settings))
 
 
 def show_report(counts: Report, settings: Settings) -> None:
+    """Print a report as a table with its window and totals, or say that nothing has been counted."""
     if message := _nothing_counted(counts, settings):
         show(message)
         return
     show(phrases.window(counts, settings))
     if counts.people:
-        show_table(
-            ("Person", "Visits", "Sightings", "First seen", "Last seen", ""),
-            (
-                (
-                    p.person,
-                    p.visits,
-                    p.sightings,
-                    f"{p.first_seen:%Y-%m-%d %H:%M}",
-                    f"{p.last_seen:%Y-%m-%d %H:%M}",
-                    p.mark or "flagged" * p.flagged,
-                )
-                for p in counts.people
-            ),
-        )
+        rows = []
+        for row in counts.people:
+            flag = "flagged" if row.flagged else ""
+            first_seen = f"{row.first_seen:%Y-%m-%d %H:%M}"
+            last_seen = f"{row.last_seen:%Y-%m-%d %H:%M}"
+            rows.append((row.person, row.visits, row.sightings, first_seen, last_seen, row.mark or flag))
+        show_table(("Person", "Visits", "Sightings", "First seen", "Last seen", ""), rows)
     show(phrases.totals(counts), "bold")
     show(phrases.flag_rule(settings))
     show(phrases.outside(counts))
 
 
 def _nothing_counted(counts: Report, settings: Settings) -> str | None:
-    return None if counts.total_visits != 0 or counts.visits_before or counts.visits_after else _empty(settings)
+    """Return the message for a site with no visit in the window or outside it, and None for any other."""
+    if counts.total_visits != 0 or counts.visits_before or counts.visits_after:
+        return None
+    return _no_sightings_message(settings)
 
 
-def _empty(settings: Settings) -> str:
+def _no_sightings_message(settings: Settings) -> str:
     return f"There are no sightings in {settings.place}. Count some with 'facestream run'."
 
 
 def _plain(value: object) -> object:
+    """Write a datetime as ISO 8601 for JSON or CSV, and leave any other value as it is."""
     return value.isoformat(timespec="microseconds") if isinstance(value, datetime) else value

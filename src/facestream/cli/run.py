@@ -55,28 +55,34 @@ def run(
     """Count the people in videos, photos, folders and live cameras."""
     if serve and dry_run:
         raise UsageError("--dry-run counts nothing, so there is nothing to serve")
-    if not sources and not any(own.address for own in load_settings(config).cameras):
+    if not sources and not any(listed.address for listed in load_settings(config).cameras):
         raise UsageError("give a SOURCE, or a settings file with cameras under [[cameras]], each with its address")
     web = web_options(serve, port, host)
     is_endless = not sources or watch or any(map(is_rtsp, sources))
     with Site(data, models=models, config=config, pack=pack, pattern=pattern, web=web, create=not dry_run) as site:
         choices: dict[str, Any] = {"camera": camera, "start": start, "sequential": sequential, "redo": redo}
         count = partial(site.run, sources or None, dry_run=dry_run, watch=watch, **choices)
+        stop_signals = [signal.SIGTERM]
+        if is_endless:
+            # Ctrl-C is the usual end of such a count, so it stops in good order too.
+            stop_signals.append(signal.SIGINT)
         with serving(site.settings) if serve else nullcontext():
-            with _stopped_by(site, signal.SIGTERM, *([signal.SIGINT] if is_endless else [])):
+            with _stopped_by(site, *stop_signals):
                 if is_endless:
                     raise typer.Exit(_follow(lambda display: count(progress=display)))
-                whole = count_and_tell(
-                    lambda bar: count(progress=bar), "Counting", None if dry_run else "Counted", redo
-                )
+                done = None if dry_run else "Counted"
+                all_counted = count_and_tell(lambda bar: count(progress=bar), "Counting", done, redo)
             site.close()
-    if not whole:
+    if not all_counted:
         raise typer.Exit(1)
 
 
 @contextmanager
 def _stopped_by(site: Site, *signals: signal.Signals) -> Iterator[None]:
-    """The first finishes what is in hand; a second does not wait for that."""
+    """Have these signals stop the site during the block.
+
+    The first signal lets it finish what is in hand; the same one again does not wait for that.
+    """
 
     def stop(number: int, _: object) -> None:
         signal.signal(number, signal.default_int_handler)
@@ -92,16 +98,19 @@ def _stopped_by(site: Site, *signals: signal.Signals) -> Iterator[None]:
 
 
 def _follow(count: Callable[[Progress], RunResult]) -> int:
+    """Run a count that has no end of its own until it is stopped, sum it up, and return the exit status."""
     say("Counting until Ctrl-C or SIGTERM.")
     result = count(_Log())
     _tell_turned_away(result)
     for camera, (frames, shed) in result.frames.items():
         say(f"{camera}: {phrases.counted(frames, 'frame')}, {shed:,} shed.")
     say("Stopped, with all that was in hand stored.")
-    return int(bool(result.failed or result.slices_set_aside))
+    return 1 if result.failed or result.slices_set_aside else 0
 
 
 class _Log(Progress):
+    """The progress of an endless count: a line for each notice and each file, and no bar."""
+
     def notice(self, message: str) -> None:
         say(message)
 
@@ -110,20 +119,26 @@ class _Log(Progress):
             if file.status is Status.FAILED:
                 say(f"facestream: cannot count {_name(file)}: {file.note}", "red")
             elif file.status is not Status.ALREADY_COUNTED:
-                say(f"{_name(file)}: {_describe(file)}{'; damaged or cut short' * file.damaged}")
+                damage = "; damaged or cut short" if file.damaged else ""
+                say(f"{_name(file)}: {_describe(file)}{damage}")
 
 
 def count_and_tell(count: Callable[[Progress], RunResult], doing: str, done: str | None, redo: bool) -> bool:
-    """Says whether every file was counted. With no word for `done`, the files are listed instead."""
+    """Run a count of files under a progress bar, and say how it went. Returns whether no file failed.
+
+    `doing` labels the bar, and `done` begins the summary. If `done` is None, as in a dry run, the files are listed
+    instead. A count that is stopped exits with 1, after saying how to resume it.
+    """
     began = time.monotonic()
     display = _Display(doing)
     try:
         with display.shown():
             result = count(display)
     except (KeyboardInterrupt, StoppedError):
-        say(
-            "Stopped. The same command" + (", without --redo," if redo and display.began_counting else "") + " resumes."
-        )
+        if redo and display.began_counting:
+            say("Stopped. The same command, without --redo, resumes.")
+        else:
+            say("Stopped. The same command resumes.")
         raise typer.Exit(1) from None
     if done:
         _summarise(result, done, time.monotonic() - began)
@@ -136,6 +151,8 @@ def count_and_tell(count: Callable[[Progress], RunResult], doing: str, done: str
 
 
 class _Display(ProgressDisplay):
+    """A progress bar that first lists the planned files, and remembers whether counting began."""
+
     began_counting = False
 
     def counting(self, seconds_counted: float, seconds: float) -> None:
@@ -146,19 +163,22 @@ class _Display(ProgressDisplay):
         readable = [file for file in files if file.status is not Status.FAILED]
         for file in readable[:_FILES_NAMED]:
             say(f"{_name(file)}: {_describe(file)}")
-        if others := Counter(f.time_from and f"time from {f.time_from}" for f in readable[_FILES_NAMED:]):
+        if others := Counter(file.time_from for file in readable[_FILES_NAMED:]):
             kinds = ", ".join(
-                f"{number:,} {f'with {basis}' if basis else 'copies'}" for basis, number in others.items()
+                f"{number:,} with time from {basis}" if basis else f"{number:,} copies"
+                for basis, number in others.items()
             )
             say(f"... and {others.total():,} more ({kinds}); --dry-run lists them all.")
 
 
 def _describe(file: FileResult) -> str:
+    """Say in a phrase where a file is placed, and what counting does with it."""
     if file.start is None:
         return f"{file.note}; adds nothing"
     place = f"camera {file.camera}, {file.start.isoformat(' ', 'seconds')}"
     if file.status is Status.ALREADY_COUNTED:
-        return f"already counted ({f'{file.note}; ' if file.note else ''}{place}); adds nothing"
+        details = f"{file.note}; {place}" if file.note else place
+        return f"already counted ({details}); adds nothing"
     timed = f"{place} (time from {file.time_from})"
     if file.status is not Status.NEW:
         return f"{timed}, {file.status}"
@@ -190,9 +210,8 @@ def _summarise(result: RunResult, done: str, seconds: float) -> None:
 
 def _tell_turned_away(result: RunResult) -> None:
     for camera, causes in sorted(result.turned_away.items())[:_FILES_NAMED]:
-        say(
-            f"Faces turned away on camera {camera}: " + ", ".join(f"{n:,} {cause}" for cause, n in causes.items()) + "."
-        )
+        counts = ", ".join(f"{number:,} {cause}" for cause, number in causes.items())
+        say(f"Faces turned away on camera {camera}: {counts}.")
 
 
 def _name(file: FileResult) -> str:

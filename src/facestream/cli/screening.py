@@ -45,12 +45,15 @@ def screen(
     config: Config = None,
 ) -> None:
     """Find where a watchlist's people appear in recordings. Nothing is counted or stored."""
-    if (form := Format.VTT if form is Format.WEBVTT else form) is Format.VTT:
+    if form is Format.WEBVTT:
+        form = Format.VTT
+    if form is Format.VTT:
         require_one_video(len(find_files(videos).files))
     if thumbnails:
         thumbnails.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with Site(data, models=models, config=config, create=False) as site, (bar := ProgressDisplay("Screening")).shown():
-        result = site.screen(videos, watchlist, progress=bar)
+    display = ProgressDisplay("Screening")
+    with Site(data, models=models, config=config, create=False) as site, display.shown():
+        result = site.screen(videos, watchlist, progress=display)
     saved = _save_thumbnails(result, thumbnails) if thumbnails else None
     if form is Format.TABLE:
         _show(result, saved)
@@ -85,19 +88,24 @@ def verify(
         figures = {"score": round(result.score, 4), "threshold": round(result.threshold, 4)}
         print(json.dumps({"match": result.match, **figures, "false_match_rate": result.false_match_rate}))
     else:
-        show(f"{'Match' if result.match else 'No match'}: the score is {result.score:.2f}.", "bold")
+        verdict = "Match" if result.match else "No match"
+        show(f"{verdict}: the score is {result.score:.2f}.", "bold")
+        # Rounded to two significant digits.
         odds = float(f"{1 / result.false_match_rate:.2g}")
         show(f"A match needs {result.threshold:.2f}, which about 1 in {odds:,.0f} pairs of different people reaches.")
     say(NO_LIVENESS)
 
 
 def _save_thumbnails(result: Screening, folder: Path) -> list[str]:
+    """Save each appearance's thumbnail where only its owner can read it, and return the paths in order."""
     saved = []
     for _, found in appearances_in(result):
-        # By content, so that a second screening into the folder overwrites nothing else.
-        saved.append(str(folder / f"{found.entry}-{hashlib.sha256(found.thumbnail).hexdigest()[:10]}.jpg"))
-        with open(saved[-1], "wb", opener=open_private) as file:
+        # Named by content, so that a second screening into the folder overwrites nothing else.
+        digest = hashlib.sha256(found.thumbnail).hexdigest()[:10]
+        path = str(folder / f"{found.entry}-{digest}.jpg")
+        with open(path, "wb", opener=open_private) as file:
             file.write(found.thumbnail)
+        saved.append(path)
     return saved
 
 
@@ -109,6 +117,9 @@ def _show(result: Screening, thumbnails: list[str] | None) -> None:
     for row, thumbnail in zip(rows, thumbnails or (), strict=False):
         row.append(thumbnail)
     if rows:
-        show_table(["File", "Name", "In", "Out", "Score", "Thumbnail"][: len(rows[0])], rows)
+        headings = ["File", "Name", "In", "Out", "Score"]
+        if thumbnails:
+            headings.append("Thumbnail")
+        show_table(headings, rows)
     people = phrases.counted(len({found.entry for _, found in appearances_in(result)}), "person", "people")
     show(f"{phrases.counted(len(rows), 'appearance')} of {people} from the list {result.watchlist}.", "bold")
