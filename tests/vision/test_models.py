@@ -103,9 +103,10 @@ import sys
 watched = ("socket.connect", "socket.get", "os.fork", "subprocess")
 sys.addaudithook(lambda event, _: event.startswith(watched) and print(event))
 from pathlib import Path
-from facestream.vision.embedder import Embedder
+from facestream.inference.worker import try_models
+from facestream.vision.models import Recipe, locate_models
 from facestream.vision.pack import load_pack
-Embedder(load_pack().embedder, Path({str(models / FILES[1])!r}))
+try_models(Recipe(load_pack(), locate_models(load_pack(), Path({str(models)!r})), 40))
 print(sys.modules["openvino_telemetry"])
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "None\n"

@@ -7,8 +7,10 @@ import pytest
 from filming import visits
 
 from facestream.demo.film import FRAME_RATE, write_video
+from facestream.inference.local import LocalModelRunner
 from facestream.sources.stillness import Stillness
 from facestream.vision.detector import Detector
+from facestream.vision.models import Recipe, locate_models
 from facestream.vision.motion import Motion
 from facestream.vision.pack import load_pack
 
@@ -26,7 +28,8 @@ def hall_with(*people, grain=0):
 
 @pytest.fixture(scope="module")
 def detector(models):
-    return Detector(load_pack().detector, models / load_pack().detector.file)
+    pack = load_pack()
+    return Detector(LocalModelRunner(Recipe(pack, locate_models(pack, models), 40)))
 
 
 @pytest.mark.parametrize(

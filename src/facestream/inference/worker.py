@@ -1,46 +1,60 @@
-"""What a worker process does with the models."""
+"""What a worker process does with the models. Each function here can be handed to a `WorkerPool`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from facestream.errors import UnreadableError
 from facestream.inference.serving import loading
-from facestream.ingest.jobs import Job, Outcome
-from facestream.records import Face, Floats, Observation
+from facestream.records import Face, Floats, Frame, Observation, Slice
 from facestream.sources.photos import Photo, read_photo
 from facestream.vision.models import Recipe
 
+# The vision modules are imported where they are used, so that only workers pay for loading OpenCV.
 if TYPE_CHECKING:
     from facestream.vision.observer import Observer
+
+Result = TypeVar("Result")
+
+
+class Observe(Protocol):
+    """Takes one slice's decoded frames, and gives its faces. `still` says that the frame is a photo."""
+
+    def __call__(self, slice_: Slice, frames: Sequence[Frame], /, *, still: bool = False) -> Observation: ...
 
 
 @cache
 def observer_for(recipe: Recipe) -> "Observer":
+    """Give this process's observer for a recipe. This is the one place that chooses where the models run."""
     with loading():
         import cv2
 
+        from facestream.inference.local import LocalModelRunner
         from facestream.vision.observer import Observer
 
         cv2.setNumThreads(1)
-        return Observer(recipe)
+        return Observer(recipe, LocalModelRunner(recipe))
 
 
-def with_observer(recipe: Recipe, job: Job) -> Outcome[Observation]:
+def with_observer(recipe: Recipe, job: Callable[[Observe], Result]) -> Result:
+    """Call `job` with the function that observes a slice, and give its result. The job does its own decoding."""
     return job(observer_for(recipe).observe)
 
 
-def try_models(recipe: Recipe) -> Floats:
-    return observer_for(recipe).try_models()
-
-
-def with_observer_of_shots(recipe: Recipe, job: Job) -> Outcome[Observation]:
+def with_observer_of_shots(recipe: Recipe, job: Callable[[Observe], Result]) -> Result:
+    """Do as `with_observer` does for an edited programme, in which no face is followed across a cut."""
     return job(observer_for(recipe).observe_shots)
+
+
+def try_models(recipe: Recipe) -> Floats:
+    """Load and run both models, and give the feature of a picture of noise. Raises `FacestreamError` if one fails."""
+    return observer_for(recipe).try_models()
 
 
 @contextmanager
 def named(photo: Photo) -> Iterator[None]:
+    """Put the photo's name in front of any `UnreadableError` that the block raises."""
     try:
         yield
     except UnreadableError as error:
@@ -48,17 +62,23 @@ def named(photo: Photo) -> Iterator[None]:
 
 
 def main_face_of(recipe: Recipe, photo: Photo) -> tuple[Face, int]:
+    """Give a photo's most prominent face, and how many faces it shows.
+
+    Raises an `UnreadableError` that names the photo if it cannot be read or shows no face.
+    """
     with named(photo):
         return observer_for(recipe).main_face(read_photo(photo))
 
 
 def only_face_of(recipe: Recipe, photo: Photo) -> Face:
+    """Give the face in a photo of one person. Raises `UnreadableError` unless it shows exactly one good face."""
     from facestream.vision.portraits import only_face
 
     return only_face(observer_for(recipe), read_photo(photo))
 
 
 def document_portrait_of(recipe: Recipe, photo: Photo) -> Face:
+    """Give the portrait on an identity document. Raises `UnreadableError` if there is none, or it is too poor."""
     from facestream.vision.portraits import document_portrait
 
     return document_portrait(observer_for(recipe), read_photo(photo))

@@ -1,6 +1,8 @@
 """Aligning a face and turning it into a feature."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -8,8 +10,8 @@ import numpy as np
 from facestream.errors import FacestreamError
 from facestream.records import Box, Floats, Image
 from facestream.vision.detector import Detection, resized, window
+from facestream.vision.model_runner import ModelRunner
 from facestream.vision.pack import EmbedderModel
-from facestream.vision.runtimes import load_network
 
 SIDE = 112
 # The crop shows the hair and ears too, which help an officer but not the model.
@@ -21,10 +23,28 @@ _TEMPLATE = complex(_MARGIN, _MARGIN) + np.array(
 )
 
 
+class AlignedFace(NamedTuple):
+    """A face that is ready to embed: its frame, its exact detection there, and its crop."""
+
+    image: Image
+    detection: Detection
+    crop: Image
+    mirrored: bool = False
+    """Whether the network is to be shown its mirror image."""
+
+
+class Embedding(NamedTuple):
+    feature: Floats
+    """Of length one."""
+    strength: float
+    """From 0 to 1. Some models answer faintly for a face that they cannot read."""
+
+
 def align(image: Image, landmarks: Floats, zoom: float = 1) -> Image:
-    """The crop: the face turned, scaled and moved so that its landmarks best fit the template."""
+    """Give the crop: the face turned, scaled and moved so that its landmarks best fit the template."""
     side = round(_CROP_SIDE * zoom)
     template = _TEMPLATE * zoom
+    # As complex numbers, turning and scaling are one multiplication, and its least-squares fit one division.
     points = landmarks[:, 0].astype(np.float64) + 1j * landmarks[:, 1]
     centred = points - points.mean()
     turn = np.vdot(centred, template - template.mean()) / max(np.vdot(centred, centred).real, 1e-6)
@@ -39,35 +59,45 @@ def align(image: Image, landmarks: Floats, zoom: float = 1) -> Image:
 
 
 def face_of(crop: Image) -> Image:
+    """Give a crop without its margin."""
     margin = round(len(crop) * _MARGIN / _CROP_SIDE)
     return crop[margin:-margin, margin:-margin]
 
 
 class Embedder:
-    def __init__(self, model: EmbedderModel, path: Path) -> None:
+    """Frames faces as the pack's manifest says, and scales the features that the network gives for them."""
+
+    def __init__(self, models: ModelRunner, model: EmbedderModel, path: Path) -> None:
+        """`path` names the model's file in messages."""
+        self._models = models
         self._model = model
         self._path = path
-        self._network = load_network(model, path, (model.size, model.size), model.output)
 
-    def embed(self, image: Image, detection: Detection, crop: Image, *, mirrored: bool) -> tuple[Floats, float]:
-        """A feature of length one, and its strength from 0 to 1."""
-        face = self._framed(image, detection, crop)
-        face = face[:, :: -1 if mirrored else 1, :: -1 if self._model.colours == "RGB" else 1]
-        outputs = self._network(np.ascontiguousarray(face))
-        if len(outputs) > 1:
-            raise FacestreamError(f"{self._path} has the outputs {', '.join(outputs)}; name one as embedder.output")
-        feature = next(iter(outputs.values())).astype(np.float32).ravel()
+    def embed(self, faces: Sequence[AlignedFace]) -> list[Embedding]:
+        """Give each face's embedding. Raises `FacestreamError` if a feature has no length, or is not finite."""
+        features = self._models.embed([self._network_input(face) for face in faces])
+        return [self._normalised(feature) for feature in features]
+
+    def _network_input(self, face: AlignedFace) -> Image:
+        pixels = resized(self._framed(face), (self._model.size, self._model.size))
+        if face.mirrored:
+            pixels = pixels[:, ::-1]
+        if self._model.colours == "RGB":
+            pixels = pixels[:, :, ::-1]
+        return np.ascontiguousarray(pixels)
+
+    def _framed(self, face: AlignedFace) -> Image:
+        if self._model.framing == "box":
+            x, y, width, height = face.detection.box
+            margin = round(self._model.margin * (width + height) / 2)
+            return window(face.image, Box(x - margin, y - margin, width + 2 * margin, height + 2 * margin))
+        if self._model.size == SIDE:
+            return face_of(face.crop)
+        return face_of(align(face.image, face.detection.landmarks, zoom=self._model.size / SIDE))
+
+    def _normalised(self, feature: Floats) -> Embedding:
         length = float(np.linalg.norm(feature))
         if not 0 < length < np.inf:
             raise FacestreamError(f"{self._path} gave a feature of length {length}; check its mean and scale")
-        return feature / np.float32(length), min(length / (self._model.full_length or length), 1.0) ** 2
-
-    def _framed(self, image: Image, detection: Detection, crop: Image) -> Image:
-        size = self._model.size
-        if self._model.framing == "box":
-            x, y, width, height = detection.box
-            margin = round(self._model.margin * (width + height) / 2)
-            face = window(image, Box(x - margin, y - margin, width + 2 * margin, height + 2 * margin))
-        else:
-            face = face_of(crop if size == SIDE else align(image, detection.landmarks, size / SIDE))
-        return resized(face, (size, size))
+        full_length = self._model.full_length or length
+        return Embedding(feature / np.float32(length), strength=min(length / full_length, 1.0) ** 2)

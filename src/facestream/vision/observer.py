@@ -1,8 +1,11 @@
-"""The vision stages wired together: one slice's frames in, its faces out. Nothing is kept between slices."""
+"""The vision stages wired together: one slice's frames in, its faces out. Nothing is kept between slices.
+
+A path is one face's glimpses, frame after frame. `detect` finds the paths, and `embed` makes faces of them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -11,8 +14,9 @@ from facestream.errors import UnreadableError
 from facestream.records import SLICE_LENGTH, Box, Face, Flaw, Floats, Frame, Image, Observation, Slice
 from facestream.vision import quality
 from facestream.vision.cuts import split_at_cuts
-from facestream.vision.detector import Detection, Detector
-from facestream.vision.embedder import Embedder, align
+from facestream.vision.detector import CloseLook, Detection, Detector
+from facestream.vision.embedder import AlignedFace, Embedder, align
+from facestream.vision.model_runner import ModelRunner
 from facestream.vision.models import CameraView, Recipe
 from facestream.vision.tracking import Glimpse, follow, within_region
 
@@ -21,6 +25,16 @@ _CROP_QUALITY = 85
 _SIZE_ALLOWANCE = 0.8
 # A face this far from the centre, in picture sizes, must be twice as large to be as prominent.
 _CENTRE = 0.15
+# The faces of this many paths go to the models together. It bounds the memory that a crowd takes.
+_PATHS_PER_BATCH = 16
+
+
+@dataclass(frozen=True, slots=True)
+class _Pick:
+    """A glimpse that was chosen for embedding."""
+
+    glimpse: Glimpse
+    mirrored: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,17 +42,16 @@ class _View:
     """One frame's face, looked at closely and aligned."""
 
     glimpse: Glimpse
-    detection: Detection
-    mirrored: bool
-    crop: Image
-    worth: float
+    face: AlignedFace
+    quality: float
     flaw: Flaw | None
 
 
 @dataclass(frozen=True, slots=True)
-class _Shot:
-    """A view, embedded."""
+class _EmbeddedView:
+    """A view with its feature. Its quality now counts the strength of the model's answer too."""
 
+    glimpse: Glimpse
     box: Box
     quality: float
     flaw: Flaw | None
@@ -47,120 +60,176 @@ class _Shot:
 
 
 class Observer:
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe = recipe
+    """The vision pipeline. It reaches the networks only through the `ModelRunner` that it is given."""
+
+    def __init__(self, recipe: Recipe, models: ModelRunner) -> None:
         self._smallest_face = recipe.smallest_face
         self._same_face = recipe.pack.embedder.same_face
-        self._detector = Detector(recipe.pack.detector, recipe.paths.detector, len(recipe.cameras))
-        self._views = {view.camera: view for view in recipe.cameras}
-
-    @cached_property
-    def _embedder(self) -> Embedder:
-        return Embedder(self._recipe.pack.embedder, self._recipe.paths.embedder)
+        self._cameras = {view.camera: view for view in recipe.cameras}
+        self._detector = Detector(models)
+        self._embedder = Embedder(models, recipe.pack.embedder, recipe.paths.embedder)
 
     def try_models(self) -> Floats:
-        """Run both on noise; returns its feature."""
+        """Run both models on noise, and give its feature. Raises `FacestreamError` if either fails."""
         noise = np.random.default_rng(0).integers(0, 256, (144, 144, 3), np.uint8)
         self.detect([Frame(0, noise)])
         landmarks = np.array([[54, 68], [90, 68], [72, 88], [58, 108], [86, 108]], np.float32)
-        return self._embedder.embed(noise, Detection(Box(16, 16, 112, 112), landmarks, 1), noise, mirrored=False)[0]
+        detection = Detection(Box(16, 16, 112, 112), landmarks, score=1)
+        (embedding,) = self._embedder.embed([AlignedFace(noise, detection, crop=noise)])
+        return embedding.feature
 
     def observe(self, slice_: Slice, frames: Sequence[Frame], *, still: bool = False) -> Observation:
-        return self.embed(slice_, *self.detect(frames, still=still, camera=slice_.camera))
-
-    def main_face(self, photo: Image) -> tuple[Face, int]:
-        """The most prominent face, which is the one near the centre unless another is far larger, and how many."""
-        paths, turned_away = self.detect([Frame(0, photo)], still=True)
-        height, width = photo.shape[:2]
-
-        def prominence(path: list[Glimpse]) -> float:
-            x, y, across, down = path[0].detection.box
-            off_centre = abs(complex((x + across / 2) / width - 0.5, (y + down / 2) / height - 0.5))
-            return (across + down) / (_CENTRE + off_centre)
-
-        for path in sorted(paths, key=prominence, reverse=True):
-            for face in self._faces_along(path, self._smallest_face):
-                return face, len(paths)
-        raise _no_face(turned_away)
-
-    def faces_in(self, photo: Image) -> list[Face]:
-        """At least one."""
-        seen = self.observe(Slice("", "", 0, 1), [Frame(0, photo)], still=True)
-        if not seen.faces:
-            raise _no_face(seen.turned_away)
-        return list(seen.faces)
-
-    def surest_face(self, photo: Image) -> float:
-        """The detector's best score up close. It tells which way up a picture is."""
-        (found,) = self._detector.detect([photo], self._smallest_face, still=True)
-        close = (self._detector.look_closely(photo, face) for face in found)
-        return max((face.score for face in close if face), default=0)
+        """Give the faces in one slice's frames. `still` says that the frame is a photo."""
+        paths, turned_away = self.detect(frames, still=still, camera=slice_.camera)
+        return self.embed(slice_, paths, turned_away)
 
     def observe_shots(self, slice_: Slice, frames: Sequence[Frame], *, still: bool = False) -> Observation:
-        """For an edited programme."""
-        parts = [self.observe(slice_, shot, still=still) for shot in split_at_cuts(frames)]
-        return Observation(slice_, tuple(face for part in parts for face in part.faces))
+        """Do as `observe` does for an edited programme, in which no face is followed across a cut."""
+        shots = [self.observe(slice_, shot, still=still) for shot in split_at_cuts(frames)]
+        return Observation(slice_, tuple(face for shot in shots for face in shot.faces))
 
     def detect(
         self, frames: Sequence[Frame], *, still: bool = False, camera: str = ""
     ) -> tuple[list[list[Glimpse]], list[Flaw]]:
-        """The paths that are worth embedding, and why the others are not."""
-        _, region, smallest_face = self._view_of(camera)
-        frames, origins = within_region(frames, region)
-        paths = follow(frames, origins, self._detector.detect([f.image for f in frames], smallest_face, still=still))
-        least = smallest_face * _SIZE_ALLOWANCE
-        large = [path for path in paths if max(quality.size(glimpse.detection) for glimpse in path) >= least]
+        """Give the paths that are worth embedding, and for each of the others why it is not."""
+        view = self._camera(camera)
+        frames, origins = within_region(frames, view.region)
+        detections = self._detector.detect([frame.image for frame in frames], view.smallest_face, still=still)
+        paths = follow(frames, origins, detections)
+        least_size = view.smallest_face * _SIZE_ALLOWANCE
+        large = [path for path in paths if max(quality.size(glimpse.detection) for glimpse in path) >= least_size]
         return large, [Flaw.SMALL] * (len(paths) - len(large))
 
     def embed(self, slice_: Slice, paths: Sequence[list[Glimpse]], turned_away: Sequence[Flaw]) -> Observation:
-        found = [self._faces_along(path, self._view_of(slice_.camera).smallest_face) for path in paths]
-        faces = _without_doubles([face for along in found for face in along], self._same_face)
-        return Observation(slice_, tuple(faces), (*turned_away, *(Flaw.UNCERTAIN for along in found if not along)))
+        """Take what `detect` gave, and give the slice's faces. A path with no face up close is turned away too."""
+        smallest_face = self._camera(slice_.camera).smallest_face
+        faces_by_path = []
+        for start in range(0, len(paths), _PATHS_PER_BATCH):
+            faces_by_path += self._faces_along(paths[start : start + _PATHS_PER_BATCH], smallest_face)
+        faces = _without_doubles([face for found in faces_by_path for face in found], self._same_face)
+        unclear = [Flaw.UNCERTAIN for found in faces_by_path if not found]
+        return Observation(slice_, tuple(faces), (*turned_away, *unclear))
 
-    def _view_of(self, camera: str) -> CameraView:
-        return self._views.get(camera) or CameraView(camera, None, self._smallest_face)
+    def main_face(self, photo: Image) -> tuple[Face, int]:
+        """Give a photo's most prominent face, and how many it shows. Raises `UnreadableError` if it shows none.
 
-    def _faces_along(self, path: list[Glimpse], smallest_face: int) -> list[Face]:
-        """Embed the best frame of each half, one of them mirrored, which evens out the model's errors.
-
-        If they disagree, the path passed from one face to another. If their very pixels agree, one will do.
+        That is the face near the centre, unless another is far larger.
         """
-        halves = path[: len(path) // 2] or path, path[len(path) // 2 :]
-        first, second = (max(half, key=lambda glimpse: quality.promise(glimpse.detection)) for half in halves)
-        # By turns, so that a track has both kinds even if each slice embeds only its later half.
-        turn = bool(second.frame.time // SLICE_LENGTH % 2) and first is not second
-        looks = self._view(second, turn, smallest_face), self._view(first, not turn, smallest_face)
-        views = [view for view in looks if view]
-        if first is not second and len(views) == 2 and quality.look_the_same(views[0].crop, views[1].crop):
-            views = [max(views, key=lambda view: (view.flaw is None, view.worth))]
-        if not (shots := list(map(self._shoot, views))):
-            return []
-        if first is second or shots[0].feature @ shots[-1].feature >= self._same_face:
-            return [_fuse(path, shots)]
+        paths, turned_away = self.detect([Frame(0, photo)], still=True)
+        for path in sorted(paths, key=lambda path: _prominence(path[0].detection.box, photo), reverse=True):
+            (faces,) = self._faces_along([path], self._smallest_face)
+            if faces:
+                return faces[0], len(paths)
+        raise _no_face(turned_away)
 
-        runs: list[tuple[list[Glimpse], list[_Shot]]] = []
-        for glimpse in path:
-            if view := self._view(glimpse, False, smallest_face):
-                shot = self._shoot(view)
-                if not runs or runs[-1][1][-1].feature @ shot.feature < self._same_face:
-                    runs.append(([], []))
-                runs[-1][0].append(glimpse)
-                runs[-1][1].append(shot)
-        return [_fuse(*run) for run in runs]
+    def faces_in(self, photo: Image) -> list[Face]:
+        """Give every face in a photo. Raises `UnreadableError` if it shows none."""
+        observation = self.observe(Slice("", "", 0, 1), [Frame(0, photo)], still=True)
+        if not observation.faces:
+            raise _no_face(observation.turned_away)
+        return list(observation.faces)
 
-    def _view(self, glimpse: Glimpse, mirrored: bool, smallest_face: int) -> _View | None:
-        image = glimpse.frame.image
-        detection = self._detector.look_closely(image, glimpse.detection, mirrored=mirrored)
-        if detection is None:
-            return None
-        crop = align(image, detection.landmarks)
-        return _View(glimpse, detection, mirrored, crop, *quality.assess(detection, image, crop, smallest_face))
+    def surest_face(self, photo: Image) -> float:
+        """Give the detector's best score up close, or 0 if it finds no face. It tells which way up a picture is."""
+        (found,) = self._detector.detect([photo], self._smallest_face, still=True)
+        close = self._detector.look_closely([CloseLook(photo, rough) for rough in found])
+        return max((face.score for face in close if face), default=0)
 
-    def _shoot(self, view: _View) -> _Shot:
-        image = view.glimpse.frame.image
-        feature, strength = self._embedder.embed(image, view.detection, view.crop, mirrored=view.mirrored)
-        box = view.glimpse.in_whole_frame(_within(view.detection.box, image))
-        return _Shot(box, view.worth * strength, view.flaw, view.crop, feature)
+    def _camera(self, name: str) -> CameraView:
+        return self._cameras.get(name) or CameraView(name, None, self._smallest_face)
+
+    def _faces_along(self, paths: Sequence[list[Glimpse]], smallest_face: int) -> list[list[Face]]:
+        """Give each path's faces: usually one, none if no face is there up close, or more if it changed hands.
+
+        The best frame of each half is embedded, one of them mirrored, which evens out the model's errors. If the two
+        disagree, the path passed from one face to another.
+        """
+        picks = [pick for path in paths for pick in _best_of_each_half(path)]
+        views = self._look_closely(picks, smallest_face)
+        views_by_path = [_worth_embedding(*pair) for pair in zip(views[::2], views[1::2], strict=True)]
+        all_embedded = iter(self._embed_views([view for chosen in views_by_path for view in chosen]))
+
+        faces_by_path: list[list[Face]] = []
+        for path, chosen in zip(paths, views_by_path, strict=True):
+            embedded = list(islice(all_embedded, len(chosen)))
+            if not embedded:
+                faces_by_path.append([])
+            elif len(path) == 1 or self._is_same_face(embedded[0], embedded[-1]):
+                faces_by_path.append([_fuse(path[0], path[-1], embedded)])
+            else:
+                faces_by_path.append(self._split(path, smallest_face))
+        return faces_by_path
+
+    def _split(self, path: list[Glimpse], smallest_face: int) -> list[Face]:
+        """Embed every frame of a path, and give a face for each run of frames that agree."""
+        views = self._look_closely([_Pick(glimpse, mirrored=False) for glimpse in path], smallest_face)
+        runs: list[list[_EmbeddedView]] = []
+        for embedded in self._embed_views([view for view in views if view]):
+            if runs and self._is_same_face(runs[-1][-1], embedded):
+                runs[-1].append(embedded)
+            else:
+                runs.append([embedded])
+        return [_fuse(run[0].glimpse, run[-1].glimpse, run) for run in runs]
+
+    def _is_same_face(self, view: _EmbeddedView, other: _EmbeddedView) -> bool:
+        return bool(view.feature @ other.feature >= self._same_face)
+
+    def _look_closely(self, picks: Sequence[_Pick], smallest_face: int) -> list[_View | None]:
+        """Give each pick's view, or None where no face is there up close."""
+        looks = [CloseLook(pick.glimpse.frame.image, pick.glimpse.detection, pick.mirrored) for pick in picks]
+        detections = self._detector.look_closely(looks)
+        return [
+            _view_of(pick, detection, smallest_face) if detection else None
+            for pick, detection in zip(picks, detections, strict=True)
+        ]
+
+    def _embed_views(self, views: Sequence[_View]) -> list[_EmbeddedView]:
+        embeddings = self._embedder.embed([view.face for view in views])
+        return [
+            _EmbeddedView(
+                glimpse=view.glimpse,
+                box=view.glimpse.in_whole_frame(_within(view.face.detection.box, view.face.image)),
+                quality=view.quality * embedding.strength,
+                flaw=view.flaw,
+                crop=view.face.crop,
+                feature=embedding.feature,
+            )
+            for view, embedding in zip(views, embeddings, strict=True)
+        ]
+
+
+def _best_of_each_half(path: list[Glimpse]) -> tuple[_Pick, _Pick]:
+    """Pick the best glimpse of a path's later half, then of its earlier half. A lone glimpse is picked twice."""
+    middle = len(path) // 2
+    earlier = max(path[:middle] or path, key=lambda glimpse: quality.promise(glimpse.detection))
+    later = max(path[middle:], key=lambda glimpse: quality.promise(glimpse.detection))
+    # By turns, so that a track has both kinds even if each slice embeds only its later half.
+    is_odd_slice = bool(later.frame.time // SLICE_LENGTH % 2)
+    mirror_later = is_odd_slice and earlier is not later
+    return _Pick(later, mirrored=mirror_later), _Pick(earlier, mirrored=not mirror_later)
+
+
+def _view_of(pick: _Pick, detection: Detection, smallest_face: int) -> _View:
+    image = pick.glimpse.frame.image
+    crop = align(image, detection.landmarks)
+    score, flaw = quality.assess(detection, image, crop, smallest_face)
+    return _View(pick.glimpse, AlignedFace(image, detection, crop, pick.mirrored), score, flaw)
+
+
+def _worth_embedding(later: _View | None, earlier: _View | None) -> list[_View]:
+    """Give the views of a path's two halves that show a face. If two frames' very pixels agree, the better will do."""
+    if later is None or earlier is None:
+        return [view for view in (later, earlier) if view]
+    if later.glimpse is not earlier.glimpse and quality.look_the_same(later.face.crop, earlier.face.crop):
+        return [max(later, earlier, key=lambda view: (view.flaw is None, view.quality))]
+    return [later, earlier]
+
+
+def _prominence(face: Box, photo: Image) -> float:
+    height, width = photo.shape[:2]
+    off_centre_x = (face.x + face.width / 2) / width - 0.5
+    off_centre_y = (face.y + face.height / 2) / height - 0.5
+    return (face.width + face.height) / (_CENTRE + abs(complex(off_centre_x, off_centre_y)))
 
 
 def _no_face(turned_away: Sequence[Flaw]) -> UnreadableError:
@@ -169,12 +238,12 @@ def _no_face(turned_away: Sequence[Flaw]) -> UnreadableError:
     return UnreadableError("no face found", "no_face")
 
 
-def _fuse(path: list[Glimpse], shots: list[_Shot]) -> Face:
-    shots = [shot for shot in shots if shot.flaw is None] or shots
-    best = max(shots, key=lambda shot: shot.quality)
-    feature = np.average([shot.feature for shot in shots], axis=0, weights=[shot.quality for shot in shots])
-    first = path[0]
-    last = path[-1]
+def _fuse(first: Glimpse, last: Glimpse, views: list[_EmbeddedView]) -> Face:
+    """Make one face of the views of a path that runs from `first` to `last`. Flawed views count only if all are."""
+    views = [view for view in views if view.flaw is None] or views
+    best = max(views, key=lambda view: view.quality)
+    feature = np.average([view.feature for view in views], axis=0, weights=[view.quality for view in views])
+    _, jpeg = cv2.imencode(".jpg", best.crop, [cv2.IMWRITE_JPEG_QUALITY, _CROP_QUALITY])
     return Face(
         start=first.frame.time,
         end=last.frame.time,
@@ -184,24 +253,26 @@ def _fuse(path: list[Glimpse], shots: list[_Shot]) -> Face:
         quality=best.quality,
         flaw=best.flaw,
         feature=(feature / np.linalg.norm(feature)).astype(np.float32),
-        crop=cv2.imencode(".jpg", best.crop, [cv2.IMWRITE_JPEG_QUALITY, _CROP_QUALITY])[1].tobytes(),
+        crop=jpeg.tobytes(),
     )
 
 
 def _without_doubles(faces: list[Face], same_face: float) -> list[Face]:
-    """Two rough boxes can settle on one face, which would then be taken for two people."""
+    """Keep the better of two rough boxes that settled on one face, which would be taken for two people."""
     kept: list[Face] = []
     for face in sorted(faces, key=lambda face: -face.quality):
-        if not any(
-            face.start <= other.end and other.start <= face.end and face.box.overlap(other.box) > 0.5
-            for other in kept
-            if face.feature @ other.feature >= same_face
-        ):
+        look_alikes = (other for other in kept if face.feature @ other.feature >= same_face)
+        if not any(_share_time_and_place(face, other) for other in look_alikes):
             kept.append(face)
     return kept
 
 
+def _share_time_and_place(face: Face, other: Face) -> bool:
+    return face.start <= other.end and other.start <= face.end and face.box.overlap(other.box) > 0.5
+
+
 def _within(box: Box, image: Image) -> Box:
+    """Give the part of a box that lies in the image, and at least one pixel."""
     height, width = image.shape[:2]
     left = min(max(box.x, 0), width - 1)
     top = min(max(box.y, 0), height - 1)
