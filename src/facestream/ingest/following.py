@@ -28,9 +28,9 @@ from facestream.sources.reading.readers import while_reading
 from facestream.sources.watching import Watch
 from facestream.times import HOUR
 from facestream.writer.cameras import Followed, note_states
+from facestream.writer.commit_loop import CommitLoop
 from facestream.writer.writer import Writer
 
-_COMMIT_SECONDS = 0.5
 _IDLE_SECONDS = 0.25
 _TELLING_SECONDS = 60
 
@@ -59,19 +59,19 @@ def follow(
             site.pinned.remember_pack()
             work = partial(with_observer, site.inference.recipe)
             with closing(LiveRunner(cameras, site.session.settings, pool, work, progress.notice)) as live:
-                desk = _Desk(site.session, site.inference, site.stopping, writer, live, progress)
-                with suppress(StoppedError), while_reading(desk.serve_or_stop):
+                interleaver = _Interleaver(site.session, site.inference, site.stopping, writer, live, progress)
+                with suppress(StoppedError), while_reading(interleaver.serve_or_stop):
                     if not isinstance(files, Watch):
-                        desk.count(files, choices)
+                        interleaver.count(files, choices)
                     while not site.stopping.is_set():
                         if isinstance(files, Watch):
-                            files.try_again_later(desk.count(files.arrived(), choices))
-                            desk.report([_failure(*own) for own in files.problems.items() if own[0] not in desk.failed])
-                        desk.serve_cameras(_IDLE_SECONDS)
-            desk.store(live.rest())
+                            files.try_again_later(interleaver.count(files.arrived(), choices))
+                            interleaver.report_problems(files.problems)
+                        interleaver.serve_cameras(_IDLE_SECONDS)
+            interleaver.store(live.rest())
             writer.end_input()
             frames = {camera.name: (camera.frames, camera.shed) for camera in live.cameras}
-            return RunResult(list(desk.failed.values()), 0, turned_away_by(writer), frames, live.set_aside)
+            return RunResult(list(interleaver.failed.values()), 0, turned_away_by(writer), frames, live.set_aside)
 
 
 def _failure(path: Path, cause: str) -> FileResult:
@@ -96,8 +96,11 @@ def _plans(
             yield from _plans(session, inference, stopping, [source], choices, progress)
 
 
-class _Desk(Progress):
-    """Stands in the writer's place for the files, and serves the cameras whenever those let it."""
+class _Interleaver(Progress):
+    """Interleaves live cameras with files, on one thread and one writer.
+
+    It is the files' `Sink` and their `Progress`, so that their count keeps calling it. It serves the cameras then.
+    """
 
     def __init__(
         self,
@@ -115,7 +118,8 @@ class _Desk(Progress):
         self._live = live
         self._progress = progress
         self.failed: dict[Path, FileResult] = {}
-        self._committed = self._told = 0.0
+        self._commits = CommitLoop(writer.run_housekeeping)
+        self._told = 0.0
         self._noted: dict[str, Followed] = {}
         self._shed_told = Counter[str]()
 
@@ -141,10 +145,15 @@ class _Desk(Progress):
         if files:
             self._progress.counted(files)
 
+    def report_problems(self, problems: Mapping[Path, str]) -> None:
+        """Report as failed the paths that a watch cannot read, unless that is known already."""
+        self.report([_failure(path, cause) for path, cause in problems.items() if path not in self.failed])
+
     def serve_cameras(self, seconds: float = 0) -> None:
         self.store(self._live.seen(seconds))
-        if time.monotonic() - self._committed >= _COMMIT_SECONDS:
-            self._commit()
+        if self._commits.commit_if_due():
+            self._note_states()
+            self._tell_of_shedding()
 
     def serve_or_stop(self) -> None:
         if self._stopping.is_set():
@@ -180,15 +189,14 @@ class _Desk(Progress):
     def reading(self, files_read: int, files: int) -> None:
         self.serve_cameras()
 
-    def _commit(self) -> None:
-        self._writer.run_housekeeping()
-        self._committed = time.monotonic()
-        self._note_states()
+    def _tell_of_shedding(self) -> None:
+        now = time.monotonic()
         shed = Counter({camera.name: camera.shed for camera in self._live.cameras})
-        if shed != self._shed_told and self._committed - self._told >= _TELLING_SECONDS:
+        if shed != self._shed_told and now - self._told >= _TELLING_SECONDS:
             lately = ", ".join(f"{count:,} of {name}" for name, count in (shed - self._shed_told).items())
             self._progress.notice(f"The workers cannot keep up, so frames were shed: {lately}.")
-            self._shed_told, self._told = shed, self._committed
+            self._shed_told = shed
+            self._told = now
 
     def _note_states(self) -> None:
         """When they change, and each hour, so that a camera which stays down is not forgotten."""

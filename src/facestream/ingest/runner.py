@@ -17,11 +17,11 @@ from facestream.ingest.jobs import Ending, Job, OfSlice, Outcome, PhotoJob, Span
 from facestream.records import MOST_VIDEO_PIXELS, Recording
 from facestream.sources.reading.readers import StalledError, while_reading
 from facestream.times import SECOND, Time
+from facestream.writer.commit_loop import CommitLoop
 
 _Made = TypeVar("_Made", bound=OfSlice)
 _Taken = TypeVar("_Taken", contravariant=True)
 
-_COMMIT_SECONDS = 0.5
 _WAITING_SECONDS = 0.5
 # After a stop, the jobs in hand have this long. What they leave undone is left for the next run.
 _STOPPING_SECONDS = 3
@@ -82,7 +82,7 @@ class Runner(Generic[_Made]):
         self._finished: list[tuple[Time, str, int, Feed, _Made | Ending]] = []
         self._arrivals = count()
         self._stopping = stopping
-        self._committed = time.monotonic()
+        self._commits = CommitLoop(sink.run_housekeeping, due_at_once=False)
         self._stop_seen: float | None = None
         self._decoding = ThreadPoolExecutor(1, thread_name_prefix="decoding")
         self._has_ended = False
@@ -106,7 +106,7 @@ class Runner(Generic[_Made]):
         while self._running:
             self._collect()
             self._write_ready()
-        self._sink.run_housekeeping()
+        self._commits.commit_now()
 
     def _next_job(self, feed: Feed) -> Job | Ending | None:
         """A file that this process decodes is read on another thread, so that this one can commit and stop."""
@@ -132,7 +132,7 @@ class Runner(Generic[_Made]):
 
     def _wait_for(self, work: Future[Any]) -> None:
         while not wait([work], _WAITING_SECONDS).done:
-            self._run_housekeeping()
+            self._commits.commit_now()
             if self._stopping.is_set():
                 self._stop_seen = self._stop_seen or time.monotonic()
                 if time.monotonic() - self._stop_seen > _STOPPING_SECONDS:
@@ -144,7 +144,7 @@ class Runner(Generic[_Made]):
             self._collect()
         self._running.append((Ending(start), feed, None))
         self._write_ready()
-        self._sink.run_housekeeping()
+        self._commits.commit_now()
         raise StoppedError
 
     def _is_full(self) -> bool:
@@ -196,8 +196,7 @@ class Runner(Generic[_Made]):
         self._sink.prefetch_shortlists([item for _, item in ready if not isinstance(item, Ending)])
         for feed, item in ready:
             self._write(feed, item)
-            if time.monotonic() - self._committed >= _COMMIT_SECONDS:
-                self._run_housekeeping()
+            self._commits.commit_if_due()
 
     def _hold(self, start: Time, feed: Feed, item: _Made | Ending) -> None:
         heapq.heappush(self._finished, (start, feed.source, next(self._arrivals), feed, item))
@@ -219,10 +218,6 @@ class Runner(Generic[_Made]):
             self._sink.add(item)
             feed.reached = item.slice.end
         self._advanced(feed)
-
-    def _run_housekeeping(self) -> None:
-        self._sink.run_housekeeping()
-        self._committed = time.monotonic()
 
 
 def _is_done(work: Future[Outcome[_Made]] | None) -> bool:

@@ -13,9 +13,9 @@ from facestream.matching.shortlists import merged
 from facestream.records import Observation, Shortlist, Slice
 from facestream.storm import wire
 from facestream.storm.base import Bolt
+from facestream.writer.commit_loop import CommitLoop
 from facestream.writer.writer import Writer
 
-_COMMIT_SECONDS = 0.5
 _REHASHING_SECONDS = 0.8
 
 
@@ -45,7 +45,7 @@ class WriterBolt(Bolt):
         self._writer: Writer | None = None
         self._arriving: dict[str, _Parts] = {}
         self._added: list[tuple[Slice, _Parts]] = []
-        self._committed = 0.0
+        self._commits = CommitLoop(self._run_housekeeping)
         self._announced = 0
 
     def process(self, tup: Any) -> None:
@@ -69,10 +69,10 @@ class WriterBolt(Bolt):
 
     def _commit_soon(self) -> None:
         """Storm's ticks are a second apart, which would be a fifth of the time allowed from capture to event."""
-        if (wait := self._committed + _COMMIT_SECONDS - time.monotonic()) <= 0:
-            self._commit()
+        if self._commits.commit_if_due():
+            self._acknowledge_commit()
         elif self._added and self._timer is None:
-            self._timer = threading.Timer(wait, self._commit_on_time)
+            self._timer = threading.Timer(self._commits.seconds_until_due, self._commit_on_time)
             self._timer.start()
 
     def _commit_on_time(self) -> None:
@@ -114,13 +114,17 @@ class WriterBolt(Bolt):
         searched = tuple(replace(face, shortlist=own) for face, own in zip(faces, shortlists, strict=True))
         writer.add(Observation(label.slice, searched, label.turned_away))
 
-    def _commit(self) -> None:
+    def _run_housekeeping(self) -> None:
+        """Commit. After a fit, go on re-hashing for as long as Storm can be left unanswered."""
         writer = self._current_writer()
         writer.run_housekeeping()
         deadline = time.monotonic() + _REHASHING_SECONDS
         while writer.fit.replacing and time.monotonic() < deadline:
             writer.run_housekeeping()
-        self._committed = time.monotonic()
+
+    def _acknowledge_commit(self) -> None:
+        """Announce the journal's position, ack the slices that are stored, and fail those that will not be."""
+        writer = self._current_writer()
         if writer.position != self._announced:
             self._announced = writer.position
             self.emit([writer.position])
