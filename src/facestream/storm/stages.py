@@ -1,6 +1,5 @@
 """The spout, and the bolts up to the writer. Each wraps a stage that `run` uses too."""
 
-import json
 import os
 import time
 from collections import deque
@@ -209,5 +208,5 @@ class SearchBolt(_SlowBolt):
                 self.fail(tup)
         found = iter(self._shard.search(np.vstack([codes for _, codes in batch])) if batch else ())
         for tup, codes in batch:
-            self.emit([tup.values.key, json.dumps([s._asdict() for s in islice(found, len(codes))])], anchors=[tup])
+            self.emit([tup.values.key, wire.pack_shortlists(islice(found, len(codes)))], anchors=[tup])
             self.ack(tup)

@@ -1,6 +1,5 @@
 """The writer as a bolt. It acks a slice only when the slice's commit is durable."""
 
-import json
 import threading
 import time
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from typing import Any
 
 from facestream.errors import ServiceError
 from facestream.matching.shortlists import merged
-from facestream.records import Observation, Shortlist, Slice
+from facestream.records import Observation, Slice
 from facestream.storm import wire
 from facestream.storm.base import Bolt
 from facestream.writer.commit_loop import CommitLoop
@@ -103,10 +102,10 @@ class WriterBolt(Bolt):
             # These frames were sent before the file was counted afresh at another time.
             self._settle(self._added.pop()[1], stored=True)
             return
-        by_face = zip(*(json.loads(answer.values.shortlists) for answer in parts.answers), strict=True)
+        by_face = zip(*(wire.unpack_shortlists(answer.values.shortlists) for answer in parts.answers), strict=True)
         length = self.settings.shortlist_length
         fit = writer.fit
-        shortlists = [merged([Shortlist(**answer) for answer in answers], length) for answers in by_face]
+        shortlists = [merged(answers, length) for answers in by_face]
         if fit.replacing or any(label.space != fit.space or found.reached < fit.since for found in shortlists):
             # It was searched for among codes that were missing, or have changed since.
             self._settle(self._added.pop()[1], stored=False)
