@@ -11,7 +11,7 @@ import streamparse
 
 from facestream.errors import FacestreamError
 from facestream.session.opening import OpenSite, open_site
-from facestream.settings import Settings, load_settings
+from facestream.settings import Settings
 from facestream.times import wall_clock
 
 _COMPLAINT_SECONDS = 10
@@ -28,11 +28,10 @@ logging.getLogger("pystorm.serializers.json_serializer").addFilter(_leave_out_me
 
 
 class Component(streamparse.storm.component.Component):  # type: ignore[misc]
-    _complained = float("-inf")
+    """The base of facestream's spout and bolts. Whoever starts one gives it its `settings`."""
 
-    @cached_property
-    def settings(self) -> Settings:
-        return load_settings()
+    settings: Settings
+    _complained = float("-inf")
 
     @cached_property
     def site(self) -> OpenSite:

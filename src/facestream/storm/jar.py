@@ -3,7 +3,6 @@
 The settings go in the jar rather than in Storm's configuration, which its UI and logs show, passwords and all.
 """
 
-import json
 import sys
 import zipfile
 from importlib.resources import files
@@ -12,7 +11,7 @@ from typing import Any
 
 from facestream.settings import Settings
 from facestream.sources.kafka.messages import load_decoder
-from facestream.storm.launch import SETTINGS_FILE
+from facestream.storm.submitted_settings import SETTINGS_FILE, dump_settings
 
 SERIALIZER = "DiscreetSerializer"
 
@@ -31,13 +30,7 @@ def _resources_for(topology: Any, settings: Settings) -> dict[str, bytes]:
     modules = {spec.component_cls.__module__ for spec in topology.specs} | {load_decoder(decoder).__module__}
     # A module inside a package has to be installed on the supervisors.
     scripts = [Path(sys.modules[name].__file__ or "") for name in modules if not sys.modules[name].__package__]
-    # The store remembers the last four. A restarted bolt must not set them back to what they were at submission.
-    left_out = {"data", "workers", "web", "retention_days", "pack", "code_bits", "timezone"}
-    variables = {
-        f"FACESTREAM_{name.upper()}": value if isinstance(value, str) else json.dumps(value)
-        for name, value in settings.model_dump(mode="json", exclude=left_out, exclude_none=True).items()
-    }
-    return {SETTINGS_FILE: json.dumps(variables).encode(), **{file.name: file.read_bytes() for file in scripts}}
+    return {SETTINGS_FILE: dump_settings(settings), **{file.name: file.read_bytes() for file in scripts}}
 
 
 def write_jar(path: Path, topology: Any, settings: Settings) -> Path:

@@ -13,6 +13,7 @@ from facestream.storm.base import Bolt
 from facestream.storm.jar import SERIALIZER
 from facestream.storm.publishing import EventsBolt
 from facestream.storm.stages import DetectBolt, EmbedBolt, FrameSpout, HashBolt, SearchBolt
+from facestream.storm.submitted_settings import LAUNCHED_WITH
 from facestream.storm.writing import WriterBolt
 
 __all__ = ["Bolt", "counting_topology"]
@@ -25,8 +26,14 @@ _JAVA_OPTIONS = "topology.worker.childopts"
 def counting_topology(
     extend: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None, settings: Settings | None = None
 ) -> Any:
-    """A streamparse Topology class. `extend` takes its components' specs by name, and returns more of them."""
-    storm = (settings or load_settings()).require_cluster().storm
+    """Give the topology as a streamparse `Topology` class.
+
+    `extend` takes its components' specs by name, and returns more of them. Without `settings`, it uses those that the
+    topology was submitted with if this process is one of its components, and otherwise loads them as a command does.
+    Raises `UsageError` if they name no cluster.
+    """
+    settings = settings or LAUNCHED_WITH.get() or load_settings()
+    storm = settings.require_cluster().storm
     frames = FrameSpout.spec("frames", par=storm.spouts)
     detect = DetectBolt.spec("detect", [frames], storm.detect)
     embed = EmbedBolt.spec("embed", [detect], storm.embed)
