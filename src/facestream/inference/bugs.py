@@ -20,12 +20,15 @@ class WorkerBugError(FacestreamError):
     """A worker failed through no fault of its input, which must not be blamed or set aside."""
 
     def about(self, name: str) -> "WorkerBugError":
-        """The same, naming the file that was in hand."""
+        """Give the same error, with the name of the file that was in hand."""
         return WorkerBugError(f"{name}: {self}", self.code)
 
 
 def as_bug(error: BaseException) -> WorkerBugError:
-    """With the type, message and traceback of the exception and of those that caused it, but no local variable."""
+    """Make an error that is safe to show from any exception.
+
+    It has the type, message and traceback of the exception and of those that caused it, but no local variable.
+    """
     chain: list[BaseException] = []
     link: BaseException | None = error
     while link is not None and link not in chain:

@@ -42,26 +42,29 @@ class WorkerStartError(FacestreamError):
 
 
 class _Worker(subprocess.Popen[bytes]):
-    """It is reached by a socket, which unlike a pipe can be broken off while the process still holds it."""
+    """One worker process.
+
+    It is reached by a socket, which unlike a pipe can be broken off while the process still holds it.
+    """
 
     def __init__(self) -> None:
-        self._socket, own_end = socket.socketpair()
+        self._socket, workers_end = socket.socketpair()
         # A program's default timeout for sockets must not apply.
         self._socket.setblocking(True)
-        own_end.setblocking(True)
-        with own_end:
+        workers_end.setblocking(True)
+        with workers_end:
             # In its own session, Ctrl-C reaches only the parent, which stops in good order.
             super().__init__(
                 [sys.executable, "-c", _COMMAND, *sys.path],
-                stdin=own_end.fileno(),
-                stdout=own_end.fileno(),
+                stdin=workers_end.fileno(),
+                stdout=workers_end.fileno(),
                 env=_KEEP_MEMORY | os.environ | _ONE_THREAD,
                 start_new_session=True,
             )
         self.has_ended = False
 
     def ask(self, request: object) -> object:
-        """Its reply, or the phase in which it died."""
+        """Send a request, and give the reply, or the `Phase` in which the worker died."""
         # One that could not read the whole request may still have said why.
         with suppress(OSError), self._socket.makefile("wb") as requests:
             pickle.dump(request, requests, pickle.HIGHEST_PROTOCOL)
@@ -72,7 +75,7 @@ class _Worker(subprocess.Popen[bytes]):
         return reply
 
     def break_off(self) -> None:
-        """From any thread: kill it and its readers, and have `ask` return even if it does not die."""
+        """Kill it and its readers, and have `ask` return even if it does not die. Any thread may call this."""
         # Once it has been collected, its number may be another's.
         if self.returncode is None:
             with suppress(ProcessLookupError):
@@ -81,6 +84,7 @@ class _Worker(subprocess.Popen[bytes]):
             self._socket.shutdown(socket.SHUT_RDWR)
 
     def end(self) -> None:
+        """Kill it, and release its socket and its process."""
         self.has_ended = True
         self.break_off()
         self._socket.close()
@@ -88,6 +92,8 @@ class _Worker(subprocess.Popen[bytes]):
 
 
 class WorkerPool:
+    """Up to `size` worker processes, each driven by a thread and started when it is first needed. Close it."""
+
     def __init__(self, size: int) -> None:
         self.size = size
         self._threads = ThreadPoolExecutor(size, thread_name_prefix="worker")
@@ -96,9 +102,16 @@ class WorkerPool:
         self._closed = False
 
     def submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
+        """Have a worker call a function. It, its arguments and its result must be picklable.
+
+        A worker that dies is replaced, and the call is tried once more. The future raises the function's own
+        `FacestreamError`, `WorkerBugError` for any other exception, `WorkerDiedError` if the input killed the second
+        worker too, and `WorkerStartError` if that one died before it came to the input.
+        """
         return self._threads.submit(self._call, function, arguments)
 
     def close(self) -> None:
+        """Kill the workers, and cancel the calls that have not begun."""
         with self._starting:
             self._closed = True
             for process in self._processes.values():
@@ -110,7 +123,7 @@ class WorkerPool:
 
     def _call(self, function: Callable[..., Result], arguments: tuple[object, ...]) -> Any:
         for _ in range(_ATTEMPTS):
-            process = self._own_process()
+            process = self._process_of_this_thread()
             try:
                 reply = process.ask((function, arguments))
             except BaseException:
@@ -125,11 +138,12 @@ class WorkerPool:
             raise WorkerStartError(process.returncode)
         raise WorkerDiedError(f"a worker died on it twice (exit status {process.returncode})")
 
-    def _own_process(self) -> _Worker:
+    def _process_of_this_thread(self) -> _Worker:
         with self._starting:
             if self._closed:
                 raise FacestreamError("the workers were stopped")
             process = self._processes.get(threading.get_ident())
             if process is None or process.has_ended:
-                process = self._processes[threading.get_ident()] = _Worker()
+                process = _Worker()
+                self._processes[threading.get_ident()] = process
             return process

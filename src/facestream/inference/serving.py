@@ -29,13 +29,14 @@ class Phase(Enum):
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """Wraps what a worker does whatever its input, such as loading the models."""
+    """Wrap what a worker does whatever its input, such as loading the models. A crash there blames no input."""
     _send(Phase.LOADING)
     yield
     _send(Phase.WORKING)
 
 
 def serve() -> None:
+    """Answer the pool's requests until it closes the socket. This is a worker's main function."""
     global _replies
     # Anything that a library prints must not land among the replies.
     _replies = os.fdopen(os.dup(1), "wb")
@@ -47,7 +48,7 @@ def serve() -> None:
 
 
 def _end_if_orphaned(parent: int) -> None:
-    """With its readers, rather than wait out a stalled read for nobody."""
+    """Kill this worker and its readers if the parent is gone, rather than wait out a stalled read for nobody."""
     if os.getppid() != parent:
         os.killpg(os.getpid(), signal.SIGKILL)
 

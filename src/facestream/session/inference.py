@@ -16,19 +16,20 @@ Result = TypeVar("Result")
 
 
 class Inference:
-    """Nothing is loaded or started before it is needed. Close it."""
+    """Owns a site's worker processes. Nothing is loaded or started before it is needed. Close it."""
 
     def __init__(self, session: Session, pack: Pack) -> None:
         self._store = session.store
         self._settings = session.settings
         self._pack = pack
         self._pool: WorkerPool | None = None
-        self._single: WorkerPool | None = None
+        self._single_worker: WorkerPool | None = None
 
     def close(self) -> None:
+        """End every worker, whatever it has in hand."""
         self._stop_pool()
-        if self._single:
-            self._single.close()
+        if self._single_worker:
+            self._single_worker.close()
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -40,17 +41,21 @@ class Inference:
             raise FacestreamError(
                 f"{settings.place} was counted with another model than {paths.embedder}, of SHA-256 {fit.embedder}"
             )
-        views = (CameraView(own.name, own.region, settings.smallest_face_on(own.name)) for own in settings.cameras)
+        views = [
+            CameraView(camera.name, camera.region, settings.smallest_face_on(camera.name))
+            for camera in settings.cameras
+        ]
         return Recipe(self._pack, paths, settings.smallest_face, tuple(views))
 
     @property
     def pool(self) -> WorkerPool:
+        """The pool for counts, with as many workers as the settings say."""
         self._pool = self._pool or WorkerPool(self._settings.workers)
         return self._pool
 
     @contextmanager
     def workers(self) -> Iterator[WorkerPool]:
-        """The pool. It stays for the next call, unless an error leaves it with work in hand."""
+        """Lend the pool to a block. It stays for the next call, unless an error leaves it with work in hand."""
         try:
             yield self.pool
         except BaseException:
@@ -58,9 +63,12 @@ class Inference:
             raise
 
     def in_worker(self, function: Callable[..., Result], *arguments: object) -> Result:
-        """Call it in another process, so that a picture which crashes a decoder takes nothing else with it."""
-        self._single = self._single or WorkerPool(1)
-        return self._single.submit(function, *arguments).result()
+        """Call a function in a worker, and give its result. It raises as the futures of `WorkerPool.submit` do.
+
+        A picture that crashes a decoder then takes nothing else with it.
+        """
+        self._single_worker = self._single_worker or WorkerPool(1)
+        return self._single_worker.submit(function, *arguments).result()
 
     def _stop_pool(self) -> None:
         if self._pool:

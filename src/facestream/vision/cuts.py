@@ -9,19 +9,24 @@ import numpy as np
 from facestream.records import Frame, Image
 
 _THUMBNAIL = (32, 18)
+# At a cut, more than this share of a thumbnail's pixels change by more than this many levels.
 _CHANGE = 24
 _SHARE_CHANGED = 0.4
 
 
 def split_at_cuts(frames: Sequence[Frame]) -> list[list[Frame]]:
-    found = [list(frames[:1])]
-    for (_, before), (frame, after) in pairwise((frame, _thumbnail(frame.image)) for frame in frames):
-        if np.mean(cv2.absdiff(before, after).max(axis=2) > _CHANGE) > _SHARE_CHANGED:
-            found.append([])
-        found[-1].append(frame)
-    return found
+    """Split consecutive frames into shots, which are the runs between cuts."""
+    shots = [list(frames[:1])]
+    thumbnails = [_thumbnail(frame.image) for frame in frames]
+    for frame, (before, after) in zip(frames[1:], pairwise(thumbnails), strict=True):
+        has_changed = cv2.absdiff(before, after).max(axis=2) > _CHANGE
+        if np.mean(has_changed) > _SHARE_CHANGED:
+            shots.append([])
+        shots[-1].append(frame)
+    return shots
 
 
 def _thumbnail(image: Image) -> Image:
+    # Averaging a sample of the pixels is far cheaper than averaging them all.
     sparse = cv2.resize(image, (3 * _THUMBNAIL[0], 3 * _THUMBNAIL[1]), interpolation=cv2.INTER_NEAREST)
     return np.asarray(cv2.resize(sparse, _THUMBNAIL, interpolation=cv2.INTER_AREA), np.uint8)

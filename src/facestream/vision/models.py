@@ -16,11 +16,15 @@ class ModelsMissingError(FacestreamError):
 
 
 class ModelPaths(NamedTuple):
+    """Where a pack's model files are on this machine."""
+
     detector: Path
     embedder: Path
 
 
 class CameraView(NamedTuple):
+    """Where one camera is watched, and for faces of what size in pixels."""
+
     camera: str
     region: Region | None
     smallest_face: int
@@ -36,20 +40,26 @@ class Recipe(NamedTuple):
 
 
 def locate_models(pack: Pack, folder: Path | None) -> ModelPaths:
+    """Find a pack's two files in `folder` or beside its manifest. With no `folder`, download what is missing.
+
+    Raises `ModelsMissingError` if a file cannot be had, and `FacestreamError` if its digest is not the manifest's.
+    """
     wanted = (pack.detector, pack.embedder)
-    found = {model: _on_disk(model, [folder, pack.folder] if folder else [pack.folder]) for model in wanted}
+    folders = [folder, pack.folder] if folder else [pack.folder]
+    found = {model: _on_disk(model, folders) for model in wanted}
     # Whoever names a folder does not want the network used.
-    if missing := " and ".join(m.file for m in wanted if not found[m] and (folder or not m.repository)):
+    missing = " and ".join(model.file for model in wanted if not found[model] and (folder or not model.repository))
+    if missing and folder:
+        raise ModelsMissingError(f"the models folder {folder} lacks {missing}")
+    if missing:
         raise ModelsMissingError(
-            f"the models folder {folder} lacks {missing}"
-            if folder
-            else f"the pack {pack.name} needs {missing}, which is on no hub; pass its folder as --models DIR"
+            f"the pack {pack.name} needs {missing}, which is on no hub; pass its folder as --models DIR"
         )
     return ModelPaths(*(found[model] or _from_hub(model, pack) for model in wanted))
 
 
 def digest_of(path: Path) -> str:
-    """The SHA-256 of a file. For a SavedModel, that of its graph's and weights' digests, in order of name."""
+    """Give a file's SHA-256. For a SavedModel, it is that of its graph's and weights' digests, in order of name."""
     if path.is_dir():
         parts = sorted([*path.glob("saved_model.pb"), *path.glob("variables/variables.*")])
         return hashlib.sha256("".join(map(digest_of, parts)).encode()).hexdigest()
@@ -84,10 +94,7 @@ def _from_hub(model: Model, pack: Pack) -> Path:
             huggingface_hub.hf_hub_download(model.repository, model.file, force_download=isinstance(cached, str))
         )
     except Exception as error:  # the hub's client passes on those of whichever HTTP library it uses
-        files = "".join(
-            f"\n  {m.file}" + f" (huggingface.co/{m.repository})" * bool(m.repository)
-            for m in (pack.detector, pack.embedder)
-        )
+        files = "".join(f"\n  {_file_and_source(wanted)}" for wanted in (pack.detector, pack.embedder))
         raise ModelsMissingError(
             "cannot download the models from Hugging Face. "
             f"Put these two files in a folder and pass --models DIR:{files}"
@@ -97,6 +104,10 @@ def _from_hub(model: Model, pack: Pack) -> Path:
     if not _is_intact(path, model):
         raise FacestreamError(f"the downloaded {model.file} is damaged: its SHA-256 is not {model.sha256}. Try again")
     return path
+
+
+def _file_and_source(model: Model) -> str:
+    return f"{model.file} (huggingface.co/{model.repository})" if model.repository else model.file
 
 
 def _is_intact(path: Path, model: Model) -> bool:

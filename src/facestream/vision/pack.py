@@ -1,8 +1,9 @@
 """A pack: a detector and an embedder with their preprocessing, default space and calibration, from a manifest."""
 
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, PositiveFloat, ValidationError, model_validator
 
@@ -16,6 +17,8 @@ _PREPROCESSING = {"size", "colours", "mean", "scale", "framing", "margin", "outp
 
 
 class Model(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """A network's file and how it is run, as in a manifest's `[detector]`."""
+
     file: str = Field(min_length=1)
     licence: str = Field(min_length=1)
     repository: str | None = None
@@ -29,6 +32,8 @@ class Model(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
 
 class EmbedderModel(Model, frozen=True):
+    """A manifest's `[embedder]`, which also says how a face is framed for the network."""
+
     output: str | None = None
     size: int = Field(112, ge=16, le=1024)
     colours: Literal["RGB", "BGR"] = "RGB"
@@ -42,13 +47,15 @@ class EmbedderModel(Model, frozen=True):
 
 
 class Pack(BaseModel, frozen=True, extra="forbid"):
+    """A manifest. Without a space and a calibration, the pack counts nothing until it is fitted."""
+
     name: str = Field(min_length=1, max_length=100)
     detector: Model
     embedder: EmbedderModel
     space: str | None = None
     calibration: Calibration | None = None
     folder: Path = SHIPPED
-    """The manifest's."""
+    """Where the manifest lies. The files that it names are looked for there."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -68,7 +75,7 @@ class Pack(BaseModel, frozen=True, extra="forbid"):
 
 
 def load_pack(named: str = DEFAULT_PACK) -> Pack:
-    """A shipped pack by its name, or a manifest by its path."""
+    """Load a shipped pack by its name, or a manifest by its path. Raises `UsageError` if it is missing or wrong."""
     shipped = sorted(path.stem for path in SHIPPED.glob("*.toml"))
     if named not in shipped and not named.lower().endswith(".toml"):
         raise UsageError(f"there is no pack {named!r}; name {', '.join(shipped)} or a manifest's .toml file")
@@ -81,5 +88,10 @@ def load_pack(named: str = DEFAULT_PACK) -> Pack:
     except UsageError as error:
         raise UsageError(f"the manifest {path}: {error}") from None
     except ValidationError as error:
-        faults = (": ".join(filter(None, [".".join(map(str, e["loc"])), e["msg"]])) for e in error.errors())
-        raise UsageError(f"the manifest {path}: {'; '.join(faults)}") from None
+        faults = "; ".join(map(_describe_fault, error.errors()))
+        raise UsageError(f"the manifest {path}: {faults}") from None
+
+
+def _describe_fault(fault: Mapping[str, Any]) -> str:
+    key = ".".join(map(str, fault["loc"]))
+    return f"{key}: {fault['msg']}" if key else str(fault["msg"])

@@ -11,21 +11,31 @@ _RIVAL = 0.75
 
 
 def only_face(observer: Observer, photo: Image) -> Face:
-    """For enrolment, where a guess at who is meant could put a bystander on a list."""
+    """Give the one face in a photo. Raises `UnreadableError` if there is none, it is poor, or it has a rival.
+
+    This is for enrolment, where a guess at who is meant could put a bystander on a list.
+    """
     main, *others = sorted(observer.faces_in(photo), key=_size, reverse=True)
-    rivals = [
-        own for own in others if not own.flaw or (own.flaw is not Flaw.CUT_OFF and _size(own) >= _RIVAL * _size(main))
-    ]
+    rivals = [face for face in others if _is_rival(face, main)]
     if rivals:
         raise UnreadableError(f"it shows {1 + len(rivals)} faces; crop it to one", "several_faces")
     return main.require_good()
 
 
 def document_portrait(observer: Observer, photo: Image) -> Face:
-    """The largest face, since a card's ghost image is small, whichever way up the card lies."""
+    """Give a card's portrait, whichever way up it lies. Raises `UnreadableError` if there is none, or it is poor.
+
+    It is the largest face, since a card's ghost image is small.
+    """
     turns = [np.ascontiguousarray(np.rot90(photo, turn)) for turn in range(4)]
     upright = max(turns, key=observer.surest_face)
     return max(observer.faces_in(upright), key=_size).require_good()
+
+
+def _is_rival(face: Face, main: Face) -> bool:
+    if not face.flaw:
+        return True
+    return face.flaw is not Flaw.CUT_OFF and _size(face) >= _RIVAL * _size(main)
 
 
 def _size(face: Face) -> float:

@@ -17,15 +17,17 @@ _SAME_PATTERN = 0.8
 
 
 def size(detection: Detection) -> float:
+    """Give the side in pixels of a square as large as the face's box."""
     return float((detection.box.width * detection.box.height) ** 0.5)
 
 
 def promise(detection: Detection) -> float:
-    """From 0 to 1, judged without looking at the pixels again."""
+    """Estimate a face's quality, from 0 to 1, by its size, score and pose, without looking at the pixels again."""
     return min(size(detection) / SIDE, 1.0) * detection.score**2 / (1 + _turn(detection) ** 2)
 
 
 def assess(detection: Detection, frame: Image, crop: Image, smallest_face: int) -> tuple[float, Flaw | None]:
+    """Give a face's quality, from 0.01 to 1, and its first flaw if it has any."""
     sharpness = _sharpness(crop)
     flaws = {
         Flaw.SMALL: size(detection) < smallest_face,
@@ -39,6 +41,7 @@ def assess(detection: Detection, frame: Image, crop: Image, smallest_face: int) 
 
 
 def look_the_same(crop: Image, other: Image) -> bool:
+    """Say whether two crops are so alike that embedding both would add nothing."""
     return float(_pattern(crop) @ _pattern(other)) >= _SAME_PATTERN
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facestream.records import Box, Frame
+from facestream.records import Box, Frame, Image
 from facestream.settings.cameras import Region
 from facestream.vision.detector import Detection
 
@@ -23,10 +23,11 @@ class Glimpse(NamedTuple):
     origin: tuple[int, int] = (0, 0)
 
     def in_whole_frame(self, box: Box) -> Box:
+        """Move a box from this glimpse's piece of the frame into the whole."""
         return box._replace(x=box.x + self.origin[0], y=box.y + self.origin[1])
 
     def cut_out(self) -> "Glimpse":
-        """With only the pixels that embedding can need."""
+        """Give the same glimpse with only the pixels that embedding can need."""
         x, y, width, height = self.detection.box
         margin = round(max(width, height) * _CUT_OUT_MARGIN)
         left = max(x - margin, 0)
@@ -38,32 +39,41 @@ class Glimpse(NamedTuple):
 
 
 def within_region(frames: Sequence[Frame], region: Region | None) -> tuple[list[Frame], list[tuple[int, int]]]:
-    """Each frame's part that is watched, and where its corner was. Frames that shared an image still do."""
-    parts = {}
-    for _, image in frames:
+    """Give each frame's part that is watched, and where its corner was. Frames that shared an image still do."""
+    left_share, top_share, width_share, height_share = region or (0, 0, 1, 1)
+    parts: dict[int, Image] = {}
+    watched = []
+    origins = []
+    for time, image in frames:
         height, width = image.shape[:2]
-        x, y, across, down = region or (0, 0, 1, 1)
-        left = min(round(x * width), width - 1)
-        top = min(round(y * height), height - 1)
-        parts[id(image)] = image[top : top + ceil(down * height), left : left + ceil(across * width)], (left, top)
-    return [Frame(time, parts[id(image)][0]) for time, image in frames], [parts[id(image)][1] for _, image in frames]
+        left = min(round(left_share * width), width - 1)
+        top = min(round(top_share * height), height - 1)
+        if id(image) not in parts:
+            parts[id(image)] = image[top : top + ceil(height_share * height), left : left + ceil(width_share * width)]
+        watched.append(Frame(time, parts[id(image)]))
+        origins.append((left, top))
+    return watched, origins
 
 
 def follow(
     frames: Sequence[Frame], origins: Sequence[tuple[int, int]], detections: Sequence[Sequence[Detection]]
 ) -> list[list[Glimpse]]:
-    """Join each frame's detections to the nearest paths so far, shortest step first."""
+    """Join each frame's detections to the nearest paths so far, shortest step first, and give the paths.
+
+    A detection that is near no path begins one.
+    """
     paths: list[list[Glimpse]] = []
     for frame, origin, found in zip(frames, origins, detections, strict=True):
         steps = sorted(
-            (step, p, d)
-            for p, path in enumerate(paths)
-            for d, detection in enumerate(found)
+            (step, path_number, detection_number)
+            for path_number, path in enumerate(paths)
+            for detection_number, detection in enumerate(found)
             if (step := path[-1].detection.box.distance(detection.box)) <= _LONGEST_STEP
         )
         unplaced = dict(enumerate(found))
-        for _, p, d in steps:
-            if d in unplaced and paths[p][-1].frame is not frame:
-                paths[p].append(Glimpse(frame, unplaced.pop(d), origin))
+        for _, path_number, detection_number in steps:
+            path = paths[path_number]
+            if detection_number in unplaced and path[-1].frame is not frame:
+                path.append(Glimpse(frame, unplaced.pop(detection_number), origin))
         paths += ([Glimpse(frame, detection, origin)] for detection in unplaced.values())
     return paths

@@ -13,10 +13,14 @@ from facestream.vision.pack import Model
 Network = Callable[[Image], dict[str, Floats]]
 """One image in, the outputs by name out. The next call may overwrite them."""
 Size = tuple[int, int] | None
+"""The height and width of a network's pictures, or None for any."""
 
 
 def load_network(model: Model, path: Path, size: Size, output: str | None = None) -> Network:
-    """With no `size` it takes any, at about half the speed. With no `output` it gives them all."""
+    """Load a model on the runtime that it names. Raises `FacestreamError` if that is missing, or cannot run it.
+
+    With no `size` the network takes any, at about half the speed. With no `output` it gives them all.
+    """
     with needs_extra(model.runtime):
         runtime = import_module(f"{__name__}.{model.runtime}")
     try:
@@ -30,5 +34,6 @@ def load_network(model: Model, path: Path, size: Size, output: str | None = None
 
 
 def as_batch(image: Image, model: Model) -> Floats:
+    """Give an image as a batch of one, with the model's mean, scale and layout."""
     batch = (image[None] - np.array(model.mean, np.float32)) / np.array(model.scale, np.float32)
     return np.ascontiguousarray(batch.transpose(0, 3, 1, 2) if model.layout == "NCHW" else batch, np.float32)

@@ -16,8 +16,10 @@ _FATAL_ONLY = 4
 
 
 def load(model: Model, path: Path, size: Size, output: str | None) -> Network:
+    """Do the work of `load_network` on this runtime."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.intra_op_num_threads = 1
+    options.inter_op_num_threads = 1
     options.log_severity_level = _FATAL_ONLY
     providers = [name for name in _PROVIDERS if name in onnxruntime.get_available_providers()]
     session = onnxruntime.InferenceSession(_runnable(path), options, providers)

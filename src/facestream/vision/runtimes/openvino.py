@@ -19,6 +19,7 @@ _CORE = openvino.Core()
 
 
 def load(model: Model, path: Path, size: Size, output: str | None) -> Network:
+    """Do the work of `load_network` on this runtime."""
     graph = _CORE.read_model(path) if isinstance(model, EmbedderModel) else _folded(path).clone()
     results = [_named(graph.outputs, output).get_node()] if output else graph.get_results()
     # Some files declare their weights as inputs too.
@@ -32,7 +33,8 @@ def load(model: Model, path: Path, size: Size, output: str | None) -> Network:
     steps.input().tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
     steps.input().model().set_layout(openvino.Layout(model.layout))
     if (model.mean, model.scale) != (0, 1):
-        mean, scale = (np.full(3, value, float).tolist() for value in (model.mean, model.scale))
+        mean = np.full(3, model.mean, float).tolist()
+        scale = np.full(3, model.scale, float).tolist()
         steps.input().preprocess().convert_element_type(openvino.Type.f32).mean(mean).scale(scale)
     precision = "bf16" if "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "f32"
     options = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": precision, "ENABLE_CPU_PINNING": False}

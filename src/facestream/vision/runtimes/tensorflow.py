@@ -25,7 +25,9 @@ with suppress(RuntimeError):  # the calling program has already started TensorFl
 
 
 def load(model: Model, path: Path, size: Size, output: str | None) -> Network:
-    graph = (_saved_model if path.is_dir() else _frozen_graph)(path, model.input, output)
+    """Do the work of `load_network` on this runtime."""
+    load_graph = _saved_model if path.is_dir() else _frozen_graph
+    graph = load_graph(path, model.input, output)
 
     def network(image: Image) -> dict[str, Floats]:
         return {name: values.numpy()[0] for name, values in graph(tf.constant(as_batch(image, model))).items()}
@@ -50,11 +52,17 @@ def _frozen_graph(path: Path, image_input: str | None, output: str | None) -> _G
         raise ValueError("a frozen graph needs its input and output named")
     definition = tf.compat.v1.GraphDef.FromString(path.read_bytes())
     # Such as FaceNet's phase_train.
-    switches = [n.name for n in definition.node if n.op == "Placeholder" and n.attr["dtype"].type == tf.bool]
+    switches = [
+        node.name for node in definition.node if node.op == "Placeholder" and node.attr["dtype"].type == tf.bool
+    ]
 
     def build() -> None:
         tf.compat.v1.import_graph_def(definition, {f"{name}:0": tf.constant(False) for name in switches}, name="")
 
-    feed, fetch = (name if ":" in name else f"{name}:0" for name in (image_input, output))
-    function = tf.compat.v1.wrap_function(build, []).prune(feed, fetch)
+    function = tf.compat.v1.wrap_function(build, []).prune(_tensor_name(image_input), _tensor_name(output))
     return lambda batch: {output: function(batch)}
+
+
+def _tensor_name(name: str) -> str:
+    """An operation's name stands for its first output."""
+    return name if ":" in name else f"{name}:0"
