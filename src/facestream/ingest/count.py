@@ -28,6 +28,8 @@ from facestream.writer.writer import Writer
 
 @dataclass
 class RunResult:
+    """What came of a count."""
+
     files: list[FileResult]
     passed_over: int
     """Files in folders that are neither videos nor photos."""
@@ -36,9 +38,11 @@ class RunResult:
     frames: dict[str, tuple[int, int]] = field(default_factory=dict)
     """For each live camera, how many were sampled, and how many of those were shed."""
     slices_set_aside: int = 0
+    """Of live cameras."""
 
     @property
     def failed(self) -> list[FileResult]:
+        """The files that could not be counted, in whole or in part."""
         return [file for file in self.files if file.status is Status.FAILED]
 
 
@@ -50,6 +54,7 @@ def preview(
     choices: Choices,
     progress: Progress,
 ) -> RunResult:
+    """Give what a count of these files and folders would do with each file, and count nothing."""
     plan = make_plan(session, inference, stopping, sources, choices, progress)
     if plan.bug:
         raise plan.bug
@@ -59,6 +64,10 @@ def preview(
 def count_files(
     site: OpenSite, sources: Iterable[str | os.PathLike[str]], choices: Choices, progress: Progress
 ) -> RunResult:
+    """Count files and folders, and give how each file fared. One that cannot be read does not stop the others.
+
+    Raises `StoppedError` if the site's `stopping` is set. The same call then goes on where this one ended.
+    """
     with site.client.counting():
         keep_code_length(site.session, site.pinned, site.client)
         recipe = site.inference.recipe
@@ -74,11 +83,19 @@ def count_files(
 
 
 def turned_away_by(writer: Writer) -> dict[str, dict[str, int]]:
-    return {camera: {str(k): n for k, n in causes.most_common()} for camera, causes in writer.turned_away.items()}
+    """Give how many faces the writer turned away, by camera and then by cause, the commonest first."""
+    return {
+        camera: {str(flaw): faces for flaw, faces in flaws.most_common()}
+        for camera, flaws in writer.turned_away.items()
+    }
 
 
 def count_frames(site: OpenSite, camera: str, frames: Iterable[tuple[datetime, ArrayLike]]) -> None:
-    """Visits stay open afterwards, since the stream may go on in the next call."""
+    """Count one camera's frames, each a capture time and RGB pixels, in order of time.
+
+    Visits stay open afterwards, since the stream may go on in the next call. Raises `UsageError` for a frame that is
+    malformed or late, and `FacestreamError` if a slice could not be counted.
+    """
     camera = camera_name(camera)
     source = STREAM + camera
     rate = site.session.settings.frames_per_second
@@ -86,10 +103,9 @@ def count_frames(site: OpenSite, camera: str, frames: Iterable[tuple[datetime, A
     with site.client.counting(), site.client.writer() as writer, site.inference.workers() as pool:
         sampled = sample(_timed(site.session, frames), rate, site.session.store.receipts(source))
         slices = cut((Frame(moment, _as_image(pixels)) for moment, pixels in sampled), source, camera, rate)
-        feed = Feed(source, 0, (FramesJob(*piece) for piece in slices))
-        Runner(writer, pool, partial(with_observer, site.inference.recipe), lambda feed: None, site.stopping).run(
-            [feed]
-        )
+        feed = Feed(source, start=0, jobs=(FramesJob(*piece) for piece in slices))
+        work = partial(with_observer, site.inference.recipe)
+        Runner(writer, pool, work, advanced=lambda feed: None, stopping=site.stopping).run([feed])
     if feed.error:
         raise FacestreamError(f"a slice of camera {camera} was not counted: {feed.error}")
 

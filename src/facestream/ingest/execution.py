@@ -20,6 +20,7 @@ _PHOTO_SECONDS = 0.4
 
 
 def withdraw_redone(session: Session, client: WriterClient, inference: Inference, plan: Plan) -> None:
+    """Remove what was counted before from each file that the plan counts again."""
     for placement, result in plan.work:
         if result.status is Status.REDONE:
             withdraw(session, client, inference, placement.recording)
@@ -34,9 +35,14 @@ def run_plan(
     pool: WorkerPool,
     progress: Progress,
 ) -> None:
+    """Call `work` on each of the plan's jobs in the pool, give the products to `sink`, and update the plan's results.
+
+    A `WorkerBugError` is raised only after the other files are done. Raises `StoppedError` if `stopping` is set.
+    """
     note_openings(session.store, plan.openings)
     feeds = [_feed(session, placement) for placement, _ in plan.work]
-    Runner(sink, pool, work, _Meter(plan, feeds, progress).advanced, stopping).run(feeds)
+    meter = _ProgressMeter(plan, feeds, progress)
+    Runner(sink, pool, work, meter.advanced, stopping).run(feeds)
     for feed, (placement, result) in zip(feeds, plan.work, strict=True):
         if feed.error:
             result.status = Status.FAILED
@@ -53,10 +59,10 @@ def _feed(session: Session, placement: Placement) -> Feed:
     covered = session.store.receipts(recording.source)
     jobs = jobs_for(placement.file, recording, covered, session.settings)
     reached = covered.spans[0][1] if covered else None
-    return Feed(recording.source, recording.start, jobs, recording, reached, placement.file.is_unindexed_video)
+    return Feed(recording.source, recording.start, jobs, recording, reached, decodes=placement.file.is_unindexed_video)
 
 
-class _Meter:
+class _ProgressMeter:
     """Turns the feeds' positions into seconds of footage counted."""
 
     def __init__(self, plan: Plan, feeds: list[Feed], progress: Progress) -> None:

@@ -14,7 +14,7 @@ from facestream.errors import FacestreamError, UnreadableError
 from facestream.ingest.count import RunResult
 from facestream.ingest.execution import run_plan, withdraw_redone
 from facestream.ingest.jobs import Job, Outcome
-from facestream.ingest.plan import Choices, Progress, Status, make_plan
+from facestream.ingest.plan import Choices, Plan, Progress, Status, make_plan
 from facestream.records import Frame, Recording, Slice
 from facestream.reports import phrases
 from facestream.session.opening import OpenSite
@@ -23,6 +23,7 @@ from facestream.sources.cameras.rtsp import live_frames
 from facestream.sources.jpeg import to_jpeg
 from facestream.sources.kafka.messages import LARGEST_MESSAGE, FrameMessage, FromFile
 from facestream.sources.kafka.topics import FrameSender, Topics
+from facestream.store.contract import Store
 from facestream.times import Time
 from facestream.writer.ledger import announce_recording, lost_frames
 
@@ -33,6 +34,8 @@ _ROOM_FOR_HEADERS = 1 << 16
 
 
 class _Encoded(NamedTuple):
+    """A slice's frames as JPEGs, each with its capture time."""
+
     slice: Slice
     jpegs: list[tuple[Time, bytes]]
     still: bool
@@ -41,6 +44,11 @@ class _Encoded(NamedTuple):
 def feed_files(
     site: OpenSite, sources: Iterable[str | os.PathLike[str]], choices: Choices, progress: Progress, *, wait: bool
 ) -> RunResult:
+    """Send the frames of files and folders to Kafka, and give how each file fared.
+
+    With `wait`, it returns once the topology has stored them. It then raises `FacestreamError` if frames expired
+    unread, or if none is stored for 10 minutes.
+    """
     topics = Topics(site.session.settings.require_cluster().kafka, site.session.settings.site)
     topics.prepare()
     plan = make_plan(site.session, site.inference, site.stopping, sources, choices, progress)
@@ -58,12 +66,18 @@ def feed_files(
         _wait_until_stored(topics, sender.sent, progress)
         if (lost := lost_frames(site.session.store) - lost_before) > 0:
             raise FacestreamError(phrases.lost(lost))
-        for placement, result in plan.work:
-            recording = placement.recording
-            if not site.session.store.receipts(recording.source).covers(recording.start, recording.end):
-                cause = f"not all of its frames were stored; look in {topics.dead_letters}, and feed it again"
-                result.status, result.note = Status.FAILED, result.note if result.status is Status.FAILED else cause
+        _fail_unless_stored(site.session.store, plan, topics)
     return RunResult(plan.files, plan.passed_over)
+
+
+def _fail_unless_stored(store: Store, plan: Plan, topics: Topics) -> None:
+    for placement, result in plan.work:
+        recording = placement.recording
+        is_stored = store.receipts(recording.source).covers(recording.start, recording.end)
+        # One that has failed already keeps its own cause.
+        if not is_stored and result.status is not Status.FAILED:
+            result.status = Status.FAILED
+            result.note = f"not all of its frames were stored; look in {topics.dead_letters}, and feed it again"
 
 
 def feed_cameras(settings: Settings, cameras: Mapping[str, str], say: Callable[[str], None]) -> None:
@@ -125,7 +139,7 @@ class _FileSender:
         self._release(recording.source)
 
     def run_housekeeping(self) -> None:
-        pass
+        """Nothing is committed here."""
 
     def prefetch_shortlists(self, encoded: Sequence[_Encoded]) -> None:
         """Nothing is searched here."""
@@ -141,34 +155,44 @@ class _FileSender:
         self._release(recording.source, recording.end)
 
     def send_held(self) -> None:
+        """Send the frames that are still held back, which are those of files that failed."""
         for source in list(self._held):
             self._release(source)
 
     def _release(self, source: str, until: Time | None = None) -> Time | None:
+        """Send a file's held frame, stretched to `until`. Gives where it ended before that, or None if none is held."""
         if source not in self._held:
             return None
         message, file = self._held.pop(source)
-        self._sender.send(message._replace(file=replace(file, end=max(file.end, until or file.end))))
+        stretched = replace(file, end=max(file.end, until or file.end))
+        self._sender.send(message._replace(file=stretched))
         return file.end
 
 
 def _wait_until_stored(topics: Topics, sent: Mapping[int, tuple[int, int]], progress: Progress) -> None:
-    """The topology commits an offset only when everything before it is in the journal."""
+    """Wait until the topology is past what was `sent`: the first and last offset in each partition.
+
+    The topology commits an offset only when everything before it is in the journal.
+    """
     total = sum(last - first + 1 for first, last in sent.values())
-    best = 0
-    moved = time.monotonic()
-    furthest = 0
+    most_finished = 0
+    last_advance = time.monotonic()
+    most_stored = 0
     for offsets in topics.finished_offsets():
-        stored = sum(max(min(offsets.get(n, 0), last + 1) - first, 0) for n, (first, last) in sent.items())
+        stored = 0
+        for partition, (first, last) in sent.items():
+            reached = min(offsets.get(partition, 0), last + 1)
+            stored += max(reached - first, 0)
         if stored == total:
             return
-        if sum(offsets.values()) > best:
-            best = sum(offsets.values())
-            moved = time.monotonic()
-        if time.monotonic() - moved > _PATIENCE_SECONDS:
+        # Other senders' frames count as an advance, since ours may wait behind them.
+        if sum(offsets.values()) > most_finished:
+            most_finished = sum(offsets.values())
+            last_advance = time.monotonic()
+        if time.monotonic() - last_advance > _PATIENCE_SECONDS:
             raise FacestreamError(
                 "the frames are in Kafka, but none was stored for 10 minutes. Is the topology running?"
             )
-        furthest = max(furthest, stored)
-        progress.waiting(furthest, total)
+        most_stored = max(most_stored, stored)
+        progress.waiting(most_stored, total)
         time.sleep(_POLL_SECONDS)

@@ -32,7 +32,8 @@ from facestream.writer.commit_loop import CommitLoop
 from facestream.writer.writer import Writer
 
 _IDLE_SECONDS = 0.25
-_TELLING_SECONDS = 60
+# The least time between two notices that frames were shed.
+_SHEDDING_NOTICE_SECONDS = 60
 
 
 def follow(
@@ -42,7 +43,10 @@ def follow(
     choices: Choices,
     progress: Progress,
 ) -> RunResult:
-    """Until the site's `stopping` is set. The result lists only the files that failed."""
+    """Count cameras, given by name and address, and files, until the site's `stopping` is set.
+
+    `files` are counted once, or as they arrive if it is a `Watch`. The result lists only the files that failed.
+    """
     with site.client.counting():
         keep_code_length(site.session, site.pinned, site.client)
         with (
@@ -54,21 +58,17 @@ def follow(
         ):
             writer.turned_away.clear()
             # So that no frame is shed while the models load.
-            for loaded in [pool.submit(try_models, site.inference.recipe) for _ in range(min(len(cameras), pool.size))]:
-                loaded.result()
+            workers_needed = min(len(cameras), pool.size)
+            loads = [pool.submit(try_models, site.inference.recipe) for _ in range(workers_needed)]
+            for load in loads:
+                load.result()
             site.pinned.remember_pack()
             work = partial(with_observer, site.inference.recipe)
             with closing(LiveRunner(cameras, site.session.settings, pool, work, progress.notice)) as live:
                 interleaver = _Interleaver(site.session, site.inference, site.stopping, writer, live, progress)
                 with suppress(StoppedError), while_reading(interleaver.serve_or_stop):
-                    if not isinstance(files, Watch):
-                        interleaver.count(files, choices)
-                    while not site.stopping.is_set():
-                        if isinstance(files, Watch):
-                            files.try_again_later(interleaver.count(files.arrived(), choices))
-                            interleaver.report_problems(files.problems)
-                        interleaver.serve_cameras(_IDLE_SECONDS)
-            interleaver.store(live.rest())
+                    interleaver.run(files, choices)
+            interleaver.add_live(live.rest())
             writer.end_input()
             frames = {camera.name: (camera.frames, camera.shed) for camera in live.cameras}
             return RunResult(list(interleaver.failed.values()), 0, turned_away_by(writer), frames, live.set_aside)
@@ -86,13 +86,15 @@ def _plans(
     choices: Choices,
     progress: Progress,
 ) -> Iterator[Plan]:
-    """A file whose guessed time collides must not keep out the others that came with it."""
+    """Give one plan for all the sources, or one for each if their times collide."""
     try:
         yield make_plan(session, inference, stopping, sources, choices, progress)
     except OverlapError as error:
         if len(sources) == 1:
             yield Plan([_failure(Path(sources[0]), str(error))])
-        for source in sources if len(sources) > 1 else ():
+            return
+        # A file whose guessed time collides must not keep out the others that came with it.
+        for source in sources:
             yield from _plans(session, inference, stopping, [source], choices, progress)
 
 
@@ -119,61 +121,79 @@ class _Interleaver(Progress):
         self._progress = progress
         self.failed: dict[Path, FileResult] = {}
         self._commits = CommitLoop(writer.run_housekeeping)
-        self._told = 0.0
-        self._noted: dict[str, Followed] = {}
-        self._shed_told = Counter[str]()
+        self._noted_states: dict[str, Followed] = {}
+        self._shed_at_last_notice = Counter[str]()
+        self._last_notice = 0.0
 
-    def count(self, sources: Sequence[str | os.PathLike[str]], choices: Choices) -> set[Path]:
-        """Returns the files whose reading hung."""
+    def run(self, files: Sequence[str | os.PathLike[str]] | Watch, choices: Choices) -> None:
+        """Count the files and serve the cameras until `stopping` is set, which may raise `StoppedError`."""
+        if not isinstance(files, Watch):
+            self._count(files, choices)
+        while not self._stopping.is_set():
+            if isinstance(files, Watch):
+                stalled = self._count(files.arrived(), choices)
+                files.try_again_later(stalled)
+                self._report_problems(files.problems)
+            self._serve_cameras(_IDLE_SECONDS)
+
+    def _count(self, sources: Sequence[str | os.PathLike[str]], choices: Choices) -> set[Path]:
+        """Count some files, and give those whose reading hung."""
         stalled = set[Path]()
-        for plan in _plans(self._session, self._inference, self._stopping, sources, choices, self) if sources else ():
+        if not sources:
+            return stalled
+        for plan in _plans(self._session, self._inference, self._stopping, sources, choices, self):
             self._progress.planned(plan.files)
-            self.report([file for file in plan.files if file.status is Status.FAILED])
+            self._report([file for file in plan.files if file.status is Status.FAILED])
             readable = [file for file in plan.files if file.status is not Status.FAILED]
             work = partial(with_observer, self._inference.recipe)
             # The file's note shows the bug. Ending here would end every restart too, for as long as the file stays.
             with suppress(WorkerBugError):
                 run_plan(self._session, self._stopping, plan, work, self, self._inference.pool, self)
-            self.report(readable)
+            self._report(readable)
             stalled.update(plan.stalled)
         return stalled
 
-    def report(self, files: Sequence[FileResult]) -> None:
+    def _report(self, files: Sequence[FileResult]) -> None:
         for file in files:
             self.failed.pop(file.path, None)
         self.failed |= {file.path: file for file in files if file.status is Status.FAILED}
         if files:
             self._progress.counted(files)
 
-    def report_problems(self, problems: Mapping[Path, str]) -> None:
+    def _report_problems(self, problems: Mapping[Path, str]) -> None:
         """Report as failed the paths that a watch cannot read, unless that is known already."""
-        self.report([_failure(path, cause) for path, cause in problems.items() if path not in self.failed])
+        self._report([_failure(path, cause) for path, cause in problems.items() if path not in self.failed])
 
-    def serve_cameras(self, seconds: float = 0) -> None:
-        self.store(self._live.seen(seconds))
+    def _serve_cameras(self, seconds: float = 0) -> None:
+        """Add the slices that the cameras' workers have finished, waiting up to `seconds` for one."""
+        self.add_live(self._live.seen(seconds))
         if self._commits.commit_if_due():
             self._note_states()
             self._tell_of_shedding()
 
     def serve_or_stop(self) -> None:
+        """Serve the cameras while a file is slow to read. Raises `StoppedError` to break that read off."""
         if self._stopping.is_set():
             raise StoppedError
-        self.serve_cameras()
+        self._serve_cameras()
 
-    def store(self, live: Sequence[Observation]) -> None:
-        if live:
-            self._writer.prefetch_shortlists(live)
-        for observation in live:
-            # A live slice is never a replay. If its time has been counted already, the clock was set back.
-            while self._writer.touches_receipt(slice_ := observation.slice):
-                observation = replace(observation, slice=replace(slice_, source=f"{slice_.source}'"))
-            self._writer.add(observation)
+    def add_live(self, observations: Sequence[Observation]) -> None:
+        """Give the writer slices of the cameras."""
+        if observations:
+            self._writer.prefetch_shortlists(observations)
+        for observation in observations:
+            # A live slice is never a replay. If its time has been counted already, the clock was set back, and the
+            # slice is counted under another source.
+            slice_ = observation.slice
+            while self._writer.touches_receipt(slice_):
+                slice_ = replace(slice_, source=f"{slice_.source}'")
+            self._writer.add(replace(observation, slice=slice_))
 
     def begin(self, recording: Recording) -> None:
         self._writer.begin(recording)
 
     def prefetch_shortlists(self, observations: Sequence[Observation]) -> None:
-        self.serve_cameras()
+        self._serve_cameras()
         self._writer.prefetch_shortlists(observations)
 
     def add(self, observation: Observation) -> None:
@@ -183,30 +203,31 @@ class _Interleaver(Progress):
         self._writer.finish(recording)
 
     def run_housekeeping(self) -> None:
-        self.serve_cameras()
+        self._serve_cameras()
         self._writer.commit()
 
     def reading(self, files_read: int, files: int) -> None:
-        self.serve_cameras()
+        self._serve_cameras()
 
     def _tell_of_shedding(self) -> None:
         now = time.monotonic()
         shed = Counter({camera.name: camera.shed for camera in self._live.cameras})
-        if shed != self._shed_told and now - self._told >= _TELLING_SECONDS:
-            lately = ", ".join(f"{count:,} of {name}" for name, count in (shed - self._shed_told).items())
+        if shed != self._shed_at_last_notice and now - self._last_notice >= _SHEDDING_NOTICE_SECONDS:
+            shed_since = shed - self._shed_at_last_notice
+            lately = ", ".join(f"{count:,} of {name}" for name, count in shed_since.items())
             self._progress.notice(f"The workers cannot keep up, so frames were shed: {lately}.")
-            self._shed_told = shed
-            self._told = now
+            self._shed_at_last_notice = shed
+            self._last_notice = now
 
     def _note_states(self) -> None:
-        """When they change, and each hour, so that a camera which stays down is not forgotten."""
+        """Store cameras' states when they change, and each hour, so that one which stays down is not forgotten."""
         now = self._session.clock()
         changed = {}
         for camera in self._live.cameras:
-            last = self._noted.get(camera.name)
+            last = self._noted_states.get(camera.name)
             problem = camera.problem
             if last is None or last[:2] != (problem, camera.shed) or abs(now - last.noted) > HOUR:
                 changed[camera.name] = Followed(problem, camera.shed, now)
         if changed:
             note_states(self._session.store, changed)
-            self._noted |= changed
+            self._noted_states |= changed

@@ -21,6 +21,8 @@ _SHORTEST_SPAN = 10 * SECOND
 
 
 class OfSlice(Protocol):
+    """Anything that was made of one slice."""
+
     @property
     def slice(self) -> Slice: ...
 
@@ -36,12 +38,16 @@ class Stage(Protocol[Product]):
 
 @dataclass(frozen=True)
 class Outcome(Generic[Product]):
+    """What a job gives: a product for each slice, and whether its file was damaged on the way."""
+
     products: Sequence[Product] = ()
     damaged: bool = False
 
 
 @dataclass(frozen=True)
 class FramesJob:
+    """One slice that is decoded already: a camera's, or that of a video in which no worker can seek."""
+
     slice: Slice
     frames: list[Frame]
 
@@ -55,6 +61,8 @@ class FramesJob:
 
 @dataclass(frozen=True)
 class PhotoJob:
+    """A photo, which is a slice of one frame."""
+
     path: Path
     recording: Recording
 
@@ -69,30 +77,34 @@ class PhotoJob:
 
 @dataclass(frozen=True)
 class SpanJob:
+    """A stretch of a video, which the worker seeks to and decodes."""
+
     path: Path
     recording: Recording
     start: Time
     end: Time
     rate: float
+    """Of sampling, in frames a second."""
     smallest_face: int
     covered: Spans
+    """The times that are counted already, whose frames are dropped."""
 
     def __call__(self, stage: Stage[Product]) -> Outcome[Product]:
+        span = (self.start, self.end)
         with open_video(self.path) as video:
-            frames = video.frames(
-                self.recording.start, self.rate, self.smallest_face, self.covered, (self.start, self.end)
-            )
-            slices = cut(frames, self.recording.source, self.recording.camera, self.rate, (self.start, self.end))
+            frames = video.frames(self.recording.start, self.rate, self.smallest_face, self.covered, span)
+            slices = cut(frames, self.recording.source, self.recording.camera, self.rate, span)
             return Outcome([stage(*piece) for piece in slices], video.damaged)
 
     def slice_by_slice(self) -> list["SpanJob"]:
+        """Give the same work as one job for each slice."""
         edges = [self.start, *range(slice_start(self.start) + SLICE_LENGTH, self.end, SLICE_LENGTH), self.end]
         return [replace(self, start=start, end=end) for start, end in pairwise(edges)]
 
 
 @dataclass(frozen=True)
 class Ending:
-    """Not work: it follows a file's last job, or one that failed."""
+    """Follows a file's last job, or stands for one that failed. It is not sent to a worker."""
 
     start: Time
     damaged: bool = False
@@ -103,7 +115,10 @@ Job = FramesJob | PhotoJob | SpanJob
 
 
 def jobs_for(file: Inspection, recording: Recording, covered: Spans, settings: Settings) -> Iterator[Job | Ending]:
-    """What is left to do in a file, in order of capture."""
+    """Give the jobs for what receipts have not `covered` of a file, in order of capture, and then an `Ending`.
+
+    A video with no index is decoded here, as the jobs are asked for. Raises `StalledError` if reading it hangs.
+    """
     damaged = False
     rate = settings.frames_per_second
     smallest_face = settings.smallest_face_on(recording.camera)
@@ -129,7 +144,7 @@ def jobs_for(file: Inspection, recording: Recording, covered: Spans, settings: S
 
 
 def _spans(file: Inspection, recording: Recording) -> Iterator[tuple[Time, Time]]:
-    """Whole slices, each span starting just after a key frame so that little is decoded twice."""
+    """Cut a video into spans of whole slices. Each starts just after a key frame, so little is decoded twice."""
     start = recording.start
     for key_frame in file.key_frames:
         boundary = slice_start(recording.start + key_frame + SLICE_LENGTH - 1)

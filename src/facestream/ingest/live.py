@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from typing import NamedTuple
 
 from facestream.errors import UnreadableError
 from facestream.inference.pool import WorkerPool
@@ -18,7 +19,16 @@ from facestream.times import to_datetime
 _STOPPING_SECONDS = 2
 
 
+class _Running(NamedTuple):
+    """A slice that has been handed to the workers."""
+
+    slice: Slice
+    future: Future[Outcome[Observation]]
+
+
 class LiveRunner:
+    """Follows cameras from the moment it is made. Call `seen` often, then `close`, then `rest`."""
+
     def __init__(
         self,
         addresses: Mapping[str, str],
@@ -27,6 +37,7 @@ class LiveRunner:
         work: Callable[[Job], Outcome[Observation]],
         tell: Callable[[str], None],
     ) -> None:
+        """`addresses` are by camera. `work` is called on each slice in a worker. `tell` takes notices for the user."""
         self._settings = settings
         self._pool = pool
         self._work = work
@@ -36,7 +47,7 @@ class LiveRunner:
         self.queue = SliceQueue(addresses, settings.frames_per_second, self._wake)
         self.set_aside = 0
         self.cameras = self.queue.cameras
-        self._running: dict[str, deque[tuple[Slice, Future[Outcome[Observation]]]]] = {n: deque() for n in addresses}
+        self._running: dict[str, deque[_Running]] = {camera: deque() for camera in addresses}
         self._failure: Exception | None = None
         # Daemons, because one that waits on a silent camera must not keep the process from stopping.
         self._threads = [
@@ -47,13 +58,17 @@ class LiveRunner:
             thread.start()
 
     def close(self) -> None:
+        """Stop reading the cameras. It waits only briefly for one that is silent."""
         self._stop.set()
         deadline = time.monotonic() + _STOPPING_SECONDS
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0))
 
     def seen(self, seconds: float) -> list[Observation]:
-        """What has been finished, each camera's in order. It waits up to `seconds` for there to be something to do."""
+        """Hand waiting slices to the workers, and give those that they have finished, each camera's in order.
+
+        It waits up to `seconds` for there to be something to do. Raises whatever has ended a camera's thread.
+        """
         self._wake.wait(seconds)
         self._wake.clear()
         if self._failure:
@@ -61,19 +76,23 @@ class LiveRunner:
         self._hand_out()
         finished = []
         for running in self._running.values():
-            while running and running[0][1].done():
+            while running and running[0].future.done():
                 finished += self._result(*running.popleft())
         return sorted(finished, key=lambda observation: observation.slice.end)
 
     def rest(self) -> list[Observation]:
-        """After `close`: all that is still in hand."""
+        """After `close`, wait for every slice that is still in hand, and give them in order."""
         while job := self.queue.take(everything=True):
             self._submit(job)
-        in_hand = sorted((own for running in self._running.values() for own in running), key=lambda own: own[0].end)
-        return [observation for own in in_hand for observation in self._result(*own)]
+        in_hand = sorted(self._all_running(), key=lambda running: running.slice.end)
+        return [observation for running in in_hand for observation in self._result(*running)]
+
+    def _all_running(self) -> list[_Running]:
+        return [running for of_camera in self._running.values() for running in of_camera]
 
     def _hand_out(self) -> None:
-        while sum(not future.done() for own in self._running.values() for _, future in own) <= self._pool.size:
+        """Keep the workers busy, with one slice to spare. The others wait in the queue, where they can be shed."""
+        while sum(not running.future.done() for running in self._all_running()) <= self._pool.size:
             if (job := self.queue.take()) is None:
                 return
             self._submit(job)
@@ -81,7 +100,7 @@ class LiveRunner:
     def _submit(self, job: FramesJob) -> None:
         future = self._pool.submit(self._work, job)
         future.add_done_callback(lambda _: self._wake.set())
-        self._running[job.slice.camera].append((job.slice, future))
+        self._running[job.slice.camera].append(_Running(job.slice, future))
 
     def _result(self, slice_: Slice, future: Future[Outcome[Observation]]) -> list[Observation]:
         try:
@@ -93,7 +112,7 @@ class LiveRunner:
             return []
 
     def _follow(self, camera: LiveCamera, address: str) -> None:
-        """A bug on this thread would end it unnoticed, so `seen` raises it."""
+        """Run a camera's thread. A bug here would end it unnoticed, so it is kept for `seen` to raise."""
         try:
             self._queue_frames(camera, address)
         except Exception as error:
@@ -101,14 +120,14 @@ class LiveRunner:
             self._wake.set()
 
     def _queue_frames(self, camera: LiveCamera, address: str) -> None:
-        told = ""
+        cause_told = ""
 
         def lost(cause: str, pause: float) -> None:
-            nonlocal told
+            nonlocal cause_told
             camera.problem = cause
-            if cause != told and not self._stop.is_set():
+            if cause != cause_told and not self._stop.is_set():
                 self._tell(f"{camera.name} is down: {cause}; trying again in {pause:g} s, and until it works")
-                told = cause
+                cause_told = cause
 
         rate = self._settings.frames_per_second
         smallest_face = self._settings.smallest_face_on(camera.name)
@@ -116,5 +135,5 @@ class LiveRunner:
         for frame in live_frames(address, rate, smallest_face, self._stop, lost, certificate):
             if camera.problem:
                 self._tell(f"{camera.name} is live, at {frame.image.shape[1]} x {frame.image.shape[0]}")
-                told = ""
+                cause_told = ""
             self.queue.add(camera, frame)

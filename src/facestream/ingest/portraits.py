@@ -17,17 +17,20 @@ from facestream.sources.reading.files import is_folder
 
 @dataclass
 class Portraits:
+    """The main face of each photo that shows one, without its crop."""
+
     faces: dict[Path, Face] = field(default_factory=dict)
     unusable: dict[Path, str] = field(default_factory=dict)
     """What is wrong with each of the others, as a message that names the photo."""
 
     @property
     def features(self) -> Floats:
-        """Of the faces that could found a person."""
+        """One row for each face that is good enough to found a person."""
         return np.array([face.feature for face in self.faces.values() if not face.flaw], np.float32)
 
 
 def photos_in(folder: Path) -> list[Path]:
+    """Give the files in a folder and below it. Raises `FacestreamError` if it, or part of it, cannot be read."""
     if not is_folder(folder):
         raise FacestreamError(f"{folder}: there is no such folder")
     found = find_files([folder])
@@ -37,6 +40,7 @@ def photos_in(folder: Path) -> list[Path]:
 
 
 def read_portraits(inference: Inference, photos: Sequence[Path], progress: Progress) -> Portraits:
+    """Find each photo's main face, on the workers. Raises `FacestreamError` if no photo shows one."""
     portraits = Portraits()
     recipe = inference.recipe
     with inference.workers() as pool:
@@ -44,7 +48,9 @@ def read_portraits(inference: Inference, photos: Sequence[Path], progress: Progr
         for done, photo in enumerate(photos):
             progress.reading(done, len(photos))
             try:
-                portraits.faces[photo] = replace(pending.pop(0).result()[0], crop=b"")
+                # Neither the future nor the crop is kept, since there may be very many.
+                face, _ = pending.pop(0).result()
+                portraits.faces[photo] = replace(face, crop=b"")
             except UnreadableError as error:
                 portraits.unusable[photo] = str(error)
     if not portraits.faces:

@@ -6,22 +6,22 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, Generic, Protocol, TypeVar
 
 from facestream.errors import StoppedError, UnreadableError, WorkerDiedError
 from facestream.inference.bugs import WorkerBugError
 from facestream.inference.pool import WorkerPool
-from facestream.ingest.jobs import Ending, Job, OfSlice, Outcome, PhotoJob, SpanJob
+from facestream.ingest.jobs import Ending, Job, Outcome, PhotoJob, Product, SpanJob
 from facestream.records import MOST_VIDEO_PIXELS, Recording
 from facestream.sources.reading.readers import StalledError, while_reading
 from facestream.times import SECOND, Time
 from facestream.writer.commit_loop import CommitLoop
 
-_Made = TypeVar("_Made", bound=OfSlice)
 _Taken = TypeVar("_Taken", contravariant=True)
 
+# While it waits for a job, the runner commits and looks for a stop this often.
 _WAITING_SECONDS = 0.5
 # After a stop, the jobs in hand have this long. What they leave undone is left for the next run.
 _STOPPING_SECONDS = 3
@@ -43,6 +43,7 @@ class Feed:
     decodes: bool = False
     """Whether its jobs are made by reading a file in this process."""
     begun: bool = False
+    """Whether the sink has been told of the recording since its last `Ending`."""
     damaged: bool = False
     error: str | None = None
     abandoned_for: WorkerBugError | StalledError | None = None
@@ -53,33 +54,63 @@ class Sink(Protocol[_Taken]):
     """The writer, or whatever stands in its place."""
 
     def begin(self, recording: Recording, /) -> object:
-        """Before a file's first slice, and again after a stretch that failed."""
+        """Take note of a file. It is called before its first slice, and again after a stretch that failed."""
 
     def prefetch_shortlists(self, products: Sequence[_Taken], /) -> None:
-        """These come next."""
+        """Prepare for the products that will be added next."""
 
-    def add(self, product: _Taken, /) -> None: ...
+    def add(self, product: _Taken, /) -> None:
+        """Take what was made of one slice. Slices come in order of capture."""
 
-    def finish(self, recording: Recording, /) -> None: ...
+    def finish(self, recording: Recording, /) -> None:
+        """Take note that the whole of a file has been added."""
 
-    def run_housekeeping(self) -> None: ...
+    def run_housekeeping(self) -> None:
+        """Commit what has been added, and do whatever is done between commits."""
 
 
-class Runner(Generic[_Made]):
+@dataclass(frozen=True)
+class _Running(Generic[Product]):
+    """A job that has been handed out. An `Ending` keeps its place among them, but has no future."""
+
+    job: Job | Ending
+    feed: Feed
+    future: Future[Outcome[Product]] | None = None
+
+    @property
+    def is_done(self) -> bool:
+        return self.future is None or self.future.done()
+
+
+@dataclass(frozen=True, order=True)
+class _Finished(Generic[Product]):
+    """A product or an `Ending` that waits for its turn at the sink. They sort in order of capture."""
+
+    start: Time
+    source: str
+    arrival: int
+    feed: Feed = field(compare=False)
+    item: Product | Ending = field(compare=False)
+
+
+class Runner(Generic[Product]):
+    """Runs feeds' jobs on a pool, and gives their products to a sink in order of capture. It runs once."""
+
     def __init__(
         self,
-        sink: Sink[_Made],
+        sink: Sink[Product],
         pool: WorkerPool,
-        work: Callable[[Job], Outcome[_Made]],
+        work: Callable[[Job], Outcome[Product]],
         advanced: Callable[[Feed], None],
         stopping: threading.Event,
     ) -> None:
+        """`work` is called on each job in a worker. `advanced` is called here whenever a feed has got further."""
         self._sink = sink
         self._pool = pool
         self._work = work
         self._advanced = advanced
-        self._running: deque[tuple[Job | Ending, Feed, Future[Outcome[_Made]] | None]] = deque()
-        self._finished: list[tuple[Time, str, int, Feed, _Made | Ending]] = []
+        self._running: deque[_Running[Product]] = deque()
+        self._finished: list[_Finished[Product]] = []
         self._arrivals = count()
         self._stopping = stopping
         self._commits = CommitLoop(sink.run_housekeeping, due_at_once=False)
@@ -88,6 +119,10 @@ class Runner(Generic[_Made]):
         self._has_ended = False
 
     def run(self, feeds: Iterable[Feed]) -> None:
+        """Work through the feeds, and note in each how it fared. Raises `StoppedError` if `stopping` is set.
+
+        A file that fails does not stop the others. A stream's `WorkerBugError` or `StalledError` is raised.
+        """
         try:
             self._run(feeds)
         finally:
@@ -98,9 +133,8 @@ class Runner(Generic[_Made]):
         for feed, job in _in_order(feeds, self._next_job):
             if self._stopping.is_set():
                 self._stop_before(feed, job.start)
-            work = None if isinstance(job, Ending) else self._pool.submit(self._work, job)
-            self._running.append((job, feed, work))
-            while len(self._running) > 1 and (self._is_full() or _is_done(self._running[0][2])):
+            self._running.append(self._start(job, feed))
+            while len(self._running) > 1 and (self._is_full() or self._running[0].is_done):
                 self._collect()
                 self._write_ready()
         while self._running:
@@ -108,12 +142,17 @@ class Runner(Generic[_Made]):
             self._write_ready()
         self._commits.commit_now()
 
+    def _start(self, job: Job | Ending, feed: Feed) -> _Running[Product]:
+        if isinstance(job, Ending):
+            return _Running(job, feed)
+        return _Running(job, feed, self._pool.submit(self._work, job))
+
     def _next_job(self, feed: Feed) -> Job | Ending | None:
-        """A file that this process decodes is read on another thread, so that this one can commit and stop."""
         if feed.abandoned_for:
             return None
         if not (feed.recording and feed.decodes):
             return next(feed.jobs, None)
+        # A file that this process decodes is read on another thread, so that this one can commit and stop.
         job = self._decoding.submit(self._read_next_job, feed)
         self._wait_for(job)
         try:
@@ -130,8 +169,8 @@ class Runner(Generic[_Made]):
         if self._has_ended:
             raise StoppedError
 
-    def _wait_for(self, work: Future[Any]) -> None:
-        while not wait([work], _WAITING_SECONDS).done:
+    def _wait_for(self, future: Future[Any]) -> None:
+        while not wait([future], _WAITING_SECONDS).done:
             self._commits.commit_now()
             if self._stopping.is_set():
                 self._stop_seen = self._stop_seen or time.monotonic()
@@ -142,40 +181,38 @@ class Runner(Generic[_Made]):
         """Finish the jobs in hand, and write what no later job could precede, so that resuming changes nothing."""
         while self._running:
             self._collect()
-        self._running.append((Ending(start), feed, None))
+        # It stands for the job that was not started, and holds back whatever is as late.
+        self._running.append(_Running(Ending(start), feed))
         self._write_ready()
         self._commits.commit_now()
         raise StoppedError
 
     def _is_full(self) -> bool:
-        return sum(work is not None for *_, work in self._running) > _JOBS_AHEAD * self._pool.size
+        jobs_ahead = sum(running.future is not None for running in self._running)
+        return jobs_ahead > _JOBS_AHEAD * self._pool.size
 
     def _collect(self) -> None:
-        job, feed, work = self._running.popleft()
-        if work is None:
-            assert isinstance(job, Ending)
+        """Wait for the earliest job, and hold what came of it for the sink."""
+        running = self._running.popleft()
+        job = running.job
+        feed = running.feed
+        if isinstance(job, Ending):
             self._hold(job.start, feed, job)
             return
+        assert running.future
         if feed.abandoned_for:
-            work.cancel()
+            running.future.cancel()
             return
-        self._wait_for(work)
+        self._wait_for(running.future)
         try:
-            outcome = work.result()
+            outcome = running.future.result()
         except (WorkerBugError, StalledError) as error:
             if feed.recording is None:
                 raise
             self._abandon(feed, job.start, error)
             return
         except UnreadableError as error:
-            pieces = job.slice_by_slice() if isinstance(job, SpanJob) and isinstance(error, WorkerDiedError) else []
-            if len(pieces) > 1:
-                # So that only the slice that kills a worker is set aside.
-                self._running.extendleft(reversed([(own, feed, self._pool.submit(self._work, own)) for own in pieces]))
-            else:
-                place = f"the stretch from {(job.start - feed.start) / SECOND:.0f} s was set aside: "
-                is_part = feed.recording and not isinstance(job, PhotoJob)
-                self._hold(job.start, feed, Ending(job.start, error=f"{place if is_part else ''}{error}"))
+            self._retry_or_set_aside(job, feed, error)
             return
         feed.damaged |= outcome.damaged
         for product in outcome.products:
@@ -185,23 +222,36 @@ class Runner(Generic[_Made]):
         feed.abandoned_for = cause
         self._hold(start, feed, Ending(start, error=str(cause)))
 
+    def _retry_or_set_aside(self, job: Job, feed: Feed, error: UnreadableError) -> None:
+        if isinstance(job, SpanJob) and isinstance(error, WorkerDiedError):
+            # One slice at a time, so that only the slice that kills a worker is set aside.
+            pieces = job.slice_by_slice()
+            if len(pieces) > 1:
+                self._running.extendleft(reversed([self._start(piece, feed) for piece in pieces]))
+                return
+        message = str(error)
+        if feed.recording and not isinstance(job, PhotoJob):
+            message = f"the stretch from {(job.start - feed.start) / SECOND:.0f} s was set aside: {message}"
+        self._hold(job.start, feed, Ending(job.start, error=message))
+
+    def _hold(self, start: Time, feed: Feed, item: Product | Ending) -> None:
+        heapq.heappush(self._finished, _Finished(start, feed.source, next(self._arrivals), feed, item))
+
     def _write_ready(self) -> None:
+        """Give the sink everything that no running job could precede."""
         # A backlog is taken whole, so that its faces share one pass over the index.
-        while len(self._running) > 1 and _is_done(self._running[0][2]):
+        while len(self._running) > 1 and self._running[0].is_done:
             self._collect()
         ready = []
         # No job still to come can hold a slice earlier than its own start.
-        while self._finished and (not self._running or self._finished[0][0] < self._running[0][0].start):
-            ready.append(heapq.heappop(self._finished)[3:])
-        self._sink.prefetch_shortlists([item for _, item in ready if not isinstance(item, Ending)])
-        for feed, item in ready:
-            self._write(feed, item)
+        while self._finished and (not self._running or self._finished[0].start < self._running[0].job.start):
+            ready.append(heapq.heappop(self._finished))
+        self._sink.prefetch_shortlists([finished.item for finished in ready if not isinstance(finished.item, Ending)])
+        for finished in ready:
+            self._write(finished.feed, finished.item)
             self._commits.commit_if_due()
 
-    def _hold(self, start: Time, feed: Feed, item: _Made | Ending) -> None:
-        heapq.heappush(self._finished, (start, feed.source, next(self._arrivals), feed, item))
-
-    def _write(self, feed: Feed, item: _Made | Ending) -> None:
+    def _write(self, feed: Feed, item: Product | Ending) -> None:
         if isinstance(item, Ending):
             feed.damaged |= item.damaged
             feed.error = feed.error or item.error
@@ -220,14 +270,11 @@ class Runner(Generic[_Made]):
         self._advanced(feed)
 
 
-def _is_done(work: Future[Outcome[_Made]] | None) -> bool:
-    return work is None or work.done()
-
-
 def _in_order(
     feeds: Iterable[Feed], next_job: Callable[[Feed], Job | Ending | None]
 ) -> Iterator[tuple[Feed, Job | Ending]]:
     """Merge the feeds' jobs by time, opening each feed only when its turn comes."""
+    # A heap with one place for each feed: its next job, or None if it is yet to be opened.
     queue: list[tuple[Time, str, Feed, Job | Ending | None]] = [(feed.start, feed.source, feed, None) for feed in feeds]
     heapq.heapify(queue)
     while queue:
