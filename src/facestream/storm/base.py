@@ -35,10 +35,11 @@ class Component(streamparse.storm.component.Component):  # type: ignore[misc]
 
     @cached_property
     def site(self) -> OpenSite:
-        """Opened at first use, so that a server which is down fails a tuple and not the worker."""
+        """The site. It is opened at first use, so that a server which is down fails a tuple and not the worker."""
         return open_site(self.settings, wall_clock, create=True)
 
     def tasks_of(self, component: str) -> list[int]:
+        """Give the ids of a component's tasks, in order."""
         return sorted(int(task) for task, name in self.context["task->component"].items() if name == component)
 
     @property
@@ -48,21 +49,25 @@ class Component(streamparse.storm.component.Component):  # type: ignore[misc]
         return tasks.index(self.task_id), len(tasks)
 
     def warn(self, message: str) -> None:
-        """Shown as the component's last error in Storm's UI, and in the worker's log."""
+        """Show a message as the component's last error in Storm's UI, and in the worker's log."""
         self.send_message({"command": "error", "msg": message})
 
     def complain(self, error: FacestreamError) -> None:
+        """Warn of an error that may recur with every tuple, at most once in 10 seconds."""
         if time.monotonic() - self._complained > _COMPLAINT_SECONDS:
             self._complained = time.monotonic()
             self.warn(str(error))
 
     def raise_exception(self, exception: BaseException, tup: object = None) -> None:
-        """pystorm would add the tuple, and with it faces, to the log."""
+        """Report an exception to Storm without its tuple. pystorm would add that, and with it faces, to the log."""
         self.warn("".join(traceback.format_exception(exception)))
         self.send_message({"command": "sync"})
 
     def send_message(self, message: dict[str, Any]) -> None:
-        """pystorm drops a tuple that it cannot serialize, and still acks its input."""
+        """Send Storm a message. Raises `TypeError` for a tuple with any value but str, int, bool and None.
+
+        pystorm would drop a tuple that it cannot serialize, and still ack its input.
+        """
         if message.get("command") == "emit":
             _check_flat(message["tuple"])
         super().send_message(message)

@@ -20,7 +20,7 @@ from facestream.writer.ledger import note_lost_frames
 
 _POLL_MILLISECONDS = 50
 _POLLED_AT_ONCE = 20
-_COMMIT_SECONDS = 0.3
+_OFFSET_COMMIT_SECONDS = 0.3
 _RETRY_SECONDS = 1
 _PARTITIONS_SECONDS = 60
 _RECOMMIT_SECONDS = 3600
@@ -32,12 +32,14 @@ _NO_EPOCH = -1
 
 
 def age_of(key: str) -> float:
-    """The seconds since an attempt was handed out."""
+    """Give the seconds since the attempt with this key was handed out."""
     return time.time() - int(key.partition("-")[0])
 
 
 @dataclass
 class _Source:
+    """One camera's or file's slices, and when its last frame was read."""
+
     slicer: StreamSlicer
     heard: float
 
@@ -46,6 +48,7 @@ class Intake:
     """Reads every `count`th partition. It polls only when it has nothing to hand out, which bounds its memory."""
 
     def __init__(self, session: Session, number: int, count: int, warn: Callable[[str], None]) -> None:
+        """This is intake `number` of `count`, from 0. `warn` is told of frames that Kafka has lost."""
         settings = session.settings.require_cluster().kafka
         self._session = session
         self._number = number
@@ -53,25 +56,31 @@ class Intake:
         self._warn = warn
         self._topics = Topics(settings, session.settings.site)
         self._decoder = load_decoder(settings.decoder)
-        self._consumer, self._dead_letters = self._topics.consumer(), DeadLetters(self._topics)
+        self._consumer = self._topics.consumer()
+        self._dead_letters = DeadLetters(self._topics)
         self._polled: deque[Any] = deque()
         self._sources: dict[object, _Source] = {}
         self._ready: deque[Cut] = deque()
         self._in_flight: dict[str, Cut] = {}
         self._failed: deque[tuple[float, Cut]] = deque()
         self._unfinished: dict[int, Counter[int]] = {}
-        """After a truncation, one offset can stand for two frames."""
+        """Each partition's offsets that are read but not stored. After a truncation, one can stand for two frames."""
         self._next_offset: dict[int, int] = {}
         self._epochs: dict[int, int] = {}
         """The leader epoch of each partition's last frame. By it, Kafka tells whether the log was truncated since."""
         self._committed: dict[int, int] = {}
-        self._next_commit = self._next_partitions = 0.0
+        self._next_commit = 0.0
+        self._next_partitions = 0.0
 
     def close(self) -> None:
+        """Let go of Kafka. What is unfinished is read again by the next intake."""
         self._consumer.close(autocommit=False)
 
     def take(self) -> tuple[str, Cut] | None:
-        """The next slice, under a key for `done` or `failed`. After a ServiceError, simply call it again."""
+        """Give the next slice, under a key for `done` or `failed`, or None if there is none to give now.
+
+        Raises `ServiceError` while a server is away. After that, simply call it again.
+        """
         with self._topics.explained():
             self._assign()
             self._commit()
@@ -88,28 +97,39 @@ class Intake:
         return key, self._in_flight[key]
 
     def done(self, key: str) -> None:
+        """Take note that a slice is stored, so that its offsets may be committed."""
         if cut := self._in_flight.pop(key, None):
             self._finish(arrival.position for arrival in cut.arrivals)
 
     def failed(self, key: str) -> None:
+        """Take a slice back. What receipts have not covered of it is handed out again after a pause."""
         if cut := self._in_flight.pop(key, None):
             self._failed.append((time.monotonic() + _RETRY_SECONDS, cut))
 
     def _assign(self) -> None:
-        """By hand: a spout at its cap does not poll, and a consumer group would expel it."""
+        """Take on the partitions that are this intake's, now and then, since a topic can gain more.
+
+        It is done by hand: a spout at its cap does not poll, and a consumer group would expel it.
+        """
         if time.monotonic() < self._next_partitions:
             return
-        own = {n for n in self._consumer.partitions_for_topic(self._topics.frames) if n % self._count == self._number}
-        if added := own - self._next_offset.keys():
-            for number, start in {n: self._start_of(n) for n in added}.items():
+        partitions = self._consumer.partitions_for_topic(self._topics.frames)
+        share = {number for number in partitions if number % self._count == self._number}
+        if added := share - self._next_offset.keys():
+            # All are asked for first, so that an error leaves none half taken on.
+            starts = {number: self._start_of(number) for number in added}
+            for number, start in starts.items():
                 self._move(number, start.offset, start.leader_epoch)
                 self._unfinished[number] = Counter()
-            self._consumer.assign([self._partition(n) for n in self._next_offset])
+            self._consumer.assign([self._partition(number) for number in self._next_offset])
             self._seek()
-        self._next_partitions = time.monotonic() + (_PARTITIONS_SECONDS if own else _RETRY_SECONDS)
+        self._next_partitions = time.monotonic() + (_PARTITIONS_SECONDS if share else _RETRY_SECONDS)
 
     def _start_of(self, number: int) -> Any:
-        """With no committed offset, nothing says that what has left the log was ever ours to read."""
+        """Give the offset to read a partition from: the committed one, or else the first that is left.
+
+        With no committed offset, nothing says that what has left the log was ever ours to read.
+        """
         committed = self._consumer.committed(self._partition(number), metadata=True, timeout_ms=10_000)
         return committed or OffsetAndMetadata(self._first_offset(number))
 
@@ -162,7 +182,7 @@ class Intake:
 
     @contextmanager
     def _moving(self) -> Iterator[None]:
-        """Seeks even after a failure: Kafka tells of a truncation only once for each seek."""
+        """Seek after the block, even if it fails: Kafka tells of a truncation only once for each seek."""
         try:
             yield
         finally:
@@ -181,7 +201,7 @@ class Intake:
                 self._go_back(number, None)
 
     def _go_back(self, number: int, divergence: Any) -> None:
-        """New frames have taken the offsets from `divergence` on. If that is unknown, all are read again."""
+        """Read again from `divergence`, where new frames have taken old offsets, or from the start if it is None."""
         start = divergence or OffsetAndMetadata(self._first_offset(number))
         count = self._next_offset[number] - start.offset
         self._report(Position(number, start.offset), f"partition {number} was truncated; going back {count} offsets")
@@ -218,7 +238,8 @@ class Intake:
 
     def _recut_failed(self) -> None:
         while self._failed and self._failed[0][0] <= time.monotonic():
-            cut = self._failed[0][1]
+            # It leaves the queue only once the store has answered.
+            _, cut = self._failed[0]
             parts = list(cut.without(self._session.store.receipts(cut.slice.source, cut.slice.start)))
             self._failed.popleft()
             kept = Counter(arrival.position for part in parts for arrival in part.arrivals)
@@ -232,15 +253,20 @@ class Intake:
                 del self._unfinished[partition][offset]
 
     def _commit(self) -> None:
-        lowest = {n: min([*self._unfinished[n], following]) for n, following in self._next_offset.items()}
+        """Commit each partition's lowest unfinished offset, if it is time to."""
+        lowest = {
+            number: min([*self._unfinished[number], following]) for number, following in self._next_offset.items()
+        }
         # Kafka forgets offsets that are not committed again within a week.
         pause = 0 if lowest != self._committed else _RECOMMIT_SECONDS
         if time.monotonic() >= self._next_commit + pause:
             with suppress(KafkaError):
-                offsets = {self._partition(n): self._with_epoch(n, offset) for n, offset in lowest.items()}
+                offsets = {
+                    self._partition(number): self._with_epoch(number, offset) for number, offset in lowest.items()
+                }
                 self._consumer.commit(offsets, timeout_ms=2000)
                 self._committed = lowest
-            self._next_commit = time.monotonic() + _COMMIT_SECONDS
+            self._next_commit = time.monotonic() + _OFFSET_COMMIT_SECONDS
 
     def _partition(self, number: int) -> Any:
         return TopicPartition(self._topics.frames, number)

@@ -17,7 +17,7 @@ SERIALIZER = "DiscreetSerializer"
 
 
 def contents_of_jar(topology: Any, settings: Settings) -> dict[str, bytes]:
-    """Each file, by its path in the jar."""
+    """Give each file that travels with a topology, by its path in the jar."""
     contents = {f"resources/{name}": content for name, content in _resources_for(topology, settings).items()}
     contents[f"{SERIALIZER}.class"] = (files("facestream.storm") / f"{SERIALIZER}.class").read_bytes()
     return contents
@@ -34,6 +34,7 @@ def _resources_for(topology: Any, settings: Settings) -> dict[str, bytes]:
 
 
 def write_jar(path: Path, topology: Any, settings: Settings) -> Path:
+    """Write a topology's jar at `path`, and give that path. The jar holds passwords."""
     with zipfile.ZipFile(path, "w") as jar:
         jar.mkdir("resources")
         for name, content in contents_of_jar(topology, settings).items():

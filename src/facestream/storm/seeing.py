@@ -11,7 +11,10 @@ from facestream.vision.models import Recipe
 
 
 def detect(recipe: Recipe, label: wire.Label, packed: str) -> tuple[wire.Label, str, list[Position]]:
-    """Also returns the frames whose JPEG is damaged."""
+    """Find the paths in a slice's field `frames`.
+
+    Gives the label with the faces that were turned away, the field `paths`, and the frames whose JPEG is damaged.
+    """
     decoded = [(moment, from_jpeg(jpeg), position) for moment, jpeg, position in wire.unpack_frames(packed)]
     frames = [Frame(moment, image) for moment, image, _ in decoded if image is not None]
     paths, turned_away = observer_for(recipe).detect(frames, still=label.still, camera=label.slice.camera)
@@ -20,4 +23,5 @@ def detect(recipe: Recipe, label: wire.Label, packed: str) -> tuple[wire.Label, 
 
 
 def embed(recipe: Recipe, label: wire.Label, packed: str) -> Observation:
+    """Give the faces along the paths in a slice's field `paths`."""
     return observer_for(recipe).embed(label.slice, wire.unpack_paths(packed), label.turned_away)

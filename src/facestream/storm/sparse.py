@@ -18,6 +18,7 @@ _scratch = TemporaryDirectory()
 
 
 def pre_submit(name: str, environment: str, environment_config: dict[str, Any], options: dict[str, Any]) -> None:
+    """Make the tables and topics, and take over the building of the jar. streamparse calls this before it submits."""
     settings = load_settings()
     try:
         prepare(settings)
@@ -26,7 +27,8 @@ def pre_submit(name: str, environment: str, environment_config: dict[str, Any], 
 
     def build_jar(simple_jar: bool) -> str:
         # streamparse sets this after the hooks have run.
-        topology = get_topology_from_file(get_topology_definition(options["topology.original_name"])[1])
+        _, topology_file = get_topology_definition(options["topology.original_name"])
+        topology = get_topology_from_file(topology_file)
         return str(write_jar(Path(_scratch.name, "topology.jar"), topology, settings))
 
     # streamparse has no setting for how its jar is built; that is why its version is pinned.

@@ -27,12 +27,15 @@ from facestream.storm.base import Bolt, Component
 from facestream.storm.intake import Intake, age_of
 
 _PAUSE_SECONDS = 1
-_SLICES_A_SEARCH = 64
+_MOST_SLICES_PER_SEARCH = 64
+# The place in Kafka that is given for a dead letter which holds no frame.
 _NO_FRAME = Position(-1, -1)
 _REFITTING = "the site is changing to a new space; slices wait in Kafka meanwhile"
 
 
 class FrameSpout(Component, streamparse.Spout):  # type: ignore[misc]
+    """Emits slices of the frames in its share of Kafka's partitions, and again those that fail."""
+
     outputs = ("key", "slice", "frames")
 
     @cached_property
@@ -56,8 +59,13 @@ class FrameSpout(Component, streamparse.Spout):  # type: ignore[misc]
 
 
 class _SlowBolt(Bolt):
+    """A bolt before which slices can queue for longer than Storm waits for them."""
+
     def refuse_if_stale(self, tup: Any) -> None:
-        """Storm has given up on it and sent a copy. Working through both would let the queue grow without end."""
+        """Raise `ServiceError` for a tuple that Storm has given up on.
+
+        Storm has sent a copy, and working through both would let the queue grow without end.
+        """
         if age_of(tup.values.key) > 2 * self.storm_conf["topology.message.timeout.secs"]:
             raise ServiceError(
                 "slices time out before they are reached: add tasks, lower slices_in_flight, or check clocks"
@@ -65,51 +73,70 @@ class _SlowBolt(Bolt):
 
 
 class _SeeingBolt(_SlowBolt):
-    """It sees in a process of its own, since a crash here would take down Storm's worker, and be replayed for ever."""
+    """A bolt that runs vision, in a process of its own.
+
+    A crash in the bolt's process would take down Storm's worker, and the slice would be replayed for ever.
+    """
 
     @cached_property
     def dead_letters(self) -> DeadLetters:
         return DeadLetters(Topics(self.settings.require_cluster().kafka, self.settings.site))
 
     def set_aside(self, label: wire.Label, error: UnreadableError) -> str:
-        """Returns the reason, unless the fault is not the slice's."""
+        """Warn that a slice is set aside, and give the reason for its dead letters.
+
+        Raises `ServiceError` if the models fail without the slice too, since the fault is then the machine's.
+        """
         try:
             self.site.inference.in_worker(try_models, self.site.inference.recipe)
         except UnreadableError:
             raise ServiceError(f"no worker can run the models on this machine: {error}") from None
         began = self.site.session.local(label.slice.start).isoformat(timespec="seconds")
-        self.warn(reason := f"{label.slice.camera}: the slice of {began} was set aside: {error}")
+        reason = f"{label.slice.camera}: the slice of {began} was set aside: {error}"
+        self.warn(reason)
         return reason
 
 
 class DetectBolt(_SeeingBolt):
+    """Finds the paths of the faces in a slice. Frames that cannot be read become dead letters."""
+
     outputs = ("key", "slice", "paths")
 
     def process(self, tup: Any) -> None:
         self.refuse_if_stale(tup)
         label = wire.Label.unpack(tup.values.slice)
-        reason = "its JPEG is damaged"
-        dead = None
+        inference = self.site.inference
         try:
-            label, paths, dead = self.site.inference.in_worker(
-                seeing.detect, self.site.inference.recipe, label, tup.values.frames
-            )
+            label, paths, damaged = inference.in_worker(seeing.detect, inference.recipe, label, tup.values.frames)
         except UnreadableError as error:
             paths = wire.pack_paths([])
             reason = self.set_aside(label, error)
-        for moment, jpeg, position in wire.unpack_frames(tup.values.frames) if dead != [] else ():
-            if dead is None or position in dead:
-                headers = headers_for(FrameMessage("", moment, jpeg))
-                self.dead_letters.send(position, reason, label.slice.camera.encode(), jpeg, headers)
+            for frame in wire.unpack_frames(tup.values.frames):
+                self._send_dead_letter(label, frame, reason)
+        else:
+            if damaged:
+                for frame in wire.unpack_frames(tup.values.frames):
+                    if frame.position in damaged:
+                        self._send_dead_letter(label, frame, "its JPEG is damaged")
+        # Even a slice that was set aside goes on, so that the writer gives it a receipt.
         self.emit([tup.values.key, label.pack(), paths])
+
+    def _send_dead_letter(self, label: wire.Label, frame: wire.EncodedFrame, reason: str) -> None:
+        headers = headers_for(FrameMessage("", frame.time, frame.jpeg))
+        self.dead_letters.send(frame.position, reason, label.slice.camera.encode(), frame.jpeg, headers)
 
 
 class _SpaceBolt(Bolt):
+    """A bolt that needs the site's space, which a fit can replace at any moment."""
+
     _space: Space | None = None
     _checked = float("-inf")
 
     def space_for(self, version: str | None) -> Space:
-        """The site's space, which a fit can replace at any moment. A slice begun in another is failed."""
+        """Give the site's space, for a slice that is in the space `version`, or as yet in none.
+
+        Raises `ServiceError` if the slice was begun in another, so that it fails and comes again.
+        """
         if (
             not self._space
             or time.monotonic() - self._checked > _PAUSE_SECONDS
@@ -125,6 +152,8 @@ class _SpaceBolt(Bolt):
 
 
 class EmbedBolt(_SeeingBolt, _SpaceBolt):
+    """Turns a slice's paths into faces, each with its vector."""
+
     outputs = ("key", "slice", "faces", "vectors")
 
     def process(self, tup: Any) -> None:
@@ -133,7 +162,8 @@ class EmbedBolt(_SeeingBolt, _SpaceBolt):
         try:
             seen = self.site.inference.in_worker(seeing.embed, self.site.inference.recipe, label, tup.values.paths)
         except UnreadableError as error:
-            self.dead_letters.send(_NO_FRAME, self.set_aside(label, error), label.slice.camera.encode(), None, [])
+            reason = self.set_aside(label, error)
+            self.dead_letters.send(_NO_FRAME, reason, label.slice.camera.encode(), None, [])
             seen = Observation(label.slice)
         space = self.space_for(None)
         vectors = wire.pack_vectors([space.vectors(face.feature) for face in seen.faces])
@@ -142,26 +172,31 @@ class EmbedBolt(_SeeingBolt, _SpaceBolt):
 
 
 class HashBolt(_SpaceBolt):
-    """The faces go straight to the writer; only their codes go to every shard."""
+    """Turns vectors into codes. The faces go straight to the writer; only their codes go to every shard."""
 
     outputs = (Stream(["key", "slice", "faces"]), Stream(["key", "codes", "space"], name="codes"))
 
     def process(self, tup: Any) -> None:
-        if len(vectors := wire.unpack_vectors(tup.values.vectors)):
+        vectors = wire.unpack_vectors(tup.values.vectors)
+        if len(vectors):
             space = self.space_for(wire.Label.unpack(tup.values.slice).space)
             self.emit([tup.values.key, wire.pack_codes(space.codes(vectors)), space.version], stream="codes")
         self.emit([tup.values.key, tup.values.slice, tup.values.faces])
 
 
 class SearchBolt(_SlowBolt):
-    """A thread searches while tuples go on arriving, so a backlog is searched in one pass over the codes."""
+    """One shard. It gives each face's shortlist among its share of the codes.
+
+    A thread searches while tuples go on arriving, so a backlog is searched in one pass over the codes.
+    """
 
     outputs = ("key", "shortlists")
-    auto_ack = auto_anchor = False
+    auto_ack = False
+    auto_anchor = False
 
     def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
         self._thread = ThreadPoolExecutor(1)
-        self._steps = deque[Future[None]]()
+        self._searches = deque[Future[None]]()
         self._waiting: deque[Any] = deque()
         self._followed = time.monotonic()
         self._following = self._thread.submit(self._follow_journal)
@@ -172,13 +207,13 @@ class SearchBolt(_SlowBolt):
 
     def process(self, tup: Any) -> None:
         self._waiting.append(tup)
-        self._steps.append(self._thread.submit(self._search_waiting))
+        self._searches.append(self._thread.submit(self._search_waiting))
 
     def process_tick(self, tup: Any) -> None:
         self.ack(tup)
         # An error that is not one of ours ends the bolt here.
-        while self._steps and self._steps[0].done():
-            self._steps.popleft().result()
+        while self._searches and self._searches[0].done():
+            self._searches.popleft().result()
         if self._following.done():
             self._following.result()
             self._following = self._thread.submit(self._follow_journal)
@@ -196,7 +231,7 @@ class SearchBolt(_SlowBolt):
 
     def _search_waiting(self) -> None:
         batch = []
-        for _ in range(min(len(self._waiting), _SLICES_A_SEARCH)):
+        for _ in range(min(len(self._waiting), _MOST_SLICES_PER_SEARCH)):
             tup = self._waiting.popleft()
             try:
                 self.refuse_if_stale(tup)
@@ -206,7 +241,9 @@ class SearchBolt(_SlowBolt):
             except FacestreamError as error:
                 self.complain(error)
                 self.fail(tup)
-        found = iter(self._shard.search(np.vstack([codes for _, codes in batch])) if batch else ())
+        if not batch:
+            return
+        shortlists = iter(self._shard.search(np.vstack([codes for _, codes in batch])))
         for tup, codes in batch:
-            self.emit([tup.values.key, wire.pack_shortlists(islice(found, len(codes)))], anchors=[tup])
+            self.emit([tup.values.key, wire.pack_shortlists(islice(shortlists, len(codes)))], anchors=[tup])
             self.ack(tup)

@@ -42,8 +42,10 @@ def counting_topology(
     writer = WriterBolt.spec("writer", [hashed, search], 1, _TICKING)
     events = EventsBolt.spec("events", [writer], 1, _TICKING)
     specs = {spec.name: spec for spec in (frames, detect, embed, hashed, search, writer, events)}
-    specs |= extend(dict(specs)) if extend else {}
+    if extend:
+        specs |= extend(dict(specs))
 
+    # Every Python component starts through our launcher, which gives it its settings.
     command = storm.command or shutil.which(_LAUNCHER, path=sysconfig.get_path("scripts")) or _LAUNCHER
     for spec in specs.values():
         shell = spec.component_object.shell
@@ -72,6 +74,9 @@ def _config(storm: StormSettings) -> dict[str, Any]:
 
 
 def _without_heap_dumps(given: str | list[str]) -> str | list[str]:
-    """Storm's default dumps a worker's heap, frames and all, to disk. These come after it, and the last wins."""
+    """Add the Java option that turns heap dumps off.
+
+    Storm's default dumps a worker's heap, frames and all, to disk. These options come after it, and the last wins.
+    """
     option = "-XX:-HeapDumpOnOutOfMemoryError"
     return [*given, option] if isinstance(given, list) else f"{given} {option}".strip()

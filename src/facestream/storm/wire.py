@@ -7,7 +7,7 @@ field raises pydantic's `ValidationError` if it is malformed. The message never 
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, GetPydanticSchema, PlainSerializer, TypeAdapter
@@ -161,6 +161,14 @@ class Label:
         return cls(slice_, label.recording, label.still, label.turned_away, label.space)
 
 
+class EncodedFrame(NamedTuple):
+    """One frame of the field `frames`, with its place in Kafka."""
+
+    time: Time
+    jpeg: bytes
+    position: Position
+
+
 def pack_cut(cut: Cut) -> tuple[str, str]:
     """Give the fields `slice` and `frames` for a slice that was cut from Kafka's messages."""
     file = cut.arrivals[0].message.file
@@ -172,9 +180,10 @@ def pack_cut(cut: Cut) -> tuple[str, str]:
     return label.pack(), _pack(_FRAMES, frames)
 
 
-def unpack_frames(text: str) -> list[tuple[Time, bytes, Position]]:
-    """Read the field `frames` as each frame's capture time, JPEG and place in Kafka."""
-    return [(frame.time, frame.jpeg, Position(frame.partition, frame.offset)) for frame in _FRAMES.validate_json(text)]
+def unpack_frames(text: str) -> list[EncodedFrame]:
+    """Read the field `frames`."""
+    frames = _FRAMES.validate_json(text)
+    return [EncodedFrame(frame.time, frame.jpeg, Position(frame.partition, frame.offset)) for frame in frames]
 
 
 def pack_paths(paths: Sequence[Sequence[Glimpse]]) -> str:

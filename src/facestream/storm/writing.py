@@ -15,25 +15,29 @@ from facestream.storm.base import Bolt
 from facestream.writer.commit_loop import CommitLoop
 from facestream.writer.writer import Writer
 
+# After a fit, each commit is followed by this much re-hashing.
 _REHASHING_SECONDS = 0.8
 
 
 @dataclass
-class _Parts:
-    """A slice's faces and each shard's answer, which arrive apart."""
+class _SliceTuples:
+    """One slice's tuples, which arrive apart: its faces, and each shard's answer."""
 
     since: float = field(default_factory=time.monotonic)
     faces: Any = None
     answers: list[Any] = field(default_factory=list)
 
     @property
-    def tuples(self) -> list[Any]:
+    def all(self) -> list[Any]:
         return [self.faces, *self.answers] if self.faces else self.answers
 
 
 class WriterBolt(Bolt):
+    """Joins each slice's faces with the shards' shortlists, and gives them to the site's one writer."""
+
     outputs = ("position",)
-    auto_ack = auto_anchor = False
+    auto_ack = False
+    auto_anchor = False
 
     def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
         self._shards = len(self.tasks_of("search"))
@@ -42,32 +46,37 @@ class WriterBolt(Bolt):
         self._lock = threading.Lock()
         self._timer: threading.Timer | None = None
         self._writer: Writer | None = None
-        self._arriving: dict[str, _Parts] = {}
-        self._added: list[tuple[Slice, _Parts]] = []
+        # Slices that lack a tuple, by key; and those that the writer has, but that are not settled.
+        self._arriving: dict[str, _SliceTuples] = {}
+        self._added: list[tuple[Slice, _SliceTuples]] = []
         self._commits = CommitLoop(self._run_housekeeping)
         self._announced = 0
 
     def process(self, tup: Any) -> None:
-        parts = self._arriving.setdefault(tup.values.key, _Parts())
+        tuples = self._arriving.setdefault(tup.values.key, _SliceTuples())
         if tup.component == "search":
-            parts.answers.append(tup)
+            tuples.answers.append(tup)
         else:
-            parts.faces = tup
-        if parts.faces and (parts.faces.values.faces == "[]" or len(parts.answers) == self._shards):
+            tuples.faces = tup
+        # The shards are not asked about a slice with no face.
+        if tuples.faces and (tuples.faces.values.faces == "[]" or len(tuples.answers) == self._shards):
             with self._writing():
                 self._add(self._arriving.pop(tup.values.key))
                 self._commit_soon()
 
     def process_tick(self, tup: Any) -> None:
         self.ack(tup)
-        for key, parts in list(self._arriving.items()):
-            if time.monotonic() - parts.since > self._timeout:
+        for key, tuples in list(self._arriving.items()):
+            if time.monotonic() - tuples.since > self._timeout:
                 self._settle(self._arriving.pop(key), stored=False)
         with self._writing():
             self._commit_soon()
 
     def _commit_soon(self) -> None:
-        """Storm's ticks are a second apart, which would be a fifth of the time allowed from capture to event."""
+        """Commit if that is due, or else set a timer for when it is.
+
+        Storm's ticks are a second apart, which would be a fifth of the time allowed from capture to event.
+        """
         if self._commits.commit_if_due():
             self._acknowledge_commit()
         elif self._added and self._timer is None:
@@ -81,36 +90,40 @@ class WriterBolt(Bolt):
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
+        """Hold the writer against the timer's thread. An error drops it, and fails every slice that it had."""
         with self._lock:
             try:
                 yield
             except Exception as error:
                 # What the writer had decided is void. Its successor finishes whatever the journal holds.
-                self._writer, added, self._added = None, self._added, []
-                for _, parts in added:
-                    self._settle(parts, stored=False)
+                self._writer = None
+                unsettled = self._added
+                self._added = []
+                for _, tuples in unsettled:
+                    self._settle(tuples, stored=False)
                 if not isinstance(error, ServiceError):
                     raise
                 self.complain(error)
 
-    def _add(self, parts: _Parts) -> None:
-        label = wire.Label.unpack(parts.faces.values.slice)
-        faces = wire.unpack_faces(parts.faces.values.faces)
-        self._added.append((label.slice, parts))
+    def _add(self, tuples: _SliceTuples) -> None:
+        label = wire.Label.unpack(tuples.faces.values.slice)
+        faces = wire.unpack_faces(tuples.faces.values.faces)
+        # First, so that an error from here on fails its tuples.
+        self._added.append((label.slice, tuples))
         writer = self._current_writer()
         if label.recording and not writer.begin(label.recording):
             # These frames were sent before the file was counted afresh at another time.
-            self._settle(self._added.pop()[1], stored=True)
+            self._settle_last_added(stored=True)
             return
-        by_face = zip(*(wire.unpack_shortlists(answer.values.shortlists) for answer in parts.answers), strict=True)
+        by_face = zip(*(wire.unpack_shortlists(answer.values.shortlists) for answer in tuples.answers), strict=True)
         length = self.settings.shortlist_length
         fit = writer.fit
         shortlists = [merged(answers, length) for answers in by_face]
         if fit.replacing or any(label.space != fit.space or found.reached < fit.since for found in shortlists):
             # It was searched for among codes that were missing, or have changed since.
-            self._settle(self._added.pop()[1], stored=False)
+            self._settle_last_added(stored=False)
             return
-        searched = tuple(replace(face, shortlist=own) for face, own in zip(faces, shortlists, strict=True))
+        searched = tuple(replace(face, shortlist=found) for face, found in zip(faces, shortlists, strict=True))
         writer.add(Observation(label.slice, searched, label.turned_away))
 
     def _run_housekeeping(self) -> None:
@@ -128,19 +141,30 @@ class WriterBolt(Bolt):
             self._announced = writer.position
             self.emit([writer.position])
         # Asked before any tuple is settled: settling one twice would kill the worker.
-        outcomes = [(s, parts, writer.is_waiting(s), writer.has_receipt(s)) for s, parts in self._added]
+        outcomes = [
+            (slice_, tuples, writer.is_waiting(slice_), writer.has_receipt(slice_)) for slice_, tuples in self._added
+        ]
         self._added = []
-        for slice_, parts, waiting, stored in outcomes:
-            if waiting and time.monotonic() - parts.since < self._timeout:
-                self._added.append((slice_, parts))
+        for slice_, tuples, waiting, stored in outcomes:
+            if waiting and time.monotonic() - tuples.since < self._timeout:
+                self._added.append((slice_, tuples))
             else:
-                self._settle(parts, stored=stored)
+                self._settle(tuples, stored=stored)
 
-    def _settle(self, parts: _Parts, *, stored: bool) -> None:
-        for tup in parts.tuples:
-            (self.ack if stored else self.fail)(tup)
+    def _settle_last_added(self, *, stored: bool) -> None:
+        _, tuples = self._added.pop()
+        self._settle(tuples, stored=stored)
+
+    def _settle(self, tuples: _SliceTuples, *, stored: bool) -> None:
+        """Ack a slice's tuples if it is stored, or else fail them so that it comes again."""
+        for tup in tuples.all:
+            if stored:
+                self.ack(tup)
+            else:
+                self.fail(tup)
 
     def _current_writer(self) -> Writer:
+        """Give the writer, and make one if there is none. Raises `ServiceError` while another holds the site."""
         if self._writer is None:
             session = self.site.session
             store = session.store
