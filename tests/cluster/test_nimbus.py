@@ -42,7 +42,7 @@ def test_a_large_jar_reaches_the_leader_past_a_dead_nimbus_and_a_standby(proxies
 
     proxies.intercept = as_a_standby
     bolt = os.urandom(2 << 20)
-    monkeypatch.setattr("facestream.storm.jar.resources_for", lambda *_: {"bolt.py": bolt})
+    monkeypatch.setattr("facestream.storm.jar._resources_for", lambda *_: {"bolt.py": bolt})
     # The leader refuses this at the very last step, which spares starting the workers.
     settings = settings_with(nimbus=[dead, other_nimbus], options={"topology.workers": 0})
     with pytest.raises(ServiceError, match=f"Nimbus at 127.0.0.1:{NIMBUS_PORT}: Field TOPOLOGY_WORKERS"):

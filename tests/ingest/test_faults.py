@@ -28,11 +28,11 @@ FILLING = """
 import shutil, sys
 from pathlib import Path
 from facestream import FacestreamError, Progress, Site
-from facestream.ingest import runner
+from facestream.writer import commit_loop
 from facestream.store.sqlite import store as sqlite
 
 # So that, however fast the machine, something is stored before the disk fills and something after.
-runner._COMMIT_SECONDS = 0
+commit_loop.COMMIT_SECONDS = 0
 disk, models, videos, room = sys.argv[1:]
 filler = Path(disk, "filler")
 
