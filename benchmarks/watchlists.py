@@ -19,8 +19,10 @@ import reference_site
 
 from facestream import FacestreamError, Site
 from facestream.matching.fits import space_of
+from facestream.records import encoded
 from facestream.watchlists import listings as kept
-from facestream.watchlists.editing import create_list, expiry, send_enrolments
+from facestream.watchlists.editing import create_list, expiry
+from facestream.watchlists.requests import Enrol, Enrolment
 
 ENROLLED, IN_THE_SCENE, LARGE, PAIRS = 500, 10, 100_000, 150
 # A photo's label names the face at its middle, and says nothing of the bystanders.
@@ -104,15 +106,15 @@ def large(site, shared):
     for first in range(0, LARGE, 2000):
         features = reference_site.features_of(space, np.arange(first, first + 2000), np.random.default_rng(first))
         enrolments = [
-            kept.Enrolment(
+            Enrolment(
                 entry=kept.Listing(id=f"e{n:012}", name=f"entry {n}", **terms),
                 is_new=True,
-                features={"0": kept.encoded(feature)},
+                features={"0": encoded(feature)},
                 crops={"0": crop},
             )
             for n, feature in enumerate(features, first)
         ]
-        send_enrolments(opened.client, watchlist, enrolments, [])
+        opened.client.request(Enrol(watchlist=watchlist.id, enrolments=enrolments, people=[]))
     site.close()
     seconds = defaultdict(list)
     for name in ("none", "large", "large", "none", "none", "large"):

@@ -2,67 +2,151 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing, suppress
+from itertools import count
 from pathlib import Path
 
 import cv2
 import pytest
 import servers
 import typer.main
+from crashing import Crash
 from fetch_test_models import CACHE
 from filming import HALL_VISITS, visits
 from released_store import PASSWORD
+from remains import INDEXES, stored_kinds
 from serving import Served, read
 
-from facestream import Site
-from facestream.cli.main import app
+from facestream import FacestreamError, Site
+from facestream.cli.main import make_app
+from facestream.documents.draft import BY_OWNER, saved_declarations
+from facestream.store.hbase.tables import Tables
+from facestream.store.sqlite.database import Database
+from facestream.store.sqlite.locks import try_lock
 
 RELEASED = CACHE / "released"
 SCRIPT = Path(__file__).parents[1] / "tools/released_store.py"
 SNAPSHOTS = Path(__file__).with_name("snapshots")
 
 
-def python(*arguments, released):
+def python(*arguments, released, status=0):
     if not RELEASED.exists():
         pytest.skip("this needs the release, which 'make .cache/released' installs")
     environment = os.environ | ({"PYTHONPATH": str(RELEASED)} if released else {})
     done = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    assert done.returncode == status, done.stderr
+    return done.stderr if status else done.stdout
 
 
 def test_the_release_is_what_these_tests_compare_with():
     assert python("-c", "import facestream; print(facestream.__file__)", released=True).startswith(str(RELEASED))
 
 
+def as_far_as(then, now):
+    """`now` without the fields that have been added since `then`."""
+    if isinstance(then, dict):
+        return {field: as_far_as(then[field], now[field]) for field in then}
+    if isinstance(then, list) and len(then) == len(now):
+        return [as_far_as(*pair) for pair in zip(then, now, strict=True)]
+    return now
+
+
+def open_but_crash(writes):
+    """Open the site, and crash before any write after so many. Returns whether it got through."""
+    allowed = count()
+
+    def counted(write):
+        def crashing(*arguments):
+            if next(allowed) >= writes:
+                raise Crash
+            return write(*arguments)
+
+        return crashing
+
+    with pytest.MonkeyPatch.context() as patch, suppress(Crash):
+        patch.setattr(Database, "transaction", counted(Database.transaction))
+        patch.setattr(Tables, "write", counted(Tables.write))
+        Site(create=False).close()
+        return True
+    return False
+
+
+@pytest.fixture
+def courier(tmp_path, faces):
+    photo = tmp_path / "courier.png"
+    cv2.imwrite(str(photo), cv2.copyMakeBorder(faces["s5"][9], 40, 40, 50, 50, cv2.BORDER_REPLICATE))
+    return photo
+
+
 @pytest.mark.parametrize("backend", ["sqlite", pytest.param("hbase", marks=pytest.mark.cluster)])
-def test_a_store_that_the_release_wrote_opens_whole(tmp_path, models, hall, faces, monkeypatch, backend):
+def test_a_store_that_the_release_wrote_opens_whole_however_often_its_upgrade_is_cut_off(
+    tmp_path, models, hall, courier, monkeypatch, backend
+):
     monkeypatch.setenv("FACESTREAM_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("FACESTREAM_MODELS", str(models))
     if backend == "hbase":
         monkeypatch.setenv("FACESTREAM_CONFIG", servers.CONFIG)
         monkeypatch.setenv("FACESTREAM_SITE", "released")
-    photo = tmp_path / "courier.png"
-    cv2.imwrite(str(photo), cv2.copyMakeBorder(faces["s5"][9], 40, 40, 50, 50, cv2.BORDER_REPLICATE))
-    python(SCRIPT, "write", hall, photo, released=True)
+    python(SCRIPT, "write", hall, courier, released=True)
+    then = json.loads(python(SCRIPT, "describe", released=True))
 
-    then, now = (json.loads(python(SCRIPT, "describe", released=released)) for released in (True, False))
+    attempts = next(attempt for attempt in count() if open_but_crash(attempt * (1 if backend == "sqlite" else 4)))
+    now = json.loads(python(SCRIPT, "describe", released=False))
     logged = then.pop("audit")
-    assert now.pop("audit")[-len(logged) :] == logged
+    assert as_far_as(logged, now.pop("audit")[-len(logged) :]) == logged
+    assert attempts > 15
     assert all(then.values())
-    assert now == then
+    assert as_far_as(then, now) == then
+    assert "upgrade facestream" in python("-m", "facestream", "report", released=True, status=1)
 
     with Site() as site:
         assert {file.status for file in site.run(hall).files} == {"already counted"}
-        (match,) = site.search(photo).matches
-        assert match.record.mark.note == "Held for case 17. 证据"
+        (match,) = site.search(courier).matches
+        assert match.record.mark.note == match.record.mark_history[0].values["note"] == "Held for case 17. 证据"
+        store = site._opened.session.store
+        assert stored_kinds(store) - INDEXES <= saved_declarations(store).keys()
+        assert not any(commit.documents or commit.links for commit in store.commits_after(0))
         with Served(site) as served:
             assert served.client().post("/login", data={"name": "admin", "password": PASSWORD}).status_code == 303
+            events = read(served.api("viewer"), "/api/events", after="1-0")["events"]
+            assert {event["type"] for event in events} == {"sighting", "alert", "reviewed", "corrected", "erased"}
         site.undo(site.report().people[1].person)
         site.erase(match.person)
         site.run(hall, redo=True)
-        assert (visits(site), site.search(photo).matches) == ([1, 1, 1], [])
+        assert (visits(site), site.search(courier).matches) == ([1, 1, 1], [])
+
+        # The indexes that the upgrade made lead to all that is somebody's.
+        for row in site.report().people:
+            site.erase(row.person)
+        site.watchlists.delete("couriers")
+        declarations = saved_declarations(store)
+        assert [kind for kind in stored_kinds(store) - INDEXES if declarations[kind].is_the_writers] == []
+        assert store.documents(BY_OWNER) == {}
+
+
+def test_requests_that_the_release_left_are_served_and_its_running_count_is_not_upgraded_under(
+    tmp_path, models, hall, courier, monkeypatch
+):
+    monkeypatch.setenv("FACESTREAM_DATA", str(tmp_path))
+    monkeypatch.setenv("FACESTREAM_MODELS", str(models))
+    monkeypatch.setattr("facestream.session.upgrading._PATIENCE_SECONDS", 0)
+    python(SCRIPT, "write", hall, courier, released=True)
+    erased, staff, _ = (
+        row["person"] for row in json.loads(python(SCRIPT, "describe", released=True))["report"]["people"]
+    )
+    mark = {"person": staff, "mark": {"kind": "staff", "by": "wei", "at": 1, "until": None}, "note": "Cleaner"}
+    with closing(sqlite3.connect(tmp_path / "default/records.sqlite")) as database, database:
+        for key, (action, subject) in enumerate((("erase", erased), ("mark", mark))):
+            body = json.dumps({"action": action, "subject": subject})
+            database.execute("INSERT INTO documents VALUES ('request', ?, ?)", (str(key), body))
+
+    with try_lock(tmp_path / "default/writer.lock"), pytest.raises(FacestreamError, match="Stop that first"):
+        Site()
+    with Site() as site:
+        assert (visits(site), site.person(staff).mark.note) == ([2, 1], "Cleaner")
 
 
 def test_a_count_exports_what_the_release_does(tmp_path, models, hall):
@@ -93,7 +177,7 @@ def help_of(command, name):
 
 
 def test_the_commands_and_their_options():
-    assert_as_in_snapshot("help.json", help_of(typer.main.get_command(app), "facestream"))
+    assert_as_in_snapshot("help.json", help_of(typer.main.get_command(make_app()), "facestream"))
 
 
 def test_the_api(served):

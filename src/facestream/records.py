@@ -1,6 +1,7 @@
 """The product's words as types."""
 
-from collections.abc import Sequence
+import base64
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, TypeAlias
@@ -25,10 +26,22 @@ SLICE_LENGTH = 2 * SECOND
 LONGEST_SIGHTING = HOUR
 SAMPLING_SHIFT = SECOND // 4
 """A file counted again at another time is sampled at other frames, up to this far from the earlier ones."""
-MOST_PIXELS, MOST_VIDEO_PIXELS, MOST_FACES = 120_000_000, 36_000_000, 1000
-"""Of a photo, of a video's frame, and in either."""
+MOST_PIXELS = 120_000_000
+MOST_VIDEO_PIXELS = 36_000_000
+MOST_FACES = 1000
+"""In one photo or frame."""
 STREAM = "camera:"
 """With the camera's name after it, the source of a stream's slices."""
+
+
+def encoded(feature: Floats) -> str:
+    """A feature as text, for a document."""
+    return base64.b64encode(feature.astype("<f4").tobytes()).decode()
+
+
+def decoded(features: Collection[str]) -> Floats:
+    """Encoded features, as the rows of one array."""
+    return np.frombuffer(b"".join(map(base64.b64decode, features)), "<f4").reshape(len(features), -1)
 
 
 class Box(NamedTuple):
@@ -78,6 +91,11 @@ class Slice:
     end: Time
     previous: Time | None = None
     """A moment in the source's slice before this one, where slices can arrive out of order."""
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it comes from a stream, as opposed to a file."""
+        return self.source.startswith(STREAM)
 
 
 class Flaw(StrEnum):

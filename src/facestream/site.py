@@ -14,8 +14,9 @@ from facestream.accuracy.pairs import PairsResult, evaluate_pairs
 from facestream.accuracy.stream import StreamResult, evaluate_stream
 from facestream.admin.backup import Backup, back_up
 from facestream.admin.doctor import Diagnosis, diagnose
-from facestream.admin.retention import RetentionChange, change_retention
+from facestream.admin.retention import AuditRetentionChange, RetentionChange, change_audit_retention, change_retention
 from facestream.errors import UsageError, needs_extra
+from facestream.features import FEATURES
 from facestream.ingest.count import RunResult, count_files, count_frames, preview
 from facestream.ingest.following import follow
 from facestream.ingest.plan import Choices, Progress, camera_name
@@ -28,14 +29,15 @@ from facestream.people.corrections import (
     undo_correction,
 )
 from facestream.people.marks import MarkKind
-from facestream.recognition.verification import DEFAULT_RATE, Verification, verify_photos
 from facestream.reports.page import render_page
 from facestream.reports.person import PersonRecord, SightingRecord, all_sightings, crop_of, describe_person
-from facestream.reports.report import Report, WindowDays, choose_window, make_report
+from facestream.reports.report import Report, make_report
 from facestream.reports.search import SearchResult, search_photo
 from facestream.screening.screen import ScreenedFile, Screening, screen_files
+from facestream.screening.verification import DEFAULT_RATE, Verification, verify_photos
 from facestream.session.audit import audit, audit_list
 from facestream.session.opening import OpenSite, open_site
+from facestream.session.windows import WindowDays, choose_window
 from facestream.session.zone import remember_zone
 from facestream.settings import Settings, load_settings
 from facestream.sources.cameras.addresses import cameras_of, is_rtsp
@@ -67,7 +69,7 @@ class Site:
     ) -> None:
         loaded = load_settings(config, data=data, models=models, **settings)
         self._stated_retention = loaded.retention_days if loaded.given("retention_days") else None
-        self._opened = open_site(loaded, clock, create=create, scratch=scratch)
+        self._opened = open_site(loaded, clock, FEATURES, create=create, scratch=scratch)
 
     def __enter__(self) -> Self:
         return self
@@ -182,7 +184,7 @@ class Site:
 
     def export(self) -> Iterator[SightingRecord]:
         """Every sighting, in order of capture."""
-        audit(self._opened.session, "export", detail="every sighting")
+        audit(self._opened.session, "export", detail="every sighting", everyone=True)
         return all_sightings(self._swept().session)
 
     def crop(self, sighting: SightingRecord) -> bytes | None:
@@ -204,22 +206,33 @@ class Site:
         site = self._swept()
         return split_person(site.session, site.client, person, [visits] if isinstance(visits, str) else visits)
 
-    def undo(self, person: str) -> Corrected:
-        """Undo the person's last merge or split."""
+    def undo(self, person: str, *, release: bool = False) -> Corrected:
+        """Undo the person's last merge or split. If that deletes the only copy of held crops, it needs `release`."""
         site = self._swept()
-        return undo_correction(site.session, site.client, person)
+        return undo_correction(site.session, site.client, person, release=release)
 
-    def mark(self, person: str, kind: str | None, *, until: date | str | None = None, note: str | None = None) -> None:
-        """Mark a person as 'confirmed', 'dismissed', 'staff' or 'poster'. None clears it, and releases any hold."""
-        site = self._swept()
-        mark_person(
-            site.session, site.client, person, None if kind is None else choice(MarkKind, kind, "a mark"), until, note
-        )
+    def mark(
+        self,
+        person: str,
+        kind: str | None,
+        *,
+        until: date | str | None = None,
+        note: str | None = None,
+        version: int | None = None,
+        release: bool = False,
+    ) -> None:
+        """Mark a person as 'confirmed', 'dismissed', 'staff' or 'poster'. None clears the mark.
 
-    def erase(self, person: str) -> int:
-        """Delete a person's sightings, crops, features and codes; returns the number of sightings."""
+        With `version`, it is refused if the mark has changed since that. Clearing a hold needs `release`.
+        """
         site = self._swept()
-        return erase_person(site.session, site.client, person)
+        chosen = None if kind is None else choice(MarkKind, kind, "a mark")
+        mark_person(site.session, site.client, person, chosen, until, note, version=version, release=release)
+
+    def erase(self, person: str, *, version: int | None = None) -> int:
+        """Delete all that is kept of a person, and return the number of their sightings. `version` is as for `mark`."""
+        site = self._swept()
+        return erase_person(site.session, site.client, person, version=version)
 
     def screen(
         self, videos: PathLike | Iterable[PathLike], watchlist: str, *, progress: Progress | None = None
@@ -287,16 +300,20 @@ class Site:
 
     def backup(self, folder: PathLike) -> Backup:
         """Copy the store, even while it is counted into. The folder can then be used as the data folder."""
-        return back_up(self._swept().session, Path(folder))
+        return back_up(self._swept().session, self._opened.features, Path(folder))
 
     def set_retention(self, days: float, *, dry_run: bool = False) -> RetentionChange:
         """Keep sightings for so many days from now on. The result says what expires; `dry_run` changes nothing."""
         site = self._opened
         return change_retention(site.session, site.client, site.horizon, days, self._stated_retention, dry_run=dry_run)
 
+    def set_audit_retention(self, days: float, *, dry_run: bool = False) -> AuditRetentionChange:
+        """The same for the audit log's entries."""
+        return change_audit_retention(self._opened.session, self._opened.client, days, dry_run=dry_run)
+
     def doctor(self) -> Diagnosis:
         site = self._swept()
-        return diagnose(site.session, site.pinned, site.inference)
+        return diagnose(site.session, site.features, site.pinned, site.inference)
 
     def _swept(self) -> OpenSite:
         self._opened.client.sweep()

@@ -1,4 +1,4 @@
-"""Checking what users type, and keeping it text in a spreadsheet."""
+"""Checking what users type, wording numbers, and keeping it text in a spreadsheet."""
 
 import csv
 import io
@@ -14,6 +14,11 @@ Choice = TypeVar("Choice", bound=StrEnum)
 
 # Where a spreadsheet would see a formula begin, also one that splits cells at semicolons or tabs.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
+
+
+def counted(number: float, one: str, many: str | None = None) -> str:
+    """Such as '1 visit' or '2,000 visits'."""
+    return f"{number:,.10g} {one if number == 1 else many or one + 's'}"
 
 
 def paragraph(given: str, noun: str, longest: int) -> str:

@@ -20,7 +20,7 @@ from facestream.matching.fits import put_space, space_of
 from facestream.matching.thresholds import pair_rate_at, score_at, threshold
 from facestream.session.refitting import keep_code_length, replace_fit
 from facestream.times import HOUR, MINUTE, wall_clock
-from facestream.writer.requests import Action, make_request
+from facestream.writer.requests import Refit, make_request
 
 NOBODY_TOGETHER = np.empty((0, 2), np.int64)
 TURNED = replace(SPACE, rotation=-SPACE.rotation)
@@ -175,7 +175,7 @@ def test_a_running_writer_takes_the_new_fit_between_batches(bench):
         writer.add(seen(face(0, NOON)))
         writer.add(seen(face(1, at(NOON) + MINUTE, 1.8)))
         put_space(bench.store, TURNED)
-        make_request(bench.store, Action.REFIT, turned(bench).model_dump())
+        make_request(bench.store, Refit(fit=turned(bench)))
         writer.run_housekeeping()
         assert writer.fit.space == TURNED.version
         writer.add(seen(face(1, at(NOON) + MINUTE + 2_000_000)))
@@ -189,7 +189,7 @@ def test_shards_change_space_once_every_code_has(bench, monkeypatch):
     crowd(bench)
     topology = Topology(bench)
     put_space(bench.store, TURNED)
-    make_request(bench.store, Action.REFIT, turned(bench).model_dump())
+    make_request(bench.store, Refit(fit=turned(bench)))
     topology.writer.run_housekeeping()
     topology.catch_up()
     assert topology.writer.fit.replacing

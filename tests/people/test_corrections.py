@@ -125,7 +125,7 @@ def test_undoing_brings_back_nobody_who_was_erased(sqlite_bench):
     bench = sqlite_bench
     record = with_a_wrong_visit(bench)
     bench.erase(bench.split(record.person, record.visits[-1].id).other)
-    with pytest.raises(FacestreamError, match="no retained sighting"):
+    with pytest.raises(FacestreamError, match="was erased, or has expired"):
         bench.undo(record.person)
     assert bench.visits() == [4]
 

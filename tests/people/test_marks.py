@@ -31,6 +31,14 @@ def test_a_dismissal_lasts_to_the_end_of_its_day(bench):
     bench.now = at("2025-04-04T00:00:00")
     assert flags(bench) == [(5, True, None)]
     bench.sweep()
+    record = bench.person(person)
+    assert (record.mark, bench.store.documents("note"), record.mark_history[0].values["note"]) == (
+        None,
+        {},
+        "Commutes.",
+    )
+    bench.wait(15)
+    bench.sweep()
     assert b"Commutes." not in bench.bytes_on_disk()
 
 
@@ -91,7 +99,7 @@ def test_only_clearing_the_mark_ends_a_hold_early(bench, days):
     bench.sweep()
     held = bench.person(person)
     assert (len(held.visits), held.mark.note, bench.crop(held.visits[0].best)) == (5, "Case 18", crop)
-    bench.mark(person, None)
+    bench.mark(person, None, release=True)
     assert not is_on_disk(bench, crop)
 
 

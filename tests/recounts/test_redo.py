@@ -1,6 +1,6 @@
 """What officers have said and done follows the person when a file is counted afresh."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -11,7 +11,7 @@ from synthetic import NOON, at, face, seen
 from facestream import FacestreamError, Site
 from facestream.records import SLICE_LENGTH, Recording
 from facestream.times import DAY, HOUR, wall_clock
-from facestream.writer.requests import Action
+from facestream.writer.requests import Withdraw
 
 FILE = Recording("digest", "gate.mp4", "gate", at(NOON), 10 * HOUR)
 MOVED = replace(FILE, start=FILE.start + 8 * HOUR)
@@ -31,7 +31,7 @@ def count(bench, recording, walks, slices=1):
 
 
 def withdraw(bench, recording):
-    bench.opened.client.request(Action.WITHDRAW, asdict(recording))
+    bench.opened.client.request(Withdraw(recording=recording))
 
 
 def test_everything_follows_the_person_through_real_recordings(tmp_path, models, hall):

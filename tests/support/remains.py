@@ -4,6 +4,18 @@ import base64
 
 import numpy as np
 
+from facestream.documents.draft import BY_EXPIRY, BY_OWNER, CATALOGUE
+from facestream.store.hbase.tables import Table
+
+INDEXES = {BY_EXPIRY, BY_OWNER, CATALOGUE}
+
+
+def stored_kinds(store):
+    """Straight from the backend, so that a kind of document which nobody declared shows too."""
+    if hasattr(store, "tables"):
+        return {row.partition(b"\0")[0].decode() for row, _ in store.tables.scan(Table.DOCUMENTS, b"", b"\xff")}
+    return {kind for (kind,) in store._database.rows("SELECT DISTINCT kind FROM documents")}
+
 
 def is_on_disk(bench, crop):
     found = bench.bytes_on_disk()

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 from synthetic import SPACE
 
+from facestream.features import FEATURES
 from facestream.matching.shortlists import Shard, merged
+from facestream.session.feature import parts_of
 from facestream.writer.writer import Writer
 
 
@@ -19,7 +21,7 @@ class Topology:
 
     def restart_writer(self):
         session = self.bench.opened.session
-        self.writer = Writer(session.store, session.settings, session.clock, in_topology=True)
+        self.writer = Writer(session.store, session.settings, session.clock, parts_of(FEATURES), in_topology=True)
 
     def catch_up(self):
         for shard in self.shards:

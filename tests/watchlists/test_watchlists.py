@@ -151,7 +151,7 @@ def test_an_entry_expires_at_the_end_of_its_day_and_leaves_nothing(bench):
         assert alerted(bench) == [("couriers", "Wang Wei")]
         bench.now += SECOND
         writer.add(seen(face(0, *hours(1))))
-        assert (alerted(bench), writer._batch.pending.alerted) == ([], [])
+        assert (alerted(bench), writer._batch.pending.notices) == ([], {})
         writer.end_input()
     assert [(own.name, own.entries) for own in bench.watchlists.all()] == [("couriers", 1)]
     bench.sweep()

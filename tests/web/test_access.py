@@ -95,7 +95,7 @@ def test_the_first_start_has_no_password_but_a_link_that_works_once(served):
     assert "passwords differ" in client.post("/login", data=form | {"again": "other"}).text
     assert "10 to 256" in client.post("/login", data=form | {"password": "short", "again": "short"}).text
     assert client.post("/login", data=form).status_code == 303
-    assert read(client, "/api/site")["account"] == {"name": "Wei", "role": "admin"}
+    assert read(client, "/api/site")["account"] == {"name": "Wei", "role": "admin", "version": 0}
     assert served.client().post("/login", data=form | {"name": "other"}).status_code == 403
     assert served.server.setup_link is None
 
@@ -203,10 +203,11 @@ def test_the_audit_log_has_every_look_search_export_and_correction(bench):
         ]
         assert [entry["action"] for entry in entries if entry["failure"]] == ["undo"]
         assert {entry["via"] for entry in entries} == {"console from 127.0.0.1"}
-        assert [(e["action"], e["via"]) for e in read(admin, "/api/audit", person=other)["entries"]] == [
-            ("merge", "local"),
-            ("split", "console from 127.0.0.1"),
+        assert [entry["action"] for entry in read(admin, "/api/audit", person=record.person)["entries"]][:6] == [
+            *("erase", "merge", "mark", "undo", "split", "print")
         ]
+        newest = read(admin, "/api/audit", person=other)["entries"][0]
+        assert (newest["action"], newest["via"]) == ("merge", "local")
         first = read(admin, "/api/audit", limit=3)
         second = read(admin, "/api/audit", limit=100, older=first["older"])
         assert first["entries"] + second["entries"] == read(admin, "/api/audit")["entries"]

@@ -10,7 +10,7 @@ from synthetic import NOON, Bench, at, face, seen
 from facestream import FacestreamError
 from facestream.session.session import Actor
 from facestream.times import HOUR
-from facestream.writer.requests import Action
+from facestream.writer.requests import Request
 
 
 def test_a_user_whose_name_is_not_utf8_can_merge(tmp_path, monkeypatch):
@@ -23,12 +23,16 @@ def test_a_user_whose_name_is_not_utf8_can_merge(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("action", "subject"), [("teleport", {}), (Action.MERGE, {"colour": "red"}), (Action.REFIT, {"space": "secret"})]
+    ("action", "subject"), [("teleport", {}), ("merge", {"colour": "red"}), ("refit", {"fit": {"space": "secret"}})]
 )
 def test_a_request_that_makes_no_sense_is_answered(bench, action, subject):
+    class Nonsense(Request, extra="allow"):
+        pass
+
+    Nonsense.action = action
     bench.passes(0, NOON)
     with pytest.raises(FacestreamError, match="that failed, and nothing was changed") as failure:
-        bench.opened.client.request(action, subject)
+        bench.opened.client.request(Nonsense(**subject))
     bench.passes(0, *hours(1))
     assert (bench.visits(), "secret" in str(failure.value)) == ([2], False)
 

@@ -1,18 +1,23 @@
-"""A site's accounts, and the logins and API tokens that stand for them. The store keeps only hashes."""
+"""A site's accounts, and the logins and API tokens that stand for them."""
 
 import hashlib
 import secrets
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
 from functools import cache
-from typing import Any
 
 import argon2
 
+from facestream.accounts.records import LOGINS, SAVED_ACCOUNTS, TOKENS, Login, SavedAccount, SavedToken, Secret
+from facestream.accounts.records import Role as Role
+from facestream.documents.draft import Draft
+from facestream.documents.ownership import drop
+from facestream.documents.revisions import Revision, require_version
 from facestream.errors import NotFoundError, RefusedError, UsageError
 from facestream.session.audit import audit
+from facestream.session.revisions import explaining_staleness
 from facestream.session.session import Session
 from facestream.times import HOUR
 
@@ -20,28 +25,16 @@ SHORTEST_PASSWORD = 10
 LONGEST_PASSWORD = 256
 LONGEST_NAME = 64
 LOGIN_LENGTH = 12 * HOUR
-_ACCOUNT = "account"
-_LOGIN = "login"
-_TOKEN = "token"
 _TOKEN_ID_LENGTH = 12
 _HASHER = argon2.PasswordHasher()
-
-
-class Role(StrEnum):
-    """Each may do all that the one before it may."""
-
-    VIEWER = "viewer"
-    OFFICER = "officer"
-    ADMIN = "admin"
-
-    def covers(self, needed: "Role") -> bool:
-        return list(Role).index(self) >= list(Role).index(needed)
 
 
 @dataclass(frozen=True)
 class Account:
     name: str
     role: Role
+    version: int
+    """It rises with each change of role."""
 
 
 @dataclass(frozen=True)
@@ -53,144 +46,174 @@ class Token:
 
 
 def list_accounts(session: Session) -> list[Account]:
-    return [_account(body) for body in session.store.documents(_ACCOUNT).values()]
+    return [_account(saved) for saved in SAVED_ACCOUNTS.scan(session.store).values()]
 
 
 def find_account(session: Session, name: str) -> Account:
+    """In any letter case. Raises NotFoundError."""
     return _account(_saved(session, name))
 
 
 def check_new_name(session: Session, name: str) -> str:
+    """The name as it would be stored. Raises if it is taken, or cannot be a name."""
     name = _printable(name, "an account's name")
     if "/" in name or name in (".", ".."):
         raise UsageError("an account's name cannot hold a slash, or be only dots", "bad_name")
-    if session.store.document(_ACCOUNT, _key(name)):
-        raise RefusedError(f"there is already an account {name!r}", "name_taken")
+    if SAVED_ACCOUNTS.get(session.store, _key(name)):
+        raise _taken(name)
     return name
 
 
 def add_account(session: Session, name: str, role: Role, password: str) -> Account:
     name = check_new_name(session, name)
-    # The id keeps the logins of a removed account from passing to a new one of the same name.
-    body = {"name": name, "role": role, "id": secrets.token_hex(8), "password": _hashed(password)}
+    new = SavedAccount(name=name, role=role, id=secrets.token_hex(8), password=_hashed(password))
+
+    def unless_taken(other: SavedAccount | None) -> SavedAccount:
+        if other:
+            raise _taken(name)
+        return new
+
     audit(session, "add account", detail=f"{name} ({role})")
-    session.store.put_document(_ACCOUNT, _key(name), body)
-    return _account(body)
+    return _account(SAVED_ACCOUNTS.update(session.store, _key(name), unless_taken))
 
 
-def set_role(session: Session, name: str, role: Role) -> Account:
-    body = _saved(session, name)
-    if role is not Role.ADMIN:
-        _keep_an_admin(session, body)
-    audit(session, "change role", detail=f"{body['name']} ({role})")
-    session.store.put_document(_ACCOUNT, _key(name), body := body | {"role": role})
-    return _account(body)
+def set_role(session: Session, name: str, role: Role, version: int | None = None) -> Account:
+    """Raises StaleViewError if the role is no longer at `version`, and RefusedError for the only admin's."""
+
+    def with_role(saved: SavedAccount) -> SavedAccount:
+        require_version(saved.history, version)
+        if role is not Role.ADMIN:
+            _keep_an_admin(session, saved)
+        audit(session, "change role", detail=f"{saved.name} ({role})")
+        revision = Revision(by=session.actor.name, at=session.clock(), values={"role": str(role)})
+        return saved.model_copy(update={"role": role, "history": [*saved.history, revision]})
+
+    with explaining_staleness(session, version, lambda: _saved(session, name).history):
+        return _account(_change(session, name, with_role))
 
 
 def set_password(session: Session, name: str, password: str) -> None:
     """It ends the account's logins."""
     hashed = _hashed(password)
-    body = _saved(session, name) | {"password": hashed}
-    audit(session, "change password", detail=body["name"])
-    session.store.put_document(_ACCOUNT, _key(name), body)
-    _drop_secrets(session, _LOGIN, body)
+    audit(session, "change password", detail=_saved(session, name).name)
+    account = _change(session, name, lambda saved: saved.model_copy(update={"password": hashed}))
+    logins = [key for key, login in LOGINS.scan(session.store).items() if login.id == account.id]
+    LOGINS.put_many(session.store, dict.fromkeys(logins))
 
 
 def remove_account(session: Session, name: str) -> None:
-    body = _saved(session, name)
-    _keep_an_admin(session, body)
-    audit(session, "remove account", detail=body["name"])
-    session.store.put_document(_ACCOUNT, _key(name), None)
-    for kind in (_LOGIN, _TOKEN):
-        _drop_secrets(session, kind, body)
+    """With all that it owns, such as its logins and tokens."""
+    saved = _saved(session, name)
+    _keep_an_admin(session, saved)
+    audit(session, "remove account", detail=saved.name)
+    draft = Draft(session.store)
+    drop(draft, SAVED_ACCOUNTS.addresses([_key(name)]))
+    draft.save()
 
 
 def password_version(session: Session, name: str) -> str:
     """It changes with the password, and exists for any name."""
-    return _digest(str((session.store.document(_ACCOUNT, _key(name)) or {}).get("password", _key(name))))
+    saved = SAVED_ACCOUNTS.get(session.store, _key(name))
+    return _digest(saved.password if saved else _key(name))
 
 
 def check_password(session: Session, name: str, password: str) -> Account | None:
-    """It takes as long for a name that has no account."""
-    body = session.store.document(_ACCOUNT, _key(name))
+    """The account, if this is its password. It takes as long for a name that has no account."""
+    saved = SAVED_ACCOUNTS.get(session.store, _key(name))
     try:
-        _HASHER.verify(body["password"] if body else _decoy(), _normal(password))
+        _HASHER.verify(saved.password if saved else _decoy(), _normal(password))
     except argon2.exceptions.VerificationError:
         return None
-    return _account(body)
+    return _account(saved) if saved else None
 
 
 def begin_login(session: Session, name: str) -> str:
-    for key, login in session.store.documents(_LOGIN).items():
-        if login["expires"] <= session.clock():
-            session.store.put_document(_LOGIN, key, None)
-    return _new_secret(session, _LOGIN, _saved(session, name), expires=session.clock() + LOGIN_LENGTH)
+    """Returns the login's secret, for a cookie."""
+    account = _saved(session, name)
+    secret = _new_secret()
+    LOGINS.put(
+        session.store, _digest(secret), Login(name=account.name, id=account.id, expires=session.clock() + LOGIN_LENGTH)
+    )
+    return secret
 
 
 def end_login(session: Session, secret: str) -> None:
-    session.store.put_document(_LOGIN, _digest(secret), None)
+    LOGINS.put(session.store, _digest(secret), None)
 
 
 def add_token(session: Session, name: str, label: str) -> tuple[Token, str]:
     """Returns it with its secret, which cannot be read again."""
-    body = _saved(session, name)
+    account = _saved(session, name)
     label = _printable(label, "a token's label")
-    now = session.clock()
-    audit(session, "add token", detail=f"{body['name']}: {label}")
-    secret = _new_secret(session, _TOKEN, body, label=label, created=now)
-    return Token(_digest(secret)[:_TOKEN_ID_LENGTH], body["name"], label, session.local(now)), secret
+    token = SavedToken(name=account.name, id=account.id, label=label, created=session.clock())
+    audit(session, "add token", detail=f"{account.name}: {label}")
+    secret = _new_secret()
+    TOKENS.put(session.store, _digest(secret), token)
+    return _token(session, _digest(secret), token), secret
 
 
 def list_tokens(session: Session) -> list[Token]:
-    tokens = (
-        Token(key[:_TOKEN_ID_LENGTH], body["name"], body["label"], session.local(body["created"]))
-        for key, body in session.store.documents(_TOKEN).items()
-    )
+    """The oldest first."""
+    tokens = (_token(session, key, saved) for key, saved in TOKENS.scan(session.store).items())
     return sorted(tokens, key=lambda token: token.created)
 
 
 def revoke_token(session: Session, token: str) -> None:
-    found = session.store.documents(_TOKEN, token) if len(token) == _TOKEN_ID_LENGTH else {}
+    """`token` is its id, not its secret. Raises NotFoundError."""
+    found = TOKENS.scan(session.store, token) if len(token) == _TOKEN_ID_LENGTH else {}
     if not found:
         raise NotFoundError(f"there is no token {token!r}", "no_token")
-    for key, body in found.items():
-        audit(session, "revoke token", detail=f"{body['name']}: {body['label']}")
-        session.store.put_document(_TOKEN, key, None)
+    for key, saved in found.items():
+        audit(session, "revoke token", detail=f"{saved.name}: {saved.label}")
+        TOKENS.put(session.store, key, None)
 
 
 def account_for(session: Session, secret: str, *, is_token: bool) -> Account | None:
-    held = session.store.document(_TOKEN if is_token else _LOGIN, _digest(secret))
-    if held is None or (not is_token and held["expires"] <= session.clock()):
-        return None
-    body = session.store.document(_ACCOUNT, _key(held["name"]))
-    return _account(body) if body and body["id"] == held["id"] else None
+    """The account for which a token's or a login's secret stands, if it still does."""
+    found: Secret | None
+    if is_token:
+        found = TOKENS.get(session.store, _digest(secret))
+    else:
+        login = LOGINS.get(session.store, _digest(secret))
+        found = login if login and session.clock() < login.expires else None
+    saved = SAVED_ACCOUNTS.get(session.store, _key(found.name)) if found else None
+    return _account(saved) if found and saved and saved.id == found.id else None
 
 
-def _account(body: dict[str, Any]) -> Account:
-    return Account(body["name"], Role(body["role"]))
+def _account(saved: SavedAccount) -> Account:
+    return Account(saved.name, saved.role, len(saved.history))
 
 
-def _saved(session: Session, name: str) -> dict[str, Any]:
-    if (body := session.store.document(_ACCOUNT, _key(name))) is None:
+def _token(session: Session, digest: str, saved: SavedToken) -> Token:
+    return Token(digest[:_TOKEN_ID_LENGTH], saved.name, saved.label, session.local(saved.created))
+
+
+def _saved(session: Session, name: str) -> SavedAccount:
+    return _existing(SAVED_ACCOUNTS.get(session.store, _key(name)), name)
+
+
+def _change(session: Session, name: str, change: Callable[[SavedAccount], SavedAccount]) -> SavedAccount:
+    """By compare-and-set, so that a change of role beside a new password brings back neither of the old ones."""
+    return SAVED_ACCOUNTS.update(session.store, _key(name), lambda saved: change(_existing(saved, name)))
+
+
+def _existing(saved: SavedAccount | None, name: str) -> SavedAccount:
+    if saved is None:
         raise NotFoundError(f"there is no account {name!r}; 'facestream user list' names them", "no_account_named")
-    return dict(body)
+    return saved
 
 
-def _keep_an_admin(session: Session, body: dict[str, Any]) -> None:
-    if [account.name for account in list_accounts(session) if account.role is Role.ADMIN] == [body["name"]]:
-        raise RefusedError(f"{body['name']} is the only admin; add another first", "last_admin")
+def _taken(name: str) -> RefusedError:
+    return RefusedError(f"there is already an account {name!r}", "name_taken")
 
 
-def _new_secret(session: Session, kind: str, account: dict[str, Any], **details: object) -> str:
-    secret = f"fs_{secrets.token_urlsafe(32)}"
-    session.store.put_document(kind, _digest(secret), {"name": account["name"], "id": account["id"], **details})
-    return secret
+def _keep_an_admin(session: Session, saved: SavedAccount) -> None:
+    if [account.name for account in list_accounts(session) if account.role is Role.ADMIN] == [saved.name]:
+        raise RefusedError(f"{saved.name} is the only admin; add another first", "last_admin")
 
 
-def _drop_secrets(session: Session, kind: str, account: dict[str, Any]) -> None:
-    for key, held in session.store.documents(kind).items():
-        if held["id"] == account["id"]:
-            session.store.put_document(kind, key, None)
+def _new_secret() -> str:
+    return f"fs_{secrets.token_urlsafe(32)}"
 
 
 def _printable(given: str, noun: str) -> str:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from facestream.documents.retention import put_retention_days
 from facestream.index.space import Space, unit
 from facestream.matching.fits import Fit, put_first_fit, put_space
 from facestream.records import Box, Floats, Link, PersonId, Reason, Sighting, SightingId
 from facestream.store.contract import CodeBatch
 from facestream.store.journal import Commit
-from facestream.store.retention import put_retention_days
 from facestream.store.sqlite.store import SqliteStore
 from facestream.times import DAY, END_OF_TIME, SECOND
 

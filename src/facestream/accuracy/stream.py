@@ -154,7 +154,7 @@ def _count(
         if face
     ]
     with TemporaryDirectory() as folder, closing(CrowdedStore(Path(folder), crowd, fit)) as store:
-        writer = Writer(store, settings, lambda: now)
+        writer = Writer(store, settings, lambda: now, parts=())
         for first in range(0, len(observations), _VISITS_A_BATCH):
             share.progress.counting(share.passes_done + first / len(observations), share.passes)
             writer.prefetch_shortlists(batch := observations[first : first + _VISITS_A_BATCH])

@@ -1,21 +1,25 @@
 """Copying a store on one machine while it is in use."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from facestream.documents.collection import Collection
+from facestream.documents.declarations import NEVER, OF_THE_SITE
 from facestream.errors import FacestreamError, UsageError
 from facestream.session.audit import audit
+from facestream.session.feature import Feature
 from facestream.session.opening import open_site
 from facestream.session.session import Session
 from facestream.store.sqlite.locks import try_lock
 from facestream.store.sqlite.store import DATABASE_NAME, SqliteStore
 
 _ATTEMPTS = 3
-_UNFINISHED = "unfinished backup"
+UNFINISHED_BACKUPS = Collection("unfinished backup", str, owners=OF_THE_SITE, expiry=NEVER)
+"""By the name of a copy that is being made: the folder that it lies in."""
 _LOCK = "backup.lock"
 
 
@@ -27,8 +31,8 @@ class Backup:
     size: int
 
 
-def back_up(session: Session, folder: Path) -> Backup:
-    """The copy appears whole or not at all."""
+def back_up(session: Session, features: Sequence[Feature], folder: Path) -> Backup:
+    """Copy the store, with every collection and its declaration. The copy appears whole or not at all."""
     settings = session.settings
     store = session.store
     folder = folder.absolute()
@@ -38,15 +42,15 @@ def back_up(session: Session, folder: Path) -> Backup:
         raise FacestreamError(f"there is no store in {settings.place}")
     if (target := folder / settings.site).exists():
         raise FacestreamError(f"{target} is already there; name a new folder for each copy")
-    audit(session, "export", detail="a backup of the whole store")
+    audit(session, "export", detail="a backup of the whole store", everyone=True)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     for abandoned in abandoned_copies(session):
         shutil.rmtree(abandoned)
-        store.put_document(_UNFINISHED, abandoned.name, None)
+        UNFINISHED_BACKUPS.put(store, abandoned.name, None)
     for _ in range(_ATTEMPTS):
         with _unfinished_copy(session, folder) as scratch:
             if store.copy_to(scratch / settings.site):
-                people = _finish(session, scratch)
+                people = _finish(session, features, scratch)
                 (scratch / settings.site).rename(target)
                 return Backup(folder, people, sum(own.stat().st_size for own in target.rglob("*") if own.is_file()))
     raise FacestreamError(f"sightings were erased or counted afresh during each of {_ATTEMPTS} tries; try again later")
@@ -54,7 +58,7 @@ def back_up(session: Session, folder: Path) -> Backup:
 
 def abandoned_copies(session: Session) -> Iterator[Path]:
     """What backups that were killed have left behind, wherever they were writing."""
-    for name, saved in session.store.documents(_UNFINISHED).items():
+    for name, saved in UNFINISHED_BACKUPS.scan(session.store).items():
         if not (scratch := Path(saved, name)).is_dir():
             continue
         with try_lock(scratch / _LOCK) as is_free:
@@ -66,15 +70,15 @@ def abandoned_copies(session: Session) -> Iterator[Path]:
 def _unfinished_copy(session: Session, folder: Path) -> Iterator[Path]:
     """It holds faces, so it lies in plain sight, and the store knows of it until it is gone."""
     with TemporaryDirectory(prefix="unfinished-backup-", dir=folder) as scratch, try_lock(Path(scratch, _LOCK)):
-        session.store.put_document(_UNFINISHED, Path(scratch).name, str(folder))
+        UNFINISHED_BACKUPS.put(session.store, Path(scratch).name, str(folder))
         try:
             yield Path(scratch)
         finally:
-            session.store.put_document(_UNFINISHED, Path(scratch).name, None)
+            UNFINISHED_BACKUPS.put(session.store, Path(scratch).name, None)
 
 
-def _finish(session: Session, data: Path) -> int:
+def _finish(session: Session, features: Sequence[Feature], data: Path) -> int:
     """Complete the commit that the copy caught under way, if any. Returns the number of people."""
     settings = session.settings.model_copy(update={"data": data})
-    with closing(open_site(settings, session.clock, create=False, adopt=False)) as copy, copy.client.writer():
+    with closing(open_site(settings, session.clock, features, create=False, adopt=False)) as copy, copy.client.writer():
         return copy.session.store.count_people()

@@ -2,15 +2,15 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC
-from enum import StrEnum
 from functools import partial
 
 from facestream.accuracy.fit import expected_rate
 from facestream.accuracy.sampling import FEWEST_FACES
 from facestream.admin.backup import abandoned_copies
+from facestream.documents.retention import FAR_AHEAD, SiteClock, retention_of
 from facestream.errors import FacestreamError, needs_extra
 from facestream.index import HammingIndex
 from facestream.index.gpu import card
@@ -19,15 +19,14 @@ from facestream.matching.fits import read_fit, space_of
 from facestream.matching.thresholds import share_missed, threshold
 from facestream.records import Flaw
 from facestream.reports import phrases
-from facestream.reports.report import CLOCK_SLACK, choose_window
+from facestream.session.feature import Feature, Finding, Level
 from facestream.session.inference import Inference
 from facestream.session.pinned_pack import PinnedPack
 from facestream.session.retention import describe_jump, describe_unheeded_setting
 from facestream.session.session import Session
-from facestream.store.retention import FAR_AHEAD, retention_of
+from facestream.session.windows import CLOCK_SLACK, choose_window
 from facestream.times import DAY, parse_time
 from facestream.visits import Window, visits_of
-from facestream.watchlists.listings import count_added_after
 from facestream.writer import ledger
 
 # A pack is too weak when the threshold leaves out this share of first returns.
@@ -42,19 +41,6 @@ _ADVICE = {
     Flaw.TURNED: "aim the camera along the way that people walk",
     Flaw.BLURRED: "check the focus, add light, or shorten the exposure",
 }
-
-
-class Level(StrEnum):
-    FINE = "fine"
-    ADVICE = "advice"
-    PROBLEM = "problem"
-
-
-@dataclass(frozen=True)
-class Finding:
-    topic: str
-    level: Level
-    text: str
 
 
 @dataclass
@@ -85,7 +71,7 @@ class _Census:
     stored_ahead: int = 0
 
 
-def diagnose(session: Session, pinned: PinnedPack, inference: Inference) -> Diagnosis:
+def diagnose(session: Session, features: Sequence[Feature], pinned: PinnedPack, inference: Inference) -> Diagnosis:
     window = choose_window(session)
     census = _take_census(session, window)
     diagnosis = Diagnosis(people=census.people, visits_a_day=census.visits.total() / max(len(census.visits), 1))
@@ -99,6 +85,7 @@ def diagnose(session: Session, pinned: PinnedPack, inference: Inference) -> Diag
         *(_camera(name, census, diagnosis) for name in sorted({*census.sightings, *turned_away})),
         *_clocks(census),
         *_retention(session, census),
+        *(finding for feature in features for check in feature.checks for finding in check(session)),
         *_store(session),
         *_disk(session),
     ]
@@ -148,7 +135,7 @@ def _services(session: Session) -> Iterator[Finding]:
             from facestream.admin.services import CHECKS
         yield from (_attempt("services", partial(check, session.settings)) for check in CHECKS)
         if lost := ledger.lost_frames(session.store):
-            yield Finding("services", Level.PROBLEM, phrases.lost(lost))
+            yield Finding("services", Level.PROBLEM, ledger.describe_lost(lost))
 
 
 def _matching(session: Session, pinned: PinnedPack, census: _Census, diagnosis: Diagnosis) -> Iterator[Finding]:
@@ -235,19 +222,13 @@ def _retention(session: Session, census: _Census) -> Iterator[Finding]:
         yield finding(Level.PROBLEM, describe_unheeded_setting(session.settings.retention_days, days))
     else:
         yield finding(Level.FINE, f"Sightings are kept for {phrases.counted(days, 'day')}.")
-    if jump := describe_jump(session):
+    if jump := describe_jump(session, SiteClock(session.store, session.clock).read()):
         yield finding(Level.ADVICE, jump)
     if census.stored_ahead:
         yield finding(
             Level.ADVICE,
             f"Stored under a clock that was ahead of today's: {phrases.counted(census.stored_ahead, 'sighting')}. "
             "They go when a whole retention has passed since the clock went back.",
-        )
-    if dated_ahead := count_added_after(session.store, session.clock() + FAR_AHEAD):
-        yield finding(
-            Level.PROBLEM,
-            f"Added to watchlists under a clock that was ahead: {phrases.counted(dated_ahead, 'entry', 'entries')}. "
-            "Check when they expire.",
         )
 
 

@@ -1,16 +1,18 @@
-"""Changing how long sightings are kept. A setting can lengthen that, but only this explicit act shortens it."""
+"""Changing how long sightings and the audit log are kept. Only this explicit act shortens either."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
+from facestream.documents.retention import AUDIT_RETENTION_DAYS, audit_retention_of, put_retention_days, retention_of
 from facestream.errors import RefusedError, UsageError
-from facestream.session.audit import audited
+from facestream.session.audit import AUDIT_LOG, audited, key_prefix
 from facestream.session.horizon import Horizon
 from facestream.session.session import Session
 from facestream.session.writer_client import WriterClient
 from facestream.settings import MOST_DAYS
-from facestream.store.retention import put_retention_days, retention_of
 from facestream.times import DAY, END_OF_TIME
+
+MOST_AUDIT_DAYS = 36_600
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,7 @@ def change_retention(
     session: Session, client: WriterClient, horizon: Horizon, days: float, stated: float | None, *, dry_run: bool
 ) -> RetentionChange:
     """`stated` is the retention in the settings, if they give one. It must not contradict `days`."""
-    if isinstance(days, bool) or not isinstance(days, int | float) or not 0 < days <= MOST_DAYS:
-        raise UsageError(f"the retention is a number of days above 0 and up to {MOST_DAYS:,}, not {days!r}")
+    _check_days(days, MOST_DAYS)
     if stated not in (None, days):
         raise RefusedError(f"the settings say retention_days = {stated:g}; change that to {days:g}, or remove it")
     change = _preview(session, days)
@@ -41,6 +42,36 @@ def change_retention(
         horizon.reread()
         client.sweep()
     return change
+
+
+@dataclass(frozen=True)
+class AuditRetentionChange:
+    days: float
+    former_days: float
+    made_by: datetime
+    """Entries made at or before this time have expired under `days`."""
+    entries: int
+
+
+def change_audit_retention(
+    session: Session, client: WriterClient, days: float, *, dry_run: bool
+) -> AuditRetentionChange:
+    """Keep the audit log's entries for so many days. The change is itself the newest entry."""
+    _check_days(days, MOST_AUDIT_DAYS)
+    horizon = session.clock() - round(days * DAY)
+    expired = sum(map(len, AUDIT_LOG.pages(session.store, after=key_prefix(horizon))))
+    change = AuditRetentionChange(days, audit_retention_of(session.store) / DAY, session.local(horizon), expired)
+    if not dry_run and days != change.former_days:
+        detail = f"of the audit log, from {change.former_days:g} to {days:g} days; entries that expire: {expired}"
+        with audited(session, "change retention", detail=detail):
+            AUDIT_RETENTION_DAYS.put(session.store, days)
+        client.sweep()
+    return change
+
+
+def _check_days(days: float, most: int) -> None:
+    if isinstance(days, bool) or not isinstance(days, int | float) or not 0 < days <= most:
+        raise UsageError(f"the retention is a number of days above 0 and up to {most:,}, not {days!r}")
 
 
 def _preview(session: Session, days: float) -> RetentionChange:

@@ -10,11 +10,11 @@ from typing import Annotated, Any
 import typer
 
 from facestream.accuracy.fit import FitResult
-from facestream.admin.doctor import Level
 from facestream.cli.options import Config, Data, Format, FormatOption, Models, Pack
 from facestream.cli.progress import ProgressDisplay
 from facestream.cli.terminal import say, show, show_table
 from facestream.reports import phrases
+from facestream.session.feature import Level
 from facestream.session.pinned_pack import PackMismatchError
 from facestream.site import Site
 

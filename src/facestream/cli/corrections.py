@@ -8,9 +8,9 @@ import typer
 from facestream.cli.options import Config, Data, Models, Yes
 from facestream.cli.people import PersonId, summary
 from facestream.cli.terminal import ask, say, show
-from facestream.errors import NotFoundError
+from facestream.errors import NotFoundError, RefusedError
+from facestream.people.lookup import as_id
 from facestream.reports import phrases
-from facestream.reports.person import as_id
 from facestream.site import Site
 
 
@@ -57,7 +57,13 @@ def undo(
     with Site(data, models=models, config=config, create=False) as site:
         if not yes and (standing := [done for done in site.person(person_id).corrections if not done.undone]):
             ask(f"{phrases.correction(standing[-1])}. Undo that?", "undone")
-        undone = site.undo(person_id)
+        try:
+            undone = site.undo(person_id, release=yes)
+        except RefusedError as refusal:
+            if refusal.code != "drops_held":
+                raise
+            ask("That deletes held evidence of which there is no other copy. Undo it all the same?", "undone")
+            undone = site.undo(person_id, release=True)
         show(f"Undone. {summary(site.person(undone.person))}.")
         with suppress(NotFoundError):
             show(f"{summary(site.person(undone.other))}.")
@@ -78,4 +84,4 @@ def _described(site: Site, person: str) -> str:
     try:
         return summary(site.person(person))
     except NotFoundError as error:
-        return f"Only what is hidden can be left, as {error}"
+        return f"Only what is hidden, or on a watchlist, can be left, as {error}"

@@ -4,48 +4,16 @@ import logging
 import os
 import signal
 import sys
-from typing import Annotated
+from pkgutil import resolve_name
+from typing import Annotated, Any
 
 import typer
 
 from facestream import __version__
-from facestream.cli import (
-    accuracy,
-    backup,
-    cluster,
-    corrections,
-    demo,
-    people,
-    report,
-    retention,
-    run,
-    screening,
-    serve,
-    users,
-    watchlists,
-)
+from facestream.cli import accuracy, backup, cluster, demo, retention, run, serve
 from facestream.cli.terminal import say
 from facestream.errors import FacestreamError, UsageError
-
-app = typer.Typer(
-    help="Count how often each person passed a site's cameras.",
-    no_args_is_help=True,
-    add_completion=False,
-    # These tracebacks would print local variables, and so faces.
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for commands in (
-    (demo.demo, run.run, serve.serve, report.report, people.person, report.export, people.search),
-    (corrections.merge, corrections.split, corrections.undo, corrections.erase, users.audit),
-    (screening.screen, screening.verify),
-    (cluster.feed, cluster.submit, accuracy.fit, accuracy.doctor, retention.retention, backup.backup),
-):
-    for command in commands:
-        app.command()(command)
-app.add_typer(watchlists.watchlist, name="watchlist")
-app.add_typer(users.user, name="user")
-app.add_typer(accuracy.evaluate, name="evaluate")
+from facestream.features import FEATURES
 
 
 def _print_version(asked: bool) -> None:
@@ -54,11 +22,34 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _common(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     pass
+
+
+def make_app() -> typer.Typer:
+    """The commands for counting, those that the features register, and those for running a site."""
+    app = typer.Typer(
+        help="Count how often each person passed a site's cameras.",
+        callback=_common,
+        no_args_is_help=True,
+        add_completion=False,
+        # These tracebacks would print local variables, and so faces.
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    counting = [demo.demo, run.run, serve.serve]
+    registered = [resolve_name(command) for feature in FEATURES for command in feature.commands]
+    running = [cluster.feed, cluster.submit, accuracy.fit, accuracy.doctor, retention.retention, backup.backup]
+    commands: list[Any] = [*counting, *registered, *running]
+    for command in commands:
+        if isinstance(command, typer.Typer):
+            app.add_typer(command)
+        else:
+            app.command()(command)
+    app.add_typer(accuracy.evaluate, name="evaluate")
+    return app
 
 
 class _Messages(logging.Handler):
@@ -73,7 +64,7 @@ def main() -> None:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     try:
-        app(prog_name="facestream")
+        make_app()(prog_name="facestream")
     except FacestreamError as error:
         say(f"facestream: {error}", "red")
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -33,6 +33,10 @@ def person(
     show(f"{summary(record)}. Times are in {site.settings.timezone}.", "bold")
     if record.mark and record.mark.note:
         show(f"Note by {record.mark.by}: {record.mark.note}")
+    if len(record.mark_history) > 1:
+        show("The mark's history:")
+        for change in record.mark_history:
+            show(f"  {phrases.revision(change)}")
     for correction in record.corrections:
         show(f"{phrases.correction(correction)}{' (undone)' * correction.undone}.")
     for day, grouped in groupby(record.visits, key=lambda visit: visit.day):

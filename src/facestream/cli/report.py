@@ -16,6 +16,7 @@ from facestream.reports import phrases
 from facestream.reports.report import Report
 from facestream.settings import Settings
 from facestream.site import Site
+from facestream.writer.ledger import describe_lost
 
 
 class Format(StrEnum):
@@ -58,7 +59,7 @@ def report(
             return
         counts = site.report(**choices)
     if counts.frames_lost:
-        say(phrases.lost(counts.frames_lost), "yellow")
+        say(describe_lost(counts.frames_lost), "yellow")
     if form is Format.TABLE:
         show_report(counts, site.settings)
         return

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
-from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -15,14 +14,15 @@ from facestream.accounts import accounts
 from facestream.accounts.accounts import Role
 from facestream.cli.options import Config, Data, Format, FormatOption, Models
 from facestream.cli.terminal import say, show, show_table
+from facestream.features import FEATURES
 from facestream.reports import phrases
-from facestream.session.audit import AuditEntry, read_audit
+from facestream.session.audit_reading import AuditEntry, read_audit
 from facestream.session.opening import open_site
 from facestream.session.session import Session
 from facestream.settings import load_settings
 from facestream.times import wall_clock
 
-user = typer.Typer(help="Manage the console's accounts and API tokens.", no_args_is_help=True)
+user = typer.Typer(name="user", help="Manage the console's accounts and API tokens.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 
@@ -126,7 +126,7 @@ def audit(
 ) -> None:
     """Show who looked at, searched for, exported, corrected or erased whom, the newest first."""
     with _opened(data, config) as session:
-        entries = list(islice(_entries(session, account, person), limit))
+        entries = read_audit(session, limit, account=account, person=person).entries
     if form is Format.JSON:
         print(json.dumps([asdict(entry) | {"time": entry.time.isoformat()} for entry in entries], indent=1))
     elif entries:
@@ -135,23 +135,17 @@ def audit(
         say("The audit log has no such entry.")
 
 
-def _entries(session: Session, account: str | None, person: str | None) -> Iterator[AuditEntry]:
-    older: str | None = ""
-    while older is not None:
-        page = read_audit(session, 500, older, account, person)
-        yield from page.entries
-        older = page.older
-
-
 def _row(entry: AuditEntry) -> tuple[str, ...]:
     people = " ".join(entry.people) if len(entry.people) <= 2 else phrases.counted(len(entry.people), "", "people")
+    if entry.everyone:
+        people = "everyone"
     detail = "; ".join(filter(None, (entry.detail, entry.failure and f"failed: {entry.failure}")))
     return phrases.moment(entry.time), entry.account, entry.via, entry.action, people, detail
 
 
 @contextmanager
 def _opened(data: Path | None, config: Path | None, *, create: bool = False) -> Iterator[Session]:
-    with closing(open_site(load_settings(config, data=data), wall_clock, create=create)) as site:
+    with closing(open_site(load_settings(config, data=data), wall_clock, FEATURES, create=create)) as site:
         yield site.session
 
 

@@ -12,13 +12,14 @@ from facestream.cli.options import Config, Data, Format, FormatOption, Models, Y
 from facestream.cli.progress import ProgressDisplay
 from facestream.cli.terminal import ask, say, show, show_table
 from facestream.reports import phrases
+from facestream.session.revisions import StaleViewError
 from facestream.site import Site
 from facestream.sources.dates import DateOrder
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.enrolment import EnrolmentResult
 from facestream.watchlists.listings import ListKind, folded
 
-watchlist = typer.Typer(help="Manage lists of named people, and their alerts.", no_args_is_help=True)
+watchlist = typer.Typer(name="watchlist", help="Manage lists of named people, and their alerts.", no_args_is_help=True)
 
 List = Annotated[str, typer.Argument(metavar="LIST")]
 Entry = Annotated[str, typer.Argument(metavar="NAME|ID")]
@@ -149,13 +150,21 @@ def alerts(
 def review(
     alert: Alert,
     status: Annotated[AlertStatus, typer.Argument(case_sensitive=False)],
+    yes: Yes = False,
     data: Data = None,
     models: Models = None,
     config: Config = None,
 ) -> None:
     """Say that an alert is confirmed or dismissed."""
     with Site(data, models=models, config=config, create=False) as site:
-        show(f"The alert for {site.watchlists.review(alert, status).entry.name} is {status}.")
+        try:
+            reviewed = site.watchlists.review(alert, status)
+        except StaleViewError as stale:
+            last = stale.changes[-1]
+            if not yes:
+                ask(f"{last.by} has {last.values['status']} it, on {last.at:%Y-%m-%d %H:%M}. Overrule that?", "changed")
+            reviewed = site.watchlists.review(alert, status, version=last.version)
+    show(f"The alert for {reviewed.entry.name} is {status}.")
 
 
 def _list(form: Format, records: list[Any], headings: tuple[str, ...], rows: Iterable[Any], empty: str) -> None:

@@ -16,7 +16,6 @@ from facestream.ingest.execution import run_plan, withdraw_redone
 from facestream.ingest.jobs import Job, Outcome
 from facestream.ingest.plan import Choices, Plan, Progress, Status, make_plan
 from facestream.records import Frame, Recording, Slice
-from facestream.reports import phrases
 from facestream.session.opening import OpenSite
 from facestream.settings import Settings
 from facestream.sources.cameras.rtsp import live_frames
@@ -25,7 +24,8 @@ from facestream.sources.kafka.messages import LARGEST_MESSAGE, FrameMessage, Fro
 from facestream.sources.kafka.topics import FrameSender, Topics
 from facestream.store.contract import Store
 from facestream.times import Time
-from facestream.writer.ledger import announce_recording, lost_frames
+from facestream.writer.ledger import describe_lost, lost_frames
+from facestream.writer.recordings import announce_recording
 
 _POLL_SECONDS = 0.2
 _PATIENCE_SECONDS = 600
@@ -65,7 +65,7 @@ def feed_files(
     if wait and sender.sent:
         _wait_until_stored(topics, sender.sent, progress)
         if (lost := lost_frames(site.session.store) - lost_before) > 0:
-            raise FacestreamError(phrases.lost(lost))
+            raise FacestreamError(describe_lost(lost))
         _fail_unless_stored(site.session.store, plan, topics)
     return RunResult(plan.files, plan.passed_over)
 

@@ -14,7 +14,7 @@ from facestream.sources.inspection import Inspection
 from facestream.sources.layout import TOLERATED_OVERLAP, Placement
 from facestream.sources.prefixes import Prefixes, marked_lengths
 from facestream.store.contract import Store
-from facestream.writer.ledger import recording_at, recording_with
+from facestream.writer.recordings import recording_at, recording_with
 
 
 class Kinship:
@@ -40,7 +40,8 @@ class Kinship:
             longest = self._longest.get(known.source, file)
             # Of two files that go on differently from one beginning, only one can continue it.
             is_rival = not (_begins(file, longest) or _begins(longest, file))
-            if not is_rival and (known.path == path or self._is_one(file, own, known)):
+            was_here = known.path == path or known in grown_here
+            if not is_rival and (was_here or self._is_one(file, own, known)):
                 self._longest[known.source] = max(longest, file, key=lambda each: each.duration)
                 return known
         return None

@@ -28,7 +28,7 @@ from facestream.sources.patterns import PathPattern
 from facestream.sources.prefixes import Opening, Prefixes
 from facestream.sources.reading.readers import StalledError, while_reading
 from facestream.times import SECOND, Time
-from facestream.writer.ledger import all_recordings, recordings_during
+from facestream.writer.recordings import FORGOTTEN_PATH, all_recordings, recordings_during
 
 Result = TypeVar("Result")
 
@@ -256,7 +256,8 @@ def _place(session: Session, file: Inspection, choices: Choices, known: Recordin
     recording = Recording(source, printable(file.path), camera, start, file.duration, file.source, file.fingerprint)
     if earlier:
         # Only the longest file holds every sighting.
-        path = recording.path if recording.duration > earlier.duration else earlier.path
+        is_better = recording.duration > earlier.duration or earlier.path == FORGOTTEN_PATH
+        path = recording.path if is_better else earlier.path
         recording = replace(recording, path=path, camera=earlier.camera, start=earlier.start)
     return Placement(file, recording, Basis.EARLIER_RUN if earlier else basis, guessed)
 

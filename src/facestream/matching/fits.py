@@ -4,14 +4,13 @@ import base64
 
 from pydantic import BaseModel
 
+from facestream.documents.collection import Collection, SiteValue
+from facestream.documents.declarations import NEVER, OF_THE_SITE
 from facestream.errors import FacestreamError, ServiceError
 from facestream.index.space import Space
 from facestream.records import Calibration
 from facestream.store.contract import Store
 from facestream.times import Time
-
-FIT = ("site", "fit")
-SPACE = "space"
 
 
 class Fit(BaseModel, frozen=True):
@@ -28,9 +27,14 @@ class Fit(BaseModel, frozen=True):
     """The commit from which on every code is of this space."""
 
 
+FIT = SiteValue("fit", Fit)
+SPACES = Collection("space", str, owners=OF_THE_SITE, expiry=NEVER)
+"""By version, in base64."""
+
+
 def read_fit(store: Store) -> Fit | None:
-    body = store.document(*FIT)
-    return Fit.model_validate(body) if body else None
+    """None while the store's pack has no calibration."""
+    return FIT.get(store)
 
 
 def fit_of(store: Store, pack: str = "in use", option: str = " --pack PACK") -> Fit:
@@ -43,14 +47,14 @@ def fit_of(store: Store, pack: str = "in use", option: str = " --pack PACK") -> 
 
 def put_first_fit(store: Store, fit: Fit) -> None:
     """Any later one goes through the writer."""
-    store.put_document(*FIT, fit.model_dump())
+    FIT.put(store, fit)
 
 
 def space_of(store: Store, version: str) -> Space:
-    if (saved := store.document(SPACE, version)) is None:
+    if (saved := SPACES.get(store, version)) is None:
         raise ServiceError("a fit has just replaced the site's space; try again")
     return Space.from_bytes(base64.b64decode(saved))
 
 
 def put_space(store: Store, space: Space) -> None:
-    store.put_document(SPACE, space.version, base64.b64encode(space.to_bytes()).decode())
+    SPACES.put(store, space.version, base64.b64encode(space.to_bytes()).decode())

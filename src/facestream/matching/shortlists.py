@@ -1,18 +1,20 @@
 """Where shortlists come from: an index of one's own, or shards that follow the journal."""
 
 from collections.abc import Collection, Sequence
+from itertools import chain
 from operator import itemgetter
 from typing import Protocol
 
 import numpy as np
 
+from facestream.documents.retention import swept_to
 from facestream.index.days import DayIndex
 from facestream.index.gpu import card
 from facestream.matching.fits import fit_of, space_of
 from facestream.records import Codes, Shortlist, SightingId
 from facestream.settings import Settings
 from facestream.store.contract import CodeBatch, Store
-from facestream.store.retention import swept_to
+from facestream.store.following import follow
 from facestream.times import DAY
 
 # Shards answer a little out of step, so the writer keeps the codes of some commits that they have all passed.
@@ -66,12 +68,12 @@ class Shard:
         self._loaded()
         if fit_of(self._store).replacing:
             return
-        while commits := self._store.commits_after(self._reached):
-            if commits[0].number != self._reached + 1 or any(commit.refitted for commit in commits):
+        for commits, reached, missed in follow(self._store, self._reached):
+            if missed or any(commit.refitted for commit in commits):
                 # The journal no longer goes back this far, or every code has changed.
                 self._index = None
                 self._loaded()
-                continue
+                return
             for codes in self._store.codes_of([id_ for commit in commits for id_ in commit.indexed]):
                 self.add(0, codes)
             # A file counted afresh gives the same ids again.
@@ -79,7 +81,7 @@ class Shard:
             for commit in commits:
                 gone = gone.difference(commit.indexed).union(commit.unindexed)
             self.remove(gone)
-            self._reached = commits[-1].number
+            self._reached = reached
 
     def _loaded(self) -> DayIndex:
         if self._index is None:
@@ -159,12 +161,12 @@ class BehindShards:
         self._recent = [recent for recent in self._recent if recent[1] not in ids]
 
     def _hold_all_after(self, reached: int) -> None:
-        missing = reached
-        while missing < self._holds_after and (commits := self._store.commits_after(missing)):
-            for commit in commits:
-                for codes in self._store.codes_of(commit.indexed) if commit.number <= self._holds_after else ():
+        if reached < self._holds_after:
+            for commit in chain.from_iterable(stretch.commits for stretch in follow(self._store, reached)):
+                if commit.number > self._holds_after:
+                    break
+                for codes in self._store.codes_of(commit.indexed):
                     self.add(commit.number, codes)
-            missing = commits[-1].number
         self._holds_after = max(min(self._holds_after, reached), reached - _COMMITS_KEPT)
         self._recent = [recent for recent in self._recent if recent[0] > self._holds_after]
 

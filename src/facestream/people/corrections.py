@@ -2,24 +2,30 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
+from facestream.documents.declarations import Owner
+from facestream.documents.draft import Draft
+from facestream.documents.ownership import current_id, owned_by
+from facestream.documents.revisions import require_version
 from facestream.errors import FacestreamError, RefusedError, UsageError
 from facestream.people.history import last_standing
-from facestream.people.marks import Mark, MarkKind, held_sightings, mark_in_force
-from facestream.people.recounting import is_expected_back
+from facestream.people.lookup import as_id, known_person, sighting_number
+from facestream.people.marks import Mark, MarkKind, mark_history, mark_in_force
+from facestream.people.requests import Merge, SetMark, Split, Undo
 from facestream.records import PersonId
-from facestream.reports.person import as_id, known_person, sighting_number
-from facestream.reports.report import choose_window, end_of, meets_rule
 from facestream.session.audit import audited
+from facestream.session.revisions import explaining_staleness
 from facestream.session.session import Session
+from facestream.session.windows import choose_window, end_of, meets_rule
 from facestream.session.writer_client import POLL_SECONDS, WriterClient
 from facestream.texts import paragraph
 from facestream.times import DAY, END_OF_TIME, Time
 from facestream.visits import visits_of
-from facestream.writer.requests import Action
+from facestream.writer.removal import Erased
+from facestream.writer.requests import Erase
 
 LONGEST_NOTE = 2000
 LONGEST_DAYS = {MarkKind.DISMISSED: 366, MarkKind.CONFIRMED: 3660}
@@ -35,32 +41,46 @@ class Corrected:
 
 
 def merge_people(session: Session, client: WriterClient, person: str, other: str) -> Corrected:
+    """Make two people one. Raises RefusedError if both are marked, or they were seen in one frame."""
     person = known_person(session, person)
     other = known_person(session, other)
     if person == other:
         raise UsageError(f"a merge takes two different people, not {person} twice", "same_person")
     with audited(session, "merge", person, other):
-        return Corrected(*_ask(session, client, Action.MERGE, person=person, other=other, by=session.actor.name))
+        merge = Merge(person=person, other=other, by=session.actor.name, gap=session.settings.visit_gap)
+        return Corrected(*client.request(merge))
 
 
 def split_person(session: Session, client: WriterClient, person: str, sightings: Iterable[str]) -> Corrected:
+    """Make the visits that hold these sightings one new person. At least one visit must stay."""
     person = known_person(session, person)
     named = list(map(sighting_number, sightings))
     if not named:
         raise UsageError("name at least one visit to split off")
     with audited(session, "split", person, detail=" ".join(f"{id_:016x}" for id_ in named)) as event:
-        event.people.append(_ask(session, client, Action.SPLIT, person=person, sightings=named, by=session.actor.name))
-    return Corrected(*event.people)
+        other = client.request(
+            Split(person=person, sightings=named, by=session.actor.name, gap=session.settings.visit_gap)
+        )
+        event.people.append(other)
+    return Corrected(person, other)
 
 
-def undo_correction(session: Session, client: WriterClient, person: str, other: str | None = None) -> Corrected:
-    """The person's last merge or split. With `other`, only if it was with them."""
+def undo_correction(
+    session: Session, client: WriterClient, person: str, other: str | None = None, *, release: bool = False
+) -> Corrected:
+    """Undo the person's last merge or split. With `other`, only if it was with them.
+
+    Without `release`, it is refused if it would delete held crops of which there is no other copy.
+    """
     person = known_person(session, person)
-    if (last := last_standing(session.store, person)) is None:
+    last = last_standing(session.store, person)
+    if last is None:
         raise RefusedError(f"{person} has no merge or split to undo", "not_last")
-    other = as_id(other) if other else last.other if last.person == person else last.person
+    if last.people == {person}:
+        raise RefusedError(f"the other side of the last {last.kind} of {person} was erased, or has expired", "gone")
+    other = as_id(other) if other else min(last.people - {person})
     with audited(session, "undo", person, other, detail=last.kind):
-        _ask(session, client, Action.UNDO, person=person, other=other)
+        client.request(Undo(person=person, other=other, gap=session.settings.visit_gap, release=release))
     return Corrected(last.person, last.other)
 
 
@@ -71,50 +91,68 @@ def mark_person(
     kind: MarkKind | None,
     until: date | str | None,
     note: str | None,
+    *,
+    version: int | None = None,
+    release: bool = False,
 ) -> None:
-    """A person has one mark at a time; None clears it. Marked the same again, they keep a note or hold not given."""
+    """A person has one mark at a time; None clears it. Marked the same again, they keep a note or hold not given.
+
+    Raises StaleViewError if the mark is no longer at `version`. Clearing a hold is refused without `release`.
+    """
     person = known_person(session, person)
     note = note and paragraph(note, "a note", LONGEST_NOTE)
     if kind is MarkKind.EXEMPT:
         raise UsageError("exemption comes from a list; mark them as staff, or enrol them on an exemption list")
     end = _end_of_mark(session, kind, until)
-    mark = kind and Mark(kind=kind, by=session.actor.name, at=session.clock(), until=end).model_dump(mode="json")
-    detail = f"{kind or 'cleared'}{f' until {session.local(end):%Y-%m-%d %H:%M}' if end else ''}"
-    with audited(session, "mark", person, detail=detail):
+    by = session.actor.name
+    mark = Mark(kind=kind, by=by, at=session.clock(), until=end) if kind else None
+    detail = f"{kind or 'cleared'}"
+    if end:
+        detail += f" until {session.local(end):%Y-%m-%d %H:%M}"
+    with audited(session, "mark", person, detail=detail), _explaining_stale_mark(session, person, version):
         if kind is MarkKind.CONFIRMED:
             _require_flag(session, person)
-        client.request(Action.MARK, {"person": person, "mark": mark, "note": note})
+        client.request(SetMark(person=person, mark=mark, note=note, by=by, version=version, release=release))
 
 
-def erase_person(session: Session, client: WriterClient, person: str) -> int:
-    """Returns the number of sightings erased."""
+def erase_person(session: Session, client: WriterClient, person: str, *, version: int | None = None) -> int:
+    """Delete all that is kept of a person, and return the number of their sightings.
+
+    Raises StaleViewError if their mark is no longer at `version`, since a colleague may have held evidence meanwhile.
+    """
     person = _stored_person(session, person)
-    with audited(session, "erase", person) as event:
-        erased, entries = client.request(Action.ERASE, person)
-        if not erased:
+    with audited(session, "erase", person) as event, _explaining_stale_mark(session, person, version):
+        require_version(mark_history(session.store, person), version)
+        erased = Erased.model_validate(client.request(Erase(person=person)))
+        if not erased.found:
             raise RefusedError(f"nothing was erased: {person} has just been joined to another, or erased", "gone")
-        event.detail = f"sightings: {erased}" + f"; watchlist entries that lost photos: {entries}" * bool(entries)
-        deadline = time.monotonic() + _PURGING_SECONDS
-        while not session.store.purge():
-            if time.monotonic() > deadline:
-                files = "HDFS" if session.settings.cluster else "the disk"
-                left = f"{files} has yet to wipe some crops" if session.store.owes_deletions() else _LOG_IN_USE
-                raise FacestreamError(f"{person} is erased, but {left}; every sweep tries again", "erased_in_part")
-            time.sleep(POLL_SECONDS)
-    return int(erased)
+        tallies = {"sightings": erased.sightings, **erased.tallies}
+        event.detail = "; ".join(f"{what}: {number}" for what, number in tallies.items())
+        _wait_until_purged(session, person)
+    return erased.sightings
+
+
+def _explaining_stale_mark(session: Session, person: PersonId, version: int | None) -> AbstractContextManager[None]:
+    return explaining_staleness(session, version, lambda: mark_history(session.store, person))
 
 
 def _stored_person(session: Session, given: str) -> PersonId:
-    """Also someone who is not shown, but would be again: once a wrong clock is put right, or a recount is resumed."""
+    """Also someone who is not shown, but of whom something is kept: a hidden sighting, or a listing's photo."""
     person = as_id(given)
-    if held_sightings(session.store, person) or is_expected_back(session.store, person):
+    if current_id(session.store, person) == person and owned_by(Draft(session.store), Owner.PERSON, [person]):
         return person
     with session.store.at_horizon(-END_OF_TIME):
         return known_person(session, person)
 
 
-def _ask(session: Session, client: WriterClient, action: Action, **arguments: object) -> Any:
-    return client.request(action, arguments | {"gap": session.settings.visit_gap})
+def _wait_until_purged(session: Session, person: PersonId) -> None:
+    deadline = time.monotonic() + _PURGING_SECONDS
+    while not session.store.purge():
+        if time.monotonic() > deadline:
+            files = "HDFS" if session.settings.cluster else "the disk"
+            left = f"{files} has yet to wipe some crops" if session.store.owes_deletions() else _LOG_IN_USE
+            raise FacestreamError(f"{person} is erased, but {left}; every sweep tries again", "erased_in_part")
+        time.sleep(POLL_SECONDS)
 
 
 def _end_of_mark(session: Session, kind: MarkKind | None, until: date | str | None) -> Time | None:

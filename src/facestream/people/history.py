@@ -1,16 +1,19 @@
 """Each person's merges and splits, with what it takes to undo them. They hold ids and scores alone."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import BaseModel
 
+from facestream.documents.collection import Collection, Place
+from facestream.documents.declarations import KEY, OnMerge, Owner, with_its
+from facestream.documents.ownership import ids_of
 from facestream.records import Link, PersonId, SightingId
-from facestream.store.contract import Store
 from facestream.times import Time
 from facestream.writer.batch import Batch
 
-_HISTORY = "history"
+GONE = ""
+"""In a correction, stands for the id of somebody who has since been erased or has expired."""
 
 
 class Correction(BaseModel):
@@ -26,65 +29,60 @@ class Correction(BaseModel):
     """The links that gave way to the officer's."""
     undone: bool = False
 
+    @property
+    def people(self) -> set[PersonId]:
+        return {self.person, self.other} - {GONE}
 
-def history_of(source: Store | Batch, person: PersonId) -> list[Correction]:
+    def without(self, gone: set[PersonId]) -> "Correction":
+        """With these people's ids left out, and with them all that an undo would need."""
+        person = GONE if self.person in gone else self.person
+        other = GONE if self.other in gone else self.other
+        return self.model_copy(update={"person": person, "other": other, "moved": [], "replaced": {}})
+
+
+HISTORIES = Collection(
+    "history", list[Correction], owners={Owner.PERSON: KEY}, expiry=with_its(Owner.PERSON), on_merge=OnMerge.PROTECT
+)
+"""Both people of a correction have a copy of it."""
+
+
+def history_of(place: Place, person: PersonId) -> list[Correction]:
     """The oldest first."""
-    return [Correction.model_validate(body) for body in source.document(_HISTORY, person) or ()]
+    return HISTORIES.get(place, person) or []
 
 
-def has_history(batch: Batch, person: PersonId) -> bool:
-    return batch.document(_HISTORY, person) is not None
+def last_standing(place: Place, person: PersonId) -> Correction | None:
+    """The person's last merge or split that has not been undone."""
+    return next((done for done in reversed(history_of(place, person)) if not done.undone), None)
 
 
-def last_standing(source: Store | Batch, person: PersonId) -> Correction | None:
-    return next((done for done in reversed(history_of(source, person)) if not done.undone), None)
-
-
-def now_part_of(batch: Batch, person: PersonId) -> PersonId:
-    """The person's own id, unless they have been merged into another."""
-    while (last := last_standing(batch, person)) and last.kind == "merge" and last.other == person:
-        person = last.person
-    return person
-
-
-def told_apart(store: Store, person: PersonId) -> set[PersonId]:
+def told_apart(place: Place, person: PersonId) -> set[PersonId]:
     """Those who were split from them, or whose merge with them was undone."""
-    apart = [done for done in history_of(store, person) if (done.kind == "split") != done.undone]
-    return {other for done in apart for other in (done.person, done.other)} - {person}
+    apart = [done for done in history_of(place, person) if (done.kind == "split") != done.undone]
+    return {other for done in apart for other in done.people} - {person}
 
 
 def record(batch: Batch, correction: Correction) -> None:
-    for person in (correction.person, correction.other):
-        _put(batch, person, [*history_of(batch, person), correction])
+    for person in correction.people:
+        HISTORIES.put(batch, person, [*history_of(batch, person), correction])
 
 
 def record_undoing(batch: Batch, correction: Correction) -> None:
     undone = correction.model_copy(update={"undone": True, "moved": [], "replaced": {}})
-    for person in (correction.person, correction.other):
-        _put(batch, person, [undone if done == correction else done for done in history_of(batch, person)])
-    if correction.kind == "split":
-        _put(batch, correction.other, [])
+    for person in correction.people:
+        HISTORIES.put(batch, person, [undone if done == correction else done for done in history_of(batch, person)])
 
 
-def merged_into(store: Store, person: PersonId) -> set[PersonId]:
-    """The person's own id, and those of everyone who is now part of them."""
-    parts = {person}
-    unread = [person]
-    while unread:
-        part = unread.pop()
-        for done in history_of(store, part):
-            if done.kind == "merge" and not done.undone and done.person == part and done.other not in parts:
-                parts.add(done.other)
-                unread.append(done.other)
-    return parts
-
-
-def forget_histories(batch: Batch, store: Store, people: Collection[PersonId]) -> None:
-    """And those of everyone who was merged into them."""
-    for person in store.documents(_HISTORY).keys() & people if people else ():
-        for part in merged_into(store, person):
-            _put(batch, part, [])
-
-
-def _put(batch: Batch, person: PersonId, history: list[Correction]) -> None:
-    batch.put_document(_HISTORY, person, [done.model_dump(mode="json") for done in history] or None)
+def forget_in_others(batch: Batch, dropped: Mapping[PersonId, list[Correction]]) -> None:
+    """These histories have gone with their people. Take those people out of the histories of the other sides."""
+    gone = set(dropped)
+    corrections = [done for history in dropped.values() for done in history]
+    # Their sightings can also be listed in an earlier merge, of which each side has a copy.
+    theirs = {id_ for done in corrections if done.kind == "split" and done.other in gone for id_ in done.moved}
+    others = {person for done in corrections for person in done.people} - gone
+    for person, history in HISTORIES.get_many(batch, {id_ for other in others for id_ in ids_of(batch, other)}).items():
+        cleaned = [
+            done if gone.isdisjoint(done.people) and theirs.isdisjoint(done.moved) else done.without(gone)
+            for done in history
+        ]
+        HISTORIES.put(batch, person, cleaned)

@@ -7,11 +7,13 @@ from contextlib import suppress
 import jinja2
 
 from facestream.errors import DamagedError
+from facestream.people.lookup import UnknownPersonError
 from facestream.reports import phrases
-from facestream.reports.person import PersonRecord, SightingRecord, UnknownPersonError, crop_of, describe_person
+from facestream.reports.person import PersonRecord, SightingRecord, crop_of, describe_person
 from facestream.reports.report import Report
 from facestream.session.session import Session
 from facestream.visits import Window
+from facestream.writer.ledger import describe_lost
 
 
 def render_page(session: Session, report: Report, window: Window) -> Iterator[str]:
@@ -27,7 +29,12 @@ def render_page(session: Session, report: Report, window: Window) -> Iterator[st
         return ""
 
     return template("report.html").generate(
-        report=report, people=people(), settings=session.settings, crop=encoded_crop, phrases=phrases
+        report=report,
+        people=people(),
+        settings=session.settings,
+        crop=encoded_crop,
+        phrases=phrases,
+        describe_lost=describe_lost,
     )
 
 

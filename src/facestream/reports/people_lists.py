@@ -7,12 +7,14 @@ from datetime import date, datetime
 from enum import StrEnum
 
 from facestream.errors import UsageError
-from facestream.people.marks import Mark, MarkKind, all_marks, held_sightings, lifts_flag
+from facestream.people.holds import held_of
+from facestream.people.marks import Mark, MarkKind, all_marks, lifts_flag
 from facestream.records import PersonId, Sighting
 from facestream.reports.person import MarkRecord, describe_mark
-from facestream.reports.report import choose_window, day_window, make_report
+from facestream.reports.report import make_report
 from facestream.reports.roster import Counted, Passage, Regular, Roster
 from facestream.session.session import Session
+from facestream.session.windows import choose_window, day_window
 from facestream.store.contract import Timeline
 from facestream.texts import as_csv
 from facestream.visits import Window
@@ -159,7 +161,7 @@ def _crops(session: Session, people: Sequence[PersonId], marks: dict[PersonId, M
     sightings: list[Sighting] = session.store.last_sightings_of(people, _CROP_AMONG_LAST)
     for person in set(people).difference(sighting.person for sighting in sightings):
         if person in marks and marks[person].holds:
-            sightings += held_sightings(session.store, person)
+            sightings += (held.as_sighting() for held in held_of(session.store, person))
     return {s.person: f"{s.id:016x}" for s in sorted(sightings, key=lambda sighting: sighting.quality)}
 
 

@@ -1,34 +1,25 @@
 """One person's visits, and every sighting, with the evidence for each."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import lru_cache, partial
 
-from facestream.errors import NotFoundError, UsageError
-from facestream.people.history import history_of, last_standing
-from facestream.people.marks import Mark, MarkKind, held_crop, held_sightings, mark_in_force, note_of
-from facestream.records import SAMPLING_SHIFT, Box, PersonId, Reason, Recording, Sighting, SightingId
-from facestream.reports.report import flag, meets_rule
+from facestream.people.history import history_of
+from facestream.people.holds import Held, held_crop, held_of
+from facestream.people.lookup import UnknownPersonError, as_id, sighting_number
+from facestream.people.marks import Mark, MarkKind, mark_history, mark_in_force, note_of
+from facestream.records import SAMPLING_SHIFT, Box, PersonId, Reason, Recording, Sighting
+from facestream.reports.report import flag
+from facestream.session.revisions import RevisionRecord, describe_revisions
 from facestream.session.session import Session
+from facestream.session.windows import meets_rule
 from facestream.times import SECOND
 from facestream.visits import Window, visits_of
-from facestream.watchlists.listings import listing_of
-from facestream.writer.ledger import recording_of
+from facestream.writer.recordings import FORGOTTEN_PATH, recording_of
 
 _Recordings = Callable[[str], Recording | None]
 _NO_LINK_BETWEEN_VISITS = (Reason.NEW, Reason.SPLIT)
-
-
-class UnknownPersonError(NotFoundError):
-    def __init__(self, session: Session, person: str) -> None:
-        last = last_standing(session.store, person)
-        self.merged_into = last.person if last and last.kind == "merge" and last.other == person else None
-        advice = (
-            f"they were merged into {self.merged_into}" if self.merged_into else "'facestream report' lists the ids"
-        )
-        super().__init__(f"there is no person {person!r}; {advice}", "no_person")
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +85,7 @@ class CorrectionRecord:
     kind: str
     person: str
     other: str
-    """Who was merged into `person`, or split off."""
+    """Who was merged into `person`, or split off. The id of somebody who has since gone is empty."""
     visits: int
     by: str
     at: datetime
@@ -111,75 +102,65 @@ class PersonRecord:
     """Whether they would be flagged with no mark."""
     mark: MarkRecord | None
     corrections: list[CorrectionRecord]
+    mark_version: int
+    mark_history: list[RevisionRecord]
+    """Every change that an officer has made to the mark, the oldest first."""
 
     @property
     def visits_in_window(self) -> list[VisitRecord]:
         return [visit for visit in self.visits if visit.in_window]
 
 
-def known_person(session: Session, given: str) -> PersonId:
-    person = as_id(given)
-    if not session.store.last_sightings_of([person], 1) and not _is_held(
-        mark_in_force(session.store, person, session.clock())
-    ):
-        raise UnknownPersonError(session, person)
-    return person
-
-
 def describe_person(session: Session, person: str, window: Window) -> PersonRecord:
+    """Raises UnknownPersonError unless they have a retained sighting, or held evidence."""
     person = as_id(person)
-    gap = session.settings.visit_gap
-    retained = {sighting.id: sighting for sighting in session.store.sightings_of([person])}
+    # Before the mark, so that a change in between makes the view stale rather than pass for one that was seen.
+    revisions = describe_revisions(session, mark_history(session.store, person))
     mark = mark_in_force(session.store, person, session.clock())
-    held = [s for s in held_sightings(session.store, person) if s.id not in retained] if _is_held(mark) else []
-    held = [sighting for sighting in held if not _was_recounted(sighting, retained.values())]
+    retained = session.store.sightings_of([person])
+    held = _only_held(session, person, retained) if mark and mark.holds else []
     if not retained and not held:
         raise UnknownPersonError(session, person)
-    record = partial(_record, session, _recordings(session))
-    counted = visits_of(retained.values(), gap)
-    visits = [
-        VisitRecord(
-            (sightings := list(map(record, visit.sightings)))[0].id,
-            session.local(visit.start),
-            session.local(visit.end),
-            window.holds(visit) and not is_held,
-            sightings,
-            is_held,
+
+    recordings = _recordings(session)
+    gap = session.settings.visit_gap
+    counted = visits_of(retained, gap)
+    files = {evidence.id: evidence.file for evidence in held}
+    visits = []
+    for visit in visits_of((evidence.as_sighting() for evidence in held), gap):
+        records = [_record(session, recordings, sighting, files[sighting.id]) for sighting in visit.sightings]
+        visits.append(VisitRecord(records[0].id, records[0].start, session.local(visit.end), False, records, held=True))
+    for visit in counted:
+        records = [_record(session, recordings, sighting) for sighting in visit.sightings]
+        visits.append(
+            VisitRecord(records[0].id, records[0].start, session.local(visit.end), window.holds(visit), records)
         )
-        for is_held, some in ((True, visits_of(held, gap)), (False, counted))
-        for visit in some
-    ]
+
     inside = list(filter(window.holds, counted))
     return PersonRecord(
-        person,
-        flag(session, inside, mark),
-        _with_least_certain(sorted(visits, key=lambda visit: visit.start.timestamp())),
-        meets_rule(session, inside),
-        describe_mark(session, person, mark) if mark else None,
-        [
-            CorrectionRecord(c.kind, c.person, c.other, c.visits, c.by, session.local(c.at), c.undone)
-            for c in history_of(session.store, person)
+        person=person,
+        flagged=flag(session, inside, mark),
+        visits=_with_least_certain(sorted(visits, key=lambda visit: visit.start.timestamp())),
+        meets_rule=meets_rule(session, inside),
+        mark=describe_mark(session, person, mark) if mark else None,
+        corrections=[
+            CorrectionRecord(
+                done.kind, done.person, done.other, done.visits, done.by, session.local(done.at), done.undone
+            )
+            for done in history_of(session.store, person)
         ],
+        mark_version=len(revisions),
+        mark_history=revisions,
     )
 
 
 def describe_mark(session: Session, person: PersonId, mark: Mark) -> MarkRecord:
     until = None if mark.until is None else session.local(mark.until)
-    if mark.kind is MarkKind.EXEMPT:
-        entry = listing_of(session.store, mark.by)
-        by, at, name = (entry.by, entry.at, entry.name) if entry else ("", session.clock(), "")
-        return MarkRecord(mark.kind, by, session.local(at), until, name)
-    return MarkRecord(mark.kind, mark.by, session.local(mark.at), until, note_of(session.store, person))
+    return MarkRecord(mark.kind, mark.by, session.local(mark.at), until, note_of(session.store, person, mark))
 
 
 def all_sightings(session: Session) -> Iterator[SightingRecord]:
     return map(partial(_record, session, _recordings(session)), session.store.all_sightings())
-
-
-def sighting_number(given: str) -> SightingId:
-    if not re.fullmatch("[0-7][0-9a-f]{15}", id_ := as_id(given)):
-        raise UsageError(f"{given!r} is not the id of a visit or sighting; 'facestream person' lists them")
-    return int(id_, 16)
 
 
 def crop_of(session: Session, sighting: str) -> bytes | None:
@@ -187,19 +168,19 @@ def crop_of(session: Session, sighting: str) -> bytes | None:
     return held_crop(session.store, id_, session.clock()) or session.store.crop(id_)
 
 
-def as_id(given: str) -> str:
-    return given.encode(errors="replace").decode().strip().lower()[:64]
+def _only_held(session: Session, person: PersonId, retained: Sequence[Sighting]) -> list[Held]:
+    """Their held evidence, less what a retained sighting shows anyway."""
+    ids = {sighting.id for sighting in retained}
+    held = held_of(session.store, person)
+    return [evidence for evidence in held if evidence.id not in ids and not _was_recounted(evidence, retained)]
 
 
-def _is_held(mark: Mark | None) -> bool:
-    return mark is not None and mark.holds
-
-
-def _was_recounted(held: Sighting, retained: Iterable[Sighting]) -> bool:
+def _was_recounted(held: Held, retained: Sequence[Sighting]) -> bool:
     """A recount samples other frames, and can leave a held one at the edge of a visit that is shown anyway."""
     return any(
-        own.source == held.source and own.start - SAMPLING_SHIFT <= held.end and held.start <= own.end + SAMPLING_SHIFT
-        for own in retained
+        sighting.start - SAMPLING_SHIFT <= held.end and held.start <= sighting.end + SAMPLING_SHIFT
+        for sighting in retained
+        if sighting.source == held.source
     )
 
 
@@ -213,8 +194,11 @@ def _recordings(session: Session) -> _Recordings:
     return lru_cache(maxsize=1024)(partial(recording_of, session.store))
 
 
-def _record(session: Session, recordings: _Recordings, sighting: Sighting) -> SightingRecord:
+def _record(session: Session, recordings: _Recordings, sighting: Sighting, file: str | None = None) -> SightingRecord:
+    """`file` is for held evidence, which keeps the path for longer than the store does."""
     recording = recordings(sighting.source)
+    if recording and recording.path != FORGOTTEN_PATH:
+        file = recording.path
     return SightingRecord(
         id=f"{sighting.id:016x}",
         person=sighting.person,
@@ -223,7 +207,7 @@ def _record(session: Session, recordings: _Recordings, sighting: Sighting) -> Si
         end=session.local(sighting.end),
         box=sighting.box,
         quality=sighting.quality,
-        file=recording.path if recording else None,
+        file=file,
         offset=(sighting.start - recording.start) / SECOND if recording else None,
         reason=str(sighting.link.reason),
         score=sighting.link.score,

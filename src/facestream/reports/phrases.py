@@ -6,11 +6,11 @@ from facestream.people.marks import MarkKind
 from facestream.records import Reason
 from facestream.reports.person import CorrectionRecord, MarkRecord, SightingRecord
 from facestream.reports.report import Report
+from facestream.session.revisions import RevisionRecord
 from facestream.settings import Settings
+from facestream.texts import counted as counted
 
-
-def counted(number: float, one: str, many: str | None = None) -> str:
-    return f"{number:,.10g} {one if number == 1 else many or one + 's'}"
+_GONE = "somebody no longer on record"
 
 
 def percent(share: float) -> str:
@@ -52,10 +52,6 @@ def outside(report: Report) -> str:
     return f"Outside the window: {'' if report.outside_is_whole else 'at least '}{sides}; --window all counts them."
 
 
-def lost(frames: int) -> str:
-    return f"{counted(frames, 'frame')} expired in Kafka before the topology read them, so visits may be missing."
-
-
 def flag_rule(settings: Settings) -> str:
     return (
         f"Flagged: at least {counted(settings.flag_visits, 'visit')}, "
@@ -69,8 +65,16 @@ def mark(said: MarkRecord) -> str:
 
 
 def correction(done: CorrectionRecord) -> str:
-    what = f"merged {done.other} into" if done.kind == "merge" else f"split {done.other} from"
-    return f"On {done.at:%Y-%m-%d %H:%M}, {done.by} {what} {done.person}"
+    person = done.person or _GONE
+    other = done.other or _GONE
+    what = f"merged {other} into" if done.kind == "merge" else f"split {other} from"
+    return f"On {done.at:%Y-%m-%d %H:%M}, {done.by} {what} {person}"
+
+
+def revision(change: RevisionRecord) -> str:
+    """One change of a mark, a listing or a verdict, with its text."""
+    values = "; ".join(f"{field}: {value or 'none'}" for field, value in change.values.items())
+    return f"{change.at:%Y-%m-%d %H:%M}, {change.by}: {values}"
 
 
 def link(sighting: SightingRecord) -> str:

@@ -2,24 +2,19 @@
 
 from bisect import insort
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
-from typing import Literal, NamedTuple
+from datetime import datetime
+from typing import NamedTuple
 
 from facestream.errors import UsageError
 from facestream.people.marks import Mark, MarkKind, all_marks, lifts_flag
 from facestream.session.session import Session
-from facestream.settings import MOST_DAYS
+from facestream.session.windows import meets_rule
 from facestream.store.contract import Rank, Timeline
-from facestream.times import DAY, END_OF_TIME, MINUTE, Time, parse_time
-from facestream.visits import Timed, Window, is_flagged, visits_of
+from facestream.times import DAY, Time
+from facestream.visits import Timed, Window, visits_of
 from facestream.writer.ledger import lost_frames
 
-WindowDays = float | Literal["all"] | None
-# Cameras' clocks drift; a sighting this far ahead is not yet dated in the future.
-CLOCK_SLACK = 5 * MINUTE
-_MOST_DAYS_SHOWN = 92
 _MOST_OUTSIDERS = 2000
 
 
@@ -50,32 +45,6 @@ class Report:
     outside_is_whole: bool
     """If not, there are more visits outside the window than these two say."""
     frames_lost: int
-
-
-def choose_window(session: Session, until: date | str | None = None, days: WindowDays = None) -> Window:
-    end = None if until is None else end_of(session, until)
-    if days == "all":
-        return Window(None, end)
-    length = session.settings.window_days if days is None else days
-    if not isinstance(length, int | float) or not 0 < length <= MOST_DAYS:
-        raise UsageError(f"the window is a number of days above 0 and up to {MOST_DAYS}, or 'all', not {days!r}")
-    if end is None:
-        now = session.clock()
-        # If every clock is ahead, their own window says more than an empty one.
-        end = session.store.newest_capture(now + CLOCK_SLACK) or session.store.newest_capture(END_OF_TIME) or now
-    return Window(end - round(length * DAY), end)
-
-
-def days_of(session: Session, window: Window) -> list[date]:
-    """The days that a bounded window touches, or the last of them."""
-    assert window.start is not None and window.end is not None
-    first = session.local(window.start + 1).date()
-    last = session.local(window.end).date()
-    return [last - timedelta(days=back) for back in reversed(range(min((last - first).days + 1, _MOST_DAYS_SHOWN)))]
-
-
-def day_window(session: Session, day: date) -> Window:
-    return Window(end_of(session, day - timedelta(days=1)), end_of(session, day))
 
 
 def make_report(session: Session, window: Window, min_visits: int, limit: int | None) -> Report:
@@ -168,17 +137,3 @@ def _none_can_follow(rank: Rank | None, gap: Time, rows: list[_Row], min_visits:
 
 def flag(session: Session, visits: Sequence[Timed], mark: Mark | None) -> bool:
     return not lifts_flag(mark) and meets_rule(session, visits)
-
-
-def meets_rule(session: Session, visits: Sequence[Timed]) -> bool:
-    return is_flagged(visits, session.settings.flag_visits, session.settings.flag_spacing)
-
-
-def end_of(session: Session, until: date | str) -> Time:
-    """A date with no time means the whole of that day."""
-    if isinstance(until, str):
-        with suppress(ValueError):
-            until = date.fromisoformat(until.strip())
-    if not isinstance(until, str | datetime):
-        until = datetime.combine(until, time.max.replace(fold=1), session.settings.timezone)
-    return parse_time(until, session.settings.timezone)

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from facestream.people.marks import Mark, lifts_flag
 from facestream.records import PersonId
-from facestream.reports.report import meets_rule
 from facestream.session.session import Session
+from facestream.session.windows import meets_rule
 from facestream.store.clock_record import LARGEST_STEP
 from facestream.store.contract import Timeline
+from facestream.store.following import follow
 from facestream.times import END_OF_TIME, Time
 from facestream.visits import Window, visits_of
 
@@ -67,16 +68,15 @@ class Roster:
     def follow_journal(self, session: Session) -> None:
         with self._lock:
             self._follow_horizon(session)
-            position = session.store.position()
-            while self._reached != position:
-                commits = [] if self._reached is None else session.store.commits_after(self._reached)
-                commits = [commit for commit in commits if commit.number <= position]
-                if commits and commits[0].number - 1 == self._reached:
-                    self._reread(session, set[PersonId]().union(*(commit.touched for commit in commits)))
-                    self._reached = commits[-1].number
-                else:
+            if self._reached is None:
+                self._load(session)
+                return
+            for commits, reached, missed in follow(session.store, self._reached):
+                if missed:
                     self._load(session)
-                    self._reached = position
+                    return
+                self._reread(session, set[PersonId]().union(*(commit.touched for commit in commits)))
+                self._reached = reached
 
     def regulars(self, session: Session, window: Window) -> list[Counted]:
         """Everyone with as many visits in the window as a flag takes. They rank before all others."""
@@ -104,9 +104,11 @@ class Roster:
             rank = timeline.rank
             return rank is None or session.settings.visit_gap < rank.gap or rank.visits >= session.settings.flag_visits
 
+        position = session.store.position()
         self._reached = None
         self._regulars = {}
         self._add(session, takewhile(could_be_flagged, session.store.timelines(ranked=True)))
+        self._reached = position
 
     def _reread(self, session: Session, people: Collection[PersonId]) -> None:
         timelines = session.store.timelines_of(people)

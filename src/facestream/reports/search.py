@@ -8,13 +8,14 @@ from facestream.inference.worker import main_face_of, named
 from facestream.matching.matcher import Match, Matcher, seen_together
 from facestream.matching.thresholds import score_at
 from facestream.people.history import told_apart
+from facestream.people.lookup import UnknownPersonError, known_person
 from facestream.records import Box, PersonId
-from facestream.reports.person import PersonRecord, UnknownPersonError, describe_person, known_person
-from facestream.reports.report import choose_window
+from facestream.reports.person import PersonRecord, describe_person
 from facestream.session.audit import audited
 from facestream.session.inference import Inference
 from facestream.session.searcher import Searcher
 from facestream.session.session import Session
+from facestream.session.windows import choose_window
 from facestream.sources.photos import Photo
 
 # A duplicate is a return that matching missed, so the bar is lower: a stranger clears it for one person in twenty.

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from facestream.people.marks import Mark, marks_in_force
 from facestream.records import PersonId
-from facestream.reports.report import choose_window, flag, meets_rule
+from facestream.reports.report import flag
 from facestream.session.session import Session
+from facestream.session.windows import choose_window, meets_rule
 from facestream.store.contract import Presence
 from facestream.times import Time
 from facestream.visits import Visit, visits_of

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from facestream.people.marks import all_marks
-from facestream.reports.report import choose_window, days_of, end_of
 from facestream.reports.roster import Roster
 from facestream.session.session import Session
+from facestream.session.windows import choose_window, days_of, end_of
 from facestream.store.contract import SMALL_SITE
 from facestream.store.tallies import QUARTER, tally
 

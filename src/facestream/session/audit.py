@@ -1,57 +1,70 @@
-"""The audit log: who looked at, searched for, exported, corrected or erased whom. It holds no note and no picture."""
+"""Writing the audit log: who looked at, searched for, exported, corrected or erased whom.
 
-import json
+It holds no note and no picture.
+"""
+
 import secrets
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
 
+from pydantic import BaseModel
+
+from facestream.documents.collection import Collection
+from facestream.documents.declarations import OF_THE_SITE, Term, after
 from facestream.errors import FacestreamError, UnreadableError
 from facestream.session.session import Session
-from facestream.times import END_OF_TIME
+from facestream.times import END_OF_TIME, MINUTE, Time
 
-_AUDIT = "audit"
-_READ_AT_ONCE = 500
-_MOST_READ = 10_000
-_MOST_NAMED = 1000
-
-
-@dataclass
-class AuditEvent:
-    action: str
-    people: list[str] = field(default_factory=list)
-    detail: str = ""
+WATCH = "watch"
+WATCHING_LOGGED_EVERY = 10 * MINUTE
+"""Watching the live page is one entry for so long, and names nobody."""
+MOST_NAMED = 10_000
+"""A longer list would make the log grow faster than the counts, and is logged as showing everyone."""
+MOST_SHOWN = 1000
 
 
-@dataclass(frozen=True)
-class AuditEntry:
-    time: datetime
+class SavedEntry(BaseModel, frozen=True):
     account: str
     via: str
     action: str
     people: list[str]
     detail: str
     failure: str | None
+    at: Time | None = None
+    """For the index of expiry. The key gives the same time."""
+    everyone: bool = False
+    """It showed more people than it names: perhaps all who were stored."""
 
 
-@dataclass(frozen=True)
-class AuditPage:
-    entries: list[AuditEntry]
-    """The newest first."""
-    older: str | None
-    """Where to read on, if anywhere."""
+AUDIT_LOG = Collection("audit", SavedEntry, owners=OF_THE_SITE, expiry=after(Term.AUDIT_RETENTION, "at"))
 
 
-def audit(session: Session, action: str, *people: str, detail: str = "", failure: str | None = None) -> None:
-    """Call it before anything is shown, so that what cannot be logged is not shown."""
-    _write(session, _new_key(session), AuditEvent(action, list(people), detail), failure)
+@dataclass
+class AuditEvent:
+    """What is being done. The block of `audited` may add to it."""
+
+    action: str
+    people: list[str] = field(default_factory=list)
+    detail: str = ""
+    everyone: bool = False
+
+
+def audit(
+    session: Session, action: str, *people: str, detail: str = "", failure: str | None = None, everyone: bool = False
+) -> None:
+    """Log a look. Call it before anything is shown, so that what cannot be logged is not shown."""
+    _write(session, _new_key(session), AuditEvent(action, list(people), detail, everyone), failure)
 
 
 def audit_list(session: Session, action: str, people: Sequence[str], detail: str) -> None:
-    more = f"; and {len(people) - _MOST_NAMED:,} more people" if len(people) > _MOST_NAMED else ""
-    audit(session, action, *people[:_MOST_NAMED], detail=detail + more)
+    """Log that a list of people, of any length, is shown."""
+    if len(people) > MOST_SHOWN:
+        detail += f"; and {len(people) - MOST_SHOWN:,} more people"
+    is_too_long = len(people) > MOST_NAMED
+    named = people[:MOST_SHOWN] if is_too_long else people
+    audit(session, action, *named, detail=detail, everyone=is_too_long)
 
 
 @contextmanager
@@ -69,32 +82,33 @@ def audited(session: Session, action: str, *people: str, detail: str = "") -> It
     _write(session, key, event, None)
 
 
-def read_audit(
-    session: Session, limit: int, older: str | None = None, account: str | None = None, person: str | None = None
-) -> AuditPage:
-    """With a filter, a page can be short though more follows."""
-    account = account and account.strip().casefold()
-    person = person and person.strip().lower()
-    entries = list[AuditEntry]()
-    place = older or ""
-    for _ in range(_MOST_READ // _READ_AT_ONCE):
-        bodies = session.store.documents(_AUDIT, after=place, limit=_READ_AT_ONCE)
-        for key, body in bodies.items():
-            if (not account or account == body["account"].casefold()) and (not person or person in body["people"]):
-                if len(entries) == limit:
-                    return AuditPage(entries, place)
-                entries.append(AuditEntry(session.local(END_OF_TIME - int(key.partition("-")[0])), **body))
-            place = key
-        if len(bodies) < _READ_AT_ONCE:
-            return AuditPage(entries, None)
-    return AuditPage(entries, place)
+def key_prefix(moment: Time) -> str:
+    """The start of the keys of entries made at this moment. Keys sort with the newest first."""
+    return f"{END_OF_TIME - moment:019}"
+
+
+def time_of(key: str) -> Time:
+    return END_OF_TIME - int(key.partition("-")[0])
 
 
 def _new_key(session: Session) -> str:
-    """Keys sort with the newest first."""
-    return f"{END_OF_TIME - session.clock():019}-{END_OF_TIME - time.monotonic_ns():016x}{secrets.token_hex(2)}"
+    return f"{key_prefix(session.clock())}-{END_OF_TIME - time.monotonic_ns():016x}{secrets.token_hex(2)}"
 
 
 def _write(session: Session, key: str, event: AuditEvent, failure: str | None) -> None:
-    body = {"account": session.actor.name, "via": session.actor.via, **vars(event), "failure": failure}
-    session.store.put_document(_AUDIT, key, json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace")))
+    entry = SavedEntry(
+        account=_valid(session.actor.name),
+        via=session.actor.via,
+        action=event.action,
+        people=event.people,
+        detail=_valid(event.detail),
+        failure=failure and _valid(failure),
+        at=time_of(key),
+        everyone=event.everyone,
+    )
+    AUDIT_LOG.put(session.store, key, entry)
+
+
+def _valid(text: str) -> str:
+    """Text from a command line can hold lone surrogates, which JSON readers refuse."""
+    return text.encode(errors="replace").decode()

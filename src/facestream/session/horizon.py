@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from facestream.documents.retention import retention_of
 from facestream.store.contract import Store
-from facestream.store.retention import retention_of
 from facestream.times import END_OF_TIME, SECOND, Clock, Time
 
 

@@ -1,24 +1,27 @@
 """Opening a site, and the parts that this gives. An operation takes the parts that it uses."""
 
 import threading
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from facestream.documents.retention import RETENTION_DAYS
 from facestream.errors import FacestreamError, needs_extra
+from facestream.session.feature import Feature
 from facestream.session.horizon import Horizon
 from facestream.session.inference import Inference
 from facestream.session.pinned_pack import PinnedPack
 from facestream.session.retention import adopt_retention
 from facestream.session.searcher import Searcher
 from facestream.session.session import Actor, Session, local_actor
+from facestream.session.upgrading import upgrade_store
 from facestream.session.writer_client import WriterClient
 from facestream.session.zone import remember_zone, remembered_zone
 from facestream.settings import Settings
 from facestream.store.contract import Store
-from facestream.store.retention import retention_days
 from facestream.store.sqlite.store import SqliteStore, holds_store
 from facestream.times import DAY, Clock
 from facestream.vision.pack import load_pack
@@ -29,6 +32,7 @@ class OpenSite:
     """Use it from one thread at a time, and close it."""
 
     session: Session
+    features: Sequence[Feature]
     pinned: PinnedPack
     client: WriterClient
     searcher: Searcher
@@ -49,14 +53,16 @@ class OpenSite:
 def open_site(
     settings: Settings,
     clock: Clock,
+    features: Sequence[Feature],
     *,
     create: bool,
     scratch: bool = False,
     adopt: bool = True,
     stopping: threading.Event | None = None,
 ) -> OpenSite:
-    """Without `create`, a site that does not exist reads as empty. A `scratch` site is empty, and goes when closed.
+    """Open a site with these features, and upgrade its store if that is of an earlier format.
 
+    Without `create`, a site that does not exist reads as empty. A `scratch` site is empty, and goes when closed.
     Without `adopt`, the settings are those of a site that is already open, and the store takes none of them over.
     """
     named = None if settings.pack is None else load_pack(settings.pack)
@@ -67,6 +73,7 @@ def open_site(
             store = _scratch_store(resources, settings, horizon)
         else:
             store = _open_store(resources, settings, horizon, create)
+        upgrade_store(Session(store, settings, clock, local_actor()), features)
         pinned = PinnedPack(store, settings, named)
         if pinned.replaces_another() and not create:
             # It is empty, so a look with another pack need not disturb it.
@@ -77,17 +84,17 @@ def open_site(
         session = _with_remembered_settings(Session(store, settings, clock, local_actor()), create=create, adopt=adopt)
         is_shorter = session.settings.given("retention_days")
         horizon.follow(store, round(settings.retention_days * DAY) if is_shorter else None)
-        client = WriterClient(session, pinned, horizon, stopping)
+        client = WriterClient(session, pinned, horizon, features, stopping)
         searcher = Searcher(session, pinned, client)
         inference = resources.enter_context(closing(Inference(session, pinned.pack)))
-        return OpenSite(session, pinned, client, searcher, inference, horizon, stopping, resources.pop_all())
+        return OpenSite(session, features, pinned, client, searcher, inference, horizon, stopping, resources.pop_all())
 
 
 def _with_remembered_settings(session: Session, *, create: bool, adopt: bool) -> Session:
     """The store keeps its retention and zone, so that a command run without the settings file agrees."""
     store = session.store
     settings = session.settings
-    if adopt or retention_days(store) is None:
+    if adopt or RETENTION_DAYS.get(store) is None:
         adopt_retention(session, may_shorten=create)
     remembered: dict[str, Any] = {}
     zone = remembered_zone(store)
@@ -95,7 +102,7 @@ def _with_remembered_settings(session: Session, *, create: bool, adopt: bool) ->
         remember_zone(session)
     elif zone and not settings.given("timezone"):
         remembered["timezone"] = zone
-    days = retention_days(store)
+    days = RETENTION_DAYS.get(store)
     if not settings.given("retention_days") or (adopt and settings.retention_days == days):
         remembered["retention_days"] = days
     settings = settings.model_copy(update=remembered)

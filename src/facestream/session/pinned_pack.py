@@ -3,6 +3,7 @@
 import shlex
 from zipfile import BadZipFile
 
+from facestream.documents.collection import SiteValue
 from facestream.errors import FacestreamError, UsageError
 from facestream.index.space import Space
 from facestream.matching.fits import FIT, Fit, fit_of, put_first_fit, put_space, read_fit
@@ -10,7 +11,7 @@ from facestream.settings import Settings
 from facestream.store.contract import Store
 from facestream.vision.pack import Pack, load_pack
 
-_PACK = ("site", "pack")
+_PACK = SiteValue("pack", Pack)
 
 
 class PackMismatchError(FacestreamError):
@@ -34,7 +35,7 @@ class PinnedPack:
         self._store = store
         self._settings = settings
         self._stored_fit = read_fit(store)
-        self._stored_pack = Pack.model_validate(store.document(*_PACK)) if self._stored_fit else None
+        self._stored_pack = _PACK.get(store) if self._stored_fit else None
         self.pack = named or self._stored_pack or load_pack()
 
     @property
@@ -66,7 +67,7 @@ class PinnedPack:
     def pin_default(self) -> None:
         """Give a store that is not yet tied to this pack the pack's own fit, if it has one."""
         if self.replaces_another():
-            self._store.put_document(*FIT, None)
+            FIT.put(self._store, None)
         elif self._stored_fit:
             return
         if default := default_fit(self.pack, self._settings.code_bits):
@@ -80,6 +81,5 @@ class PinnedPack:
 
     def remember_pack(self) -> None:
         """A manifest can change its runtime, detector or files' names, and stay the same pack."""
-        manifest = self.pack.model_dump(mode="json")
-        if self._store.document(*_PACK) != manifest:
-            self._store.put_document(*_PACK, manifest)
+        if _PACK.get(self._store) != self.pack:
+            _PACK.put(self._store, self.pack)

@@ -5,14 +5,14 @@ from facestream.matching.fits import Fit, put_space, space_of
 from facestream.session.pinned_pack import PinnedPack
 from facestream.session.session import Session
 from facestream.session.writer_client import WriterClient
-from facestream.writer.requests import Action
+from facestream.writer.requests import Refit
 
 
 def replace_fit(session: Session, client: WriterClient, fit: Fit, space: Space) -> None:
     """Returns when every code is of the new space."""
     client.finish_rehashing()
     put_space(session.store, space)
-    client.request(Action.REFIT, fit.model_dump())
+    client.request(Refit(fit=fit))
     client.finish_rehashing()
 
 

@@ -2,13 +2,12 @@
 
 import logging
 
-from facestream.people.marks import lapsed_marks
+from facestream.documents.expiry import dated_up_to
+from facestream.documents.retention import RETENTION_DAYS, SiteClock, put_retention_days
 from facestream.session.audit import audit
 from facestream.session.session import Session
-from facestream.store.clock_record import DOUBTED_FOR
-from facestream.store.retention import SiteClock, put_retention_days, retention_days
+from facestream.store.clock_record import DOUBTED_FOR, ClockRecord
 from facestream.times import DAY
-from facestream.watchlists.listings import due_expiries
 
 log = logging.getLogger("facestream")
 
@@ -20,7 +19,7 @@ def adopt_retention(session: Session, *, may_shorten: bool) -> None:
     """When a site is opened: give the store the settings' retention, unless that would delete something."""
     store = session.store
     days = session.settings.retention_days
-    remembered = retention_days(store)
+    remembered = RETENTION_DAYS.get(store)
     if remembered is None:
         SiteClock(store, session.clock).begin()
         put_retention_days(store, days)
@@ -39,9 +38,8 @@ def describe_unheeded_setting(days: float, remembered: float) -> str:
     )
 
 
-def describe_jump(session: Session) -> str | None:
+def describe_jump(session: Session, record: ClockRecord) -> str | None:
     """None unless the clock is far from the time that is believed, and that matters."""
-    record = SiteClock(session.store, session.clock).read()
     jump = record.last - record.believed
     if abs(jump) <= _SURPRISING_JUMP:
         return None
@@ -49,7 +47,7 @@ def describe_jump(session: Session) -> str | None:
     if jump < 0:
         return f"{shown}, {-jump / DAY:,.0f} days before the site was last used. Check it."
     store = session.store
-    if not (store.expired(1) or lapsed_marks(store, record.last) or due_expiries(store, record.last, 1)):
+    if not store.expired(1) and not any(due.is_the_writers for due in dated_up_to(store, record.last)):
         return None
     # A store that has never kept a reading believes that it is 1970.
     since = f", {jump / DAY:,.0f} days after the site was last used" if record.believed > DAY else ""

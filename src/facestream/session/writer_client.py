@@ -3,22 +3,22 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from facestream.documents import expiry
+from facestream.documents.retention import SiteClock
 from facestream.errors import FacestreamError
-from facestream.people.marks import lapsed_marks
-from facestream.people.recounting import has_due_placeholders
+from facestream.session.feature import Feature, parts_of
 from facestream.session.horizon import Horizon
 from facestream.session.pinned_pack import PinnedPack
 from facestream.session.retention import describe_jump
 from facestream.session.session import Session
 from facestream.session.zone import remember_zone
+from facestream.store.clock_record import ClockRecord
 from facestream.store.contract import StaleWriterError
-from facestream.store.retention import SiteClock
-from facestream.watchlists.listings import due_expiries
-from facestream.writer.requests import Action, collect_answer, is_answered, make_request
+from facestream.writer.requests import ANSWERS, REQUESTS, Request, collect, make_request
 from facestream.writer.writer import Writer
 
 log = logging.getLogger("facestream")
@@ -28,7 +28,15 @@ _PATIENCE_SECONDS = 120
 
 
 class WriterClient:
-    def __init__(self, session: Session, pinned: PinnedPack, horizon: Horizon, stopping: threading.Event) -> None:
+    def __init__(
+        self,
+        session: Session,
+        pinned: PinnedPack,
+        horizon: Horizon,
+        features: Sequence[Feature],
+        stopping: threading.Event,
+    ) -> None:
+        self._parts = parts_of(features)
         self._session = session
         self._store = session.store
         self._pinned = pinned
@@ -48,7 +56,7 @@ class WriterClient:
                     f"another run, or the topology, is already counting into {place}; wait for it to end"
                 )
             remember_zone(self._session)
-            self._tell_of_jump()
+            self._tell_of_jump(SiteClock(self._store, self._session.clock).read())
             yield
 
     @contextmanager
@@ -64,7 +72,7 @@ class WriterClient:
             # A writer who overlooked what is only hidden would count its people as new, for good.
             with self._horizon.of_the_store():
                 if writer is None or not writer.is_current:
-                    writer = Writer(self._store, self._session.settings, self._session.clock)
+                    writer = Writer(self._store, self._session.settings, self._session.clock, self._parts)
                 yield writer
             self._writer = writer
 
@@ -79,16 +87,16 @@ class WriterClient:
                     return
             time.sleep(POLL_SECONDS)
 
-    def request(self, action: Action, subject: object) -> Any:
+    def request(self, request: Request) -> Any:
         """Have the writer do it, and return its answer. Raises RefusedError if that is a refusal."""
-        request = make_request(self._store, action, subject)
+        key = make_request(self._store, request)
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while time.monotonic() < deadline:
             with self.writer_if_free() as writer:
                 if writer:
                     writer.run_housekeeping()
-            if is_answered(self._store, request):
-                return collect_answer(self._store, request)
+            if answer := ANSWERS.get(self._store, key):
+                return collect(self._store, key, answer)
             if self._stopping.wait(POLL_SECONDS):
                 break
         raise FacestreamError("the running count has yet to do that; the request stands until it does", "pending")
@@ -96,15 +104,27 @@ class WriterClient:
     def sweep(self) -> None:
         """With no count running, whoever uses the site deletes what has expired and finishes what was cut off."""
         store = self._store
-        cutoff = SiteClock(store, self._session.clock).cutoff()
-        has_ended = lapsed_marks(store, cutoff.now) or due_expiries(store, cutoff.now, 1)
-        is_due = cutoff.due_sightings(store, 1) or has_due_placeholders(store, cutoff)
-        if has_ended or is_due or store.needs_recovery() or store.owes_deletions():
+        site_clock = SiteClock(store, self._session.clock)
+        record = site_clock.read()
+        cutoff = site_clock.cutoff(record)
+        is_unfinished = store.needs_recovery() or store.owes_deletions()
+        documents = list(expiry.due_documents(store, cutoff))
+        needs_commit = any(due.is_the_writers for due in documents) or expiry.journal_is_due(store, cutoff)
+        if is_unfinished or needs_commit or cutoff.due_sightings(store, 1):
             # A new writer does all of that as it starts.
             self._writer = None
             with suppress(StaleWriterError), self.writer_if_free():
                 pass
-        self._tell_of_jump()
+        elif REQUESTS.scan(store, limit=1):
+            # Its caller may have been killed, and it can hold a face or a note.
+            with suppress(StaleWriterError), self.writer_if_free() as writer:
+                if writer:
+                    writer.run_housekeeping()
+        elif documents:
+            with store.writer_role() as held:
+                if held:
+                    expiry.drop_due_outside_commits(store, cutoff)
+        self._tell_of_jump(record)
 
     def finish_rehashing(self) -> None:
         """Before a search: do what a fit that was cut off has left, or wait for the writer that is doing it."""
@@ -115,7 +135,7 @@ class WriterClient:
                 else:
                     time.sleep(POLL_SECONDS)
 
-    def _tell_of_jump(self) -> None:
-        if not self._jump_told and (jump := describe_jump(self._session)):
+    def _tell_of_jump(self, record: ClockRecord) -> None:
+        if not self._jump_told and (jump := describe_jump(self._session, record)):
             self._jump_told = True
             log.warning(jump)

@@ -3,23 +3,24 @@
 import logging
 from zoneinfo import ZoneInfo, available_timezones
 
+from facestream.documents.collection import SiteValue
 from facestream.session.audit import audit
 from facestream.session.session import Session
 from facestream.store.contract import Store
 
 log = logging.getLogger("facestream")
 
-_ZONE = ("site", "timezone")
+_ZONE = SiteValue("timezone", str)
 
 
 def remembered_zone(store: Store) -> ZoneInfo | None:
-    name = store.document(*_ZONE)
+    name = _ZONE.get(store)
     return ZoneInfo(name) if name else None
 
 
 def remember_zone(session: Session) -> None:
     """Before counting. Names are about to be read in the session's zone, so later commands must use it too."""
-    remembered = session.store.document(*_ZONE)
+    remembered = _ZONE.get(session.store)
     zone = session.settings.timezone.key
     # A machine's own zone can be a file with no name.
     if remembered == zone or zone not in available_timezones():
@@ -27,4 +28,4 @@ def remember_zone(session: Session) -> None:
     if remembered:
         audit(session, "change time zone", detail=f"from {remembered} to {zone}")
         log.warning(f"The site's time zone changes from {remembered} to {zone}.")
-    session.store.put_document(*_ZONE, zone)
+    _ZONE.put(session.store, zone)

@@ -1,8 +1,9 @@
 """What a backend must do. It needs no more than single-row commits: the journal supplies the atomicity."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -15,7 +16,9 @@ from facestream.records import Codes, PersonId, Sighting, SightingId
 from facestream.store.journal import Commit
 from facestream.times import END_OF_TIME, Clock, Spans, Time
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
+OLDEST_FORMAT = 3
+"""That of the first release. A store of any format from this one on is brought forward."""
 SMALL_SITE = 20_000
 """Up to this many people, a store stays in memory, and reading everyone is quick."""
 JOURNAL_LENGTH = 10_000
@@ -28,7 +31,8 @@ class StaleWriterError(ServiceError):
 
 
 def check_format(place: object, version: int) -> None:
-    if version != FORMAT_VERSION:
+    """Raises unless this release can open, or upgrade, a store of that version."""
+    if not OLDEST_FORMAT <= version <= FORMAT_VERSION:
         advice = "upgrade facestream" if version > FORMAT_VERSION else "that was never released; count afresh elsewhere"
         raise FacestreamError(
             f"{place} is in format version {version}, and this facestream reads version {FORMAT_VERSION}: {advice}"
@@ -79,6 +83,23 @@ class Store(ABC):
     """The gap by which the summaries count visits. It never changes, so that all of them agree."""
     _horizon: Clock
 
+    @cached_property
+    def declarations(self) -> dict[str, Any]:
+        """A cache for `documents.draft`: the declarations that this store is known to hold, by collection."""
+        return {}
+
+    @abstractmethod
+    def format_version(self) -> int:
+        """Below FORMAT_VERSION, only documents, roles and `upgrade_layout` may be used."""
+
+    @abstractmethod
+    def upgrade_layout(self) -> None:
+        """Take on the present format, which earlier releases refuse. The caller holds the writer's role."""
+
+    @abstractmethod
+    def rewrite_journal(self, change: Callable[[dict[str, Any]], Commit]) -> None:
+        """For upgrades: finish the last commit, and put what `change` makes of each stored commit in its place."""
+
     @abstractmethod
     def close(self) -> None: ...
 
@@ -109,10 +130,6 @@ class Store(ABC):
 
     # A commit is these steps in order.
 
-    def put_private(self, bodies: Mapping[tuple[str, str], Any]) -> None:
-        """Documents that must stay out of the journal. They are in place by the time that the commit is applied."""
-        self.put_documents(bodies)
-
     @abstractmethod
     def put_evidence(self, sightings: Sequence[tuple[Sighting, bytes]], codes: Sequence[CodeBatch], space: str) -> None:
         """Durably keep features, crops and codes. No read sees them until a commit that names them is applied."""
@@ -125,15 +142,20 @@ class Store(ABC):
     def apply(self, commit: Commit) -> None: ...
 
     @abstractmethod
-    def last_commit(self) -> Commit | None: ...
+    def last_commit(self) -> Commit | None:
+        """The last that was claimed, with the writer's state. Its private documents may be left out."""
 
     @abstractmethod
     def position(self) -> int:
         """The number of the last commit that is applied, or 0."""
 
     @abstractmethod
-    def commits_after(self, number: int) -> list[Commit]:
-        """The next few applied commits. Only the last JOURNAL_LENGTH are kept."""
+    def commits_after(self, number: int, limit: int = COMMITS_AT_ONCE) -> list[Commit]:
+        """The summaries of the next applied commits. At most the last JOURNAL_LENGTH are kept."""
+
+    @abstractmethod
+    def forget_commits(self, numbers: Collection[int]) -> None:
+        """Take the oldest summaries out of the journal. The last commit's must stay."""
 
     @abstractmethod
     def needs_recovery(self) -> bool:
@@ -179,7 +201,7 @@ class Store(ABC):
         """The newest first."""
 
     @abstractmethod
-    def sightings_from(self, source: str) -> list[Sighting]: ...
+    def sightings_from(self, source: str) -> Iterator[Sighting]: ...
 
     @abstractmethod
     def all_sightings(self) -> Iterator[Sighting]:
@@ -230,15 +252,17 @@ class Store(ABC):
     def receipts(self, source: str, since: Time = -END_OF_TIME) -> Spans:
         """Those that reach `since`. A camera that records on motion gathers thousands a day."""
 
-    # Small records, as JSON.
+    # Small records, as JSON. Features reach them through the typed collections of `facestream.documents`.
 
     @abstractmethod
     def document(self, kind: str, key: str) -> Any:
         """The body, or None."""
 
     @abstractmethod
-    def documents(self, kind: str, prefix: str = "", *, after: str = "", limit: int | None = None) -> dict[str, Any]:
-        """In the order of their keys."""
+    def documents(
+        self, kind: str, prefix: str = "", *, after: str = "", limit: int | None = None, containing: Sequence[str] = ()
+    ) -> dict[str, Any]:
+        """In the order of their keys. With `containing`, only those whose JSON holds one of these ASCII texts."""
 
     @abstractmethod
     def documents_at(self, kind: str, keys: Collection[str]) -> dict[str, Any]:
@@ -247,6 +271,10 @@ class Store(ABC):
     @abstractmethod
     def put_documents(self, bodies: Mapping[tuple[str, str], Any]) -> None:
         """By kind and key. None deletes."""
+
+    @abstractmethod
+    def swap_document(self, kind: str, key: str, expected: Any, body: Any) -> bool:
+        """Compare-and-set: store `body` only if the document is `expected`, or absent for None. Says whether it was."""
 
     def put_document(self, kind: str, key: str, body: Any) -> None:
         self.put_documents({(kind, key): body})

@@ -1,4 +1,4 @@
-"""A commit: one batch of the writer's decisions. It holds ids, times and boxes, and nothing biometric."""
+"""A commit: one batch of the writer's decisions. The journal keeps its summary, which is mostly ids."""
 
 from typing import Any, NamedTuple
 
@@ -41,6 +41,8 @@ class Commit(BaseModel):
     """Applying a commit twice changes nothing more, so a restart can always finish the last one."""
 
     number: int
+    at: Time = 0
+    """When it was made. Its summary is kept for as long as a sighting stored then."""
     state: WriterState = WriterState()
     links: dict[SightingId, Link] = {}
     arrived: list[SightingId] = []
@@ -57,8 +59,8 @@ class Commit(BaseModel):
     erased: list[PersonId] = []
     corrected: list[PersonId] = []
     """Merged, split or marked."""
-    alerted: list[str] = []
-    reviewed: list[str] = []
+    notices: dict[str, list[str]] = {}
+    """Ids that features will make events of, by the kind of event."""
     deletes_private: bool = False
     """Whether its documents delete a note, a name or a crop, of which no log may keep a copy."""
     touched: set[PersonId] = set()
@@ -67,4 +69,24 @@ class Commit(BaseModel):
     """Sources whose receipts are void."""
     receipts: list[Receipt] = []
     documents: dict[str, dict[str, Any]] = {}
-    """Kind, then key, to the new body; None deletes."""
+    """Kind, then key, to the new body; None deletes. These are the collections that may enter the journal."""
+    private: dict[str, dict[str, Any]] = {}
+    """The same for all other documents. A store keeps them with the commit only until it is applied."""
+
+    @property
+    def bodies(self) -> dict[tuple[str, str], Any]:
+        """Every document that it changes, by kind and key."""
+        kinds = (*self.documents.items(), *self.private.items())
+        return {(kind, key): body for kind, bodies in kinds for key, body in bodies.items()}
+
+    @property
+    def is_empty(self) -> bool:
+        return self == Commit(number=self.number, at=self.at, state=self.state)
+
+    def without_private(self) -> str:
+        """As JSON: what a store keeps of its last commit."""
+        return self.model_dump_json(exclude={"private"})
+
+    def summary(self) -> str:
+        """As JSON: what the journal keeps for its followers, with no box and no score."""
+        return self.model_dump_json(exclude={"private", "state", "links", "extensions"})

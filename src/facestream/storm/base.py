@@ -10,6 +10,7 @@ from typing import Any
 import streamparse
 
 from facestream.errors import FacestreamError
+from facestream.features import FEATURES
 from facestream.session.opening import OpenSite, open_site
 from facestream.settings import Settings
 from facestream.times import wall_clock
@@ -36,7 +37,7 @@ class Component(streamparse.storm.component.Component):  # type: ignore[misc]
     @cached_property
     def site(self) -> OpenSite:
         """The site. It is opened at first use, so that a server which is down fails a tuple and not the worker."""
-        return open_site(self.settings, wall_clock, create=True)
+        return open_site(self.settings, wall_clock, FEATURES, create=True)
 
     def tasks_of(self, component: str) -> list[int]:
         """Give the ids of a component's tasks, in order."""

@@ -2,11 +2,13 @@
 
 import json
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from facestream.events.events import PUBLISHED, events_of
 from facestream.events.redis_stream import RedisEvents
 from facestream.sources.kafka.topics import Topics
+from facestream.store.following import follow
 from facestream.storm.base import Bolt
 
 _TIMEOUT_SECONDS = 10
@@ -20,21 +22,21 @@ class EventsBolt(Bolt):
     _published: int | None = None
 
     def process(self, tup: Any) -> None:
-        store = self.site.session.store
+        session = self.site.session
         if self._published is None:
-            self._published = store.document(*PUBLISHED) or 0
-        position = store.position()
-        if commits := [commit for commit in store.commits_after(self._published) if commit.number <= position]:
-            if commits[0].number > self._published + 1:
-                self.warn(f"the events of commits {self._published + 1} to {commits[0].number - 1} were lost")
-            events = [(event, json.dumps(event)) for event in events_of(self.site.session, commits)]
+            self._published = PUBLISHED.get(session.store) or 0
+        # One stretch at a time, since the bolt must answer Storm in between.
+        for commits, reached, missed in islice(follow(session.store, self._published), 1):
+            if missed:
+                self.warn(f"events after those of commit {self._published} were lost")
+            events = [(event, json.dumps(event)) for event in events_of(session, self.site.features, commits)]
             # A stream left by earlier tables of this site would refuse the new journal's lower numbers.
             self._redis.publish([event for event, _ in events], afresh=not self._published)
             self._to_kafka(events)
             for _, text in events:
                 self.emit([text])
-            store.put_document(*PUBLISHED, commits[-1].number)
-            self._published = commits[-1].number
+            PUBLISHED.put(session.store, reached)
+            self._published = reached
 
     process_tick = process
 

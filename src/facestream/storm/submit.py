@@ -16,6 +16,7 @@ from streamparse.thrift import KillOptions
 from facestream.admin.nimbus import is_running, nimbus_of, topology_name
 from facestream.errors import FacestreamError, ServiceError
 from facestream.events.redis_stream import RedisEvents
+from facestream.features import FEATURES
 from facestream.session.opening import open_site
 from facestream.session.refitting import keep_code_length
 from facestream.session.zone import remember_zone
@@ -33,7 +34,7 @@ _CHUNK_BYTES = 300_000
 def prepare(settings: Settings) -> Topics:
     """Make the tables and topics, so that what is wrong with them shows here and not in a worker's log."""
     topics = Topics(settings.require_cluster().kafka, settings.site)
-    with closing(open_site(settings, wall_clock, create=True)) as site:
+    with closing(open_site(settings, wall_clock, FEATURES, create=True)) as site:
         keep_code_length(site.session, site.pinned, site.client)
         site.pinned.remember_pack()
         remember_zone(site.session)

@@ -10,6 +10,7 @@ from typing import Any
 from facestream.errors import ServiceError
 from facestream.matching.shortlists import merged
 from facestream.records import Observation, Slice
+from facestream.session.feature import parts_of
 from facestream.storm import wire
 from facestream.storm.base import Bolt
 from facestream.writer.commit_loop import CommitLoop
@@ -172,5 +173,7 @@ class WriterBolt(Bolt):
             if not all(self._roles.enter_context(role()) for role in (store.counter_role, store.writer_role)):
                 self._roles.close()
                 raise ServiceError(f"another writer holds {session.settings.place}; waiting for it to end")
-            self._writer = Writer(store, session.settings, session.clock, in_topology=True)
+            self._writer = Writer(
+                store, session.settings, session.clock, parts_of(self.site.features), in_topology=True
+            )
         return self._writer

@@ -1,19 +1,22 @@
-"""Alerts: a sighting that matched a listing. Each holds ids alone, and goes when either of the two does."""
+"""Alerts: a sighting that matched a listing. Each goes when either of the two does."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from enum import StrEnum
 
 from pydantic import BaseModel
 
+from facestream.documents.collection import Collection
+from facestream.documents.declarations import Owner, with_its
+from facestream.documents.draft import Draft
+from facestream.documents.revisions import Revision
 from facestream.records import SightingId
 from facestream.store.contract import Store
 from facestream.times import END_OF_TIME, Time
-from facestream.writer.batch import Batch
 
-_ALERT = "alert"
-_BY_STATUS = "alert by status"
-_BY_SIGHTING = "alert by sighting"
+# The kinds of notice in a commit, and of the events that are made of them.
+RAISED = "alert"
+REVIEWED = "reviewed"
 
 
 class AlertStatus(StrEnum):
@@ -29,8 +32,8 @@ class Alert(BaseModel, frozen=True):
     threshold: float
     raised: Time
     status: AlertStatus = AlertStatus.OPEN
-    by: str | None = None
-    reviewed: Time | None = None
+    history: list[Revision] = []
+    """Every verdict, the oldest first."""
 
     @property
     def id(self) -> str:
@@ -42,43 +45,36 @@ class Alert(BaseModel, frozen=True):
         return f"{self.status}/{END_OF_TIME - self.raised:019}/{self.id}"
 
 
-def alert_of(source: Store | Batch, alert: str) -> Alert | None:
-    body = source.document(_ALERT, alert)
-    return Alert.model_validate(body) if body else None
+class _Pointer(BaseModel, frozen=True):
+    """Its key holds the alert's id. It has the alert's owners, so that it goes when the alert does."""
+
+    entry: str
+    sighting: SightingId
 
 
-def alerts_at(store: Store, ids: Collection[str]) -> dict[str, Alert]:
-    return {id_: Alert.model_validate(body) for id_, body in store.documents_at(_ALERT, ids).items()}
+_OWNERS = {Owner.LISTING: "entry", Owner.SIGHTING: "sighting"}
+_WITH_EITHER = with_its(Owner.LISTING, Owner.SIGHTING)
+ALERTS = Collection("alert", Alert, owners=_OWNERS, expiry=_WITH_EITHER)
+BY_STATUS = Collection("alert by status", _Pointer, owners=_OWNERS, expiry=_WITH_EITHER)
 
 
 def alert_ids(store: Store, status: AlertStatus) -> list[str]:
     """The newest first."""
-    return list(store.documents(_BY_STATUS, f"{status}/").values())
+    return [key.rpartition("/")[2] for key in BY_STATUS.keys(store, f"{status}/")]
 
 
-def alerts_on(batch: Batch, sightings: Iterable[SightingId]) -> list[Alert]:
-    ids = batch.documents_at(_BY_SIGHTING, list(map(str, sightings))).values()
-    return [alert for own in ids for id_ in own if (alert := alert_of(batch, id_))]
+def alerts_on(draft: Draft, sightings: Iterable[SightingId]) -> list[Alert]:
+    return list(ALERTS.owned_by(draft, Owner.SIGHTING, sightings).values())
 
 
-def alerts_for(store: Store, listings: Collection[str]) -> list[Alert]:
-    return [Alert.model_validate(body) for body in store.documents(_ALERT).values() if body["entry"] in listings]
+def put_alert(draft: Draft, alert: Alert) -> None:
+    if earlier := ALERTS.get(draft, alert.id):
+        BY_STATUS.put(draft, earlier.status_key, None)
+    ALERTS.put(draft, alert.id, alert)
+    BY_STATUS.put(draft, alert.status_key, _Pointer(entry=alert.entry, sighting=alert.sighting))
 
 
-def put_alert(batch: Batch, alert: Alert) -> None:
-    if earlier := alert_of(batch, alert.id):
-        batch.put_document(_BY_STATUS, earlier.status_key, None)
-    batch.put_document(_ALERT, alert.id, alert.model_dump(mode="json"))
-    batch.put_document(_BY_STATUS, alert.status_key, alert.id)
-    batch.put_document(_BY_SIGHTING, str(alert.sighting), [*_others_on(batch, alert), alert.id])
-
-
-def drop_alerts(batch: Batch, alerts: Iterable[Alert]) -> None:
+def delete_alerts(draft: Draft, alerts: Iterable[Alert]) -> None:
     for alert in alerts:
-        batch.put_document(_ALERT, alert.id, None)
-        batch.put_document(_BY_STATUS, alert.status_key, None)
-        batch.put_document(_BY_SIGHTING, str(alert.sighting), _others_on(batch, alert) or None)
-
-
-def _others_on(batch: Batch, alert: Alert) -> list[str]:
-    return [id_ for id_ in batch.document(_BY_SIGHTING, str(alert.sighting)) or () if id_ != alert.id]
+        ALERTS.put(draft, alert.id, None)
+        BY_STATUS.put(draft, alert.status_key, None)

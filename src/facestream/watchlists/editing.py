@@ -1,22 +1,24 @@
 """Making, reading and changing watchlists."""
 
 import secrets
-from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import date, datetime
 
+from facestream.documents.revisions import Revision
 from facestream.errors import NotFoundError, RefusedError, UsageError
-from facestream.reports.report import end_of
 from facestream.session.audit import audit, audited
 from facestream.session.pinned_pack import PinnedPack
+from facestream.session.revisions import RevisionRecord, describe_revisions, explaining_staleness
 from facestream.session.session import Session
+from facestream.session.windows import end_of
 from facestream.session.writer_client import WriterClient
 from facestream.texts import one_line, paragraph
 from facestream.times import DAY, Time
 from facestream.watchlists import listings as kept
 from facestream.watchlists.list_index import list_threshold
-from facestream.watchlists.listings import Enrolment, Listing, ListKind, Watchlist, folded
-from facestream.writer.requests import Action
+from facestream.watchlists.listings import LISTINGS, Listing, ListKind, Watchlist, folded
+from facestream.watchlists.requests import ChangeListing, CreateList, DeleteList, RemoveListings
 
 DEFAULT_DAYS = 365
 MOST_DAYS = 3660
@@ -44,6 +46,9 @@ class EntryRecord:
     added: datetime
     expires: datetime
     photos: list[str]
+    version: int
+    history: list[RevisionRecord]
+    """Its terms as they were first given, and each change since."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,7 @@ def find_list(session: Session, given: str) -> Watchlist:
 def create_list(session: Session, client: WriterClient, name: str, kind: ListKind) -> Watchlist:
     watchlist = Watchlist(id=new_id("w"), name=one_line(name, "a list's name", LONGEST_NAME), kind=kind)
     with audited(session, "make list", detail=f"{watchlist.name} ({kind})"):
-        client.request(Action.CREATE_LIST, {"watchlist": watchlist.model_dump(mode="json")})
+        client.request(CreateList(watchlist=watchlist))
     return watchlist
 
 
@@ -90,8 +95,8 @@ def delete_list(session: Session, client: WriterClient, given: str) -> int:
     removed = 0
     with audited(session, "delete list", detail=watchlist.name):
         while ids := list(kept.listing_ids(session.store, watchlist.id, limit=_REMOVED_AT_ONCE).values()):
-            removed += client.request(Action.REMOVE_ENTRIES, {"entries": ids})
-        client.request(Action.DELETE_LIST, {"watchlist": watchlist.id})
+            removed += client.request(RemoveListings(entries=ids))
+        client.request(DeleteList(watchlist=watchlist.id))
         session.store.purge()
     return removed
 
@@ -112,10 +117,18 @@ def page_of_listings(
 
 
 def describe_listing(session: Session, listing: Listing, watchlist: Watchlist) -> EntryRecord:
-    added = session.local(listing.at)
-    expires = session.local(listing.expires)
+    history = describe_revisions(session, listing.history)
     return EntryRecord(
-        listing.id, watchlist.name, listing.name, listing.reason, listing.by, added, expires, listing.photos
+        id=listing.id,
+        watchlist=watchlist.name,
+        name=listing.name,
+        reason=listing.reason,
+        added_by=listing.by,
+        added=session.local(listing.at),
+        expires=session.local(listing.expires),
+        photos=listing.photos,
+        version=len(history),
+        history=history,
     )
 
 
@@ -141,22 +154,42 @@ def find_listing(session: Session, watchlist: Watchlist, given: str) -> Listing:
 
 
 def change_entry(
-    session: Session, client: WriterClient, given: str, listing: str, reason: str | None, expires: date | str | None
+    session: Session,
+    client: WriterClient,
+    given: str,
+    listing: str,
+    reason: str | None,
+    expires: date | str | None,
+    version: int | None = None,
 ) -> EntryRecord:
+    """Change the terms that are given. Raises StaleViewError if the listing is no longer at `version`."""
     watchlist = find_list(session, given)
-    changed = with_terms(session, find_listing(session, watchlist, listing), reason, expires)
-    with audited(session, "change entry", detail=f"{watchlist.name}: {changed.id}"):
-        send_enrolments(client, watchlist, [Enrolment(entry=changed, is_new=False)], [])
-    return describe_listing(session, changed, watchlist)
+    id_ = find_listing(session, watchlist, listing).id
+    reason, end = checked_terms(session, reason, expires)
+    with audited(session, "change entry", detail=f"{watchlist.name}: {id_}"), _explaining_stale(session, id_, version):
+        client.request(ChangeListing(listing=id_, reason=reason, expires=end, by=session.actor.name, version=version))
+    return describe_listing(session, find_listing(session, watchlist, id_), watchlist)
 
 
-def remove_entry(session: Session, client: WriterClient, given: str, listing: str) -> EntryRecord:
+def remove_entry(
+    session: Session, client: WriterClient, given: str, listing: str, version: int | None = None
+) -> EntryRecord:
+    """Delete a listing, with its photos and alerts. Raises StaleViewError if it is no longer at `version`."""
     watchlist = find_list(session, given)
     found = find_listing(session, watchlist, listing)
-    with audited(session, "remove entry", detail=f"{watchlist.name}: {found.id}"):
-        client.request(Action.REMOVE_ENTRIES, {"entries": [found.id]})
+    detail = f"{watchlist.name}: {found.id}"
+    with audited(session, "remove entry", detail=detail), _explaining_stale(session, found.id, version):
+        client.request(RemoveListings(entries=[found.id], version=version))
         session.store.purge()
     return describe_listing(session, found, watchlist)
+
+
+def _explaining_stale(session: Session, id_: str, version: int | None) -> AbstractContextManager[None]:
+    def history() -> list[Revision]:
+        listing = LISTINGS.get(session.store, id_)
+        return listing.history if listing else []
+
+    return explaining_staleness(session, version, history)
 
 
 def listing_photo(session: Session, listing: str, photo: str) -> bytes | None:
@@ -164,14 +197,10 @@ def listing_photo(session: Session, listing: str, photo: str) -> bytes | None:
     return kept.listing_crop(session.store, listing, photo) if is_listed else None
 
 
-def with_terms(session: Session, listing: Listing, reason: str | None, expires: date | str | None) -> Listing:
-    """What is not given stays."""
-    return listing.model_copy(
-        update={
-            "reason": listing.reason if reason is None else paragraph(reason, "a reason", LONGEST_REASON),
-            "expires": listing.expires if expires is None else expiry(session, expires),
-        }
-    )
+def checked_terms(session: Session, reason: str | None, expires: date | str | None) -> tuple[str | None, Time | None]:
+    """A reason and a date as they are stored, with None for what is not given. Raises UsageError for a bad one."""
+    checked_reason = None if reason is None else paragraph(reason, "a reason", LONGEST_REASON)
+    return checked_reason, None if expires is None else expiry(session, expires)
 
 
 def expiry(session: Session, given: date | str | None) -> Time:
@@ -179,10 +208,3 @@ def expiry(session: Session, given: date | str | None) -> Time:
     if not 0 < end - session.clock() <= (MOST_DAYS + 1) * DAY:
         raise UsageError(f"an entry expires within the next {MOST_DAYS:,} days, not on {given}", "bad_until")
     return end
-
-
-def send_enrolments(
-    client: WriterClient, watchlist: Watchlist, enrolments: Sequence[Enrolment], people: list[str]
-) -> None:
-    given = [enrolment.model_dump() for enrolment in enrolments]
-    client.request(Action.ENROL, {"watchlist": watchlist.id, "enrolments": given, "people": people})

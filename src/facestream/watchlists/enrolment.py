@@ -19,8 +19,8 @@ from facestream.inference.worker import only_face_of
 from facestream.ingest.plan import Progress
 from facestream.matching.fits import space_of
 from facestream.matching.matcher import ANCHORING, Matcher
-from facestream.records import Face, Floats, PersonId, Sighting
-from facestream.reports.person import known_person
+from facestream.people.lookup import known_person
+from facestream.records import Face, Floats, PersonId, Sighting, encoded
 from facestream.reports.search import people_in_view
 from facestream.session.audit import audited
 from facestream.session.inference import Inference
@@ -28,20 +28,21 @@ from facestream.session.opening import OpenSite
 from facestream.session.session import Session
 from facestream.sources.discovery import printable
 from facestream.texts import one_line, paragraph
+from facestream.times import Time
 from facestream.visits import visits_of
 from facestream.watchlists import listings as kept
 from facestream.watchlists.candidates import Candidate, Candidates, Refusal
 from facestream.watchlists.editing import (
     LONGEST_NAME,
     LONGEST_REASON,
+    checked_terms,
     expiry,
     listings_named,
     new_id,
-    send_enrolments,
-    with_terms,
 )
 from facestream.watchlists.list_index import ListIndex
-from facestream.watchlists.listings import Enrolment, Listing, ListKind, Origin, Watchlist, folded
+from facestream.watchlists.listings import FEATURES, Features, Listing, ListKind, Origin, Watchlist, folded
+from facestream.watchlists.requests import Enrol, Enrolment
 
 MOST_PHOTOS = 20
 _VISITS_TAKEN = 5
@@ -148,6 +149,12 @@ def _sightings_as_portraits(session: Session, person: PersonId) -> list[_Portrai
     return portraits
 
 
+def _with_terms(enrolment: Enrolment, reason: str | None, expires: Time | None) -> Enrolment:
+    """What is not given stays."""
+    given = {field: value for field, value in (("reason", reason), ("expires", expires)) if value is not None}
+    return enrolment.model_copy(update={**given, "entry": enrolment.entry.model_copy(update=given)})
+
+
 class _Enroller:
     def __init__(self, site: OpenSite, watchlist: Watchlist, result: EnrolmentResult) -> None:
         self._site = site
@@ -176,11 +183,12 @@ class _Enroller:
             enrolment = self._pending.get(id_ := max(scored)[1]) or Enrolment(entry=namesakes[id_], is_new=False)
         else:
             enrolment = Enrolment(entry=self._new_entry(name), is_new=True)
-        listing = with_terms(self._site.session, enrolment.entry, candidate.reason, candidate.expires)
+        enrolment = _with_terms(enrolment, *checked_terms(self._site.session, candidate.reason, candidate.expires))
+        listing = enrolment.entry
         fresh = list({portrait.id: portrait for portrait in portraits if portrait.id not in listing.photos}.values())
         for portrait in fresh[(room := max(MOST_PHOTOS - len(listing.photos), 0)) :]:
             self._result.refused.append(Refusal(portrait.source, f"an entry has {MOST_PHOTOS} photos at most", "full"))
-        self._put(enrolment.model_copy(update={"entry": listing}), fresh[:room])
+        self._put(enrolment, fresh[:room])
         duplicates = self._lookalikes(vector, listing.id)
         enrolled = Enrolled(
             listing.id, listing.name, not is_known, len(fresh[:room]), duplicates, len(namesakes) - is_known
@@ -191,7 +199,13 @@ class _Enroller:
 
     def send(self) -> None:
         if self._pending:
-            send_enrolments(self._site.client, self._list, list(self._pending.values()), sorted(self._people))
+            request = Enrol(
+                watchlist=self._list.id,
+                enrolments=list(self._pending.values()),
+                people=sorted(self._people),
+                by=self._site.session.actor.name,
+            )
+            self._site.client.request(request)
         self._pending = {}
         self._people = set()
 
@@ -200,15 +214,17 @@ class _Enroller:
         self._pending[listing.id] = enrolment = Enrolment(
             entry=listing.model_copy(update={"photos": [*listing.photos, *(portrait.id for portrait in portraits)]}),
             is_new=enrolment.is_new,
-            features=enrolment.features | {portrait.id: kept.encoded(portrait.feature) for portrait in portraits},
+            reason=enrolment.reason,
+            expires=enrolment.expires,
+            features=enrolment.features | {portrait.id: encoded(portrait.feature) for portrait in portraits},
             crops=enrolment.crops | {portrait.id: base64.b64encode(portrait.crop).decode() for portrait in portraits},
             origins=[
                 *enrolment.origins,
                 *(Origin(photo=p.id, person=p.seen.person, sighting=p.seen.id) for p in portraits if p.seen),
             ],
         )
-        saved = None if enrolment.is_new else self._site.session.store.document(kept.FEATURES, listing.features_key)
-        self._index.put({listing.id: (listing.expires, (saved[1] if saved else {}) | enrolment.features)})
+        saved = None if enrolment.is_new else FEATURES.get(self._site.session.store, listing.features_key)
+        self._index.put({listing.id: Features(listing.expires, (saved.by_photo if saved else {}) | enrolment.features)})
         if self._list.kind is ListKind.EXEMPT:
             for portrait in portraits:
                 people = self._matcher.shortlist(portrait.feature) | self._in_view

@@ -74,15 +74,22 @@ class Watchlists:
         return self._enrol(watchlist, candidates, reason, expires, exempt, progress)
 
     def change(
-        self, watchlist: str, entry: str, *, reason: str | None = None, expires: date | str | None = None
+        self,
+        watchlist: str,
+        entry: str,
+        *,
+        reason: str | None = None,
+        expires: date | str | None = None,
+        version: int | None = None,
     ) -> EntryRecord:
+        """Change the terms that are given. With `version`, it is refused if the entry has changed since that."""
         site = self._swept()
-        return watchlists.change_entry(site.session, site.client, watchlist, entry, reason, expires)
+        return watchlists.change_entry(site.session, site.client, watchlist, entry, reason, expires, version)
 
-    def remove(self, watchlist: str, entry: str) -> EntryRecord:
+    def remove(self, watchlist: str, entry: str, *, version: int | None = None) -> EntryRecord:
         """An entry, by its name or id."""
         site = self._swept()
-        return watchlists.remove_entry(site.session, site.client, watchlist, entry)
+        return watchlists.remove_entry(site.session, site.client, watchlist, entry, version)
 
     def delete(self, watchlist: str) -> int:
         """The whole list; returns the number of its entries."""
@@ -96,9 +103,10 @@ class Watchlists:
         audit_list(session, "list", [alert.person for alert in alerts], f"{status} alerts")
         return alerts
 
-    def review(self, alert: str, status: str) -> AlertRecord:
+    def review(self, alert: str, status: str, *, version: int | None = None) -> AlertRecord:
+        """Give a verdict. To overrule a colleague's, give the `version` of the alert that shows it."""
         site = self._swept()
-        return review_alert(site.session, site.client, alert, choice(AlertStatus, status, "a status"))
+        return review_alert(site.session, site.client, alert, choice(AlertStatus, status, "a status"), version)
 
     def _enrol(
         self,

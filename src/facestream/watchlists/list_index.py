@@ -10,11 +10,11 @@ from facestream.index.space import Space
 from facestream.matching.gallery import shortened
 from facestream.matching.matcher import CANDIDATES_KEPT
 from facestream.matching.thresholds import crowding, threshold
-from facestream.records import Calibration, Floats
+from facestream.records import Calibration, Floats, decoded
 from facestream.settings import Settings
 from facestream.store.contract import Store
 from facestream.times import Time
-from facestream.watchlists.listings import decoded, saved_features
+from facestream.watchlists.listings import Features, saved_features
 
 
 class Hit(NamedTuple):
@@ -50,11 +50,13 @@ class ListIndex:
         row = self._rows[self._row_of[listing]] if listing in self._row_of else None
         return row.template if row else None
 
-    def put(self, listings: Mapping[str, tuple[Time, Mapping[str, str]]]) -> None:
-        """Each with its expiry, and its features as the store keeps them."""
+    def put(self, listings: Mapping[str, Features]) -> None:
+        """Add listings, or replace them."""
         self.remove(listings)
         counts = np.array([len(features) for _, features in listings.values()])
-        vectors = self._space.vectors(decoded([own for _, features in listings.values() for own in features.values()]))
+        vectors = self._space.vectors(
+            decoded([feature for _, features in listings.values() for feature in features.values()])
+        )
         if len(vectors) > len(listings):
             sums = np.add.reduceat(vectors, counts.cumsum() - counts)
             vectors = shortened(np.asarray(sums / counts[:, None], np.float32))

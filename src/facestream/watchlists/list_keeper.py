@@ -1,152 +1,203 @@
-"""The writer's side of changes to watchlists and alerts. Each can be done again after a crash."""
+"""The writer's side of changes to watchlists and alerts."""
 
-from collections.abc import Collection
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 
+from facestream.documents.declarations import Owner
+from facestream.documents.ownership import Dropped, current_id
+from facestream.documents.revisions import Revision, require_version
 from facestream.errors import RefusedError
-from facestream.people.marks import EXEMPTION
+from facestream.people.marks import EXEMPTIONS
 from facestream.records import PersonId, SightingId
-from facestream.store.contract import Store
-from facestream.times import Clock, Time
-from facestream.watchlists import listings as kept
-from facestream.watchlists.alerts import AlertStatus, alert_of, alerts_for, drop_alerts, put_alert
-from facestream.watchlists.listings import Enrolment, Listing, ListKind, Origin, Watchlist, folded, listing_of
+from facestream.watchlists.alerts import ALERTS, REVIEWED, AlertStatus, put_alert
+from facestream.watchlists.listings import (
+    BY_NAME,
+    CROPS,
+    FEATURES,
+    LISTINGS,
+    ORIGINS,
+    WATCHLISTS,
+    Features,
+    Listing,
+    ListKind,
+    Watchlist,
+    folded,
+)
+from facestream.watchlists.requests import (
+    ChangeListing,
+    CreateList,
+    DeleteList,
+    Enrol,
+    Enrolment,
+    RemoveListings,
+    Review,
+)
 from facestream.watchlists.watcher import Watcher
-from facestream.writer.batch import Batch
+from facestream.writer.batch import Move
+from facestream.writer.parts import Actions, Erasure
 
-_EXPIRED_AT_ONCE = 1000
 
+class ListKeeper(Watcher):
+    """The whole part of the feature: the watcher, and the changes that its indexes must follow."""
 
-class ListKeeper:
-    def __init__(self, store: Store, batch: Batch, watcher: Watcher, clock: Clock) -> None:
-        self._store = store
-        self._batch = batch
-        self._watcher = watcher
-        self._clock = clock
+    def actions(self) -> Actions:
+        return {
+            CreateList: self._create_list,
+            DeleteList: self._delete_list,
+            Enrol: self._enrol,
+            ChangeListing: self._change_listing,
+            RemoveListings: self._remove_listings,
+            Review: self._review,
+        }
 
-    def create_list(self, watchlist: dict[str, Any]) -> None:
-        new = Watchlist.model_validate(watchlist)
-        if folded(new.name) in (folded(other.name) for other in self._watcher.lists.values()):
+    def documents_dropped(self, dropped: Dropped) -> None:
+        """Follow up the listings that were removed or have expired. All that they owned has gone with them."""
+        listings = dropped.of(LISTINGS)
+        by_list = defaultdict(list)
+        for listing in listings.values():
+            by_list[listing.watchlist].append(listing.id)
+        for id_, gone in by_list.items():
+            watchlist = self.lists[id_]
+            # Exemption is judged within this commit, when an index that was loaded later would still find these.
+            if watchlist.kind is ListKind.EXEMPT or id_ in self.loaded:
+                self.index(id_).remove(gone)
+            self._put_list(watchlist.model_copy(update={"entries": watchlist.entries - len(gone)}))
+        for person, exemption in dropped.of(EXEMPTIONS).items():
+            if exemption.listing in listings:
+                self.announce_change(person)
+                # So that they are judged again: they may match another listing.
+                self.batch.pending.touched.add(person)
+
+    def sightings_moved(self, moves: Sequence[Move]) -> None:
+        """A photo that was made from a sighting is erased with whoever that sighting belongs to now."""
+        owners = {move.sighting.id: move.sighting.person for move in moves}
+        origins = ORIGINS.owned_by(self.batch, Owner.SIGHTING, owners) if self.lists else {}
+        for key, origin in origins.items():
+            # After a merge it stays under the id by which it was enrolled, which leads to the same person.
+            if current_id(self.batch, origin.person) != owners[origin.sighting]:
+                ORIGINS.put(self.batch, key, origin.model_copy(update={"person": owners[origin.sighting]}))
+
+    def erasing(self, erasure: Erasure) -> None:
+        """The photos that were made from them go, and so does a listing that has no other."""
+        origins = ORIGINS.owned_by(self.batch, Owner.PERSON, erasure.people)
+        origins |= ORIGINS.owned_by(self.batch, Owner.SIGHTING, erasure.sightings)
+        photos = defaultdict(set)
+        for key, origin in origins.items():
+            photos[key.partition("/")[0]].add(origin.photo)
+        for id_, listing in LISTINGS.get_many(self.batch, photos).items():
+            if photos[id_].issuperset(listing.photos):
+                self.batch.drop(LISTINGS.addresses([id_]))
+            else:
+                self._drop_photos(listing, photos[id_])
+        if photos:
+            erasure.tallies["watchlist entries that lost photos"] = len(photos)
+
+    def _create_list(self, request: CreateList) -> None:
+        new = request.watchlist
+        if folded(new.name) in (folded(other.name) for other in self.lists.values()):
             raise RefusedError(f"there is already a list {new.name!r}", "name_taken")
         self._put_list(new)
 
-    def delete_list(self, watchlist: str) -> None:
-        if self._list(watchlist).entries:
+    def _delete_list(self, request: DeleteList) -> None:
+        if self._list(request.watchlist).entries:
             raise RefusedError("entries were added while the list was being deleted; delete it again", "list_changed")
-        del self._watcher.lists[watchlist]
-        self._watcher.loaded.pop(watchlist, None)
-        self._batch.put_document(kept.WATCHLIST, watchlist, None)
+        del self.lists[request.watchlist]
+        self.loaded.pop(request.watchlist, None)
+        WATCHLISTS.put(self.batch, request.watchlist, None)
 
-    def enrol(self, watchlist: str, enrolments: list[dict[str, Any]], people: list[PersonId]) -> None:
-        """`people` are those already seen who may be among them."""
-        listed = self._list(watchlist)
-        given = list(map(Enrolment.model_validate, enrolments))
-        for enrolment in given:
-            if not enrolment.is_new and listing_of(self._batch, enrolment.entry.id) is None:
+    def _enrol(self, request: Enrol) -> None:
+        watchlist = self._list(request.watchlist)
+        known = LISTINGS.get_many(self.batch, (enrolment.entry.id for enrolment in request.enrolments))
+        for enrolment in request.enrolments:
+            if not enrolment.is_new and enrolment.entry.id not in known:
                 raise RefusedError(f"the entry {enrolment.entry.id} has just been removed", "list_changed")
-        is_exempt = listed.kind is ListKind.EXEMPT
-        # Exemption is judged within this commit, before an index that was loaded later could read these.
-        index = self._watcher.index(watchlist) if is_exempt else self._watcher.loaded.get(watchlist)
-        features = {enrolment.entry.id: self._put_listing(enrolment) for enrolment in given}
-        self._put_list(listed.model_copy(update={"entries": listed.entries + sum(own.is_new for own in given)}))
-        if index:
-            index.put(features)
-        if is_exempt:
-            self._watcher.judge_exemption({*people, *self._exempted_by(features)})
+        owners = self._owners_of_origins(request.enrolments)
 
-    def remove_entries(self, entries: Collection[str]) -> int:
-        found = [listing for id_ in entries if (listing := listing_of(self._batch, id_))]
-        for listing in found:
-            listed = self._watcher.lists[listing.watchlist]
-            if listed.kind is ListKind.EXEMPT or listed.id in self._watcher.loaded:
-                self._watcher.index(listed.id).remove([listing.id])
-            self._put_list(listed.model_copy(update={"entries": listed.entries - 1}))
-            self._delete_listing(listing)
-        if ids := {listing.id for listing in found}:
-            drop_alerts(self._batch, alerts_for(self._store, ids))
-            self._watcher.judge_exemption(self._exempted_by(ids), even_with_no_list=True)
+        changed = {}
+        for enrolment in request.enrolments:
+            listing = known.get(enrolment.entry.id)
+            earlier = self._features_of(listing) if listing else {}
+            listing = (listing or enrolment.entry).with_terms(
+                enrolment.reason, enrolment.expires, request.by, self.tools.clock()
+            )
+            changed[listing.id] = self._put_listing(listing, earlier | enrolment.features)
+            BY_NAME.put(self.batch, listing.name_key, listing.id)
+            for photo, crop in enrolment.crops.items():
+                CROPS.put(self.batch, f"{listing.id}/{photo}", crop)
+            for origin in enrolment.origins:
+                current = origin.model_copy(update={"person": owners[origin.sighting]})
+                ORIGINS.put(self.batch, f"{listing.id}/{origin.photo}", current)
+        self._put_list(watchlist.model_copy(update={"entries": watchlist.entries + len(changed.keys() - known)}))
+        self._follow(watchlist, changed, request.people)
+
+    def _owners_of_origins(self, enrolments: Iterable[Enrolment]) -> dict[SightingId, PersonId]:
+        """Raises RefusedError if a sighting has gone since its crop was read: its person may have been erased."""
+        sightings = {origin.sighting for enrolment in enrolments for origin in enrolment.origins}
+        owners = self.store.owners(sightings) if sightings else {}
+        if sightings - owners.keys():
+            raise RefusedError("nobody was enrolled: that person has just been erased, or has expired", "gone")
+        return owners
+
+    def _change_listing(self, request: ChangeListing) -> None:
+        listing = LISTINGS.get(self.batch, request.listing)
+        if listing is None:
+            raise RefusedError(f"the entry {request.listing} has just been removed", "list_changed")
+        require_version(listing.history, request.version)
+        changed = listing.with_terms(request.reason, request.expires, request.by, self.tools.clock())
+        features = self._put_listing(changed, self._features_of(listing))
+        self._follow(self._list(listing.watchlist), {listing.id: features}, [])
+
+    def _remove_listings(self, request: RemoveListings) -> int:
+        """Returns how many there were."""
+        found = LISTINGS.get_many(self.batch, request.entries)
+        for listing in found.values():
+            require_version(listing.history, request.version)
+        self.batch.drop(LISTINGS.addresses(found))
         return len(found)
 
-    def review(self, alert: str, status: str, by: str) -> None:
-        if (found := alert_of(self._batch, alert)) is None:
-            raise RefusedError(f"the alert {alert} has just gone with its sighting or entry", "no_alert")
-        verdict = {"status": AlertStatus(status), "by": by, "reviewed": self._clock()}
-        put_alert(self._batch, found.model_copy(update=verdict))
-        self._batch.pending.reviewed.append(alert)
-
-    def remove_made_from(self, people: Collection[PersonId], sightings: Collection[SightingId]) -> int:
-        """Their photos go, and so does a listing that has no other. Returns the number of listings changed."""
-        emptied = []
-        changed = 0
-        for id_, saved in self._store.documents(kept.ORIGIN).items():
-            origins = list(map(Origin.model_validate, saved))
-            photos = {origin.photo for origin in origins if origin.person in people or origin.sighting in sightings}
-            if photos and (listing := listing_of(self._batch, id_)):
-                changed += 1
-                if photos.issuperset(listing.photos):
-                    emptied.append(id_)
-                else:
-                    self._drop_photos(listing, photos, [origin for origin in origins if origin.photo not in photos])
-        self.remove_entries(emptied)
-        return changed
-
-    def expire(self, now: Time) -> bool:
-        """Removes some of the listings that have expired; says whether any were due."""
-        due = kept.due_expiries(self._store, now, _EXPIRED_AT_ONCE)
-        for key in due:
-            self._batch.put_document(kept.BY_EXPIRY, key, None)
-        ids = {key.partition("/")[2] for key in due}
-        self.remove_entries(sorted(ids - kept.listings_at(self._store, ids, now).keys()))
-        return bool(due)
+    def _review(self, request: Review) -> None:
+        alert = ALERTS.get(self.batch, request.alert)
+        if alert is None:
+            raise RefusedError(f"the alert {request.alert} has just gone with its sighting or entry", "no_alert")
+        require_version(alert.history, request.version)
+        contradicts = {alert.status, request.status} == {AlertStatus.CONFIRMED, AlertStatus.DISMISSED}
+        if request.version is None and contradicts and alert.history[-1].by != request.by:
+            # Whoever names no version is taken to have seen the alert open.
+            require_version(alert.history, 0)
+        verdict = Revision(by=request.by, at=self.tools.clock(), values={"status": str(request.status)})
+        put_alert(self.batch, alert.model_copy(update={"status": request.status, "history": [*alert.history, verdict]}))
+        self.batch.notify(REVIEWED, alert.id)
 
     def _list(self, watchlist: str) -> Watchlist:
-        if watchlist not in self._watcher.lists:
+        if watchlist not in self.lists:
             raise RefusedError("that list has just been deleted", "no_list")
-        return self._watcher.lists[watchlist]
+        return self.lists[watchlist]
 
     def _put_list(self, watchlist: Watchlist) -> None:
-        self._watcher.lists[watchlist.id] = watchlist
-        self._batch.put_document(kept.WATCHLIST, watchlist.id, watchlist.model_dump(mode="json"))
+        self.lists[watchlist.id] = watchlist
+        WATCHLISTS.put(self.batch, watchlist.id, watchlist)
 
-    def _put_listing(self, enrolment: Enrolment) -> tuple[int, dict[str, str]]:
-        listing = enrolment.entry
-        put = self._batch.put_private
-        earlier = {} if enrolment.is_new else self._batch.document(kept.FEATURES, listing.features_key)[1]
-        features = earlier | enrolment.features
-        put(kept.LISTING, listing.id, listing.model_copy(update={"photos": list(features)}).model_dump())
-        put(kept.FEATURES, listing.features_key, [listing.expires, features])
-        put(kept.BY_NAME, listing.name_key, listing.id)
-        put(kept.BY_EXPIRY, listing.expiry_key, True)
-        for photo, crop in enrolment.crops.items():
-            put(kept.CROP, f"{listing.id}/{photo}", crop)
-        if enrolment.origins:
-            origins = self._batch.document(kept.ORIGIN, listing.id) or []
-            put(kept.ORIGIN, listing.id, [*origins, *(origin.model_dump() for origin in enrolment.origins)])
-        return listing.expires, features
+    def _features_of(self, listing: Listing) -> dict[str, str]:
+        saved = FEATURES.get(self.batch, listing.features_key)
+        return saved.by_photo if saved else {}
 
-    def _drop_photos(self, listing: Listing, photos: Collection[str], origins_left: list[Origin]) -> None:
-        _, saved = self._batch.document(kept.FEATURES, listing.features_key)
-        left = {photo: feature for photo, feature in saved.items() if photo not in photos}
-        self._batch.put_private(
-            kept.LISTING, listing.id, listing.model_copy(update={"photos": list(left)}).model_dump()
-        )
-        self._batch.put_private(kept.FEATURES, listing.features_key, [listing.expires, left])
-        self._batch.put_document(kept.ORIGIN, listing.id, [origin.model_dump() for origin in origins_left] or None)
-        for photo in photos:
-            self._batch.delete_private(kept.CROP, f"{listing.id}/{photo}")
-        self._watcher.index(listing.watchlist).put({listing.id: (listing.expires, left)})
+    def _put_listing(self, listing: Listing, by_photo: dict[str, str]) -> Features:
+        features = Features(listing.expires, by_photo)
+        LISTINGS.put(self.batch, listing.id, listing.model_copy(update={"photos": list(by_photo)}))
+        FEATURES.put(self.batch, listing.features_key, features)
+        return features
 
-    def _delete_listing(self, listing: Listing) -> None:
-        # This key holds the name.
-        self._batch.put_private(kept.BY_NAME, listing.name_key, None)
-        for kind, key in (
-            (kept.LISTING, listing.id),
-            (kept.FEATURES, listing.features_key),
-            (kept.BY_EXPIRY, listing.expiry_key),
-            (kept.ORIGIN, listing.id),
-            *((kept.CROP, f"{listing.id}/{photo}") for photo in listing.photos),
-        ):
-            self._batch.delete_private(kind, key)
+    def _drop_photos(self, listing: Listing, photos: Collection[str]) -> None:
+        left = {photo: feature for photo, feature in self._features_of(listing).items() if photo not in photos}
+        features = self._put_listing(listing, left)
+        CROPS.put_many(self.batch, dict.fromkeys(f"{listing.id}/{photo}" for photo in photos))
+        self.index(listing.watchlist).put({listing.id: features})
 
-    def _exempted_by(self, listings: Collection[str]) -> set[PersonId]:
-        return {person for person, (listing, _) in self._store.documents(EXEMPTION).items() if listing in listings}
+    def _follow(self, watchlist: Watchlist, changed: dict[str, Features], people: Collection[PersonId]) -> None:
+        """Have the index, and the exemptions of `people` and of whoever matched before, follow changed listings."""
+        is_exempt = watchlist.kind is ListKind.EXEMPT
+        # Exemption is judged within this commit, before an index that was loaded later could read the changes.
+        if is_exempt or watchlist.id in self.loaded:
+            self.index(watchlist.id).put(changed)
+        if is_exempt:
+            self.people_changed({*people, *EXEMPTIONS.owned_by(self.batch, Owner.LISTING, changed)})

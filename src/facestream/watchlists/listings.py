@@ -1,25 +1,22 @@
-"""Watchlists and listings, as the store keeps them. Names, reasons, features and crops stay out of the journal."""
+"""Watchlists and listings, as the store keeps them."""
 
 import base64
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection as Several
+from collections.abc import Iterator
 from enum import StrEnum
+from typing import NamedTuple
 
-import numpy as np
 from pydantic import BaseModel
 
-from facestream.records import Floats, PersonId, SightingId
+from facestream.documents.collection import Collection
+from facestream.documents.declarations import BODY, KEY, NEVER, OF_THE_SITE, SECOND_OF_KEY, OnMerge, Owner, at, with_its
+from facestream.documents.expiry import dated_up_to
+from facestream.documents.revisions import Revision
+from facestream.records import PersonId, SightingId
 from facestream.store.contract import Store
 from facestream.times import Time
-from facestream.writer.batch import Batch
 
-WATCHLIST = "watchlist"
-LISTING = "entry"
-BY_NAME = "entry by name"
-BY_EXPIRY = "entry by expiry"
-FEATURES = "entry features"
-CROP = "entry crop"
-ORIGIN = "entry origin"
 _READ_AT_ONCE = 10_000
 
 
@@ -44,6 +41,24 @@ class Listing(BaseModel, frozen=True):
     at: Time
     expires: Time
     photos: list[str] = []
+    revisions: list[Revision] = []
+    """Empty until it is first changed."""
+
+    @property
+    def history(self) -> list[Revision]:
+        """Its terms as they were first given, and each change since."""
+        first = Revision(by=self.by, at=self.at, values={"reason": self.reason, "expires": self.expires})
+        return self.revisions or [first]
+
+    def with_terms(self, reason: str | None, expires: Time | None, by: str, now: Time) -> "Listing":
+        """With the terms that are given, and a revision if any of them differs. The rest stays."""
+        given = {"reason": reason, "expires": expires}
+        changed = {field: value for field, value in given.items() if value not in (None, getattr(self, field))}
+        if not changed:
+            return self
+        return self.model_copy(
+            update={**changed, "revisions": [*self.history, Revision(by=by, at=now, values=changed)]}
+        )
 
     @property
     def name_key(self) -> str:
@@ -53,9 +68,13 @@ class Listing(BaseModel, frozen=True):
     def features_key(self) -> str:
         return f"{self.watchlist}/{self.id}"
 
-    @property
-    def expiry_key(self) -> str:
-        return f"{self.expires:020}/{self.id}"
+
+class Features(NamedTuple):
+    """All that matching needs of a listing."""
+
+    expires: Time
+    by_photo: dict[str, str]
+    """In base64."""
 
 
 class Origin(BaseModel, frozen=True):
@@ -66,76 +85,59 @@ class Origin(BaseModel, frozen=True):
     sighting: SightingId
 
 
-class Enrolment(BaseModel, frozen=True):
-    """A new listing, or what is to be added to one."""
-
-    entry: Listing
-    is_new: bool
-    features: dict[str, str] = {}
-    crops: dict[str, str] = {}
-    """Both by photo, in base64."""
-    origins: list[Origin] = []
+_WITH_IT = with_its(Owner.LISTING)
+WATCHLISTS = Collection("watchlist", Watchlist, owners=OF_THE_SITE, expiry=NEVER)
+LISTINGS = Collection("entry", Listing, owners={Owner.LISTING: KEY}, expiry=at("expires"), stands_for=Owner.LISTING)
+BY_NAME = Collection("entry by name", str, owners={Owner.LISTING: BODY}, expiry=_WITH_IT)
+FEATURES = Collection("entry features", Features, owners={Owner.LISTING: SECOND_OF_KEY}, expiry=_WITH_IT)
+# These two are under 'listing/photo'.
+CROPS = Collection("entry crop", str, owners={Owner.LISTING: KEY}, expiry=_WITH_IT)
+ORIGINS = Collection(
+    "photo's origin",
+    Origin,
+    owners={Owner.LISTING: KEY, Owner.PERSON: "person", Owner.SIGHTING: "sighting"},
+    expiry=_WITH_IT,
+    on_merge=OnMerge.KEEP,
+)
 
 
 def folded(name: str) -> str:
+    """A name as it is compared: without regard to case, width or spacing."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def all_watchlists(store: Store) -> list[Watchlist]:
-    return sorted(map(Watchlist.model_validate, store.documents(WATCHLIST).values()), key=lambda own: folded(own.name))
+    return sorted(WATCHLISTS.scan(store).values(), key=lambda watchlist: folded(watchlist.name))
 
 
-def listing_of(source: Store | Batch, listing: str) -> Listing | None:
-    """It may have expired since the last sweep."""
-    body = source.document(LISTING, listing)
-    return Listing.model_validate(body) if body else None
-
-
-def listings_at(store: Store, ids: Collection[str], now: Time) -> dict[str, Listing]:
-    found = map(Listing.model_validate, store.documents_at(LISTING, ids).values())
-    return {listing.id: listing for listing in found if listing.expires > now}
+def listings_at(store: Store, ids: Several[str], now: Time) -> dict[str, Listing]:
+    """Those that exist and have not expired."""
+    return {id_: listing for id_, listing in LISTINGS.get_many(store, ids).items() if listing.expires > now}
 
 
 def listing_ids(
     store: Store, watchlist: str, name_prefix: str = "", after: str = "", limit: int | None = None
 ) -> dict[str, str]:
     """In the order of names, each under its place in that order."""
-    return store.documents(BY_NAME, f"{watchlist}/{name_prefix}", after=after, limit=limit)
+    return BY_NAME.scan(store, f"{watchlist}/{name_prefix}", after=after, limit=limit)
 
 
-def due_expiries(store: Store, now: Time, limit: int | None) -> list[str]:
-    """Keys of BY_EXPIRY. One whose listing has since been given another date is simply dropped."""
-    first = list(store.documents(BY_EXPIRY, limit=1))
-    keys = store.documents(BY_EXPIRY, limit=limit) if first and int(first[0].partition("/")[0]) <= now else ()
-    return [key for key in keys if int(key.partition("/")[0]) <= now]
+def expired_listings(store: Store, now: Time) -> Iterator[str]:
+    """The ids of the listings that are hidden, and wait for the sweep."""
+    return (due.address.key for due in dated_up_to(store, now) if due.address.collection == LISTINGS.name)
 
 
 def count_expired(store: Store, watchlist: str, now: Time) -> int:
-    """Its listings that are hidden, and wait for the sweep."""
-    due = store.documents_at(LISTING, {key.partition("/")[2] for key in due_expiries(store, now, None)})
-    return sum(body["watchlist"] == watchlist and body["expires"] <= now for body in due.values())
-
-
-def count_added_after(store: Store, moment: Time) -> int:
-    return sum(body["at"] > moment for body in store.documents(LISTING).values())
+    expired = LISTINGS.get_many(store, expired_listings(store, now))
+    return sum(listing.watchlist == watchlist for listing in expired.values())
 
 
 def listing_crop(store: Store, listing: str, photo: str) -> bytes | None:
-    saved = store.document(CROP, f"{listing}/{photo}")
+    saved = CROPS.get(store, f"{listing}/{photo}")
     return base64.b64decode(saved) if saved else None
 
 
-def encoded(feature: Floats) -> str:
-    return base64.b64encode(feature.astype("<f4").tobytes()).decode()
-
-
-def decoded(features: Collection[str]) -> Floats:
-    return np.frombuffer(b"".join(map(base64.b64decode, features)), "<f4").reshape(len(features), -1)
-
-
-def saved_features(store: Store, watchlist: str) -> Iterator[dict[str, tuple[Time, dict[str, str]]]]:
-    """Each listing's expiry and its features by photo, some thousands at a time."""
-    after = ""
-    while page := store.documents(FEATURES, f"{watchlist}/", after=after, limit=_READ_AT_ONCE):
-        yield {key.partition("/")[2]: body for key, body in page.items()}
-        after = next(reversed(page))
+def saved_features(store: Store, watchlist: str) -> Iterator[dict[str, Features]]:
+    """By listing, some thousands at a time."""
+    for page in FEATURES.pages(store, f"{watchlist}/", size=_READ_AT_ONCE):
+        yield {key.partition("/")[2]: features for key, features in page.items()}

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from facestream.documents.revisions import Revision
 from facestream.errors import NotFoundError
-from facestream.reports.person import as_id
+from facestream.people.lookup import as_id
 from facestream.session.audit import audited
+from facestream.session.revisions import RevisionRecord, describe_revisions, explaining_staleness
 from facestream.session.session import Session
 from facestream.session.writer_client import WriterClient
-from facestream.watchlists.alerts import AlertStatus, alert_ids, alerts_at
+from facestream.watchlists.alerts import ALERTS, AlertStatus, alert_ids
 from facestream.watchlists.editing import EntryRecord, describe_listing
-from facestream.watchlists.listings import all_watchlists, due_expiries, listings_at
-from facestream.writer.requests import Action
+from facestream.watchlists.listings import all_watchlists, expired_listings, listings_at
+from facestream.watchlists.requests import Review
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class AlertRecord:
     status: AlertStatus
     reviewed_by: str | None
     reviewed: datetime | None
+    version: int
+    history: list[RevisionRecord]
+    """Every verdict, the oldest first."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ def shown_alert_ids(session: Session, status: AlertStatus) -> list[str]:
     """The newest first, without those whose sighting or listing has expired and waits for the sweep."""
     store = session.store
     ids = alert_ids(store, status)
-    if ids and (store.expired(1) or due_expiries(store, session.clock(), 1)):
+    if ids and (store.expired(1) or any(expired_listings(store, session.clock()))):
         return list(describe_alerts(session, ids))
     return ids
 
@@ -54,7 +59,7 @@ def page_of_alerts(session: Session, status: AlertStatus, offset: int = 0, limit
 
 def describe_alerts(session: Session, ids: Sequence[str]) -> dict[str, AlertRecord]:
     """Those whose sighting and listing have not expired, in the order given."""
-    if not (alerts := alerts_at(session.store, ids)):
+    if not (alerts := ALERTS.get_many(session.store, ids)):
         return {}
     sightings = {s.id: s for s in session.store.sightings({alert.sighting for alert in alerts.values()})}
     listings = listings_at(session.store, {alert.entry for alert in alerts.values()}, session.clock())
@@ -70,8 +75,10 @@ def describe_alerts(session: Session, ids: Sequence[str]) -> dict[str, AlertReco
             score=alert.score,
             threshold=alert.threshold,
             status=alert.status,
-            reviewed_by=alert.by,
-            reviewed=None if alert.reviewed is None else session.local(alert.reviewed),
+            reviewed_by=alert.history[-1].by if alert.history else None,
+            reviewed=session.local(alert.history[-1].at) if alert.history else None,
+            version=len(alert.history),
+            history=describe_revisions(session, alert.history),
         )
         for alert in filter(None, map(alerts.get, ids))
         if (seen := sightings.get(alert.sighting))
@@ -80,10 +87,22 @@ def describe_alerts(session: Session, ids: Sequence[str]) -> dict[str, AlertReco
     }
 
 
-def review_alert(session: Session, client: WriterClient, given: str, status: AlertStatus) -> AlertRecord:
+def review_alert(
+    session: Session, client: WriterClient, given: str, status: AlertStatus, version: int | None = None
+) -> AlertRecord:
+    """Give an alert a verdict, or open it again.
+
+    Raises StaleViewError if it is no longer at `version`, or if with no version this contradicts a colleague.
+    """
     alert = _find(session, given)
-    with audited(session, "review alert", alert.person, detail=f"{alert.id} of {alert.entry.id}: {status}"):
-        client.request(Action.REVIEW, {"alert": alert.id, "status": status, "by": session.actor.name})
+
+    def history() -> list[Revision]:
+        saved = ALERTS.get(session.store, alert.id)
+        return saved.history if saved else []
+
+    detail = f"{alert.id} of {alert.entry.id}: {status}"
+    with audited(session, "review alert", alert.person, detail=detail), explaining_staleness(session, version, history):
+        client.request(Review(alert=alert.id, status=status, by=session.actor.name, version=version))
     return _find(session, given)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import socketio
@@ -12,13 +13,14 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from facestream import __version__
+from facestream.delivery.webhooks import Sender
+from facestream.features import FEATURES
 from facestream.web import login, monitoring
-from facestream.web.api import admin, corrections, people, screening, site, watchlists
+from facestream.web.api import site
 from facestream.web.failures import MOST_SENT, Failure, explain_failures
 from facestream.web.guard import Guard
 from facestream.web.push import Push
 from facestream.web.service import Service
-from facestream.web.webhooks import Sender
 
 _STATIC = Path(__file__).with_name("static")
 _FAILURES: dict[int | str, dict[str, Any]] = {"4XX": {"model": Failure, "description": "`detail` names the cause."}}
@@ -41,8 +43,9 @@ def make_app(service: Service, push: Push, senders: Sequence[Sender]) -> ASGIApp
     app.state.senders = senders
     explain_failures(app)
     api = APIRouter(responses=_FAILURES, dependencies=[Depends(HTTPBearer(auto_error=False))])
-    for module in (site, people, corrections, watchlists, screening, admin, monitoring):
-        api.include_router(module.router)
+    registered = [resolve_name(router) for feature in FEATURES for router in feature.routes]
+    for router in (site.router, *registered, monitoring.router):
+        api.include_router(router)
     app.include_router(api)
     app.include_router(login.router)
     app.add_api_route("/", lambda: FileResponse(_STATIC / "console.html"), name="console", include_in_schema=False)

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
 from facestream.errors import FacestreamError, NotFoundError, RefusedError, ServiceError, UnreadableError, UsageError
 from facestream.inference.bugs import WorkerBugError
-from facestream.reports.person import UnknownPersonError
+from facestream.people.lookup import UnknownPersonError
+from facestream.session.revisions import RevisionRecord, StaleViewError
 from facestream.web.attempts import TooManyAttemptsError
 from facestream.web.screenings import MOST_VIDEO_BYTES
 from facestream.web.service import log
@@ -27,6 +28,7 @@ class Failure(BaseModel):
     detail: str
     code: str | None = None
     merged_into: str | None = None
+    changes: list[RevisionRecord] | None = Field(None, description="With the code 'stale': what you had not seen.")
 
 
 _STATUSES = {
@@ -41,10 +43,15 @@ _STATUSES = {
 
 
 def failure(
-    status: int, detail: str, code: str | None, headers: Mapping[str, str] | None = None, merged_into: str | None = None
+    status: int,
+    detail: str,
+    code: str | None,
+    headers: Mapping[str, str] | None = None,
+    merged_into: str | None = None,
+    changes: list[RevisionRecord] | None = None,
 ) -> JSONResponse:
-    body = Failure(detail=detail.encode(errors="replace").decode(), code=code, merged_into=merged_into)
-    return JSONResponse(body.model_dump(exclude_none=True), status, headers)
+    body = Failure(detail=detail.encode(errors="replace").decode(), code=code, merged_into=merged_into, changes=changes)
+    return JSONResponse(body.model_dump(mode="json", exclude_none=True), status, headers)
 
 
 def too_large() -> JSONResponse:
@@ -62,7 +69,8 @@ def explain_failures(app: FastAPI) -> None:
             return failure(500, "a bug in facestream; the server's log has its traceback", "failed")
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
         merged_into = error.merged_into if isinstance(error, UnknownPersonError) else None
-        return failure(status, str(error), error.code, merged_into=merged_into)
+        changes = error.changes if isinstance(error, StaleViewError) else None
+        return failure(status, str(error), error.code, merged_into=merged_into, changes=changes)
 
     @app.exception_handler(RequestValidationError)
     async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:

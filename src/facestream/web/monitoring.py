@@ -71,7 +71,7 @@ class _Site(Collector):
         yield _gauges(
             "camera_frames_shed", "Under overload, since run began.", {c.name: c.frames_shed for c in streams}
         )
-        failing = {sender.name: self._service.is_in_trouble(sender.name) for sender in self._server.senders}
+        failing = {sender.name: sender.name in self._service.troubles for sender in self._server.senders}
         yield _gauges("webhook_failing", "1 while a webhook is being retried.", failing, "webhook")
         faces = CounterMetricFamily("facestream_faces_turned_away", "Too poor to count.", labels=["camera", "cause"])
         for camera, causes in turned_away(store).items():

@@ -51,7 +51,7 @@ class Push:
             for cursor in {client.cursor for client in self._clients.values()} - self._reads.keys():
                 self._reads[cursor] = asyncio.create_task(self._advance(cursor))
             if time.monotonic() - checked > _LOGIN_SECONDS:
-                with self._service.surviving("checking logins"):
+                with self._service.troubles.surviving("checking logins"):
                     await self._drop_logged_out()
                 checked = time.monotonic()
 
@@ -87,7 +87,7 @@ class Push:
         return True
 
     async def _advance(self, cursor: Cursor) -> None:
-        with self._service.surviving("reading events"):
+        with self._service.troubles.surviving("reading events"):
             batch = await run_in_threadpool(self._service.events.after, cursor)
             now = time.monotonic()
             listeners = []

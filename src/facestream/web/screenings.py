@@ -14,8 +14,8 @@ from facestream.errors import FacestreamError, NotFoundError, ServiceError
 from facestream.ingest.plan import Progress
 from facestream.screening.screen import Screening, screen_files
 from facestream.session.session import Actor
+from facestream.session.sites import OpenSites
 from facestream.times import HOUR, Clock, Time
-from facestream.web.sites import OpenSites
 
 MOST_VIDEO_BYTES = 8_000_000_000
 _MOST_UNFINISHED = 3

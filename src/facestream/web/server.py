@@ -12,6 +12,7 @@ from typing import Self
 
 import uvicorn
 
+from facestream.delivery.webhooks import Sender
 from facestream.errors import FacestreamError, UsageError
 from facestream.settings import Settings
 from facestream.settings.web import WebSettings
@@ -20,7 +21,6 @@ from facestream.web.app import make_app
 from facestream.web.patience import ImpatientLoop, ImpatientProtocol, drop_stalled_readers
 from facestream.web.push import Push
 from facestream.web.service import Service
-from facestream.web.webhooks import Sender
 
 _FOLLOWING_SECONDS = 1
 _SWEEPING_SECONDS = 30
@@ -37,7 +37,10 @@ class Server:
             self._listener = opening.enter_context(_listen(web))
             self._service = service = opening.enter_context(closing(Service(settings, clock)))
             self._stopping = service.sites.stopping
-            senders = [Sender(service, hook, number) for number, hook in enumerate(web.webhooks, 1)]
+            senders = [
+                Sender(service.sites, service.events, service.troubles, hook, number)
+                for number, hook in enumerate(web.webhooks, 1)
+            ]
             self._push = Push(service)
             self._config = uvicorn.Config(
                 make_app(service, self._push, senders),
@@ -91,14 +94,14 @@ class Server:
 
     def _follow(self) -> None:
         while True:
-            with self._service.surviving("following the journal"), self._service.sites.reading() as site:
+            with self._service.troubles.surviving("following the journal"), self._service.sites.reading() as site:
                 self._service.roster.follow_journal(site.session)
             if self._stopping.wait(_FOLLOWING_SECONDS):
                 return
 
     def _sweep(self) -> None:
         while True:
-            with self._service.surviving("sweeping"), self._service.sites.correcting() as site:
+            with self._service.troubles.surviving("sweeping"), self._service.sites.correcting() as site:
                 self._service.screenings.forget_old()
                 site.client.sweep()
             if self._stopping.wait(_SWEEPING_SECONDS):

@@ -4,29 +4,27 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from facestream.accounts.accounts import list_accounts
-from facestream.errors import FacestreamError
+from facestream.delivery.event_source import EventSource
+from facestream.delivery.troubles import Troubles
+from facestream.features import FEATURES
 from facestream.reports.arrivals import Arrival, latest_arrivals
 from facestream.reports.people_lists import ListedPerson, last_unreviewed
 from facestream.reports.roster import Roster
-from facestream.session.audit import audit
+from facestream.session.audit import WATCH, WATCHING_LOGGED_EVERY, audit
 from facestream.session.session import Actor, Session
+from facestream.session.sites import OpenSites
 from facestream.settings import Settings
-from facestream.times import MINUTE, Clock, Time
+from facestream.times import Clock, Time
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.reviewing import AlertRecord, page_of_alerts
 from facestream.web.attempts import Attempts
-from facestream.web.event_source import EventSource
 from facestream.web.screenings import Screenings
-from facestream.web.sites import OpenSites
 
 log = logging.getLogger("facestream.web")
 
-_WATCHING_LOGGED_EVERY = 10 * MINUTE
 _LIVE_SECONDS = 2
 _UNREVIEWED_SHOWN = 5
 _ALERTS_SHOWN = 4
@@ -45,17 +43,18 @@ class Service:
     def __init__(self, settings: Settings, clock: Clock) -> None:
         self.settings = settings
         self.clock = clock
-        self.sites = OpenSites(settings, clock)
+        self.sites = OpenSites(settings, clock, FEATURES)
         self.roster = Roster()
         self.attempts = Attempts()
         # A browser sends a cookie to every port of a host.
         self.cookie = f"facestream_{settings.site}"
         self.changing_accounts = threading.Lock()
-        self.events, self.screenings = EventSource(self.sites), Screenings(self.sites, clock)
+        self.events = EventSource(self.sites)
+        self.screenings = Screenings(self.sites, clock)
         self._live: tuple[int, float, Live] | None = None
         self._live_lock = threading.Lock()
         self._watching: dict[Actor, Time] = {}
-        self._troubles: dict[str, str] = {}
+        self.troubles = Troubles()
         with self.sites.reading() as site:
             self.setup_secret = None if list_accounts(site.session) else secrets.token_urlsafe(24)
 
@@ -75,20 +74,6 @@ class Service:
             return self._live[2]
 
     def note_watching(self, session: Session) -> None:
-        if abs(self.clock() - self._watching.get(session.actor, 0)) >= _WATCHING_LOGGED_EVERY:
-            audit(session, "watch")
+        if abs(self.clock() - self._watching.get(session.actor, 0)) >= WATCHING_LOGGED_EVERY:
+            audit(session, WATCH)
             self._watching[session.actor] = self.clock()
-
-    @contextmanager
-    def surviving(self, task: str) -> Iterator[None]:
-        """For one round of a background task. The same trouble is logged once."""
-        try:
-            yield
-            self._troubles.pop(task, None)
-        except Exception as error:
-            if self._troubles.get(task) != str(error):
-                self._troubles[task] = str(error)
-                log.error("%s: %s; trying again", task, error, exc_info=not isinstance(error, FacestreamError))
-
-    def is_in_trouble(self, task: str) -> bool:
-        return task in self._troubles

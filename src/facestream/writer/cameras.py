@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from facestream.records import STREAM, Slice
+from facestream.documents.collection import Collection
+from facestream.documents.declarations import NEVER, OF_THE_SITE
+from facestream.records import Slice
 from facestream.store.contract import Store
 from facestream.times import Time
 from facestream.writer.batch import Batch
-
-_CAMERA = "camera"
-_STATE = "camera state"
 
 
 class Heard(NamedTuple):
@@ -27,19 +26,25 @@ class Followed(NamedTuple):
     noted: Time
 
 
+HEARD = Collection("camera", Heard, owners=OF_THE_SITE, expiry=NEVER, in_journal=True)
+FOLLOWED = Collection("camera state", Followed, owners=OF_THE_SITE, expiry=NEVER)
+
+
 def note_slice(batch: Batch, slice_: Slice, now: Time) -> None:
-    batch.put_document(_CAMERA, slice_.camera, Heard(slice_.end, now, slice_.source.startswith(STREAM)))
+    HEARD.put(batch, slice_.camera, Heard(slice_.end, now, slice_.is_live))
 
 
 def cameras_heard(store: Store) -> dict[str, Heard]:
+    """The cameras that have had a slice stored within the retention."""
     horizon = store.horizon()
-    return {name: heard for name, body in store.documents(_CAMERA).items() if (heard := Heard(*body)).stored > horizon}
+    return {name: heard for name, heard in HEARD.scan(store).items() if heard.stored > horizon}
 
 
 def note_states(store: Store, states: Mapping[str, Followed]) -> None:
-    store.put_documents({(_STATE, name): state for name, state in states.items()})
+    FOLLOWED.put_many(store, states)
 
 
 def cameras_followed(store: Store) -> dict[str, Followed]:
+    """The live cameras that `run` has followed within the retention."""
     horizon = store.horizon()
-    return {name: own for name, body in store.documents(_STATE).items() if (own := Followed(*body)).noted > horizon}
+    return {name: state for name, state in FOLLOWED.scan(store).items() if state.noted > horizon}

@@ -4,12 +4,11 @@ A track is one face followed across slices. Every time it grows, its link is dec
 has shown, since its first sighting is usually its worst.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
+from facestream.documents.ownership import is_protected
 from facestream.matching.matcher import ANCHOR_SIGHTINGS, CANDIDATES_KEPT, Match, Matcher, seen_together
 from facestream.matching.thresholds import CLOSING, share_of_later_search
-from facestream.people.history import has_history
-from facestream.people.marks import is_marked, release
 from facestream.records import LONGEST_SIGHTING, Face, Flaw, Link, PersonId, Reason, Sighting, Slice
 from facestream.settings import Settings
 from facestream.store.journal import WriterState
@@ -112,6 +111,12 @@ class Identifier:
     def found_person(self, founder: int) -> PersonId:
         self._people_founded += 1
         return person_id(founder, self._people_founded)
+
+    def forget_candidates(self, people: Collection[PersonId]) -> None:
+        """Take erased people's ids out of the open tracks, which every commit saves."""
+        for person in self.tracks.people:
+            for track in self.tracks.of(person):
+                track.candidates = [candidate for candidate in track.candidates if candidate not in people]
 
     def reread_tracks(self) -> None:
         """After the gallery has reread people."""
@@ -220,7 +225,7 @@ class Identifier:
             return
         ranked = self._matcher.rank(self._gallery.mean_vector(visit), self._candidates_for(person))
         needed = self._matcher.threshold(share_of_later_search(len(visit)), self._crowding_of(person))
-        if (match := self._matcher.accept(ranked, visit, needed)) and not self._is_settled(person):
+        if (match := self._matcher.accept(ranked, visit, needed)) and not is_protected(self._batch, person):
             for track in self.tracks.of(person):
                 self._move_track(track, Link(match.person, Reason.SECOND_LOOK, match.score, needed))
 
@@ -236,10 +241,12 @@ class Identifier:
             codes = sum(sighting.indexed for sighting in (*missed, *self._gallery.sightings_of(person)))
             is_one_visit = len(visits_of(missed, self._visit_gap)) == 1
             can_join = is_one_visit and codes <= 2 * self._most_codes + 1 and self._matcher.can_join(missed, person)
-            if can_join and not self._is_settled(other):
+            if can_join and not is_protected(self._batch, other):
                 self._move(
                     sorted(missed, key=lambda s: (s.start, s.id)), Link(person, Reason.SECOND_LOOK, score, needed)
                 )
+                # Officers may have seen that id in a list, so it must lead to this person from now on.
+                self._batch.merge(other, person)
 
     def _move_track(self, track: OpenTrack, link: Link) -> None:
         self._move(track.sightings, link)
@@ -247,19 +254,11 @@ class Identifier:
 
     def _move(self, sightings: Sequence[Sighting], link: Link) -> None:
         """The first sighting records why they are this person's; the others, why they belong with it."""
-        former = sightings[0].person
-        leaves_others = former != link.person and len(self._gallery.sightings_of(former)) > len(sightings)
-        if leaves_others and is_marked(self._batch, former):
-            release(self._batch, former, [sighting.id for sighting in sightings])
         for sighting in sightings[1:]:
             if sighting.person != link.person:
                 founded = sighting.link.reason is Reason.NEW
                 self._batch.relink(sighting, link if founded else sighting.link._replace(person=link.person))
         self._batch.relink(sightings[0], link)
-
-    def _is_settled(self, person: PersonId) -> bool:
-        """What an officer has corrected or marked, the matcher may add to but not take over."""
-        return has_history(self._batch, person) or is_marked(self._batch, person)
 
 
 def _sighting(slice_: Slice, face: Face, now: Time, link: Link) -> Sighting:

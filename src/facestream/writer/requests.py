@@ -1,76 +1,99 @@
-"""Corrections, left in the store for whoever is the writer."""
+"""Requests for changes, left in the store for whoever is the writer, and their answers."""
 
 import time
 import uuid
-from enum import StrEnum
-from typing import Any
+from typing import Any, ClassVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
+from facestream.documents.collection import Collection
+from facestream.documents.declarations import NEVER, OF_THE_SITE, at
 from facestream.errors import FacestreamError, RefusedError
+from facestream.matching.fits import Fit
+from facestream.records import PersonId, Recording, SightingId
 from facestream.store.contract import Store
+from facestream.times import MINUTE, Time
 from facestream.writer.batch import Batch
 
-_REQUEST = "request"
-_ANSWER = "answer"
+# A caller waits for two minutes at most.
+ANSWERS_KEPT = 10 * MINUTE
 
 
-class Action(StrEnum):
-    ERASE = "erase"
-    """The subject is a person."""
-    WITHDRAW = "withdraw"
-    """A file's sightings and receipts. The subject is its recording, in its new place."""
-    REFIT = "refit"
-    """The subject is the new fit, whose space is already in the store."""
-    MERGE = "merge"
-    """For this and the next three, the subject holds the arguments of the corrector's method of the same name."""
-    SPLIT = "split"
-    UNDO = "undo"
-    MARK = "mark"
-    CREATE_LIST = "create_list"
-    """And for these, of the list keeper's."""
-    DELETE_LIST = "delete_list"
-    ENROL = "enrol"
-    REMOVE_ENTRIES = "remove_entries"
-    REVIEW = "review"
+class Request(BaseModel, frozen=True):
+    """A subclass names its action, and holds the arguments as fields."""
+
+    action: ClassVar[str]
 
 
-def make_request(store: Store, action: Action, subject: Any) -> str:
-    """Requests are applied in the order of making."""
-    request = f"{time.time_ns():020}{uuid.uuid4().hex[:12]}"
-    store.put_document(_REQUEST, request, {"action": action, "subject": subject})
-    return request
+class Erase(Request, frozen=True):
+    action = "erase"
+    person: PersonId
 
 
-def pending_requests(store: Store) -> dict[str, Any]:
-    """Each request's action and subject, unchecked: another release may have made it."""
-    return store.documents(_REQUEST)
+class Withdraw(Request, frozen=True):
+    """Remove a file's sightings and receipts, so that it can be counted afresh."""
+
+    action = "withdraw"
+    recording: Recording
+    """With the file's new time and camera."""
+    crop_features: dict[SightingId, str] = {}
+    """For the file's sightings of which only a crop is kept: a feature made from that, in base64."""
 
 
-def answer(batch: Batch, request: str, result: Any = None, refusal: FacestreamError | None = None) -> None:
-    batch.put_document(_REQUEST, request, None)
-    # A request can hold a note or a face, which a refusal leaves nobody to erase.
-    batch.pending.deletes_private |= refusal is not None
-    said = refusal and [str(refusal).encode(errors="backslashreplace").decode(), refusal.code]
-    batch.put_document(_ANSWER, request, {"result": result, "refusal": said})
+class Refit(Request, frozen=True):
+    action = "refit"
+    fit: Fit
+    """Its space is already in the store."""
+
+
+class SavedRequest(BaseModel, frozen=True):
+    action: str = ""
+    subject: Any = None
+    """Unchecked until it is served, since the request may be for a feature that the writer lacks."""
+
+
+class Answer(BaseModel, frozen=True):
+    result: Any
+    refusal: tuple[str, str | None] | None
+    """The error's message and code."""
+    expires: Time
+
+
+# Every writer answers all that it finds, so a request needs no time limit of its own.
+REQUESTS = Collection("request", SavedRequest, owners=OF_THE_SITE, expiry=NEVER)
+ANSWERS = Collection("answer", Answer, owners=OF_THE_SITE, expiry=at("expires"))
+
+
+def make_request(store: Store, request: Request) -> str:
+    """Leave a request for the writer, and return its key. Requests are served in the order of making."""
+    key = f"{time.time_ns():020}{uuid.uuid4().hex[:12]}"
+    REQUESTS.put(store, key, SavedRequest(action=request.action, subject=request.model_dump(mode="json")))
+    return key
+
+
+def answer(batch: Batch, key: str, now: Time, result: Any = None, refusal: FacestreamError | None = None) -> None:
+    """Replace a request with its answer, in the same commit as its changes."""
+    REQUESTS.put(batch, key, None)
+    said = None
+    if refusal:
+        said = str(refusal).encode(errors="backslashreplace").decode(), refusal.code
+        # The request can hold a note or a face, which a refusal leaves nobody to erase.
+        batch.pending.deletes_private = True
+    ANSWERS.put(batch, key, Answer(result=result, refusal=said, expires=now + ANSWERS_KEPT))
 
 
 def as_failure(error: Exception) -> FacestreamError:
     """What the caller is told of a request that raised."""
     if isinstance(error, FacestreamError):
         return error
-    # A validation error quotes its input, which can be a feature or a note, and answers go into the journal.
+    # A validation error quotes its input, which can be a feature or a note.
     cause = f"{error.error_count()} in {error.title}" if isinstance(error, ValidationError) else str(error)[:300]
     return FacestreamError(f"that failed, and nothing was changed ({type(error).__name__}: {cause})", "failed")
 
 
-def is_answered(store: Store, request: str) -> bool:
-    return store.document(_ANSWER, request) is not None
-
-
-def collect_answer(store: Store, request: str) -> Any:
-    body = store.document(_ANSWER, request)
-    store.put_document(_ANSWER, request, None)
-    if body["refusal"]:
-        raise RefusedError(*body["refusal"])
-    return body["result"]
+def collect(store: Store, key: str, found: Answer) -> Any:
+    """Delete an answer, and return its result. Raises RefusedError if it is a refusal."""
+    ANSWERS.put(store, key, None)
+    if found.refusal:
+        raise RefusedError(*found.refusal)
+    return found.result

@@ -3,7 +3,6 @@
 import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Any
 
 from facestream.records import PersonId, SightingId
 from facestream.store.contract import JOURNAL_LENGTH
@@ -25,8 +24,6 @@ class Evidence:
     sightings: dict[SightingId, Cells] = field(default_factory=dict)
     codes: dict[SightingId, tuple[int, str, bytes]] = field(default_factory=dict)
     """Day, space and code."""
-    private: dict[tuple[str, str], Any] = field(default_factory=dict)
-    """Documents that must stay out of the journal."""
 
 
 @dataclass
@@ -40,6 +37,11 @@ class Changes:
 
 def commit_key(number: int) -> bytes:
     return b"entry/" + key(number)
+
+
+def whole_commit_key(number: int) -> bytes:
+    """Where the last commit lies if it is too large for the head's row."""
+    return b"whole/" + key(number)
 
 
 def changes_for(commit: Commit, evidence: Evidence, store: HBaseReads) -> Changes:
@@ -77,9 +79,8 @@ def changes_for(commit: Commit, evidence: Evidence, store: HBaseReads) -> Change
         after |= _receipt_rows(source, Spans([*([] if source in commit.withdrawn else spans.spans), *added]))
 
     changed = rows.difference(before, after) | _tally_rows(store, visits)
-    public = {(kind, name): body for kind, bodies in commit.documents.items() for name, body in bodies.items()}
-    changed |= {(Table.DOCUMENTS, row): cells for row, cells in document_rows(evidence.private | public).items()}
-    changed[Table.JOURNAL, commit_key(commit.number)] = {"entry": commit.model_dump_json(exclude={"state"}).encode()}
+    changed |= {(Table.DOCUMENTS, row): cells for row, cells in document_rows(commit.bodies).items()}
+    changed[Table.JOURNAL, commit_key(commit.number)] = {"entry": commit.summary().encode()}
     if commit.number > JOURNAL_LENGTH:
         changed[Table.JOURNAL, commit_key(commit.number - JOURNAL_LENGTH)] = None
     gone = [old[id_] for id_ in removed if id_ in old]

@@ -34,7 +34,7 @@ class Head(BaseModel):
     entry: Commit = Commit(number=0)
     """The last commit, under the name by which it is stored."""
     abridged: bool = False
-    """The commit was too large for a checkAndPut. Only its number is here, and the journal's row holds all of it."""
+    """The commit was too large for a checkAndPut. Only its number is here, and another row holds all of it."""
     staging: str = ""
     stamp: int = 0
     document_stamp: int | None = None

@@ -33,6 +33,15 @@ def put_documents(tables: Tables, bodies: Mapping[tuple[str, str], Any]) -> None
     tables.write(Table.JOURNAL, dict.fromkeys(uploads))
 
 
+def swap_document(tables: Tables, kind: str, name: str, expected: Any, body: Any) -> bool:
+    """For small documents only, since checkAndPut compares one cell."""
+    row = document_key(kind, name)
+    saved = tables.row(Table.DOCUMENTS, row).get("body")
+    if json.loads(saved or b"null") != expected:
+        return False
+    return tables.swap(Table.DOCUMENTS, row, "body", saved, json.dumps(body).encode())
+
+
 def drop_abandoned_uploads(tables: Tables) -> None:
     abandoned = _UPLOADS + key(tables.next_stamp() - _LONGEST_UPLOAD_MILLISECONDS)
     for upload, cells in tables.scan(Table.JOURNAL, _UPLOADS, abandoned):

@@ -1,7 +1,7 @@
 """Reading a site's records from its tables."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -59,10 +59,10 @@ class HBaseReads(Store):
         keys = self.tables.last_keys(Table.ORDER, BY_STORING + key(self.horizon()), BY_STORING + _LAST, count)
         return self.sightings(_ids((row, {}) for row in keys))
 
-    def sightings_from(self, source: str) -> list[Sighting]:
+    def sightings_from(self, source: str) -> Iterator[Sighting]:
         spans = self.receipts(source).spans
         within = self._captured(key(spans[0][0]), key(spans[-1][1])) if spans else ()
-        return [sighting for sighting in within if sighting.source == source]
+        return (sighting for sighting in within if sighting.source == source)
 
     def all_sightings(self) -> Iterator[Sighting]:
         return self._captured(b"", _LAST)
@@ -135,10 +135,16 @@ class HBaseReads(Store):
     def document(self, kind: str, key: str) -> Any:
         return json.loads(self.tables.row(Table.DOCUMENTS, document_key(kind, key)).get("body", b"null"))
 
-    def documents(self, kind: str, prefix: str = "", *, after: str = "", limit: int | None = None) -> dict[str, Any]:
+    def documents(
+        self, kind: str, prefix: str = "", *, after: str = "", limit: int | None = None, containing: Sequence[str] = ()
+    ) -> dict[str, Any]:
         first = document_key(kind, max(prefix, after and after + "\0"))
-        found = islice(self.tables.scan(Table.DOCUMENTS, first, document_key(kind, prefix) + _LAST), limit)
-        return _bodies(found)
+        pages = self.tables.pages(Table.DOCUMENTS, first, document_key(kind, prefix) + _LAST, min(limit or 64, 64))
+        found: Iterator[tuple[bytes, Cells]] = chain.from_iterable(pages)
+        if texts := [text.encode() for text in containing]:
+            # Here rather than in HBase, where a long scan with few matches would time out.
+            found = ((row, cells) for row, cells in found if any(text in cells["body"] for text in texts))
+        return _bodies(islice(found, limit))
 
     def documents_at(self, kind: str, keys: Collection[str]) -> dict[str, Any]:
         return _bodies(self.tables.rows(Table.DOCUMENTS, [document_key(kind, name) for name in keys]).items())

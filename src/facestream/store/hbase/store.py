@@ -1,7 +1,7 @@
 """The store's contract on HBase and HDFS."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from itertools import groupby
 from typing import Any
@@ -10,9 +10,9 @@ from facestream.errors import ServiceError
 from facestream.records import Sighting, SightingId
 from facestream.settings import Settings
 from facestream.settings.cluster import ClusterSettings
-from facestream.store.contract import COMMITS_AT_ONCE, FORMAT_VERSION, CodeBatch, check_format
+from facestream.store.contract import COMMITS_AT_ONCE, FORMAT_VERSION, JOURNAL_LENGTH, CodeBatch, check_format
 from facestream.store.hbase import documents, rows
-from facestream.store.hbase.changes import Evidence, changes_for, commit_key
+from facestream.store.hbase.changes import Evidence, changes_for, commit_key, whole_commit_key
 from facestream.store.hbase.commits import Commits, Head
 from facestream.store.hbase.leases import try_lease
 from facestream.store.hbase.parts import is_large
@@ -22,6 +22,8 @@ from facestream.store.hbase.tables import BACKSTOP, Table, Tables
 from facestream.store.journal import Commit
 from facestream.times import DAY, Clock, Time
 
+_FORMAT = ("site", "format")
+
 
 class HBaseStore(HBaseReads):
     def __init__(self, settings: Settings, cluster: ClusterSettings, horizon: Clock, *, create: bool) -> None:
@@ -30,12 +32,11 @@ class HBaseStore(HBaseReads):
         self._commits = Commits(self.tables, self._segments)
         self._horizon = horizon
         self._evidence = Evidence()
-        self._private: dict[tuple[str, str], Any] = {}
         retention = round(settings.retention_days * DAY)
         try:
             self.tables.prepare(retention, create=create)
             # Otherwise the retention is the one that the store remembers, which has been checked.
-            if settings.given("retention_days") or self.document("site", "format") is None:
+            if settings.given("retention_days") or self.document(*_FORMAT) is None:
                 self.check_retention(retention)
             self.summary_gap = self._pin_format(settings)
         except BaseException:
@@ -44,6 +45,27 @@ class HBaseStore(HBaseReads):
 
     def close(self) -> None:
         self.tables.close()
+
+    def format_version(self) -> int:
+        return int(self.document(*_FORMAT)["version"])
+
+    def upgrade_layout(self) -> None:
+        self.put_document(*_FORMAT, self.document(*_FORMAT) | {"version": FORMAT_VERSION})
+
+    def rewrite_journal(self, change: Callable[[dict[str, Any]], Commit]) -> None:
+        head = self._commits.take_over()
+        # A row that is written earlier than its commit's stamp would stay hidden behind the old one.
+        stamp = max(self.tables.next_stamp(), head.stamp + 1)
+        whole_key = whole_commit_key(head.entry.number)
+        if head.abridged and not self.tables.row(Table.JOURNAL, whole_key):
+            # Format 3 kept it in the row that is about to be cut down to a summary.
+            self.tables.write(Table.JOURNAL, {whole_key: self.tables.row(Table.JOURNAL, commit_key(head.entry.number))})
+        for page in self.tables.pages(Table.JOURNAL, commit_key(0), commit_key(1 << 62)):
+            summaries = {row: {"entry": change(json.loads(cells["entry"])).summary().encode()} for row, cells in page}
+            self.tables.write(Table.JOURNAL, summaries, stamp)
+            # Whatever is older in these rows is a part of a large commit as it was.
+            self.tables.write(Table.JOURNAL, dict.fromkeys(summaries), stamp - 1)
+        self.recover()
 
     def check_retention(self, retention: Time) -> None:
         self.tables.refuse_short_ttl(retention)
@@ -54,14 +76,9 @@ class HBaseStore(HBaseReads):
     def counter_role(self) -> AbstractContextManager[bool]:
         return try_lease(self.tables, "counter")
 
-    def put_private(self, bodies: Mapping[tuple[str, str], Any]) -> None:
-        """They are staged with the next commit's changes, so a writer that cannot commit does not write them."""
-        self._private = dict(bodies)
-
     def put_evidence(self, sightings: Sequence[tuple[Sighting, bytes]], codes: Sequence[CodeBatch], space: str) -> None:
         """Features and codes are staged with the commit's other changes, just before its claim."""
-        self._evidence = Evidence(private=self._private)
-        self._private = {}
+        self._evidence = Evidence()
         files: dict[str, bytearray] = {}
         for day, within in groupby(sightings, key=lambda pair: pair[0].stored // DAY):
             content = files[segment := new_segment(day)] = bytearray()
@@ -107,9 +124,15 @@ class HBaseStore(HBaseReads):
     def position(self) -> int:
         return self._commits.position()
 
-    def commits_after(self, number: int) -> list[Commit]:
-        pages = self.tables.pages(Table.JOURNAL, commit_key(number + 1), commit_key(1 << 62), first=COMMITS_AT_ONCE)
+    def commits_after(self, number: int, limit: int = COMMITS_AT_ONCE) -> list[Commit]:
+        # From the very beginning, a scan would pass the tombstone of every summary that has gone.
+        first = number + 1 if number else max(self.position() - JOURNAL_LENGTH, 0)
+        pages = self.tables.pages(Table.JOURNAL, commit_key(first), commit_key(1 << 62), first=limit)
         return [Commit.model_validate_json(cells["entry"]) for _, cells in next(pages, [])]
+
+    def forget_commits(self, numbers: Collection[int]) -> None:
+        stamp = max(self.tables.next_stamp(), self._commits.head()[0].stamp + 1)
+        self.tables.write(Table.JOURNAL, dict.fromkeys(map(commit_key, numbers)), stamp)
 
     def needs_recovery(self) -> bool:
         return self._commits.has_leftovers()
@@ -117,7 +140,6 @@ class HBaseStore(HBaseReads):
     def recover(self) -> None:
         # What a commit that failed here had brought must not go into another.
         self._evidence = Evidence()
-        self._private = {}
         head = self._commits.take_over()
         leftovers = self._commits.leftovers()
         # After so long unswept, HBase's TTL has deleted people behind the count's back.
@@ -130,7 +152,8 @@ class HBaseStore(HBaseReads):
                 if outlived
                 else None
             )
-            self._append(Commit(number=head.entry.number + 1, state=self._whole_commit(head).state), people)
+            last = self._whole_commit(head)
+            self._append(Commit(number=head.entry.number + 1, at=last.at, state=last.state), people)
             self._commits.finish()
             self._commits.discard(leftovers)
 
@@ -146,6 +169,9 @@ class HBaseStore(HBaseReads):
     def put_documents(self, bodies: Mapping[tuple[str, str], Any]) -> None:
         documents.put_documents(self.tables, bodies)
 
+    def swap_document(self, kind: str, key: str, expected: Any, body: Any) -> bool:
+        return documents.swap_document(self.tables, kind, key, expected, body)
+
     def _append(self, commit: Commit, people: int | None) -> None:
         evidence = self._evidence
         self._evidence = Evidence()
@@ -154,22 +180,25 @@ class HBaseStore(HBaseReads):
         people = max(last.people + changes.people_gained, 0) if people is None else people
         # It goes by the records, not the clock, and falls when a clock that was ahead is put right.
         oldest = (self.oldest_stored(last.oldest) or last.oldest) if commit.removed else last.oldest
-        head = Head(entry=commit, people=people, oldest=min([oldest, *changes.stored]))
-        if is_large(whole := {"entry": commit.model_dump_json().encode()}):
-            changes.rows[Table.JOURNAL, commit_key(commit.number)] = whole
+        public = commit.model_copy(update={"private": {}})
+        head = Head(entry=public, people=people, oldest=min([oldest, *changes.stored]))
+        if last.abridged:
+            changes.rows[Table.JOURNAL, whole_commit_key(last.entry.number)] = None
+        if is_large(whole := {"entry": commit.without_private().encode()}):
+            changes.rows[Table.JOURNAL, whole_commit_key(commit.number)] = whole
             head = head.model_copy(update={"entry": Commit(number=commit.number), "abridged": True})
         self._commits.claim((last, saved), head, changes.rows, changes.wipes)
 
     def _whole_commit(self, head: Head) -> Commit:
         """Until an abridged commit is applied, only its number is known."""
-        cells = self.tables.row(Table.JOURNAL, commit_key(head.entry.number)) if head.abridged else {}
+        cells = self.tables.row(Table.JOURNAL, whole_commit_key(head.entry.number)) if head.abridged else {}
         return Commit.model_validate_json(cells["entry"]) if cells else head.entry
 
     def _pin_format(self, settings: Settings) -> Time:
         """Returns the summaries' gap."""
-        pinned = self.document("site", "format")
+        pinned = self.document(*_FORMAT)
         if pinned is None:
             pinned = {"version": FORMAT_VERSION, "summary_gap": settings.visit_gap}
-            self.put_document("site", "format", pinned)
+            self.put_document(*_FORMAT, pinned)
         check_format(settings.place, pinned["version"])
         return int(pinned["summary_gap"])

@@ -15,6 +15,15 @@ from facestream.store.sqlite.crop_files import open_private
 from facestream.times import DAY
 
 _APPLICATION_ID = int.from_bytes(b"face")
+# Its one row holds the whole of the last commit, of which `commits` has only the summary.
+_LAST_COMMIT = "CREATE TABLE IF NOT EXISTS last_commit (only INTEGER PRIMARY KEY, entry TEXT NOT NULL)"
+_FROM_FORMAT_3 = (
+    # Under a new name, so that a process of the earlier release which is still running cannot commit.
+    "ALTER TABLE journal RENAME TO commits",
+    _LAST_COMMIT,
+    "INSERT INTO last_commit SELECT 1, entry FROM commits ORDER BY number DESC LIMIT 1",
+    "PRAGMA user_version = 4",
+)
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 -- A row with no person is evidence that no commit names yet.
@@ -41,9 +50,10 @@ CREATE INDEX IF NOT EXISTS people_by_rank ON people (visits DESC, first_seen);
 CREATE TABLE IF NOT EXISTS tallies (
     quarter INTEGER, camera TEXT, visits INTEGER NOT NULL, PRIMARY KEY (quarter, camera)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS summary (gap INTEGER NOT NULL, people INTEGER NOT NULL);
-CREATE TABLE IF NOT EXISTS journal (
+CREATE TABLE IF NOT EXISTS commits (
     number INTEGER PRIMARY KEY, entry TEXT NOT NULL, applied INTEGER NOT NULL DEFAULT 0);
-CREATE INDEX IF NOT EXISTS journal_unapplied ON journal (number) WHERE NOT applied;
+CREATE INDEX IF NOT EXISTS journal_unapplied ON commits (number) WHERE NOT applied;
+{_LAST_COMMIT};
 CREATE TABLE IF NOT EXISTS receipts (source TEXT, start INTEGER, end INTEGER NOT NULL, PRIMARY KEY (source, start))
     WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS documents (kind TEXT, key TEXT, body TEXT NOT NULL, PRIMARY KEY (kind, key));
@@ -51,7 +61,8 @@ PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-# A store of this format may lack these. Its crops are then checked by their shape, and its files of codes rebuilt.
+# A store of format 3 lacks these until it is opened. The crops that it has by then are checked by their shape,
+# and its files of codes are rebuilt.
 _CHECKS = (
     "ALTER TABLE sightings ADD COLUMN crop_check INTEGER",
     "CREATE TABLE code_sums (day INTEGER, space TEXT, sum INTEGER NOT NULL, PRIMARY KEY (day, space))",
@@ -124,6 +135,15 @@ class Database:
         finally:
             self.value("DETACH other")
 
+    def format_version(self) -> int:
+        return int(self.value("PRAGMA user_version"))
+
+    def upgrade(self) -> None:
+        with self.transaction():
+            if self.format_version() == 3:
+                for statement in _FROM_FORMAT_3:
+                    self._connection.execute(statement)
+
     def flush_log(self) -> bool:
         """Empty the write-ahead log, which keeps old copies of pages. False while a reader needs them."""
         self.value("PRAGMA busy_timeout = 200")
@@ -161,7 +181,7 @@ class Database:
                 self._connection.executescript(_SCHEMA)
         if self.value("PRAGMA application_id") != _APPLICATION_ID:
             raise FacestreamError(f"{self._path} is not a facestream store")
-        check_format(self._path, self.value("PRAGMA user_version"))
+        check_format(self._path, self.format_version())
         for pragma in ("synchronous = FULL", "secure_delete = ON", "cell_size_check = ON"):
             self.value(f"PRAGMA {pragma}")
         if not self._has_checks():

@@ -61,10 +61,10 @@ class SqliteReads(Store):
         query = f"{_SIGHTINGS} WHERE +person IS NOT NULL AND stored > ? ORDER BY stored DESC LIMIT ?"
         return list(self._sightings(query, count))
 
-    def sightings_from(self, source: str) -> list[Sighting]:
+    def sightings_from(self, source: str) -> Iterator[Sighting]:
         spans = self.receipts(source).spans
         within = (spans[0][0], spans[-1][1]) if spans else (0, 0)
-        return list(self._retained("AND end BETWEEN ? AND ? AND source = ?", *within, source))
+        return self._retained("AND end BETWEEN ? AND ? AND source = ?", *within, source)
 
     def all_sightings(self) -> Iterator[Sighting]:
         return self._retained("ORDER BY start, camera, id")
@@ -136,10 +136,13 @@ class SqliteReads(Store):
     def document(self, kind: str, key: str) -> Any:
         return self._bodies("kind = ? AND key = ?", kind, key).get(key)
 
-    def documents(self, kind: str, prefix: str = "", *, after: str = "", limit: int | None = None) -> dict[str, Any]:
-        clauses = "kind = ? AND key >= ? AND key < ? || char(0x10ffff) ORDER BY key LIMIT ?"
+    def documents(
+        self, kind: str, prefix: str = "", *, after: str = "", limit: int | None = None, containing: Sequence[str] = ()
+    ) -> dict[str, Any]:
+        holds_one = " OR ".join("instr(body, ?)" for _ in containing) or "1"
+        clauses = f"kind = ? AND key >= ? AND key < ? || char(0x10ffff) AND ({holds_one}) ORDER BY key LIMIT ?"
         first = max(prefix, after and after + "\0")
-        return self._bodies(clauses, kind, first, prefix, -1 if limit is None else limit)
+        return self._bodies(clauses, kind, first, prefix, *containing, -1 if limit is None else limit)
 
     def documents_at(self, kind: str, keys: Collection[str]) -> dict[str, Any]:
         return self._bodies(f"kind = ? AND key {LISTED}", kind, listed(keys))

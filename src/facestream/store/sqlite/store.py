@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -51,6 +51,22 @@ class SqliteStore(SqliteReads):
         self._read_ahead.close()
         self._database.close()
 
+    def format_version(self) -> int:
+        return self._database.format_version()
+
+    def upgrade_layout(self) -> None:
+        self._database.upgrade()
+
+    def rewrite_journal(self, change: Callable[[dict[str, Any]], Commit]) -> None:
+        number = 0
+        query = "SELECT number, entry FROM commits WHERE number > ? ORDER BY number LIMIT ?"
+        while page := list(self._database.rows(query, number, COMMITS_AT_ONCE)):
+            summaries = [(change(json.loads(saved)).summary(), number) for number, saved in page]
+            with self._database.transaction():
+                self._database.change("UPDATE commits SET entry = ? WHERE number = ?", summaries)
+            number = page[-1][0]
+        self.recover()
+
     def writer_role(self) -> AbstractContextManager[bool]:
         return try_lock(self._folder / "writer.lock")
 
@@ -72,11 +88,13 @@ class SqliteStore(SqliteReads):
 
     def append(self, commit: Commit) -> None:
         claim = (
-            "INSERT INTO journal (number, entry) SELECT ?1, ?2 "
-            "WHERE ?1 = (SELECT ifnull(max(number), 0) + 1 FROM journal)"
+            "INSERT INTO commits (number, entry) SELECT ?1, ?2 "
+            "WHERE ?1 = (SELECT ifnull(max(number), 0) + 1 FROM commits)"
         )
-        if not self._database.change(claim, [(commit.number, commit.model_dump_json())]):
-            raise StaleWriterError
+        with self._database.transaction():
+            if not self._database.change(claim, [(commit.number, commit.summary())]):
+                raise StaleWriterError
+            self._keep_as_last(commit.model_dump_json())
 
     def apply(self, commit: Commit) -> None:
         change = self._database.change
@@ -86,11 +104,11 @@ class SqliteStore(SqliteReads):
             change("DELETE FROM receipts WHERE source = ?", zip(commit.withdrawn))
             for receipt in commit.receipts:
                 self._add_receipt(receipt)
-            for kind, bodies in commit.documents.items():
-                for key, body in bodies.items():
-                    self._put_document(kind, key, body)
-            change("UPDATE journal SET applied = 1 WHERE number = ?", [(commit.number,)])
-            change("DELETE FROM journal WHERE number <= ?", [(commit.number - JOURNAL_LENGTH,)])
+            self._put_documents(commit.bodies)
+            if commit.private:
+                self._keep_as_last(commit.without_private())
+            change("UPDATE commits SET applied = 1 WHERE number = ?", [(commit.number,)])
+            change("DELETE FROM commits WHERE number <= ?", [(commit.number - JOURNAL_LENGTH,)])
         if commit.removed:
             self._crops.trim()
         if commit.removed or commit.refitted:
@@ -99,24 +117,29 @@ class SqliteStore(SqliteReads):
         self._flush_log()
 
     def last_commit(self) -> Commit | None:
-        saved = self._database.value("SELECT entry FROM journal ORDER BY number DESC LIMIT 1")
+        saved = self._database.value("SELECT entry FROM last_commit")
         return Commit.model_validate_json(saved) if saved else None
 
     def position(self) -> int:
-        return self._database.value("SELECT number FROM journal WHERE applied ORDER BY number DESC LIMIT 1") or 0
+        return self._database.value("SELECT number FROM commits WHERE applied ORDER BY number DESC LIMIT 1") or 0
 
-    def commits_after(self, number: int) -> list[Commit]:
-        query = "SELECT entry FROM journal WHERE applied AND number > ? ORDER BY number LIMIT ?"
-        return [Commit.model_validate_json(saved) for (saved,) in self._database.rows(query, number, COMMITS_AT_ONCE)]
+    def commits_after(self, number: int, limit: int = COMMITS_AT_ONCE) -> list[Commit]:
+        query = "SELECT entry FROM commits WHERE applied AND number > ? ORDER BY number LIMIT ?"
+        return [Commit.model_validate_json(saved) for (saved,) in self._database.rows(query, number, limit)]
+
+    def forget_commits(self, numbers: Collection[int]) -> None:
+        self._database.change(f"DELETE FROM commits WHERE number {LISTED}", [(listed(numbers),)])
+        self._log_holds_removed = True
 
     def needs_recovery(self) -> bool:
-        unapplied = "SELECT 1 FROM journal WHERE NOT applied"
+        unapplied = "SELECT 1 FROM commits WHERE NOT applied"
         unlinked = "SELECT 1 FROM sightings WHERE person IS NULL"
         return bool(self._database.value(f"SELECT EXISTS ({unapplied}) OR EXISTS ({unlinked})"))
 
     def recover(self) -> None:
-        for (saved,) in list(self._database.rows("SELECT entry FROM journal WHERE NOT applied ORDER BY number")):
-            self.apply(Commit.model_validate_json(saved))
+        last = self.last_commit()
+        if last and last.number > self.position():
+            self.apply(last)
         self._crops.wipe([id_ for (id_,) in self._database.rows("SELECT id FROM sightings WHERE person IS NULL")])
         with self._database.transaction():
             self._database.change("DELETE FROM sightings WHERE person IS NULL")
@@ -158,18 +181,27 @@ class SqliteStore(SqliteReads):
 
     def put_documents(self, bodies: Mapping[tuple[str, str], Any]) -> None:
         with self._database.transaction():
-            for (kind, key), body in bodies.items():
-                self._put_document(kind, key, body)
+            self._put_documents(bodies)
+
+    def swap_document(self, kind: str, key: str, expected: Any, body: Any) -> bool:
+        with self._database.transaction():
+            if self.document(kind, key) != expected:
+                return False
+            self._put_documents({(kind, key): body})
+        return True
+
+    def _keep_as_last(self, commit: str) -> None:
+        self._database.change("INSERT OR REPLACE INTO last_commit VALUES (1, ?)", [(commit,)])
 
     def _flush_log(self) -> None:
         if self._log_holds_removed:
             self._log_holds_removed = not self._database.flush_log()
 
-    def _put_document(self, kind: str, key: str, body: Any) -> None:
-        if body is None:
-            self._database.change("DELETE FROM documents WHERE kind = ? AND key = ?", [(kind, key)])
-        else:
-            self._database.change("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", [(kind, key, json.dumps(body))])
+    def _put_documents(self, bodies: Mapping[tuple[str, str], Any]) -> None:
+        deleted = (address for address, body in bodies.items() if body is None)
+        written = ((*address, json.dumps(body)) for address, body in bodies.items() if body is not None)
+        self._database.change("DELETE FROM documents WHERE kind = ? AND key = ?", deleted)
+        self._database.change("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", written)
 
     def _apply_to_sightings(self, commit: Commit) -> None:
         change = self._database.change

@@ -1,8 +1,9 @@
-"""What a route asks for: the server, and a caller of some role."""
+"""What a route asks for: the server, a caller of some role, and the version that they saw."""
 
 from typing import Annotated, Any
 
-from fastapi import Depends, Request, UploadFile
+from fastapi import Depends, Query, Request, UploadFile
+from pydantic import Field
 from starlette.formparsers import MultiPartParser
 
 from facestream.accounts.accounts import Role
@@ -38,3 +39,7 @@ Served = Annotated[Service, Depends(_service)]
 Viewer = Annotated[Caller, _with_role(Role.VIEWER)]
 Officer = Annotated[Caller, _with_role(Role.OFFICER)]
 Admin = Annotated[Caller, _with_role(Role.ADMIN)]
+
+SEEN = "The version that you saw. If it has changed since, the answer is 409 with the code 'stale'."
+Version = Annotated[int | None, Query(ge=0, description=SEEN)]
+VersionField = Annotated[int | None, Field(ge=0, description=SEEN)]

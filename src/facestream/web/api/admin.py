@@ -7,8 +7,9 @@ from pydantic import BaseModel
 
 from facestream.accounts import accounts
 from facestream.accounts.accounts import Account, Role, Token
-from facestream.session.audit import AuditPage, audit, read_audit
-from facestream.web.api.access import Admin, Served, Viewer
+from facestream.session.audit import audit
+from facestream.session.audit_reading import AuditPage, read_audit
+from facestream.web.api.access import Admin, Served, VersionField, Viewer
 from facestream.web.failures import ForbiddenError
 
 router = APIRouter(prefix="/api", tags=["access"])
@@ -22,6 +23,7 @@ class NewAccount(BaseModel, extra="forbid"):
 
 class NewRole(BaseModel, extra="forbid"):
     role: Role
+    version: VersionField = None
 
 
 class NewPassword(BaseModel, extra="forbid"):
@@ -68,7 +70,7 @@ def add_account(service: Served, caller: Admin, body: NewAccount) -> Account:
 @router.put("/accounts/{name}/role")
 def set_role(service: Served, caller: Admin, name: str, body: NewRole) -> Account:
     with service.changing_accounts, service.sites.reading(caller.actor) as site:
-        return accounts.set_role(site.session, name, body.role)
+        return accounts.set_role(site.session, name, body.role, body.version)
 
 
 @router.put("/accounts/{name}/password", status_code=204)

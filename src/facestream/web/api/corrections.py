@@ -8,13 +8,17 @@ from pydantic import BaseModel, Field
 from facestream.people import corrections
 from facestream.people.corrections import Corrected
 from facestream.people.marks import MarkKind
-from facestream.web.api.access import Officer, Served
+from facestream.web.api.access import Officer, Served, Version, VersionField
 
 router = APIRouter(prefix="/api/people/{person}", tags=["corrections"])
 
 
 class Other(BaseModel, extra="forbid"):
     other: str
+
+
+class Undoing(Other):
+    release: bool = Field(False, description="Even if that deletes held crops of which there is no other copy.")
 
 
 class Visits(BaseModel, extra="forbid"):
@@ -25,6 +29,7 @@ class NewMark(BaseModel, extra="forbid"):
     kind: MarkKind
     until: date | None = Field(None, description="The last day of a dismissal, or of holding a flag's evidence.")
     note: str | None = Field(None, description="Without it, the note of an earlier mark of this kind stays.")
+    version: VersionField = None
 
 
 class Erased(BaseModel):
@@ -46,28 +51,30 @@ def split(service: Served, caller: Officer, person: str, body: Visits) -> Correc
 
 
 @router.post("/undo")
-def undo(service: Served, caller: Officer, person: str, body: Other) -> Corrected:
+def undo(service: Served, caller: Officer, person: str, body: Undoing) -> Corrected:
     """Undo the person's last merge or split, if it was with this other."""
     with service.sites.correcting(caller.actor) as site:
-        return corrections.undo_correction(site.session, site.client, person, body.other)
+        return corrections.undo_correction(site.session, site.client, person, body.other, release=body.release)
 
 
 @router.put("/mark", status_code=204)
 def mark(service: Served, caller: Officer, person: str, body: NewMark) -> None:
     """It replaces the person's mark. A hold stays, and until it is released the mark can only be 'confirmed'."""
     with service.sites.correcting(caller.actor) as site:
-        corrections.mark_person(site.session, site.client, person, body.kind, body.until, body.note)
+        corrections.mark_person(
+            site.session, site.client, person, body.kind, body.until, body.note, version=body.version
+        )
 
 
 @router.delete("/mark", status_code=204)
-def clear_mark(service: Served, caller: Officer, person: str) -> None:
-    """It deletes the note too, and releases any hold."""
+def clear_mark(service: Served, caller: Officer, person: str, version: Version = None, release: bool = False) -> None:
+    """If evidence is held, this is refused without `release`, which deletes that for good."""
     with service.sites.correcting(caller.actor) as site:
-        corrections.mark_person(site.session, site.client, person, None, None, "")
+        corrections.mark_person(site.session, site.client, person, None, None, "", version=version, release=release)
 
 
 @router.delete("")
-def erase(service: Served, caller: Officer, person: str) -> Erased:
+def erase(service: Served, caller: Officer, person: str, version: Version = None) -> Erased:
     """Delete the person's sightings, crops, features, codes, note and held evidence, for good."""
     with service.sites.correcting(caller.actor) as site:
-        return Erased(sightings=corrections.erase_person(site.session, site.client, person))
+        return Erased(sightings=corrections.erase_person(site.session, site.client, person, version=version))

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from facestream.errors import NotFoundError
 from facestream.reports.people_lists import PeoplePage, Selection, Show, page_of_people, people_as_csv
 from facestream.reports.person import crop_of, describe_person
-from facestream.reports.report import choose_window, days_of
 from facestream.reports.search import search_photo, suggest_duplicates
 from facestream.session.audit import audit, audit_list
+from facestream.session.windows import choose_window, days_of
 from facestream.web.api.access import Officer, Served, Viewer, uploaded
 from facestream.web.api.shapes import Match, Person
 from facestream.web.failures import MOST_UPLOADED

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from facestream.reports.person import CorrectionRecord, MarkRecord, PersonRecord, VisitRecord
 from facestream.reports.search import SearchMatch
+from facestream.session.revisions import RevisionRecord
 
 _CROPS_OF_A_MATCH = 4
 
@@ -62,6 +63,8 @@ class Person(BaseModel):
     flagged: bool
     meets_rule: bool
     mark: MarkRecord | None
+    mark_version: int
+    mark_history: list[RevisionRecord]
     days: list[DayCount]
     visits: list[Visit]
     corrections: list[CorrectionRecord]
@@ -76,6 +79,8 @@ class Person(BaseModel):
             flagged=record.flagged,
             meets_rule=record.meets_rule,
             mark=record.mark,
+            mark_version=record.mark_version,
+            mark_history=record.mark_history,
             days=[DayCount(day=day, visits=began.count(day)) for day in days],
             visits=list(map(Visit.of, record.visits)),
             corrections=record.corrections,

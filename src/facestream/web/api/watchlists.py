@@ -17,7 +17,7 @@ from facestream.watchlists.editing import EntryPage, EntryRecord, ListRecord
 from facestream.watchlists.enrolment import EnrolmentResult, enrol, with_defaults
 from facestream.watchlists.listings import ListKind
 from facestream.watchlists.reviewing import AlertPage, AlertRecord, page_of_alerts, review_alert
-from facestream.web.api.access import Officer, Served, Viewer, uploaded
+from facestream.web.api.access import Officer, Served, Version, VersionField, Viewer, uploaded
 from facestream.web.failures import MOST_UPLOADED
 from facestream.web.guard import Caller
 from facestream.web.service import Service
@@ -36,10 +36,12 @@ class NewList(BaseModel, extra="forbid"):
 class Terms(BaseModel, extra="forbid"):
     reason: str | None = None
     expires: date | None = None
+    version: VersionField = None
 
 
 class Verdict(BaseModel, extra="forbid"):
     status: AlertStatus
+    version: VersionField = None
 
 
 @router.get("/watchlists")
@@ -115,13 +117,15 @@ def import_entries(
 @router.patch("/watchlists/{watchlist}/entries/{entry}")
 def change_entry(service: Served, caller: Officer, watchlist: str, entry: str, body: Terms) -> EntryRecord:
     with service.sites.correcting(caller.actor) as site:
-        return watchlists.change_entry(site.session, site.client, watchlist, entry, body.reason, body.expires)
+        return watchlists.change_entry(
+            site.session, site.client, watchlist, entry, body.reason, body.expires, body.version
+        )
 
 
 @router.delete("/watchlists/{watchlist}/entries/{entry}", status_code=204)
-def remove_entry(service: Served, caller: Officer, watchlist: str, entry: str) -> None:
+def remove_entry(service: Served, caller: Officer, watchlist: str, entry: str, version: Version = None) -> None:
     with service.sites.correcting(caller.actor) as site:
-        watchlists.remove_entry(site.session, site.client, watchlist, entry)
+        watchlists.remove_entry(site.session, site.client, watchlist, entry, version)
 
 
 @router.get(
@@ -151,7 +155,7 @@ def list_alerts(
 @router.put("/alerts/{alert}")
 def set_alert_status(service: Served, caller: Officer, alert: str, body: Verdict) -> AlertRecord:
     with service.sites.correcting(caller.actor) as site:
-        return review_alert(site.session, site.client, alert, body.status)
+        return review_alert(site.session, site.client, alert, body.status, body.version)
 
 
 def _enrol(

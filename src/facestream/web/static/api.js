@@ -3,7 +3,7 @@ import { has, t } from "./words.js";
 export class Failure extends Error {
   constructor(status, body) {
     super(has(`error.${body.code}`) ? t(`error.${body.code}`) : (body.detail ?? t("error.unreachable")));
-    Object.assign(this, { status, code: body.code, detail: body.detail, mergedInto: body.merged_into });
+    Object.assign(this, { status, code: body.code, detail: body.detail, mergedInto: body.merged_into, changes: body.changes ?? [] });
   }
 }
 
@@ -22,6 +22,9 @@ export async function call(method, path, body) {
   if (!reply.ok) throw new Failure(reply.status, await reply.json().catch(() => ({})));
   return reply.status === 204 ? null : reply.json();
 }
+
+/** A path that names the version of a record that the officer saw. */
+export const atVersion = (path, version, more = {}) => path + query({ version: String(version), ...more });
 
 export const get = (path, values = {}) => call("GET", path + query(values));
 export const personPath = (person) => `/api/people/${encodeURIComponent(person)}`;

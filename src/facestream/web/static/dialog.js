@@ -1,13 +1,21 @@
 import { fill, h } from "./dom.js";
 import { toast } from "./parts.js";
+import { revisionList } from "./revisions.js";
 import { t } from "./words.js";
 
-/** A modal form. `act` gets its values; if that throws, the form stays open with the cause, and nothing typed is lost. */
-export function ask({ title, body, verb, danger, act }) {
+/** Whether the officer has left a field of the form as it was. Such a field is not sent, so it cannot undo a colleague's change. */
+export const isUntouched = (form, name) => form.elements[name].value === form.elements[name].defaultValue;
+
+/**
+ * A modal form. `act` gets its values, the form and `version`. If it throws, the form stays open with the cause, and nothing typed is lost.
+ * If a colleague has changed the record since that version, the form shows their changes, and a second try goes ahead.
+ */
+export function ask({ title, body, verb, danger, version, act }) {
   const problem = h("p.problem", { role: "alert" });
+  const missed = h("div");
   const submit = h("button", { class: danger ? "danger" : "primary" }, verb);
   const cancel = h("button", { type: "button", autofocus: danger, onclick: () => dialog.close() }, t(act ? "cancel" : "close"));
-  const form = h("form", { onsubmit }, h("h2", { id: "dialog-title" }, title), body, problem, h("div.buttons", cancel, act && submit));
+  const form = h("form", { onsubmit }, h("h2", { id: "dialog-title" }, title), body, problem, missed, h("div.buttons", cancel, act && submit));
   const dialog = h("dialog", { "aria-labelledby": "dialog-title", onclose: () => dialog.remove(), oncancel }, form);
 
   // What has been sent cannot be called back.
@@ -21,14 +29,19 @@ export function ask({ title, body, verb, danger, act }) {
     submit.ariaBusy = "true";
     cancel.disabled = true;
     fill(problem);
+    fill(missed);
     try {
-      const next = await act(Object.fromEntries(new FormData(form)), form);
+      const next = await act(Object.fromEntries(new FormData(form)), form, version);
       if (!dialog.open) return;
       dialog.close();
       await next?.();
     } catch (failure) {
       if (dialog.open) fill(problem, failure.message);
       else toast(failure.message);
+      if (failure.changes?.length) {
+        version = failure.changes.at(-1).version;
+        fill(missed, revisionList(failure.changes), h("p", t("revision.goAhead", { verb })));
+      }
     }
     submit.ariaBusy = null;
     cancel.disabled = false;

@@ -43,7 +43,12 @@ export async function accountsPage({ reload }) {
     h("td", t(`role.${account.role}`)),
     h(
       "td.end",
-      button(t("account.changeRole"), () => ({ title: account.name, body: roleField(account.role), act: (values) => change("PUT", `${path(account)}/role`, values) })),
+      button(t("account.changeRole"), () => ({
+        title: account.name,
+        body: roleField(account.role),
+        version: account.version,
+        act: ({ role }, form, version) => change("PUT", `${path(account)}/role`, { role, version }),
+      })),
       button(t("account.setPassword"), () => ({
         title: account.name,
         body: newPassword(),

@@ -1,6 +1,8 @@
 import { call, get, may, query } from "../api.js";
+import { ask } from "../dialog.js";
 import { fill, h } from "../dom.js";
 import { badge, crop, empty, entryPhoto, heading, pager, personId, personLink, picture, toast } from "../parts.js";
+import { earlierRevisions, revisionList } from "../revisions.js";
 import { socket } from "../socket.js";
 import { clock, fullDay, fullMoment, score, shortDay, t } from "../words.js";
 
@@ -31,16 +33,17 @@ export async function alertsPage({ values, signal, reload }) {
 
 function card(alert, reload) {
   const { entry } = alert;
-  const set = (status) => call("PUT", `/api/alerts/${alert.id}`, { status });
+  const set = (status, version) => call("PUT", `/api/alerts/${alert.id}`, { status, version });
 
   async function review(status, button) {
     button.disabled = true;
     try {
-      await set(status);
-      const undo = h("button", { onclick: () => set(alert.status).then(reload, (failure) => toast(failure.message)) }, t("act.undo"));
+      const reviewed = await set(status, alert.version);
+      const undo = h("button", { onclick: () => set(alert.status, reviewed.version).then(reload, (failure) => toast(failure.message)) }, t("act.undo"));
       toast(t(`alerts.done.${status}`, entry), undo);
     } catch (failure) {
-      toast(failure.message);
+      if (failure.changes?.length) ask({ title: entry.name, body: [h("p.problem", failure.message), revisionList(failure.changes)] });
+      else toast(failure.message);
     }
     reload();
   }
@@ -61,6 +64,7 @@ function card(alert, reload) {
       h("small", t("entry.addedUntil", { by: entry.added_by, day: fullDay(entry.expires) })),
       h("small", t("person"), " ", h("a", { href: personLink(alert.person) }, personId(alert.person))),
       alert.status !== "open" && h("small", t(`alerts.by.${alert.status}`, { by: alert.reviewed_by, time: fullMoment(alert.reviewed) })),
+      earlierRevisions(alert.history),
       may("officer") && h("div.buttons", alert.status === "open" ? [button("confirmed", "primary"), button("dismissed")] : button("open")),
     ),
   );

@@ -36,7 +36,7 @@ function row(entry) {
     h("td.time", `${fullDay(entry.time)} ${clock(entry.time)}`),
     h("td.names", entry.account, h("small", t(`via.${way}`, { address }))),
     h("td", has(`action.${entry.action}`) ? t(`action.${entry.action}`) : entry.action),
-    h("td", people),
+    h("td", entry.everyone ? t("audit.everyone") : people),
     h("td.names", entry.detail, entry.failure && h("small.failed", t("audit.failed", { cause: entry.failure }))),
   );
 }

@@ -1,7 +1,7 @@
 // The dialogs in which an officer corrects a person.
 
-import { call, get, personPath, site } from "../api.js";
-import { ask } from "../dialog.js";
+import { atVersion, call, get, personPath, site } from "../api.js";
+import { ask, isUntouched } from "../dialog.js";
 import { h } from "../dom.js";
 import { crop, field, personId, personLink, toast } from "../parts.js";
 import { daysAfter, score, t } from "../words.js";
@@ -22,9 +22,11 @@ function until(kind, value, required) {
   return h("input", { type: "date", name: "until", min: site.today, max, value, required });
 }
 
-function putMark(record, reload, kind) {
-  return async (values) => {
-    await call("PUT", `${personPath(record.person)}/mark`, { kind, ...values, until: values.until || null });
+function putMark(record, reload, chosen) {
+  return async ({ kind = chosen, note, until }, form, version) => {
+    const keepsNote = isUntouched(form, "note") && (!note || kind === record.mark?.kind);
+    const keepsDate = !until || (kind === "confirmed" && isUntouched(form, "until"));
+    await call("PUT", `${personPath(record.person)}/mark`, { kind, version, note: keepsNote ? null : note, until: keepsDate ? null : until });
     return reload;
   };
 }
@@ -36,6 +38,7 @@ export function confirm(record, reload) {
     title: t("confirm.title"),
     body: [h("p", t("confirm.text")), note(record, ["confirmed"]), dated],
     verb: t("act.confirm"),
+    version: record.mark_version,
     act: putMark(record, reload, "confirmed"),
   });
 }
@@ -46,6 +49,7 @@ export function dismiss(record, reload) {
     title: t("dismiss.title"),
     body: [h("p", t("dismiss.text")), note(record, []), field(t("dismiss.until"), end)],
     verb: t("act.dismiss"),
+    version: record.mark_version,
     act: putMark(record, reload, "dismissed"),
   });
 }
@@ -58,6 +62,7 @@ export function exempt(record, reload) {
     title: t("exempt.title"),
     body: [h("p", t("exempt.text")), h("div", option("staff"), option("poster")), note(record, ["staff", "poster"])],
     verb: t("save"),
+    version: record.mark_version,
     act: putMark(record, reload),
   });
 }
@@ -68,7 +73,8 @@ export function clearMark(record, reload) {
     body: [isHeld(record) && h("p.notice", t("dialog.holdEnds")), h("p", t("clear.text"))],
     verb: t(isHeld(record) ? "act.release" : "act.clear"),
     danger: isHeld(record),
-    act: () => call("DELETE", `${personPath(record.person)}/mark`).then(() => reload),
+    version: record.mark_version,
+    act: (values, form, version) => call("DELETE", atVersion(`${personPath(record.person)}/mark`, version, { release: isHeld(record) })).then(() => reload),
   });
 }
 
@@ -76,7 +82,11 @@ export function split(record, visits, reload) {
   const staying = record.visits.filter((visit) => !visits.includes(visit));
   ask({
     title: t("act.splitSome", { n: visits.length }),
-    body: [compare([t("split.leaving"), cropsOf(visits)], [t("split.staying"), cropsOf(staying)]), h("p", t("split.text", { n: visits.length }))],
+    body: [
+      compare([t("split.leaving"), cropsOf(visits)], [t("split.staying"), cropsOf(staying)]),
+      h("p", t("split.text", { n: visits.length })),
+      isHeld(record) && h("p.notice", t("split.held")),
+    ],
     verb: t("act.splitNow"),
     async act() {
       const done = await call("POST", `${personPath(record.person)}/split`, { visits: visits.map((visit) => visit.id) });
@@ -117,13 +127,18 @@ export function mergeById(record, reload) {
 }
 
 export async function undo({ person, other }, reload, button) {
-  button.disabled = true;
-  try {
-    await call("POST", `${personPath(person)}/undo`, { other });
+  async function send(release) {
+    await call("POST", `${personPath(person)}/undo`, { other, release });
     toast(t("undo.done"));
     open(person, reload);
+  }
+
+  button.disabled = true;
+  try {
+    await send(false);
   } catch (failure) {
-    ask({ title: t("undo.refused"), body: h("p", failure.message) });
+    if (failure.code === "drops_held") ask({ title: t("act.undo"), body: h("p.notice", failure.message), verb: t("act.undo"), danger: true, act: () => send(true) });
+    else ask({ title: t("undo.refused"), body: h("p", failure.message) });
   }
   button.disabled = false;
 }
@@ -134,8 +149,9 @@ export function erase(record) {
     body: [strip(cropsOf(record.visits)), h("p", t("erase.text", { n: record.visits.length })), isHeld(record) && h("p.notice", t("erase.held"))],
     verb: t("erase.verb"),
     danger: true,
-    async act() {
-      await call("DELETE", personPath(record.person));
+    version: record.mark_version,
+    async act(values, form, version) {
+      await call("DELETE", atVersion(personPath(record.person), version));
       toast(t("erase.done", { person: record.person }));
       return () => location.replace("#/people");
     },

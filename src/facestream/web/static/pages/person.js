@@ -2,6 +2,7 @@ import { get, may, personPath, site } from "../api.js";
 import { chart, dayLabel } from "../chart.js";
 import { fill, h } from "../dom.js";
 import { loading, markUntil, personId, personLink, state } from "../parts.js";
+import { revisionList } from "../revisions.js";
 import { socket } from "../socket.js";
 import { fullMoment, month, score, t, weekDay } from "../words.js";
 import * as correct from "./corrections.js";
@@ -39,6 +40,7 @@ export async function personPage({ parts: [id], signal, reload }) {
       h("section.card", h("h2", t("person.byDay")), daysChart(record)),
       may("officer") && duplicates(record, reload),
       record.corrections.length > 0 && history(record, reload),
+      record.mark_history.length > (record.mark ? 1 : 0) && h("section.card", h("h2", t("revision.marks")), revisionList(record.mark_history)),
     ),
   ];
 }
@@ -129,14 +131,15 @@ function history(record, reload) {
     const isOwn = done.person === record.person;
     const other = isOwn ? done.other : done.person;
     const exists = (done.kind === "split") !== done.undone || !isOwn;
+    const named = exists ? h("a", { href: personLink(other) }, personId(other)) : personId(other);
     return h(
       "li",
       h(
         "span",
-        h("span", t(`history.${done.kind}${isOwn ? "" : "Other"}`, { n: done.visits }), " ", exists ? h("a", { href: personLink(other) }, personId(other)) : personId(other)),
+        h("span", t(`history.${done.kind}${isOwn ? "" : "Other"}`, { n: done.visits }), " ", other ? named : t("history.gone")),
         h("small", `${done.by} · ${fullMoment(done.at)}`, done.undone && ` · ${t("history.undone")}`),
       ),
-      done === last && may("officer") && h("button", { onclick: ({ target }) => correct.undo(done, reload, target) }, t("act.undo")),
+      done === last && other !== "" && may("officer") && h("button", { onclick: ({ target }) => correct.undo(done, reload, target) }, t("act.undo")),
     );
   };
   return h("section.card", h("h2", t("history.title")), h("ul.rows.history", record.corrections.toReversed().map(line)));

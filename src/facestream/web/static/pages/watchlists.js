@@ -1,7 +1,8 @@
-import { call, get, query } from "../api.js";
-import { ask } from "../dialog.js";
+import { atVersion, call, get, query } from "../api.js";
+import { ask, isUntouched } from "../dialog.js";
 import { h } from "../dom.js";
 import { badge, empty, entryPhoto, field, filter, heading, table, toast } from "../parts.js";
+import { earlierRevisions } from "../revisions.js";
 import { fullDay, number, score, t } from "../words.js";
 import { addEntry, importEntries, listPath, termFields } from "./enrolment.js";
 
@@ -44,16 +45,21 @@ async function entriesPage({ values: { name, after }, reload }, list) {
 
   const change = (entry) => ask({
     title: entry.name,
-    body: termFields(entry),
+    body: [termFields(entry), earlierRevisions(entry.history)],
     verb: t("save"),
-    act: (values) => call("PATCH", path(entry), values).then(() => reload),
+    version: entry.version,
+    act(values, form, version) {
+      const changed = Object.entries(values).filter(([name]) => !isUntouched(form, name));
+      return call("PATCH", path(entry), { ...Object.fromEntries(changed), version }).then(() => reload);
+    },
   });
   const remove = (entry) => ask({
     title: t("entry.removeTitle", entry),
     body: h("p", t("entry.removeText")),
     verb: t("account.remove"),
     danger: true,
-    act: () => call("DELETE", path(entry)).then(() => reload),
+    version: entry.version,
+    act: (values, form, version) => call("DELETE", atVersion(path(entry), version)).then(() => reload),
   });
   const deleteList = () => ask({
     title: t("lists.deleteTitle", list),

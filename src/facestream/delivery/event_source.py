@@ -4,9 +4,10 @@ import time
 from typing import TYPE_CHECKING
 
 from facestream.errors import ServiceError, needs_extra
-from facestream.events.events import PUBLISHED, Cursor, Event, EventBatch, events_after, newest_cursor
+from facestream.events.events import PUBLISHED, Cursor, EventBatch, events_after, newest_cursor
+from facestream.session.feature import Event
 from facestream.session.session import Session
-from facestream.web.sites import OpenSites
+from facestream.session.sites import OpenSites
 
 if TYPE_CHECKING:
     from facestream.events.redis_stream import RedisEvents
@@ -33,14 +34,15 @@ class EventSource:
 
     def after(self, cursor: Cursor) -> EventBatch:
         with self._sites.reading() as site:
-            if (events := self._from_redis(site.session, cursor) if site.session.settings.cluster else None) is None:
-                return events_after(site.session, cursor)
+            events = self._from_redis(site.session, cursor) if site.session.settings.cluster else None
+            if events is None:
+                return events_after(site.session, site.features, cursor)
             return EventBatch(events, Cursor.parse(events[-1]["id"]) if events else cursor)
 
     def _from_redis(self, session: Session, cursor: Cursor) -> list[Event] | None:
         """None while Redis is away or nothing fills it, since an officer's corrections must still be heard of."""
         newest = newest_cursor(session)
-        published = session.store.document(*PUBLISHED) or 0
+        published = PUBLISHED.get(session.store) or 0
         now = time.monotonic()
         if published != self._published or published + 1 >= newest.commit:
             self._published = published

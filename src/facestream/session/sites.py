@@ -1,10 +1,11 @@
-"""Open sites for the server's threads. One is used by one thread at a time."""
+"""Open sites for a server's threads. One is used by one thread at a time."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
 from facestream.errors import ServiceError
+from facestream.session.feature import Feature
 from facestream.session.opening import OpenSite, open_site
 from facestream.session.session import Actor
 from facestream.settings import Settings
@@ -33,10 +34,11 @@ class _Turns:
 
 
 class OpenSites:
-    def __init__(self, settings: Settings, clock: Clock) -> None:
+    def __init__(self, settings: Settings, clock: Clock, features: Sequence[Feature]) -> None:
+        self._features = features
         self.stopping = threading.Event()
         self._clock = clock
-        self._opened = [open_site(settings, clock, create=not settings.cluster, stopping=self.stopping)]
+        self._opened = [open_site(settings, clock, features, create=not settings.cluster, stopping=self.stopping)]
         self._free = {"reading": list(self._opened), "searching": [], "correcting": []}
         self._searching = _Turns()
         self._correcting = _Turns()
@@ -49,7 +51,9 @@ class OpenSites:
     def open_another(self, stopping: threading.Event | None = None) -> OpenSite:
         """The caller closes it. Its work ends with `stopping`, or else with the server."""
         # One opened next week must not put back a retention that has been changed since.
-        return open_site(self._settings, self._clock, create=False, adopt=False, stopping=stopping or self.stopping)
+        return open_site(
+            self._settings, self._clock, self._features, create=False, adopt=False, stopping=stopping or self.stopping
+        )
 
     def reading(self, actor: Actor = SERVER) -> AbstractContextManager[OpenSite]:
         return self._borrowed("reading", actor)

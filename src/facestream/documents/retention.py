@@ -2,36 +2,41 @@
 
 from typing import NamedTuple
 
+from facestream.documents.collection import SiteValue
 from facestream.records import Sighting
 from facestream.store.clock_record import DOUBTED_FOR, ClockRecord
 from facestream.store.contract import Store
 from facestream.times import DAY, END_OF_TIME, HOUR, SECOND, Clock, Time
 
-_RETENTION = ("site", "retention_days")
-_CLOCK = ("site", "clock")
+RETENTION_DAYS = SiteValue("retention_days", float)
+AUDIT_RETENTION_DAYS = SiteValue("audit_retention_days", float)
+CLOCK = SiteValue("clock", ClockRecord)
+DEFAULT_AUDIT_DAYS = 3660
 _NOTED_EVERY = 30 * SECOND
 FAR_AHEAD = DAY
 """What was stored this long after the present was stored under a wrong clock."""
 
 
-def retention_days(store: Store) -> float | None:
-    """None until the store has been given one."""
-    days: float | None = store.document(*_RETENTION)
-    return days
-
-
 def put_retention_days(store: Store, days: float) -> None:
-    store.put_document(*_RETENTION, days)
+    RETENTION_DAYS.put(store, days)
 
 
 def retention_of(store: Store) -> Time:
-    return round(float(store.document(*_RETENTION)) * DAY)
+    """How long sightings are kept. Opening a site gives its store a retention."""
+    days = RETENTION_DAYS.get(store)
+    assert days is not None
+    return round(days * DAY)
+
+
+def audit_retention_of(store: Store) -> Time:
+    """How long the audit log's entries are kept."""
+    return round((AUDIT_RETENTION_DAYS.get(store) or DEFAULT_AUDIT_DAYS) * DAY)
 
 
 def swept_to(store: Store) -> Time:
     """The horizon by the last reading that the store has noted. What lies after it is still stored, if hidden."""
-    saved = store.document(*_CLOCK)
-    return ClockRecord.model_validate(saved).surely_reached - retention_of(store) if saved else -END_OF_TIME
+    record = CLOCK.get(store)
+    return record.surely_reached - retention_of(store) if record else -END_OF_TIME
 
 
 class Cutoff(NamedTuple):
@@ -48,6 +53,7 @@ class Cutoff(NamedTuple):
         return not self.horizon < stored <= self.ceiling
 
     def due_sightings(self, store: Store, limit: int) -> list[Sighting]:
+        """Up to `limit` sightings that may be deleted."""
         with store.at_horizon(self.horizon):
             if expired := store.expired(limit):
                 return expired
@@ -66,19 +72,20 @@ class SiteClock:
 
     def begin(self) -> None:
         """For a new store, which has nothing to lose by believing its first reading."""
-        self._store.put_document(*_CLOCK, ClockRecord(last=self._clock()).model_dump())
+        CLOCK.put(self._store, ClockRecord(last=self._clock()))
 
     def read(self) -> ClockRecord:
         """Add a reading to the store's record, and return that."""
-        saved = self._store.document(*_CLOCK)
-        earlier = ClockRecord.model_validate(saved) if saved else ClockRecord(last=self._last_stored())
+        saved = CLOCK.get(self._store)
+        earlier = saved or ClockRecord(last=self._last_stored())
         self._record = earlier.after(self._clock())
         if not saved or abs(self._record.last - earlier.last) >= _NOTED_EVERY:
-            self._store.put_document(*_CLOCK, self._record.model_dump())
+            CLOCK.put(self._store, self._record)
         return self._record
 
-    def cutoff(self) -> Cutoff:
-        record = self.read()
+    def cutoff(self, record: ClockRecord | None = None) -> Cutoff:
+        """What may be deleted by a reading that has just been made, or else by a new one."""
+        record = record or self.read()
         retention = retention_of(self._store)
         now = record.surely_reached
         # A clock that has gone back is doubted at first, and meanwhile `stamp` still gives the later time.

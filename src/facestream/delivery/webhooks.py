@@ -8,12 +8,18 @@ import time
 
 import httpx2
 
+from facestream.delivery.event_source import EventSource
+from facestream.delivery.troubles import Troubles
+from facestream.documents.collection import Collection
+from facestream.documents.declarations import NEVER, OF_THE_SITE
 from facestream.errors import ServiceError
-from facestream.events.events import Cursor, Event, EventBatch
+from facestream.events.events import Cursor, EventBatch
+from facestream.session.feature import Event
+from facestream.session.sites import OpenSites
 from facestream.settings.web import Webhook
-from facestream.web.service import Service
 
-_CURSOR = "webhook"
+WEBHOOK_CURSORS = Collection("webhook", Cursor, owners=OF_THE_SITE, expiry=NEVER)
+"""By the digest of the address."""
 _POLL_SECONDS = 0.2
 _FIRST_RETRY_SECONDS = 1
 _LAST_RETRY_SECONDS = 60
@@ -25,15 +31,18 @@ _EVENTS_A_REQUEST = 500
 class Sender:
     """It keeps its place in the store, so after a restart events come again rather than not at all."""
 
-    def __init__(self, service: Service, hook: Webhook, number: int) -> None:
+    def __init__(self, sites: OpenSites, events: EventSource, troubles: Troubles, hook: Webhook, number: int) -> None:
         # The address can hold a secret, so it is in no log and no record.
         self.name = f"webhook {number} ({hook.url.host})"
-        self._service = service
+        self._sites = sites
+        self._events = events
+        self._troubles = troubles
         self._hook = hook
         self._key = hashlib.sha256(str(hook.url).encode()).hexdigest()
-        with service.sites.reading() as site:
-            saved = site.session.store.document(_CURSOR, self._key)
-        self._cursor = Cursor(*saved) if saved else service.events.newest()
+        with sites.reading() as site:
+            saved = WEBHOOK_CURSORS.get(site.session.store, self._key)
+            self._site_name = site.session.settings.site
+        self._cursor = saved or events.newest()
         self._saved = 0.0
         self._save(self._cursor)
 
@@ -42,12 +51,12 @@ class Sender:
         # No proxy from the environment, and no redirect: events go where the settings say, and nowhere else.
         with httpx2.Client(timeout=_TIMEOUT_SECONDS, trust_env=False) as client:
             while not stopping.wait(_pause(failures)):
-                with self._service.surviving(self.name):
+                with self._troubles.surviving(self.name):
                     self._send_next(client)
-                failures = failures + 1 if self._service.is_in_trouble(self.name) else 0
+                failures = failures + 1 if self.name in self._troubles else 0
 
     def _send_next(self, client: httpx2.Client) -> None:
-        batch = self._service.events.after(self._cursor)
+        batch = self._events.after(self._cursor)
         events = list(filter(self._is_wanted, batch.events))
         if len(events) > _EVENTS_A_REQUEST:
             del events[_EVENTS_A_REQUEST:]
@@ -62,7 +71,7 @@ class Sender:
         return self._hook.every_sighting or event["type"] != "sighting" or bool(event["newly_flagged"])
 
     def _post(self, client: httpx2.Client, batch: EventBatch) -> None:
-        body = json.dumps({"site": self._service.settings.site, **batch.as_json()})
+        body = json.dumps({"site": self._site_name, **batch.as_json()})
         now = int(time.time())
         signature = hmac.new(self._hook.secret.get_secret_value().encode(), f"{now}.{body}".encode(), "sha256")
         headers = {
@@ -78,8 +87,8 @@ class Sender:
             raise ServiceError(f"it cannot be reached: {str(error) or type(error).__name__}") from None
 
     def _save(self, cursor: Cursor) -> None:
-        with self._service.sites.reading() as site:
-            site.session.store.put_document(_CURSOR, self._key, cursor)
+        with self._sites.reading() as site:
+            WEBHOOK_CURSORS.put(site.session.store, self._key, cursor)
         self._cursor = cursor
         self._saved = time.monotonic()
 

@@ -1,0 +1,30 @@
+"""Keeping background tasks alive through errors."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from facestream.errors import FacestreamError
+
+log = logging.getLogger("facestream.web")
+
+
+class Troubles:
+    """The last error of each task whose last round failed."""
+
+    def __init__(self) -> None:
+        self._errors: dict[str, str] = {}
+
+    def __contains__(self, task: str) -> bool:
+        return task in self._errors
+
+    @contextmanager
+    def surviving(self, task: str) -> Iterator[None]:
+        """For one round of a background task. The same trouble is logged once."""
+        try:
+            yield
+            self._errors.pop(task, None)
+        except Exception as error:
+            if self._errors.get(task) != str(error):
+                self._errors[task] = str(error)
+                log.error("%s: %s; trying again", task, error, exc_info=not isinstance(error, FacestreamError))

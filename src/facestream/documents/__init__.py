@@ -1,0 +1,1 @@
+"""The store's small records, in collections that declare whose they are and when they go."""

@@ -1,0 +1,46 @@
+"""For upgrades: bringing a collection's documents to their present shape, and into the indexes."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from facestream.documents.collection import Collection
+from facestream.documents.draft import Draft
+from facestream.store.contract import Store
+
+_AT_ONCE = 1000
+
+
+def stored_pages(store: Store, name: str) -> Iterator[dict[str, Any]]:
+    """A collection's bodies as they are stored, whatever their shape, a page at a time."""
+    after = ""
+    while page := store.documents(name, after=after, limit=_AT_ONCE):
+        yield page
+        after = next(reversed(page))
+
+
+def add(draft: Draft, collection: Collection[Any], key: str, body: Any) -> None:
+    """Check a body against the collection's model, and put it in the draft and the indexes."""
+    draft.put(collection.declaration, key, collection.dump(collection.parse(body)), is_new=True)
+
+
+def convert(store: Store, collection: Collection[Any], change: Callable[[str, Any], Any] | None = None) -> None:
+    """Declare and index every document of a collection, after `change` has made a new body of its key and body.
+
+    An upgrade that was cut off is run again, so `change` must leave a body that it has made as it is. If it gives
+    None, the document is deleted.
+    """
+    for page in stored_pages(store, collection.name):
+        draft = Draft(store)
+        for key, body in page.items():
+            changed = change(key, body) if change else body
+            if changed is None:
+                draft.put(collection.declaration, key, None, is_new=True)
+            else:
+                add(draft, collection, key, changed)
+        draft.save()
+
+
+def delete_all(store: Store, name: str) -> None:
+    """Delete a collection that the new format does without."""
+    for page in stored_pages(store, name):
+        store.put_documents({(name, key): None for key in page})

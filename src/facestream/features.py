@@ -1,0 +1,24 @@
+"""The features that every site has. To add one, add it here; docs/design.md tells how.
+
+Their order is that of their hooks in the writer, of their events within a commit, and of their upgrades.
+"""
+
+from facestream.accounts.feature import ACCOUNTS
+from facestream.admin.upgrade import UPGRADE_OF_THE_CORE
+from facestream.people.feature import PEOPLE
+from facestream.recounts.feature import RECOUNTS
+from facestream.reports.feature import REPORTS
+from facestream.screening.feature import SCREENING
+from facestream.session.feature import Feature
+from facestream.watchlists.feature import WATCHLISTS
+
+FEATURES: list[Feature] = [
+    UPGRADE_OF_THE_CORE,
+    REPORTS,
+    PEOPLE,
+    # A recounted track must be back with its person before the watchlists look at it.
+    RECOUNTS,
+    WATCHLISTS,
+    SCREENING,
+    ACCOUNTS,
+]

@@ -1,0 +1,45 @@
+"""What an officer asks of the writer. `gap` is always the visit gap by which the officer saw the visits."""
+
+from facestream.people.marks import Mark
+from facestream.records import PersonId, SightingId
+from facestream.times import Time
+from facestream.writer.requests import Request
+
+
+class Merge(Request, frozen=True):
+    action = "merge"
+    person: PersonId
+    other: PersonId
+    by: str
+    gap: Time
+
+
+class Split(Request, frozen=True):
+    action = "split"
+    person: PersonId
+    sightings: list[SightingId]
+    by: str
+    gap: Time
+
+
+class Undo(Request, frozen=True):
+    action = "undo"
+    person: PersonId
+    other: PersonId
+    gap: Time
+    release: bool = False
+    """Whether it may delete held crops that are the only copies."""
+
+
+class SetMark(Request, frozen=True):
+    action = "mark"
+    person: PersonId
+    mark: Mark | None
+    """None clears it."""
+    note: str | None
+    """None keeps the note of an earlier mark of the same kind."""
+    by: str = ""
+    version: int | None = None
+    """That of the mark as the officer saw it."""
+    release: bool = False
+    """Whether clearing the mark may delete held evidence."""

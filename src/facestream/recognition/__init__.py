@@ -1,1 +1,0 @@
-"""Comparing faces, with nothing stored."""

@@ -1,0 +1,74 @@
+"""Placeholders: where somebody stood in a file that is being counted afresh.
+
+The file's sightings are withdrawn, and come back under other ids. Each sighting of someone whom an officer has dealt
+with leaves a placeholder. The same face at the same place in the file then goes back to that person.
+"""
+
+import numpy as np
+from pydantic import BaseModel
+
+from facestream.documents.collection import Collection
+from facestream.documents.declarations import OnMerge, Owner, Term, after
+from facestream.records import SAMPLING_SHIFT, Box, Link, PersonId, Recording, Sighting, SightingId
+from facestream.times import Time
+from facestream.watchlists.alerts import Alert
+
+
+class Placeholder(BaseModel, frozen=True):
+    person: PersonId
+    sighting: SightingId
+    source: str
+    start: Time
+    end: Time
+    """Both from the beginning of the file."""
+    box: Box
+    area: Box
+    quality: float
+    feature: str
+    """In base64. It is empty for held evidence in whose crop no face was found."""
+    link: Link
+    stored: Time
+    """It lasts as long as its sighting would have."""
+    verdicts: list[Alert]
+    """The reviewed alerts of its visit."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.source}/{self.sighting}"
+
+    def has_passed(self, sighting: Sighting, origin: Time) -> bool:
+        """Whether the count has come so far that no later sighting stands for this one better."""
+        return (self.start + self.end) // 2 <= sighting.end - origin
+
+    def is_at(self, sighting: Sighting, origin: Time) -> bool:
+        """Whether a sighting is at this time and place, in a file that begins at `origin`."""
+        begins_in_time = sighting.start - origin <= self.end + SAMPLING_SHIFT
+        lasts_until_then = self.start - SAMPLING_SHIFT <= sighting.end - origin
+        return begins_in_time and lasts_until_then and sighting.area.overlap(self.area) > 0.5
+
+    def as_sighting(self, recording: Recording) -> Sighting:
+        """Without a feature, at the place that the file has now."""
+        return Sighting(
+            id=self.sighting,
+            source=self.source,
+            camera=recording.camera,
+            start=recording.start + self.start,
+            end=recording.start + self.end,
+            box=self.area,
+            first_box=self.area,
+            last_box=self.area,
+            quality=self.quality,
+            feature=np.empty(0, np.float32),
+            stored=self.stored,
+            link=self.link,
+        )
+
+
+PLACEHOLDERS = Collection(
+    "placeholder",
+    Placeholder,
+    owners={Owner.PERSON: "person"},
+    expiry=after(Term.RETENTION, "stored"),
+    on_merge=OnMerge.KEEP,
+    keeps_person=True,
+)

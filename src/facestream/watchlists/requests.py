@@ -1,0 +1,71 @@
+"""What an officer asks of the writer about watchlists and alerts."""
+
+from pydantic import BaseModel
+
+from facestream.records import PersonId
+from facestream.times import Time
+from facestream.watchlists.alerts import AlertStatus
+from facestream.watchlists.listings import Listing, Origin, Watchlist
+from facestream.writer.requests import Request
+
+
+class CreateList(Request, frozen=True):
+    action = "create_list"
+    watchlist: Watchlist
+
+
+class DeleteList(Request, frozen=True):
+    """Refused unless the list is empty."""
+
+    action = "delete_list"
+    watchlist: str
+
+
+class Enrolment(BaseModel, frozen=True):
+    """A new listing, or what is to be added to one."""
+
+    entry: Listing
+    """Of one that is not new, the writer uses only the id, since a colleague may have changed the rest."""
+    is_new: bool
+    reason: str | None = None
+    expires: Time | None = None
+    """New terms for a listing that is not new. What is not given stays."""
+    features: dict[str, str] = {}
+    crops: dict[str, str] = {}
+    """Both by photo, in base64."""
+    origins: list[Origin] = []
+
+
+class Enrol(Request, frozen=True):
+    action = "enrol"
+    watchlist: str
+    enrolments: list[Enrolment]
+    people: list[PersonId]
+    """Those already seen who may be among them."""
+    by: str = ""
+
+
+class ChangeListing(Request, frozen=True):
+    action = "change_entry"
+    listing: str
+    reason: str | None
+    expires: Time | None
+    by: str
+    version: int | None
+    """That of the listing as the officer saw it."""
+
+
+class RemoveListings(Request, frozen=True):
+    action = "remove_entries"
+    entries: list[str]
+    version: int | None = None
+    """That of a single listing, as the officer saw it."""
+
+
+class Review(Request, frozen=True):
+    action = "review"
+    alert: str
+    status: AlertStatus
+    by: str
+    version: int | None = None
+    """That of the alert as the officer saw it."""
