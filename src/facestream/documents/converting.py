@@ -37,7 +37,11 @@ def convert(store: Store, collection: Collection[Any], change: Callable[[str, An
                 draft.put(collection.declaration, key, None, is_new=True)
             else:
                 add(draft, collection, key, changed)
-        draft.save()
+        # Most bodies stay as they are, and crops are large.
+        changes = draft.changes().items()
+        store.put_documents(
+            {(name, key): body for (name, key), body in changes if name != collection.name or body != page[key]}
+        )
 
 
 def delete_all(store: Store, name: str) -> None:

@@ -63,6 +63,7 @@ def _end_of_hold(store: Store, person: PersonId) -> Time | None:
 def _history(store: Store, person: PersonId, body: Any) -> Any:
     """Format 3 left the ids and scores of erased people in the other side's history. They have none of their own."""
     history = HISTORIES.parse(body)
-    named = {other for done in history for other in done.people}
+    # Whoever was split off and joined again had no history either, and is still part of this person.
+    named = {other for done in history if not (done.kind == "split" and done.undone) for other in done.people}
     gone = named - HISTORIES.get_many(store, named).keys()
     return HISTORIES.dump([done if gone.isdisjoint(done.people) else done.without(gone) for done in history])
