@@ -104,7 +104,7 @@ def test_a_long_recordings_shorter_copy_is_known_without_reading_other_recording
     site.run([noise(tmp_path / f"gate/20250303T1{n}0000Z.ts", n, 900 if n == 0 else 20) for n in range(4)])
     read = []
     store = type(site._opened.session.store)
-    for name in ("document", "documents"):
+    for name in ("document", "documents", "documents_at"):
         monkeypatch.setattr(store, name, spying(getattr(store, name), read))
     short = save(tmp_path / "copy/short.ts", (tmp_path / "gate/20250303T100000Z.ts").read_bytes(), 0.8)
     assert statuses(site.run(short, dry_run=True)) == {"copy": "already counted"}

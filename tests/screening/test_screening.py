@@ -62,9 +62,10 @@ def is_true(found):
 
 
 def kept(site):
-    """All but the audit log."""
+    """All but the audit log, with its rows in the index of expiry."""
     store = site._opened.session.store
-    return list(store._database.rows("SELECT * FROM documents WHERE kind != 'audit'")), store.position()
+    query = "SELECT * FROM documents WHERE kind != 'audit' AND NOT (kind = 'by expiry' AND key LIKE 'audit/%')"
+    return list(store._database.rows(query)), store.position()
 
 
 def test_cuts_close_ups_and_crowds_with_nothing_kept(listed, programme, models, tmp_path):

@@ -229,7 +229,7 @@ def test_an_admin_adds_an_account_and_a_token(browser, served):
         token = page.get_by_label("Copy it now").input_value()
         check_layout(page, "accounts")
     reply = served.client().get("/api/site", headers={"Authorization": f"Bearer {token}"})
-    assert reply.json()["account"] == {"name": "王伟", "role": "viewer"}
+    assert reply.json()["account"] == {"name": "王伟", "role": "viewer", "version": 0}
 
 
 def test_both_languages_have_every_word():

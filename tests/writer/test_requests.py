@@ -8,7 +8,6 @@ from remains import is_on_disk
 from synthetic import NOON, Bench, at, face, seen
 
 from facestream import FacestreamError
-from facestream.session.session import Actor
 from facestream.times import HOUR
 from facestream.writer.requests import Request
 
@@ -37,10 +36,12 @@ def test_a_request_that_makes_no_sense_is_answered(bench, action, subject):
     assert (bench.visits(), "secret" in str(failure.value)) == ([2], False)
 
 
-def test_a_request_that_fails_half_way_changes_nothing(bench):
+def test_a_request_that_fails_half_way_changes_nothing(bench, monkeypatch):
     person = with_a_wrong_visit(bench).person
     bench.passes(5, *hours(6))
-    bench._opened = bench.opened.acting_as(Actor("jos\udce9", "local"))
+    # Each is used last, when the batch already holds the other changes.
+    monkeypatch.setattr("facestream.people.history.record", None)
+    monkeypatch.setattr("facestream.people.marking.Revision", None)
     with pytest.raises(FacestreamError, match="nothing was changed"):
         bench.merge(*ids(bench))
     with pytest.raises(FacestreamError, match="nothing was changed"):
