@@ -31,6 +31,11 @@ _CODES_A_PERSON = 6
 
 
 class Identifier:
+    """The part of the writer that links each face to a track and a person, and indexes visits when they end.
+
+    It makes its changes in `batch`, which the writer commits.
+    """
+
     def __init__(self, matcher: Matcher, batch: Batch, state: WriterState, settings: Settings) -> None:
         self._matcher = matcher
         self._gallery = matcher.gallery
@@ -46,16 +51,18 @@ class Identifier:
 
     @property
     def state(self) -> WriterState:
+        """What a commit saves, so that a restarted writer decides as an unbroken run would."""
         return WriterState(tracks=self.tracks.saved(), people_founded=self._people_founded)
 
     def identify(self, slice_: Slice, faces: Sequence[Face], now: Time) -> list[Flaw]:
         """Link or turn away each face of a slice; returns the causes of those turned away."""
-        # Faces that continue a track claim their people first, so that no newcomer beside them can.
         self.grown = []
         ordered = sorted(faces, key=lambda face: (face.start, -face.quality, face.box))
+        # Faces that continue a track claim their people first, so that no newcomer beside them can.
         newcomers = [face for face in ordered if not self._continue_track(slice_, face, now)]
         turned_away = []
         for face in newcomers:
+            # It may continue a track that an earlier newcomer of this slice has just begun.
             if self._continue_track(slice_, face, now):
                 continue
             if face.flaw:
@@ -65,7 +72,10 @@ class Identifier:
         return turned_away
 
     def close_visits(self, reached: Callable[[str], Time]) -> bool:
-        """Index the open visits that are over, given the capture time that each camera has reached."""
+        """Close and index the open visits that are over. Returns whether there were any.
+
+        `reached` gives the capture time that a camera has reached.
+        """
         ended = self.tracks.ended(reached, self._visit_gap)
         for person in ended:
             visit = self.tracks.visit_of(person)
@@ -73,12 +83,16 @@ class Identifier:
             needed = self._matcher.threshold(CLOSING, self._crowding_of(person))
             self.index_visit(visit)
             self.tracks.close(person)
-            if len(self._gallery.sightings_of(person)) > len(visit):
+            is_return = len(self._gallery.sightings_of(person)) > len(visit)
+            if is_return:
                 self._reclaim_missed(person, {other for other in candidates if other not in self.tracks.people}, needed)
         return bool(ended)
 
     def close_expired_visits(self, horizon: Time) -> bool:
-        """Index them all the same: should the clock be wrong, their people must be found once it is put right."""
+        """Close the open visits whose sightings were all stored by `horizon`. Returns whether there were any.
+
+        They are indexed all the same: should the clock be wrong, their people must be found once it is put right.
+        """
         visits = {person: self.tracks.visit_of(person) for person in self.tracks.people}
         expired = [person for person, visit in visits.items() if all(s.stored <= horizon for s in visit)]
         for person in expired:
@@ -87,20 +101,24 @@ class Identifier:
         return bool(expired)
 
     def index_visit(self, sightings: Sequence[Sighting]) -> None:
+        """Give a visit a code, filed under its best sighting, unless its person has enough for the day or in all."""
         best = max(sightings, key=lambda sighting: (sighting.quality, sighting.id))
         days = [other.stored // DAY for other in self._gallery.sightings_of(best.person) if other.indexed]
         if days.count(best.stored // DAY) < _CODES_A_DAY and len(days) < self._most_codes:
             self._batch.index(best, self._gallery.mean_vector(sightings))
 
     def keep_findable(self, people: Iterable[PersonId]) -> None:
-        """Whoever lost their last code but not their last sighting must still be found."""
+        """Give a new code to those of `people` who have lost their last code but not their last sighting."""
         for person in sorted(set(people) - self.tracks.people):
-            left = self._gallery.sightings_of(person)
-            if left and not any(sighting.indexed for sighting in left):
-                self.index_visit(left)
+            remaining = self._gallery.sightings_of(person)
+            if remaining and not any(sighting.indexed for sighting in remaining):
+                self.index_visit(remaining)
 
     def assign(self, track: OpenTrack, link: Link) -> bool:
-        """Settle a track on a person, as an officer would. False if it cannot be theirs."""
+        """Settle a track on a person, as an officer would, so that it is not decided again.
+
+        Returns False if it cannot be theirs: it is settled on someone else, or it shared a frame with them.
+        """
         if track.last.person != link.person:
             if track.settled or seen_together(track.sightings, self._gallery.sightings_of(link.person)):
                 return False
@@ -109,6 +127,7 @@ class Identifier:
         return True
 
     def found_person(self, founder: int) -> PersonId:
+        """Make the id of a new person. `founder` is the id of the sighting that they begin with."""
         self._people_founded += 1
         return person_id(founder, self._people_founded)
 
@@ -119,31 +138,37 @@ class Identifier:
                 track.candidates = [candidate for candidate in track.candidates if candidate not in people]
 
     def reread_tracks(self) -> None:
-        """After the gallery has reread people."""
+        """Rebuild the open tracks from the gallery. Call it after the gallery has reread people."""
         self.tracks = OpenTracks(self.tracks.saved(), self._gallery)
 
     def _candidates_for(self, person: PersonId) -> set[PersonId]:
+        """Return the other people whom this person's open tracks resembled most when they were last decided."""
         return {candidate for track in self.tracks.of(person) for candidate in track.candidates} - {person}
 
     def _crowding_of(self, person: PersonId) -> float:
         return max(track.crowding for track in self.tracks.of(person))
 
     def _start_track(self, slice_: Slice, face: Face, now: Time) -> None:
+        """Begin a track under a new person, and then look for someone whom it matches."""
         founded = Link(self.found_person(sighting_id(slice_, face)), Reason.NEW, 0.0, self._matcher.threshold())
         sighting = _sighting(slice_, face, now, founded)
         self._batch.add(sighting, face.crop)
-        self.tracks.add(track := OpenTrack([sighting]))
+        track = OpenTrack([sighting])
+        self.tracks.add(track)
         self.grown.append(track)
         self._decide(track, face)
 
     def _continue_track(self, slice_: Slice, face: Face, now: Time) -> bool:
+        """Add the face to the track on its camera that it continues best. Returns False if it continues none."""
         options = []
         for track in self.tracks.on(slice_.camera):
-            if (needed := self._score_to_continue(track.last, face)) is not None:
-                vector = self._matcher.space.vectors(face.feature)
-                score = float(self._gallery.mean_vector(track.sightings) @ vector)
-                if score >= needed and self._matcher.is_anchored(vector, track.sightings[:ANCHOR_SIGHTINGS]):
-                    options.append((Link(track.last.person, Reason.CONTINUED, score, needed), track))
+            needed = self._score_to_continue(track.last, face)
+            if needed is None:
+                continue
+            vector = self._matcher.space.vectors(face.feature)
+            score = float(self._gallery.mean_vector(track.sightings) @ vector)
+            if score >= needed and self._matcher.is_anchored(vector, track.sightings[:ANCHOR_SIGHTINGS]):
+                options.append((Link(track.last.person, Reason.CONTINUED, score, needed), track))
         if not options:
             return False
         link, track = max(options, key=lambda option: option[0].score)
@@ -159,15 +184,20 @@ class Identifier:
         return True
 
     def _score_to_continue(self, last: Sighting, face: Face) -> float | None:
-        if not 0 < (pause := face.start - last.end) <= self._visit_gap:
+        """Return the score that a face needs to continue the track ending in `last`, or None if no score will do."""
+        pause = face.start - last.end
+        if not 0 < pause <= self._visit_gap:
             return None
         step = last.last_box.distance(face.first_box)
         floor = self._matcher.calibration.floor
         if pause <= self._longest_break and step <= _LONGEST_STEP:
             return floor
-        return max((floor + 1) / 2, self._matcher.threshold()) if step <= _SAME_SPOT else None
+        if step <= _SAME_SPOT:
+            return max((floor + 1) / 2, self._matcher.threshold())
+        return None
 
     def _is_lingering(self, earlier: Sequence[Sighting], sighting: Sighting) -> bool:
+        """Whether `sighting` adds so little to a long track that the last sighting can be extended in its place."""
         return (
             len(earlier) >= _LINGERING
             and sighting.quality < _CLEARLY_BETTER * max(other.quality for other in earlier)
@@ -183,49 +213,59 @@ class Identifier:
         if track.settled:
             self.tracks.changed(track)
             return
-        own = track.sightings
+        sightings = track.sightings
         first = track.sightings[0]
-        vector = self._gallery.mean_vector(own)
+        vector = self._gallery.mean_vector(sightings)
         in_view = self.tracks.most_like(vector, CANDIDATES_KEPT + 1, self._matcher.calibration.floor)
-        people = self._matcher.shortlist(latest.feature, latest.shortlist).union(
-            track.candidates, in_view, [first.person]
-        )
-        ranked = self._matcher.rank(vector, people, without=own)
+        shortlisted = self._matcher.shortlist(latest.feature, latest.shortlist)
+        people = shortlisted.union(track.candidates, in_view, [first.person])
+        ranked = self._matcher.rank(vector, people, without=sightings)
         track.candidates = [match.person for match in ranked[:CANDIDATES_KEPT]]
         track.crowding = self._matcher.crowding(ranked)
-        match, needed = self._choose(ranked, own, track.crowding)
+        match, needed = self._choose(ranked, sightings, track.crowding)
         if match is None:
-            alone = len(self._gallery.sightings_of(first.person)) == len(own)
+            alone = len(self._gallery.sightings_of(first.person)) == len(sightings)
             person = first.person if alone else self.found_person(first.id)
             self._move_track(track, Link(person, Reason.NEW, ranked[0].score if ranked else 0.0, needed))
             return
         if match.person == first.person:
             reason = first.link.reason
+        elif len(sightings) == 1:
+            reason = Reason.MATCH
         else:
-            reason = Reason.MATCH if len(own) == 1 else Reason.SECOND_LOOK
+            reason = Reason.SECOND_LOOK
         self._move_track(track, Link(match.person, reason, match.score, needed))
         self._join_first_visit(match.person)
 
-    def _choose(self, ranked: Sequence[Match], own: Sequence[Sighting], crowding: float) -> tuple[Match | None, float]:
-        """A track that matches someone in view is part of their visit, which has had its first search."""
+    def _choose(
+        self, ranked: Sequence[Match], sightings: Sequence[Sighting], crowding: float
+    ) -> tuple[Match | None, float]:
+        """Return the match to accept for a track's sightings, or None, and the score that it needed.
+
+        A track that matches someone in view is part of their visit, which has had its first search. So anyone who ranks
+        higher must reach the threshold of a later search.
+        """
         needed = self._matcher.threshold(raised_by=crowding)
-        in_view = (match for match in ranked if set(self.tracks.visit_of(match.person)).difference(own))
-        if (company := self._matcher.accept(in_view, own, needed)) is None:
-            return self._matcher.accept(ranked, own, needed), needed
-        more = self._matcher.threshold(
-            share_of_later_search(len({*self.tracks.visit_of(company.person), *own})), crowding
-        )
-        better = self._matcher.accept(ranked[: ranked.index(company)], own, more)
-        return (better, more) if better else (company, needed)
+        in_view = (match for match in ranked if set(self.tracks.visit_of(match.person)).difference(sightings))
+        match_in_view = self._matcher.accept(in_view, sightings, needed)
+        if match_in_view is None:
+            return self._matcher.accept(ranked, sightings, needed), needed
+        visit = {*self.tracks.visit_of(match_in_view.person), *sightings}
+        needed_later = self._matcher.threshold(share_of_later_search(len(visit)), crowding)
+        better = self._matcher.accept(ranked[: ranked.index(match_in_view)], sightings, needed_later)
+        if better:
+            return better, needed_later
+        return match_in_view, needed
 
     def _join_first_visit(self, person: PersonId) -> None:
-        """Several tracks of a new person may together match someone whom none matches alone."""
+        """Move a new person's whole visit to someone whom its tracks match together, though none does alone."""
         visit = self._gallery.sightings_of(person)
         if len(visit) > len(self.tracks.visit_of(person)):
             return
         ranked = self._matcher.rank(self._gallery.mean_vector(visit), self._candidates_for(person))
         needed = self._matcher.threshold(share_of_later_search(len(visit)), self._crowding_of(person))
-        if (match := self._matcher.accept(ranked, visit, needed)) and not is_protected(self._batch, person):
+        match = self._matcher.accept(ranked, visit, needed)
+        if match and not is_protected(self._batch, person):
             for track in self.tracks.of(person):
                 self._move_track(track, Link(match.person, Reason.SECOND_LOOK, match.score, needed))
 
@@ -234,7 +274,8 @@ class Identifier:
 
         Only people of one visit are taken over, so a false match costs one visit here as anywhere.
         """
-        for other, score in self._matcher.rank(self._gallery.template(self._gallery.sightings_of(person)), candidates):
+        template = self._gallery.template(self._gallery.sightings_of(person))
+        for other, score in self._matcher.rank(template, candidates):
             if score < needed:
                 break
             missed = self._gallery.sightings_of(other)
@@ -242,9 +283,8 @@ class Identifier:
             is_one_visit = len(visits_of(missed, self._visit_gap)) == 1
             can_join = is_one_visit and codes <= 2 * self._most_codes + 1 and self._matcher.can_join(missed, person)
             if can_join and not is_protected(self._batch, other):
-                self._move(
-                    sorted(missed, key=lambda s: (s.start, s.id)), Link(person, Reason.SECOND_LOOK, score, needed)
-                )
+                in_order = sorted(missed, key=lambda sighting: (sighting.start, sighting.id))
+                self._move(in_order, Link(person, Reason.SECOND_LOOK, score, needed))
                 # Officers may have seen that id in a list, so it must lead to this person from now on.
                 self._batch.merge(other, person)
 
@@ -253,7 +293,10 @@ class Identifier:
         self.tracks.changed(track)
 
     def _move(self, sightings: Sequence[Sighting], link: Link) -> None:
-        """The first sighting records why they are this person's; the others, why they belong with it."""
+        """Relink sightings to the person of `link`.
+
+        The first sighting records why they are this person's; the others, why they belong with it.
+        """
         for sighting in sightings[1:]:
             if sighting.person != link.person:
                 founded = sighting.link.reason is Reason.NEW

@@ -13,6 +13,8 @@ _CODES_A_COMMIT = 2000
 
 
 class Rehashing:
+    """The codes that are still of an old space, to be replaced a commit at a time. Its length is how many are left."""
+
     def __init__(self, store: Store, old_space: str, visit_gap: Time) -> None:
         self._store = store
         self._visit_gap = visit_gap
@@ -24,13 +26,16 @@ class Rehashing:
         return len(self._left)
 
     def step(self, batch: Batch, gallery: Gallery) -> None:
-        named = set(self._left[-_CODES_A_COMMIT:])
-        by_person = defaultdict(list)
+        """Put one commit's worth of new codes into `batch`. `gallery` must be of the new space."""
+        to_recode = set(self._left[-_CODES_A_COMMIT:])
         del self._left[-_CODES_A_COMMIT:]
-        for sighting in self._store.sightings_of(set(self._store.owners(named).values())):
+        # A code stands for a whole visit, so the rest of each person's sightings are needed too.
+        people = set(self._store.owners(to_recode).values())
+        by_person = defaultdict(list)
+        for sighting in self._store.sightings_of(people):
             by_person[sighting.person].append(sighting)
-        for own in by_person.values():
-            for visit in visits_of(own, self._visit_gap):
+        for sightings in by_person.values():
+            for visit in visits_of(sightings, self._visit_gap):
                 for sighting in visit.sightings:
-                    if sighting.id in named:
+                    if sighting.id in to_recode:
                         batch.recode(sighting, gallery.mean_vector(visit.sightings))

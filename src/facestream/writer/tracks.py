@@ -15,12 +15,17 @@ from facestream.times import Time
 
 @dataclass(eq=False, slots=True)
 class OpenTrack:
+    """One face followed across the slices of one camera, in a visit that has not ended."""
+
     sightings: list[Sighting]
     candidates: list[PersonId] = field(default_factory=list)
+    """The people whom it resembled most when it was last decided."""
     crowding: float = 0
     """What its thresholds rise by, for resembling many."""
     settled: bool = False
+    """Whether its person is final, so that it is not decided again as it grows."""
     filed_under: PersonId = ""
+    """The person under whom `OpenTracks` lists it. That can be out of date until `changed` is called."""
 
     @property
     def last(self) -> Sighting:
@@ -36,25 +41,43 @@ class _Templates:
         self._array = np.empty((0, 0), np.float32)
 
     def put(self, person: PersonId, template: Floats | None) -> None:
-        if template is not None:
-            if self._rows.setdefault(person, len(self._people)) == len(self._people):
-                self._people.append(person)
-            if len(self._people) > len(self._array):
-                self._array = np.resize(self._array, (2 * len(self._people), len(template)))
-            self._array[self._rows[person]] = template
-        elif (row := self._rows.pop(person, None)) is not None and (last := self._people.pop()) != person:
-            self._people[row], self._rows[last], self._array[row] = last, row, self._array[len(self._people)]
+        """Add or replace a person's template. None removes it."""
+        if template is None:
+            self._remove(person)
+            return
+        row = self._rows.setdefault(person, len(self._people))
+        if row == len(self._people):
+            self._people.append(person)
+        if len(self._people) > len(self._array):
+            self._array = np.resize(self._array, (2 * len(self._people), len(template)))
+        self._array[row] = template
+
+    def _remove(self, person: PersonId) -> None:
+        row = self._rows.pop(person, None)
+        if row is None:
+            return
+        # The last row fills the gap, so that the rows in use stay together.
+        last = self._people.pop()
+        if last != person:
+            self._people[row] = last
+            self._rows[last] = row
+            self._array[row] = self._array[len(self._people)]
 
     def most_like(self, vector: Floats, count: int, floor: float) -> list[PersonId]:
-        rows = best_rows(self._array[: len(self._people)], vector, count, floor) if self._people else {}
+        if not self._people:
+            return []
+        rows = best_rows(self._array[: len(self._people)], vector, count, floor)
         return [self._people[row] for row in rows]
 
 
 class OpenTracks:
-    """Dictionaries stand in for ordered sets, so that a restarted writer meets everything in the same order."""
+    """The open tracks, to be looked up by camera, by person or by likeness.
+
+    Dictionaries stand in for ordered sets, so that a restarted writer meets everything in the same order.
+    """
 
     def __init__(self, saved: Iterable[Track], gallery: Gallery) -> None:
-        """Sightings that are no longer retained are left out."""
+        """Pick up the tracks that a commit saved. Sightings that are no longer retained are left out."""
         self._all: dict[OpenTrack, None] = {}
         self._on_camera: dict[str, dict[OpenTrack, None]] = defaultdict(dict)
         self._of_person: dict[PersonId, dict[OpenTrack, None]] = defaultdict(dict)
@@ -63,6 +86,7 @@ class OpenTracks:
         self._templates = _Templates()
         self._stale = set[PersonId]()
         saved = list(saved)
+        # One read of the store for all of them; the gallery keeps what it has read.
         gallery.sightings([id_ for track in saved for id_ in track.sightings])
         for track in saved:
             if sightings := gallery.sightings(track.sightings):
@@ -73,10 +97,15 @@ class OpenTracks:
 
     @property
     def people(self) -> KeysView[PersonId]:
+        """The people whose visits are open."""
         return self._ends.keys()
 
     def saved(self) -> list[Track]:
-        return [Track([s.id for s in t.sightings], t.candidates, t.crowding, t.settled) for t in self._all]
+        """Return the tracks in the form that a commit keeps."""
+        return [
+            Track([sighting.id for sighting in track.sightings], track.candidates, track.crowding, track.settled)
+            for track in self._all
+        ]
 
     def on(self, camera: str) -> Iterable[OpenTrack]:
         return self._on_camera.get(camera, ())
@@ -85,10 +114,11 @@ class OpenTracks:
         return list(self._of_person.get(person, ()))
 
     def visit_of(self, person: PersonId) -> list[Sighting]:
+        """Return the sightings of the person's open visit, track by track. There are none if no visit is open."""
         return [sighting for track in self._of_person.get(person, ()) for sighting in track.sightings]
 
     def most_like(self, vector: Floats, count: int, floor: float) -> list[PersonId]:
-        """The best `count`, and all who reach `floor`."""
+        """Return the people in view who are most like a vector: the best `count`, and all who reach `floor`."""
         templates = self._gallery.templates_of(self._stale & self.people)
         for person in self._stale:
             self._templates.put(person, templates.get(person))
@@ -96,11 +126,12 @@ class OpenTracks:
         return self._templates.most_like(vector, count, floor)
 
     def add(self, track: OpenTrack) -> None:
-        self._all[track] = self._on_camera[track.last.camera][track] = None
+        self._all[track] = None
+        self._on_camera[track.last.camera][track] = None
         self.changed(track)
 
     def changed(self, track: OpenTrack) -> None:
-        """After it has grown, or gone to another person."""
+        """File a track again. Call it after the track has grown, or gone to another person."""
         before = track.filed_under
         track.filed_under = track.last.person
         self._of_person[before].pop(track, None)
@@ -108,13 +139,16 @@ class OpenTracks:
         for person in (before, track.filed_under):
             self._stale.add(person)
             if self._of_person[person]:
-                self._ends[person] = max(own.last.end for own in self._of_person[person])
+                self._ends[person] = max(other.last.end for other in self._of_person[person])
             else:
                 del self._of_person[person]
                 self._ends.pop(person, None)
 
     def ended(self, reached: Callable[[str], Time], gap: Time) -> list[PersonId]:
-        """Those who have been out of sight of their cameras for longer than `gap`, the earliest first."""
+        """Return the people who have been out of sight of their cameras for longer than `gap`, the earliest first.
+
+        `reached` gives the capture time that a camera has reached.
+        """
         limits = {camera: reached(camera) - gap for camera in self._on_camera}
         latest = max(limits.values(), default=0)
         return [
@@ -124,9 +158,11 @@ class OpenTracks:
         ]
 
     def close(self, person: PersonId) -> None:
+        """Forget the tracks of a person whose visit has ended."""
         del self._ends[person]
         self._stale.add(person)
         for track in self._of_person.pop(person):
-            del self._all[track], self._on_camera[track.last.camera][track]
+            del self._all[track]
+            del self._on_camera[track.last.camera][track]
             if not self._on_camera[track.last.camera]:
                 del self._on_camera[track.last.camera]
