@@ -14,6 +14,8 @@ from facestream.times import Time
 
 
 class Fit(BaseModel, frozen=True):
+    """What a site matches by: the space that makes its vectors and codes, and the calibration of their scores."""
+
     space: str
     """Its version."""
     calibration: Calibration
@@ -33,11 +35,12 @@ SPACES = Collection("space", str, owners=OF_THE_SITE, expiry=NEVER)
 
 
 def read_fit(store: Store) -> Fit | None:
-    """None while the store's pack has no calibration."""
+    """Return the store's fit, or None while its pack has no calibration."""
     return FIT.get(store)
 
 
 def fit_of(store: Store, pack: str = "in use", option: str = " --pack PACK") -> Fit:
+    """Return the store's fit. Raises FacestreamError if there is none; `pack` and `option` go into its advice."""
     if (fit := read_fit(store)) is None:
         raise FacestreamError(
             f"the pack {pack} has no calibration; first run 'facestream fit PHOTOS{option}' on a folder of portraits"
@@ -46,11 +49,12 @@ def fit_of(store: Store, pack: str = "in use", option: str = " --pack PACK") -> 
 
 
 def put_first_fit(store: Store, fit: Fit) -> None:
-    """Any later one goes through the writer."""
+    """Write a store's first fit directly. Any later one must go through the writer."""
     FIT.put(store, fit)
 
 
 def space_of(store: Store, version: str) -> Space:
+    """Load a space by its version. Raises ServiceError if a new fit has removed it meanwhile."""
     if (saved := SPACES.get(store, version)) is None:
         raise ServiceError("a fit has just replaced the site's space; try again")
     return Space.from_bytes(base64.b64decode(saved))

@@ -22,14 +22,19 @@ _COMMITS_KEPT = 100
 
 
 class Shortlists(Protocol):
+    """An index of codes, as the matcher searches it and the writer keeps it up to date."""
+
     def prefetch_shortlists(self, codes: Codes) -> None:
-        """These codes may be asked for soon."""
+        """Prepare for searches for these codes, which may be asked for soon."""
 
-    def nearest(self, code: Codes, from_shards: Shortlist | None) -> Shortlist: ...
+    def nearest(self, code: Codes, from_shards: Shortlist | None) -> Shortlist:
+        """Return the sightings whose codes are nearest to `code`. `from_shards` is what shards have found for it."""
 
-    def add(self, commit: int, codes: CodeBatch) -> None: ...
+    def add(self, commit: int, codes: CodeBatch) -> None:
+        """Take in the codes that the commit of this number indexes."""
 
-    def remove(self, ids: Collection[SightingId]) -> None: ...
+    def remove(self, ids: Collection[SightingId]) -> None:
+        """Drop the codes of these sightings."""
 
 
 class Shard:
@@ -41,30 +46,36 @@ class Shard:
         self._number = number
         self._count = count
         if settings.device == "cuda":
+            # The index is loaded later, but a missing GPU should be named now.
             card()
         self._index: DayIndex | None = None
         self._reached = 0
         self._space = ""
 
     def holds(self, space: str) -> bool:
+        """Whether its codes are of this version of the space."""
         self._loaded()
         return self._space == space
 
     def search(self, codes: Codes) -> list[Shortlist]:
+        """Return a shortlist for each code. Each says up to which commit the shard had followed the journal."""
         distances, ids = self._loaded().search(codes, self._settings.shortlist_length)
         return [Shortlist(*found, self._reached) for found in zip(ids.tolist(), distances.tolist(), strict=True)]
 
     def add(self, commit: int, codes: CodeBatch) -> None:
+        """Add those of the codes that belong to this shard."""
         ids = np.asarray(codes.sightings, np.int64)
-        own = ids % self._count == self._number if self._count > 1 else slice(None)
-        self._loaded().add(codes.day, ids[own], codes.codes[own])
+        in_shard = ids % self._count == self._number if self._count > 1 else slice(None)
+        self._loaded().add(codes.day, ids[in_shard], codes.codes[in_shard])
 
     def remove(self, ids: Collection[SightingId]) -> None:
+        """Drop the codes of these sightings, and those of the days that have been swept."""
         if self._index is not None:
             self._index.remove(ids)
             self._index.drop_days_before(swept_to(self._store) // DAY)
 
     def follow_journal(self) -> None:
+        """Apply the commits made since the last call. While a new fit is re-hashing the store, it stands still."""
         self._loaded()
         if fit_of(self._store).replacing:
             return
@@ -84,6 +95,7 @@ class Shard:
             self._reached = reached
 
     def _loaded(self) -> DayIndex:
+        """Return the index, after reading it from the store if that has not been done."""
         if self._index is None:
             reached = self._store.position()
             self._space = fit_of(self._store).space
@@ -111,20 +123,22 @@ class OwnIndex:
         self._added_since: list[tuple[SightingId, Codes]] = []
 
     def follow_journal(self) -> None:
-        """For a reader, who does not see the writer's changes as they are made."""
+        """Catch up with the journal. This is for a reader, who does not see the writer's changes as they are made."""
         self._shard.follow_journal()
         self._prefetched = {}
         self._added_since = []
 
     def prefetch_shortlists(self, codes: Codes) -> None:
+        """Search for all of these codes at once, and keep their shortlists in place of those kept before."""
         self._prefetched = dict(zip(map(bytes, codes), self._shard.search(codes), strict=True))
         self._added_since = []
         self._store.read_ahead([id_ for found in self._prefetched.values() for id_ in found.sightings])
 
     def nearest(self, code: Codes, from_shards: Shortlist | None) -> Shortlist:
+        """Return the code's shortlist, with the codes added since it was prefetched. `from_shards` is not used."""
         if bytes(code) not in self._prefetched:
             self.prefetch_shortlists(code[None])
-        return _with(self._prefetched[bytes(code)], self._added_since, code, self._length)
+        return _with_later_codes(self._prefetched[bytes(code)], self._added_since, code, self._length)
 
     def add(self, commit: int, codes: CodeBatch) -> None:
         self._shard.add(commit, codes)
@@ -146,21 +160,23 @@ class BehindShards:
         self._recent: list[tuple[int, SightingId, Codes]] = []
 
     def prefetch_shortlists(self, codes: Codes) -> None:
-        """The shards have searched already."""
+        """Do nothing, since the shards have searched already."""
 
     def nearest(self, code: Codes, from_shards: Shortlist | None) -> Shortlist:
+        """Complete the shards' shortlist with the codes of the commits that they had not reached."""
         assert from_shards is not None
         self._hold_all_after(from_shards.reached)
-        unreached = [(id_, own) for commit, id_, own in self._recent if commit > from_shards.reached]
-        return _with(from_shards, unreached, code, self._length)
+        unreached = [(id_, recent_code) for commit, id_, recent_code in self._recent if commit > from_shards.reached]
+        return _with_later_codes(from_shards, unreached, code, self._length)
 
     def add(self, commit: int, codes: CodeBatch) -> None:
-        self._recent += ((commit, *named) for named in zip(codes.sightings, codes.codes, strict=True))
+        self._recent += ((commit, id_, code) for id_, code in zip(codes.sightings, codes.codes, strict=True))
 
     def remove(self, ids: Collection[SightingId]) -> None:
         self._recent = [recent for recent in self._recent if recent[1] not in ids]
 
     def _hold_all_after(self, reached: int) -> None:
+        """Have the codes of every commit after number `reached` at hand, and let go of much older ones."""
         if reached < self._holds_after:
             for commit in chain.from_iterable(stretch.commits for stretch in follow(self._store, reached)):
                 if commit.number > self._holds_after:
@@ -172,13 +188,21 @@ class BehindShards:
 
 
 def merged(parts: Sequence[Shortlist], length: int) -> Shortlist:
-    """The earlier part wins a tie."""
+    """Join shortlists into one of the `length` nearest sightings. The earlier part wins a tie.
+
+    The result has reached only the commit that all of its parts have.
+    """
     pairs = (pair for part in parts for pair in zip(part.distances, part.sightings, strict=True))
     nearest = sorted(pairs, key=itemgetter(0))[:length]
-    return Shortlist([id_ for _, id_ in nearest], [distance for distance, _ in nearest], min(p.reached for p in parts))
+    ids = [id_ for _, id_ in nearest]
+    distances = [distance for distance, _ in nearest]
+    return Shortlist(ids, distances, min(part.reached for part in parts))
 
 
-def _with(found: Shortlist, later: Sequence[tuple[SightingId, Codes]], code: Codes, length: int) -> Shortlist:
+def _with_later_codes(
+    found: Shortlist, later: Sequence[tuple[SightingId, Codes]], code: Codes, length: int
+) -> Shortlist:
+    """Merge into `found`, the shortlist of `code`, the codes that its search did not cover."""
     if not later:
         return found
     ids, codes = zip(*later, strict=True)
