@@ -39,6 +39,7 @@ class CameraState(StrEnum):
     DOWN = "down"
     COUNTING = "counting"
     COUNTED = "counted"
+    """This and COUNTING are for a camera whose frames come from files."""
 
 
 @dataclass(frozen=True)
@@ -56,30 +57,39 @@ class Camera:
 
 
 def latest_arrivals(session: Session) -> list[Arrival]:
-    """The visits whose first sightings were stored last, the newest first. So each keeps its place while it grows."""
+    """Return the visits whose first sightings were stored last, the newest first.
+
+    Going by its first sighting, a visit keeps its place while it grows.
+    """
     sightings = session.store.last_stored(_SIGHTINGS_READ)
-    now = standings(session, {sighting.person for sighting in sightings})
+    standing_of = standings(session, {sighting.person for sighting in sightings})
     visits: dict[tuple[Time, Time, PersonId], list[Sighting]] = {}
     for sighting in sightings:
-        if standing := now.get(sighting.person):
+        if standing := standing_of.get(sighting.person):
             first = standing.visit_at(sighting.start).sightings[0]
             visits.setdefault((first.stored, first.start, sighting.person), []).append(sighting)
-    return [
-        Arrival(
-            person=person,
-            start=session.local(start),
-            camera=own[0].camera,
-            crop=f"{max(own, key=lambda sighting: sighting.quality).id:016x}",
-            visits=len((standing := now[person]).visits),
-            flagged=standing.flagged_at is not None,
-            newly_flagged=standing.flagged_at == start,
-            mark=standing.mark.kind if standing.mark else None,
+
+    arrivals = []
+    for (_, start, person), recent_sightings in sorted(visits.items(), reverse=True)[:ARRIVALS_SHOWN]:
+        standing = standing_of[person]
+        best = max(recent_sightings, key=lambda sighting: sighting.quality)
+        arrivals.append(
+            Arrival(
+                person=person,
+                start=session.local(start),
+                camera=recent_sightings[0].camera,
+                crop=f"{best.id:016x}",
+                visits=len(standing.visits),
+                flagged=standing.flagged_at is not None,
+                newly_flagged=standing.flagged_at == start,
+                mark=standing.mark.kind if standing.mark else None,
+            )
         )
-        for (_, start, person), own in sorted(visits.items(), reverse=True)[:ARRIVALS_SHOWN]
-    ]
+    return arrivals
 
 
 def camera_health(session: Session) -> list[Camera]:
+    """Return the health of every camera that has had a slice stored or that `run` follows, in order of name."""
     now = session.clock()
     heard = cameras_heard(session.store)
     followed = cameras_followed(session.store)
@@ -94,13 +104,13 @@ def camera_health(session: Session) -> list[Camera]:
         is_down = bool(problem) and last.stored < noted + _LONGEST_SILENCE
         cameras.append(
             Camera(
-                name,
-                CameraState.DOWN if is_down else _state(last, now),
-                session.local(last.captured),
-                max(now - last.stored, 0) / SECOND,
-                (last.stored - last.captured) / SECOND if last.live else None,
-                problem if is_down else None,
-                shed,
+                name=name,
+                state=CameraState.DOWN if is_down else _state(last, now),
+                last_frame=session.local(last.captured),
+                silence_seconds=max(now - last.stored, 0) / SECOND,
+                lag_seconds=(last.stored - last.captured) / SECOND if last.live else None,
+                problem=problem if is_down else None,
+                frames_shed=shed,
             )
         )
     return cameras
@@ -112,4 +122,8 @@ def _state(heard: Heard, now: Time) -> CameraState:
     if not heard.live:
         return CameraState.COUNTING
     lag = heard.stored - heard.captured
-    return CameraState.BEHIND if lag > _LONGEST_LAG else CameraState.AHEAD if lag < -_LONGEST_LAG else CameraState.LIVE
+    if lag > _LONGEST_LAG:
+        return CameraState.BEHIND
+    if lag < -_LONGEST_LAG:
+        return CameraState.AHEAD
+    return CameraState.LIVE

@@ -17,13 +17,15 @@ from facestream.writer.ledger import describe_lost
 
 
 def render_page(session: Session, report: Report, window: Window) -> Iterator[str]:
+    """Yield the page's HTML piece by piece. Each person is read only when the page comes to them."""
+
     def people() -> Iterator[PersonRecord]:
         for row in report.people:
             with suppress(UnknownPersonError):  # erased or joined to another meanwhile
                 yield describe_person(session, row.person, window)
 
     def encoded_crop(sighting: SightingRecord) -> str:
-        """Empty if it is lost, which the page then says."""
+        """Return the crop in base64. It is empty if the crop is lost, which the page then says."""
         with suppress(DamagedError):
             return base64.b64encode(crop_of(session, sighting.id) or b"").decode()
         return ""
@@ -39,6 +41,7 @@ def render_page(session: Session, report: Report, window: Window) -> Iterator[st
 
 
 def template(name: str) -> jinja2.Template:
+    """Load one of the templates in `reports/templates`. It escapes what it is given, and refuses unknown names."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("facestream.reports", "templates"),
         autoescape=True,

@@ -21,6 +21,7 @@ from facestream.visits import Window
 
 _CROP_AMONG_LAST = 4
 _MANY_REGULARS = 1000
+_PEOPLE_READ_AT_ONCE = 1000
 _COLUMNS = ("person", "visits", "sightings", "first_seen", "last_seen", "flagged", "cameras")
 _MARK_COLUMNS = ("mark", "marked_by", "marked_until", "note")
 
@@ -39,6 +40,8 @@ class Show(StrEnum):
 
 @dataclass(frozen=True)
 class Selection:
+    """Whom to list. With `day` or `camera`, only those with a visit on that day and at that camera."""
+
     show: Show = Show.EVERYONE
     day: date | None = None
     camera: str | None = None
@@ -68,40 +71,50 @@ class PeoplePage:
     total: int | None
     """Unknown for 'everyone' on a large site."""
     more: bool
+    """Whether another page follows."""
     window_start: datetime | None
     window_end: datetime | None
 
 
 def page_of_people(session: Session, roster: Roster, selection: Selection, offset: int, limit: int) -> PeoplePage:
+    """Return `limit` of the selected people from `offset` on: most visits first, then the earliest seen.
+
+    Raises UsageError if 'everyone' is filtered by day or camera.
+    """
     window = choose_window(session)
     marks = all_marks(session.store, session.clock())
+    # One more than the page holds tells whether another page follows.
     ranked, total = _ranked(session, roster, selection, window, marks, offset + limit + 1)
     rows = _rows(session, ranked[offset : offset + limit], window, marks)
-    start, end = (None if bound is None else session.local(bound) for bound in (window.start, window.end))
+    start = None if window.start is None else session.local(window.start)
+    end = None if window.end is None else session.local(window.end)
     return PeoplePage(rows, total, len(ranked) > offset + limit, start, end)
 
 
 def last_unreviewed(session: Session, roster: Roster, count: int) -> tuple[list[ListedPerson], int]:
-    """Those seen last, and how many there are in all."""
+    """Return the `count` flagged people with no mark who were seen last, and how many such there are in all."""
     window = choose_window(session)
     marks = all_marks(session.store, session.clock())
     waiting = list(_candidates(session, roster, Show.UNREVIEWED, window, marks))
-    last = heapq.nlargest(count, waiting, key=lambda own: own.visits[-1].start)
-    return _rows(session, [own.person for own in last], window, marks), len(waiting)
+    last = heapq.nlargest(count, waiting, key=lambda counted: counted.visits[-1].start)
+    return _rows(session, [counted.person for counted in last], window, marks), len(waiting)
 
 
 def people_as_csv(session: Session, roster: Roster, selection: Selection) -> tuple[bytes, list[PersonId]]:
-    """Everyone selected, and their ids."""
+    """Return a CSV file of everyone selected, and their ids."""
     window = choose_window(session)
     marks = all_marks(session.store, session.clock())
     people, _ = _ranked(session, roster, selection, window, marks, None)
 
     def rows() -> Iterator[tuple[object, ...]]:
-        for first in range(0, len(people), 1000):
-            for count in _counts(session, people[first : first + 1000], window).values():
+        for first in range(0, len(people), _PEOPLE_READ_AT_ONCE):
+            for count in _counts(session, people[first : first + _PEOPLE_READ_AT_ONCE], window).values():
                 row = _row(session, count, marks.get(count.person), None)
-                marked = (row.mark.kind, row.mark.by, row.mark.until, row.mark.note) if row.mark else [None] * 4
-                yield *(getattr(row, name) for name in _COLUMNS), *marked
+                cells = [getattr(row, name) for name in _COLUMNS]
+                if row.mark:
+                    yield *cells, row.mark.kind, row.mark.by, row.mark.until, row.mark.note
+                else:
+                    yield *cells, *(None for _ in _MARK_COLUMNS)
 
     return as_csv([*_COLUMNS, *_MARK_COLUMNS], rows()), people
 
@@ -114,12 +127,19 @@ def _ranked(
     marks: dict[PersonId, Mark],
     most: int | None,
 ) -> tuple[list[PersonId], int | None]:
+    """Return the selected people in order of rank, and their number if it is known.
+
+    `most` is how many the caller needs, or None for all. Only 'everyone' is cut to that length.
+    """
     is_filtered = selection.day or selection.camera is not None
     if selection.show is Show.EVERYONE:
         if is_filtered:
             raise UsageError("day and camera filter the flagged and the marked, not 'everyone'; add show=flagged")
-        if most and len(regulars := roster.regulars(session, window)) >= max(most, _MANY_REGULARS):
-            return [count.person for count in heapq.nsmallest(most, regulars)], None
+        if most:
+            # Regulars rank before all others, so on a large site the roster alone can fill the page.
+            regulars = roster.regulars(session, window)
+            if len(regulars) >= max(most, _MANY_REGULARS):
+                return [count.person for count in heapq.nsmallest(most, regulars)], None
         report = make_report(session, window, 1, most)
         return [row.person for row in report.people], report.total_people
     day = day_window(session, selection.day) if selection.day else Window(None, None)
@@ -135,6 +155,7 @@ def _ranked(
 def _candidates(
     session: Session, roster: Roster, show: Show, window: Window, marks: dict[PersonId, Mark]
 ) -> Iterator[Counted]:
+    """Yield the counts of the people whom `show` names, in no order. It cannot be 'everyone'."""
     if show in (Show.FLAGGED, Show.UNREVIEWED):
         flagged = roster.flagged(session, window, marks)
         return (count for count in flagged if show is Show.FLAGGED or count.person not in marks)
@@ -145,7 +166,10 @@ def _candidates(
 def _rows(
     session: Session, people: Sequence[PersonId], window: Window, marks: dict[PersonId, Mark]
 ) -> list[ListedPerson]:
-    """Read afresh, so that nothing shown has expired."""
+    """Make the people's rows, leaving out those of whom nothing is left.
+
+    They are read afresh, so that nothing shown has expired.
+    """
     counts = _counts(session, people, window)
     crops = _crops(session, people, marks)
     return [_row(session, counts[person], marks.get(person), crops[person]) for person in people if person in crops]
@@ -154,15 +178,19 @@ def _rows(
 def _counts(session: Session, people: Sequence[PersonId], window: Window) -> dict[PersonId, Counted]:
     timelines = {person: Timeline(person, []) for person in people}
     timelines |= {timeline.person: timeline for timeline in session.store.timelines_of(people)}
-    return {p: Regular(own, session.settings.visit_gap).counted(session, window) for p, own in timelines.items()}
+    gap = session.settings.visit_gap
+    return {person: Regular(timeline, gap).counted(session, window) for person, timeline in timelines.items()}
 
 
 def _crops(session: Session, people: Sequence[PersonId], marks: dict[PersonId, Mark]) -> dict[PersonId, str]:
+    """Choose each person's crop: the best of their last sightings or, with none left, of their held evidence."""
     sightings: list[Sighting] = session.store.last_sightings_of(people, _CROP_AMONG_LAST)
     for person in set(people).difference(sighting.person for sighting in sightings):
         if person in marks and marks[person].holds:
             sightings += (held.as_sighting() for held in held_of(session.store, person))
-    return {s.person: f"{s.id:016x}" for s in sorted(sightings, key=lambda sighting: sighting.quality)}
+    # The best comes last, and so is the one that stays.
+    sightings = sorted(sightings, key=lambda sighting: sighting.quality)
+    return {sighting.person: f"{sighting.id:016x}" for sighting in sightings}
 
 
 def _row(session: Session, count: Counted, mark: Mark | None, crop: str | None) -> ListedPerson:

@@ -14,7 +14,9 @@ _GONE = "somebody no longer on record"
 
 
 def percent(share: float) -> str:
-    return f"{float(f'{100 * share:.2g}'):g}%"
+    """Word a share as a percentage to two significant digits, such as '0.25%'."""
+    rounded = float(f"{100 * share:.2g}")
+    return f"{rounded:g}%"
 
 
 def moment(when: datetime) -> str:
@@ -22,21 +24,26 @@ def moment(when: datetime) -> str:
 
 
 def duration(seconds: float) -> str:
+    """Word a length of time in whole seconds, such as '1:02:03'."""
     minutes, rest = divmod(int(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
 
 
 def timecode(seconds: float) -> str:
+    """Word a place in a video, such as '01:02:03.450'."""
     whole, thousandths = divmod(round(seconds * 1000), 1000)
     return f"{duration(whole):0>8}.{thousandths:03}"
 
 
 def window(report: Report, settings: Settings) -> str:
+    """Say which stretch of time a report covers, and in which zone its times are."""
     length = "all that is retained" if report.days is None else f"the {counted(round(report.days, 4), 'day')}"
-    return f"Window: {length}{f' up to {moment(report.end)}' if report.end else ''}. Times are in {settings.timezone}."
+    up_to = f" up to {moment(report.end)}" if report.end else ""
+    return f"Window: {length}{up_to}. Times are in {settings.timezone}."
 
 
 def totals(report: Report) -> str:
+    """Say how many people, visits and flags there are or, where that is unknown, only how many people are listed."""
     if report.total_people is None or report.total_visits is None:
         return f"Listed: the first {counted(len(report.people), 'person', 'people')}."
     people = counted(report.total_people, "person", "people")
@@ -45,14 +52,17 @@ def totals(report: Report) -> str:
 
 
 def outside(report: Report) -> str:
+    """Say how many visits lie before and after a report's window."""
     numbers = {"before": report.visits_before, "after": report.visits_after}
     sides = " and ".join(f"{counted(number, 'visit')} {side} it" for side, number in numbers.items() if number)
     if not sides:
         return "No visit lies outside the window."
-    return f"Outside the window: {'' if report.outside_is_whole else 'at least '}{sides}; --window all counts them."
+    at_least = "" if report.outside_is_whole else "at least "
+    return f"Outside the window: {at_least}{sides}; --window all counts them."
 
 
 def flag_rule(settings: Settings) -> str:
+    """Say what it takes to be flagged."""
     return (
         f"Flagged: at least {counted(settings.flag_visits, 'visit')}, "
         f"each after at least {counted(settings.flag_spacing_minutes, 'minute')} out of sight."
@@ -60,11 +70,15 @@ def flag_rule(settings: Settings) -> str:
 
 
 def mark(said: MarkRecord) -> str:
-    until = f"{', evidence held' * (said.kind is MarkKind.CONFIRMED)} until {said.until:%Y-%m-%d}" if said.until else ""
-    return f"{said.kind}{until}"
+    """Word a mark with its date, if it has one, such as 'dismissed until 2026-03-01'."""
+    if not said.until:
+        return f"{said.kind}"
+    held = ", evidence held" if said.kind is MarkKind.CONFIRMED else ""
+    return f"{said.kind}{held} until {said.until:%Y-%m-%d}"
 
 
 def correction(done: CorrectionRecord) -> str:
+    """Say who made a merge or a split, when, and of whom."""
     person = done.person or _GONE
     other = done.other or _GONE
     what = f"merged {other} into" if done.kind == "merge" else f"split {other} from"
@@ -72,12 +86,13 @@ def correction(done: CorrectionRecord) -> str:
 
 
 def revision(change: RevisionRecord) -> str:
-    """One change of a mark, a listing or a verdict, with its text."""
+    """Word one change of a mark, a listing or a verdict, with its text."""
     values = "; ".join(f"{field}: {value or 'none'}" for field, value in change.values.items())
     return f"{change.at:%Y-%m-%d %H:%M}, {change.by}: {values}"
 
 
 def link(sighting: SightingRecord) -> str:
+    """Say why a sighting is its person's, with the score and the threshold where it was matched."""
     if sighting.reason == Reason.NEW:
         return "new person"
     if sighting.reason == Reason.SPLIT:

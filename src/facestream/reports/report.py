@@ -20,6 +20,8 @@ _MOST_OUTSIDERS = 2000
 
 @dataclass(frozen=True, slots=True)
 class PersonCount:
+    """One person's row of a report. The numbers and times are of their visits in the window."""
+
     person: str
     visits: int
     sightings: int
@@ -31,6 +33,8 @@ class PersonCount:
 
 @dataclass(frozen=True)
 class Report:
+    """The people with visits in a window, and the totals of that window."""
+
     people: list[PersonCount]
     """Those asked for: most visits first, then the earliest seen."""
     start: datetime | None
@@ -48,6 +52,11 @@ class Report:
 
 
 def make_report(session: Session, window: Window, min_visits: int, limit: int | None) -> Report:
+    """List the people with at least `min_visits` in the window: the first `limit` of them, or all if that is None.
+
+    With a limit or a minimum above 1, it stops reading as soon as the store's ranking shows that nobody else can make
+    the list. The totals are then unknown. Raises UsageError if `limit` is negative.
+    """
     if limit is not None and limit < 0:
         raise UsageError(f"the limit cannot be negative, as {limit} is")
     tally = _Tally(session, window)
@@ -57,7 +66,8 @@ def make_report(session: Session, window: Window, min_visits: int, limit: int | 
         if _none_can_follow(timeline.rank, session.settings.visit_gap, rows, min_visits, limit):
             complete = False
             break
-        if (row := tally.add(timeline)) and -row.fewer_visits >= min_visits:
+        row = tally.add(timeline)
+        if row and -row.negated_visits >= min_visits:
             if limit is None:
                 rows.append(row)
             else:
@@ -66,16 +76,14 @@ def make_report(session: Session, window: Window, min_visits: int, limit: int | 
 
     outside_is_whole = True
     if not complete:
+        # Not everyone was read, so those with visits outside the window are asked for separately.
         outsiders = session.store.people_outside(window.start, window.end, _MOST_OUTSIDERS)
         tally = _Tally(session, window)
         outside_is_whole = len(outsiders) < _MOST_OUTSIDERS
         for timeline in outsiders:
             tally.add(timeline)
     return Report(
-        people=[
-            PersonCount(person, -visits, sightings, session.local(first), session.local(last), flagged, mark)
-            for visits, first, person, last, sightings, flagged, mark in sorted(rows)
-        ],
+        people=[_person_count(session, row) for row in sorted(rows)],
         start=None if window.start is None else session.local(window.start),
         end=None if window.end is None else session.local(window.end),
         days=None if window.start is None or window.end is None else (window.end - window.start) / DAY,
@@ -90,9 +98,9 @@ def make_report(session: Session, window: Window, min_visits: int, limit: int | 
 
 
 class _Row(NamedTuple):
-    """In the order of sorting."""
+    """A person's count, with its fields in the order of sorting. Visits are negated, so that most come first."""
 
-    fewer_visits: int
+    negated_visits: int
     first_seen: Time
     person: str
     last_seen: Time
@@ -101,14 +109,33 @@ class _Row(NamedTuple):
     mark: MarkKind | None
 
 
+def _person_count(session: Session, row: _Row) -> PersonCount:
+    return PersonCount(
+        person=row.person,
+        visits=-row.negated_visits,
+        sightings=row.sightings,
+        first_seen=session.local(row.first_seen),
+        last_seen=session.local(row.last_seen),
+        flagged=row.flagged,
+        mark=row.mark,
+    )
+
+
 class _Tally:
+    """The running totals of the people who have been read."""
+
     def __init__(self, session: Session, window: Window) -> None:
         self._session = session
         self._window = window
         self._marks = all_marks(session.store, session.clock())
-        self.people = self.visits = self.flagged = self.before = self.after = 0
+        self.people = 0
+        self.visits = 0
+        self.flagged = 0
+        self.before = 0
+        self.after = 0
 
     def add(self, timeline: Timeline) -> _Row | None:
+        """Add a person to the totals. Returns their row, or None if they have no visit in the window."""
         visits = visits_of(timeline.presences, self._session.settings.visit_gap)
         end = self._window.end
         inside = [visit for visit in visits if self._window.holds(visit)]
@@ -131,9 +158,15 @@ def _none_can_follow(rank: Rank | None, gap: Time, rows: list[_Row], min_visits:
     """Whether everyone from this place in the store's ranking on is sure to miss the list."""
     if rank is None or gap < rank.gap:
         return False
+    if rank.visits < min_visits:
+        return True
     is_full = limit is not None and len(rows) == limit
-    return rank.visits < min_visits or (is_full and (not rows or (-rank.visits, rank.first_seen) > rows[-1][:2]))
+    if not is_full:
+        return False
+    # A full list is empty only if the limit is 0.
+    return not rows or (-rank.visits, rank.first_seen) > (rows[-1].negated_visits, rows[-1].first_seen)
 
 
 def flag(session: Session, visits: Sequence[Timed], mark: Mark | None) -> bool:
+    """Whether these visits flag their person: they meet the rule, and no mark lifts the flag."""
     return not lifts_flag(mark) and meets_rule(session, visits)

@@ -27,7 +27,10 @@ class Passage(NamedTuple):
 
 
 class Counted(NamedTuple):
-    """In the order of ranking."""
+    """A person's visits in a window, with its fields in the order of ranking.
+
+    `fewer_visits` is the number of visits negated, so that most come first.
+    """
 
     fewer_visits: int
     first_seen: Time
@@ -37,18 +40,23 @@ class Counted(NamedTuple):
 
 
 class Regular:
+    """All of one person's retained visits, ready to be counted in any window."""
+
     def __init__(self, timeline: Timeline, gap: Time) -> None:
         self.person = timeline.person
         self.first_stored = min((presence.stored for presence in timeline.presences), default=0)
-        self.visits = [
-            Passage(v.start, v.end, tuple(dict.fromkeys(seen.camera for seen in v.sightings)), len(v.sightings))
-            for v in visits_of(timeline.presences, gap)
-        ]
+        self.visits: list[Passage] = []
+        for visit in visits_of(timeline.presences, gap):
+            cameras = tuple(dict.fromkeys(presence.camera for presence in visit.sightings))
+            self.visits.append(Passage(visit.start, visit.end, cameras, len(visit.sightings)))
         self._starts = [visit.start for visit in self.visits]
         self._last: tuple[slice, Counted] | None = None
 
     def counted(self, session: Session, window: Window) -> Counted:
-        within = slice(*(None if t is None else bisect_right(self._starts, t) for t in (window.start, window.end)))
+        """Count the visits that began in the window. The answer is reused while the window holds the same visits."""
+        first = None if window.start is None else bisect_right(self._starts, window.start)
+        stop = None if window.end is None else bisect_right(self._starts, window.end)
+        within = slice(first, stop)
         if self._last is None or self._last[0] != within:
             inside = self.visits[within]
             first_seen = inside[0].start if inside else 0
@@ -57,7 +65,10 @@ class Regular:
 
 
 class Roster:
-    """It follows the journal and the store's horizon. Threads share it."""
+    """The regulars: everyone with as many retained visits as a flag takes.
+
+    It follows the journal and the store's horizon. Threads share it.
+    """
 
     def __init__(self) -> None:
         self._regulars: dict[PersonId, Regular] = {}
@@ -66,6 +77,10 @@ class Roster:
         self._lock = threading.Lock()
 
     def follow_journal(self, session: Session) -> None:
+        """Reread the people who have changed since the last call.
+
+        Everyone is read the first time, and whenever the journal no longer goes back far enough.
+        """
         with self._lock:
             self._follow_horizon(session)
             if self._reached is None:
@@ -79,23 +94,29 @@ class Roster:
                 self._reached = reached
 
     def regulars(self, session: Session, window: Window) -> list[Counted]:
-        """Everyone with as many visits in the window as a flag takes. They rank before all others."""
+        """Return everyone with as many visits in the window as a flag takes. They rank before all others."""
         self.follow_journal(session)
         with self._lock:
             counts = [regular.counted(session, window) for regular in self._regulars.values()]
         return [count for count in counts if len(count.visits) >= session.settings.flag_visits]
 
     def flagged(self, session: Session, window: Window, marks: dict[PersonId, Mark]) -> list[Counted]:
+        """Return those who meet the rule in the window, and whose flag no mark lifts."""
         return [
-            own for own in self.regulars(session, window) if own.meets_rule and not lifts_flag(marks.get(own.person))
+            count
+            for count in self.regulars(session, window)
+            if count.meets_rule and not lifts_flag(marks.get(count.person))
         ]
 
     def _follow_horizon(self, session: Session) -> None:
-        """Sightings are hidden before the journal tells of their deletion, and come back if the clock was wrong."""
+        """Reread those whose sightings have begun to expire, or have everyone reread if the clock has gone back.
+
+        Sightings are hidden before the journal tells of their deletion, and come back if the clock was wrong.
+        """
         horizon = session.store.horizon()
         if horizon < self._horizon - LARGEST_STEP:
             self._reached = None
-        elif expired := [own.person for own in self._regulars.values() if own.first_stored <= horizon]:
+        elif expired := [regular.person for regular in self._regulars.values() if regular.first_stored <= horizon]:
             self._reread(session, expired)
         self._horizon = horizon
 

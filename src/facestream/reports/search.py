@@ -37,6 +37,8 @@ class SearchMatch:
 
 @dataclass(frozen=True)
 class SearchResult:
+    """The people who match a photo. `faces` is how many the photo showed, of which one was looked for."""
+
     matches: list[SearchMatch]
     """Best first."""
     threshold: float
@@ -47,12 +49,18 @@ class SearchResult:
 
 @dataclass(frozen=True)
 class Duplicates:
+    """The people who may be the same as one person, best first."""
+
     matches: list[SearchMatch]
     threshold: float
     """What matching would need to join them by itself."""
 
 
 def search_photo(session: Session, searcher: Searcher, inference: Inference, photo: Photo) -> SearchResult:
+    """Find the people who match the main face of a photo. The search and its finds go into the audit log.
+
+    Raises UnreadableError if the photo shows no face that is good enough.
+    """
     with audited(session, "search") as event:
         face, faces = inference.in_worker(main_face_of, inference.recipe, photo)
         with named(photo):
@@ -67,14 +75,18 @@ def search_photo(session: Session, searcher: Searcher, inference: Inference, pho
 
 
 def suggest_duplicates(session: Session, searcher: Searcher, person: str) -> Duplicates:
-    """Nobody is suggested who was in one frame with them, or whom an officer has told apart from them."""
+    """Find the few people who are most likely the same as `person`, for an officer to merge.
+
+    Nobody is suggested who was in one frame with them, or whom an officer has told apart from them.
+    """
     person = known_person(session, person)
     matcher = searcher.matcher()
-    if not (own := matcher.gallery.sightings_of(person)):
+    sightings = matcher.gallery.sightings_of(person)
+    if not sightings:
         return Duplicates([], matcher.threshold())
-    best = sorted(own, key=lambda sighting: -sighting.quality)[:_FEATURES_ASKED]
+    best = sorted(sightings, key=lambda sighting: -sighting.quality)[:_FEATURES_ASKED]
     people = people_in_view(session, matcher).union(*(matcher.shortlist(sighting.feature) for sighting in best))
-    ranked = matcher.rank(matcher.gallery.template(own), people - {person} - told_apart(session.store, person))
+    ranked = matcher.rank(matcher.gallery.template(sightings), people - {person} - told_apart(session.store, person))
     crowding = matcher.crowding(ranked)
     calibration = matcher.calibration
     by_chance = score_at(calibration, _STRANGERS_SUGGESTED / max(len(matcher.gallery), 1))
@@ -82,15 +94,15 @@ def suggest_duplicates(session: Session, searcher: Searcher, person: str) -> Dup
     likely = [
         match
         for match in ranked
-        if match.score >= needed and not seen_together(own, matcher.gallery.sightings_of(match.person))
+        if match.score >= needed and not seen_together(sightings, matcher.gallery.sightings_of(match.person))
     ]
     return Duplicates(_described(session, likely[:_MOST_SUGGESTED]), matcher.threshold(raised_by=crowding))
 
 
 def people_in_view(session: Session, matcher: Matcher) -> set[PersonId]:
-    """People whose visit is still open are not in the index yet."""
-    entry = session.store.last_commit()
-    return matcher.gallery.owners([track.sightings[-1] for track in entry.state.tracks] if entry else [])
+    """Return the people whose visits are still open. A search must add them, as those visits are not indexed yet."""
+    commit = session.store.last_commit()
+    return matcher.gallery.owners([track.sightings[-1] for track in commit.state.tracks] if commit else [])
 
 
 def _described(session: Session, matches: Iterable[Match]) -> list[SearchMatch]:

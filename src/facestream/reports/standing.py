@@ -16,18 +16,23 @@ from facestream.visits import Visit, visits_of
 
 @dataclass(frozen=True)
 class Standing:
+    """Where one person stands now: their visits, their mark, and whether they are flagged."""
+
     visits: list[Visit[Presence]]
     """In the window."""
     mark: Mark | None
     flagged_at: Time | None
     """The start of the visit that flagged them."""
     retained: list[Visit[Presence]]
+    """All of their visits, in the window or not."""
 
     def visit_at(self, moment: Time) -> Visit[Presence]:
+        """Return the last retained visit that began by `moment`, or the first of all if none did."""
         return self.retained[max(bisect_right(self.retained, moment, key=lambda visit: visit.start) - 1, 0)]
 
 
 def standings(session: Session, people: Collection[PersonId]) -> dict[PersonId, Standing]:
+    """Return the standing of each of these people. Those with no retained sighting are left out."""
     if not people:
         return {}
     window = choose_window(session)
@@ -43,10 +48,13 @@ def standings(session: Session, people: Collection[PersonId]) -> dict[PersonId, 
 
 
 def _flagging_visit(session: Session, visits: list[Visit[Presence]]) -> Visit[Presence]:
-    """In the order of storing, since a late camera can bring the fifth visit after a later one."""
+    """Return the visit with which the person came to meet the rule.
+
+    Visits are taken in the order of storing, since a late camera can bring the fifth visit after a later one.
+    """
     known: list[Visit[Presence]] = []
     for visit in sorted(visits, key=lambda visit: visit.sightings[0].stored):
-        insort(known, visit, key=lambda own: own.start)
+        insort(known, visit, key=lambda other: other.start)
         if meets_rule(session, known):
             break
     return visit

@@ -32,23 +32,21 @@ class Totals:
     """Each day that the window touches, whole, and the last 92 at most."""
     flagged: int
     unreviewed: int
+    """Of the people who are flagged, those with no mark."""
 
 
 def make_totals(session: Session, roster: Roster, camera: str | None) -> Totals:
-    """A visit counts for the hour and the camera at which it began."""
+    """Total the window's visits and flags, for one camera or, with None, for all.
+
+    A visit counts for the hour and the camera at which it began.
+    """
     window = choose_window(session)
     marks = all_marks(session.store, session.clock())
-    first, *_ = shown = days_of(session, window)
-    quarters = range(
-        (end_of(session, first - timedelta(days=1)) + 1) // QUARTER, end_of(session, shown[-1]) // QUARTER + 1
-    )
-    visits = _visits(session, quarters, camera)
-    days = dict[date, list[HourTotal]]()
-    for quarter in quarters:
-        start = session.local(quarter * QUARTER)
-        hours = days.setdefault(start.date(), [])
-        hour = hours.pop() if hours and start.minute else HourTotal(start, 0)
-        hours.append(HourTotal(hour.start, hour.visits + visits.get(quarter, 0)))
+    shown = days_of(session, window)
+    first_moment = end_of(session, shown[0] - timedelta(days=1)) + 1
+    last_moment = end_of(session, shown[-1])
+    quarters = range(first_moment // QUARTER, last_moment // QUARTER + 1)
+    days = _hours_by_day(session, quarters, _visits(session, quarters, camera))
     flagged = [
         count.person
         for count in roster.flagged(session, window, marks)
@@ -61,11 +59,25 @@ def make_totals(session: Session, roster: Roster, camera: str | None) -> Totals:
     )
 
 
+def _hours_by_day(session: Session, quarters: range, visits: dict[int, int]) -> dict[date, list[HourTotal]]:
+    """Add up the visits of quarters of an hour into the site's own hours, which need not begin with those of UTC."""
+    days = dict[date, list[HourTotal]]()
+    for quarter in quarters:
+        start = session.local(quarter * QUARTER)
+        hours = days.setdefault(start.date(), [])
+        if not hours or start.minute == 0:
+            hours.append(HourTotal(start, 0))
+        hours[-1] = HourTotal(hours[-1].start, hours[-1].visits + visits.get(quarter, 0))
+    return days
+
+
 def _visits(session: Session, quarters: range, camera: str | None) -> dict[int, int]:
+    """Count visits by the quarter of an hour in which they began, from the store's tallies if those will do."""
     store = session.store
     # The tallies include what is hidden until it is deleted. Only a small site can do without them.
     is_outdated = store.count_people() <= SMALL_SITE and store.expired(1)
-    if (gap := session.settings.visit_gap) == store.summary_gap and not is_outdated:
+    gap = session.settings.visit_gap
+    if gap == store.summary_gap and not is_outdated:
         return store.tallies(quarters[0], quarters[-1], camera)
     return Counter(
         quarter
