@@ -18,7 +18,10 @@ from facestream.writer.recordings import recording_at, recording_with
 
 
 class Kinship:
-    """`moves` says whether a video's picture changes within so many packets of its start."""
+    """Recognises the files of one count as shorter or longer copies of earlier recordings, or of each other.
+
+    `moves` says whether a video's picture changes within so many packets of its start.
+    """
 
     def __init__(self, store: Store, moves: Callable[[Path, int], bool]) -> None:
         self._store = store
@@ -27,8 +30,11 @@ class Kinship:
         self._longest: dict[str, Inspection] = {}
         """For each counted recording, the longest file that has been taken for it."""
 
-    def counted_as(self, file: Inspection, prefixes: Prefixes, own: Recording | None) -> Recording | None:
-        """The recording of an earlier run that this file is. `own` is where its name and times would place it."""
+    def counted_as(self, file: Inspection, prefixes: Prefixes, place: Recording | None) -> Recording | None:
+        """Return the recording of an earlier run that this file is, at whatever length, or None if it is new.
+
+        `place` is where the file's name and times would put it.
+        """
         if known := recording_with(self._store, file.source):
             return known
         if not prefixes.packets:
@@ -39,18 +45,18 @@ class Kinship:
         for known in grown_here + self._openings.relatives(prefixes):
             longest = self._longest.get(known.source, file)
             # Of two files that go on differently from one beginning, only one can continue it.
-            is_rival = not (_begins(file, longest) or _begins(longest, file))
+            is_rival = not (_is_beginning_of(file, longest) or _is_beginning_of(longest, file))
             was_here = known.path == path or known in grown_here
-            if not is_rival and (was_here or self._is_one(file, own, known)):
-                self._longest[known.source] = max(longest, file, key=lambda each: each.duration)
+            if not is_rival and (was_here or self._is_one(file, place, known)):
+                self._longest[known.source] = max(longest, file, key=lambda inspection: inspection.duration)
                 return known
         return None
 
     def joined(self, placements: Sequence[Placement]) -> list[Placement]:
-        """With each new file that is the beginning of another in this run given that one's source."""
+        """Return the placements, with each new file that is the beginning of another given that one's source."""
         # In this order a video comes straight after one that it is the beginning of, if there is any.
         videos = [placement for placement in placements if placement.file.opening]
-        videos.sort(key=lambda own: (_marks(own.file), own.file.duration), reverse=True)
+        videos.sort(key=lambda video: (_marks(video.file), video.file.duration), reverse=True)
         sources: dict[str, str] = {}
         for longer, shorter in pairwise(videos):
             source = shorter.recording.source
@@ -58,15 +64,21 @@ class Kinship:
                 continue
             # A file that has gone since it was inspected is named when it is counted.
             with suppress(UnreadableError):
-                if _begins(shorter.file, longer.file) and self._is_one(
-                    shorter.file, shorter.recording, longer.recording
-                ):
+                if not _is_beginning_of(shorter.file, longer.file):
+                    continue
+                if self._is_one(shorter.file, shorter.recording, longer.recording):
                     sources[source] = sources.get(longer.recording.source, longer.recording.source)
-        return [_with_source(own, sources.get(own.recording.source, own.recording.source)) for own in placements]
+        return [
+            _with_source(placement, sources.get(placement.recording.source, placement.recording.source))
+            for placement in placements
+        ]
 
-    def _is_one(self, file: Inspection, own: Recording | None, other: Recording) -> bool:
-        """Given that one of them begins with all of the other's packets."""
-        if own and own.camera == other.camera and abs(own.start - other.start) <= TOLERATED_OVERLAP:
+    def _is_one(self, file: Inspection, place: Recording | None, other: Recording) -> bool:
+        """Whether a file and `other` are one recording, given that one of them begins with all of the other's packets.
+
+        `place` is where the file's name and times would put it.
+        """
+        if place and place.camera == other.camera and abs(place.start - other.start) <= TOLERATED_OVERLAP:
             return True
         # Elsewhere or at another time, a file that has not grown is another edition, and one that shows only
         # black or a title could be the beginning of anything.
@@ -77,10 +89,11 @@ class Kinship:
 
 
 def _marks(file: Inspection) -> str:
+    """Return the text that stands for a video's packets. That of its beginning is a prefix of it."""
     return file.opening.marks if file.opening else ""
 
 
-def _begins(shorter: Inspection, longer: Inspection) -> bool:
+def _is_beginning_of(shorter: Inspection, longer: Inspection) -> bool:
     return _marks(longer).startswith(_marks(shorter))
 
 

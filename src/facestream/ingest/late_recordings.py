@@ -14,18 +14,18 @@ from facestream.store.contract import Store
 
 
 def late_recordings(store: Store, counted: Iterable[Recording], placements: Sequence[Placement]) -> list[Recording]:
-    """Those of `counted` that lie where a new file belongs, only because they were placed late."""
-    fresh = [placement.recording for placement in placements if placement.basis is Basis.MODIFIED]
-    return [
-        recording
-        for recording in counted
-        if (covered := [own for own in fresh if overlap(own, recording)])
-        and is_from_earlier_release(store, recording)
-        and _began_at_its_modification(recording, covered)
-    ]
+    """Return those of `counted` that lie where a new file belongs, only because they were placed late."""
+    new_recordings = [placement.recording for placement in placements if placement.basis is Basis.MODIFIED]
+    late = []
+    for recording in counted:
+        covered = [new for new in new_recordings if overlap(new, recording)]
+        if covered and is_from_earlier_release(store, recording) and _began_at_its_modification(recording, covered):
+            late.append(recording)
+    return late
 
 
 def overlap(one: Recording, other: Recording) -> bool:
+    """Whether two recordings are of one camera and share some time."""
     return one.camera == other.camera and one.start < other.end and other.start < one.end
 
 
@@ -34,4 +34,4 @@ def _began_at_its_modification(recording: Recording, covered: Sequence[Recording
         return modified_time(status_of(Path(recording.path))) == recording.start
     except UnreadableError:
         # Its file has gone. The recording that followed it begins when it was modified.
-        return any(abs(own.start - recording.start) <= TOLERATED_OVERLAP for own in covered)
+        return any(abs(new.start - recording.start) <= TOLERATED_OVERLAP for new in covered)

@@ -25,20 +25,27 @@ _AT_ONCE = 100
 
 
 class Openings:
+    """Looks videos up in the index. The first one made on a store also indexes the recordings of earlier releases."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         lengths = _OLDER_LENGTHS.get(store, "lengths")
         self._older_lengths: list[int] = _index_older(store) if lengths is None else lengths
 
     def relatives(self, prefixes: Prefixes) -> list[Recording]:
-        """The recordings that this video begins with, or that begin with it, the longest first."""
+        """Return the recordings that this video begins with, or that begin with it, the longest first."""
         opening = prefixes.opening()
         sources = {*self._sources_along(opening.trail), *self._older_sources(prefixes)}
         recordings = filter(None, (recording_of(self._store, source) for source in sorted(sources)))
-        related = [own for own in recordings if prefixes.has(own.fingerprint) or self._begins_with(own, opening)]
+        related = [
+            candidate
+            for candidate in recordings
+            if prefixes.has(candidate.fingerprint) or self._begins_with(candidate, opening)
+        ]
         return sorted(related, key=lambda recording: -recording.duration)
 
     def _sources_along(self, trail: tuple[str, ...]) -> Iterator[str]:
+        """Yield the sources of the videos whose trails are a beginning of this trail, or begin with it."""
         for steps in range(1, len(trail) + 1):
             so_far = "".join(trail[:steps])
             if not _BY_TRAIL.scan(self._store, so_far, limit=1):
@@ -59,7 +66,7 @@ class Openings:
 
 
 def note_openings(store: Store, videos: Sequence[tuple[str, Fingerprint, Opening]]) -> None:
-    """Each video is given by its recording's source, and by its own fingerprint and opening."""
+    """Add videos to the index. Each is given by its recording's source, and by its own fingerprint and opening."""
     for first in range(0, len(videos), _AT_ONCE):
         by_key = {_key(*video): video for video in videos[first : first + _AT_ONCE]}
         draft = Draft(store)
@@ -75,16 +82,22 @@ def _key(source: str, fingerprint: Fingerprint, opening: Opening) -> str:
 
 
 def is_from_earlier_release(store: Store, recording: Recording) -> bool:
+    """Whether a recording was counted before this index existed."""
     fingerprint = recording.fingerprint
     return fingerprint is not None and _OLDER.get(store, Prefixes.shortened(fingerprint)) is not None
 
 
 def _index_older(store: Store) -> list[int]:
-    """Once for a store. Returns the numbers of packets at which its recordings end."""
-    older = [(own.fingerprint, source) for source, own in all_recordings(store).items() if own.fingerprint]
+    """Index the recordings counted so far by their fingerprints, which is done once for a store.
+
+    Returns the numbers of packets at which they end.
+    """
+    older = [
+        (recording.fingerprint, source) for source, recording in all_recordings(store).items() if recording.fingerprint
+    ]
     for first in range(0, len(older), _AT_ONCE):
-        some = older[first : first + _AT_ONCE]
-        _OLDER.put_many(store, {Prefixes.shortened(fingerprint): source for fingerprint, source in some})
+        group = older[first : first + _AT_ONCE]
+        _OLDER.put_many(store, {Prefixes.shortened(fingerprint): source for fingerprint, source in group})
     lengths = sorted({fingerprint.packets for fingerprint, _ in older} - {0})
     _OLDER_LENGTHS.put(store, "lengths", lengths)
     return lengths

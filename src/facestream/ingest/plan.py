@@ -38,6 +38,8 @@ _WAITING_SECONDS = 0.25
 
 
 class Status(StrEnum):
+    """What a count does with a file."""
+
     NEW = "new"
     RESUMED = "resumed"
     REDONE = "redone"
@@ -48,6 +50,8 @@ class Status(StrEnum):
 
 @dataclass
 class FileResult:
+    """What is reported of one file: its fate, its camera, when it began and how that is known."""
+
     path: Path
     status: Status
     camera: str | None = None
@@ -61,6 +65,8 @@ class FileResult:
 
 @dataclass
 class Plan:
+    """What a count will do. `files` has a result for every file, and `work` those that are to be counted."""
+
     files: list[FileResult]
     work: list[tuple[Placement, FileResult]] = field(default_factory=list)
     passed_over: int = 0
@@ -72,6 +78,7 @@ class Plan:
     """Files whose reading hung. They may do better later, though they have not changed."""
 
     def note_failure(self, result: FileResult, error: FacestreamError) -> None:
+        """Mark a file as failed, with the error as its note. A worker's bug or a stalled reading is remembered too."""
         result.status = Status.FAILED
         result.note = str(error)
         if isinstance(error, WorkerBugError):
@@ -81,18 +88,22 @@ class Plan:
 
 
 class Progress:
-    """Override what you want to hear of."""
+    """Hears how a count is going. Every method does nothing: override those that you want."""
 
-    def reading(self, files_read: int, files: int) -> None: ...
+    def reading(self, files_read: int, files: int) -> None:
+        """So many of the files have been read, before any is counted."""
 
-    def planned(self, files: Sequence[FileResult]) -> None: ...
+    def planned(self, files: Sequence[FileResult]) -> None:
+        """The plan is made, and this is what it says of each file."""
 
-    def counting(self, seconds_counted: float, seconds: float) -> None: ...
+    def counting(self, seconds_counted: float, seconds: float) -> None:
+        """So many seconds of the recordings have been counted."""
 
-    def waiting(self, frames_stored: int, frames: int) -> None: ...
+    def waiting(self, frames_stored: int, frames: int) -> None:
+        """So many of the frames that were sent to a cluster have been stored."""
 
     def counted(self, files: Sequence[FileResult]) -> None:
-        """In a count without end: these have been dealt with."""
+        """In a count without end: these files have been dealt with."""
 
     def notice(self, message: str) -> None:
         """In a count without end, and from any thread: a camera has come or gone, or frames were not counted."""
@@ -100,6 +111,8 @@ class Progress:
 
 @dataclass(frozen=True)
 class Choices:
+    """What the user has said of the files of one count, in place of what their names and times would say."""
+
     camera: str | None = None
     start: Time | None = None
     sequential: bool = False
@@ -108,6 +121,7 @@ class Choices:
 
 
 def camera_name(given: str) -> str:
+    """Return a camera's name as it is stored: trimmed and printable. Raises UsageError if it is empty."""
     if not given.strip():
         raise UsageError("a camera's name cannot be empty")
     return printable(given.strip())
@@ -121,50 +135,30 @@ def make_plan(
     choices: Choices,
     progress: Progress,
 ) -> Plan:
+    """Find and inspect the files under `sources`, and decide for each whether, where and when it is counted.
+
+    A file that cannot be read is noted as failed, and the rest go on. Files whose guessed times overlap on one camera
+    are refused with an error. Raises StoppedError once `stopping` is set.
+    """
     with while_reading(partial(_stop_if_asked, stopping)):
         found = find_files(sources)
-    plan = Plan([FileResult(path, Status.FAILED, note=cause) for path, cause in found.problems], [], found.passed_over)
-    placements = []
-    known_by_source: dict[str, Recording] = {}
-    done = 0
-    kinship = Kinship(
-        session.store, partial(_moves, session, inference, stopping, lambda: progress.reading(done, len(found.files)))
-    )
-    for done, (path, inspection) in enumerate(inspections(inference, found.files), 1):
-        try:
-            file, prefixes = result_of(stopping, inspection, partial(progress.reading, done - 1, len(found.files)))
-            own_place = _own_place(session, file, choices) if file.opening else None
-            if known := kinship.counted_as(file, prefixes, own_place):
-                known_by_source[known.source] = known
-            placements.append(_place(session, file, choices, known))
-        except (UnreadableError, WorkerBugError) as error:
-            plan.files.append(FileResult(path, Status.FAILED))
-            plan.note_failure(plan.files[-1], error)
-        progress.reading(done, len(found.files))
+    failed = [FileResult(path, Status.FAILED, note=cause) for path, cause in found.problems]
+    plan = Plan(failed, passed_over=found.passed_over)
 
-    placements = _without_copies(kinship.joined(placements), plan)
+    placements, known_by_source = _inspect_and_place(session, inference, stopping, found.files, choices, progress, plan)
+    placements = _without_copies(placements, plan)
+    redone = set[str]()
     if choices.redo:
         placements = _without_beginnings(placements, known_by_source, plan)
-    if choices.start is not None:
-        # One start for several files of a camera is a guess about all but one of them.
-        files = Counter(placement.recording.camera for placement in placements)
-        placements = [replace(p, guessed=choices.sequential or files[p.recording.camera] > 1) for p in placements]
-    redone = known_by_source.keys() & {p.recording.source for p in placements} if choices.redo else set()
-    counted = all_recordings(session.store).values() if choices.sequential else _beside_guesses(session, placements)
-    standing = [recording for recording in counted if recording.source not in redone]
-    if choices.sequential:
-        now = session.clock() if choices.start is None else None
-        placements = lay_out(placements, standing, session.settings.visit_gap, now)
-    with while_reading(partial(_stop_if_asked, stopping)):
-        late = late_recordings(session.store, standing, placements)
-    refuse_overlaps(
-        placements, (replace(own, start=own.start - own.duration) if own in late else own for own in standing)
-    )
+        redone = known_by_source.keys() & {placement.recording.source for placement in placements}
+    placements, late = _fit_among_counted(session, stopping, placements, choices, redone)
 
     for placement in placements:
         result = _describe(session, placement, placement.recording.source in redone)
-        if result.status is Status.NEW and (over := [own for own in late if overlap(own, placement.recording)]):
-            result.note = f"{over[0].path} was counted at this time too, by its end; --redo moves it back"
+        if result.status is Status.NEW:
+            overlapping = [recording for recording in late if overlap(recording, placement.recording)]
+            if overlapping:
+                result.note = f"{overlapping[0].path} was counted at this time too, by its end; --redo moves it back"
         plan.files.append(result)
         if placement.file.fingerprint and placement.file.opening:
             plan.openings.append((placement.recording.source, placement.file.fingerprint, placement.file.opening))
@@ -173,8 +167,75 @@ def make_plan(
     return plan
 
 
+def _inspect_and_place(
+    session: Session,
+    inference: Inference,
+    stopping: threading.Event,
+    paths: Sequence[Path],
+    choices: Choices,
+    progress: Progress,
+    plan: Plan,
+) -> tuple[list[Placement], dict[str, Recording]]:
+    """Give each file its camera, time and source. Those that cannot be read go into `plan` as failed.
+
+    Returns the placements, and by source the recordings of earlier runs that these files turned out to be.
+    """
+    placements = []
+    known_by_source: dict[str, Recording] = {}
+    done = 0
+
+    def report_progress() -> None:
+        progress.reading(done, len(paths))
+
+    kinship = Kinship(session.store, partial(_moves, session, inference, stopping, report_progress))
+    for done, (path, inspection) in enumerate(inspections(inference, paths), 1):
+        try:
+            file, prefixes = result_of(stopping, inspection, partial(progress.reading, done - 1, len(paths)))
+            place_if_new = _place_if_new(session, file, choices) if file.opening else None
+            if known := kinship.counted_as(file, prefixes, place_if_new):
+                known_by_source[known.source] = known
+            placements.append(_place(session, file, choices, known))
+        except (UnreadableError, WorkerBugError) as error:
+            result = FileResult(path, Status.FAILED)
+            plan.files.append(result)
+            plan.note_failure(result, error)
+        report_progress()
+    return kinship.joined(placements), known_by_source
+
+
+def _fit_among_counted(
+    session: Session, stopping: threading.Event, placements: list[Placement], choices: Choices, redone: set[str]
+) -> tuple[list[Placement], list[Recording]]:
+    """Check guessed times against each other and against earlier runs, after laying the files in a row if asked to.
+
+    `redone` holds the sources that are counted afresh, whose old places are free. Returns the placements, and the
+    counted recordings that lie in their way only because they were placed late.
+    """
+    if choices.start is not None:
+        # One start for several files of a camera is a guess about all but one of them.
+        files_of_camera = Counter(placement.recording.camera for placement in placements)
+        placements = [
+            replace(placement, guessed=choices.sequential or files_of_camera[placement.recording.camera] > 1)
+            for placement in placements
+        ]
+    counted = all_recordings(session.store).values() if choices.sequential else _beside_guesses(session, placements)
+    staying = [recording for recording in counted if recording.source not in redone]
+    if choices.sequential:
+        now = session.clock() if choices.start is None else None
+        placements = lay_out(placements, staying, session.settings.visit_gap, now)
+    with while_reading(partial(_stop_if_asked, stopping)):
+        late = late_recordings(session.store, staying, placements)
+    # A late recording really ended at the time that is stored as its start.
+    in_true_places = (
+        replace(recording, start=recording.start - recording.duration) if recording in late else recording
+        for recording in staying
+    )
+    refuse_overlaps(placements, in_true_places)
+    return placements, late
+
+
 def result_of(stopping: threading.Event, work: Future[Result], meanwhile: Callable[[], None]) -> Result:
-    """Wait for a worker, unless the site is stopped first."""
+    """Wait for a worker's result, and call `meanwhile` a few times a second. Raises StoppedError on `stopping`."""
     while not wait([work], _WAITING_SECONDS).done:
         _stop_if_asked(stopping)
         meanwhile()
@@ -190,6 +251,10 @@ def _stop_if_asked(stopping: threading.Event) -> None:
 def inspections(
     inference: Inference, paths: Iterable[Path]
 ) -> Iterator[tuple[Path, Future[tuple[Inspection, Prefixes]]]]:
+    """Yield each path with its inspection to come, in order, while the workers keep a few files ahead.
+
+    Inspections that were not yet yielded are cancelled when the iterator is closed.
+    """
     ahead = deque[tuple[Path, Future[tuple[Inspection, Prefixes]]]]()
     pool = inference.pool
     try:
@@ -212,31 +277,36 @@ def _moves(
     path: Path,
     packets: int,
 ) -> bool:
+    """Ask a worker whether a video's picture changes within so many packets of its start."""
     work = inference.pool.submit(moves_within, path, packets, session.settings.smallest_face)
     return result_of(stopping, work, meanwhile)
 
 
-def _own_place(session: Session, file: Inspection, choices: Choices) -> Recording | None:
-    """Where the file would go if it were new, if that can be told."""
+def _place_if_new(session: Session, file: Inspection, choices: Choices) -> Recording | None:
+    """Return where the file would go if it were new, or None if that cannot be told."""
     with suppress(UnreadableError):
         return _place(session, file, choices, None).recording
     return None
 
 
 def _beside_guesses(session: Session, placements: Sequence[Placement]) -> Iterator[Recording]:
-    """What earlier runs counted on the same cameras, around the times that are guessed."""
+    """Yield what earlier runs counted on the same cameras, around the times that are guessed."""
     guessed: dict[str, list[Recording]] = defaultdict(list)
     for placement in placements:
         if placement.movable:
             guessed[placement.recording.camera].append(placement.recording)
-    for camera, own in guessed.items():
+    for camera, recordings in guessed.items():
         # A photo is taken to last a second.
-        start = min(r.start for r in own) - SECOND
-        end = max(r.end for r in own) + SECOND
+        start = min(recording.start for recording in recordings) - SECOND
+        end = max(recording.end for recording in recordings) + SECOND
         yield from recordings_during(session.store, camera, start, end)
 
 
 def _place(session: Session, file: Inspection, choices: Choices, known: Recording | None) -> Placement:
+    """Decide a file's camera and time. `known` is the recording that an earlier run counted it as, if any.
+
+    A known file keeps its camera and time unless it is redone. Raises UnreadableError if no time can be found.
+    """
     earlier = None if choices.redo else known
     named_camera, named_time = choices.pattern.read(file.path) if choices.pattern else (None, None)
     if choices.start is not None:
@@ -250,7 +320,8 @@ def _place(session: Session, file: Inspection, choices: Choices, known: Recordin
                 raise
             start = earlier.start
             basis = Basis.EARLIER_RUN
-    guessed = basis.is_guess or (basis is Basis.PATTERN and choices.pattern is not None and choices.pattern.is_rough)
+    from_rough_pattern = basis is Basis.PATTERN and choices.pattern is not None and choices.pattern.is_rough
+    guessed = basis.is_guess or from_rough_pattern
     source = known.source if known else file.source
     camera = choices.camera or named_camera or camera_of(file.path)
     recording = Recording(source, printable(file.path), camera, start, file.duration, file.source, file.fingerprint)
@@ -275,7 +346,10 @@ def _without_copies(placements: list[Placement], plan: Plan) -> list[Placement]:
 
 
 def _without_beginnings(placements: list[Placement], known: Mapping[str, Recording], plan: Plan) -> list[Placement]:
-    """Redoing a shorter copy would delete the sightings of the rest, and not count them again."""
+    """Fail the files that are shorter than the recordings that they would redo, and return the others.
+
+    Redoing a shorter copy would delete the sightings of the rest, and not count them again.
+    """
     whole = []
     for placement in placements:
         counted = known.get(placement.recording.source, placement.recording)
