@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -67,7 +67,7 @@ class Enrolled:
     duplicates: list[Lookalike]
     """Other listings, on any list, that seem to show the same person."""
     namesakes: int
-    """Entries of the same name on this list that do not."""
+    """Listings of the same name on this list that do not."""
 
 
 @dataclass
@@ -78,6 +78,8 @@ class EnrolmentResult:
 
 
 class _Portrait(NamedTuple):
+    """One face for a listing. `seen` is the sighting that it comes from, unless it comes from a photo."""
+
     source: str
     feature: Floats
     crop: bytes
@@ -91,21 +93,27 @@ class _Portrait(NamedTuple):
 def with_defaults(
     session: Session, candidates: Candidates, reason: str | None, expires: date | str | None
 ) -> Candidates:
-    """These are for everyone who has none of their own, so a bad one is refused before any work."""
+    """Give `reason` and `expires` to every candidate who has none of their own.
+
+    They are checked first, so that a bad one raises UsageError before any work is done.
+    """
     expiry(session, expires)
     paragraph(reason or "", "a reason", LONGEST_REASON)
-    people = [replace(own, reason=own.reason or reason, expires=own.expires or expires) for own in candidates.people]
+    people = [
+        replace(candidate, reason=candidate.reason or reason, expires=candidate.expires or expires)
+        for candidate in candidates.people
+    ]
     return replace(candidates, people=people)
 
 
 def enrol(site: OpenSite, watchlist: Watchlist, candidates: Candidates, progress: Progress) -> EnrolmentResult:
+    """Put the candidates on a list, and note that in the audit log. Returns who was enrolled and what was refused."""
     result = EnrolmentResult([], list(candidates.refused), candidates.ignored_columns)
     seen = [known_person(site.session, candidate.person) for candidate in candidates.people if candidate.person]
     with audited(site.session, "enrol", *seen, detail=watchlist.name) as event:
         enroller = _Enroller(site, watchlist, result)
-        for done, (candidate, portraits) in enumerate(
-            _with_portraits(site.session, site.inference, candidates.people, result.refused)
-        ):
+        with_portraits = _with_portraits(site.session, site.inference, candidates.people, result.refused)
+        for done, (candidate, portraits) in enumerate(with_portraits):
             progress.reading(done, len(candidates.people))
             try:
                 enroller.add(candidate, portraits)
@@ -120,6 +128,10 @@ def enrol(site: OpenSite, watchlist: Watchlist, candidates: Candidates, progress
 def _with_portraits(
     session: Session, inference: Inference, candidates: Sequence[Candidate], refused: list[Refusal]
 ) -> Iterator[tuple[Candidate, list[_Portrait]]]:
+    """Yield each candidate who has a usable face, while the workers keep some candidates ahead.
+
+    Photos that will not do are added to `refused`.
+    """
     with inference.workers() as pool:
         ahead = deque[list[Future[Face]]]()
         for place, candidate in enumerate(candidates):
@@ -137,25 +149,28 @@ def _with_portraits(
 
 
 def _sightings_as_portraits(session: Session, person: PersonId) -> list[_Portrait]:
+    """Take the best sighting from each of a person's best visits. Raises NotFoundError if that gives no portrait."""
     visits = visits_of(session.store.sightings_of([known_person(session, person)]), session.settings.visit_gap)
-    best = sorted((max(v.sightings, key=lambda s: s.quality) for v in visits), key=lambda s: -s.quality)
-    portraits = [
-        _Portrait(f"the sighting {s.id:016x}", s.feature, crop, s)
-        for s in best[:_VISITS_TAKEN]
-        if (crop := session.store.crop(s.id))
-    ]
+    best_of_visits = [max(visit.sightings, key=lambda sighting: sighting.quality) for visit in visits]
+    best_of_visits.sort(key=lambda sighting: -sighting.quality)
+    portraits = []
+    for sighting in best_of_visits[:_VISITS_TAKEN]:
+        if crop := session.store.crop(sighting.id):
+            portraits.append(_Portrait(f"the sighting {sighting.id:016x}", sighting.feature, crop, sighting))
     if not portraits:
         raise NotFoundError(f"{person} has only held evidence, which keeps no feature; enrol a photo", "only_held")
     return portraits
 
 
 def _with_terms(enrolment: Enrolment, reason: str | None, expires: Time | None) -> Enrolment:
-    """What is not given stays."""
+    """Return the enrolment with a new reason and expiry. Whichever is None stays as it was."""
     given = {field: value for field, value in (("reason", reason), ("expires", expires)) if value is not None}
     return enrolment.model_copy(update={**given, "entry": enrolment.entry.model_copy(update=given)})
 
 
 class _Enroller:
+    """Gathers enrolments into requests to the writer, and notes in `result` what becomes of each."""
+
     def __init__(self, site: OpenSite, watchlist: Watchlist, result: EnrolmentResult) -> None:
         self._site = site
         self._list = watchlist
@@ -163,7 +178,7 @@ class _Enroller:
         self._space = space_of(site.session.store, site.pinned.fit.space)
         calibration = site.pinned.fit.calibration
         self._floor = calibration.floor
-        self._names = {own.id: own.name for own in kept.all_watchlists(site.session.store)}
+        self._names = {known.id: known.name for known in kept.all_watchlists(site.session.store)}
         self._indexes = {
             id_: ListIndex(site.session.store, id_, self._space, calibration, site.session.settings)
             for id_ in self._names
@@ -173,31 +188,39 @@ class _Enroller:
         self._people: set[PersonId] = set()
 
     def add(self, candidate: Candidate, portraits: list[_Portrait]) -> None:
-        """It joins a listing of the same name if that shows the same person, since two people can share one."""
+        """Enrol one candidate, and send the pending enrolments if there are enough. Raises UsageError to refuse them.
+
+        They join a listing of the same name only if that shows the same person, since two people can share a name.
+        """
         name = one_line(candidate.name, "a name", LONGEST_NAME)
         portraits = self._of_one_person(portraits)
         vector = self._vector(portraits)
         namesakes = self._named(name)
-        scored = [(float(own @ vector), id_) for id_ in namesakes if (own := self._index.template(id_)) is not None]
-        if is_known := bool(scored) and max(scored)[0] >= self._floor:
-            enrolment = self._pending.get(id_ := max(scored)[1]) or Enrolment(entry=namesakes[id_], is_new=False)
+        known = self._best_match(vector, namesakes.values())
+        if known is None:
+            enrolment = Enrolment(entry=self._new_listing(name), is_new=True)
         else:
-            enrolment = Enrolment(entry=self._new_entry(name), is_new=True)
+            enrolment = self._pending.get(known.id) or Enrolment(entry=known, is_new=False)
+            del namesakes[known.id]
         enrolment = _with_terms(enrolment, *checked_terms(self._site.session, candidate.reason, candidate.expires))
         listing = enrolment.entry
-        fresh = list({portrait.id: portrait for portrait in portraits if portrait.id not in listing.photos}.values())
-        for portrait in fresh[(room := max(MOST_PHOTOS - len(listing.photos), 0)) :]:
-            self._result.refused.append(Refusal(portrait.source, f"an entry has {MOST_PHOTOS} photos at most", "full"))
-        self._put(enrolment, fresh[:room])
-        duplicates = self._lookalikes(vector, listing.id)
-        enrolled = Enrolled(
-            listing.id, listing.name, not is_known, len(fresh[:room]), duplicates, len(namesakes) - is_known
+        added = self._portraits_to_add(listing, portraits)
+        self._put(enrolment, added)
+        self._result.enrolled.append(
+            Enrolled(
+                id=listing.id,
+                name=listing.name,
+                is_new=known is None,
+                photos_added=len(added),
+                duplicates=self._lookalikes(vector, listing.id),
+                namesakes=len(namesakes),
+            )
         )
-        self._result.enrolled.append(enrolled)
-        if sum(len(own.crops) + 1 for own in self._pending.values()) >= _PHOTOS_A_REQUEST:
+        if sum(len(pending.crops) + 1 for pending in self._pending.values()) >= _PHOTOS_A_REQUEST:
             self.send()
 
     def send(self) -> None:
+        """Have the writer commit the pending enrolments."""
         if self._pending:
             request = Enrol(
                 watchlist=self._list.id,
@@ -209,9 +232,30 @@ class _Enroller:
         self._pending = {}
         self._people = set()
 
+    def _best_match(self, vector: Floats, listings: Iterable[Listing]) -> Listing | None:
+        """Return the one of these listings that is most like a vector, if it reaches the floor."""
+        scored = []
+        for listing in listings:
+            template = self._index.template(listing.id)
+            if template is not None:
+                scored.append((float(template @ vector), listing.id, listing))
+        if not scored:
+            return None
+        score, _, best = max(scored)
+        return best if score >= self._floor else None
+
+    def _portraits_to_add(self, listing: Listing, portraits: list[_Portrait]) -> list[_Portrait]:
+        """Return the portraits that the listing lacks, each once. Those that it has no room for are refused."""
+        fresh = list({portrait.id: portrait for portrait in portraits if portrait.id not in listing.photos}.values())
+        room = max(MOST_PHOTOS - len(listing.photos), 0)
+        for portrait in fresh[room:]:
+            self._result.refused.append(Refusal(portrait.source, f"an entry has {MOST_PHOTOS} photos at most", "full"))
+        return fresh[:room]
+
     def _put(self, enrolment: Enrolment, portraits: list[_Portrait]) -> None:
+        """Add portraits to an enrolment and hold it for the next request. Later candidates are compared with it."""
         listing = enrolment.entry
-        self._pending[listing.id] = enrolment = Enrolment(
+        enrolment = Enrolment(
             entry=listing.model_copy(update={"photos": [*listing.photos, *(portrait.id for portrait in portraits)]}),
             is_new=enrolment.is_new,
             reason=enrolment.reason,
@@ -223,9 +267,12 @@ class _Enroller:
                 *(Origin(photo=p.id, person=p.seen.person, sighting=p.seen.id) for p in portraits if p.seen),
             ],
         )
+        self._pending[listing.id] = enrolment
         saved = None if enrolment.is_new else FEATURES.get(self._site.session.store, listing.features_key)
-        self._index.put({listing.id: Features(listing.expires, (saved.by_photo if saved else {}) | enrolment.features)})
+        saved_by_photo = saved.by_photo if saved else {}
+        self._index.put({listing.id: Features(listing.expires, saved_by_photo | enrolment.features)})
         if self._list.kind is ListKind.EXEMPT:
+            # People who are already stored may become exempt, so the request names those for the writer to check.
             for portrait in portraits:
                 people = self._matcher.shortlist(portrait.feature) | self._in_view
                 ranked = self._matcher.rank(self._vector([portrait]), people)
@@ -240,7 +287,11 @@ class _Enroller:
         return people_in_view(self._site.session, self._matcher)
 
     def _of_one_person(self, portraits: list[_Portrait]) -> list[_Portrait]:
-        """A stranger's photo in someone's folder would raise alerts under the wrong name."""
+        """Return the portraits of the person whom more than half of them show, and refuse the others.
+
+        A stranger's photo in someone's folder would raise alerts under the wrong name. Raises UsageError if nobody is
+        in more than half.
+        """
         vectors = self._space.vectors(np.array([portrait.feature for portrait in portraits]))
         alike = vectors @ vectors.T >= ANCHORING * self._floor
         typical = int(alike.sum(axis=1).argmax())
@@ -257,21 +308,25 @@ class _Enroller:
         return unit(self._space.vectors(np.array([portrait.feature for portrait in portraits])).sum(axis=0))
 
     def _named(self, name: str) -> dict[str, Listing]:
-        pending = (own.entry for own in self._pending.values() if folded(own.entry.name) == folded(name))
+        """Return by id this list's listings of that name, whether stored or pending."""
+        pending = (
+            enrolment.entry for enrolment in self._pending.values() if folded(enrolment.entry.name) == folded(name)
+        )
         return {listing.id: listing for listing in (*listings_named(self._site.session, self._list, name), *pending)}
 
-    def _new_entry(self, name: str) -> Listing:
+    def _new_listing(self, name: str) -> Listing:
         by = self._site.session.actor.name
         now = self._site.session.clock()
         expires = expiry(self._site.session, None)
         return Listing(id=new_id("e"), watchlist=self._list.id, name=name, reason="", by=by, at=now, expires=expires)
 
-    def _lookalikes(self, vector: Floats, own: str) -> list[Lookalike]:
+    def _lookalikes(self, vector: Floats, listing_id: str) -> list[Lookalike]:
+        """Return the listings, on any list, that a vector matches, apart from the one that it belongs to."""
         hits = [hit for index in self._indexes.values() for hit in index.hits(vector, self._site.session.clock())]
         listings = kept.listings_at(self._site.session.store, [hit.entry for hit in hits], self._site.session.clock())
         listings |= {hit.entry: self._pending[hit.entry].entry for hit in hits if hit.entry in self._pending}
         return [
             Lookalike(listing.id, listing.name, self._names[listing.watchlist], hit.score)
             for hit in hits
-            if hit.entry != own and (listing := listings.get(hit.entry))
+            if hit.entry != listing_id and (listing := listings.get(hit.entry))
         ]

@@ -25,12 +25,16 @@ PathLike = str | os.PathLike[str]
 
 
 class Watchlists:
-    """A list is given by its name. Enrolling into one that does not exist makes it; `exempt` then says its kind."""
+    """A site's watchlists and their alerts. A list is given by its name.
+
+    Enrolling into a list that does not exist makes it; `exempt` then says its kind.
+    """
 
     def __init__(self, swept: Callable[[], OpenSite]) -> None:
         self._swept = swept
 
     def all(self) -> list[ListRecord]:
+        """Return every list, with its kind, its number of entries and its threshold."""
         site = self._swept()
         return watchlists.list_watchlists(site.session, site.pinned)
 
@@ -48,14 +52,21 @@ class Watchlists:
         expires: date | str | None = None,
         exempt: bool = False,
     ) -> EnrolmentResult:
-        """From photos, or from a person already seen. A photo that will not do is listed in the result's `refused`."""
-        given = [Path(photo) for photo in ([photos] if isinstance(photos, str | os.PathLike) else photos)]
+        """Enrol one person from photos or folders of photos, or as `person`, the id of someone already seen.
+
+        A photo that will not do is listed in the result's `refused`. Raises UsageError if neither is given, and
+        RefusedError if `exempt` is asked of a list that raises alerts.
+        """
+        if isinstance(photos, str | os.PathLike):
+            photos = [photos]
+        given = [Path(photo) for photo in photos]
         if not given and not person:
             raise UsageError("give at least one photo, or the id of a person already seen")
-        paths = [own for path in given for own in (photos_in(path) if is_folder(path) else [path])]
-        return self._enrol(
-            watchlist, Candidates([Candidate(name, paths, person=person)]), reason, expires, exempt, None
-        )
+        paths: list[Path] = []
+        for path in given:
+            paths += photos_in(path) if is_folder(path) else [path]
+        candidates = Candidates([Candidate(name, paths, person=person)])
+        return self._enrol(watchlist, candidates, reason, expires, exempt, None)
 
     def add_all(
         self,
@@ -69,8 +80,14 @@ class Watchlists:
         dates: str | None = None,
         progress: Progress | None = None,
     ) -> EnrolmentResult:
-        """From a folder with a folder for each person, or a spreadsheet. `reason` and `expires` fill its gaps."""
-        candidates = candidates_at(Path(source), encoding, choice(DateOrder, dates, "dates") if dates else None)
+        """Enrol many people, from a folder with a folder for each person or from a spreadsheet.
+
+        `reason` and `expires` are for those who have none of their own. `encoding` is that of a CSV file, and `dates`
+        says whether its dates have the day or the month first.
+        """
+        path = Path(source)
+        date_order = choice(DateOrder, dates, "dates") if dates else None
+        candidates = candidates_at(path, encoding, date_order)
         return self._enrol(watchlist, candidates, reason, expires, exempt, progress)
 
     def change(
@@ -87,17 +104,17 @@ class Watchlists:
         return watchlists.change_entry(site.session, site.client, watchlist, entry, reason, expires, version)
 
     def remove(self, watchlist: str, entry: str, *, version: int | None = None) -> EntryRecord:
-        """An entry, by its name or id."""
+        """Take an entry, given by its name or id, off a list, and return it. `version` is as for `change`."""
         site = self._swept()
         return watchlists.remove_entry(site.session, site.client, watchlist, entry, version)
 
     def delete(self, watchlist: str) -> int:
-        """The whole list; returns the number of its entries."""
+        """Delete a whole list. Returns the number of entries that it had."""
         site = self._swept()
         return watchlists.delete_list(site.session, site.client, watchlist)
 
     def alerts(self, status: str = "open") -> list[AlertRecord]:
-        """The newest first."""
+        """Return the alerts of one status, the newest first. The audit log notes whom they showed."""
         session = self._swept().session
         alerts = page_of_alerts(session, choice(AlertStatus, status, "a status")).alerts
         audit_list(session, "list", [alert.person for alert in alerts], f"{status} alerts")
@@ -122,9 +139,8 @@ class Watchlists:
         try:
             watchlist = watchlists.find_list(site.session, name)
         except NotFoundError:
-            watchlist = watchlists.create_list(
-                site.session, site.client, name, ListKind.EXEMPT if exempt else ListKind.WATCH
-            )
+            kind = ListKind.EXEMPT if exempt else ListKind.WATCH
+            watchlist = watchlists.create_list(site.session, site.client, name, kind)
         if exempt and watchlist.kind is not ListKind.EXEMPT:
             raise RefusedError(f"{watchlist.name} raises alerts, and cannot become an exemption list; name another")
         return enrol(site, watchlist, candidates, progress or Progress())

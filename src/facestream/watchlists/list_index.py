@@ -18,6 +18,8 @@ from facestream.watchlists.listings import Features, saved_features
 
 
 class Hit(NamedTuple):
+    """A listing that a vector matches. `entry` is the listing's id."""
+
     entry: str
     score: float
     threshold: float
@@ -31,6 +33,8 @@ class _Row(NamedTuple):
 
 
 class ListIndex:
+    """One watchlist's listings in memory, each as a template and its code. It reads them when it is made."""
+
     def __init__(
         self, store: Store, watchlist: str, space: Space, calibration: Calibration, settings: Settings
     ) -> None:
@@ -47,17 +51,20 @@ class ListIndex:
         return listing in self._row_of
 
     def template(self, listing: str) -> Floats | None:
-        row = self._rows[self._row_of[listing]] if listing in self._row_of else None
+        """Return the vector that a listing is matched by, or None if the listing is not held."""
+        if listing not in self._row_of:
+            return None
+        row = self._rows[self._row_of[listing]]
         return row.template if row else None
 
     def put(self, listings: Mapping[str, Features]) -> None:
         """Add listings, or replace them."""
         self.remove(listings)
         counts = np.array([len(features) for _, features in listings.values()])
-        vectors = self._space.vectors(
-            decoded([feature for _, features in listings.values() for feature in features.values()])
-        )
+        all_features = [feature for _, features in listings.values() for feature in features.values()]
+        vectors = self._space.vectors(decoded(all_features))
         if len(vectors) > len(listings):
+            # Some listing has several photos: take the mean of each listing's run of vectors.
             sums = np.add.reduceat(vectors, counts.cumsum() - counts)
             vectors = shortened(np.asarray(sums / counts[:, None], np.float32))
         self._codes.add(self._space.codes(vectors))
@@ -65,13 +72,14 @@ class ListIndex:
         self._rows += map(_Row, listings, (expires for expires, _ in listings.values()), vectors)
 
     def remove(self, listings: Collection[str]) -> None:
+        """Drop those of these listings that are held. Their rows stay, blank, so that the others keep their numbers."""
         rows = [self._row_of.pop(listing) for listing in listings if listing in self._row_of]
         self._codes.blank(rows)
         for row in rows:
             self._rows[row] = None
 
     def hits(self, vector: Floats, now: Time) -> list[Hit]:
-        """The listings that it matches, best first."""
+        """Return the unexpired listings that a vector matches, best first."""
         if not self._row_of:
             return []
         _, (nearest,) = self._codes.search(self._space.codes(vector[None]), self._settings.shortlist_length)
@@ -98,4 +106,5 @@ class ListIndex:
 
 
 def list_threshold(calibration: Calibration, listings: int, settings: Settings, raised_by: float = 0) -> float:
+    """Return the score that a match needs on a list of so many listings, to keep to `false_alert_rate`."""
     return threshold(calibration, listings, settings.false_alert_rate, 1, raised_by)
