@@ -29,6 +29,8 @@ from facestream.watchlists.listings import listing_crop, listings_at
 
 @dataclass(frozen=True)
 class Sighted:
+    """One appearance of a listed person, with its best crop (`thumbnail`) and their listing's (`enrolled`)."""
+
     entry: str
     name: str
     start: float
@@ -42,6 +44,8 @@ class Sighted:
 
 @dataclass
 class ScreenedFile:
+    """What was found in one file. `error` says why it could not be screened."""
+
     name: str
     seconds: float = 0
     appearances: list[Sighted] = field(default_factory=list)
@@ -51,6 +55,8 @@ class ScreenedFile:
 
 @dataclass(frozen=True)
 class Screening:
+    """The result of screening some files against one list."""
+
     watchlist: str
     entries: int
     files: list[ScreenedFile]
@@ -61,7 +67,11 @@ class Screening:
 
 
 def screen_files(site: OpenSite, files: Mapping[Path, str], given: str, progress: Progress) -> Screening:
-    """`files` gives each the name to show."""
+    """Find where the people of the list named `given` appear. `files` maps each path to the name to show.
+
+    A file that cannot be read has its error in the result, and the rest go on. Raises RefusedError if the list is
+    empty.
+    """
     watchlist = find_list(site.session, given)
     fit = site.pinned.fit
     if not watchlist.entries:
@@ -87,7 +97,8 @@ def screen_files(site: OpenSite, files: Mapping[Path, str], given: str, progress
         result = results[feed.source]
         if isinstance(feed.abandoned_for, WorkerBugError):
             raise feed.abandoned_for.about(result.name)
-        result.error, result.damaged = feed.error, result.damaged or feed.damaged
+        result.error = feed.error
+        result.damaged = result.damaged or feed.damaged
         found = sink.files[feed.source].finish() if feed.source in sink.files else []
         result.appearances = list(_named(site.session, found, feed.start, result.seconds))
     return Screening(watchlist.name, watchlist.entries, list(results.values()))
@@ -101,11 +112,14 @@ def _feeds(
     results: dict[str, ScreenedFile],
     progress: Progress,
 ) -> Iterator[Feed]:
-    """The files are laid one after another, each beginning on a slice, so that only a few are open at once."""
+    """Yield a feed for each readable file, and note in `results` each file's length or error.
+
+    The files are laid one after another, each beginning on a slice, so that only a few are open at once.
+    """
     start = 0
-    for done, ((source, result), (_, inspection)) in enumerate(
-        zip(results.items(), inspections(inference, paths), strict=True)
-    ):
+    inspected = zip(results, inspections(inference, paths), strict=True)
+    for done, (source, (_, inspection)) in enumerate(inspected):
+        result = results[source]
         progress.reading(done, len(paths))
         try:
             file, _ = result_of(stopping, inspection, partial(progress.reading, done, len(paths)))
@@ -121,16 +135,34 @@ def _feeds(
 
 
 def _named(session: Session, found: list[Appearance], origin: int, length: float) -> Iterator[Sighted]:
-    entries = listings_at(session.store, {own.entry for own in found}, session.clock())
-    photos = {id_: listing_crop(session.store, id_, entry.photos[0]) or b"" for id_, entry in entries.items()}
-    for own in found:
-        if entry := entries.get(own.entry):
-            start, end = (round(min((moment - origin) / SECOND, length), 3) for moment in (own.start, own.end))
-            yield Sighted(entry.id, entry.name, start, end, own.score, own.threshold, own.crop, photos[entry.id])
+    """Give appearances their listings' names and photos, and times in seconds after `origin`, up to `length`.
+
+    Those whose listing has gone meanwhile are left out.
+    """
+
+    def seconds_into_file(moment: int) -> float:
+        return round(min((moment - origin) / SECOND, length), 3)
+
+    listings = listings_at(session.store, {appearance.entry for appearance in found}, session.clock())
+    photos = {id_: listing_crop(session.store, id_, listing.photos[0]) or b"" for id_, listing in listings.items()}
+    for appearance in found:
+        if listing := listings.get(appearance.entry):
+            start = seconds_into_file(appearance.start)
+            end = seconds_into_file(appearance.end)
+            yield Sighted(
+                listing.id,
+                listing.name,
+                start,
+                end,
+                appearance.score,
+                appearance.threshold,
+                appearance.crop,
+                photos[listing.id],
+            )
 
 
 class _Sink:
-    """Stands in the writer's place."""
+    """Takes the runner's observations in the writer's place, and gathers each file's appearances in memory."""
 
     def __init__(self, new: Callable[[], Appearances]) -> None:
         self.files: dict[str, Appearances] = defaultdict(new)

@@ -19,6 +19,8 @@ NO_LIVENESS = "This does not test whether the live picture shows a live person: 
 
 @dataclass(frozen=True)
 class Verification:
+    """The verdict on two photos, with the crops that were compared. `live_faces` counts those in the live one."""
+
     match: bool
     score: float
     threshold: float
@@ -32,6 +34,11 @@ class Verification:
 def verify_photos(
     session: Session, pinned: PinnedPack, inference: Inference, document: Photo, live: Photo, false_match_rate: float
 ) -> Verification:
+    """Compare the portrait on a document with the main face of a live picture.
+
+    `false_match_rate` is the share of pairs of different people that may be taken for a match. Raises UsageError if it
+    is out of range, and UnreadableError if either photo has no usable face.
+    """
     if not LOWEST_RATE <= false_match_rate <= HIGHEST_RATE:
         raise UsageError(f"the false-match rate lies from {LOWEST_RATE:g} to {HIGHEST_RATE}, not {false_match_rate}")
     fit = pinned.fit
