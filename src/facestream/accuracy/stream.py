@@ -13,6 +13,7 @@ from facestream.accuracy.fit import fit_sample
 from facestream.accuracy.sampling import Sample, thinned
 from facestream.accuracy.strangers import CrowdedStore, Strangers, is_stranger
 from facestream.errors import FacestreamError, UsageError
+from facestream.index.space import Space
 from facestream.ingest.plan import Progress
 from facestream.ingest.portraits import Portraits, photos_in, read_portraits
 from facestream.matching.fits import Fit, read_fit, space_of
@@ -30,6 +31,8 @@ _CURVE_RATES = (1e-4, 1e-3, 1e-2, 1e-1)
 
 
 class Errors(NamedTuple):
+    """The error rates of one count, which is one point of the curve. `StreamResult` says what they mean."""
+
     false_match_rate: float
     """The setting."""
     wrong_person: float
@@ -39,12 +42,16 @@ class Errors(NamedTuple):
 
 @dataclass(frozen=True)
 class StreamResult:
+    """How well labelled photos were counted at the site's own `false_match_rate`."""
+
     wrong_person: float
     """The share of visits credited to somebody else's record. A record is whoever's passes in it most."""
     missed_return: float
     """The share of return visits linked to none of that person's earlier visits."""
     exact_count: float
+    """The share of people whose main record has exactly as many visits as they made."""
     unseen: float
+    """The share of visits that were counted for nobody."""
     visits: int
     people: int
     strangers: int
@@ -59,6 +66,11 @@ class StreamResult:
 def evaluate_stream(
     session: Session, inference: Inference, folder: Path, strangers: int, seed: int, progress: Progress, *, curve: bool
 ) -> StreamResult:
+    """Measure the count's errors on a folder with a folder of photos for each person. See `judge_stream`.
+
+    Raises UsageError if `strangers` or `seed` is out of range, and FacestreamError if a photo lies in no person's
+    folder.
+    """
     if not 0 <= strangers <= MOST_STRANGERS or seed < 0:
         raise UsageError(f"the strangers number from 0 to {MOST_STRANGERS:,}, and the seed cannot be negative")
     photos = photos_in(folder)
@@ -70,21 +82,19 @@ def evaluate_stream(
 def judge_stream(
     session: Session, portraits: Portraits, strangers: int, seed: int, progress: Progress, *, curve: bool = False
 ) -> StreamResult:
+    """Count each portrait as a visit, in a store that already holds `strangers` people, and score the result.
+
+    A photo's label is its folder. With `curve`, the count is repeated at several rates of false matches. Raises
+    FacestreamError if no face is good enough to count.
+    """
     photos = sorted([*portraits.faces, *portraits.unusable])
     settings = session.settings
     random.Random(seed).shuffle(photos)
     if not len(portraits.features):
-        raise FacestreamError(
-            f"no face is good enough to count; the first is {next(iter(portraits.faces.values())).flaw}"
-        )
-    if stored := read_fit(session.store):
-        fit = stored.model_copy(update={"replacing": None})
-        space = space_of(session.store, stored.space)
-        space = space.with_bits(settings.code_bits) if settings.given("code_bits") else space
-    else:
-        space, calibration, *_ = fit_sample(thinned(Sample(portraits.features)), settings.code_bits)
-        fit = Fit(space=space.version, calibration=calibration, embedder="")
-    fit = fit.model_copy(update={"space": space.version})
+        first_flaw = next(iter(portraits.faces.values())).flaw
+        raise FacestreamError(f"no face is good enough to count; the first is {first_flaw}")
+    stored = read_fit(session.store)
+    fit, space = _fit_to_judge(session, stored, portraits)
     progress.counting(0, 1)
     crowd = Strangers(strangers, portraits.features, space, seed)
 
@@ -94,57 +104,89 @@ def judge_stream(
     points = []
     for done, rate in enumerate(rates):
         at_rate = settings.model_copy(update={"false_match_rate": rate})
-        records, taken_over = _count(faces, crowd, fit, at_rate, _Share(progress, done, len(rates)))
+        records, taken_over = _count(faces, crowd, fit, at_rate, _PassProgress(progress, done, len(rates)))
         points.append(Errors(rate, *score(labels, records, taken_over)))
-    own = points[rates.index(settings.false_match_rate)]
+    at_site_rate = points[rates.index(settings.false_match_rate)]
     return StreamResult(
-        *own[1:],
+        wrong_person=at_site_rate.wrong_person,
+        missed_return=at_site_rate.missed_return,
+        exact_count=at_site_rate.exact_count,
         unseen=sum(record is None for record in records) / len(records),
         visits=len(photos),
         people=len(set(labels)),
         strangers=strangers,
-        false_match_rate=own.false_match_rate,
-        threshold=threshold(fit.calibration, len(set(labels)) + strangers, own.false_match_rate),
+        false_match_rate=at_site_rate.false_match_rate,
+        threshold=threshold(fit.calibration, len(set(labels)) + strangers, at_site_rate.false_match_rate),
         fitted_on_photos=stored is None,
         unusable=list(portraits.unusable.values()),
         curve=points,
     )
 
 
+def _fit_to_judge(session: Session, stored: Fit | None, portraits: Portraits) -> tuple[Fit, Space]:
+    """Return the site's fit, with codes as long as the settings say. A site with none gets one fitted on the photos."""
+    settings = session.settings
+    if stored is None:
+        space, calibration, *_ = fit_sample(thinned(Sample(portraits.features)), settings.code_bits)
+        return Fit(space=space.version, calibration=calibration, embedder=""), space
+    space = space_of(session.store, stored.space)
+    if settings.given("code_bits"):
+        space = space.with_bits(settings.code_bits)
+    return stored.model_copy(update={"replacing": None, "space": space.version}), space
+
+
 def score(
     labels: Sequence[Hashable], records: Sequence[PersonId | None], taken_over: Mapping[int, PersonId]
 ) -> tuple[float, float, float]:
-    """wrong_person, missed_return and exact_count. A stranger's own visit counts as wrong if it is on a true record."""
-    passing: dict[PersonId, Counter[Hashable]] = defaultdict(Counter)
+    """Return the shares wrong_person, missed_return and exact_count of a count.
+
+    For each visit in order, `labels` says whose it truly is, and `records` whom it was counted for, if anyone.
+    `taken_over` holds the strangers who were put on another record. A stranger's own visit counts as wrong if it is on
+    a true record.
+    """
+    labels_on: dict[PersonId, Counter[Hashable]] = defaultdict(Counter)
+    # A stranger's record begins with the stranger's own visit.
     for record in {record for record in records if record and is_stranger(record)}:
-        passing[record][record] += 1
+        labels_on[record][record] += 1
     for label, seen_as in (*taken_over.items(), *zip(labels, records, strict=True)):
         if seen_as:
-            passing[seen_as][label] += 1
-    wrong = sum(own.total() - max(own.values()) for own in passing.values())
+            labels_on[seen_as][label] += 1
+    wrong = sum(visits.total() - max(visits.values()) for visits in labels_on.values())
 
-    earlier: dict[Hashable, Counter[PersonId | None]] = defaultdict(Counter)
+    records_of: dict[Hashable, Counter[PersonId | None]] = defaultdict(Counter)
     missed = 0
     for label, seen_as in zip(labels, records, strict=True):
-        missed += bool(earlier[label]) and (seen_as is None or seen_as not in earlier[label])
-        earlier[label][seen_as] += 1
+        earlier = records_of[label]
+        if earlier and (seen_as is None or seen_as not in earlier):
+            missed += 1
+        earlier[seen_as] += 1
+
     exact = 0
-    for own in earlier.values():
-        main = max(filter(None, own), key=lambda record: (own[record], passing[record].total()), default=None)
-        exact += main is not None and passing[main].total() == own.total()
-    return wrong / (len(labels) + len(taken_over)), missed / max(len(labels) - len(earlier), 1), exact / len(earlier)
+    for visits in records_of.values():
+        main = max(filter(None, visits), key=lambda record: (visits[record], labels_on[record].total()), default=None)
+        if main is not None and labels_on[main].total() == visits.total():
+            exact += 1
+
+    people = len(records_of)
+    returns = len(labels) - people
+    return wrong / (len(labels) + len(taken_over)), missed / max(returns, 1), exact / people
 
 
-class _Share(NamedTuple):
+class _PassProgress(NamedTuple):
+    """Where one count stands among those of a curve, so that progress is told of them as a whole."""
+
     progress: Progress
     passes_done: int
     passes: int
 
 
 def _count(
-    faces: Sequence[Face | None], crowd: Strangers, fit: Fit, settings: Settings, share: _Share
+    faces: Sequence[Face | None], crowd: Strangers, fit: Fit, settings: Settings, this_pass: _PassProgress
 ) -> tuple[list[PersonId | None], dict[int, PersonId]]:
-    """Each visit's record, and the strangers who were put on one. The visits are spread over the window."""
+    """Count each face as a visit, the visits spread over the window.
+
+    Returns each visit's record, and the strangers who were put on one.
+    """
     step = max(round(settings.window_days * DAY) // len(faces), settings.visit_gap + MINUTE)
     times = range(DAY, DAY + step * len(faces), step)
     now = DAY
@@ -156,8 +198,9 @@ def _count(
     with TemporaryDirectory() as folder, closing(CrowdedStore(Path(folder), crowd, fit)) as store:
         writer = Writer(store, settings, lambda: now, parts=())
         for first in range(0, len(observations), _VISITS_A_BATCH):
-            share.progress.counting(share.passes_done + first / len(observations), share.passes)
-            writer.prefetch_shortlists(batch := observations[first : first + _VISITS_A_BATCH])
+            this_pass.progress.counting(this_pass.passes_done + first / len(observations), this_pass.passes)
+            batch = observations[first : first + _VISITS_A_BATCH]
+            writer.prefetch_shortlists(batch)
             for observation in batch:
                 now = observation.slice.start
                 writer.add(observation)
