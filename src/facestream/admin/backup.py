@@ -25,6 +25,8 @@ _LOCK = "backup.lock"
 
 @dataclass(frozen=True)
 class Backup:
+    """A finished copy, with the number of its people and its size in bytes."""
+
     data: Path
     """A data folder."""
     people: int
@@ -32,7 +34,11 @@ class Backup:
 
 
 def back_up(session: Session, features: Sequence[Feature], folder: Path) -> Backup:
-    """Copy the store, with every collection and its declaration. The copy appears whole or not at all."""
+    """Copy the store into `folder`, with every collection and its declaration. The copy appears whole or not at all.
+
+    What killed backups left behind is deleted first. Raises UsageError on a cluster, and FacestreamError if there is no
+    store, if `folder` already has a copy, or if sightings are deleted during every try.
+    """
     settings = session.settings
     store = session.store
     folder = folder.absolute()
@@ -40,7 +46,8 @@ def back_up(session: Session, features: Sequence[Feature], folder: Path) -> Back
         raise UsageError("a cluster is backed up with HBase's and HDFS's own snapshots")
     if not (settings.data / settings.site / DATABASE_NAME).exists():
         raise FacestreamError(f"there is no store in {settings.place}")
-    if (target := folder / settings.site).exists():
+    target = folder / settings.site
+    if target.exists():
         raise FacestreamError(f"{target} is already there; name a new folder for each copy")
     audit(session, "export", detail="a backup of the whole store", everyone=True)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -52,15 +59,18 @@ def back_up(session: Session, features: Sequence[Feature], folder: Path) -> Back
             if store.copy_to(scratch / settings.site):
                 people = _finish(session, features, scratch)
                 (scratch / settings.site).rename(target)
-                return Backup(folder, people, sum(own.stat().st_size for own in target.rglob("*") if own.is_file()))
+                size = sum(path.stat().st_size for path in target.rglob("*") if path.is_file())
+                return Backup(folder, people, size)
     raise FacestreamError(f"sightings were erased or counted afresh during each of {_ATTEMPTS} tries; try again later")
 
 
 def abandoned_copies(session: Session) -> Iterator[Path]:
-    """What backups that were killed have left behind, wherever they were writing."""
+    """Yield the folders that killed backups have left behind, wherever they were writing."""
     for name, saved in UNFINISHED_BACKUPS.scan(session.store).items():
-        if not (scratch := Path(saved, name)).is_dir():
+        scratch = Path(saved, name)
+        if not scratch.is_dir():
             continue
+        # A backup that is still running holds this lock.
         with try_lock(scratch / _LOCK) as is_free:
             if is_free:
                 yield scratch
@@ -68,7 +78,10 @@ def abandoned_copies(session: Session) -> Iterator[Path]:
 
 @contextmanager
 def _unfinished_copy(session: Session, folder: Path) -> Iterator[Path]:
-    """It holds faces, so it lies in plain sight, and the store knows of it until it is gone."""
+    """Give the block a scratch folder within `folder`, and delete it afterwards.
+
+    It holds faces, so it lies in plain sight, and the store knows of it until it is gone.
+    """
     with TemporaryDirectory(prefix="unfinished-backup-", dir=folder) as scratch, try_lock(Path(scratch, _LOCK)):
         UNFINISHED_BACKUPS.put(session.store, Path(scratch).name, str(folder))
         try:
@@ -80,5 +93,6 @@ def _unfinished_copy(session: Session, folder: Path) -> Iterator[Path]:
 def _finish(session: Session, features: Sequence[Feature], data: Path) -> int:
     """Complete the commit that the copy caught under way, if any. Returns the number of people."""
     settings = session.settings.model_copy(update={"data": data})
+    # Becoming the copy's writer is what completes the commit.
     with closing(open_site(settings, session.clock, features, create=False, adopt=False)) as copy, copy.client.writer():
         return copy.session.store.count_people()

@@ -15,7 +15,7 @@ from facestream.errors import FacestreamError, needs_extra
 from facestream.index import HammingIndex
 from facestream.index.gpu import card
 from facestream.inference.worker import try_models
-from facestream.matching.fits import read_fit, space_of
+from facestream.matching.fits import Fit, read_fit, space_of
 from facestream.matching.thresholds import share_missed, threshold
 from facestream.records import Flaw
 from facestream.reports import phrases
@@ -45,6 +45,8 @@ _ADVICE = {
 
 @dataclass
 class Diagnosis:
+    """What `doctor` found, and the figures behind it. `turned_away` counts faces by camera and cause."""
+
     findings: list[Finding] = field(default_factory=list)
     people: int = 0
     """In the window."""
@@ -61,34 +63,43 @@ class Diagnosis:
 
 @dataclass
 class _Census:
+    """What one pass over everyone's sightings has counted. `people` are those with a visit in the window."""
+
     people: int = 0
     retained: int = 0
     visits: Counter[int] = field(default_factory=Counter)
     """In the window, by whole days before its end."""
     sightings: Counter[str] = field(default_factory=Counter)
+    """In the window, by camera."""
     ahead: Counter[str] = field(default_factory=Counter)
+    """Sightings dated in the future, by camera."""
     unset: Counter[str] = field(default_factory=Counter)
+    """Sightings dated so early that the camera's clock cannot have been set, by camera."""
     stored_ahead: int = 0
+    """Sightings stored while this machine's clock was far ahead of where it is now."""
 
 
 def diagnose(session: Session, features: Sequence[Feature], pinned: PinnedPack, inference: Inference) -> Diagnosis:
+    """Run every check of a site, those of its features included. It reads everyone's sightings once."""
     window = choose_window(session)
     census = _take_census(session, window)
     diagnosis = Diagnosis(people=census.people, visits_a_day=census.visits.total() / max(len(census.visits), 1))
     turned_away = ledger.turned_away(session.store, since=window.start)
     diagnosis.turned_away = {camera: dict(causes.most_common()) for camera, causes in turned_away.items()}
-    diagnosis.findings = [
-        _attempt("models", partial(_models, session, pinned, inference)),
-        *([_attempt("search", _gpu)] if session.settings.device == "cuda" else []),
-        *_services(session),
-        *_matching(session, pinned, census, diagnosis),
-        *(_camera(name, census, diagnosis) for name in sorted({*census.sightings, *turned_away})),
-        *_clocks(census),
-        *_retention(session, census),
-        *(finding for feature in features for check in feature.checks for finding in check(session)),
-        *_store(session),
-        *_disk(session),
-    ]
+    findings = diagnosis.findings
+    findings.append(_attempt("models", partial(_models, session, pinned, inference)))
+    if session.settings.device == "cuda":
+        findings.append(_attempt("search", _gpu))
+    findings += _services(session)
+    findings += _matching(session, pinned, census, diagnosis)
+    findings += (_camera(name, census, diagnosis) for name in sorted({*census.sightings, *turned_away}))
+    findings += _clocks(census)
+    findings += _retention(session, census)
+    for feature in features:
+        for check in feature.checks:
+            findings += check(session)
+    findings += _store(session)
+    findings += _disk(session)
     return diagnosis
 
 
@@ -108,10 +119,12 @@ def _take_census(session: Session, window: Window) -> _Census:
 
 
 def _attempt(topic: str, check: Callable[[], str]) -> Finding:
+    """Make a finding of a check: its sentence if it returns, or a problem if it raises FacestreamError."""
     try:
         return Finding(topic, Level.FINE, check())
     except FacestreamError as error:
-        return Finding(topic, Level.PROBLEM, f"{str(error)[0].upper()}{str(error)[1:]}")
+        message = str(error)
+        return Finding(topic, Level.PROBLEM, message[0].upper() + message[1:])
 
 
 def _models(session: Session, pinned: PinnedPack, inference: Inference) -> str:
@@ -120,6 +133,7 @@ def _models(session: Session, pinned: PinnedPack, inference: Inference) -> str:
     with inference.workers() as pool:
         feature = pool.submit(try_models, recipe).result()
     if fit := read_fit(session.store):
+        # This raises if the store's space does not suit the embedder's features.
         space_of(session.store, fit.space).vectors(feature)
     return f"The pack {pinned.pack.name} runs, its embedder on {embedder.runtime}. Licence: {embedder.licence}."
 
@@ -139,6 +153,7 @@ def _services(session: Session) -> Iterator[Finding]:
 
 
 def _matching(session: Session, pinned: PinnedPack, census: _Census, diagnosis: Diagnosis) -> Iterator[Finding]:
+    """Yield findings on the crowd, the threshold and the errors to expect, and put those figures in `diagnosis`."""
     finding = partial(Finding, "matching")
     rate = session.settings.false_match_rate
     yield finding(
@@ -146,44 +161,50 @@ def _matching(session: Session, pinned: PinnedPack, census: _Census, diagnosis: 
         f"{phrases.counted(census.people, 'person', 'people')} in the window, "
         f"on {phrases.counted(census.visits.total(), 'visit')}: {diagnosis.visits_a_day:,.0f} on a day with any.",
     )
-    if (fit := read_fit(session.store)) is None:
+    fit = read_fit(session.store)
+    if fit is None:
         yield finding(Level.PROBLEM, f"The pack has no calibration. Run 'facestream fit PHOTOS{pinned.pack_option}'.")
         return
-    needed = diagnosis.threshold = threshold(fit.calibration, census.retained, rate)
-    why = (
-        "that is the pack's floor"
-        if needed == fit.calibration.floor
-        else f"that holds false matches to {phrases.percent(rate)} of visits"
-    )
+    needed = threshold(fit.calibration, census.retained, rate)
+    diagnosis.threshold = needed
+    if needed == fit.calibration.floor:
+        why = "that is the pack's floor"
+    else:
+        why = f"that holds false matches to {phrases.percent(rate)} of visits"
     searched = phrases.counted(census.retained, "person", "people")
     yield finding(Level.FINE, f"A match needs a score of {needed:.2f}. Among the {searched} retained, {why}.")
-    wrong = diagnosis.wrong_links_a_day = diagnosis.visits_a_day * expected_rate(
-        fit.calibration, needed, census.retained
-    )
+    wrong = diagnosis.visits_a_day * expected_rate(fit.calibration, needed, census.retained)
+    diagnosis.wrong_links_a_day = wrong
     if wrong:
         yield finding(Level.FINE, f"Expect up to {_how_often(wrong)}. A lower false_match_rate means fewer.")
-    missed = diagnosis.missed_returns = share_missed(fit.calibration, needed)
+    diagnosis.missed_returns = share_missed(fit.calibration, needed)
+    yield _missed_returns(diagnosis.missed_returns)
+    yield _origin_of_rates(session, fit, census)
+
+
+def _missed_returns(missed: float | None) -> Finding:
+    finding = partial(Finding, "matching")
     if missed is None:
-        yield finding(Level.ADVICE, "The calibration saw too few returns to tell how many this threshold misses.")
-    elif missed > _MOST_MISSED:
-        yield finding(
+        return finding(Level.ADVICE, "The calibration saw too few returns to tell how many this threshold misses.")
+    if missed > _MOST_MISSED:
+        return finding(
             Level.PROBLEM,
             f"The pack is too weak for this crowd: it misses about {missed:.0%} of first returns. "
             "Use a stronger pack or better pictures, shorten the retention, or accept a higher false_match_rate.",
         )
-    else:
-        yield finding(Level.FINE, f"Going by one picture a visit, about {missed:.0%} of first returns are missed.")
+    return finding(Level.FINE, f"Going by one picture a visit, about {missed:.0%} of first returns are missed.")
 
+
+def _origin_of_rates(session: Session, fit: Fit, census: _Census) -> Finding:
+    finding = partial(Finding, "matching")
     if fit.replacing:
-        yield finding(Level.ADVICE, "A fit is still re-hashing the store. The next count or search finishes it.")
-    elif fit.fitted:
-        yield finding(Level.FINE, f"These rates come from the fit of {session.local(fit.fitted):%Y-%m-%d}.")
-    else:
-        when = "now" if census.retained >= FEWEST_FACES else f"once about {FEWEST_FACES:,} people have passed"
-        yield finding(
-            Level.ADVICE,
-            f"These rates are the pack's defaults, and yours can be far worse. Run 'facestream fit' {when}.",
-        )
+        return finding(Level.ADVICE, "A fit is still re-hashing the store. The next count or search finishes it.")
+    if fit.fitted:
+        return finding(Level.FINE, f"These rates come from the fit of {session.local(fit.fitted):%Y-%m-%d}.")
+    when = "now" if census.retained >= FEWEST_FACES else f"once about {FEWEST_FACES:,} people have passed"
+    return finding(
+        Level.ADVICE, f"These rates are the pack's defaults, and yours can be far worse. Run 'facestream fit' {when}."
+    )
 
 
 def _how_often(a_day: float) -> str:
@@ -193,6 +214,7 @@ def _how_often(a_day: float) -> str:
 
 
 def _camera(name: str, census: _Census, diagnosis: Diagnosis) -> Finding:
+    """Say how many faces a camera gave and turned away, with advice if it turned away most."""
     causes = diagnosis.turned_away.get(name, {})
     kept = census.sightings[name]
     refused = sum(causes.values())
@@ -203,7 +225,8 @@ def _camera(name: str, census: _Census, diagnosis: Diagnosis) -> Finding:
     text += f", and {phrases.counted(refused, 'face')} turned away ({listed})."
     if refused < _FEWEST_JUDGED or refused / (refused + kept) <= _MOST_TURNED_AWAY:
         return Finding("cameras", Level.FINE, text)
-    return Finding("cameras", Level.ADVICE, f"{text} That is most of them: {_ADVICE[Flaw(next(iter(causes)))]}.")
+    commonest = Flaw(next(iter(causes)))
+    return Finding("cameras", Level.ADVICE, f"{text} That is most of them: {_ADVICE[commonest]}.")
 
 
 def _clocks(census: _Census) -> Iterator[Finding]:
@@ -241,10 +264,12 @@ def _store(session: Session) -> Iterator[Finding]:
 
 
 def _disk(session: Session) -> Iterator[Finding]:
+    """On one machine, say whether the disk has room for what the store will grow to within its retention."""
     home = session.settings.data / session.settings.site
     if not session.settings.cluster and home.is_dir():
         used = sum(path.stat().st_size for path in home.rglob("*") if path.is_file())
         free = shutil.disk_usage(home).free
+        # Crops are filed by their day of storing.
         days = max(len(list(home.glob("crops/*"))), 1)
         growth = used / days * max(session.settings.retention_days + 1 - days, 1)
         text = (

@@ -21,21 +21,27 @@ def topology_name(settings: Settings) -> str:
 
 
 def nimbus_of(settings: Settings) -> AbstractContextManager[Any]:
+    """Connect, for a `with` block, to the leading Nimbus of the cluster in the settings."""
     return leading_nimbus(settings.require_cluster().storm.nimbuses)
 
 
 def is_running(nimbus: Any, name: str) -> bool:
+    """Whether Nimbus has a topology of this name."""
     return any(topology.name == name for topology in nimbus.getClusterInfo().topologies)
 
 
 def is_submitted(settings: Settings) -> bool:
+    """Whether the cluster has this site's topology."""
     with nimbus_of(settings) as nimbus:
         return is_running(nimbus, topology_name(settings))
 
 
 @contextmanager
 def leading_nimbus(addresses: Sequence[str]) -> Iterator[Any]:
-    """A client of the leader, as named by the first of these that knows it."""
+    """Give the block a client of the leader, as named by the first of these addresses that knows it.
+
+    Raises ServiceError if none does, or if a call within the block fails.
+    """
     with _client(_find_leader(addresses)) as client:
         yield client
 

@@ -14,9 +14,8 @@ def _hdfs(settings: Settings) -> str:
 
 
 def _kafka(settings: Settings) -> str:
-    return (
-        f"Kafka answers. Frames not yet counted: {Topics(settings.require_cluster().kafka, settings.site).backlog():,}."
-    )
+    backlog = Topics(settings.require_cluster().kafka, settings.site).backlog()
+    return f"Kafka answers. Frames not yet counted: {backlog:,}."
 
 
 def _redis(settings: Settings) -> str:
@@ -31,3 +30,4 @@ def _storm(settings: Settings) -> str:
 
 
 CHECKS = (_hdfs, _kafka, _redis, _storm)
+"""Each returns a sentence if its service is well, and raises FacestreamError if not."""
