@@ -28,6 +28,8 @@ class Evidence:
 
 @dataclass
 class Changes:
+    """What applying a commit does: the rows to write, with None for those to delete, and the crops to wipe."""
+
     rows: dict[Address, Cells | None]
     wipes: list[Location]
     people_gained: int
@@ -45,8 +47,50 @@ def whole_commit_key(number: int) -> bytes:
 
 
 def changes_for(commit: Commit, evidence: Evidence, store: HBaseReads) -> Changes:
+    """Work out what a commit changes. It reads the store, which must stand just before that commit, and writes nothing.
+
+    The rows of the sightings, people and receipts concerned are laid out as they are and as they will be, and the
+    changes are the difference.
+    """
     old = store.cells({*commit.links, *commit.extensions, *commit.indexed, *commit.recoded, *commit.removed})
     removed = set(commit.removed)
+    new = _sightings_after(commit, evidence, old, removed)
+
+    people = {cells["person"].decode() for cells in (*old.values(), *new.values())}
+    marks, before = store.marks(people)
+    after = Rows()
+    people_gained = 0
+    visits_gained = Tally()
+    gap = store.summary_gap
+    for person, marks_after in _marks_after(marks, old, new).items():
+        after |= rows.person_rows(person, marks_after, gap)
+        people_gained += bool(marks_after) - bool(marks[person])
+        visits_gained.update(_visits_of(marks_after, gap))
+        visits_gained.subtract(_visits_of(marks[person], gap))
+    for id_, cells in old.items():
+        before |= rows.sighting_rows(id_, cells)
+    for id_, cells in new.items():
+        after |= rows.sighting_rows(id_, cells)
+    for source in {*commit.withdrawn, *(receipt.source for receipt in commit.receipts)}:
+        spans_before, spans_after = _receipts_around(commit, source, store)
+        before |= _receipt_rows(source, spans_before)
+        after |= _receipt_rows(source, spans_after)
+
+    changed = rows.difference(before, after) | _tally_rows(store, visits_gained)
+    changed |= {(Table.DOCUMENTS, row): cells for row, cells in document_rows(commit.bodies).items()}
+    changed[Table.JOURNAL, commit_key(commit.number)] = {"entry": commit.summary().encode()}
+    if commit.number > JOURNAL_LENGTH:
+        changed[Table.JOURNAL, commit_key(commit.number - JOURNAL_LENGTH)] = None
+    gone = [old[id_] for id_ in removed if id_ in old]
+    wipes = [Location(*json.loads(cells["crop"])) for cells in gone]
+    stored = [json.loads(cells["time"])[2] for cells in new.values()]
+    return Changes(changed, wipes, people_gained, stored)
+
+
+def _sightings_after(
+    commit: Commit, evidence: Evidence, old: dict[SightingId, Cells], removed: set[SightingId]
+) -> dict[SightingId, Cells]:
+    """Return the cells that the commit leaves of each sighting that it adds or changes. `old` holds the stored ones."""
     named = {id_: cells for id_, cells in evidence.sightings.items() if id_ in commit.links}
     kept = {id_: cells for id_, cells in (named | old).items() if id_ not in removed}
     new = {id_: _updated(id_, cells, commit) for id_, cells in kept.items()}
@@ -57,48 +101,37 @@ def changes_for(commit: Commit, evidence: Evidence, store: HBaseReads) -> Change
     for id_ in new.keys() & commit.recoded:
         _, space, code = evidence.codes[id_]
         new[id_] |= {"code": code, "space": space.encode()}
+    return new
 
-    people = {cells["person"].decode() for cells in (*old.values(), *new.values())}
-    marks, before = store.marks(people)
-    after = Rows()
-    gained = 0
-    visits = Tally()
-    gap = store.summary_gap
-    for person, own in _moved(marks, old, new).items():
-        after |= rows.person_rows(person, own, gap)
-        gained += bool(own) - bool(marks[person])
-        visits.update(tally((mark[1:4] for mark in own), gap))
-        visits.subtract(tally((mark[1:4] for mark in marks[person]), gap))
-    for layout, sightings in ((before, old), (after, new)):
-        for id_, cells in sightings.items():
-            layout |= rows.sighting_rows(id_, cells)
-    for source in {*commit.withdrawn, *(receipt.source for receipt in commit.receipts)}:
-        added = [(start, end) for own, start, end in commit.receipts if own == source]
-        spans = store.receipts(source) if source in commit.withdrawn else store.receipts(source, min(added)[0])
-        before |= _receipt_rows(source, spans)
-        after |= _receipt_rows(source, Spans([*([] if source in commit.withdrawn else spans.spans), *added]))
 
-    changed = rows.difference(before, after) | _tally_rows(store, visits)
-    changed |= {(Table.DOCUMENTS, row): cells for row, cells in document_rows(commit.bodies).items()}
-    changed[Table.JOURNAL, commit_key(commit.number)] = {"entry": commit.summary().encode()}
-    if commit.number > JOURNAL_LENGTH:
-        changed[Table.JOURNAL, commit_key(commit.number - JOURNAL_LENGTH)] = None
-    gone = [old[id_] for id_ in removed if id_ in old]
-    wipes = [Location(*json.loads(cells["crop"])) for cells in gone]
-    return Changes(changed, wipes, gained, [json.loads(cells["time"])[2] for cells in new.values()])
+def _receipts_around(commit: Commit, source: str, store: HBaseReads) -> tuple[Spans, Spans]:
+    """Return a source's receipts before and after the commit, leaving out early ones that it cannot touch."""
+    added = [(receipt.start, receipt.end) for receipt in commit.receipts if receipt.source == source]
+    if source in commit.withdrawn:
+        return store.receipts(source), Spans(added)
+    earliest, _ = min(added)
+    before = store.receipts(source, earliest)
+    return before, Spans([*before.spans, *added])
+
+
+def _visits_of(marks: list[Mark], gap: Time) -> Tally:
+    return tally(((mark.start, mark.end, mark.camera) for mark in marks), gap)
 
 
 def _updated(id_: SightingId, cells: Cells, commit: Commit) -> Cells:
+    """Return a sighting's cells with the link and the extension that the commit gives it, if any."""
     sighting = rows.to_sighting(id_, cells)
     sighting.link = commit.links.get(id_, sighting.link)
-    sighting.end, sighting.last_box = commit.extensions.get(id_, (sighting.end, sighting.last_box))
+    if id_ in commit.extensions:
+        sighting.end, sighting.last_box = commit.extensions[id_]
     return cells | rows.sighting_cells(sighting)
 
 
-def _moved(
+def _marks_after(
     marks: dict[PersonId, list[Mark]], old: dict[SightingId, Cells], new: dict[SightingId, Cells]
 ) -> dict[PersonId, list[Mark]]:
-    moved = {person: [mark for mark in own if mark.id not in old] for person, own in marks.items()}
+    """Return each person's marks, with those of the `old` sightings taken out and those of the `new` put in."""
+    moved = {person: [mark for mark in before if mark.id not in old] for person, before in marks.items()}
     for id_, cells in new.items():
         sighting = rows.to_sighting(id_, cells)
         moved[sighting.person].append(Mark(id_, sighting.start, sighting.end, sighting.camera, sighting.stored))
@@ -106,16 +139,18 @@ def _moved(
 
 
 def _tally_rows(store: HBaseReads, gained: Tally) -> dict[Address, Cells | None]:
+    """Return the rows of the quarters of an hour that gained or lost visits. A row with none left is deleted."""
     cameras: dict[bytes, Counter[str]] = defaultdict(Counter)
     for (quarter, camera), visits in gained.items():
         if visits:
             cameras[rows.BY_QUARTER + key(quarter)][camera] = visits
     for row, cells in store.tables.rows(Table.ORDER, cameras).items():
         cameras[row].update(json.loads(cells["visits"]))
-    return {
-        (Table.ORDER, row): {"visits": json.dumps(+visits).encode()} if +visits else None
-        for row, visits in cameras.items()
-    }
+    changed: dict[Address, Cells | None] = {}
+    for row, by_camera in cameras.items():
+        positive = +by_camera
+        changed[Table.ORDER, row] = {"visits": json.dumps(positive).encode()} if positive else None
+    return changed
 
 
 def _receipt_rows(source: str, spans: Spans) -> Rows:

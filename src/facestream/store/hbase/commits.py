@@ -31,6 +31,8 @@ _WRITING_ORDER = (Table.HASH, Table.INDEX, Table.TIMES, Table.ORDER, Table.DOCUM
 
 
 class Head(BaseModel):
+    """The journal's head row, which says what the last claimed commit is and where its changes are staged."""
+
     entry: Commit = Commit(number=0)
     """The last commit, under the name by which it is stored."""
     abridged: bool = False
@@ -45,6 +47,8 @@ class Head(BaseModel):
 
 
 class _Stage(BaseModel):
+    """One staged row of a commit: some of its row changes, its crops to wipe, or the files that it writes."""
+
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     number: int | None = None
@@ -58,6 +62,8 @@ class _Stage(BaseModel):
 
 @dataclass
 class _Staging:
+    """The rows that one attempt at a commit has staged, under a name that no other attempt has."""
+
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
     stages: dict[bytes, _Stage] = field(default_factory=dict)
 
@@ -67,6 +73,11 @@ class _AlreadyAppliedError(Exception):
 
 
 class Commits:
+    """The steps of a commit, in order: `announce`, `head_before`, `claim` and `finish`.
+
+    A new writer begins with `take_over`. The other methods clear up after commits that failed.
+    """
+
     def __init__(self, tables: Tables, segments: Segments) -> None:
         self._tables = tables
         self._segments = segments
@@ -75,25 +86,37 @@ class Commits:
         self._next_number: int | None = None
 
     def head(self) -> tuple[Head, bytes | None]:
+        """Return the head, and its stored bytes, which a claim must find unchanged. A new store has no such bytes."""
         saved = self._tables.row(Table.JOURNAL, _HEAD).get("head")
         return Head.model_validate_json(saved) if saved else Head(), saved
 
     def position(self) -> int:
+        """Return the number of the last commit that is wholly applied."""
         return int(self._tables.row(Table.JOURNAL, _APPLIED).get("number", 0))
 
     def leftovers(self) -> dict[bytes, _Stage]:
+        """Return every staged row by its key, whichever writer staged it."""
         return self._read_stages(_STAGED)
 
     def has_leftovers(self) -> bool:
         return any(self._tables.pages(Table.JOURNAL, _STAGED, _STAGED + b"\xff", first=1, unfinished=True))
 
     def owes_wipes(self) -> bool:
+        """Whether some crops could not be wiped when their commit was applied, and still wait for it."""
         return any(self._tables.pages(Table.JOURNAL, _OWED, _OWED + b"\xff", first=1))
 
     def retry_wipes(self) -> None:
+        """Try the wipes that are owed again, and forget a commit's once they have all succeeded."""
         owed = self._read_stages(_OWED)
-        if done := [key for key, stage in owed.items() if stage.wipes and not self._segments.wipe(stage.wipes)]:
-            self._tables.write(Table.JOURNAL, dict.fromkeys(done), self.head()[0].stamp)
+        done = []
+        for key, stage in owed.items():
+            if stage.wipes:
+                left = self._segments.wipe(stage.wipes)
+                if not left:
+                    done.append(key)
+        if done:
+            head, _ = self.head()
+            self._tables.write(Table.JOURNAL, dict.fromkeys(done), head.stamp)
 
     def announce(self, segments: list[str], sightings: list[SightingId]) -> None:
         """Begin a commit. Its files are named before they are written, so that none is ever lost track of."""
@@ -105,7 +128,10 @@ class Commits:
             self._stage([_Stage(segments=segments, sightings=sightings)])
 
     def head_before(self, number: int) -> tuple[Head, bytes | None]:
-        """Raises StaleWriterError if another writer has committed since this one took over."""
+        """Return the head that commit `number` is to follow, as `head` does.
+
+        Raises StaleWriterError if another writer has committed since this one took over.
+        """
         head, saved = self.head()
         if not (head.entry.number == self.position() == number - 1 and self._next_number in (None, number)):
             raise self._give_up()
@@ -118,14 +144,19 @@ class Commits:
         changes: Mapping[Address, Cells | None],
         wipes: list[Location],
     ) -> None:
+        """Stage a commit's changes, and make `head` the journal's head in place of `after`, from `head_before`.
+
+        From then on the commit is durable, though not yet applied. Raises StaleWriterError if the head has moved.
+        """
+        previous, previous_bytes = after
         listed = [(table, key, cells) for (table, key), cells in changes.items()]
         # Base64 makes them a third larger.
         groups = in_groups(listed, lambda change: size_of(*change[1:]), LARGEST_VALUE // 2)
         self._stage([*(_Stage(changes=group) for group in groups), _Stage(wipes=wipes)])
         now = self._tables.next_stamp()
-        stamps = {"stamp": max(now, after[0].stamp + 1), "document_stamp": now}
+        stamps = {"stamp": max(now, previous.stamp + 1), "document_stamp": now}
         head = head.model_copy(update={"staging": self._staging.name, **stamps})
-        if not self._tables.swap(Table.JOURNAL, _HEAD, "head", after[1], head.model_dump_json().encode()):
+        if not self._tables.swap(Table.JOURNAL, _HEAD, "head", previous_bytes, head.model_dump_json().encode()):
             raise self._give_up()
         self._claimed = head, self._staging
         self._staging = _Staging()
@@ -159,12 +190,20 @@ class Commits:
         self._unstage(stages)
 
     def discard_overtaken(self) -> None:
-        """A stale writer can stage a commit long after its successor has taken over, and then die."""
+        """Discard what is staged for numbers that have been applied.
+
+        A stale writer can stage a commit long after its successor has taken over, and then die.
+        """
         position = self.position()
-        self.discard({key: own for key, own in self.leftovers().items() if own.number and own.number <= position})
+        self.discard(
+            {key: stage for key, stage in self.leftovers().items() if stage.number and stage.number <= position}
+        )
 
     def _give_up(self) -> StaleWriterError:
-        """The claim may even have succeeded, if its reply was lost and another writer has committed since."""
+        """Discard what this attempt has staged, and return the error to raise.
+
+        The claim may even have succeeded, if its reply was lost and another writer has committed since.
+        """
         stages = self._staging.stages
         self._staging = _Staging()
         self.discard(stages)
@@ -177,8 +216,10 @@ class Commits:
             self._unstage(stages)
 
     def _apply(self, head: Head, stages: Iterable[_Stage]) -> None:
+        """Wipe a commit's crops, copy its changes into place, and then record it as applied."""
+
         def require_unapplied() -> None:
-            """A later deletion hides a late write only until HBase compacts it away."""
+            """Stop if the commit is applied: a later deletion hides a late write only until HBase compacts it away."""
             if self.position() >= head.entry.number:
                 raise _AlreadyAppliedError
 
@@ -199,17 +240,19 @@ class Commits:
         self._tables.write(Table.JOURNAL, applied, head.stamp, require_unapplied)
 
     def _stage(self, stages: list[_Stage]) -> None:
-        rows = {
-            _STAGED + f"{self._staging.name}/{n:06}".encode(): stage.model_copy(update={"number": self._next_number})
-            for n, stage in enumerate(stages, len(self._staging.stages))
-        }
-        self._tables.write(Table.JOURNAL, {key: {"stage": s.model_dump_json().encode()} for key, s in rows.items()})
+        """Write these as the next rows of the present attempt."""
+        rows = {}
+        for place, stage in enumerate(stages, len(self._staging.stages)):
+            key = _STAGED + f"{self._staging.name}/{place:06}".encode()
+            rows[key] = stage.model_copy(update={"number": self._next_number})
+        cells = {key: {"stage": stage.model_dump_json().encode()} for key, stage in rows.items()}
+        self._tables.write(Table.JOURNAL, cells)
         self._staging.stages |= rows
 
     def _unstage(self, keys: Iterable[bytes]) -> None:
         self._tables.write(Table.JOURNAL, dict.fromkeys(keys))
 
     def _read_stages(self, prefix: bytes) -> dict[bytes, _Stage]:
-        """One that is only partly written comes back empty, so that it can be deleted."""
+        """Read the stages under a prefix. One that is only partly written comes back empty, to be deleted."""
         pages = self._tables.pages(Table.JOURNAL, prefix, prefix + b"\xff", unfinished=True)
         return {key: _Stage.model_validate_json(cells.get("stage", b"{}")) for page in pages for key, cells in page}
