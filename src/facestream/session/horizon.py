@@ -9,7 +9,10 @@ from facestream.times import END_OF_TIME, SECOND, Clock, Time
 
 
 class Horizon:
-    """Call it for the horizon. It is made before its store, which needs it, and is then told of the store."""
+    """Gives, when called, the time of storing up to which everything is hidden: now, less the retention.
+
+    It is made before its store, which needs it, and is then told of the store with `follow`.
+    """
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -31,7 +34,7 @@ class Horizon:
         return now - min(self._remembered, self._own_retention)
 
     def reread(self) -> None:
-        """After this process has changed the store's retention."""
+        """Have the store's retention read again at the next call. Use it after this process has changed that."""
         self._remembered = None
 
     @contextmanager

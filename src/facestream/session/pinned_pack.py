@@ -19,7 +19,10 @@ class PackMismatchError(FacestreamError):
 
 
 def default_fit(pack: Pack, bits: int) -> tuple[Fit, Space] | None:
-    """The fit that the pack ships with, if it has one."""
+    """Return the fit and space that a pack ships with, for codes of so many bits, or None if it has none.
+
+    Raises UsageError if the space's file is missing or damaged.
+    """
     if not (pack.space and pack.calibration and pack.embedder.sha256):
         return None
     try:
@@ -30,6 +33,8 @@ def default_fit(pack: Pack, bits: int) -> tuple[Fit, Space] | None:
 
 
 class PinnedPack:
+    """The pack that an open site uses, and its tie to the store."""
+
     def __init__(self, store: Store, settings: Settings, named: Pack | None) -> None:
         """`named` is the pack in the settings. Without it, the pack is the store's, or the default for a new one."""
         self._store = store
@@ -40,12 +45,12 @@ class PinnedPack:
 
     @property
     def fit(self) -> Fit:
-        """Read afresh, since another process may refit. Raises if the pack has no calibration yet."""
+        """The store's fit, read afresh since another process may refit. Raises if there is no calibration yet."""
         return fit_of(self._store, self.pack.name, self.pack_option)
 
     @property
     def pack_option(self) -> str:
-        """What a command that we suggest needs, to use the same pack."""
+        """The --pack option, with a space before it, that a suggested command needs to use this pack, or ''."""
         return f" --pack {shlex.quote(self._settings.pack)}" if self._settings.pack else ""
 
     def replaces_another(self) -> bool:
@@ -80,6 +85,9 @@ class PinnedPack:
         put_first_fit(self._store, fit)
 
     def remember_pack(self) -> None:
-        """A manifest can change its runtime, detector or files' names, and stay the same pack."""
+        """Save the pack's manifest in the store, if it has changed.
+
+        A manifest can change its runtime, detector or files' names, and stay the same pack.
+        """
         if _PACK.get(self._store) != self.pack:
             _PACK.put(self._store, self.pack)

@@ -9,7 +9,7 @@ from facestream.writer.requests import Refit
 
 
 def replace_fit(session: Session, client: WriterClient, fit: Fit, space: Space) -> None:
-    """Returns when every code is of the new space."""
+    """Have the writer put a new fit and its space in force. Returns when every code is of the new space."""
     client.finish_rehashing()
     put_space(session.store, space)
     client.request(Refit(fit=fit))
@@ -17,7 +17,7 @@ def replace_fit(session: Session, client: WriterClient, fit: Fit, space: Space) 
 
 
 def keep_code_length(session: Session, pinned: PinnedPack, client: WriterClient) -> None:
-    """Before a count: re-hash a store whose codes are not as long as the settings now say."""
+    """Re-hash a store whose codes are not as long as the settings now say. Call it before a count."""
     fit = pinned.fit
     if session.settings.given("code_bits"):
         space = space_of(session.store, fit.space).with_bits(session.settings.code_bits)

@@ -24,6 +24,7 @@ class _Turns:
 
     @contextmanager
     def taken(self) -> Iterator[None]:
+        """Hold the lock for the block, after waiting for it. Raises ServiceError at once if the queue is full."""
         if not self._places.acquire(blocking=False):
             raise ServiceError("too many others are waiting for the same; try again", "busy")
         try:
@@ -34,6 +35,8 @@ class _Turns:
 
 
 class OpenSites:
+    """Lends open sites to a server's threads, each for a `with` block and acting as the caller."""
+
     def __init__(self, settings: Settings, clock: Clock, features: Sequence[Feature]) -> None:
         self._features = features
         self.stopping = threading.Event()
@@ -49,24 +52,31 @@ class OpenSites:
             site.close()
 
     def open_another(self, stopping: threading.Event | None = None) -> OpenSite:
-        """The caller closes it. Its work ends with `stopping`, or else with the server."""
+        """Open a site that is not lent: the caller closes it. Its work ends with `stopping`, or with the server."""
         # One opened next week must not put back a retention that has been changed since.
         return open_site(
             self._settings, self._clock, self._features, create=False, adopt=False, stopping=stopping or self.stopping
         )
 
     def reading(self, actor: Actor = SERVER) -> AbstractContextManager[OpenSite]:
+        """Lend a site for reading. Nobody waits: another is opened if all are in use."""
         return self._borrowed("reading", actor)
 
     @contextmanager
     def searching(self, actor: Actor) -> Iterator[OpenSite]:
-        """There is one, since it holds the index and the models."""
+        """Lend the site for searches. There is one, since it holds the index and the models.
+
+        Callers wait their turn. Raises ServiceError if too many are waiting.
+        """
         with self._searching.taken(), self._borrowed("searching", actor) as site:
             yield site
 
     @contextmanager
     def correcting(self, actor: Actor = SERVER) -> Iterator[OpenSite]:
-        """There is one, since it is the writer while no count runs."""
+        """Lend the site for corrections. There is one, since it is the writer while no count runs.
+
+        Callers wait their turn. Raises ServiceError if too many are waiting.
+        """
         with self._correcting.taken(), self._borrowed("correcting", actor) as site:
             yield site
 
@@ -75,7 +85,8 @@ class OpenSites:
         try:
             site = self._free[purpose].pop()
         except IndexError:
-            self._opened.append(site := self.open_another())
+            site = self.open_another()
+            self._opened.append(site)
         try:
             yield site.acting_as(actor)
         finally:

@@ -14,12 +14,16 @@ _ZONE = SiteValue("timezone", str)
 
 
 def remembered_zone(store: Store) -> ZoneInfo | None:
+    """Return the zone that the store keeps, or None if it keeps none yet."""
     name = _ZONE.get(store)
     return ZoneInfo(name) if name else None
 
 
 def remember_zone(session: Session) -> None:
-    """Before counting. Names are about to be read in the session's zone, so later commands must use it too."""
+    """Save the session's zone in the store. A change of zone is audited, and logged as a warning.
+
+    Call it before counting: files' names are about to be read in this zone, so later commands must use it too.
+    """
     remembered = _ZONE.get(session.store)
     zone = session.settings.timezone.key
     # A machine's own zone can be a file with no name.
