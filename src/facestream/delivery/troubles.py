@@ -20,7 +20,10 @@ class Troubles:
 
     @contextmanager
     def surviving(self, task: str) -> Iterator[None]:
-        """For one round of a background task. The same trouble is logged once."""
+        """Run one round of a background task as the block, and log its error rather than raise it.
+
+        An error that repeats is logged once, and a round that succeeds clears it.
+        """
         try:
             yield
             self._errors.pop(task, None)

@@ -29,7 +29,10 @@ _EVENTS_A_REQUEST = 500
 
 
 class Sender:
-    """It keeps its place in the store, so after a restart events come again rather than not at all."""
+    """Posts events to one webhook. A webhook that is new begins with the events that are still to come.
+
+    It keeps its place in the store, so after a restart events come again rather than not at all.
+    """
 
     def __init__(self, sites: OpenSites, events: EventSource, troubles: Troubles, hook: Webhook, number: int) -> None:
         # The address can hold a secret, so it is in no log and no record.
@@ -47,6 +50,7 @@ class Sender:
         self._save(self._cursor)
 
     def run(self, stopping: threading.Event) -> None:
+        """Send events until `stopping` is set. After a failure the same ones are sent again, at longer pauses."""
         failures = 0
         # No proxy from the environment, and no redirect: events go where the settings say, and nowhere else.
         with httpx2.Client(timeout=_TIMEOUT_SECONDS, trust_env=False) as client:
@@ -56,14 +60,17 @@ class Sender:
                 failures = failures + 1 if self.name in self._troubles else 0
 
     def _send_next(self, client: httpx2.Client) -> None:
+        """Post the next events that the webhook wants, if there are any, and move the cursor past them."""
         batch = self._events.after(self._cursor)
         events = list(filter(self._is_wanted, batch.events))
         if len(events) > _EVENTS_A_REQUEST:
             del events[_EVENTS_A_REQUEST:]
             batch = batch._replace(cursor=Cursor.parse(events[-1]["id"]))
-        if sent := bool(events or batch.missed):
+        has_news = bool(events or batch.missed)
+        if has_news:
             self._post(client, batch._replace(events=events))
-        if sent or (batch.cursor != self._cursor and time.monotonic() - self._saved > _SAVING_SECONDS):
+        # A cursor that has only passed unwanted events is saved now and then, to spare the store.
+        if has_news or (batch.cursor != self._cursor and time.monotonic() - self._saved > _SAVING_SECONDS):
             self._save(batch.cursor)
         self._cursor = batch.cursor
 
@@ -71,6 +78,7 @@ class Sender:
         return self._hook.every_sighting or event["type"] != "sighting" or bool(event["newly_flagged"])
 
     def _post(self, client: httpx2.Client, batch: EventBatch) -> None:
+        """Post a batch, signed together with the time. Raises ServiceError unless the answer is a success."""
         body = json.dumps({"site": self._site_name, **batch.as_json()})
         now = int(time.time())
         signature = hmac.new(self._hook.secret.get_secret_value().encode(), f"{now}.{body}".encode(), "sha256")
@@ -94,4 +102,8 @@ class Sender:
 
 
 def _pause(failures: int) -> float:
-    return min(_FIRST_RETRY_SECONDS << min(failures - 1, 10), _LAST_RETRY_SECONDS) if failures else _POLL_SECONDS
+    """Return the seconds to wait before the next round. They double with each failure in a row, up to a limit."""
+    if not failures:
+        return _POLL_SECONDS
+    doublings = min(failures - 1, 10)
+    return min(_FIRST_RETRY_SECONDS << doublings, _LAST_RETRY_SECONDS)

@@ -16,7 +16,10 @@ _TIMEOUT_SECONDS = 10
 
 
 class RedisEvents:
-    """Threads can share it."""
+    """A connection to a site's stream of events. Threads can share it.
+
+    Making one checks that Redis answers. Redis's errors are raised as ServiceError.
+    """
 
     def __init__(self, settings: Settings) -> None:
         cluster = settings.require_cluster()
@@ -34,6 +37,7 @@ class RedisEvents:
         self._client.close()
 
     def publish(self, events: Sequence[dict[str, Any]], *, afresh: bool) -> None:
+        """Append events to the stream, which `afresh` empties first. Those that it has already had are skipped."""
         commands = self._client.pipeline(transaction=False)
         if afresh:
             commands.delete(self._stream)
@@ -47,9 +51,11 @@ class RedisEvents:
                     raise reply
 
     def after(self, cursor: str) -> list[dict[str, Any]] | None:
-        """The next few, or None if the stream does not go back that far."""
+        """Return the next few events after `cursor`, or None if the stream does not go back that far."""
         commands = self._client.pipeline()
-        commands.xrange(self._stream, "-", cursor, 1).xrange(self._stream, f"({cursor}", "+", _READ_AT_ONCE)
+        # An event at or before the cursor shows that none after it has been trimmed away.
+        commands.xrange(self._stream, "-", cursor, 1)
+        commands.xrange(self._stream, f"({cursor}", "+", _READ_AT_ONCE)
         with _explained():
             earlier, later = commands.execute()
         return [json.loads(fields["event"]) for _, fields in later] if earlier else None
