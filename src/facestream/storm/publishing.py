@@ -15,7 +15,10 @@ _TIMEOUT_SECONDS = 10
 
 
 class EventsBolt(Bolt):
-    """It keeps its place in the store, so after a crash events come again rather than not at all."""
+    """Publishes the events of new commits whenever a tuple or a tick arrives.
+
+    It keeps its place in the store, so after a crash events come again rather than not at all.
+    """
 
     outputs = ("event",)
     auto_anchor = False
@@ -53,7 +56,11 @@ class EventsBolt(Bolt):
         return RedisEvents(self.settings)
 
     def _to_kafka(self, events: list[tuple[dict[str, Any], str]]) -> None:
+        """Send events, each given with its JSON, keyed by their person. Returns when Kafka has taken them all."""
         with self._topics.explained():
-            sent = [self._producer.send(self._topics.events, text.encode(), e["person"].encode()) for e, text in events]
+            sent = [
+                self._producer.send(self._topics.events, text.encode(), event["person"].encode())
+                for event, text in events
+            ]
             for future in sent:
                 future.get(timeout=_TIMEOUT_SECONDS)

@@ -44,6 +44,10 @@ def prepare(settings: Settings) -> Topics:
 
 
 def submit(settings: Settings, *, force: bool, replay: bool) -> None:
+    """Build the site's topology and submit it to Nimbus. With `replay` it reads from the oldest frame in Kafka.
+
+    If one is already running, `force` replaces it; without that it raises FacestreamError.
+    """
     topology = counting_topology(settings=settings)
     name = topology_name(settings)
     with nimbus_of(settings) as nimbus, TemporaryDirectory() as folder:
@@ -55,23 +59,24 @@ def submit(settings: Settings, *, force: bool, replay: bool) -> None:
             _kill(nimbus, name)
         if replay:
             topics.rewind()
-        location = nimbus.beginFileUpload()
-        with jar.open("rb") as file:
-            while chunk := file.read(_CHUNK_BYTES):
-                nimbus.uploadChunk(location, chunk)
-        nimbus.finishFileUpload(location)
+        location = _upload(nimbus, jar)
         nimbus.submitTopology(name, location, json.dumps(topology.config), topology.thrift_topology)
 
 
 def stop(settings: Settings) -> None:
+    """Kill the site's topology, and wait until it is gone. Raises FacestreamError if it is not running."""
     with nimbus_of(settings) as nimbus:
-        if not is_running(nimbus, name := topology_name(settings)):
+        name = topology_name(settings)
+        if not is_running(nimbus, name):
             raise FacestreamError(f"the topology {name} is not running")
         _kill(nimbus, name)
 
 
 def run_locally(settings: Settings, *, replay: bool) -> None:
-    """Until interrupted."""
+    """Run the topology here, in Storm's LocalCluster, until interrupted.
+
+    Raises FacestreamError if Java or Storm is missing, or if LocalCluster ends by itself.
+    """
     home = Path(os.environ.get("STORM_HOME", "/nowhere"))
     if not shutil.which("java") or not any(home.glob("lib/storm-server*.jar")):
         raise FacestreamError("LocalCluster needs a JDK (17 or newer), and STORM_HOME naming a Storm 2.x folder")
@@ -102,7 +107,18 @@ def run_locally(settings: Settings, *, replay: bool) -> None:
     raise FacestreamError(f"LocalCluster ended with exit status {status}")
 
 
+def _upload(nimbus: Any, jar: Path) -> str:
+    """Send a jar to Nimbus, and return where Nimbus has put it."""
+    location: str = nimbus.beginFileUpload()
+    with jar.open("rb") as file:
+        while chunk := file.read(_CHUNK_BYTES):
+            nimbus.uploadChunk(location, chunk)
+    nimbus.finishFileUpload(location)
+    return location
+
+
 def _kill(nimbus: Any, name: str) -> None:
+    """Kill a topology, and wait until Nimbus has removed it, so that its name is free."""
     nimbus.killTopologyWithOpts(name, KillOptions(wait_secs=0))
     deadline = time.monotonic() + _KILL_SECONDS
     while is_running(nimbus, name):
