@@ -32,23 +32,30 @@ _HEADERS = {
 
 @dataclass(frozen=True)
 class Credential:
+    """What a request proves itself with: an API token, or the secret in a login's cookie."""
+
     secret: str
     is_token: bool
 
     def account(self, service: Service) -> Account | None:
+        """Look up whose it is. Returns None if it is unknown or has ended."""
         with service.sites.reading() as site:
             return account_for(site.session, self.secret, is_token=self.is_token)
 
 
 @dataclass(frozen=True)
 class Caller:
+    """Who is making a request, and from where. The guard puts it in the request's scope as "caller"."""
+
     account: Account
     credential: Credential
     address: str
 
     @property
     def actor(self) -> Actor:
-        return Actor(self.account.name, f"{'token' if self.credential.is_token else 'console'} from {self.address}")
+        """The caller as the audit log names them."""
+        via = "token" if self.credential.is_token else "console"
+        return Actor(self.account.name, f"{via} from {self.address}")
 
 
 def address_of(connection: HTTPConnection) -> str:
@@ -56,6 +63,8 @@ def address_of(connection: HTTPConnection) -> str:
 
 
 class Guard:
+    """Middleware that refuses requests from other sites or without a login, and adds the security headers."""
+
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
         self._service = service
@@ -71,20 +80,28 @@ class Guard:
             await send(message)
 
         async def send_unless_too_large(message: Message) -> None:
-            """The framework's own refusal does not name the limit."""
+            """Hold back the framework's own reply of 413, which does not name the limit. Ours follows."""
             nonlocal is_too_large
-            if not (is_too_large := is_too_large or message.get("status") == 413):
+            if message.get("status") == 413:
+                is_too_large = True
+            if not is_too_large:
                 await send_with_headers(message)
 
         refusal = await self._refusal(HTTPConnection(scope))
         if refusal and scope["type"] == "websocket":
             await send({"type": "websocket.close"})
+        elif refusal:
+            await refusal(scope, receive, send_unless_too_large)
         else:
-            await (refusal or self._app)(scope, receive, send_unless_too_large)
+            await self._app(scope, receive, send_unless_too_large)
         if is_too_large:
             await too_large()(scope, receive, send_with_headers)
 
     async def _refusal(self, connection: HTTPConnection) -> Response | None:
+        """Return the reply that turns a request away, or None to let it in.
+
+        Unless its path is public, a request that is let in has its caller put in its scope.
+        """
         path = connection.scope["path"]
         if _is_cross_site(connection):
             return failure(403, "a request from another site's page is refused", "cross_site")
@@ -111,9 +128,13 @@ class Guard:
 
 
 def _is_cross_site(connection: HTTPConnection) -> bool:
-    """By the headers that a browser sets and no page can. Another site may only link to the console."""
+    """Whether another site's page made the request, going by the headers that a browser sets and no page can.
+
+    Another site may only link to the console.
+    """
     headers = connection.headers
-    if (origin := headers.get("origin")) and origin.partition("://")[2].lower() != headers.get("host", "").lower():
+    origin = headers.get("origin")
+    if origin and origin.partition("://")[2].lower() != headers.get("host", "").lower():
         return True
     is_link = connection.scope.get("method") == "GET" and connection.scope["path"] in _PAGES
     return headers.get("sec-fetch-site", "none") not in ("same-origin", "none") and not is_link

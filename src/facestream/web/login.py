@@ -37,8 +37,11 @@ def show_login(service: Served, request: Request, setup: str | None = None) -> R
             is_empty = not accounts.list_accounts(site.session)
     except FacestreamError:
         return _page(request, 503, problem="unavailable")
-    problem = None if setting_up else "no_account" if is_empty else setup and "link_used"
-    return _page(request, setup=setup if setting_up else None, problem=problem)
+    if setting_up:
+        return _page(request, setup=setup, problem=None)
+    if is_empty:
+        return _page(request, setup=None, problem="no_account")
+    return _page(request, setup=None, problem="link_used" if setup else None)
 
 
 @router.post("/login")
@@ -51,11 +54,14 @@ def log_in(
         with service.sites.reading(Actor(_known_name(service, name), f"console from {address}")) as site:
             if setup:
                 account = _make_first_account(service, site.session, setup, name, password, again)
-            elif (account := service.attempts.check(site.session, name, password, address)) is None:
+            else:
+                account = service.attempts.check(site.session, name, password, address)
+            if account is None:
                 audit(site.session, "login", failure="wrong name or password")
                 return _page(request, 401, problem="wrong_login", name=name)
             # The first account had no name when this began.
-            audit(site.acting_as(site.session.actor._replace(name=account.name)).session, "login")
+            actor = site.session.actor._replace(name=account.name)
+            audit(site.acting_as(actor).session, "login")
             secret = accounts.begin_login(site.session, account.name)
     except TooManyAttemptsError as error:
         refusal = _page(request, 429, problem=error.code, name=name)
@@ -80,7 +86,10 @@ def log_out(service: Served, caller: Viewer, response: Response) -> None:
 
 
 def _known_name(service: Service, typed: str) -> str:
-    """What was typed for a name may be a password, which must not reach the audit log."""
+    """Return the name to audit a login under: the account's, or a stand-in if there is no such account.
+
+    What was typed for a name may be a password, which must not reach the audit log.
+    """
     with service.sites.reading() as site:
         try:
             return accounts.find_account(site.session, typed).name
@@ -89,6 +98,7 @@ def _known_name(service: Service, typed: str) -> str:
 
 
 def _opens_setup(service: Service, session: Session, given: str | None) -> bool:
+    """Whether `given` is the secret of this server's setup link, and the site still has no account."""
     if not (given and service.setup_secret):
         return False
     return secrets.compare_digest(given.encode(), service.setup_secret.encode()) and not accounts.list_accounts(session)
@@ -97,6 +107,10 @@ def _opens_setup(service: Service, session: Session, given: str | None) -> bool:
 def _make_first_account(
     service: Service, session: Session, setup: str, name: str, password: str, again: str
 ) -> Account:
+    """Make the site's first account, an admin, and use up the setup link.
+
+    Raises NotFoundError if the link is not valid, and UsageError if the name or the passwords will not do.
+    """
     with service.changing_accounts:
         if not _opens_setup(service, session, setup):
             raise NotFoundError("that link has been used, or is not this server's")
@@ -114,6 +128,7 @@ def _words(language: str) -> dict[str, str]:
 
 
 def _page(request: Request, status: int = 200, **values: object) -> Response:
+    """Render the login page with `values`. A language that the address asks for is remembered in a cookie."""
     asked = request.query_params.get("language")
     wanted = asked or request.cookies.get(_LANGUAGE_COOKIE) or request.headers.get("accept-language", "")
     language = "zh" if wanted.lower().startswith("zh") else "en"

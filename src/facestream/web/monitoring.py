@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 from starlette.responses import JSONResponse
 
 from facestream.errors import FacestreamError
-from facestream.reports.arrivals import CameraState, camera_health
+from facestream.reports.arrivals import Camera, CameraState, camera_health
 from facestream.reports.totals import make_totals
 from facestream.session.session import Session
 from facestream.watchlists.alerts import AlertStatus
@@ -36,12 +36,13 @@ def check_health(service: Served) -> JSONResponse:
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def read_metrics(service: Served, _: Viewer, request: Request) -> Response:
     with service.sites.reading() as site:
-        return Response(
-            generate_latest(_Site(service, site.session, request.app.state)), 200, None, CONTENT_TYPE_PLAIN_0_0_4
-        )
+        metrics = generate_latest(_SiteMetrics(service, site.session, request.app.state))
+        return Response(metrics, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-class _Site(Collector):
+class _SiteMetrics(Collector):
+    """Reads a site's metrics for one scrape. `server` is the app's state, with its push and its senders."""
+
     def __init__(self, service: Service, session: Session, server: Any) -> None:
         self._service = service
         self._session = session
@@ -62,15 +63,7 @@ class _Site(Collector):
             ("socket_clients", "Socket.IO clients of this server.", len(self._server.push)),
         ):
             yield GaugeMetricFamily(f"facestream_{name}", meaning, value)
-        streams = [camera for camera in cameras if camera.state not in (CameraState.COUNTING, CameraState.COUNTED)]
-        yield _gauges(
-            "camera_up", "1 if a stream is live and on time.", {c.name: c.state is CameraState.LIVE for c in streams}
-        )
-        yield _gauges("camera_lag_seconds", "From capture to storing.", {c.name: c.lag_seconds or 0 for c in streams})
-        yield _gauges("camera_silence_seconds", "Since its last slice.", {c.name: c.silence_seconds for c in cameras})
-        yield _gauges(
-            "camera_frames_shed", "Under overload, since run began.", {c.name: c.frames_shed for c in streams}
-        )
+        yield from _camera_gauges(cameras)
         failing = {sender.name: sender.name in self._service.troubles for sender in self._server.senders}
         yield _gauges("webhook_failing", "1 while a webhook is being retried.", failing, "webhook")
         faces = CounterMetricFamily("facestream_faces_turned_away", "Too poor to count.", labels=["camera", "cause"])
@@ -78,6 +71,19 @@ class _Site(Collector):
             for cause, number in causes.items():
                 faces.add_metric([camera, cause], number)
         yield faces
+
+
+def _camera_gauges(cameras: list[Camera]) -> Iterator[Metric]:
+    """Yield the cameras' gauges. Only silence is given for a camera whose frames come from files."""
+    streams = [camera for camera in cameras if camera.state not in (CameraState.COUNTING, CameraState.COUNTED)]
+    up = {stream.name: stream.state is CameraState.LIVE for stream in streams}
+    yield _gauges("camera_up", "1 if a stream is live and on time.", up)
+    lag = {stream.name: stream.lag_seconds or 0 for stream in streams}
+    yield _gauges("camera_lag_seconds", "From capture to storing.", lag)
+    silence = {camera.name: camera.silence_seconds for camera in cameras}
+    yield _gauges("camera_silence_seconds", "Since its last slice.", silence)
+    shed = {stream.name: stream.frames_shed for stream in streams}
+    yield _gauges("camera_frames_shed", "Under overload, since run began.", shed)
 
 
 def _gauges(name: str, meaning: str, values: Mapping[str, float], label: str = "camera") -> Metric:

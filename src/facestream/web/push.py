@@ -28,6 +28,8 @@ class _Client:
 
 
 class Push:
+    """The Socket.IO server, and the loop that sends its clients events. Its length is the number of clients."""
+
     def __init__(self, service: Service) -> None:
         # The guard has checked the origin, and no other may read a reply.
         self.server = socketio.AsyncServer(
@@ -43,6 +45,7 @@ class Push:
         return len(self._clients)
 
     async def run(self) -> None:
+        """Until cancelled, send new events to the clients, and disconnect those whose login or token has ended."""
         checked = time.monotonic()
         while True:
             await asyncio.sleep(_POLL_SECONDS)
@@ -56,7 +59,7 @@ class Push:
                 checked = time.monotonic()
 
     async def close(self) -> None:
-        """Clients see a lost connection, and so come back by themselves."""
+        """Close every socket. Clients see a lost connection, and so come back by themselves."""
         self._clients.clear()
         for socket in list(self.server.eio.sockets.values()):
             await socket.close(wait=False)
@@ -74,12 +77,14 @@ class Push:
         self._clients.pop(sid, None)
 
     def _admit(self, caller: Caller, after: object) -> Cursor:
+        """Return the cursor that a new client begins at: `after` if it gave one, or else the newest."""
         # A connection outlives a disconnect, and may ask again.
         if not self._may_listen(caller):
             raise FacestreamError("that login or token has ended")
         return self._service.events.newest() if after is None else Cursor.parse(after)
 
     def _may_listen(self, caller: Caller) -> bool:
+        """Whether the caller's login or token still holds. If so, they are noted as watching."""
         if caller.credential.account(self._service) is None:
             return False
         with self._service.sites.reading(caller.actor) as site:
@@ -87,6 +92,10 @@ class Push:
         return True
 
     async def _advance(self, cursor: Cursor) -> None:
+        """Read the events after `cursor`, and send them to the clients who stand there.
+
+        With no events, a client that has heard nothing for a while is still sent its cursor.
+        """
         with self._service.troubles.surviving("reading events"):
             batch = await run_in_threadpool(self._service.events.after, cursor)
             now = time.monotonic()

@@ -28,14 +28,18 @@ _GRACE_SECONDS = 3
 
 
 class Server:
-    """It answers from when it is made until it is closed."""
+    """Serves a site's console, API and events from when it is made until it is closed.
+
+    It also sends the webhooks, keeps the roster up to date and sweeps. Raises FacestreamError if it cannot listen.
+    """
 
     def __init__(self, settings: Settings, clock: Clock = wall_clock) -> None:
         web = settings.web
         with ExitStack() as opening:
             _check_certificate(web)
             self._listener = opening.enter_context(_listen(web))
-            self._service = service = opening.enter_context(closing(Service(settings, clock)))
+            service = opening.enter_context(closing(Service(settings, clock)))
+            self._service = service
             self._stopping = service.sites.stopping
             senders = [
                 Sender(service.sites, service.events, service.troubles, hook, number)
@@ -59,8 +63,10 @@ class Server:
             tasks: list[Callable[[], None]] = [self._serve, self._follow, self._sweep]
             tasks += (partial(sender.run, self._stopping) for sender in senders)
             for task in tasks:
-                (thread := threading.Thread(target=task, daemon=True)).start()
+                thread = threading.Thread(target=task, daemon=True)
+                thread.start()
                 opening.callback(thread.join)
+            # Callbacks run in reverse, so the threads are told to stop before they are joined.
             opening.callback(self._stopping.set)
             self._resources = opening.pop_all()
 
@@ -71,12 +77,14 @@ class Server:
         self.close()
 
     def close(self) -> None:
+        """Stop serving, wait for the server's threads to end, and close its sites."""
         self._resources.close()
 
     @property
     def setup_link(self) -> str | None:
-        """While the site has no account, this makes the first, once."""
-        return self._service.setup_secret and f"{self.url}/login?setup={self._service.setup_secret}"
+        """The link that makes the site's first account, once. It is None if the site has an account."""
+        secret = self._service.setup_secret
+        return f"{self.url}/login?setup={secret}" if secret else None
 
     def _serve(self) -> None:
         async def serve() -> None:
@@ -109,6 +117,7 @@ class Server:
 
 
 def _check_certificate(web: WebSettings) -> None:
+    """Raise UsageError if the settings name a certificate or a key that cannot be used."""
     if web.certificate is None:
         if web.key:
             raise UsageError("setting web.key needs web.certificate")
@@ -125,6 +134,7 @@ def _check_certificate(web: WebSettings) -> None:
 
 
 def _listen(web: WebSettings) -> socket.socket:
+    """Open the listening socket. Beyond loopback, it takes a certificate or the setting `plain_http`."""
     try:
         family, *_, address = socket.getaddrinfo(web.host, web.port, type=socket.SOCK_STREAM)[0]
         if not (ipaddress.ip_address(address[0]).is_loopback or web.certificate or web.plain_http):
@@ -142,5 +152,11 @@ def _listen(web: WebSettings) -> socket.socket:
 
 
 def _url(web: WebSettings, port: int) -> str:
-    host = socket.gethostname() if web.host in ("0.0.0.0", "::") else f"[{web.host}]" if ":" in web.host else web.host
-    return f"{'https' if web.certificate else 'http'}://{host}:{port}"
+    if web.host in ("0.0.0.0", "::"):
+        host = socket.gethostname()
+    elif ":" in web.host:
+        host = f"[{web.host}]"
+    else:
+        host = web.host
+    scheme = "https" if web.certificate else "http"
+    return f"{scheme}://{host}:{port}"

@@ -5,6 +5,7 @@ import secrets
 import threading
 import time
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from facestream.accounts.accounts import list_accounts
 from facestream.delivery.event_source import EventSource
@@ -39,7 +40,16 @@ class Live:
     total_unreviewed: int
 
 
+class _CachedLive(NamedTuple):
+    position: int
+    """The last commit before it was made."""
+    made: float
+    live: Live
+
+
 class Service:
+    """A server's open sites, and everything that it keeps in memory between requests."""
+
     def __init__(self, settings: Settings, clock: Clock) -> None:
         self.settings = settings
         self.clock = clock
@@ -51,7 +61,7 @@ class Service:
         self.changing_accounts = threading.Lock()
         self.events = EventSource(self.sites)
         self.screenings = Screenings(self.sites, clock)
-        self._live: tuple[int, float, Live] | None = None
+        self._live: _CachedLive | None = None
         self._live_lock = threading.Lock()
         self._watching: dict[Actor, Time] = {}
         self.troubles = Troubles()
@@ -64,16 +74,24 @@ class Service:
         self.events.close()
 
     def live(self, session: Session) -> Live:
-        """Every open console asks after each commit, and all get one answer."""
+        """Return the latest arrivals, open alerts and unreviewed people.
+
+        Every open console asks after each commit, so all get one answer, until the next commit or for a few seconds.
+        """
         with self._live_lock:
             position = session.store.position()
-            if not self._live or self._live[0] < position or time.monotonic() - self._live[1] > _LIVE_SECONDS:
-                alerts = page_of_alerts(session, AlertStatus.OPEN, 0, _ALERTS_SHOWN).alerts
-                live = Live(latest_arrivals(session), alerts, *last_unreviewed(session, self.roster, _UNREVIEWED_SHOWN))
-                self._live = position, time.monotonic(), live
-            return self._live[2]
+            cached = self._live
+            if cached and cached.position >= position and time.monotonic() - cached.made <= _LIVE_SECONDS:
+                return cached.live
+            alerts = page_of_alerts(session, AlertStatus.OPEN, 0, _ALERTS_SHOWN).alerts
+            arrivals = latest_arrivals(session)
+            unreviewed, total_unreviewed = last_unreviewed(session, self.roster, _UNREVIEWED_SHOWN)
+            live = Live(arrivals, alerts, unreviewed, total_unreviewed)
+            self._live = _CachedLive(position, time.monotonic(), live)
+            return live
 
     def note_watching(self, session: Session) -> None:
+        """Write to the audit log that the session's actor is watching, unless that was done recently."""
         if abs(self.clock() - self._watching.get(session.actor, 0)) >= WATCHING_LOGGED_EVERY:
             audit(session, WATCH)
             self._watching[session.actor] = self.clock()
