@@ -35,7 +35,8 @@ def feed(
     settings = load_settings(config, data=data, models=models)
     settings.require_cluster()
     if not sources or any(map(is_rtsp, sources)):
-        if not all(map(is_rtsp, sources or ())) or wait or start or sequential or redo:
+        has_files = not all(map(is_rtsp, sources or ()))
+        if has_files or wait or start or sequential or redo:
             raise UsageError("RTSP streams never end: feed them apart from files, and with no option but --camera")
         _feed_cameras(settings, cameras_of(settings, sources or None, camera and camera_name(camera)))
         return
@@ -89,5 +90,6 @@ def _feed_cameras(settings: Settings, cameras: dict[str, str]) -> None:
 
 
 def _until_stopped() -> suppress:
+    """Return a context whose block ends quietly at Ctrl-C or SIGTERM."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     return suppress(KeyboardInterrupt)

@@ -36,6 +36,7 @@ def serve(
 
 
 def web_options(serve: bool, port: int | None, host: str | None) -> dict[str, Any] | None:
+    """Return the web settings that --port and --host give, if any. Raises UsageError if they come without --serve."""
     given = {name: value for name, value in (("port", port), ("host", host)) if value is not None}
     if given and not serve:
         raise UsageError("--port and --host go with --serve")
@@ -51,6 +52,7 @@ def serving(settings: Settings) -> Iterator[None]:
         _announce(server, settings)
         began = time.monotonic()
         yield
+        # A block that took a while was a count, whose output has pushed the address out of sight.
         if time.monotonic() - began > 1:
             _announce(server, settings)
         with suppress(KeyboardInterrupt):

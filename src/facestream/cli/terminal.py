@@ -13,7 +13,7 @@ from rich.text import Text
 from facestream.errors import FacestreamError
 
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_NUMBERS = (
+_NUMERIC_HEADINGS = (
     "Visits",
     "Sightings",
     "Score",
@@ -40,10 +40,12 @@ def _results() -> Console:
 
 
 def say(message: str, style: str = "") -> None:
+    """Print a message for the user on standard error, apart from the command's result."""
     messages.print(_plain(message, style), soft_wrap=True)
 
 
 def ask(question: str, done: str) -> None:
+    """Ask a question of yes or no. Any answer but yes raises FacestreamError, saying that nothing was `done`."""
     try:
         typer.confirm(_plain(question).plain, abort=True, err=True)
     except typer.Abort:
@@ -51,13 +53,15 @@ def ask(question: str, done: str) -> None:
 
 
 def show(line: str, style: str = "") -> None:
+    """Print a line of the command's result on standard output."""
     _results().print(_plain(line, style), soft_wrap=True)
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table on standard output. Columns of numbers, known by their headings, are aligned right."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for heading in headings:
-        table.add_column(heading, justify="right" if heading in _NUMBERS else "left", overflow="fold")
+        table.add_column(heading, justify="right" if heading in _NUMERIC_HEADINGS else "left", overflow="fold")
     for row in rows:
         table.add_row(*(_plain(cell, "bold red" if cell in ("flagged", "confirmed") else "") for cell in row))
     _results().print(table)

@@ -67,7 +67,8 @@ def role(
 ) -> None:
     """Change an account's role."""
     with _opened(data, config) as session:
-        show(f"{accounts.set_role(session, name, role).name} is now {role}.")
+        account = accounts.set_role(session, name, role)
+        show(f"{account.name} is now {role}.")
 
 
 @user.command()
@@ -136,10 +137,14 @@ def audit(
 
 
 def _row(entry: AuditEntry) -> tuple[str, ...]:
-    people = " ".join(entry.people) if len(entry.people) <= 2 else phrases.counted(len(entry.people), "", "people")
     if entry.everyone:
         people = "everyone"
-    detail = "; ".join(filter(None, (entry.detail, entry.failure and f"failed: {entry.failure}")))
+    elif len(entry.people) <= 2:
+        people = " ".join(entry.people)
+    else:
+        people = phrases.counted(len(entry.people), "person", "people")
+    failure = f"failed: {entry.failure}" if entry.failure else ""
+    detail = "; ".join(filter(None, (entry.detail, failure)))
     return phrases.moment(entry.time), entry.account, entry.via, entry.action, people, detail
 
 
@@ -150,6 +155,7 @@ def _opened(data: Path | None, config: Path | None, *, create: bool = False) -> 
 
 
 def _new_password() -> str:
+    """Ask for a password twice on a terminal, or else read one line of standard input."""
     if sys.stdin.isatty():
         return str(typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
     return sys.stdin.buffer.readline().decode("utf-8-sig", "replace").rstrip("\r\n")

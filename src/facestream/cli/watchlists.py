@@ -47,7 +47,7 @@ def add(
         result = site.watchlists.add(
             name_of_list, name, photos or (), person=person, reason=reason, expires=expires, exempt=exempt
         )
-        _tell(site, name_of_list, result)
+        _show_enrolment(site, name_of_list, result)
 
 
 @watchlist.command("import")
@@ -65,10 +65,11 @@ def import_(
 ) -> None:
     """Enrol from a folder for each person, or from a CSV or xlsx sheet with columns name, photo, reason, expires."""
     with Site(data, models=models, config=config) as site:
-        with (bar := ProgressDisplay()).shown():
+        bar = ProgressDisplay()
+        with bar.shown():
             terms: dict[str, Any] = {"reason": reason, "expires": expires, "exempt": exempt, "dates": dates}
             result = site.watchlists.add_all(name_of_list, source, encoding=encoding, progress=bar, **terms)
-        _tell(site, name_of_list, result)
+        _show_enrolment(site, name_of_list, result)
 
 
 @watchlist.command("list")
@@ -83,13 +84,16 @@ def list_(
     with Site(data, models=models, config=config, create=False) as site:
         if name_of_list is None:
             lists = site.watchlists.all()
-            rows = ((own.name, own.kind, own.entries, f"{own.threshold:.2f}") for own in lists)
-            _list(form, lists, ("List", "Kind", "Entries", "Threshold"), rows, "There is no list.")
+            rows = ((listed.name, listed.kind, listed.entries, f"{listed.threshold:.2f}") for listed in lists)
+            _show_records(form, lists, ("List", "Kind", "Entries", "Threshold"), rows, "There is no list.")
             return
         entries = site.watchlists.entries(name_of_list)
     headings = ("Id", "Name", "Photos", "Expires", "Added by", "Reason")
-    lines = ((e.id, e.name, len(e.photos), e.expires.date(), e.added_by, e.reason) for e in entries)
-    _list(form, entries, headings, lines, "The list has no entry.")
+    lines = (
+        (entry.id, entry.name, len(entry.photos), entry.expires.date(), entry.added_by, entry.reason)
+        for entry in entries
+    )
+    _show_records(form, entries, headings, lines, "The list has no entry.")
 
 
 @watchlist.command()
@@ -124,7 +128,8 @@ def delete(
     with Site(data, models=models, config=config, create=False) as site:
         if not yes:
             ask(f"Delete the list {name_of_list} and all its entries, for good?", "deleted")
-        show(f"Deleted {name_of_list}: {phrases.counted(site.watchlists.delete(name_of_list), 'entry', 'entries')}.")
+        deleted = site.watchlists.delete(name_of_list)
+        show(f"Deleted {name_of_list}: {phrases.counted(deleted, 'entry', 'entries')}.")
 
 
 @watchlist.command()
@@ -139,11 +144,12 @@ def alerts(
     with Site(data, models=models, config=config, create=False) as site:
         found = site.watchlists.alerts(status)
     headings = ("Alert", "Seen", "Camera", "Name", "List", "Score", "Person")
-    rows = (
-        (a.id, phrases.moment(a.start), a.camera, a.entry.name, a.entry.watchlist, f"{a.score:.2f}", a.person)
-        for a in found
-    )
-    _list(form, found, headings, rows, f"No alert is {status}.")
+    rows = []
+    for alert in found:
+        seen = phrases.moment(alert.start)
+        listing = alert.entry
+        rows.append((alert.id, seen, alert.camera, listing.name, listing.watchlist, f"{alert.score:.2f}", alert.person))
+    _show_records(form, found, headings, rows, f"No alert is {status}.")
 
 
 @watchlist.command()
@@ -167,7 +173,8 @@ def review(
     show(f"The alert for {reviewed.entry.name} is {status}.")
 
 
-def _list(form: Format, records: list[Any], headings: tuple[str, ...], rows: Iterable[Any], empty: str) -> None:
+def _show_records(form: Format, records: list[Any], headings: tuple[str, ...], rows: Iterable[Any], empty: str) -> None:
+    """Print `records` as JSON, or their `rows` as a table, or the message `empty` in place of an empty table."""
     if form is Format.JSON:
         print(json.dumps(list(map(asdict, records)), indent=1, default=lambda when: when.isoformat()))
     elif records:
@@ -176,20 +183,27 @@ def _list(form: Format, records: list[Any], headings: tuple[str, ...], rows: Ite
         say(empty)
 
 
-def _tell(site: Site, name: str, result: EnrolmentResult) -> None:
+def _show_enrolment(site: Site, name: str, result: EnrolmentResult) -> None:
+    """Print what an enrolment into the list `name` did. Exits with status 1 if anything was refused."""
     if result.ignored_columns:
         say(f"These columns were not read: {', '.join(result.ignored_columns)}.")
-    for own in result.enrolled:
-        for other in own.duplicates:
+    for enrolled in result.enrolled:
+        for other in enrolled.duplicates:
             twin = f"{other.name} ({other.id}) on {other.watchlist}"
-            say(f"{own.name} ({own.id}) is a likely duplicate of {twin}: they score {other.score:.2f}.", "yellow")
-        if own.is_new and own.namesakes:
-            say(f"{own.name} ({own.id}) does not look like the entry of that name, and is a new one.", "yellow")
+            say(
+                f"{enrolled.name} ({enrolled.id}) is a likely duplicate of {twin}: they score {other.score:.2f}.",
+                "yellow",
+            )
+        if enrolled.is_new and enrolled.namesakes:
+            say(
+                f"{enrolled.name} ({enrolled.id}) does not look like the entry of that name, and is a new one.",
+                "yellow",
+            )
     for refusal in result.refused:
         say(f"facestream: refused {refusal.source}: {refusal.cause}", "red")
-    (listed,) = (own for own in site.watchlists.all() if folded(name) in (folded(own.name), own.id))
-    new = sum(own.is_new for own in result.enrolled)
-    photos = sum(own.photos_added for own in result.enrolled)
+    (listed,) = (known for known in site.watchlists.all() if folded(name) in (folded(known.name), known.id))
+    new = sum(enrolled.is_new for enrolled in result.enrolled)
+    photos = sum(enrolled.photos_added for enrolled in result.enrolled)
     purpose = "who are never flagged" if listed.kind is ListKind.EXEMPT else "who raise alerts"
     show(
         f"Added {phrases.counted(new, 'entry', 'entries')} and {phrases.counted(photos, 'photo')}. "
