@@ -17,17 +17,25 @@ _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
 
 
 def counted(number: float, one: str, many: str | None = None) -> str:
-    """Such as '1 visit' or '2,000 visits'."""
-    return f"{number:,.10g} {one if number == 1 else many or one + 's'}"
+    """Word a number with its noun, such as '1 visit' or '2,000 visits'. Give `many` if the plural is irregular."""
+    plural = many or f"{one}s"
+    return f"{number:,.10g} {one if number == 1 else plural}"
 
 
 def paragraph(given: str, noun: str, longest: int) -> str:
-    if len(text := given.encode(errors="replace").decode().strip()) > longest:
+    """Return typed text, trimmed and fit to store. Raises UsageError, which calls it `noun`, if it is too long."""
+    # A command line's undecodable bytes arrive as lone surrogates, which UTF-8 cannot hold.
+    text = given.encode(errors="replace").decode().strip()
+    if len(text) > longest:
         raise UsageError(f"{noun} is at most {longest:,} characters long, not {len(text):,}", "too_long")
     return text
 
 
 def one_line(given: str, noun: str, longest: int) -> str:
+    """Return typed text as one line, with each run of white space made one space.
+
+    Raises UsageError, which calls it `noun`, if it is too long, is empty or holds a control character.
+    """
     text = " ".join(paragraph(given, noun, longest).split())
     if not text or re.search("[\x00-\x1f\x7f]", text):
         raise UsageError(f"{noun} cannot be empty, or hold a control character", "no_name")
@@ -35,14 +43,16 @@ def one_line(given: str, noun: str, longest: int) -> str:
 
 
 def choice(kind: type[Choice], given: str, noun: str) -> Choice:
+    """Return the member of an enum whose value is `given`. Raises UsageError, listing the values, if none is."""
     if given not in list(kind):
         raise UsageError(f"{noun} is one of {', '.join(kind)}, not {given!r}")
     return kind(given)
 
 
 def as_csv(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> bytes:
-    """The byte order mark makes Excel read it as UTF-8."""
-    writer = csv.writer(text := io.StringIO())
+    """Return a CSV file in which no row's text can run as a formula. A byte order mark makes Excel read it as UTF-8."""
+    text = io.StringIO()
+    writer = csv.writer(text)
     writer.writerow(headings)
     writer.writerows(map(_cell, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")
