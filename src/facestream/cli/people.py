@@ -33,7 +33,9 @@ def person(
         return
     show(f"{summary(record)}. Times are in {site.settings.timezone}.", "bold")
     if record.mark and record.mark.note:
-        show(f"Note by {record.mark.by}: {record.mark.note}")
+        # A colleague may have given the mark a new date since, and an exemption's note has no history.
+        writers = [change.by for change in record.mark_history if change.values.get("note") == record.mark.note]
+        show(f"Note by {writers[-1] if writers else record.mark.by}: {record.mark.note}")
     if len(record.mark_history) > 1:
         show("The mark's history:")
         for change in record.mark_history:
