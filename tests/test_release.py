@@ -19,6 +19,7 @@ from filming import HALL_VISITS, visits
 from released_store import PASSWORD
 from remains import INDEXES, stored_kinds
 from serving import Served, read
+from synthetic import Bench
 
 from facestream import FacestreamError, Site
 from facestream.cli.main import make_app
@@ -26,6 +27,7 @@ from facestream.documents.draft import BY_OWNER, saved_declarations
 from facestream.store.hbase.tables import Tables
 from facestream.store.sqlite.database import Database
 from facestream.store.sqlite.locks import try_lock
+from facestream.times import wall_clock
 
 RELEASED = CACHE / "released"
 SCRIPT = Path(__file__).parents[1] / "tools/released_store.py"
@@ -182,3 +184,30 @@ def test_the_commands_and_their_options():
 
 def test_the_api(served):
     assert_as_in_snapshot("openapi.json", read(served.api("viewer"), "/openapi.json"))
+
+
+HISTORIES_AND_ORIGINS = """
+import json, sys
+from facestream import Site
+
+with Site() as site:
+    site.run(sys.argv[1])
+    courier, regular, _ = (row.person for row in site.report().people)
+    site.watchlists.add("couriers", "Regular", person=regular)
+    split_off = site.split(regular, site.person(regular).visits[0].id).other
+    site.split(courier, site.person(courier).visits[0].id)
+    site.undo(courier)
+    print(json.dumps([courier, split_off, site.person(courier).corrections[0].other]))
+"""
+
+
+def test_an_upgrade_gives_a_listings_photo_to_whoever_its_sighting_was_split_to(tmp_path, models, hall, monkeypatch):
+    monkeypatch.setenv("FACESTREAM_DATA", str(tmp_path))
+    monkeypatch.setenv("FACESTREAM_MODELS", str(models))
+    courier, split_off, rejoined = json.loads(python("-c", HISTORIES_AND_ORIGINS, hall, released=True))
+    with Bench(tmp_path, now=wall_clock()) as bench:
+        assert bench.person(courier).corrections[0].other == rejoined
+        bench.wait(16)
+        bench.sweep()
+        assert (bench.visits(), bench.erase(split_off)) == ([], 0)
+        assert len(bench.watchlists.entries("couriers")[0].photos) == 2

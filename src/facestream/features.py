@@ -15,6 +15,7 @@ from facestream.watchlists.feature import WATCHLISTS
 FEATURES: list[Feature] = [
     UPGRADE_OF_THE_CORE,
     REPORTS,
+    # Its part is the first, since it can refuse an erasure, and nothing may have changed by then.
     PEOPLE,
     # A recounted track must be back with its person before the watchlists look at it.
     RECOUNTS,

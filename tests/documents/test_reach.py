@@ -79,6 +79,8 @@ def test_every_collection_is_filled_and_an_erasure_leaves_nothing_of_the_person(
     person, in_a_hat, passer_by = ids(bench)
     fill_what_is_nobodys(bench)
     bench.erase(passer_by)
+    count(bench, "/in/commuter.mp4", 9, 4)
+    bench.mark(ids(bench)[-1], "dismissed", until="2025-04-10")
     bench.watchlists.add("couriers", "Zhao Lei", person=in_a_hat, reason="Seen with phones")
     bench.watchlists.add("staff", "Zhao the cleaner", person=in_a_hat, exempt=True)
     bench.watchlists.review(bench.watchlists.alerts()[-1].id, "confirmed")
@@ -224,3 +226,79 @@ def test_a_path_goes_with_the_files_sightings_unless_evidence_is_held(bench):
     bench.now = at("2025-07-01T00:00:00")
     bench.sweep()
     assert not is_on_disk(bench, b"/in/")
+
+
+def test_a_listings_photo_goes_back_with_an_undone_merge_though_its_sighting_has_expired(bench):
+    earlier = look(1, like=0, cosine=0.33)
+    bench.passes(earlier, *hours(0), quality=0.9)
+    (other,) = ids(bench)
+    bench.wait(10)
+    bench.passes(earlier + 0.3 * look(5), *hours(1))
+    bench.passes(0, *hours(2))
+    (person,) = set(ids(bench)) - {other}
+    bench.merge(person, other)
+    bench.watchlists.add("couriers", "Zhao Lei", person=person)
+    bench.wait(6)
+    bench.sweep()
+    bench.undo(person)
+    assert is_on_disk(bench, face(earlier, 0).crop)
+    bench.erase(other)
+    assert not is_on_disk(bench, face(earlier, 0).crop)
+
+
+def test_someone_with_hidden_sightings_stays_a_person_when_their_last_visit_is_taken_over(bench):
+    alike = look(1, like=0, cosine=0.45)
+    bench.passes(alike, *hours(0, 1, 2, 3))
+    (person,) = ids(bench)
+    bench.wait(10)
+    bench.sweep()
+    bench.passes(alike, *hours(4))
+    bench.passes(look(2, like=0, cosine=0.6), *hours(5))
+    bench.wait(6)
+    bench.passes(0, *hours(6))
+    bench.passes(0, *hours(7))
+    bench.wait(-6)
+    assert bench.visits() == [4, 4]
+    bench.erase(next(other for other in ids(bench) if other != person))
+    assert (ids(bench), bench.visits()) == ([person], [4])
+
+
+def test_no_history_along_a_chain_of_splits_lists_an_erased_sighting(sqlite_bench):
+    bench = sqlite_bench
+    bench.passes(0, *hours(0, 1, 2))
+    _, second, third = bench.person(*ids(bench)).visits
+    middle = bench.split(*ids(bench), [second.id, third.id]).other
+    bench.erase(bench.split(middle, third.id).other)
+    assert kinds_naming(bench, [str(int(third.id, 16))]) == set()
+
+
+def test_a_hold_whose_evidence_was_split_off_keeps_its_note_until_its_date(sqlite_bench):
+    bench = sqlite_bench
+    record = with_a_wrong_visit(bench)
+    bench.mark(record.person, "confirmed", until="2025-04-25", note="Case 17")
+    bench.passes(0, *hours(6))
+    bench.split(record.person, [visit.id for visit in record.visits])
+    for is_kept in (True, False):
+        expire(bench)
+        assert is_on_disk(bench, b"Case 17") == is_kept
+
+
+def test_a_path_from_a_clock_far_ahead_lasts_as_long_as_later_sightings(sqlite_bench):
+    bench = sqlite_bench
+    recording = Recording("file", "/in/gate.mp4", "gate", at(NOON), HOUR)
+
+    def count_on(who):
+        with bench.opened.client.writer() as writer:
+            writer.begin(recording)
+            writer.add(seen(face(who, recording.start + who * 60 * SECOND), source="file"))
+            writer.end_input()
+
+    bench.wait(400)
+    count_on(0)
+    bench.wait(-400)
+    for day in range(19):
+        bench.report()
+        if day == 10:
+            count_on(1)
+        bench.wait(1)
+    assert [sighting.file for sighting in bench.export()] == ["/in/gate.mp4"]

@@ -171,3 +171,18 @@ def test_the_api_tells_what_changed_and_who_changed_it(served, sqlite_bench):
     role = "/api/accounts/officer/role"
     assert admin.put(role, json={"role": "viewer", "version": 0}).json()["version"] == 1
     assert admin.put(role, json={"role": "admin", "version": 0}).json()["changes"][0]["values"] == {"role": "viewer"}
+
+
+def test_an_erasure_is_refused_if_a_hold_was_ahead_of_it_in_the_queue(officers, monkeypatch):
+    wei, li = officers
+    seen = with_a_wrong_visit(wei)
+    request = wei.opened.client.request
+
+    def overtaken(erasure):
+        li.mark(seen.person, "confirmed", until="2025-06-30")
+        return request(erasure)
+
+    monkeypatch.setattr(wei.opened.client, "request", overtaken)
+    with pytest.raises(FacestreamError, match="li changed"):
+        wei.erase(seen.person, version=seen.mark_version)
+    assert (wei.visits(), len(wei.store.documents("held crop"))) == ([5], 5)

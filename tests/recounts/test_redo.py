@@ -189,3 +189,16 @@ def test_a_hold_past_retention_is_known_again_by_its_crops(tmp_path, models, hal
         site.run(video, redo=True, start="2025-03-10T01:00:00.7")
         assert [(own.person, own.mark) for own in site.report().people] == [(row.person, "confirmed")]
         assert [(visit.day.day, visit.held) for visit in site.person(row.person).visits] == [(10, False)]
+
+
+def test_a_merge_that_is_undone_while_a_file_waits_takes_its_sightings_along(sqlite_bench):
+    bench = sqlite_bench
+    count(bench, FILE, [(1, 0)])
+    bench.passes(1, FILE.end + HOUR)
+    bench.passes(0, FILE.end + 2 * HOUR)
+    other, person = ids(bench)
+    bench.merge(person, other)
+    withdraw(bench, FILE)
+    bench.undo(person)
+    count(bench, FILE, [(1, 0)])
+    assert (ids(bench), bench.visits()) == ([other, person], [2, 1])

@@ -3,7 +3,7 @@
 import pytest
 from correcting import hours, ids, with_a_wrong_visit
 from remains import is_on_disk
-from synthetic import NOON, look
+from synthetic import NOON, look, walk
 
 from facestream import FacestreamError
 from facestream.session.audit import AUDIT_LOG, SavedEntry, audit, audit_list, key_prefix
@@ -124,3 +124,27 @@ def test_a_moment_of_a_wrong_clock_deletes_no_entry(sqlite_bench):
     sqlite_bench.report()
     sqlite_bench.wait(-5000)
     assert trail(sqlite_bench, "p0") == ["kept"]
+
+
+def test_what_is_logged_while_the_clock_is_behind_is_kept(sqlite_bench):
+    sqlite_bench.wait(-9000)
+    note(sqlite_bench, "kept", "p0")
+    sqlite_bench.wait(9000)
+    sqlite_bench.sweep()
+    assert trail(sqlite_bench, "p0") == ["kept"]
+
+
+def test_a_look_at_a_newcomer_whom_a_second_look_gives_to_another_even_after_erasure(bench):
+    bench.passes(0, *hours(0))
+    first, *rest = walk([look(1, like=0, cosine=0.3), *[look(1, like=0, cosine=0.7)] * 2], *hours(1))
+    bench.feed(first, close=False)
+    person, newcomer = ids(bench)
+    note(bench, "in view", newcomer)
+    bench.feed(*rest)
+    assert trail(bench, person) == ["in view"]
+    # The id follows the face that was shown under it.
+    other = bench.split(person, bench.person(person).visits[1].id).other
+    with pytest.raises(FacestreamError, match=f"merged into {other}"):
+        bench.person(newcomer)
+    bench.erase(other)
+    assert "in view" in trail(bench, other)

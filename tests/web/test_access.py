@@ -206,8 +206,11 @@ def test_the_audit_log_has_every_look_search_export_and_correction(bench):
         assert [entry["action"] for entry in read(admin, "/api/audit", person=record.person)["entries"]][:6] == [
             *("erase", "merge", "mark", "undo", "split", "print")
         ]
-        newest = read(admin, "/api/audit", person=other)["entries"][0]
-        assert (newest["action"], newest["via"]) == ("merge", "local")
+        newest = read(admin, "/api/audit", person=other)["entries"][:2]
+        assert [(entry["action"], entry["via"]) for entry in newest] == [
+            ("erase", "console from 127.0.0.1"),
+            ("merge", "local"),
+        ]
         first = read(admin, "/api/audit", limit=3)
         second = read(admin, "/api/audit", limit=100, older=first["older"])
         assert first["entries"] + second["entries"] == read(admin, "/api/audit")["entries"]

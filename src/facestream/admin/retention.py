@@ -59,7 +59,8 @@ def change_audit_retention(
     """Keep the audit log's entries for so many days. The change is itself the newest entry."""
     _check_days(days, MOST_AUDIT_DAYS)
     horizon = session.clock() - round(days * DAY)
-    expired = sum(map(len, AUDIT_LOG.pages(session.store, after=key_prefix(horizon))))
+    older = AUDIT_LOG.pages(session.store, after=key_prefix(horizon))
+    expired = sum((entry.at or horizon) <= horizon for page in older for entry in page.values())
     change = AuditRetentionChange(days, audit_retention_of(session.store) / DAY, session.local(horizon), expired)
     if not dry_run and days != change.former_days:
         detail = f"of the audit log, from {change.former_days:g} to {days:g} days; entries that expire: {expired}"

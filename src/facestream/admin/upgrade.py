@@ -8,7 +8,7 @@ from facestream.delivery.webhooks import WEBHOOK_CURSORS
 from facestream.documents.collection import SITE
 from facestream.documents.converting import convert, delete_all, stored_pages
 from facestream.documents.draft import Draft
-from facestream.documents.retention import SiteClock
+from facestream.documents.retention import DEFAULT_AUDIT_DAYS, SiteClock
 from facestream.ingest import openings
 from facestream.matching.fits import SPACES
 from facestream.session.audit import AUDIT_LOG, time_of
@@ -16,7 +16,7 @@ from facestream.session.feature import Feature
 from facestream.session.session import Session
 from facestream.store.contract import Store
 from facestream.store.journal import Commit
-from facestream.times import END_OF_TIME, Time
+from facestream.times import DAY, END_OF_TIME, Time
 from facestream.writer import cameras, ledger, recordings
 from facestream.writer.recordings import SavedPath
 from facestream.writer.requests import ANSWERS, ANSWERS_KEPT, REQUESTS
@@ -52,7 +52,7 @@ def _to_format_4(session: Session) -> None:
     _set_paths_apart(store, now)
     convert(store, REQUESTS, _request)
     convert(store, ANSWERS, lambda key, body: {"expires": now + ANSWERS_KEPT} | body)
-    convert(store, AUDIT_LOG, _audit_entry)
+    convert(store, AUDIT_LOG, partial(_audit_entry, now))
 
 
 def _commit(now: Time, saved: dict[str, Any]) -> Commit:
@@ -95,9 +95,11 @@ def _request(key: str, body: dict[str, Any]) -> dict[str, Any]:
     return body | {"subject": subject}
 
 
-def _audit_entry(key: str, body: dict[str, Any]) -> dict[str, Any]:
+def _audit_entry(now: Time, key: str, body: dict[str, Any]) -> dict[str, Any]:
     named_nobody = body["detail"] in ("every sighting", "a backup of the whole store")
-    return {"at": time_of(key), "everyone": named_nobody or body["detail"].endswith(" more people")} | body
+    # One that seems to be expired already was written under a clock that was behind.
+    at = time_of(key) if time_of(key) > now - DEFAULT_AUDIT_DAYS * DAY else now
+    return {"at": at, "everyone": named_nobody or body["detail"].endswith(" more people")} | body
 
 
 UPGRADE_OF_THE_CORE = Feature("core", upgrades={4: _to_format_4})

@@ -126,7 +126,7 @@ class Declaration(BaseModel, frozen=True):
             return None
         if place.startswith(_KEY):
             return key.split("/")[int(place.removeprefix(_KEY))]
-        found = body if place == BODY else body[place]
+        found = body if place == BODY else body.get(place)
         return None if found is None else str(found)
 
     def time_of(self, body: Any) -> Time | None:

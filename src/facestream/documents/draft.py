@@ -56,7 +56,10 @@ def _declare(store: Store, declaration: Declaration) -> None:
 
 
 class Draft:
-    """It reads as the store will once the changes are in it. Bodies are JSON values, and None deletes."""
+    """It reads as the store will once the changes are in it. Bodies are JSON values, and None deletes.
+
+    It remembers who owns what, so use one for a single operation.
+    """
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -68,6 +71,9 @@ class Draft:
         """The changes that the indexes do not show yet. They are indexed together, to spare reads."""
         self._as_indexed: dict[Address, Any] = {}
         """For a document that has been changed here: the body that the indexes show."""
+        self._owned: dict[str, dict[Address, None]] = {}
+        """The rows of the index of owners that have been read. Dictionaries stand in for ordered sets."""
+        self._changed_rows: set[str] = set()
 
     @property
     def has_documents(self) -> bool:
@@ -99,13 +105,15 @@ class Draft:
     def owned(self, owner: Owner, ids: Iterable[object]) -> dict[str, list[Address]]:
         """What each of these people, sightings or listings owns. Those that own nothing are left out."""
         self._update_indexes()
-        rows = self.documents_at(BY_OWNER, [f"{owner}/{id_}" for id_ in ids])
-        return {row.partition("/")[2]: list(map(Address._make, addresses)) for row, addresses in rows.items()}
+        rows = {f"{owner}/{id_}": str(id_) for id_ in ids}
+        self._read_owner_rows(rows)
+        return {id_: list(self._owned[row]) for row, id_ in rows.items() if self._owned[row]}
 
     def changes(self) -> dict[Address, Any]:
         """All of them, with the indexes' rows."""
         self._update_indexes()
-        return self._changes
+        rows = {Address(BY_OWNER, row): list(map(list, self._owned[row])) or None for row in sorted(self._changed_rows)}
+        return self._changes | rows
 
     def save(self) -> None:
         """Write the changes straight to the store. The writer's go with a commit instead."""
@@ -132,11 +140,19 @@ class Draft:
                 lost[row].add(address)
         self._unindexed.clear()
 
-        rows = sorted(gained.keys() | lost.keys())
-        saved = self.documents_at(BY_OWNER, rows)
+        rows = gained.keys() | lost.keys()
+        self._read_owner_rows(rows)
+        self._changed_rows |= rows
         for row in rows:
-            addresses = dict.fromkeys([*map(Address._make, saved.get(row, ())), *gained[row]])
-            self._changes[Address(BY_OWNER, row)] = [list(kept) for kept in addresses if kept not in lost[row]] or None
+            self._owned[row].update(dict.fromkeys(gained[row]))
+            for address in lost[row]:
+                self._owned[row].pop(address, None)
+
+    def _read_owner_rows(self, rows: Iterable[str]) -> None:
+        if unread := [row for row in rows if row not in self._owned]:
+            saved = self.store.documents_at(BY_OWNER, unread)
+            for row in unread:
+                self._owned[row] = dict.fromkeys(map(Address._make, saved.get(row, ())))
 
     def _read_earlier_bodies(self) -> None:
         unread = defaultdict(list)

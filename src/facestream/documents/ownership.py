@@ -11,17 +11,23 @@ from pydantic import BaseModel
 from facestream.documents.collection import Body, Collection, Place
 from facestream.documents.declarations import WRITERS_OWNERS, OnMerge, Owner, with_its
 from facestream.documents.draft import Address, Draft, declaration_of, saved_declarations
-from facestream.records import PersonId
+from facestream.records import PersonId, SightingId
 
 
 class FormerId(BaseModel, frozen=True):
     """Stored under the id of someone who has been merged into another."""
 
     person: PersonId
+    sighting: SightingId | None = None
+    """After a merge by the matcher: one that was theirs. If it moves on, the id leads to wherever it goes."""
 
 
 FORMER_IDS = Collection(
-    "former id", FormerId, owners={Owner.PERSON: "person"}, expiry=with_its(Owner.PERSON), on_merge=OnMerge.KEEP
+    "former id",
+    FormerId,
+    owners={Owner.PERSON: "person", Owner.SIGHTING: "sighting"},
+    expiry=with_its(Owner.PERSON),
+    on_merge=OnMerge.KEEP,
 )
 
 

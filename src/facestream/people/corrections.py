@@ -9,7 +9,6 @@ from datetime import date
 from facestream.documents.declarations import Owner
 from facestream.documents.draft import Draft
 from facestream.documents.ownership import current_id, owned_by
-from facestream.documents.revisions import require_version
 from facestream.errors import FacestreamError, RefusedError, UsageError
 from facestream.people.history import last_standing
 from facestream.people.lookup import as_id, known_person, sighting_number
@@ -122,10 +121,10 @@ def erase_person(session: Session, client: WriterClient, person: str, *, version
     """
     person = _stored_person(session, person)
     with audited(session, "erase", person) as event, _explaining_stale_mark(session, person, version):
-        require_version(mark_history(session.store, person), version)
-        erased = Erased.model_validate(client.request(Erase(person=person)))
+        erased = Erased.model_validate(client.request(Erase(person=person, version=version)))
         if not erased.found:
             raise RefusedError(f"nothing was erased: {person} has just been joined to another, or erased", "gone")
+        event.people += (former for former in erased.people if former != person)
         tallies = {"sightings": erased.sightings, **erased.tallies}
         event.detail = "; ".join(f"{what}: {number}" for what, number in tallies.items())
         _wait_until_purged(session, person)

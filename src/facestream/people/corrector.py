@@ -107,7 +107,8 @@ class Corrector(Marker):
                 was_under_way = len(later) < len(visit.sightings)
                 if was_under_way or self.gallery.mean_vector(later) @ leaning > 0:
                     moved += later
-        holds.release(self.batch, merge.person, expired)
+        for sighting_id in expired:
+            self.batch.note_move(sighting_id, merge.person, merge.other)
         self._move(moved, merge.other, merge.replaced, merge)
         self.batch.unmerge(merge.other)
 

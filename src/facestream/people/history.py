@@ -1,13 +1,12 @@
 """Each person's merges and splits, with what it takes to undo them. They hold ids and scores alone."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from pydantic import BaseModel
 
 from facestream.documents.collection import Collection, Place
 from facestream.documents.declarations import KEY, OnMerge, Owner, with_its
-from facestream.documents.ownership import ids_of
 from facestream.records import Link, PersonId, SightingId
 from facestream.times import Time
 from facestream.writer.batch import Batch
@@ -77,12 +76,21 @@ def forget_in_others(batch: Batch, dropped: Mapping[PersonId, list[Correction]])
     """These histories have gone with their people. Take those people out of the histories of the other sides."""
     gone = set(dropped)
     corrections = [done for history in dropped.values() for done in history]
-    # Their sightings can also be listed in an earlier merge, of which each side has a copy.
+    # Their sightings can also be listed in an earlier correction, of which each side has a copy.
     theirs = {id_ for done in corrections if done.kind == "split" and done.other in gone for id_ in done.moved}
-    others = {person for done in corrections for person in done.people} - gone
-    for person, history in HISTORIES.get_many(batch, {id_ for other in others for id_ in ids_of(batch, other)}).items():
+    for person, history in _connected(batch, corrections).items():
         cleaned = [
             done if gone.isdisjoint(done.people) and theirs.isdisjoint(done.moved) else done.without(gone)
             for done in history
         ]
         HISTORIES.put(batch, person, cleaned)
+
+
+def _connected(batch: Batch, corrections: Iterable[Correction]) -> dict[PersonId, list[Correction]]:
+    """The histories of these corrections' people, of everyone whom those name, and so on."""
+    found: dict[PersonId, list[Correction]] = {}
+    named = {person for done in corrections for person in done.people}
+    while more := HISTORIES.get_many(batch, named - found.keys()):
+        found |= more
+        named = {person for history in more.values() for done in history for person in done.people}
+    return found

@@ -67,8 +67,7 @@ HELD = Collection(
     Held,
     owners={Owner.PERSON: KEY, Owner.SIGHTING: SECOND_OF_KEY},
     expiry=at("until"),
-    on_merge=OnMerge.PROTECT,
-    keeps_person=True,
+    on_merge=OnMerge.KEEP,
 )
 HELD_CROPS = Collection(
     "held crop",

@@ -11,7 +11,8 @@ from facestream.errors import RefusedError
 from facestream.people import holds
 from facestream.people.holds import HELD
 from facestream.people.marks import (
-    MARK_ENDS,
+    DISMISSAL_ENDS,
+    HOLD_ENDS,
     MARK_HISTORIES,
     MARKS,
     NOTES,
@@ -40,13 +41,13 @@ class Marker(Part):
         """A sighting that has gone to somebody else is no evidence against its former person."""
         left = defaultdict(list)
         for move in moves:
-            left[move.former].append(move.sighting.id)
+            left[move.former].append(move.sighting)
         for person in MARKS.get_many(self.batch, left):
             holds.release(self.batch, person, left[person])
 
     def documents_dropped(self, dropped: Dropped) -> None:
         """Let the marks lapse whose date has come. What they held expires by itself."""
-        for person, end in dropped.of(MARK_ENDS).items():
+        for person, end in (dropped.of(DISMISSAL_ENDS) | dropped.of(HOLD_ENDS)).items():
             if mark := MARKS.get(self.batch, person):
                 lapsed = mark.as_of(end.until)
                 MARKS.put(self.batch, person, lapsed)
@@ -55,6 +56,8 @@ class Marker(Part):
                 self.batch.pending.corrected.append(person)
 
     def erasing(self, erasure: Erasure) -> None:
+        """Refuse it if a colleague has marked them meanwhile. Otherwise tell where their held sightings were."""
+        require_version(mark_history(self.batch, erasure.request.person), erasure.request.version)
         for held in HELD.owned_by(self.batch, Owner.PERSON, erasure.people).values():
             erasure.sightings.setdefault(held.id, held.as_sighting())
 
@@ -110,7 +113,14 @@ class Marker(Part):
         note = earlier_note if keeps_note else (mark and request.note) or ""
         MARKS.put(self.batch, person, mark)
         NOTES.put(self.batch, person, note or None)
-        MARK_ENDS.put(self.batch, person, MarkEnd(until=mark.until) if mark and mark.until else None)
+        end = MarkEnd(until=mark.until) if mark and mark.until else None
+        if mark and mark.holds:
+            HOLD_ENDS.put(self.batch, person, end)
+            DISMISSAL_ENDS.put(self.batch, person, None)
+        else:
+            # Dropped, not just deleted: the hold may be all that has kept the person on record.
+            self.batch.drop(HOLD_ENDS.addresses([person]))
+            DISMISSAL_ENDS.put(self.batch, person, end)
         if not mark and not earlier:
             return
 

@@ -65,8 +65,11 @@ NOTES = Collection("note", str, owners=_OF_A_PERSON, expiry=_WITH_THEM, on_merge
 MARK_HISTORIES = Collection(
     "mark's history", list[Revision], owners=_OF_A_PERSON, expiry=_WITH_THEM, on_merge=OnMerge.KEEP
 )
-MARK_ENDS = Collection(
-    "mark's end", MarkEnd, owners=_OF_A_PERSON, expiry=at("until", Owner.PERSON), on_merge=OnMerge.KEEP
+DISMISSAL_ENDS = Collection(
+    "dismissal's end", MarkEnd, owners=_OF_A_PERSON, expiry=at("until", Owner.PERSON), on_merge=OnMerge.KEEP
+)
+HOLD_ENDS = Collection(
+    "hold's end", MarkEnd, owners=_OF_A_PERSON, expiry=at("until"), on_merge=OnMerge.KEEP, keeps_person=True
 )
 EXEMPTIONS = Collection(
     "exemption",

@@ -8,7 +8,7 @@ from facestream.documents.draft import Draft
 from facestream.documents.ownership import FORMER_IDS
 from facestream.people.history import HISTORIES, last_standing
 from facestream.people.holds import HELD, HELD_CROPS
-from facestream.people.marks import MARK_ENDS, MARK_HISTORIES, MARKS, NOTES
+from facestream.people.marks import DISMISSAL_ENDS, HOLD_ENDS, MARK_HISTORIES, MARKS, NOTES
 from facestream.records import PersonId
 from facestream.session.session import Session
 from facestream.store.contract import Store
@@ -33,7 +33,7 @@ def to_format_4(session: Session) -> None:
         first = {"by": mark.by, "at": mark.at, "values": {field: value for field, value in values.items() if value}}
         add(draft, MARK_HISTORIES, person, [first])
         if mark.until:
-            add(draft, MARK_ENDS, person, {"until": mark.until})
+            add(draft, HOLD_ENDS if mark.holds else DISMISSAL_ENDS, person, {"until": mark.until})
     for page in stored_pages(store, HISTORIES.name):
         for person in page:
             last = last_standing(store, person)
@@ -61,9 +61,9 @@ def _end_of_hold(store: Store, person: PersonId) -> Time | None:
 
 
 def _history(store: Store, person: PersonId, body: Any) -> Any:
-    """Format 3 left the ids and scores of erased people in the other side's history. They have none of their own."""
+    """Format 3 left the ids and scores of erased people in the other side's history. They have no history or mark."""
     history = HISTORIES.parse(body)
     # Whoever was split off and joined again had no history either, and is still part of this person.
     named = {other for done in history if not (done.kind == "split" and done.undone) for other in done.people}
-    gone = named - HISTORIES.get_many(store, named).keys()
+    gone = named - HISTORIES.get_many(store, named).keys() - MARKS.get_many(store, named).keys()
     return HISTORIES.dump([done if gone.isdisjoint(done.people) else done.without(gone) for done in history])

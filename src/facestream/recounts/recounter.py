@@ -13,6 +13,7 @@ from facestream.times import Time
 from facestream.visits import visits_of
 from facestream.watchlists.alerts import Alert, alerts_on, delete_alerts, put_alert
 from facestream.watchlists.listings import LISTINGS, ORIGINS
+from facestream.writer.batch import Move
 from facestream.writer.parts import Erasure, Part, WriterTools
 from facestream.writer.recordings import RECORDINGS
 from facestream.writer.requests import Withdraw
@@ -77,6 +78,15 @@ class Recounter(Part):
             # It knows the place better than held evidence does, and less well than a stored sighting.
             if recording and placeholder.sighting not in stored:
                 erasure.sightings[placeholder.sighting] = placeholder.as_sighting(recording)
+
+    def sightings_moved(self, moves: Sequence[Move]) -> None:
+        """A merge that is undone takes along the sightings that wait for their recount."""
+        owners = {move.sighting: move.person for move in moves}
+        for placeholders in self._by_source.values():
+            for sighting in owners.keys() & placeholders.keys():
+                moved = placeholders[sighting].model_copy(update={"person": owners[sighting]})
+                placeholders[sighting] = moved
+                PLACEHOLDERS.put(self.batch, moved.key, moved)
 
     def documents_dropped(self, dropped: Dropped) -> None:
         for placeholder in dropped.of(PLACEHOLDERS).values():

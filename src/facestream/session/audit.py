@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from facestream.documents.collection import Collection
 from facestream.documents.declarations import OF_THE_SITE, Term, after
+from facestream.documents.retention import SiteClock
 from facestream.errors import FacestreamError, UnreadableError
 from facestream.session.session import Session
 from facestream.times import END_OF_TIME, MINUTE, Time
@@ -33,7 +34,7 @@ class SavedEntry(BaseModel, frozen=True):
     detail: str
     failure: str | None
     at: Time | None = None
-    """For the index of expiry. The key gives the same time."""
+    """From when its retention runs. The key has the time that the clock showed, which is earlier if that was behind."""
     everyone: bool = False
     """It showed more people than it names: perhaps all who were stored."""
 
@@ -103,7 +104,7 @@ def _write(session: Session, key: str, event: AuditEvent, failure: str | None) -
         people=event.people,
         detail=_valid(event.detail),
         failure=failure and _valid(failure),
-        at=time_of(key),
+        at=SiteClock(session.store, session.clock).stamp(),
         everyone=event.everyone,
     )
     AUDIT_LOG.put(session.store, key, entry)

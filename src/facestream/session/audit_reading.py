@@ -55,7 +55,7 @@ def read_audit(
     wanted = (
         (key, entry)
         for key, entry in entries
-        if time_of(key) > horizon and (not account or account == entry.account.casefold())
+        if (entry.at or time_of(key)) > horizon and (not account or account == entry.account.casefold())
     )
     found = list(islice(wanted, limit + 1))
     shown = [_described(session, key, entry) for key, entry in found[:limit]]
@@ -79,7 +79,7 @@ class _Trail:
     """The entries that concern one person, the newest first.
 
     They name one of the person's ids, or showed everyone while the person may have been stored, or watched the live
-    page as they passed. The log's own merges and splits tell of earlier ids, even once the person has been erased.
+    page as they passed. The log's own merges, splits and erasures tell of earlier ids.
     """
 
     def __init__(self, session: Session, person: PersonId) -> None:
@@ -122,7 +122,7 @@ class _Trail:
         return entry.everyone and self._arrived <= time <= self._erased
 
     def _learn_ids(self, entry: SavedEntry) -> None:
-        if entry.failure or entry.action not in ("merge", "split", "undo"):
+        if entry.failure or entry.action not in ("merge", "split", "undo", "erase"):
             return
         pair = frozenset(entry.people)
         if entry.action == "undo" and entry.detail == "merge":

@@ -70,7 +70,7 @@ class ListKeeper(Watcher):
 
     def sightings_moved(self, moves: Sequence[Move]) -> None:
         """A photo that was made from a sighting is erased with whoever that sighting belongs to now."""
-        owners = {move.sighting.id: move.sighting.person for move in moves}
+        owners = {move.sighting: move.person for move in moves}
         origins = ORIGINS.owned_by(self.batch, Owner.SIGHTING, owners) if self.lists else {}
         for key, origin in origins.items():
             # After a merge it stays under the id by which it was enrolled, which leads to the same person.

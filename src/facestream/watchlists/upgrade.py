@@ -6,9 +6,13 @@ from typing import Any
 
 from facestream.documents.converting import add, convert, delete_all, stored_pages
 from facestream.documents.draft import Draft
+from facestream.documents.ownership import current_id
+from facestream.people.holds import HELD_CROPS
 from facestream.people.marks import EXEMPTIONS
+from facestream.records import PersonId
 from facestream.session.session import Session
 from facestream.store.contract import Store
+from facestream.times import END_OF_TIME
 from facestream.watchlists.alerts import ALERTS, BY_STATUS
 from facestream.watchlists.listings import BY_NAME, CROPS, FEATURES, LISTINGS, ORIGINS, WATCHLISTS
 from facestream.writer.requests import REQUESTS
@@ -29,10 +33,21 @@ def to_format_4(session: Session) -> None:
         draft = Draft(store)
         for listing, origins in page.items():
             for origin in origins:
-                add(draft, ORIGINS, f"{listing}/{origin['photo']}", origin)
+                add(draft, ORIGINS, f"{listing}/{origin['photo']}", origin | {"person": _person_of(store, origin)})
         draft.save()
     for name in ("entry origin", "entry by expiry", "alert by sighting"):
         delete_all(store, name)
+
+
+def _person_of(store: Store, origin: dict[str, Any]) -> PersonId:
+    """Format 3 kept the id under which a photo was enrolled, even after its sighting had gone to somebody else."""
+    sighting = origin["sighting"]
+    with store.at_horizon(-END_OF_TIME):
+        owner = store.owners([sighting]).get(sighting)
+    held = HELD_CROPS.get(store, str(sighting))
+    owner = owner or (held.person if held else None)
+    enrolled: PersonId = origin["person"]
+    return enrolled if owner is None or owner == current_id(store, enrolled) else owner
 
 
 def alert_of_format_3(body: dict[str, Any]) -> dict[str, Any]:

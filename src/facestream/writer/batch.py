@@ -15,10 +15,11 @@ from facestream.times import DAY, Spans, Time
 
 
 class Move(NamedTuple):
-    """A stored sighting that has gone to another person."""
+    """A stored sighting that has gone from one person to another."""
 
-    sighting: Sighting
+    sighting: SightingId
     former: PersonId
+    person: PersonId
 
 
 class LooseEnds:
@@ -73,9 +74,15 @@ class Batch(Draft):
             return
         if sighting.id not in self.pending.arrived:
             self.pending.arrived.append(sighting.id)
-            self.loose_ends.moves[sighting.id] = Move(sighting, former)
+        if sighting.id not in self._evidence:
+            self.note_move(sighting.id, former, link.person)
         if not gallery.sightings_of(former):
             self.loose_ends.emptied[former] = sighting
+
+    def note_move(self, sighting: SightingId, former: PersonId, person: PersonId) -> None:
+        """Have the features told that a sighting is now `person`'s. It may be one that has expired."""
+        earlier = self.loose_ends.moves.get(sighting)
+        self.loose_ends.moves[sighting] = Move(sighting, earlier.former if earlier else former, person)
 
     def extend(self, sighting: Sighting, face: Face) -> None:
         """Make a sighting last until the end of a face that has stayed in its place."""
@@ -124,12 +131,12 @@ class Batch(Draft):
             if person and Owner.PERSON not in declaration.expiry.with_owners:
                 self.loose_ends.perhaps_gone.add(person)
 
-    def merge(self, absorbed: PersonId, person: PersonId) -> None:
-        """Note that `absorbed` is now part of `person`, and do to their documents what the collections declare."""
-        if FORMER_IDS.get(self, person):
-            # Sightings that a wrong clock had hidden have brought this id back.
-            FORMER_IDS.put(self, person, None)
-        FORMER_IDS.put(self, absorbed, FormerId(person=person))
+    def merge(self, absorbed: PersonId, person: PersonId, sighting: SightingId | None = None) -> None:
+        """Note that `absorbed` is now part of `person`, and do to their documents what the collections declare.
+
+        They must have no sighting left, even a hidden one. `sighting` is as in `FormerId`.
+        """
+        FORMER_IDS.put(self, absorbed, FormerId(person=person, sighting=sighting))
         owned = ownership.owned_by(self, Owner.PERSON, [absorbed])
         self.drop(found for found in owned if declaration_of(self.store, found.collection).on_merge is OnMerge.DROP)
 

@@ -285,8 +285,6 @@ class Identifier:
             if can_join and not is_protected(self._batch, other):
                 in_order = sorted(missed, key=lambda sighting: (sighting.start, sighting.id))
                 self._move(in_order, Link(person, Reason.SECOND_LOOK, score, needed))
-                # Officers may have seen that id in a list, so it must lead to this person from now on.
-                self._batch.merge(other, person)
 
     def _move_track(self, track: OpenTrack, link: Link) -> None:
         self._move(track.sightings, link)

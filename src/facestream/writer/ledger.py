@@ -80,11 +80,14 @@ def describe_lost(frames: int) -> str:
 
 def mark_erased(batch: Batch, sightings: Iterable[Sighting]) -> None:
     """Note where in their files these were, so that counting a file afresh does not bring them back."""
+    by_source = defaultdict(list)
     for sighting in sightings:
-        if recording := RECORDINGS.get(batch, sighting.source):
-            place = _ErasedPlace(sighting.start - recording.start, sighting.end - recording.start, sighting.area)
-            earlier = ERASED_PLACES.get(batch, sighting.source) or []
-            ERASED_PLACES.put(batch, sighting.source, [*earlier, place])
+        by_source[sighting.source].append(sighting)
+    for source, recording in RECORDINGS.get_many(batch, by_source).items():
+        places = ERASED_PLACES.get(batch, source) or []
+        for sighting in by_source[source]:
+            places.append(_ErasedPlace(sighting.start - recording.start, sighting.end - recording.start, sighting.area))
+        ERASED_PLACES.put(batch, source, places)
 
 
 def without_erased(batch: Batch, source: str, faces: Sequence[Face]) -> Sequence[Face]:

@@ -13,7 +13,7 @@ from facestream.store.contract import Store
 from facestream.times import Clock
 from facestream.writer.batch import Batch, Move
 from facestream.writer.identifier import Identifier
-from facestream.writer.requests import Request, Withdraw
+from facestream.writer.requests import Erase, Request, Withdraw
 from facestream.writer.tracks import OpenTrack
 
 Actions: TypeAlias = Mapping[type[Request], Callable[[Any], Any]]
@@ -37,6 +37,7 @@ class WriterTools:
 class Erasure:
     """One person's erasure, while the parts add to it."""
 
+    request: Erase
     people: set[PersonId]
     """Their id, and those of everyone who was merged into them."""
     sightings: dict[SightingId, Sighting]

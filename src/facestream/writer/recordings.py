@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from facestream.documents.collection import Collection, Place
 from facestream.documents.declarations import NEVER, OF_THE_SITE, Term, after
 from facestream.documents.draft import Draft
+from facestream.documents.retention import FAR_AHEAD
 from facestream.records import Recording, Sighting
 from facestream.store.contract import Store
 from facestream.times import DAY, END_OF_TIME, HOUR, Time
@@ -114,7 +115,8 @@ def place_anew(batch: Batch, recording: Recording, now: Time) -> None:
 def keep_path(batch: Batch, source: str, now: Time) -> None:
     """A sighting of this source has just been stored, and the path must last as long."""
     saved = PATHS.get(batch, source)
-    if saved and saved.stored < now:
+    # One from a clock far ahead would be deleted as such, while this sighting stays.
+    if saved and not now <= saved.stored <= now + FAR_AHEAD:
         _put_path(batch, source, saved.path, now)
 
 

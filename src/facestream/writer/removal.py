@@ -16,6 +16,8 @@ class Erased(BaseModel):
 
     found: bool
     """Whether anything of the person was left to erase."""
+    people: list[str]
+    """Their id, and those of everyone who was merged into them."""
     sightings: int
     tallies: dict[str, int]
 
@@ -23,12 +25,12 @@ class Erased(BaseModel):
 def erase(tools: WriterTools, parts: Sequence[Part], request: Erase) -> dict[str, object]:
     """Delete a person's sightings, and every document that they or those sightings own."""
     batch = tools.batch
-    if ownership.current_id(batch, request.person) != request.person and not tools.store.sightings_of([request.person]):
+    if ownership.current_id(batch, request.person) != request.person:
         # They have just been merged, and what lies under this id is now another's.
-        return Erased(found=False, sightings=0, tallies={}).model_dump()
+        return Erased(found=False, people=[], sightings=0, tallies={}).model_dump()
     people = ownership.ids_of(batch, request.person)
-    stored = tools.store.sightings_of(people)
-    erasure = Erasure(people, {sighting.id: sighting for sighting in stored})
+    stored = tools.store.sightings_of([request.person])
+    erasure = Erasure(request, people, {sighting.id: sighting for sighting in stored})
     found = bool(stored or ownership.owned_by(batch, Owner.PERSON, people))
     for part in parts:
         part.erasing(erasure)
@@ -41,7 +43,9 @@ def erase(tools: WriterTools, parts: Sequence[Part], request: Erase) -> dict[str
     tools.identifier.forget_candidates(people)
     if found:
         batch.pending.erased.append(request.person)
-    return Erased(found=found, sightings=len(erasure.sightings), tallies=erasure.tallies).model_dump()
+    return Erased(
+        found=found, people=sorted(people), sightings=len(erasure.sightings), tallies=erasure.tallies
+    ).model_dump()
 
 
 def withdraw(tools: WriterTools, parts: Sequence[Part], request: Withdraw) -> None:

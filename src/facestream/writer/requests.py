@@ -28,6 +28,8 @@ class Request(BaseModel, frozen=True):
 class Erase(Request, frozen=True):
     action = "erase"
     person: PersonId
+    version: int | None = None
+    """That of the person's mark, as the officer saw it."""
 
 
 class Withdraw(Request, frozen=True):

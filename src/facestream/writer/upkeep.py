@@ -7,7 +7,7 @@ from facestream.documents.declarations import Owner
 from facestream.documents.ownership import FORMER_IDS
 from facestream.records import PersonId, Sighting
 from facestream.times import END_OF_TIME
-from facestream.writer.batch import Batch, LooseEnds
+from facestream.writer.batch import Batch, LooseEnds, Move
 from facestream.writer.parts import Part
 
 
@@ -16,8 +16,9 @@ def tie_loose_ends(batch: Batch, parts: Sequence[Part]) -> None:
     while batch.loose_ends:
         ends = batch.loose_ends
         batch.loose_ends = LooseEnds()
-        _merge_emptied(batch, ends.emptied)
-        moves = [move for move in ends.moves.values() if move.sighting.person != move.former]
+        moves = [move for move in ends.moves.values() if move.person != move.former]
+        _move_former_ids(batch, moves)
+        _merge_emptied(batch, ends.emptied, {move.former for move in moves})
         for part in parts:
             if moves:
                 part.sightings_moved(moves)
@@ -26,13 +27,22 @@ def tie_loose_ends(batch: Batch, parts: Sequence[Part]) -> None:
         _forget_the_gone(batch, ends.perhaps_gone)
 
 
-def _merge_emptied(batch: Batch, emptied: dict[PersonId, Sighting]) -> None:
-    """A second look can give all of a new person to another. Whatever they own by then goes along."""
-    owners = batch.owned(Owner.PERSON, emptied).keys()
-    for person in sorted(owners - _with_sightings(batch, owners)):
-        stands_alone = ownership.is_protected(batch, person) or ownership.is_kept(batch, [person])
-        if not stands_alone and not FORMER_IDS.get(batch, person):
-            batch.merge(person, emptied[person].person)
+def _move_former_ids(batch: Batch, moves: Sequence[Move]) -> None:
+    owners = {move.sighting: move.person for move in moves}
+    for id_, former in FORMER_IDS.owned_by(batch, Owner.SIGHTING, owners).items():
+        if former.sighting:
+            FORMER_IDS.put(batch, id_, former.model_copy(update={"person": owners[former.sighting]}))
+
+
+def _merge_emptied(batch: Batch, emptied: dict[PersonId, Sighting], stored: set[PersonId]) -> None:
+    """A second look can give all of a person to another. If officers may have seen their id, it must lead there.
+
+    `stored` are people whom an earlier commit has shown. Most of the others were founded a moment ago, and own nothing.
+    """
+    known = (emptied.keys() & stored) | batch.owned(Owner.PERSON, emptied).keys()
+    for person in sorted(known - _with_sightings(batch, known) - FORMER_IDS.get_many(batch, known).keys()):
+        if not ownership.is_protected(batch, person) and not ownership.is_kept(batch, [person]):
+            batch.merge(person, emptied[person].person, emptied[person].id)
 
 
 def _forget_the_gone(batch: Batch, people: Collection[PersonId]) -> None:
