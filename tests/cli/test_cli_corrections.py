@@ -45,3 +45,25 @@ def test_accounts_made_here_open_the_server_which_stops_in_good_order(tmp_path):
         finally:
             server.send_signal(signal.SIGTERM)
         assert (server.stderr.read(), server.wait()) == ("", 0)
+
+
+def test_overruling_a_colleague_and_shortening_the_audit_log_ask_first(tmp_path, models, monkeypatch):
+    monkeypatch.setenv("LOGNAME", "wei")
+    with Bench(tmp_path, now=wall_clock()) as bench:
+        bench.enlist("couriers", "Zhao", 0)
+        person = with_a_wrong_visit(bench).person
+        alert = bench.watchlists.review(bench.watchlists.alerts()[0].id, "confirmed").id
+        bench.mark(person, "confirmed", note="Case 17")
+    monkeypatch.setenv("LOGNAME", "li")
+    with Bench(tmp_path, now=wall_clock()) as bench:
+        bench.mark(person, "confirmed")
+    shell = Shell(tmp_path, models)
+    assert re.search(
+        "Note by wei: Case 17\n.*history:\n.*wei: .*\n.*li: mark: confirmed", shell("person", person).stdout
+    )
+    assert "wei has confirmed it" in shell("watchlist", "review", alert, "dismissed", typed="n\n", status=1).stderr
+    assert "is dismissed" in shell("watchlist", "review", alert, "dismissed", typed="y\n").stdout
+
+    assert "from 3,660 to 30 days" in shell("retention", 30, "--audit", typed="n\n", status=1).stdout
+    shell("retention", 30, "--audit", "--yes")
+    assert re.search("Sightings are kept for 15 days.*audit log is kept for 30 days", shell("doctor").stdout, re.DOTALL)

@@ -10,7 +10,7 @@ from functools import partial
 from facestream.accuracy.fit import expected_rate
 from facestream.accuracy.sampling import FEWEST_FACES
 from facestream.admin.backup import abandoned_copies
-from facestream.documents.retention import FAR_AHEAD, SiteClock, retention_of
+from facestream.documents.retention import FAR_AHEAD, SiteClock, audit_retention_of, retention_of
 from facestream.errors import FacestreamError, needs_extra
 from facestream.index import HammingIndex
 from facestream.index.gpu import card
@@ -245,6 +245,8 @@ def _retention(session: Session, census: _Census) -> Iterator[Finding]:
         yield finding(Level.PROBLEM, describe_unheeded_setting(session.settings.retention_days, days))
     else:
         yield finding(Level.FINE, f"Sightings are kept for {phrases.counted(days, 'day')}.")
+    audit_days = audit_retention_of(session.store) / DAY
+    yield finding(Level.FINE, f"The audit log is kept for {phrases.counted(audit_days, 'day')}.")
     if jump := describe_jump(session, SiteClock(session.store, session.clock).read()):
         yield finding(Level.ADVICE, jump)
     if census.stored_ahead:
