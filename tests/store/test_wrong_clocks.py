@@ -291,6 +291,6 @@ def test_doctor_names_what_a_wrong_clock_or_an_unheeded_setting_has_left(tmp_pat
         bench.passes(0, NOON)
         bench.enlist("couriers", "Wang", 1)
     with Bench(tmp_path, models=models, retention_days=7) as put_right:
-        setting, sightings, entries = (f.text for f in put_right.doctor().findings if f.topic == "retention")
+        setting, _, sightings, entries = (f.text for f in put_right.doctor().findings if f.topic == "retention")
     assert "still keeps sightings for 15 days" in setting
     assert ("1 sighting" in sightings, "1 entry" in entries) == (True, True)
