@@ -17,9 +17,10 @@ import torch
 from timing import random_codes, side_by_side
 
 from facestream.index import HammingIndex
+from facestream.index.days import DayIndex
 
 SIZES, K, BATCH = (1_000_000, 6_000_000, 60_000_000), 64, 32
-TARGET_MILLISECONDS = {1: 1.5, BATCH: 0.3}
+DAYS, SITE_BITS, SITE_K = 15, 512, 24
 ROWS_AT_ONCE = 4_000_000
 
 
@@ -57,6 +58,22 @@ def copy_bandwidth():
     return 2 * source.numel() / seconds
 
 
+def time_a_site(bandwidth):
+    """As the writer searches: its codes are longer, and lie in a partition for each day."""
+    print(f"{SITE_BITS} bits in {DAYS} days, queries, ms a query: the card, the CPU, reading the codes once")
+    for size in SIZES[1:]:
+        codes = random_codes(size, SITE_BITS)
+        indexes = [DayIndex(SITE_BITS, device) for device in ("cuda", "cpu")]
+        for index, (day, rows) in product(indexes, enumerate(np.array_split(np.arange(size), DAYS))):
+            index.add(day, rows, codes[rows[0] : rows[-1] + 1])
+        for count in (1, BATCH):
+            queries = random_codes(count, SITE_BITS, seed=1)
+            np.testing.assert_array_equal(*(index.search(queries, SITE_K) for index in indexes))
+            seconds = side_by_side(*(partial(index.search, queries, SITE_K) for index in indexes))
+            card, cpu, floor = (1e3 * value / count for value in (*seconds, codes.nbytes / bandwidth))
+            print(f"{size:>11,} {count:3} {card:9.3f} {cpu:9.3f} {floor:9.3f}")
+
+
 def main():
     bandwidth = copy_bandwidth()
     print(f"{torch.cuda.get_device_name()}: copies {bandwidth / 1e12:.2f} TB/s, read and written")
@@ -73,8 +90,9 @@ def main():
             np.testing.assert_array_equal(torch_top_k(signs, queries), indexes[0].search(queries, K)[0])
             seconds = side_by_side(partial(indexes[0].search, queries, K), partial(torch_top_k, signs, queries))
             own, theirs, floor = (1e3 * value / count for value in (*seconds, codes.nbytes / bandwidth))
-            target = f"  (H100 target {TARGET_MILLISECONDS[count]})" if size == SIZES[-1] else ""
-            print(f"{size:>11,} {count:3} {own:9.3f} {theirs:9.3f} {floor:9.3f}{target}")
+            print(f"{size:>11,} {count:3} {own:9.3f} {theirs:9.3f} {floor:9.3f}")
+        del indexes, signs
+    time_a_site(bandwidth)
 
 
 if __name__ == "__main__":

@@ -2,15 +2,21 @@
 // current K-th, so no array of distances exists anywhere. `merge` then joins the spans' lists.
 //
 // A key is a distance above a row, so ordering keys breaks ties as the CPU does. Compile with -DQUADS=n for codes of
-// n x 128 bits. `group` is K rounded up to a power of two, and at least a warp.
+// n x 128 bits. `group` is K rounded up to a power of two, and at least a warp. `span` is a power of two too.
 
 typedef unsigned int u32;
 typedef unsigned long long u64;
 
 constexpr u32 THREADS = 256, WARP = 32, WHOLE_WARP = 0xffffffffu;
-constexpr u32 SPAN_BITS = 20, ROW_BITS = 40, CHUNK_BITS = 20;
+constexpr u32 SPAN_BITS = 20, ROW_BITS = 40;
 constexpr u32 NO_KEY = 0xffffffffu;
 constexpr u64 NO_WIDE_KEY = ~0ull;
+
+// Codes that lie together in memory. Rows are numbered through all the chunks of a search, and no span lies in two.
+struct Chunk {
+    const uint4 *codes;
+    u64 rows;
+};
 
 extern __shared__ uint4 shared_memory[];
 
@@ -74,24 +80,52 @@ __device__ void select_smallest(u32 *keys, u32 used, u32 group) {
     keep_smallest(keys, count, group);
 }
 
+// Counting bits is four times as slow as other arithmetic. So words are first added in pairs, bit by bit, and only the
+// carries are counted, which halves the counting.
+__device__ __forceinline__ u32 distance_between(const uint4 *code, const uint4 *query) {
+    u32 ones = 0, carries = 0;
+    auto add = [&](u32 a, u32 b) {
+        carries += __popc((a & b) | (ones & (a | b)));
+        ones ^= a ^ b;
+    };
+#pragma unroll
+    for (u32 i = 0; i < QUADS; i++) {
+        const uint4 a = code[i], b = query[i];
+        add(a.x ^ b.x, a.y ^ b.y);
+        add(a.z ^ b.z, a.w ^ b.w);
+    }
+    return 2 * carries + __popc(ones);
+}
+
+// No code that is farther than a sample's K-th can be among the nearest. A sample of under K codes rules out none.
+__device__ u32 limit_from(u64 kth_of_sample) {
+    return kth_of_sample == NO_WIDE_KEY ? NO_KEY : ((u32)(kth_of_sample >> ROW_BITS) + 1) << SPAN_BITS;
+}
+
 // Grid: spans by batches of `batch` queries. Each query has `slots` keys of shared memory, at least 2 x group + THREADS.
-// Writes lists[query][span][group].
+// `sampled` is null, or holds [query][group] from a search of some of the same codes. Writes lists[query][span][group].
 extern "C" __global__ void __launch_bounds__(THREADS)
-scan(const uint4 *const *chunks, u64 code_count, u32 span, const uint4 *queries, u32 query_count, u32 batch, u32 k,
-     u32 group, u32 slots, u64 *lists) {
+scan(const Chunk *chunks, u32 span, const uint4 *queries, u32 query_count, u32 batch, u32 k, u32 group, u32 slots,
+     const u64 *sampled, u64 *lists) {
     const u32 first_query = blockIdx.y * batch, own_queries = smaller(batch, query_count - first_query);
     uint4 *own = shared_memory;
     u32 *keys = (u32 *)(own + batch * QUADS), *used = keys + batch * slots, *limits = used + batch;
     for (u32 i = threadIdx.x; i < own_queries * QUADS; i += THREADS) own[i] = queries[(u64)first_query * QUADS + i];
     if (threadIdx.x < own_queries) {
         used[threadIdx.x] = 0;
-        limits[threadIdx.x] = NO_KEY;
+        limits[threadIdx.x] = sampled ? limit_from(sampled[(u64)(first_query + threadIdx.x) * group + k - 1]) : NO_KEY;
     }
     __syncthreads();
 
-    const u64 first_row = (u64)blockIdx.x * span;
-    const u32 rows = (u32)smaller((u64)span, code_count - first_row);
-    const uint4 *codes = chunks[first_row >> CHUNK_BITS] + (first_row & ((1u << CHUNK_BITS) - 1)) * QUADS;
+    // Find the chunk in which this block's span lies.
+    u64 first_row = 0, offset = (u64)blockIdx.x * span;
+    for (; offset >= chunks->rows; chunks++) {
+        offset -= (chunks->rows + span - 1) & ~(u64)(span - 1);
+        first_row += chunks->rows;
+    }
+    first_row += offset;
+    const u32 rows = (u32)smaller((u64)span, chunks->rows - offset);
+    const uint4 *codes = chunks->codes + offset * QUADS;
     for (u32 tile = 0; tile < rows; tile += THREADS) {
         const u32 row = tile + threadIdx.x;
         bool filled = false;
@@ -100,13 +134,7 @@ scan(const uint4 *const *chunks, u64 code_count, u32 span, const uint4 *queries,
 #pragma unroll
             for (u32 i = 0; i < QUADS; i++) code[i] = __ldg(codes + row * QUADS + i);
             for (u32 q = 0; q < own_queries; q++) {
-                u32 distance = 0;
-#pragma unroll
-                for (u32 i = 0; i < QUADS; i++) {
-                    const uint4 a = code[i], b = own[q * QUADS + i];
-                    distance += __popc(a.x ^ b.x) + __popc(a.y ^ b.y) + __popc(a.z ^ b.z) + __popc(a.w ^ b.w);
-                }
-                const u32 key = distance << SPAN_BITS | row;
+                const u32 key = distance_between(code, own + q * QUADS) << SPAN_BITS | row;
                 if (key < limits[q]) {
                     const u32 slot = atomicAdd(used + q, 1u);
                     keys[q * slots + slot] = key;

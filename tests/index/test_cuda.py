@@ -11,6 +11,7 @@ from test_hamming import by_numpy, make
 
 from facestream import FacestreamError, Site
 from facestream.index import HammingIndex, gpu
+from facestream.index.days import DayIndex
 from facestream.matching.shortlists import Shard
 
 # bits, codes, k, and how many different codes there are: few of them force ties.
@@ -81,6 +82,19 @@ def test_emulation_across_chunks(emulation):
     codes[[3, 1 << 20]] = 0
     queries = codes[[3, -1]]
     np.testing.assert_array_equal(index.search(queries, 64), by_numpy(codes, queries, 64))
+
+
+@pytest.mark.parametrize("sizes", [(9000, 0, 2049, 5), (3, 1, 9000, 2)])
+@pytest.mark.parametrize("kinds", [None, 7])
+def test_emulation_searches_days_together_after_a_sample(emulation, monkeypatch, sizes, kinds):
+    """In the second case, the sample has fewer than k codes."""
+    monkeypatch.setattr(gpu, "_SAMPLED_SPANS", 2)
+    codes, queries = make(512, sum(sizes), kinds)
+    days = DayIndex(512, "cuda")
+    for day, rows in enumerate(np.split(np.arange(len(codes)), np.cumsum(sizes)[:-1])):
+        days.add(day, rows, codes[rows])
+    np.testing.assert_array_equal(days.search(queries[:5], 24), by_numpy(codes, queries[:5], 24))
+    assert "lists of sample" in gpu.card()._scratch
 
 
 def test_emulation_when_every_code_beats_the_last(emulation):

@@ -6,7 +6,6 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facestream.index.cpu import nearest_of
 from facestream.index.hamming import HammingIndex
 from facestream.records import Codes, Neighbours, SightingId
 
@@ -49,9 +48,14 @@ class DayIndex:
 
     def search(self, queries: Codes, k: int) -> Neighbours:
         """For each query, the distances of its k nearest codes and the sightings that they name, nearest first."""
-        # An empty part to begin with, so that an index of no days still gives arrays of the right shape.
-        parts = [(np.empty((len(queries), 0), np.int32), np.empty((len(queries), 0), np.int64))]
-        for _, (index, sightings) in sorted(self._days.items()):
-            distances, rows = index.search(queries, k)
-            parts.append((distances, np.frombuffer(sightings, np.int64)[rows]))
-        return nearest_of(parts, k)
+        days = [partition for _, partition in sorted(self._days.items())]
+        distances, rows = HammingIndex.search_together([index for index, _ in days], queries, k)
+        ids = np.empty_like(rows)
+        first_row = 0
+        for _, sightings in days:
+            if sightings:
+                # Rows of later days are clipped to this one's last, and put right when their day comes.
+                day_ids = np.frombuffer(sightings, np.int64).take(rows - first_row, mode="clip")
+                np.copyto(ids, day_ids, where=rows >= first_row)
+            first_row += len(sightings)
+        return distances, ids

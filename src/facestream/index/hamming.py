@@ -1,10 +1,10 @@
 """Exact nearest-neighbour search over binary codes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from facestream.index.cpu import CpuCodes
+from facestream.index.cpu import CpuCodes, nearest_of
 from facestream.index.gpu import GpuCodes
 from facestream.records import Codes, Neighbours
 from facestream.settings import usable_cores
@@ -56,6 +56,23 @@ class HammingIndex:
         if k < 1:
             raise ValueError(f"k must be at least 1, not {k}")
         return self._codes.search(self._checked(queries, "queries"), min(int(k), len(self)))
+
+    @staticmethod
+    def search_together(indexes: Sequence["HammingIndex"], queries: Codes, k: int) -> Neighbours:
+        """Search indexes with the same bits and device as if their codes had been added to one, in this order."""
+        on_card = [index._codes for index in indexes if isinstance(index._codes, GpuCodes)]
+        if on_card:
+            # Starting a search on the card takes longer than scanning a day's codes.
+            first, *following = on_card
+            return first.search(indexes[0]._checked(queries, "queries"), min(k, sum(map(len, indexes))), following)
+        # An empty part to begin with, so that no index at all still gives arrays of the right shape.
+        parts = [(np.empty((len(queries), 0), np.int32), np.empty((len(queries), 0), np.int64))]
+        first_row = 0
+        for index in indexes:
+            distances, rows = index.search(queries, k)
+            parts.append((distances, rows + first_row))
+            first_row += len(index)
+        return nearest_of(parts, k)
 
     def _checked(self, codes: Codes, name: str) -> Codes:
         codes = np.asarray(codes)

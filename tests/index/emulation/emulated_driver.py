@@ -59,11 +59,6 @@ class Allocation:
 mem_alloc = Allocation
 
 
-def to_device(array):
-    memcpy_htod(allocation := Allocation(array.nbytes), array)
-    return allocation
-
-
 def memcpy_htod(address, array):
     assert _pushed and array.flags.c_contiguous
     ctypes.memmove(int(address), array.ctypes.data, array.nbytes)
