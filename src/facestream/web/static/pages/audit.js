@@ -30,7 +30,9 @@ export async function auditPage({ values: { account, person, older } }) {
 function row(entry) {
   const [way, , address] = entry.via.split(" ");
   const link = (person) => h("div", h("a", { href: personLink(person) }, personId(person)));
-  const people = entry.people.length > PEOPLE_NAMED ? t("audit.people", { n: entry.people.length }) : entry.people.map(link);
+  // An erasure is of one person. The ids after the first are those that they had before merges.
+  const ids = entry.action === "erase" ? entry.people.slice(0, 1) : entry.people;
+  const people = ids.length > PEOPLE_NAMED ? t("audit.people", { n: ids.length }) : ids.map(link);
   return h(
     "tr",
     h("td.time", `${fullDay(entry.time)} ${clock(entry.time)}`),
