@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, PositiveFloat, TypeAdapter
+from pydantic import BaseModel, Field, PositiveFloat
 
 from facestream.errors import UnreadableError
 from facestream.times import HOUR, SECOND, Time
@@ -216,9 +216,6 @@ class Recording:
     @property
     def end(self) -> Time:
         return self.start + self.duration
-
-
-AS_RECORDING = TypeAdapter(Recording)
 
 
 class Calibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):

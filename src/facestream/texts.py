@@ -22,10 +22,14 @@ def counted(number: float, one: str, many: str | None = None) -> str:
     return f"{number:,.10g} {one if number == 1 else plural}"
 
 
+def valid_text(text: str) -> str:
+    """Replace lone surrogates, which UTF-8 cannot hold. A command line's undecodable bytes arrive as those."""
+    return text.encode(errors="replace").decode()
+
+
 def paragraph(given: str, noun: str, longest: int) -> str:
     """Return typed text, trimmed and fit to store. Raises UsageError, which calls it `noun`, if it is too long."""
-    # A command line's undecodable bytes arrive as lone surrogates, which UTF-8 cannot hold.
-    text = given.encode(errors="replace").decode().strip()
+    text = valid_text(given).strip()
     if len(text) > longest:
         raise UsageError(f"{noun} is at most {longest:,} characters long, not {len(text):,}", "too_long")
     return text

@@ -54,6 +54,11 @@ def visits_of(sightings: Iterable[Seen], gap: Time) -> list[Visit[Seen]]:
     return visits
 
 
+def same_visit(sighting: Seen, sightings: Iterable[Seen], gap: Time) -> list[Seen]:
+    """Those of one person's sightings that are in the same visit as this one, which must be among them."""
+    return next(visit.sightings for visit in visits_of(sightings, gap) if sighting in visit.sightings)
+
+
 def is_flagged(visits: Sequence[Timed], needed: int, spacing: Time) -> bool:
     """Whether at least `needed` of these visits, given in order, count towards the flag.
 

@@ -19,6 +19,7 @@ from facestream.errors import NotFoundError, RefusedError, UsageError
 from facestream.session.audit import audit
 from facestream.session.revisions import explaining_staleness
 from facestream.session.session import Session
+from facestream.texts import valid_text
 from facestream.times import HOUR
 
 SHORTEST_PASSWORD = 10
@@ -235,7 +236,7 @@ def _decoy() -> str:
 
 def _normal(text: str) -> str:
     """A Chinese keyboard may type the same letters at full width."""
-    return unicodedata.normalize("NFKC", text.encode(errors="replace").decode())
+    return unicodedata.normalize("NFKC", valid_text(text))
 
 
 def _key(name: str) -> str:

@@ -5,8 +5,8 @@ from typing import Any
 
 from facestream.admin.backup import UNFINISHED_BACKUPS
 from facestream.delivery.webhooks import WEBHOOK_CURSORS
-from facestream.documents.collection import SITE
-from facestream.documents.converting import convert, delete_all, stored_pages
+from facestream.documents.collection import SITE, stored_pages
+from facestream.documents.converting import convert, delete_all
 from facestream.documents.draft import Draft
 from facestream.documents.retention import DEFAULT_AUDIT_DAYS, SiteClock
 from facestream.ingest import openings

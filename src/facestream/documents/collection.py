@@ -18,6 +18,17 @@ Place: TypeAlias = Store | Draft
 _PAGE = 2000
 
 
+def stored_pages(
+    store: Store, name: str, prefix: str = "", *, after: str = "", containing: Sequence[str] = (), size: int = 1000
+) -> Iterator[dict[str, Any]]:
+    """A collection's bodies as they are stored, whatever their shape, a page at a time."""
+    while page := store.documents(name, prefix, after=after, limit=size, containing=containing):
+        yield page
+        if len(page) < size:
+            return
+        after = next(reversed(page))
+
+
 class Collection(Generic[Body]):
     """Documents of one type, by key. `Declaration` explains the keyword arguments.
 
@@ -88,11 +99,8 @@ class Collection(Generic[Body]):
         self, store: Store, prefix: str = "", *, after: str = "", containing: Sequence[str] = (), size: int = _PAGE
     ) -> Iterator[dict[str, Body]]:
         """The same, a page at a time. With `containing`, only those whose JSON holds one of these ASCII texts."""
-        while page := store.documents(self.name, prefix, after=after, limit=size, containing=containing):
+        for page in stored_pages(store, self.name, prefix, after=after, containing=containing, size=size):
             yield self._parsed(page)
-            if len(page) < size:
-                return
-            after = next(reversed(page))
 
     def owned_by(self, draft: Draft, owner: Owner, ids: Iterable[object]) -> dict[str, Body]:
         """Those that any of these people, sightings or listings own."""

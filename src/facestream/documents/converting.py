@@ -1,21 +1,11 @@
 """For upgrades: bringing a collection's documents to their present shape, and into the indexes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from facestream.documents.collection import Collection
+from facestream.documents.collection import Collection, stored_pages
 from facestream.documents.draft import Draft
 from facestream.store.contract import Store
-
-_AT_ONCE = 1000
-
-
-def stored_pages(store: Store, name: str) -> Iterator[dict[str, Any]]:
-    """A collection's bodies as they are stored, whatever their shape, a page at a time."""
-    after = ""
-    while page := store.documents(name, after=after, limit=_AT_ONCE):
-        yield page
-        after = next(reversed(page))
 
 
 def add(draft: Draft, collection: Collection[Any], key: str, body: Any) -> None:

@@ -62,7 +62,7 @@ class Shard:
         distances, ids = self._loaded().search(codes, self._settings.shortlist_length)
         return [Shortlist(*found, self._reached) for found in zip(ids.tolist(), distances.tolist(), strict=True)]
 
-    def add(self, commit: int, codes: CodeBatch) -> None:
+    def add(self, codes: CodeBatch) -> None:
         """Add those of the codes that belong to this shard."""
         ids = np.asarray(codes.sightings, np.int64)
         in_shard = ids % self._count == self._number if self._count > 1 else slice(None)
@@ -86,7 +86,7 @@ class Shard:
                 self._loaded()
                 return
             for codes in self._store.codes_of([id_ for commit in commits for id_ in commit.indexed]):
-                self.add(0, codes)
+                self.add(codes)
             # A file counted afresh gives the same ids again.
             gone: set[SightingId] = set()
             for commit in commits:
@@ -104,7 +104,7 @@ class Shard:
                 # The only code of someone who is still retained may be hidden, and wait for the sweep to replace it.
                 with self._store.at_horizon(swept_to(self._store)):
                     for codes in self._store.codes(self._space):
-                        self.add(0, codes)
+                        self.add(codes)
             except BaseException:
                 self._index = None
                 raise
@@ -141,7 +141,7 @@ class OwnIndex:
         return _with_later_codes(self._prefetched[bytes(code)], self._added_since, code, self._length)
 
     def add(self, commit: int, codes: CodeBatch) -> None:
-        self._shard.add(commit, codes)
+        self._shard.add(codes)
         self._added_since += zip(codes.sightings, codes.codes, strict=True)
 
     def remove(self, ids: Collection[SightingId]) -> None:

@@ -55,7 +55,8 @@ class Corrector(Marker):
             raise RefusedError(f"{person} has no retained sighting {min(strange):016x}", "not_theirs")
         visits = [visit for visit in visits_of(sightings, request.gap) if any(s.id in named for s in visit.sightings)]
         moved = self._with_whole_tracks(person, [sighting for visit in visits for sighting in visit.sightings])
-        kept = [sighting for sighting in sightings if sighting not in moved]
+        leaving = set(moved)
+        kept = [sighting for sighting in sightings if sighting not in leaving]
         if not kept:
             raise RefusedError(f"that is all of {person}; at least one visit must stay", "all_visits")
         other = self.tools.identifier.found_person(moved[0].id)
@@ -87,7 +88,8 @@ class Corrector(Marker):
         sightings = self._sightings_of(merge.person)
         theirs = set(merge.moved)
         moved = self._with_whole_tracks(merge.person, [sighting for sighting in sightings if sighting.id in theirs])
-        kept = [sighting for sighting in sightings if sighting.stored <= merge.at and sighting not in moved]
+        leaving = set(moved)
+        kept = [sighting for sighting in sightings if sighting.stored <= merge.at and sighting not in leaving]
         if not moved or not kept:
             raise RefusedError("the sightings of one of the two have expired; split the visits instead", "expired")
         expired = theirs.difference(sighting.id for sighting in sightings)
@@ -99,10 +101,11 @@ class Corrector(Marker):
             )
 
         leaning = self.gallery.template(moved) - self.gallery.template(kept)
-        placed = {*moved, *kept}
+        staying = set(kept)
+        placed = leaving | staying
         for visit in visits_of(sightings, request.gap):
             later = [sighting for sighting in visit.sightings if sighting not in placed]
-            if later and set(kept).isdisjoint(visit.sightings):
+            if later and staying.isdisjoint(visit.sightings):
                 # A visit that was under way at the merge stays whole.
                 was_under_way = len(later) < len(visit.sightings)
                 if was_under_way or self.gallery.mean_vector(later) @ leaning > 0:

@@ -7,6 +7,7 @@ from facestream.errors import NotFoundError, UsageError
 from facestream.people.marks import mark_of
 from facestream.records import PersonId, SightingId
 from facestream.session.session import Session
+from facestream.texts import valid_text
 
 
 class UnknownPersonError(NotFoundError):
@@ -19,7 +20,7 @@ class UnknownPersonError(NotFoundError):
 
 def as_id(given: str) -> str:
     """An id as it was typed or pasted, in the form in which it is stored."""
-    return given.encode(errors="replace").decode().strip().lower()[:64]
+    return valid_text(given).strip().lower()[:64]
 
 
 def known_person(session: Session, given: str) -> PersonId:

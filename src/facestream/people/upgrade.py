@@ -3,7 +3,8 @@
 from functools import partial
 from typing import Any
 
-from facestream.documents.converting import add, convert, stored_pages
+from facestream.documents.collection import stored_pages
+from facestream.documents.converting import add, convert
 from facestream.documents.draft import Draft
 from facestream.documents.ownership import FORMER_IDS
 from facestream.people.history import HISTORIES, last_standing

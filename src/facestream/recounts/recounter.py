@@ -10,7 +10,7 @@ from facestream.people.holds import HELD, Held
 from facestream.records import PersonId, Recording, Sighting, SightingId, decoded, encoded
 from facestream.recounts.placeholders import PLACEHOLDERS, Placeholder
 from facestream.times import Time
-from facestream.visits import visits_of
+from facestream.visits import same_visit, visits_of
 from facestream.watchlists.alerts import Alert, alerts_on, delete_alerts, put_alert
 from facestream.watchlists.listings import LISTINGS, ORIGINS
 from facestream.writer.batch import Move
@@ -182,8 +182,7 @@ class Recounter(Part):
     def _restore_verdicts(self, placeholder: Placeholder, sighting: Sighting) -> None:
         if not placeholder.verdicts:
             return
-        visits = visits_of(self.gallery.sightings_of(sighting.person), self.tools.settings.visit_gap)
-        visit = next(visit.sightings for visit in visits if sighting in visit.sightings)
+        visit = same_visit(sighting, self.gallery.sightings_of(sighting.person), self.tools.settings.visit_gap)
         for verdict in placeholder.verdicts:
             alerts = alerts_on(self.batch, (of_visit.id for of_visit in visit))
             raised = [alert for alert in alerts if alert.entry == verdict.entry]

@@ -16,6 +16,7 @@ from facestream.documents.declarations import OF_THE_SITE, Term, after
 from facestream.documents.retention import SiteClock
 from facestream.errors import FacestreamError, UnreadableError
 from facestream.session.session import Session
+from facestream.texts import valid_text
 from facestream.times import END_OF_TIME, MINUTE, Time
 
 WATCH = "watch"
@@ -98,18 +99,13 @@ def _new_key(session: Session) -> str:
 
 def _write(session: Session, key: str, event: AuditEvent, failure: str | None) -> None:
     entry = SavedEntry(
-        account=_valid(session.actor.name),
+        account=valid_text(session.actor.name),
         via=session.actor.via,
         action=event.action,
         people=event.people,
-        detail=_valid(event.detail),
-        failure=failure and _valid(failure),
+        detail=valid_text(event.detail),
+        failure=failure and valid_text(failure),
         at=SiteClock(session.store, session.clock).stamp(),
         everyone=event.everyone,
     )
     AUDIT_LOG.put(session.store, key, entry)
-
-
-def _valid(text: str) -> str:
-    """Text from a command line can hold lone surrogates, which JSON readers refuse."""
-    return text.encode(errors="replace").decode()

@@ -92,9 +92,7 @@ class WriterClient:
         key = make_request(self._store, request)
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while time.monotonic() < deadline:
-            with self.writer_if_free() as writer:
-                if writer:
-                    writer.run_housekeeping()
+            self._housekeep_if_free()
             if answer := ANSWERS.get(self._store, key):
                 return collect(self._store, key, answer)
             if self._stopping.wait(POLL_SECONDS):
@@ -117,9 +115,8 @@ class WriterClient:
                 pass
         elif REQUESTS.scan(store, limit=1):
             # Its caller may have been killed, and it can hold a face or a note.
-            with suppress(StaleWriterError), self.writer_if_free() as writer:
-                if writer:
-                    writer.run_housekeeping()
+            with suppress(StaleWriterError):
+                self._housekeep_if_free()
         elif documents:
             with store.writer_role() as held:
                 if held:
@@ -129,11 +126,15 @@ class WriterClient:
     def finish_rehashing(self) -> None:
         """Before a search: do what a fit that was cut off has left, or wait for the writer that is doing it."""
         while self._pinned.fit.replacing:
-            with self.writer_if_free() as writer:
-                if writer:
-                    writer.run_housekeeping()
-                else:
-                    time.sleep(POLL_SECONDS)
+            if not self._housekeep_if_free():
+                time.sleep(POLL_SECONDS)
+
+    def _housekeep_if_free(self) -> bool:
+        """Do the writer's housekeeping here, unless another has its role. Returns whether it was done."""
+        with self.writer_if_free() as writer:
+            if writer:
+                writer.run_housekeeping()
+            return writer is not None
 
     def _tell_of_jump(self, record: ClockRecord) -> None:
         if not self._jump_told and (jump := describe_jump(self._session, record)):

@@ -4,7 +4,8 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
-from facestream.documents.converting import add, convert, delete_all, stored_pages
+from facestream.documents.collection import stored_pages
+from facestream.documents.converting import add, convert, delete_all
 from facestream.documents.draft import Draft
 from facestream.documents.ownership import current_id
 from facestream.people.holds import HELD_CROPS

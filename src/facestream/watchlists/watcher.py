@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from facestream.people.marks import EXEMPTIONS, Exemption
 from facestream.records import Floats, PersonId, Sighting
-from facestream.visits import visits_of
+from facestream.visits import same_visit
 from facestream.watchlists.alerts import RAISED, Alert, AlertStatus, alerts_on, delete_alerts, put_alert
 from facestream.watchlists.list_index import Hit, ListIndex
 from facestream.watchlists.listings import LISTINGS, ListKind, Watchlist, all_watchlists
@@ -75,8 +75,7 @@ class Watcher(Part):
         return [hits for watchlist in self._lists_of(kind) if (hits := self.index(watchlist.id).hits(vector, now))]
 
     def _alert(self, track: Sequence[Sighting], hits: Sequence[Hit]) -> None:
-        visits = visits_of(self.gallery.sightings_of(track[-1].person), self.tools.settings.visit_gap)
-        visit = next(visit.sightings for visit in visits if track[-1] in visit.sightings)
+        visit = same_visit(track[-1], self.gallery.sightings_of(track[-1].person), self.tools.settings.visit_gap)
         best = hits[0]
         earlier = alerts_on(self.batch, (sighting.id for sighting in visit))
         about_as_good = {hit.entry for hit in hits if hit.score > best.score - _CLEARLY_BETTER}

@@ -8,13 +8,14 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
+from facestream.delivery.troubles import log
 from facestream.errors import FacestreamError, NotFoundError, RefusedError, ServiceError, UnreadableError, UsageError
 from facestream.inference.bugs import WorkerBugError
 from facestream.people.lookup import UnknownPersonError
 from facestream.session.revisions import RevisionRecord, StaleViewError
+from facestream.texts import valid_text
 from facestream.web.attempts import TooManyAttemptsError
 from facestream.web.screenings import MOST_VIDEO_BYTES
-from facestream.web.service import log
 
 MOST_UPLOADED = 40_000_000
 MOST_SENT = 100_000
@@ -50,7 +51,7 @@ def failure(
     merged_into: str | None = None,
     changes: list[RevisionRecord] | None = None,
 ) -> JSONResponse:
-    body = Failure(detail=detail.encode(errors="replace").decode(), code=code, merged_into=merged_into, changes=changes)
+    body = Failure(detail=valid_text(detail), code=code, merged_into=merged_into, changes=changes)
     return JSONResponse(body.model_dump(mode="json", exclude_none=True), status, headers)
 
 

@@ -1,6 +1,5 @@
 """What a server's routes and background tasks share."""
 
-import logging
 import secrets
 import threading
 import time
@@ -23,8 +22,6 @@ from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.reviewing import AlertRecord, page_of_alerts
 from facestream.web.attempts import Attempts
 from facestream.web.screenings import Screenings
-
-log = logging.getLogger("facestream.web")
 
 _LIVE_SECONDS = 2
 _UNREVIEWED_SHOWN = 5

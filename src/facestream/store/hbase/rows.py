@@ -12,6 +12,7 @@ from facestream.records import Box, Link, PersonId, Reason, Sighting, SightingId
 from facestream.store.contract import Rank
 from facestream.store.hbase.tables import Cells, Table
 from facestream.times import DAY, Time
+from facestream.visits import visits_of
 
 Address: TypeAlias = tuple[Table, bytes]
 Rows: TypeAlias = dict[Address, Cells]
@@ -111,14 +112,9 @@ def person_rows(person: PersonId, marks: Iterable[Mark], gap: Time) -> Rows:
     if not ordered:
         return {}
     days = defaultdict(list)
-    visits = Counter[int]()
-    last_end = None
     for mark in ordered:
-        day = mark.start // DAY
-        days[day].append(mark)
-        if last_end is None or mark.start - last_end > gap:
-            visits[day] += 1
-        last_end = mark.end if last_end is None else max(last_end, mark.end)
+        days[mark.start // DAY].append(mark)
+    visits = Counter(visit.start // DAY for visit in visits_of(ordered, gap))
     rank = BY_RANK + key(_MOST_VISITS - visits.total(), ordered[0].start) + person.encode()
     # These two must outlast the newest sighting's TTL, so they change whenever there is a newer one.
     renewed = _json(max(mark.stored for mark in ordered))
