@@ -5,6 +5,9 @@ Their order is that of their hooks in the writer, of their events within a commi
 
 from facestream.accounts.feature import ACCOUNTS
 from facestream.admin.upgrade import UPGRADE_OF_THE_CORE
+from facestream.cameras.feature import CAMERAS
+from facestream.cases.feature import CASES
+from facestream.gates.feature import GATES
 from facestream.people.feature import PEOPLE
 from facestream.recounts.feature import RECOUNTS
 from facestream.reports.feature import REPORTS
@@ -20,6 +23,9 @@ FEATURES: list[Feature] = [
     # A recounted track must be back with its person before the watchlists look at it.
     RECOUNTS,
     WATCHLISTS,
+    GATES,
+    CASES,
+    CAMERAS,
     SCREENING,
     ACCOUNTS,
 ]

@@ -15,8 +15,11 @@ from facestream.accuracy.stream import StreamResult, evaluate_stream
 from facestream.admin.backup import Backup, back_up
 from facestream.admin.doctor import Diagnosis, diagnose
 from facestream.admin.retention import AuditRetentionChange, RetentionChange, change_audit_retention, change_retention
+from facestream.cameras.front_door import Cameras
+from facestream.cases.front_door import Cases
 from facestream.errors import UsageError, needs_extra
 from facestream.features import FEATURES
+from facestream.gates.front_door import Gates
 from facestream.ingest.count import RunResult, count_files, count_frames, preview
 from facestream.ingest.following import follow
 from facestream.ingest.plan import Choices, Progress, camera_name
@@ -36,6 +39,7 @@ from facestream.reports.search import SearchResult, search_photo
 from facestream.screening.screen import ScreenedFile, Screening, screen_files
 from facestream.screening.verification import DEFAULT_RATE, Verification, verify_photos
 from facestream.session.audit import audit, audit_list
+from facestream.session.layout import remember_layout
 from facestream.session.opening import OpenSite, open_site
 from facestream.session.windows import WindowDays, choose_window
 from facestream.session.zone import remember_zone
@@ -87,6 +91,18 @@ class Site:
     @property
     def watchlists(self) -> Watchlists:
         return Watchlists(self._swept)
+
+    @property
+    def cameras(self) -> Cameras:
+        return Cameras(self._swept)
+
+    @property
+    def gates(self) -> Gates:
+        return Gates(self._swept)
+
+    @property
+    def cases(self) -> Cases:
+        return Cases(self._swept)
 
     def run(
         self,
@@ -146,6 +162,7 @@ class Site:
             from facestream.ingest.feed import feed_files
         choices = self._choices(camera, start, sequential, redo)
         remember_zone(self._opened.session)
+        remember_layout(self._opened.session)
         return feed_files(self._opened, _listed(sources), choices, progress or Progress(), wait=wait)
 
     def report(

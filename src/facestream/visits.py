@@ -1,8 +1,7 @@
-"""Visits, the window and the flag: pure functions of a person's sightings."""
+"""Visits and the window: pure functions of a person's sightings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Generic, Protocol, TypeVar
 
 from facestream.times import Time
@@ -57,15 +56,3 @@ def visits_of(sightings: Iterable[Seen], gap: Time) -> list[Visit[Seen]]:
 def same_visit(sighting: Seen, sightings: Iterable[Seen], gap: Time) -> list[Seen]:
     """Those of one person's sightings that are in the same visit as this one, which must be among them."""
     return next(visit.sightings for visit in visits_of(sightings, gap) if sighting in visit.sightings)
-
-
-def is_flagged(visits: Sequence[Timed], needed: int, spacing: Time) -> bool:
-    """Whether at least `needed` of these visits, given in order, count towards the flag.
-
-    The first counts. A later one counts only if the person had been out of sight for `spacing` before it. Picking
-    visits that are merely `spacing` apart would flag a poster that is hidden now and then for an hour.
-    """
-    if not visits:
-        return False
-    returns = sum(later.start - earlier.end >= spacing for earlier, later in pairwise(visits))
-    return 1 + returns >= needed

@@ -85,15 +85,18 @@ def test_matching_reaches_beyond_the_window(bench):
 @pytest.mark.parametrize(
     ("gaps", "flagged"),
     [
-        ([10 * MINUTE] * 4, True),
-        ([10 * MINUTE] * 3, False),
-        ([10 * MINUTE] * 3 + [10 * MINUTE - 1], False),
-        ([10 * MINUTE, MINUTE] * 4, True),
+        ([45 * MINUTE] * 4, True),
+        ([45 * MINUTE] * 3, False),
+        ([45 * MINUTE] * 3 + [45 * MINUTE - 1], False),
+        ([45 * MINUTE, MINUTE] * 4, True),
+        pytest.param(
+            [25 * MINUTE, 25 * MINUTE, 600 * MINUTE, 25 * MINUTE, 25 * MINUTE], False, id="one slow round trip"
+        ),
         pytest.param([30 * SECOND] * 4, False, id="one walk past five cameras"),
         pytest.param([MINUTE] * 90, False, id="a poster hidden now and then"),
     ],
 )
-def test_the_flag_needs_five_visits_ten_minutes_apart(bench, gaps, flagged):
+def test_the_flag_needs_five_crossings(bench, gaps, flagged):
     starts = [at(NOON)]
     for gap in gaps:
         starts.append(starts[-1] + 2 * SECOND + gap)

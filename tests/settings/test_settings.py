@@ -66,12 +66,9 @@ def test_an_unknown_zone_is_named():
 def test_the_example_file_names_every_setting_and_changes_none():
     example = Path(__file__).parents[2] / "conf/facestream.toml"
     assert load_settings(example) == load_settings()
-    names = {*Settings.model_fields, *WebSettings.model_fields, *Webhook.model_fields, *CameraSettings.model_fields} - {
-        "cluster",
-        "web",
-        "webhooks",
-        "cameras",
-    }
+    sections = (Settings, WebSettings, Webhook, CameraSettings)
+    tables = {"cluster", "web", "webhooks", "cameras", "rules"}
+    names = {name for section in sections for name in section.model_fields} - tables
     assert [name for name in names if f"# {name} = " not in example.read_text()] == []
 
 

@@ -80,7 +80,15 @@ def test_every_route_under_each_role(served, sqlite_bench, role):
 
 def test_nothing_else_answers_without_a_login(served):
     client = served.client()
-    paths = ("/docs", "/redoc", "/login/../api/people", "/healthz/", "/static/words/en.json", "//api/people", "/x")
+    paths = (
+        "/docs",
+        "/redoc",
+        "/login/../api/people",
+        "/healthz/",
+        "/static/words/en/console.json",
+        "//api/people",
+        "/x",
+    )
     assert {client.get(served.url + path).status_code for path in paths} == {401}
     assert client.get("/healthz").json() == {"status": "ok"}
     for headers in ({"Authorization": "Bearer"}, {"Authorization": "Bearer x"}, {"Cookie": "facestream_default=x"}):

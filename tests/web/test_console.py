@@ -232,8 +232,15 @@ def test_an_admin_adds_an_account_and_a_token(browser, served):
     assert reply.json()["account"] == {"name": "王伟", "role": "viewer", "version": 0}
 
 
+def words_of(language):
+    files = [json.loads(path.read_bytes()) for path in sorted((STATIC / "words" / language).iterdir())]
+    words = {key: text for file in files for key, text in file.items()}
+    assert len(words) == sum(map(len, files)), "a key is in two files"
+    return words
+
+
 def test_both_languages_have_every_word():
-    english, chinese = (json.loads((STATIC / f"words/{name}.json").read_bytes()) for name in ("en", "zh"))
+    english, chinese = words_of("en"), words_of("zh")
     assert [key for key in english if not key.endswith(".one")] == list(chinese)
     assert [
         key for key in chinese if set(re.findall("{.+?}", chinese[key])) != set(re.findall("{.+?}", english[key]))

@@ -18,11 +18,10 @@ from facestream.records import PersonId
 from facestream.session.audit import audited
 from facestream.session.revisions import explaining_staleness
 from facestream.session.session import Session
-from facestream.session.windows import choose_window, end_of, meets_rule
+from facestream.session.windows import choose_window, end_of
 from facestream.session.writer_client import POLL_SECONDS, WriterClient
 from facestream.texts import paragraph
 from facestream.times import DAY, END_OF_TIME, Time
-from facestream.visits import visits_of
 from facestream.writer.removal import Erased
 from facestream.writer.requests import Erase
 
@@ -173,8 +172,8 @@ def _require_flag(session: Session, person: str) -> None:
     """A hold can be changed even when the visits behind it have left the window."""
     mark = mark_in_force(session.store, person, session.clock())
     window = choose_window(session)
-    visits = visits_of(session.store.sightings_of([person]), session.settings.visit_gap)
+    crossings = session.rulebook.crossings(session.store.sightings_of([person]))
     if mark and mark.kind is MarkKind.EXEMPT:
         raise RefusedError(f"{person} is on an exemption list; remove them from it first", "exempt")
-    if not (mark and mark.kind is MarkKind.CONFIRMED) and not meets_rule(session, list(filter(window.holds, visits))):
+    if not (mark and mark.kind is MarkKind.CONFIRMED) and not session.rulebook.count(crossings, window).flags:
         raise RefusedError(f"{person} has too few visits to be flagged, so there is no flag to confirm", "not_flagged")

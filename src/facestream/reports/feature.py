@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from facestream.records import PersonId, Reason, Sighting, SightingId
-from facestream.reports.standing import Standing, standings
+from facestream.reports.flags import rule_names
+from facestream.reports.standing import Standing, meet_a_rule, standings
+from facestream.rules import Count
 from facestream.session.feature import Event, Feature
 from facestream.session.session import Session
-from facestream.session.windows import meets_rule
+from facestream.store.contract import Presence
 from facestream.store.journal import Commit
+from facestream.times import Time
 
 
 def _people_events(session: Session, commits: Sequence[Commit]) -> Iterator[Iterator[Event | None]]:
@@ -27,14 +30,16 @@ def _events_of(
         if (seen := sightings.get(id_)) is None or (standing := now.get(seen.person)) is None:
             yield None
             continue
+        direction = standing.crossing_at(seen.start).direction
         yield {
             "type": "sighting",
             "sighting": f"{id_:016x}",
             "person": seen.person,
             "camera": seen.camera,
-            "start": session.local(seen.start).isoformat(timespec="microseconds"),
-            "end": session.local(seen.end).isoformat(timespec="microseconds"),
-            **_counts(standing),
+            "direction": direction and str(direction),
+            "start": _time(session, seen.start),
+            "end": _time(session, seen.end),
+            **_counts(session, standing),
             "newly_flagged": _brings_flag(session, seen, standing),
         }
     for person in commit.erased:
@@ -42,21 +47,33 @@ def _events_of(
     for person in commit.corrected:
         standing = now.get(person)
         mark = standing and standing.mark and str(standing.mark.kind)
-        yield {"type": "corrected", "person": person, **_counts(standing), "mark": mark}
+        yield {"type": "corrected", "person": person, **_counts(session, standing), "mark": mark}
 
 
 def _brings_flag(session: Session, seen: Sighting, standing: Standing) -> bool:
     """Whether this sighting flagged its person. A second look can, with a visit that was stored long ago."""
     if standing.flagged_at is None or seen.link.reason is not Reason.SECOND_LOOK:
         return standing.flagged_at == seen.start
-    others = [visit for visit in standing.visits if visit.start != seen.start]
-    return standing.flagged_at == seen.start or not meets_rule(session, others)
+    others = [visit for visit in standing.count.visits if visit.start != seen.start]
+    return standing.flagged_at == seen.start or not meet_a_rule(session, others)
 
 
-def _counts(standing: Standing | None) -> Event:
-    if standing is None:
-        return {"visits": 0, "flagged": False}
-    return {"visits": len(standing.visits), "flagged": standing.flagged_at is not None}
+def _counts(session: Session, standing: Standing | None) -> Event:
+    count = standing.count if standing else Count[Presence]([], [], [])
+    flags = standing.flags if standing else ()
+    return {
+        "visits": len(count.visits),
+        "crossings": len(count.crossings),
+        "entries": len(count.entries),
+        "exits": len(count.exits),
+        "flagged": bool(flags),
+        "rules": rule_names(flags),
+        "flags": [{"rule": flag.rule.name, "at": _time(session, flag.at)} for flag in flags],
+    }
+
+
+def _time(session: Session, moment: Time) -> str:
+    return session.local(moment).isoformat(timespec="microseconds")
 
 
 REPORTS = Feature(

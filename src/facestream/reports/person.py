@@ -10,10 +10,9 @@ from facestream.people.holds import Held, held_crop, held_of
 from facestream.people.lookup import UnknownPersonError, as_id, sighting_number
 from facestream.people.marks import Mark, MarkKind, mark_history, mark_in_force, note_of
 from facestream.records import SAMPLING_SHIFT, Box, PersonId, Reason, Recording, Sighting
-from facestream.reports.report import flag
+from facestream.reports.flags import FlagRecord, describe_flags, in_force
 from facestream.session.revisions import RevisionRecord, describe_revisions
 from facestream.session.session import Session
-from facestream.session.windows import meets_rule
 from facestream.times import SECOND
 from facestream.visits import Window, visits_of
 from facestream.writer.recordings import FORGOTTEN_PATH, recording_of
@@ -100,6 +99,8 @@ class PersonRecord:
     """All that are retained or held, oldest first."""
     meets_rule: bool
     """Whether they would be flagged with no mark."""
+    flags: list[FlagRecord]
+    """The rules that they meet, even if their mark lifts the flag."""
     mark: MarkRecord | None
     corrections: list[CorrectionRecord]
     mark_version: int
@@ -136,12 +137,13 @@ def describe_person(session: Session, person: str, window: Window) -> PersonReco
             VisitRecord(records[0].id, records[0].start, session.local(visit.end), window.holds(visit), records)
         )
 
-    inside = list(filter(window.holds, counted))
+    count = session.rulebook.count(session.rulebook.crossings(retained), window)
     return PersonRecord(
         person=person,
-        flagged=flag(session, inside, mark),
+        flagged=bool(in_force(count.flags, mark)),
         visits=_with_least_certain(sorted(visits, key=lambda visit: visit.start.timestamp())),
-        meets_rule=meets_rule(session, inside),
+        meets_rule=bool(count.flags),
+        flags=describe_flags(session, count.flags),
         mark=describe_mark(session, person, mark) if mark else None,
         corrections=[
             CorrectionRecord(

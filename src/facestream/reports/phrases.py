@@ -9,6 +9,7 @@ from facestream.reports.report import Report
 from facestream.session.revisions import RevisionRecord
 from facestream.settings import Settings
 from facestream.texts import counted as counted
+from facestream.times import MINUTE
 
 _GONE = "somebody no longer on record"
 
@@ -63,10 +64,10 @@ def outside(report: Report) -> str:
 
 def flag_rule(settings: Settings) -> str:
     """Say what it takes to be flagged."""
-    return (
-        f"Flagged: at least {counted(settings.flag_visits, 'visit')}, "
-        f"each after at least {counted(settings.flag_spacing_minutes, 'minute')} out of sight."
-    )
+    rulebook = settings.make_rulebook()
+    gap = counted(rulebook.crossing_gap / MINUTE, "minute")
+    turn = "when the direction changes, or " if rulebook.directions else ""
+    return f"Rules: {'; '.join(map(str, rulebook.rules))}. A crossing ends {turn}after {gap} out of sight."
 
 
 def mark(said: MarkRecord) -> str:

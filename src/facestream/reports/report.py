@@ -7,12 +7,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 from facestream.errors import UsageError
-from facestream.people.marks import Mark, MarkKind, all_marks, lifts_flag
+from facestream.people.marks import MarkKind, all_marks
+from facestream.reports.flags import FlagRecord, describe_flags, in_force, rule_names
+from facestream.rules import Flag
 from facestream.session.session import Session
-from facestream.session.windows import meets_rule
 from facestream.store.contract import Rank, Timeline
 from facestream.times import DAY, Time
-from facestream.visits import Timed, Window, visits_of
+from facestream.visits import Window
 from facestream.writer.ledger import lost_frames
 
 _MOST_OUTSIDERS = 2000
@@ -29,6 +30,13 @@ class PersonCount:
     last_seen: datetime
     flagged: bool
     mark: MarkKind | None
+    crossings: int
+    entries: int
+    exits: int
+    rules: list[str]
+    """The names of those that they meet. It is empty if a mark lifts the flag."""
+    flags: list[FlagRecord]
+    """The same, each with its time."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +113,10 @@ class _Row(NamedTuple):
     person: str
     last_seen: Time
     sightings: int
-    flagged: bool
+    crossings: int
+    entries: int
+    exits: int
+    flags: Sequence[Flag]
     mark: MarkKind | None
 
 
@@ -116,8 +127,13 @@ def _person_count(session: Session, row: _Row) -> PersonCount:
         sightings=row.sightings,
         first_seen=session.local(row.first_seen),
         last_seen=session.local(row.last_seen),
-        flagged=row.flagged,
+        flagged=bool(row.flags),
         mark=row.mark,
+        crossings=row.crossings,
+        entries=row.entries,
+        exits=row.exits,
+        rules=rule_names(row.flags),
+        flags=describe_flags(session, row.flags),
     )
 
 
@@ -136,22 +152,34 @@ class _Tally:
 
     def add(self, timeline: Timeline) -> _Row | None:
         """Add a person to the totals. Returns their row, or None if they have no visit in the window."""
-        visits = visits_of(timeline.presences, self._session.settings.visit_gap)
+        rulebook = self._session.rulebook
+        crossings = rulebook.crossings(timeline.presences)
+        count = rulebook.count(crossings, self._window)
+        inside = count.visits
+        visits = [visit for crossing in crossings for visit in crossing.visits]
         end = self._window.end
-        inside = [visit for visit in visits if self._window.holds(visit)]
         later = 0 if end is None else sum(visit.start > end for visit in visits)
         self.before += len(visits) - len(inside) - later
         self.after += later
         if not inside:
             return None
         mark = self._marks.get(timeline.person)
-        flagged = flag(self._session, inside, mark)
-        sightings = sum(len(visit.sightings) for visit in inside)
+        flags = in_force(count.flags, mark)
         self.people += 1
         self.visits += len(inside)
-        self.flagged += flagged
-        kind = mark.kind if mark else None
-        return _Row(-len(inside), inside[0].start, timeline.person, inside[-1].end, sightings, flagged, kind)
+        self.flagged += bool(flags)
+        return _Row(
+            negated_visits=-len(inside),
+            first_seen=inside[0].start,
+            person=timeline.person,
+            last_seen=inside[-1].end,
+            sightings=sum(len(visit.sightings) for visit in inside),
+            crossings=len(count.crossings),
+            entries=len(count.entries),
+            exits=len(count.exits),
+            flags=flags,
+            mark=mark.kind if mark else None,
+        )
 
 
 def _none_can_follow(rank: Rank | None, gap: Time, rows: list[_Row], min_visits: int, limit: int | None) -> bool:
@@ -165,8 +193,3 @@ def _none_can_follow(rank: Rank | None, gap: Time, rows: list[_Row], min_visits:
         return False
     # A full list is empty only if the limit is 0.
     return not rows or (-rank.visits, rank.first_seen) > (rows[-1].negated_visits, rows[-1].first_seen)
-
-
-def flag(session: Session, visits: Sequence[Timed], mark: Mark | None) -> bool:
-    """Whether these visits flag their person: they meet the rule, and no mark lifts the flag."""
-    return not lifts_flag(mark) and meets_rule(session, visits)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from facestream.people.marks import Mark, lifts_flag
 from facestream.records import PersonId
 from facestream.session.session import Session
-from facestream.session.windows import meets_rule
 from facestream.store.clock_record import LARGEST_STEP
 from facestream.store.contract import Timeline
 from facestream.store.following import follow
@@ -45,6 +44,7 @@ class Regular:
     def __init__(self, timeline: Timeline, gap: Time) -> None:
         self.person = timeline.person
         self.first_stored = min((presence.stored for presence in timeline.presences), default=0)
+        self._presences = timeline.presences
         self.visits: list[Passage] = []
         for visit in visits_of(timeline.presences, gap):
             cameras = tuple(dict.fromkeys(presence.camera for presence in visit.sightings))
@@ -60,7 +60,16 @@ class Regular:
         if self._last is None or self._last[0] != within:
             inside = self.visits[within]
             first_seen = inside[0].start if inside else 0
-            self._last = within, Counted(-len(inside), first_seen, self.person, inside, meets_rule(session, inside))
+            self._last = (
+                within,
+                Counted(
+                    -len(inside),
+                    first_seen,
+                    self.person,
+                    inside,
+                    bool(session.rulebook.count(session.rulebook.crossings(self._presences), window).flags),
+                ),
+            )
         return self._last[1]
 
 

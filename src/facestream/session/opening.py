@@ -13,6 +13,7 @@ from facestream.errors import FacestreamError, needs_extra
 from facestream.session.feature import Feature
 from facestream.session.horizon import Horizon
 from facestream.session.inference import Inference
+from facestream.session.layout import check_rules, with_remembered_layout
 from facestream.session.pinned_pack import PinnedPack
 from facestream.session.retention import adopt_retention
 from facestream.session.searcher import Searcher
@@ -43,8 +44,8 @@ class OpenSite:
     _resources: ExitStack
 
     def acting_as(self, actor: Actor) -> "OpenSite":
-        """The same parts, with another name for the audit log."""
-        return replace(self, session=replace(self.session, actor=actor))
+        """The same parts, with another name for the audit log, and the cameras and rules that the store has now."""
+        return replace(self, session=with_remembered_layout(replace(self.session, actor=actor)))
 
     def close(self) -> None:
         self._resources.close()
@@ -82,6 +83,7 @@ def open_site(
         pinned.pin_default()
 
         session = _with_remembered_settings(Session(store, settings, clock, local_actor()), create=create, adopt=adopt)
+        check_rules(session)
         is_shorter = session.settings.given("retention_days")
         horizon.follow(store, round(settings.retention_days * DAY) if is_shorter else None)
         client = WriterClient(session, pinned, horizon, features, stopping)
@@ -91,7 +93,7 @@ def open_site(
 
 
 def _with_remembered_settings(session: Session, *, create: bool, adopt: bool) -> Session:
-    """The store keeps its retention and zone, so that a command run without the settings file agrees."""
+    """The store keeps its retention, zone, cameras and rules, so that a command without the settings file agrees."""
     store = session.store
     settings = session.settings
     if adopt or RETENTION_DAYS.get(store) is None:
@@ -105,10 +107,7 @@ def _with_remembered_settings(session: Session, *, create: bool, adopt: bool) ->
     days = RETENTION_DAYS.get(store)
     if not settings.given("retention_days") or (adopt and settings.retention_days == days):
         remembered["retention_days"] = days
-    settings = settings.model_copy(update=remembered)
-    # These are now the store's to say, and another process may change them.
-    settings.model_fields_set.difference_update(remembered)
-    return replace(session, settings=settings)
+    return with_remembered_layout(replace(session, settings=settings.with_remembered(remembered)))
 
 
 def _open_store(resources: ExitStack, settings: Settings, horizon: Horizon, create: bool) -> Store:

@@ -4,8 +4,10 @@ import getpass
 import os
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
+from facestream.rules import Rulebook
 from facestream.settings import Settings
 from facestream.sources.discovery import printable
 from facestream.store.contract import Store
@@ -36,6 +38,11 @@ class Session:
     settings: Settings
     clock: Clock
     actor: Actor
+
+    @cached_property
+    def rulebook(self) -> Rulebook:
+        """What makes visits, crossings and flags of a person's sightings."""
+        return self.settings.make_rulebook()
 
     def local(self, moment: Time) -> datetime:
         """The moment in the site's zone."""

@@ -1,6 +1,5 @@
-"""The window and the flag's rule, as a site's settings give them."""
+"""The window and the days, as a site's settings give them."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import Literal
@@ -9,7 +8,7 @@ from facestream.errors import UsageError
 from facestream.session.session import Session
 from facestream.settings import MOST_DAYS
 from facestream.times import DAY, END_OF_TIME, MINUTE, Time, parse_time
-from facestream.visits import Timed, Window, is_flagged
+from facestream.visits import Window
 
 WindowDays = float | Literal["all"] | None
 # Cameras' clocks drift; a sighting this far ahead is not yet dated in the future.
@@ -42,11 +41,6 @@ def days_of(session: Session, window: Window) -> list[date]:
 
 def day_window(session: Session, day: date) -> Window:
     return Window(end_of(session, day - timedelta(days=1)), end_of(session, day))
-
-
-def meets_rule(session: Session, visits: Sequence[Timed]) -> bool:
-    """Whether these visits would flag a person who has no mark."""
-    return is_flagged(visits, session.settings.flag_visits, session.settings.flag_spacing)
 
 
 def end_of(session: Session, until: date | str) -> Time:

@@ -12,6 +12,7 @@ from facestream.documents.retention import SiteClock
 from facestream.errors import FacestreamError
 from facestream.session.feature import Feature, parts_of
 from facestream.session.horizon import Horizon
+from facestream.session.layout import remember_layout
 from facestream.session.pinned_pack import PinnedPack
 from facestream.session.retention import describe_jump
 from facestream.session.session import Session
@@ -56,6 +57,7 @@ class WriterClient:
                     f"another run, or the topology, is already counting into {place}; wait for it to end"
                 )
             remember_zone(self._session)
+            remember_layout(self._session)
             self._tell_of_jump(SiteClock(self._store, self._session.clock).read())
             yield
 

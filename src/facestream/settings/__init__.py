@@ -1,23 +1,27 @@
 """Typed settings: arguments, then FACESTREAM_* variables, then the settings file, then defaults."""
 
 import difflib
+import math
 import os
 import tomllib
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
 import platformdirs
 import tzlocal
 import webencodings
-from pydantic import AfterValidator, BaseModel, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, Field, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from facestream.errors import UsageError
+from facestream.rules import Rulebook
 from facestream.settings.cameras import CameraSettings
 from facestream.settings.cluster import ClusterSettings
 from facestream.settings.faults import describe_fault
+from facestream.settings.rules import RuleSettings, default_rules
 from facestream.settings.web import WebSettings
 from facestream.times import MINUTE, SECOND, Time
 
@@ -76,11 +80,13 @@ class Settings(BaseSettings):
     visit_gap_seconds: float = Field(10, ge=1, le=86_400)
     window_days: float = Field(15, gt=0, le=MOST_DAYS)
     flag_visits: int = Field(5, ge=1)
-    flag_spacing_minutes: float = Field(10, ge=0)
+    flag_spacing_minutes: float = Field(45, ge=0)
+    crossing_gap_minutes: float = Field(90, gt=0)
     retention_days: float = Field(15, gt=0, le=MOST_DAYS)
 
     pattern: str | None = None
     cameras: list[CameraSettings] = []
+    rules: list[RuleSettings] = []
     web: WebSettings = WebSettings()
     cluster: ClusterSettings | None = None
     """When set, records are kept in HBase and crops in HDFS."""
@@ -98,13 +104,25 @@ class Settings(BaseSettings):
     def _expand_manifest(cls, value: object) -> object:
         return str(_expanded(value)) if isinstance(value, str | os.PathLike) else value
 
-    @field_validator("cameras")
+    @field_validator("cameras", "rules")
     @classmethod
-    def _refuse_namesakes(cls, cameras: list[CameraSettings]) -> list[CameraSettings]:
-        for name, count in Counter(camera.name for camera in cameras).items():
+    def _refuse_namesakes(cls, tables: list[Any], field: ValidationInfo) -> list[Any]:
+        for name, count in Counter(table.name for table in tables).items():
             if count > 1:
-                raise ValueError(f"{count} cameras are named {name!r}")
-        return cameras
+                raise ValueError(f"{count} {field.field_name} are named {name!r}")
+        return tables
+
+    @field_validator("rules")
+    @classmethod
+    def _refuse_longer_than_window(cls, rules: list[RuleSettings], field: ValidationInfo) -> list[RuleSettings]:
+        window = field.data.get("window_days", MOST_DAYS)
+        for rule in rules:
+            if rule.days and rule.days > math.ceil(window):
+                raise ValueError(
+                    f"the rule {rule.name!r} spans {rule.days} days, and the window only {window:g}; "
+                    "raise window_days and retention_days"
+                )
+        return rules
 
     def smallest_face_on(self, camera: str) -> int:
         """The smallest face wanted on a camera, in pixels: its own setting, or else the site's."""
@@ -121,9 +139,18 @@ class Settings(BaseSettings):
     def visit_gap(self) -> Time:
         return round(self.visit_gap_seconds * SECOND)
 
-    @property
-    def flag_spacing(self) -> Time:
-        return round(self.flag_spacing_minutes * MINUTE)
+    def make_rulebook(self) -> Rulebook:
+        """Gather the settings on which visits, crossings and flags depend."""
+        directions = {camera.name: camera.direction for camera in self.cameras if camera.direction}
+        # Where directions part the crossings, the gap can be long enough for any queue.
+        gap_minutes = self.crossing_gap_minutes if directions else self.flag_spacing_minutes
+        return Rulebook(
+            rules=tuple(table.rule for table in self.rules) or default_rules(directions.values(), self.flag_visits),
+            directions=directions,
+            visit_gap=self.visit_gap,
+            crossing_gap=round(gap_minutes * MINUTE),
+            zone=self.timezone,
+        )
 
     @property
     def place(self) -> str:
@@ -145,6 +172,12 @@ class Settings(BaseSettings):
     def given(self, name: str) -> bool:
         """Whether the user set `name`, as opposed to leaving its default."""
         return name in self.model_fields_set
+
+    def with_remembered(self, values: Mapping[str, Any]) -> Self:
+        """Return a copy with these values from the store. They do not count as given, since the store's can change."""
+        settings = self.model_copy(update=values)
+        settings.model_fields_set.difference_update(values)
+        return settings
 
 
 def load_settings(config: str | os.PathLike[str] | None = None, **overrides: Any) -> Settings:

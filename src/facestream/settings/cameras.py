@@ -5,6 +5,7 @@ from typing import Annotated, TypeAlias
 
 from pydantic import Field, SecretStr, field_validator
 
+from facestream.crossings import Direction
 from facestream.settings.cluster import Section
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -21,6 +22,9 @@ class CameraSettings(Section):
     certificate: Path | None = Field(None, exclude=True)
     region: tuple[Share, Share, Share, Share] | None = None
     smallest_face: int | None = Field(None, ge=16, le=1000)
+    direction: Direction | None = None
+    gate: str | None = Field(None, pattern=r"^\S(.*\S)?$", max_length=200, coerce_numbers_to_str=True)
+    """The passport gate at which it stands, as the gates' log names it."""
 
     @field_validator("address")
     @classmethod

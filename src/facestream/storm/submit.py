@@ -17,6 +17,7 @@ from facestream.admin.nimbus import is_running, nimbus_of, topology_name
 from facestream.errors import FacestreamError, ServiceError
 from facestream.events.redis_stream import RedisEvents
 from facestream.features import FEATURES
+from facestream.session.layout import remember_layout
 from facestream.session.opening import open_site
 from facestream.session.refitting import keep_code_length
 from facestream.session.zone import remember_zone
@@ -38,6 +39,7 @@ def prepare(settings: Settings) -> Topics:
         keep_code_length(site.session, site.pinned, site.client)
         site.pinned.remember_pack()
         remember_zone(site.session)
+        remember_layout(site.session)
     topics.prepare()
     RedisEvents(settings).close()
     return topics

@@ -124,7 +124,7 @@ def _make_first_account(
 
 @cache
 def _words(language: str) -> dict[str, str]:
-    return dict(json.loads((files("facestream.web") / f"static/words/{language}.json").read_bytes()))
+    return dict(json.loads((files("facestream.web") / f"static/words/{language}/console.json").read_bytes()))
 
 
 def _page(request: Request, status: int = 200, **values: object) -> Response:

@@ -9,8 +9,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 from starlette.responses import JSONResponse
 
+from facestream.cameras.states import Camera, CameraState, camera_health
 from facestream.errors import FacestreamError
-from facestream.reports.arrivals import Camera, CameraState, camera_health
 from facestream.reports.totals import make_totals
 from facestream.session.session import Session
 from facestream.watchlists.alerts import AlertStatus

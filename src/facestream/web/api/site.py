@@ -7,11 +7,11 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
 from facestream.accounts.accounts import Account
+from facestream.cameras.states import Camera, camera_health
 from facestream.events.events import Cursor, EventBatch
 from facestream.people.corrections import LONGEST_DAYS, LONGEST_NOTE
 from facestream.people.marks import MarkKind
 from facestream.records import MOST_PIXELS
-from facestream.reports.arrivals import Camera, camera_health
 from facestream.reports.totals import Totals, make_totals
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.editing import MOST_DAYS

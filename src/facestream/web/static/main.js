@@ -5,6 +5,9 @@ import { fill, h, paced } from "./dom.js";
 import { accountsPage, changePassword } from "./pages/accounts.js";
 import { alertsPage } from "./pages/alerts.js";
 import { auditPage } from "./pages/audit.js";
+import { camerasPage } from "./pages/cameras.js";
+import { gatesPage } from "./pages/gates.js";
+import { casesPage } from "./pages/cases.js";
 import { livePage } from "./pages/live.js";
 import { peoplePage } from "./pages/people.js";
 import { personPage } from "./pages/person.js";
@@ -23,11 +26,14 @@ const SECTIONS = [
   { name: "live", role: "viewer", page: livePage },
   { name: "alerts", role: "viewer", page: alertsPage },
   { name: "people", role: "viewer", page: (view) => [peoplePage, personPage, recordPage][Math.min(view.parts.length, 2)](view) },
+  { name: "cases", role: "officer", page: casesPage },
+  { name: "gates", role: "officer", page: gatesPage },
   { name: "search", role: "officer", page: searchPage },
   { name: "watchlists", role: "officer", page: watchlistsPage },
   { name: "screening", role: "officer", page: screeningPage },
   { name: "verify", role: "officer", page: verifyPage },
   { name: "totals", role: "viewer", page: totalsPage },
+  { name: "cameras", role: "viewer", page: camerasPage },
   { name: "audit", role: "admin", page: auditPage },
   { name: "accounts", role: "admin", page: accountsPage },
 ];

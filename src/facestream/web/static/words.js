@@ -2,7 +2,9 @@
 
 const COOKIE = "facestream-language";
 const chosen = document.cookie.match(`(?:^|; )${COOKIE}=(\\w+)`)?.[1] ?? navigator.language;
-const words = await (await fetch(`/static/words/${chosen.startsWith("zh") ? "zh" : "en"}.json`)).json();
+const FILES = ["console", "cameras", "cases", "gates"];
+const read = async (name) => (await fetch(`/static/words/${chosen.startsWith("zh") ? "zh" : "en"}/${name}.json`)).json();
+const words = Object.assign({}, ...(await Promise.all(FILES.map(read))));
 const locale = words["language.locale"];
 document.documentElement.lang = words["language.tag"];
 

@@ -1,0 +1,1 @@
+"""How each camera is doing, and whether it hurts the count."""

@@ -1,0 +1,5 @@
+"""What cameras register."""
+
+from facestream.session.feature import Feature
+
+CAMERAS = Feature("cameras")

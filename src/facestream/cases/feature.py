@@ -1,0 +1,5 @@
+"""What cases register."""
+
+from facestream.session.feature import Feature
+
+CASES = Feature("cases")

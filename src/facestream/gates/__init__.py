@@ -1,0 +1,1 @@
+"""The passport gates' records, tied to crossings."""

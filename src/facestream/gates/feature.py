@@ -1,0 +1,5 @@
+"""What gates register."""
+
+from facestream.session.feature import Feature
+
+GATES = Feature("gates")
