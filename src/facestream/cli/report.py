@@ -12,7 +12,7 @@ import typer
 
 from facestream.cli.options import Config, Data, Models
 from facestream.cli.terminal import say, show, show_table
-from facestream.reports import phrases
+from facestream.reports import headings
 from facestream.reports.report import Report
 from facestream.settings import Settings
 from facestream.site import Site
@@ -70,7 +70,7 @@ def report(
         writer = csv.DictWriter(sys.stdout, _REPORTED, lineterminator="\n")
         writer.writeheader()
         writer.writerows(row | {"flagged": json.dumps(row["flagged"])} for row in rows)
-    say(_nothing_counted(counts, site.settings) or f"{phrases.window(counts, site.settings)} {phrases.outside(counts)}")
+    say(_nothing_counted(counts, site.settings) or f"{headings.window(counts, site.settings)} {headings.outside(counts)}")
 
 
 def export(data: Data = None, models: Models = None, config: Config = None) -> None:
@@ -88,7 +88,7 @@ def show_report(counts: Report, settings: Settings) -> None:
     if message := _nothing_counted(counts, settings):
         show(message)
         return
-    show(phrases.window(counts, settings))
+    show(headings.window(counts, settings))
     if counts.people:
         rows = []
         for row in counts.people:
@@ -97,9 +97,9 @@ def show_report(counts: Report, settings: Settings) -> None:
             last_seen = f"{row.last_seen:%Y-%m-%d %H:%M}"
             rows.append((row.person, row.visits, row.sightings, first_seen, last_seen, row.mark or flag))
         show_table(("Person", "Visits", "Sightings", "First seen", "Last seen", ""), rows)
-    show(phrases.totals(counts), "bold")
-    show(phrases.flag_rule(settings))
-    show(phrases.outside(counts))
+    show(headings.totals(counts), "bold")
+    show(headings.flag_rule(settings))
+    show(headings.outside(counts))
 
 
 def _nothing_counted(counts: Report, settings: Settings) -> str | None:

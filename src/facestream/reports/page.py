@@ -8,7 +8,7 @@ import jinja2
 
 from facestream.errors import DamagedError
 from facestream.people.lookup import UnknownPersonError
-from facestream.reports import phrases
+from facestream.reports import headings, phrases
 from facestream.reports.person import PersonRecord, SightingRecord, crop_of, describe_person
 from facestream.reports.report import Report
 from facestream.session.session import Session
@@ -35,6 +35,7 @@ def render_page(session: Session, report: Report, window: Window) -> Iterator[st
         people=people(),
         settings=session.settings,
         crop=encoded_crop,
+        headings=headings,
         phrases=phrases,
         describe_lost=describe_lost,
     )
