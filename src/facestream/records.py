@@ -212,6 +212,8 @@ class Recording:
     digest: str = ""
     """Of the content now. It differs from `source` once a recorder has added to the file."""
     fingerprint: Fingerprint | None = None
+    time_from: str = ""
+    """Where `start` came from, as `run` names it. Empty for a file counted under format 3, which did not note it."""
 
     @property
     def end(self) -> Time:

@@ -70,7 +70,10 @@ def report(
         writer = csv.DictWriter(sys.stdout, _REPORTED, lineterminator="\n")
         writer.writeheader()
         writer.writerows(row | {"flagged": json.dumps(row["flagged"])} for row in rows)
-    say(_nothing_counted(counts, site.settings) or f"{headings.window(counts, site.settings)} {headings.outside(counts)}")
+    say(
+        _nothing_counted(counts, site.settings)
+        or f"{headings.window(counts, site.settings)} {headings.outside(counts)}"
+    )
 
 
 def export(data: Data = None, models: Models = None, config: Config = None) -> None:

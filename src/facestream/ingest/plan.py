@@ -153,7 +153,7 @@ def make_plan(
         redone = known_by_source.keys() & {placement.recording.source for placement in placements}
     placements, late = _fit_among_counted(session, stopping, placements, choices, redone)
 
-    for placement in placements:
+    for placement in map(_with_origin_of_time, placements):
         result = _describe(session, placement, placement.recording.source in redone)
         if result.status is Status.NEW:
             overlapping = [recording for recording in late if overlap(recording, placement.recording)]
@@ -329,8 +329,17 @@ def _place(session: Session, file: Inspection, choices: Choices, known: Recordin
         # Only the longest file holds every sighting.
         is_better = recording.duration > earlier.duration or earlier.path == FORGOTTEN_PATH
         path = recording.path if is_better else earlier.path
-        recording = replace(recording, path=path, camera=earlier.camera, start=earlier.start)
+        recording = replace(
+            recording, path=path, camera=earlier.camera, start=earlier.start, time_from=earlier.time_from
+        )
     return Placement(file, recording, Basis.EARLIER_RUN if earlier else basis, guessed)
+
+
+def _with_origin_of_time(placement: Placement) -> Placement:
+    """Note in the recording where its start came from, now that nothing will move it. A known file keeps its own."""
+    if placement.basis is Basis.EARLIER_RUN:
+        return placement
+    return replace(placement, recording=replace(placement.recording, time_from=str(placement.basis)))
 
 
 def _without_copies(placements: list[Placement], plan: Plan) -> list[Placement]:
