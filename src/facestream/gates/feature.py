@@ -2,4 +2,4 @@
 
 from facestream.session.feature import Feature
 
-GATES = Feature("gates")
+GATES = Feature("gates", routes=["facestream.web.api.gates:router"])
