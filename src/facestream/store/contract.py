@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facestream.errors import FacestreamError, ServiceError
-from facestream.records import Codes, PersonId, Sighting, SightingId
+from facestream.records import Box, Codes, PersonId, Sighting, SightingId
 from facestream.store.journal import Commit
 from facestream.times import END_OF_TIME, Clock, Spans, Time
 
@@ -46,6 +46,17 @@ class Presence(NamedTuple):
     end: Time
     camera: str
     stored: Time
+
+
+class Glimpse(NamedTuple):
+    """A sighting without its feature: who was where, and when."""
+
+    id: SightingId
+    person: PersonId
+    camera: str
+    start: Time
+    end: Time
+    box: Box
 
 
 class Rank(NamedTuple):
@@ -206,6 +217,10 @@ class Store(ABC):
     @abstractmethod
     def all_sightings(self) -> Iterator[Sighting]:
         """In order of capture."""
+
+    @abstractmethod
+    def glimpses(self, cameras: Collection[str], start: Time, end: Time) -> list[Glimpse]:
+        """The sightings of these cameras that ended from `start` up to but not including `end`, in any order."""
 
     @abstractmethod
     def expired(self, limit: int) -> list[Sighting]:

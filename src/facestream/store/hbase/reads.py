@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from facestream.records import PersonId, Sighting, SightingId
-from facestream.store.contract import CodeBatch, Presence, Rank, Store, Timeline, in_batches
+from facestream.records import Box, PersonId, Sighting, SightingId
+from facestream.store.contract import CodeBatch, Glimpse, Presence, Rank, Store, Timeline, in_batches
 from facestream.store.hbase import rows
 from facestream.store.hbase.documents import document_key
 from facestream.store.hbase.rows import BY_END, BY_QUARTER, BY_RANK, BY_START, BY_STORING, Mark, key, numbers
@@ -66,6 +66,18 @@ class HBaseReads(Store):
 
     def all_sightings(self) -> Iterator[Sighting]:
         return self._captured(b"", _LAST)
+
+    def glimpses(self, cameras: Collection[str], start: Time, end: Time) -> list[Glimpse]:
+        horizon = self.horizon()
+        found = []
+        # This order has the latest first.
+        for page in self.tables.pages(Table.ORDER, BY_END + key(1 - end), BY_END + key(1 - start)):
+            for id_, cells in self.cells(_ids(page), "person", "time", "seen").items():
+                _, camera, box, *_ = json.loads(cells["seen"])
+                began, ended, stored = json.loads(cells["time"])
+                if camera in cameras and stored > horizon and start <= ended < end:
+                    found.append(Glimpse(id_, cells["person"].decode(), camera, began, ended, Box(*box)))
+        return found
 
     def oldest_stored(self, since: Time) -> Time | None:
         """When the first sighting from `since` on was stored, expired or not."""

@@ -14,6 +14,7 @@ from facestream.records import LONGEST_SIGHTING, Box, Link, PersonId, Reason, Si
 from facestream.store.contract import (
     SMALL_SITE,
     CodeBatch,
+    Glimpse,
     Presence,
     Store,
     Timeline,
@@ -68,6 +69,14 @@ class SqliteReads(Store):
 
     def all_sightings(self) -> Iterator[Sighting]:
         return self._retained("ORDER BY start, camera, id")
+
+    def glimpses(self, cameras: Collection[str], start: Time, end: Time) -> list[Glimpse]:
+        query = (
+            "SELECT id, person, camera, start, end, box FROM sightings "
+            f"WHERE {RETAINED} AND end >= ? AND end < ? AND +camera {LISTED}"
+        )
+        rows = self._database.rows(query, self.horizon(), start, end, listed(cameras))
+        return [Glimpse._make((*row, Box(*BOX.unpack(box)))) for *row, box in rows]
 
     def expired(self, limit: int) -> list[Sighting]:
         query = f"{_SIGHTINGS} WHERE +person IS NOT NULL AND stored <= ? ORDER BY stored LIMIT ?"
