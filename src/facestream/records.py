@@ -145,6 +145,8 @@ class Observation:
     slice: Slice
     faces: tuple[Face, ...] = ()
     turned_away: tuple[Flaw, ...] = ()
+    brightness: int | None = None
+    """Of the watched part of its first frame, from 0 to 255. None if no frame could be read."""
 
 
 class Reason(StrEnum):

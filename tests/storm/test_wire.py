@@ -42,6 +42,7 @@ def test_a_cameras_slice_and_frames():
         "still": False,
         "turned_away": [],
         "space": None,
+        "brightness": None,
     }
     assert json.loads(frames) == [{"time": 1741003200000005, "jpeg": PICTURE_TEXT, "partition": 3, "offset": 17}]
     assert wire.unpack_frames(frames) == [(NOON + 5, PICTURE, Position(3, 17))]
@@ -52,7 +53,7 @@ def test_a_files_slice():
     text, _ = wire.pack_cut(Cut([Arrival(message, Position(0, 0), NOON, NOON + 1)], previous=None))
     assert wire.Label.unpack(text) == wire.Label(Slice("ab12", "入口", NOON, NOON + 1), RECORDING, still=True)
 
-    label = replace(wire.Label.unpack(text), turned_away=(Flaw.SMALL, Flaw.UNCERTAIN), space="v1")
+    label = replace(wire.Label.unpack(text), turned_away=(Flaw.SMALL, Flaw.UNCERTAIN), space="v1", brightness=7)
     assert json.loads(label.pack()) == {
         "source": "ab12",
         "camera": "入口",
@@ -71,6 +72,7 @@ def test_a_files_slice():
         "still": True,
         "turned_away": ["too small", "unclear"],
         "space": "v1",
+        "brightness": 7,
     }
     assert wire.Label.unpack(label.pack()) == label
 

@@ -1,5 +1,6 @@
 """What cameras register."""
 
+from facestream.cameras.upgrade import to_format_4
 from facestream.session.feature import Feature
 
-CAMERAS = Feature("cameras")
+CAMERAS = Feature("cameras", upgrades={4: to_format_4})

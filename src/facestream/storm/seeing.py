@@ -13,13 +13,15 @@ from facestream.vision.models import Recipe
 def detect(recipe: Recipe, label: wire.Label, packed: str) -> tuple[wire.Label, str, list[Position]]:
     """Find the paths in a slice's field `frames`.
 
-    Gives the label with the faces that were turned away, the field `paths`, and the frames whose JPEG is damaged.
+    Gives the label with what was turned away and the brightness, the field `paths`, and the frames with a damaged JPEG.
     """
     decoded = [(moment, from_jpeg(jpeg), position) for moment, jpeg, position in wire.unpack_frames(packed)]
     frames = [Frame(moment, image) for moment, image, _ in decoded if image is not None]
-    paths, turned_away = observer_for(recipe).detect(frames, still=label.still, camera=label.slice.camera)
+    observer = observer_for(recipe)
+    paths, turned_away = observer.detect(frames, still=label.still, camera=label.slice.camera)
     damaged = [position for _, image, position in decoded if image is None]
-    return replace(label, turned_away=tuple(turned_away)), wire.pack_paths(paths), damaged
+    label = replace(label, turned_away=tuple(turned_away), brightness=observer.brightness(frames, label.slice.camera))
+    return label, wire.pack_paths(paths), damaged
 
 
 def embed(recipe: Recipe, label: wire.Label, packed: str) -> Observation:

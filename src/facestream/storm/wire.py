@@ -69,6 +69,8 @@ class _LabelJson(BaseModel):
     still: bool
     turned_away: tuple[Flaw, ...]
     space: str | None
+    # A user's bolt that was written for an earlier release leaves it out.
+    brightness: int | None = None
 
 
 @dataclass(slots=True)
@@ -137,6 +139,8 @@ class Label:
     turned_away: tuple[Flaw, ...] = ()
     space: str | None = None
     """The version of the space that the slice's vectors and codes are in."""
+    brightness: int | None = None
+    """As in `Observation`. The detect bolt measures it."""
 
     def pack(self) -> str:
         """Give the field's text, in which the slice's own keys lie beside the others."""
@@ -150,6 +154,7 @@ class Label:
             still=self.still,
             turned_away=self.turned_away,
             space=self.space,
+            brightness=self.brightness,
         )
         return _pack(_LABEL, label)
 
@@ -158,7 +163,7 @@ class Label:
         """Read the field `slice`."""
         label = _LABEL.validate_json(text)
         slice_ = Slice(label.source, label.camera, label.start, label.end, label.previous)
-        return cls(slice_, label.recording, label.still, label.turned_away, label.space)
+        return cls(slice_, label.recording, label.still, label.turned_away, label.space, label.brightness)
 
 
 class EncodedFrame(NamedTuple):

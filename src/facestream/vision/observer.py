@@ -4,7 +4,7 @@ A path is one face's glimpses, frame after frame. `detect` finds the paths, and 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import cv2
@@ -13,6 +13,7 @@ import numpy as np
 from facestream.errors import UnreadableError
 from facestream.records import SLICE_LENGTH, Box, Face, Flaw, Floats, Frame, Image, Observation, Slice
 from facestream.vision import quality
+from facestream.vision.brightness import brightness
 from facestream.vision.cuts import split_at_cuts
 from facestream.vision.detector import CloseLook, Detection, Detector
 from facestream.vision.embedder import AlignedFace, Embedder, align
@@ -81,7 +82,12 @@ class Observer:
     def observe(self, slice_: Slice, frames: Sequence[Frame], *, still: bool = False) -> Observation:
         """Give the faces in one slice's frames. `still` says that the frame is a photo."""
         paths, turned_away = self.detect(frames, still=still, camera=slice_.camera)
-        return self.embed(slice_, paths, turned_away)
+        return replace(self.embed(slice_, paths, turned_away), brightness=self.brightness(frames, slice_.camera))
+
+    def brightness(self, frames: Sequence[Frame], camera: str) -> int | None:
+        """Give the brightness of the watched part of the first frame, or None if there is no frame."""
+        watched, _ = within_region(frames[:1], self._camera(camera).region)
+        return brightness(watched[0].image) if watched else None
 
     def observe_shots(self, slice_: Slice, frames: Sequence[Frame], *, still: bool = False) -> Observation:
         """Do as `observe` does for an edited programme, in which no face is followed across a cut."""

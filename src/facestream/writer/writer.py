@@ -22,6 +22,7 @@ from facestream.store.journal import Commit, Receipt
 from facestream.times import END_OF_TIME, MINUTE, Clock, Time
 from facestream.writer import cameras, ledger, recordings, removal
 from facestream.writer.batch import Batch
+from facestream.writer.footage import FootageLog
 from facestream.writer.identifier import Identifier
 from facestream.writer.ordering import CameraClocks, WaitingRoom
 from facestream.writer.parts import Part, WriterTools
@@ -69,6 +70,7 @@ class Writer:
         index = BehindShards(store, settings) if self._in_topology else OwnIndex(store, settings)
         self._matcher = Matcher(store, self.fit, settings, index)
         self._batch = Batch(store, self._matcher, last.number + 1)
+        self._footage = FootageLog(self._batch)
         with store.at_horizon(self._cutoff.horizon):
             self._identifier = Identifier(self._matcher, self._batch, last.state, settings)
             self._rehashing = Rehashing(store, self.fit.replacing, settings.visit_gap) if self.fit.replacing else None
@@ -168,6 +170,8 @@ class Writer:
             self.turned_away[slice_.camera].update(causes)
         self._batch.add_receipt(Receipt(slice_.source, slice_.start, slice_.end))
         cameras.note_slice(self._batch, slice_, self._clock())
+        tracks_begun = {track for track in grown if track.sightings[0].start >= slice_.start}
+        self._footage.note(observation, len(tracks_begun), now)
 
     def _close_visits(self, reached: Callable[[str], Time]) -> None:
         self._closed_some |= self._identifier.close_visits(reached)
@@ -303,8 +307,13 @@ class Writer:
             self._rehash()
 
     def _withdraw(self, request: Withdraw) -> None:
+        source = request.recording.source
+        as_counted = recordings.RECORDINGS.get(self._batch, source)
+        sightings = list(self._store.sightings_from(source))
         removal.withdraw(self._tools, self._parts, request)
-        self._waiting.drop(request.recording.source)
+        if as_counted and self._store.receipts(source):
+            self._footage.withdraw(as_counted, sightings)
+        self._waiting.drop(source)
 
     def _refit(self, request: Refit) -> None:
         """One commit puts the new fit in force. If re-hashing is cut off, the next writer goes on with it."""

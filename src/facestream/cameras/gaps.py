@@ -1,0 +1,207 @@
+"""Telling the gaps in a camera's footage that are outages from those that are not. It reads no store.
+
+Most gaps are harmless: a camera that records on motion has thousands, and a hall may close at night. So a gap is an
+outage only where the camera's own habit, or the cameras that are usually busy with it, say that it should have filmed.
+"""
+
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from facestream.cameras.coverage import (
+    MINUTES_A_DAY,
+    MINUTES_A_QUARTER,
+    QUARTERS_A_DAY,
+    QUARTERS_AN_HOUR,
+    Coverage,
+    Flags,
+    Footage,
+)
+from facestream.crossings import Direction
+
+# In minutes.
+_SHORTEST_OUTAGE = 10
+_SHORTEST_STEADY_RUN = 60
+# A camera films round the clock if it has this share of all the minutes from its first to its last.
+_ROUND_THE_CLOCK = 0.9
+# What happens on this share of the occasions, and on at least so many, is a habit.
+_HABIT = 0.75
+_FEWEST_OCCASIONS = 2
+# A partner is a camera that is busy in this share of the same quarters of an hour, and nearly as many as any other is.
+_LEAST_LIKENESS = 0.6
+_LIKENESS_MARGIN = 0.15
+# The busy quarters of an hour that a camera must miss: of a partner, or of any camera.
+_MISSED_OF_A_PARTNER = 6
+_MISSED_OF_ANY = 24
+# With less than this share of its usual faces, a camera is not busy. It may be seeing only the night guard.
+_LEAST_OF_USUAL = 0.25
+# What the others must have seen before a camera with no usable footage at all is blamed.
+_QUARTERS_BEFORE_BLAME = 8
+_FACES_BEFORE_BLAME = 20
+_FACES_DURING_DARKNESS = 5
+
+
+class Cause(StrEnum):
+    """Why a camera saw nothing."""
+
+    NO_FOOTAGE = "no footage"
+    DARK = "dark"
+
+
+class Gap(NamedTuple):
+    """The minutes from `start` up to `end`, as the coverage numbers them."""
+
+    start: int
+    end: int
+    cause: Cause
+
+    @property
+    def quarters(self) -> slice:
+        """The quarters of an hour that lie wholly within it."""
+        return slice(-(-self.start // MINUTES_A_QUARTER), self.end // MINUTES_A_QUARTER)
+
+
+class GapJudge:
+    """Finds one camera's outages, up to the minute `until`.
+
+    A camera that `is_live` is expected to go on. The footage of any other may simply be all that there is to count.
+    """
+
+    def __init__(
+        self, coverage: Coverage, camera: str, directions: Mapping[str, Direction], until: int, *, is_live: bool
+    ) -> None:
+        self._coverage = coverage
+        self._own = coverage.of(camera)
+        self._others = {name: footage for name, footage in coverage.cameras.items() if name != camera}
+        direction = directions.get(camera)
+        self._same_way = [
+            name for name in self._others if direction is None or directions.get(name, direction) is direction
+        ]
+        self._since, site_end = coverage.extent or (0, 0)
+        is_expected_to_go_on = is_live or site_end - self._since >= MINUTES_A_DAY
+        self._until = until if is_expected_to_go_on else min(until, site_end)
+
+    def outages(self, start: int, end: int) -> list[Gap]:
+        """Give the whole of each outage that touches the minutes from `start` up to `end`, earliest first."""
+        if self._until <= self._since:
+            return []
+        if self._own.lit.any():
+            found = [self._part_missed(gap) for gap in self._gaps(start, end)]
+        else:
+            found = [self._with_nothing_usable()]
+        return [outage for outage in found if outage and outage.start < end and start < outage.end]
+
+    def _gaps(self, start: int, end: int) -> Iterator[Gap]:
+        """Yield the runs with no usable minute. One that holds dark footage is cut where that begins and ends."""
+        lit = self._own.lit[self._since : self._until]
+        edges = np.flatnonzero(np.diff(lit, prepend=True, append=True)).reshape(-1, 2) + self._since
+        are_wanted = (edges[:, 1] - edges[:, 0] >= _SHORTEST_OUTAGE) & (edges[:, 0] < end) & (edges[:, 1] > start)
+        for first, last in edges[are_wanted].tolist():
+            dark = np.flatnonzero(self._own.filmed[first:last]) + first
+            if not len(dark):
+                yield Gap(first, last, Cause.NO_FOOTAGE)
+                continue
+            pieces = [
+                Gap(first, int(dark[0]), Cause.NO_FOOTAGE),
+                Gap(int(dark[0]), int(dark[-1]) + 1, Cause.DARK),
+                Gap(int(dark[-1]) + 1, last, Cause.NO_FOOTAGE),
+            ]
+            yield from (piece for piece in pieces if piece.end - piece.start >= _SHORTEST_OUTAGE)
+
+    def _part_missed(self, gap: Gap) -> Gap | None:
+        """Cut a gap down to the part in which the camera should have filmed, if there is any."""
+        if gap.cause is Cause.NO_FOOTAGE and self._films_round_the_clock:
+            return gap
+        quarters = gap.quarters
+        if quarters.stop <= quarters.start:
+            return None
+        compared = self._in_service.copy()
+        compared[quarters] = False
+        missed = self._usually_filmed(quarters, compared) | self._missed_while_others_were_busy(quarters, compared)
+        if not missed.any():
+            return None
+        first, last = np.flatnonzero(missed)[[0, -1]].tolist()
+        start = gap.start if first == 0 else (quarters.start + first) * MINUTES_A_QUARTER
+        end = gap.end if last == len(missed) - 1 else (quarters.start + last + 1) * MINUTES_A_QUARTER
+        return Gap(start, end, gap.cause)
+
+    def _usually_filmed(self, quarters: slice, compared: Flags) -> Flags:
+        """Of these quarters of an hour, those of which the camera usually has every minute at that time of day."""
+        time_of_day = self._coverage.time_of_day
+        is_whole = self._own.lit_minutes == MINUTES_A_QUARTER
+        days = np.bincount(time_of_day[compared], minlength=QUARTERS_A_DAY)
+        whole = np.bincount(time_of_day[compared & is_whole], minlength=QUARTERS_A_DAY)
+        is_habit: Flags = (whole >= _FEWEST_OCCASIONS) & (whole >= _HABIT * days)
+        return is_habit[time_of_day[quarters]]
+
+    def _missed_while_others_were_busy(self, quarters: slice, compared: Flags) -> Flags:
+        """Of these quarters of an hour, those in which another camera was busy, if there are too many for chance."""
+        missed = np.zeros(quarters.stop - quarters.start, bool)
+        if len(missed) < _MISSED_OF_A_PARTNER:
+            return missed
+        partners = self._partners(compared)
+        for name, other in self._others.items():
+            fewest = _MISSED_OF_A_PARTNER if name in partners else _MISSED_OF_ANY
+            if np.count_nonzero(other.faces[quarters]) >= fewest:
+                expected = self._expected_with(other, quarters, compared)
+                if np.count_nonzero(expected) >= fewest:
+                    missed |= expected
+        return missed
+
+    def _partners(self, compared: Flags) -> set[str]:
+        """The cameras that are busy when this one is, and quiet when it is."""
+        own = compared & (self._own.faces > 0)
+        likeness = {}
+        for name in self._same_way:
+            other = compared & (self._others[name].faces > 0)
+            likeness[name] = int((own & other).sum()) / max(int((own | other).sum()), 1)
+        least = max(_LEAST_LIKENESS, max(likeness.values(), default=0) - _LIKENESS_MARGIN)
+        return {name for name, value in likeness.items() if value >= least}
+
+    def _expected_with(self, other: Footage, quarters: slice, compared: Flags) -> Flags:
+        """Of these quarters of an hour, those in which the other was busy, at an hour when this one then films too."""
+        usual_faces = other.faces.sum() / np.count_nonzero(other.faces)
+        is_busy = other.faces >= _LEAST_OF_USUAL * usual_faces
+        hours = self._coverage.time_of_day // QUARTERS_AN_HOUR
+        occasions = np.bincount(hours[compared & is_busy], minlength=24)
+        together = np.bincount(hours[compared & is_busy & (self._own.lit_minutes > 0)], minlength=24)
+        # An hour of the day that has hardly been seen is taken to be like the others.
+        is_habit_overall = together.sum() >= max(_HABIT * occasions.sum(), _MISSED_OF_A_PARTNER)
+        is_habit = np.where(occasions >= _FEWEST_OCCASIONS, together >= _HABIT * occasions, is_habit_overall)
+        expected: Flags = is_busy[quarters] & is_habit[hours[quarters]]
+        return expected
+
+    def _with_nothing_usable(self) -> Gap | None:
+        """A camera with no usable footage has no habit to go by. It is out once the others have seen enough."""
+        own = self._own
+        outage = Gap(self._since, self._until, Cause.DARK if own.extent else Cause.NO_FOOTAGE)
+        nobody = np.zeros_like(own.faces)
+        anywhere = sum((other.faces for other in self._others.values()), nobody)
+        same_way = sum((self._others[name].faces for name in self._same_way), nobody)
+        busy = np.flatnonzero(anywhere)
+        if len(busy) and busy[-1] - busy[0] >= QUARTERS_A_DAY:
+            return outage
+        if np.count_nonzero(same_way) >= _QUARTERS_BEFORE_BLAME and same_way.sum() >= _FACES_BEFORE_BLAME:
+            return outage
+        were_dark = own.filmed.reshape(-1, MINUTES_A_QUARTER).any(axis=1)
+        if anywhere[were_dark].sum() >= _FACES_DURING_DARKNESS:
+            return outage
+        # No night lasts a whole day.
+        return outage if own.extent and own.extent[1] - own.extent[0] >= MINUTES_A_DAY else None
+
+    @cached_property
+    def _in_service(self) -> Flags:
+        """The quarters of an hour from the camera's first footage to its last. Its habits are learnt from those."""
+        first, end = self._own.extent or (0, 0)
+        in_service = np.zeros(len(self._own.faces), bool)
+        in_service[first // MINUTES_A_QUARTER : -(-end // MINUTES_A_QUARTER)] = True
+        return in_service
+
+    @cached_property
+    def _films_round_the_clock(self) -> bool:
+        first, end = self._own.extent or (0, 0)
+        minutes = end - first
+        return minutes >= _SHORTEST_STEADY_RUN and int(self._own.lit.sum()) >= _ROUND_THE_CLOCK * minutes

@@ -1,0 +1,79 @@
+"""When a day's count lacked a camera."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from facestream.cameras.coverage import read_coverage
+from facestream.cameras.gaps import Cause, GapJudge
+from facestream.session.session import Session
+from facestream.session.windows import day_window
+from facestream.store.tallies import QUARTER
+from facestream.times import DAY, HOUR, MINUTE, Time
+from facestream.writer.cameras import Heard, cameras_heard
+
+__all__ = ["Cause", "Outage", "expected_until", "has_footage", "is_live", "outages_on"]
+
+# Habits are learnt from so long before and after the day.
+_DAYS_COMPARED = 7 * DAY
+# A recorder hands over a file only once that is complete, and a stream takes a moment to be counted.
+_FILES_DELAY = 90 * MINUTE
+_STREAMS_DELAY = 2 * MINUTE
+
+
+@dataclass(frozen=True)
+class Outage:
+    """A time in which a camera should have filmed, and gave nothing usable. Times are in the site's zone."""
+
+    camera: str
+    start: datetime
+    end: datetime
+    cause: Cause
+
+
+def outages_on(session: Session, day: date) -> list[Outage]:
+    """Give the outages of the configured cameras, cut to one of the site's days, by camera and then by time.
+
+    None reaches past now. A site that configures no camera gets those of the cameras in its footage.
+    """
+    start, end = _bounds(session, day)
+    coverage = read_coverage(session, start - _DAYS_COMPARED, end + _DAYS_COMPARED)
+    heard = cameras_heard(session.store)
+    first = coverage.minute_of(start)
+    last = coverage.minute_of(end)
+    outages = []
+    for camera in sorted([camera.name for camera in session.settings.cameras] or coverage.cameras):
+        until = coverage.minute_of(expected_until(heard.get(camera), session.clock()))
+        judge = GapJudge(coverage, camera, session.rulebook.directions, until, is_live=is_live(heard.get(camera)))
+        for gap in judge.outages(first, last):
+            began = session.local(coverage.time_of(max(gap.start, first)))
+            ended = session.local(coverage.time_of(min(gap.end, last)))
+            outages.append(Outage(camera, began, ended, gap.cause))
+    return outages
+
+
+def has_footage(session: Session, day: date) -> bool:
+    """Whether any footage of one of the site's days has been counted, with or without faces, and has not expired."""
+    start, end = _bounds(session, day)
+    coverage = read_coverage(session, start, end)
+    minutes = slice(coverage.minute_of(start), coverage.minute_of(end))
+    if any(footage.filmed[minutes].any() for footage in coverage.cameras.values()):
+        return True
+    # A visit is proof too, however it came into the store.
+    return bool(session.store.tallies(start // QUARTER, (end - 1) // QUARTER, None))
+
+
+def is_live(heard: Heard | None) -> bool:
+    """Whether a camera's last slice came from a stream, and was counted about when it was captured."""
+    return heard is not None and heard.live and abs(heard.stored - heard.captured) < HOUR
+
+
+def expected_until(heard: Heard | None, now: Time) -> Time:
+    """The time up to which a camera's footage could have been counted by now."""
+    return now - (_STREAMS_DELAY if heard is None or is_live(heard) else _FILES_DELAY)
+
+
+def _bounds(session: Session, day: date) -> tuple[Time, Time]:
+    """The day's first moment, and the next day's."""
+    window = day_window(session, day)
+    assert window.start is not None and window.end is not None
+    return window.start + 1, window.end + 1
