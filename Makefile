@@ -37,12 +37,14 @@ lint: .venv/.dev
 
 accuracy: models
 	$(BIN)/python tools/check_accuracy.py $(SHARED) .cache/models
+	$(BIN)/python tools/check_accuracy.py $(SHARED) .cache/models --hall
 
 bench: .venv/.dev models
 	$(BIN)/python benchmarks/error_rates.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/reference_site.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/console.py $(SHARED) .cache/models
+	$(BIN)/python benchmarks/morning_list.py
 	$(BIN)/python benchmarks/watchlists.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/unattended.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/whole_job.py $(SHARED) .cache/models
@@ -50,6 +52,7 @@ bench: .venv/.dev models
 
 accuracy-cluster: .venv/.dev models
 	tools/sandbox -- $(BIN)/python tools/check_accuracy.py $(SHARED) .cache/models --cluster
+	tools/sandbox -- $(BIN)/python tools/check_accuracy.py $(SHARED) .cache/models --cluster --hall
 
 models: .venv/.installed
 	@$(BIN)/python tools/fetch_test_models.py

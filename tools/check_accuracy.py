@@ -1,13 +1,14 @@
 """Count the measuring data with default settings, through the command line, and fail if accuracy has slipped.
 
-    python tools/check_accuracy.py SHARED MODELS [SCENE...]
-    tools/sandbox -- python tools/check_accuracy.py SHARED MODELS --cluster
+    python tools/check_accuracy.py SHARED MODELS [SCENE... | --hall]
+    tools/sandbox -- python tools/check_accuracy.py SHARED MODELS --cluster [--hall]
 
-SHARED holds data/scene, data/clips and tools/score.py. Given other scenes, it judges their mean score instead.
+SHARED holds data/ and tools/. Given other scenes, it judges their mean score instead. --hall scores the flags.
 """
 
 import csv
 import json
+import os
 import runpy
 import subprocess
 import sys
@@ -60,11 +61,55 @@ def check_clips(shared: Path, models: Path) -> list[str]:
     return [] if visits == [6, 5, 4, 3, 2] and all(len(own) == 1 for own in labels.values()) else ["clips"]
 
 
+def check_hall(shared: Path, models: Path, seed: int, *, cluster: bool) -> list[str]:
+    """Photograph the hall, count it, and score the flags. A false flag passes only if a wrong link explains it."""
+    sys.path.insert(0, str(shared / "tools"))
+    hall = runpy.run_path(str(shared / "tools/hall.py"))
+    with TemporaryDirectory() as data, TemporaryDirectory() as out:
+        hall["film"](shared / "data/faces", Path(out), seed)
+        truth = json.loads(Path(out, "truth.json").read_text())
+        config = Path(out, "site.toml")
+        if cluster:
+            config.write_text(f"{config.read_text()}\n{Path(os.environ['FACESTREAM_CONFIG']).read_text()}")
+            facestream(data, models, "submit", "--config", config)
+        facestream(data, models, *(["feed", "--wait"] if cluster else ["run"]), Path(out, "photos"), "--config", config)
+        exported = [json.loads(line) for line in facestream(data, models, "export", "--config", config).splitlines()]
+        report = json.loads(facestream(data, models, "report", "--format", "json", "--config", config))
+        flagged = json.loads(facestream(data, models, "report", "--flagged", "--format", "json", "--config", config))
+    scores = hall["score"](truth, exported, report)
+    mixed = mixed_records(truth, exported)
+    unmixed = [row | {"rules": []} if row["person"] in mixed else row for row in report]
+    unexplained = hall["score"](truth, exported, unmixed)["false_flags"]
+    print(f"hall {seed}", json.dumps(scores | {"records_with_a_wrong_link": len(mixed), "unexplained": unexplained}))
+    checks = {
+        "flags_found": scores["flags_found"] >= 0.9,
+        "exact_entries": scores["exact_entries"] >= 0.97,
+        "false flags with no wrong link": not unexplained,
+        "the list of the flagged": flagged == [row for row in report if row["flagged"]],
+    }
+    return [f"hall {seed}: {name}" for name, holds in checks.items() if not holds]
+
+
+def mixed_records(truth: list[dict], exported: list[dict]) -> set[str]:
+    """The records that hold sightings of more than one traveller."""
+    who = {(camera, time): row["person"] for row in truth for camera, time in row["passes"]}
+    inside = defaultdict(set)
+    for sighting in exported:
+        time = round(datetime.fromisoformat(sighting["start"]).timestamp())
+        inside[sighting["person"]].add(who[sighting["camera"], time])
+    return {record for record, travellers in inside.items() if len(travellers) > 1}
+
+
 def main() -> None:
     cluster = "--cluster" in sys.argv
-    shared, models, *scenes = (Path(argument) for argument in sys.argv[1:] if argument != "--cluster")
-    missed = check_scenes(shared, models, scenes or [shared / "data/scene"], cluster=cluster)
-    if missed := missed + ([] if scenes or cluster else check_clips(shared, models)):
+    shared, models, *scenes = (Path(argument) for argument in sys.argv[1:] if not argument.startswith("--"))
+    if "--hall" in sys.argv:
+        seeds = [1] if cluster else [1, 2, 3]
+        missed = [miss for seed in seeds for miss in check_hall(shared, models, seed, cluster=cluster)]
+    else:
+        missed = check_scenes(shared, models, scenes or [shared / "data/scene"], cluster=cluster)
+        missed += [] if scenes or cluster else check_clips(shared, models)
+    if missed:
         sys.exit(f"outside the limits: {', '.join(missed)}")
 
 

@@ -13,16 +13,18 @@ from facestream.recounts.feature import RECOUNTS
 from facestream.reports.feature import REPORTS
 from facestream.screening.feature import SCREENING
 from facestream.session.feature import Feature
-from facestream.watchlists.feature import WATCHLISTS
+from facestream.watchlists.feature import RETURNS, WATCHLISTS
 
 FEATURES: list[Feature] = [
     UPGRADE_OF_THE_CORE,
     REPORTS,
-    # Its part is the first, since it can refuse an erasure, and nothing may have changed by then.
+    # Its part is the first to hear of an erasure, since it can refuse one, and nothing may have changed by then.
     PEOPLE,
     # A recounted track must be back with its person before the watchlists look at it.
     RECOUNTS,
     WATCHLISTS,
+    # By now it is known who is exempt, and who has a watchlist's alert already.
+    RETURNS,
     GATES,
     CASES,
     CAMERAS,

@@ -99,6 +99,10 @@ class Rulebook:
         """Group one person's sightings, in any order, into crossings. The earliest comes first."""
         return crossings_of(visits_of(sightings, self.visit_gap), self.directions, self.crossing_gap)
 
+    def same_crossing(self, sighting: Filmed, sightings: Iterable[Filmed]) -> list[Filmed]:
+        """Those of one person's sightings that are in the same crossing as this one, which must be among them."""
+        return next(crossing.sightings for crossing in self.crossings(sightings) if sighting in crossing.sightings)
+
     def flags(self, crossings: Sequence[Crossing[Filmed]]) -> list[Flag]:
         """Return the rules that these crossings meet, in the order of the rules."""
         times = ((rule, self._first_met(rule, crossings)) for rule in self.rules if len(crossings) >= rule.at_least)

@@ -32,9 +32,11 @@ from facestream.people.corrections import (
     undo_correction,
 )
 from facestream.people.marks import MarkKind
-from facestream.reports.page import render_page
+from facestream.reports.choosing import day_list_on, report_on
+from facestream.reports.day_list import DayChoice, DayList, read_day
+from facestream.reports.page import render_day_page, render_page
 from facestream.reports.person import PersonRecord, SightingRecord, all_sightings, crop_of, describe_person
-from facestream.reports.report import Report, make_report
+from facestream.reports.report import Report
 from facestream.reports.search import SearchResult, search_photo
 from facestream.screening.screen import ScreenedFile, Screening, screen_files
 from facestream.screening.verification import DEFAULT_RATE, Verification, verify_photos
@@ -50,7 +52,9 @@ from facestream.sources.patterns import PathPattern
 from facestream.sources.watching import Watch
 from facestream.texts import choice
 from facestream.times import Clock, parse_time, wall_clock
+from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.front_door import PathLike, Watchlists
+from facestream.watchlists.reviewing import AlertRecord, list_alerts
 
 
 class Site:
@@ -172,9 +176,13 @@ class Site:
         until: date | str | None = None,
         window: WindowDays = None,
         limit: int | None = None,
+        flagged: bool = False,
+        rule: str | None = None,
     ) -> Report:
+        """People by their visits in the window. With `flagged`, or a `rule`'s name, only those who are flagged."""
         site = self._swept()
-        report = make_report(site.session, choose_window(site.session, until, window), min_visits, limit)
+        chosen = choose_window(site.session, until, window)
+        report = report_on(site, chosen, min_visits, limit, flagged=flagged, rule=rule)
         audit_list(site.session, "report", [row.person for row in report.people], "counts")
         return report
 
@@ -185,13 +193,42 @@ class Site:
         until: date | str | None = None,
         window: WindowDays = None,
         limit: int | None = None,
+        flagged: bool = False,
+        rule: str | None = None,
     ) -> str:
         """The report as a page that shows each visit's crop and source file."""
         site = self._swept()
         chosen = choose_window(site.session, until, window)
-        report = make_report(site.session, chosen, min_visits, limit)
+        report = report_on(site, chosen, min_visits, limit, flagged=flagged, rule=rule)
         audit_list(site.session, "export", [row.person for row in report.people], "HTML report, with crops")
         return "".join(render_page(site.session, report, chosen))
+
+    def day_list(
+        self,
+        day: date | str = "yesterday",
+        *,
+        flagged: bool = False,
+        rule: str | None = None,
+        min_visits: int = 1,
+        window: WindowDays = None,
+        limit: int | None = None,
+    ) -> DayList:
+        """Who crossed on a day, judged on the window up to it. Raises if the site has no footage of that day."""
+        site = self._swept()
+        chosen = DayChoice(read_day(site.session, day), flagged, rule, window, min_visits)
+        listed = day_list_on(site, chosen, limit)
+        audit_list(site.session, "report", [row.person for row in listed.people], str(chosen))
+        return listed
+
+    def day_list_html(self, listed: DayList) -> str:
+        """A day's list as a page that shows each person's best crop."""
+        session = self._opened.session
+        audit_list(session, "export", [row.person for row in listed.people], f"HTML list of {listed.day}, with crops")
+        return render_day_page(session, listed)
+
+    def alerts(self, status: str = "open") -> list[AlertRecord]:
+        """The alerts of watchlists and of flagged people's returns, the newest first."""
+        return list_alerts(self._swept().session, choice(AlertStatus, status, "a status"), with_returns=True)
 
     def person(self, person: str) -> PersonRecord:
         site = self._swept()

@@ -58,14 +58,16 @@ def as_csv(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(headings)
-    writer.writerows(map(_cell, row) for row in rows)
+    writer.writerows(map(as_cell, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")
 
 
-def _cell(value: object) -> object:
+def as_cell(value: object) -> object:
+    """Return a value as a spreadsheet's cell, in which no text can run as a formula."""
+    if isinstance(value, list):
+        value = " | ".join(str(as_cell(item)) for item in value)
     if isinstance(value, datetime):
         return value.isoformat(timespec="seconds")
     if isinstance(value, bool):
         return str(value).lower()
-    text = " | ".join(value) if isinstance(value, list) else value
-    return _FORMULA.sub(r"\1'", text) if isinstance(text, str) else text
+    return _FORMULA.sub(r"\1'", value) if isinstance(value, str) else value

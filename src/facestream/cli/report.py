@@ -3,7 +3,9 @@
 import csv
 import json
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any
@@ -12,10 +14,14 @@ import typer
 
 from facestream.cli.options import Config, Data, Models
 from facestream.cli.terminal import say, show, show_table
+from facestream.errors import UsageError
 from facestream.reports import headings
-from facestream.reports.report import Report
+from facestream.reports.columns import DAY_COLUMNS, REPORT_COLUMNS, as_cells
+from facestream.reports.day_list import DayList
+from facestream.reports.report import PersonCount, Report
 from facestream.settings import Settings
 from facestream.site import Site
+from facestream.texts import as_cell
 from facestream.writer.ledger import describe_lost
 
 
@@ -27,18 +33,26 @@ class Format(StrEnum):
 
 
 _DEFAULT_LIMITS = {Format.TABLE: 30, Format.HTML: 500}
-_REPORTED = ("person", "visits", "sightings", "first_seen", "last_seen", "flagged")
 _EXPORTED = ("id", "person", "camera", "start", "end", "box")
 
 
 def report(
+    day: Annotated[
+        str | None,
+        typer.Option(metavar="DATE|yesterday", help="List who crossed on this day, judged on the window up to it."),
+    ] = None,
+    flagged: Annotated[bool, typer.Option("--flagged", help="List only those who are flagged.")] = False,
+    rule: Annotated[str | None, typer.Option(metavar="NAME", help="List only those flagged under this rule.")] = None,
     min_visits: Annotated[int, typer.Option(min=0, metavar="N", help="List only people with this many visits.")] = 1,
     until: Annotated[
         str | None, typer.Option(metavar="TIME", help="The window's end; else the newest sighting.")
     ] = None,
     window: Annotated[str | None, typer.Option(metavar="DAYS|all", help="The window's length; else 15 days.")] = None,
     limit: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="List at most N people; else 30 in a table, 500 in HTML.")
+        int | None,
+        typer.Option(
+            min=0, metavar="N", help="List at most N people; else 30 in a table, 500 in HTML, and all of a day's flags."
+        ),
     ] = None,
     form: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="HTML shows the crops.")
@@ -47,33 +61,24 @@ def report(
     models: Models = None,
     config: Config = None,
 ) -> None:
-    """List people by their visits in the window."""
-    choices: dict[str, Any] = {"min_visits": min_visits, "until": until, "window": window and window.lower()}
-    choices["limit"] = _DEFAULT_LIMITS.get(form) if limit is None else limit
+    """List people by their visits in the window, or those who crossed on one day."""
+    if day is not None and until is not None:
+        raise UsageError("--day ends the window with that day, so leave out --until")
+    # Nobody may drop off the end of the morning list.
+    if limit is None and not (day is not None and (flagged or rule)):
+        limit = _DEFAULT_LIMITS.get(form)
+    choices: dict[str, Any] = {"min_visits": min_visits, "limit": limit, "flagged": flagged, "rule": rule}
+    choices["window"] = window and window.lower()
     # A window that is no number, such as "all", goes on as it is.
     with suppress(ValueError, TypeError):
         choices["window"] = float(choices["window"])
     with Site(data, models=models, config=config, create=False) as site:
-        if form is Format.HTML:
-            sys.stdout.buffer.write(site.report_html(**choices).encode())
-            return
-        counts = site.report(**choices)
-    if counts.frames_lost:
-        say(describe_lost(counts.frames_lost), "yellow")
-    if form is Format.TABLE:
-        show_report(counts, site.settings)
-        return
-    rows = [{name: _plain(getattr(row, name)) for name in _REPORTED} for row in counts.people]
-    if form is Format.JSON:
-        print(json.dumps(rows, indent=1))
-    else:
-        writer = csv.DictWriter(sys.stdout, _REPORTED, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(row | {"flagged": json.dumps(row["flagged"])} for row in rows)
-    say(
-        _nothing_counted(counts, site.settings)
-        or f"{headings.window(counts, site.settings)} {headings.outside(counts)}"
-    )
+        if day is not None:
+            _print_day_list(site, site.day_list(day, **choices), form)
+        elif form is Format.HTML:
+            sys.stdout.buffer.write(site.report_html(until=until, **choices).encode())
+        else:
+            _print_report(site.report(until=until, **choices), site.settings, form)
 
 
 def export(data: Data = None, models: Models = None, config: Config = None) -> None:
@@ -81,9 +86,19 @@ def export(data: Data = None, models: Models = None, config: Config = None) -> N
     with Site(data, models=models, config=config, create=False) as site:
         sighting = None
         for sighting in site.export():
-            print(json.dumps({name: _plain(getattr(sighting, name)) for name in _EXPORTED}))
+            print(json.dumps({name: getattr(sighting, name) for name in _EXPORTED}, default=_plain))
         if sighting is None:
             say(_no_sightings_message(site.settings))
+
+
+def _print_report(counts: Report, settings: Settings, form: Format) -> None:
+    if counts.frames_lost:
+        say(describe_lost(counts.frames_lost), "yellow")
+    if form is Format.TABLE:
+        show_report(counts, settings)
+        return
+    _print_rows(counts.people, REPORT_COLUMNS, form)
+    say(_nothing_counted(counts, settings) or f"{headings.window(counts, settings)} {headings.outside(counts)}")
 
 
 def show_report(counts: Report, settings: Settings) -> None:
@@ -92,17 +107,71 @@ def show_report(counts: Report, settings: Settings) -> None:
         show(message)
         return
     show(headings.window(counts, settings))
-    if counts.people:
-        rows = []
-        for row in counts.people:
-            flag = "flagged" if row.flagged else ""
-            first_seen = f"{row.first_seen:%Y-%m-%d %H:%M}"
-            last_seen = f"{row.last_seen:%Y-%m-%d %H:%M}"
-            rows.append((row.person, row.visits, row.sightings, first_seen, last_seen, row.mark or flag))
-        show_table(("Person", "Visits", "Sightings", "First seen", "Last seen", ""), rows)
+    crossings = ("entries", "exits") if settings.make_rulebook().directions else ("crossings",)
+    rows = [
+        (
+            row.person,
+            row.visits,
+            *(getattr(row, name) for name in crossings),
+            f"{row.last_seen:%Y-%m-%d %H:%M}",
+            row.mark or ("flagged" if row.flagged else ""),
+            "\n".join(map(headings.flag, row.flags)),
+        )
+        for row in counts.people
+    ]
+    if rows:
+        show_table(("Person", "Visits", *map(str.capitalize, crossings), "Last seen", "", "Rule met"), rows)
     show(headings.totals(counts), "bold")
     show(headings.flag_rule(settings))
     show(headings.outside(counts))
+
+
+def _print_day_list(site: Site, listed: DayList, form: Format) -> None:
+    if form is Format.HTML:
+        sys.stdout.buffer.write(site.day_list_html(listed).encode())
+        return
+    # Only a table has room for anything but rows.
+    tell = show if form is Format.TABLE else say
+    for line in headings.outages(listed):
+        tell(line, "yellow" if listed.outages or listed.frames_lost else "")
+    if form is Format.TABLE:
+        _show_day_rows(listed)
+    else:
+        _print_rows(listed.people, DAY_COLUMNS, form)
+    tell(headings.day_totals(listed), "bold")
+    tell(headings.window(listed, site.settings))
+    tell(headings.flag_rule(site.settings))
+
+
+def _show_day_rows(listed: DayList) -> None:
+    """A few lines for each person, since a row of all this would not fit a terminal."""
+    for row in listed.people:
+        flag = "NEW FLAG" if row.new else "flagged" if row.flagged else None
+        state = ", ".join(filter(None, (flag, row.mark)))
+        show(f"\n{row.person}  {state}".rstrip(), "bold red" if row.new else "bold")
+        kind, times = headings.crossing_times(row)
+        facts = {
+            "Rule met": "; ".join(map(headings.flag, row.flags)),
+            kind: "; ".join(times),
+            "Document": ", ".join(row.documents),
+            "Note": " ".join(row.note.split()),
+            "Best face": row.crop,
+        }
+        for name, text in facts.items():
+            if text:
+                show(f"  {name + ':':<13}{text}")
+    show("")
+
+
+def _print_rows(people: Sequence[PersonCount], columns: Sequence[str], form: Format) -> None:
+    if form is Format.JSON:
+        print(json.dumps([{name: getattr(row, name) for name in columns} for row in people], indent=1, default=_plain))
+        return
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(columns)
+    for row in people:
+        cells = as_cells(row, columns)
+        writer.writerow(_plain(value) if isinstance(value, datetime) else as_cell(value) for value in cells)
 
 
 def _nothing_counted(counts: Report, settings: Settings) -> str | None:
@@ -116,6 +185,6 @@ def _no_sightings_message(settings: Settings) -> str:
     return f"There are no sightings in {settings.place}. Count some with 'facestream run'."
 
 
-def _plain(value: object) -> object:
-    """Write a datetime as ISO 8601 for JSON or CSV, and leave any other value as it is."""
-    return value.isoformat(timespec="microseconds") if isinstance(value, datetime) else value
+def _plain(value: Any) -> object:
+    """What JSON lacks: a datetime as ISO 8601, and a record as its fields."""
+    return value.isoformat(timespec="microseconds") if isinstance(value, datetime) else asdict(value)

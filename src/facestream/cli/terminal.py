@@ -24,6 +24,8 @@ _NUMERIC_HEADINGS = (
     "After",
     "Share",
     "Entries",
+    "Exits",
+    "Crossings",
     "Photos",
 )
 

@@ -18,11 +18,13 @@ from facestream.sources.dates import DateOrder
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.enrolment import EnrolmentResult
 from facestream.watchlists.listings import ListKind, folded
+from facestream.watchlists.reviewing import AlertRecord
 
 watchlist = typer.Typer(name="watchlist", help="Manage lists of named people, and their alerts.", no_args_is_help=True)
 
 List = Annotated[str, typer.Argument(metavar="LIST")]
 Entry = Annotated[str, typer.Argument(metavar="NAME|ID")]
+Status = Annotated[AlertStatus, typer.Option(case_sensitive=False)]
 Alert = Annotated[str, typer.Argument(metavar="ALERT")]
 Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why they are listed.")]
 Expires = Annotated[str | None, typer.Option(metavar="DATE", help="Their last day on the list; at first, in a year.")]
@@ -132,24 +134,46 @@ def delete(
         show(f"Deleted {name_of_list}: {phrases.counted(deleted, 'entry', 'entries')}.")
 
 
-@watchlist.command()
-def alerts(
-    status: Annotated[AlertStatus, typer.Option(case_sensitive=False)] = AlertStatus.OPEN,
+@watchlist.command("alerts")
+def alerts_of_lists(
+    status: Status = AlertStatus.OPEN,
     form: FormatOption = Format.TABLE,
     data: Data = None,
     models: Models = None,
     config: Config = None,
 ) -> None:
-    """Show the alerts, the newest first. The console shows their pictures."""
+    """Show the lists' alerts, the newest first. The console shows their pictures."""
     with Site(data, models=models, config=config, create=False) as site:
         found = site.watchlists.alerts(status)
-    headings = ("Alert", "Seen", "Camera", "Name", "List", "Score", "Person")
+    _show_alerts(form, found, status)
+
+
+def alerts(
+    status: Status = AlertStatus.OPEN,
+    form: FormatOption = Format.TABLE,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Show the alerts of watchlists and of flagged people's returns, the newest first."""
+    with Site(data, models=models, config=config, create=False) as site:
+        found = site.alerts(status)
+    _show_alerts(form, found, status)
+
+
+def _show_alerts(form: Format, found: list[AlertRecord], status: AlertStatus) -> None:
+    headings = ("Alert", "Seen", "Camera", "Why", "Score", "Person", "Instruction")
     rows = []
     for alert in found:
         seen = phrases.moment(alert.start)
-        listing = alert.entry
-        rows.append((alert.id, seen, alert.camera, listing.name, listing.watchlist, f"{alert.score:.2f}", alert.person))
+        rows.append((alert.id, seen, alert.camera, _why(alert), f"{alert.score:.2f}", alert.person, alert.instruction))
     _show_records(form, found, headings, rows, f"No alert is {status}.")
+
+
+def _why(alert: AlertRecord) -> str:
+    if alert.entry:
+        return f"{alert.entry.name}, on {alert.entry.watchlist}"
+    return f"flagged: {', '.join(alert.rules)}" if alert.rules else "confirmed by an officer"
 
 
 @watchlist.command()
@@ -170,7 +194,7 @@ def review(
             if not yes:
                 ask(f"{last.by} has {last.values['status']} it, on {last.at:%Y-%m-%d %H:%M}. Overrule that?", "changed")
             reviewed = site.watchlists.review(alert, status, version=last.version)
-    show(f"The alert for {reviewed.entry.name} is {status}.")
+    show(f"The alert for {reviewed.entry.name if reviewed.entry else reviewed.person} is {status}.")
 
 
 def _show_records(form: Format, records: list[Any], headings: tuple[str, ...], rows: Iterable[Any], empty: str) -> None:

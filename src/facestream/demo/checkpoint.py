@@ -1,9 +1,10 @@
 """The demo: plan who passes when, film it, count it, and compare."""
 
+import shutil
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +24,22 @@ from facestream.vision.pack import load_pack
 # The subjects whose ten photos are all intact, and how often each passes.
 _SUBJECTS = (5, 6, 10, 11, 12, 16, 18, 22, 26, 27, 34, 35, 40)
 _VISITS = {f"s{n}": visits for n, visits in zip(_SUBJECTS, (8, 6, 5, 4, 3, 3, 2, 2, 1, 1, 1, 1, 1), strict=True)}
-_RECORDINGS = 10
-_CAMERAS = ("gate-a", "gate-b")
-_FIRST_START = datetime(2025, 3, 3, 8, 30, tzinfo=UTC)
-_INTERVAL = timedelta(hours=29, minutes=17)
+_WAY_IN = "way-in"
+_WAY_OUT = "way-out"
+_CAMERAS = [{"name": _WAY_IN, "direction": "in"}, {"name": _WAY_OUT, "direction": "out"}]
+# Each recording's camera, days before today, and time. They end yesterday, so that there is a morning list.
+_RECORDINGS = (
+    (_WAY_IN, 11, time(8, 30)),
+    (_WAY_OUT, 9, time(17, 5)),
+    (_WAY_IN, 6, time(8, 12)),
+    (_WAY_IN, 6, time(14, 47)),
+    (_WAY_OUT, 4, time(10, 20)),
+    (_WAY_IN, 1, time(8, 41)),
+    (_WAY_OUT, 1, time(10, 58)),
+    (_WAY_IN, 1, time(14, 26)),
+    (_WAY_OUT, 1, time(17, 33)),
+    (_WAY_IN, 1, time(20, 9)),
+)
 _WALK_SECONDS = 4
 _STAGGER_SECONDS = 0.6
 
@@ -61,7 +74,7 @@ def open_demo(data: Path | None, models: Path | None, config: Path | None, web: 
     settings = load_settings(config, data=data, models=models)
     locate_models(load_pack(), settings.models)
     folder = settings.data if settings.given("data") else demo_folder() / "data"
-    site = Site(folder, models=models, config=config, web=web)
+    site = Site(folder, models=models, config=config, web=web, cameras=_CAMERAS)
     if any(not (seen.file and Path(seen.file).is_relative_to(_videos())) for seen in site.export()):
         site.close()
         raise UsageError(f"{site.settings.data} holds real counts; give the demo a folder of its own with --data")
@@ -75,7 +88,7 @@ def _videos() -> Path:
 def run_demo(site: Site, say: Callable[[str], None], progress: Progress) -> DemoResult:
     """Film the checkpoint, count it afresh into `site`, and set each traveller's count beside the truth."""
     say(f"Filming {len(_VISITS)} travellers on {sum(_VISITS.values())} visits, a different photo for each visit.")
-    lanes = _film(load_faces(demo_folder()), _videos())
+    lanes = _film(load_faces(demo_folder()), _videos(), datetime.now(site.settings.timezone))
     failed = site.run(lanes, redo=True, progress=progress).failed
     if failed:
         raise FacestreamError(f"cannot count {failed[0].path}: {failed[0].note}")
@@ -96,20 +109,21 @@ def run_demo(site: Site, say: Callable[[str], None], progress: Progress) -> Demo
     return DemoResult(report, travellers, site.settings)
 
 
-def _film(faces: dict[str, list[Image]], videos: Path) -> dict[Path, list[str]]:
+def _film(faces: dict[str, list[Image]], videos: Path, now: datetime) -> dict[Path, list[str]]:
     """Deal the visits round the recordings. Returns each recording's travellers, lane by lane."""
     visits = [(traveller, photo) for traveller, count in _VISITS.items() for photo in faces[traveller][:count]]
     lanes = {}
-    for number in range(_RECORDINGS):
-        passing = visits[number::_RECORDINGS]
+    # Those of an earlier day would pile up.
+    shutil.rmtree(videos, ignore_errors=True)
+    for number, (camera, days_ago, at) in enumerate(_RECORDINGS):
+        passing = visits[number :: len(_RECORDINGS)]
         # Turned round, so that a traveller does not always take the same lane.
         passing = passing[number % LANES :] + passing[: number % LANES]
         walks = [
             Walk(photo, lane, lane * _STAGGER_SECONDS, lane * _STAGGER_SECONDS + _WALK_SECONDS)
             for lane, (_, photo) in enumerate(passing)
         ]
-        camera = _CAMERAS[number % len(_CAMERAS)]
-        start = _FIRST_START + number * _INTERVAL
+        start = datetime.combine(now.date() - timedelta(days=days_ago), at, now.tzinfo).astimezone(UTC)
         path = videos / camera / f"{start:%Y%m%dT%H%M%SZ}.mp4"
         write_video(path, frames_of(walks, walks[-1].end + 0.5))
         lanes[path] = [traveller for traveller, _ in passing]

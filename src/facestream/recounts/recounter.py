@@ -10,7 +10,7 @@ from facestream.people.holds import HELD, Held
 from facestream.records import PersonId, Recording, Sighting, SightingId, decoded, encoded
 from facestream.recounts.placeholders import PLACEHOLDERS, Placeholder
 from facestream.times import Time
-from facestream.visits import same_visit, visits_of
+from facestream.visits import visits_of
 from facestream.watchlists.alerts import Alert, alerts_on, delete_alerts, put_alert
 from facestream.watchlists.listings import LISTINGS, ORIGINS
 from facestream.writer.batch import Move
@@ -182,10 +182,12 @@ class Recounter(Part):
     def _restore_verdicts(self, placeholder: Placeholder, sighting: Sighting) -> None:
         if not placeholder.verdicts:
             return
-        visit = same_visit(sighting, self.gallery.sightings_of(sighting.person), self.tools.settings.visit_gap)
+        rulebook = self.tools.settings.make_rulebook()
+        crossing = rulebook.same_crossing(sighting, self.gallery.sightings_of(sighting.person))
         for verdict in placeholder.verdicts:
-            alerts = alerts_on(self.batch, (of_visit.id for of_visit in visit))
+            alerts = alerts_on(self.batch, (other.id for other in crossing))
             raised = [alert for alert in alerts if alert.entry == verdict.entry]
-            if LISTINGS.get(self.batch, verdict.entry) and not any(alert.history for alert in raised):
+            has_cause = verdict.entry is None or LISTINGS.get(self.batch, verdict.entry)
+            if has_cause and not any(alert.history for alert in raised):
                 delete_alerts(self.batch, raised)
                 put_alert(self.batch, verdict.model_copy(update={"sighting": sighting.id}))

@@ -1,8 +1,9 @@
-"""What reports register: their routes and commands, and the events that tell of people's counts."""
+"""What reports register: their index, routes and commands, and the events that tell of people's counts."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from facestream.records import PersonId, Reason, Sighting, SightingId
+from facestream.reports.flag_index import FlagIndexer
 from facestream.reports.flags import rule_names
 from facestream.reports.standing import Standing, meet_a_rule, standings
 from facestream.rules import Count
@@ -78,6 +79,7 @@ def _time(session: Session, moment: Time) -> str:
 
 REPORTS = Feature(
     "reports",
+    part=FlagIndexer,
     events=_people_events,
     routes=["facestream.web.api.people:router"],
     commands=[

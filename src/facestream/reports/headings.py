@@ -1,13 +1,19 @@
-"""The sentences that stand above and below a report, in the terminal and on the HTML page."""
+"""The wording of a report and of a day's list, in the terminal and on the HTML page."""
 
+from datetime import datetime
+from itertools import groupby
+
+from facestream.reports.day_list import DayList, DayRow
+from facestream.reports.flags import FlagRecord
 from facestream.reports.phrases import moment
-from facestream.reports.report import Report
+from facestream.reports.report import PersonCount, Report
 from facestream.settings import Settings
 from facestream.texts import counted
 from facestream.times import MINUTE
+from facestream.writer.ledger import describe_lost
 
 
-def window(report: Report, settings: Settings) -> str:
+def window(report: Report | DayList, settings: Settings) -> str:
     """Say which stretch of time a report covers, and in which zone its times are."""
     length = "all that is retained" if report.days is None else f"the {counted(round(report.days, 4), 'day')}"
     up_to = f" up to {moment(report.end)}" if report.end else ""
@@ -16,10 +22,12 @@ def window(report: Report, settings: Settings) -> str:
 
 def totals(report: Report) -> str:
     """Say how many people, visits and flags there are or, where that is unknown, only how many people are listed."""
+    if report.total_people is None and report.total_flagged is not None:
+        return f"{report.total_flagged:,} flagged.{_listed(report, report.total_flagged)}"
     if report.total_people is None or report.total_visits is None:
         return f"Listed: the first {counted(len(report.people), 'person', 'people')}."
     people = counted(report.total_people, "person", "people")
-    shown = f" Listed: {len(report.people):,}." if len(report.people) < report.total_people else ""
+    shown = _listed(report, report.total_people)
     return f"{people}, {counted(report.total_visits, 'visit')}, {report.total_flagged:,} flagged.{shown}"
 
 
@@ -39,3 +47,44 @@ def flag_rule(settings: Settings) -> str:
     gap = counted(rulebook.crossing_gap / MINUTE, "minute")
     turn = "when the direction changes, or " if rulebook.directions else ""
     return f"Rules: {'; '.join(map(str, rulebook.rules))}. A crossing ends {turn}after {gap} out of sight."
+
+
+def flag(met: FlagRecord) -> str:
+    """Say which rule was met and when, such as 'same-day, 2025-03-03 14:10'."""
+    return f"{met.rule}, {met.at:%Y-%m-%d %H:%M}"
+
+
+def crossings(row: PersonCount) -> str:
+    """Say how many crossings a person made, and in which directions where that is known."""
+    directions = f": {counted(row.entries, 'entry', 'entries')} and {counted(row.exits, 'exit')}"
+    return f"{counted(row.crossings, 'crossing')}{directions if row.entries or row.exits else ''}."
+
+
+def outages(listed: DayList) -> list[str]:
+    """Say, a line each, where a day's list may lack people."""
+    lost = [describe_lost(listed.frames_lost)] if listed.frames_lost else []
+    if not listed.outages:
+        return [f"No camera had an outage on {listed.day}.", *lost]
+    lines = [f"Camera outages on {listed.day}. Crossings may be missing:"]
+    for outage in listed.outages:
+        end = "24:00" if outage.end.date() > listed.day else f"{outage.end:%H:%M}"
+        lines.append(f"  {outage.camera}: {outage.cause}, {outage.start:%H:%M} to {end}")
+    return lines + lost
+
+
+def day_totals(listed: DayList) -> str:
+    flagged = f"{listed.total_flagged:,} flagged, {listed.total_new:,} of them new"
+    if listed.total > listed.total_flagged:
+        flagged = f"{counted(listed.total, 'person', 'people')}, {flagged}"
+    return f"Crossed on {listed.day}: {flagged}.{_listed(listed, listed.total)}"
+
+
+def crossing_times(row: DayRow) -> tuple[str, list[str]]:
+    """Word a person's entries or, with none, their crossings: how many, and a line of times for each day."""
+    kind = counted(row.entries, "entry", "entries") if row.entries else counted(row.crossings, "crossing")
+    by_day = groupby(row.entry_times or row.crossing_times, key=datetime.date)
+    return kind, [f"{day} {', '.join(f'{time:%H:%M}' for time in times)}" for day, times in by_day]
+
+
+def _listed(report: Report | DayList, total: int) -> str:
+    return f" Listed: {len(report.people):,}." if len(report.people) < total else ""

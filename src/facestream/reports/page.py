@@ -1,16 +1,18 @@
-"""The report as one self-contained HTML page, with each visit's crop and source file."""
+"""A report, or a day's list, as one self-contained HTML page with the crops."""
 
 import base64
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 import jinja2
 
 from facestream.errors import DamagedError
 from facestream.people.lookup import UnknownPersonError
 from facestream.reports import headings, phrases
-from facestream.reports.person import PersonRecord, SightingRecord, crop_of, describe_person
-from facestream.reports.report import Report
+from facestream.reports.day_list import DayList
+from facestream.reports.person import PersonRecord, crop_of, describe_person
+from facestream.reports.report import PersonCount, Report
 from facestream.session.session import Session
 from facestream.visits import Window
 from facestream.writer.ledger import describe_lost
@@ -19,26 +21,33 @@ from facestream.writer.ledger import describe_lost
 def render_page(session: Session, report: Report, window: Window) -> Iterator[str]:
     """Yield the page's HTML piece by piece. Each person is read only when the page comes to them."""
 
-    def people() -> Iterator[PersonRecord]:
+    def people() -> Iterator[tuple[PersonCount, PersonRecord]]:
         for row in report.people:
             with suppress(UnknownPersonError):  # erased or joined to another meanwhile
-                yield describe_person(session, row.person, window)
-
-    def encoded_crop(sighting: SightingRecord) -> str:
-        """Return the crop in base64. It is empty if the crop is lost, which the page then says."""
-        with suppress(DamagedError):
-            return base64.b64encode(crop_of(session, sighting.id) or b"").decode()
-        return ""
+                yield row, describe_person(session, row.person, window)
 
     return template("report.html").generate(
         report=report,
         people=people(),
         settings=session.settings,
-        crop=encoded_crop,
+        crop=partial(_encoded_crop, session),
         headings=headings,
         phrases=phrases,
         describe_lost=describe_lost,
     )
+
+
+def render_day_page(session: Session, listed: DayList) -> str:
+    """Return a day's list as HTML, with each person's best crop."""
+    crop = partial(_encoded_crop, session)
+    return template("day.html").render(listed=listed, settings=session.settings, crop=crop, headings=headings)
+
+
+def _encoded_crop(session: Session, sighting: str) -> str:
+    """Return the crop in base64. It is empty if the crop is lost, which the page then says."""
+    with suppress(DamagedError):
+        return base64.b64encode(crop_of(session, sighting) or b"").decode()
+    return ""
 
 
 def template(name: str) -> jinja2.Template:

@@ -5,14 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
+from operator import attrgetter
 
+from facestream.crossings import Direction
 from facestream.errors import UsageError
 from facestream.people.holds import held_of
-from facestream.people.marks import Mark, MarkKind, all_marks, lifts_flag
+from facestream.people.marks import Mark, MarkKind, all_marks
 from facestream.records import PersonId, Sighting
+from facestream.reports.flags import FlagRecord, check_rule, describe_flags, in_force, rule_names, under_rule
 from facestream.reports.person import MarkRecord, describe_mark
 from facestream.reports.report import make_report
 from facestream.reports.roster import Counted, Passage, Regular, Roster
+from facestream.reports.timelines import in_groups
 from facestream.session.session import Session
 from facestream.session.windows import choose_window, day_window
 from facestream.store.contract import Timeline
@@ -20,10 +24,9 @@ from facestream.texts import as_csv
 from facestream.visits import Window
 
 _CROP_AMONG_LAST = 4
-_MANY_REGULARS = 1000
-_PEOPLE_READ_AT_ONCE = 1000
 _COLUMNS = ("person", "visits", "sightings", "first_seen", "last_seen", "flagged", "cameras")
 _MARK_COLUMNS = ("mark", "marked_by", "marked_until", "note")
+_CROSSING_COLUMNS = ("crossings", "entries", "exits", "rules")
 
 
 class Show(StrEnum):
@@ -45,9 +48,11 @@ class Selection:
     show: Show = Show.EVERYONE
     day: date | None = None
     camera: str | None = None
+    rule: str | None = None
+    """Only those who meet this rule."""
 
     def __str__(self) -> str:
-        return ", ".join(str(part) for part in (self.show, self.day, self.camera) if part)
+        return ", ".join(str(part) for part in (self.show, self.day, self.camera, self.rule) if part)
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,11 @@ class ListedPerson:
     flagged: bool
     cameras: list[str]
     mark: MarkRecord | None
+    crossings: int
+    entries: int
+    exits: int
+    rules: list[str]
+    flags: list[FlagRecord]
     crop: str | None = None
     """The id of the sighting whose crop to show."""
 
@@ -79,7 +89,7 @@ class PeoplePage:
 def page_of_people(session: Session, roster: Roster, selection: Selection, offset: int, limit: int) -> PeoplePage:
     """Return `limit` of the selected people from `offset` on: most visits first, then the earliest seen.
 
-    Raises UsageError if 'everyone' is filtered by day or camera.
+    Raises UsageError if 'everyone' is filtered.
     """
     window = choose_window(session)
     marks = all_marks(session.store, session.clock())
@@ -107,16 +117,13 @@ def people_as_csv(session: Session, roster: Roster, selection: Selection) -> tup
     people, _ = _ranked(session, roster, selection, window, marks, None)
 
     def rows() -> Iterator[tuple[object, ...]]:
-        for first in range(0, len(people), _PEOPLE_READ_AT_ONCE):
-            for count in _counts(session, people[first : first + _PEOPLE_READ_AT_ONCE], window).values():
+        for group in in_groups(people):
+            for count in _counts(session, group, window).values():
                 row = _row(session, count, marks.get(count.person), None)
-                cells = [getattr(row, name) for name in _COLUMNS]
-                if row.mark:
-                    yield *cells, row.mark.kind, row.mark.by, row.mark.until, row.mark.note
-                else:
-                    yield *cells, *(None for _ in _MARK_COLUMNS)
+                mark = (row.mark.kind, row.mark.by, row.mark.until, row.mark.note) if row.mark else (None,) * 4
+                yield *attrgetter(*_COLUMNS)(row), *mark, *attrgetter(*_CROSSING_COLUMNS)(row)
 
-    return as_csv([*_COLUMNS, *_MARK_COLUMNS], rows()), people
+    return as_csv([*_COLUMNS, *_MARK_COLUMNS, *_CROSSING_COLUMNS], rows()), people
 
 
 def _ranked(
@@ -132,14 +139,10 @@ def _ranked(
     `most` is how many the caller needs, or None for all. Only 'everyone' is cut to that length.
     """
     is_filtered = selection.day or selection.camera is not None
+    check_rule(session, selection.rule)
     if selection.show is Show.EVERYONE:
-        if is_filtered:
-            raise UsageError("day and camera filter the flagged and the marked, not 'everyone'; add show=flagged")
-        if most:
-            # Regulars rank before all others, so on a large site the roster alone can fill the page.
-            regulars = roster.regulars(session, window)
-            if len(regulars) >= max(most, _MANY_REGULARS):
-                return [count.person for count in heapq.nsmallest(most, regulars)], None
+        if is_filtered or selection.rule:
+            raise UsageError("day, camera and rule filter the flagged and the marked, not 'everyone'; add show=flagged")
         report = make_report(session, window, 1, most)
         return [row.person for row in report.people], report.total_people
     day = day_window(session, selection.day) if selection.day else Window(None, None)
@@ -148,6 +151,8 @@ def _ranked(
         return (selection.camera is None or selection.camera in visit.cameras) and day.holds(visit)
 
     counts = _candidates(session, roster, selection.show, window, marks)
+    if selection.rule:
+        counts = (count for count in counts if under_rule(count.flags, selection.rule))
     people = [count.person for count in sorted(counts) if not is_filtered or any(map(is_selected, count.visits))]
     return people, len(people)
 
@@ -178,8 +183,7 @@ def _rows(
 def _counts(session: Session, people: Sequence[PersonId], window: Window) -> dict[PersonId, Counted]:
     timelines = {person: Timeline(person, []) for person in people}
     timelines |= {timeline.person: timeline for timeline in session.store.timelines_of(people)}
-    gap = session.settings.visit_gap
-    return {person: Regular(timeline, gap).counted(session, window) for person, timeline in timelines.items()}
+    return {person: Regular(timeline, session.rulebook).counted(window) for person, timeline in timelines.items()}
 
 
 def _crops(session: Session, people: Sequence[PersonId], marks: dict[PersonId, Mark]) -> dict[PersonId, str]:
@@ -195,14 +199,21 @@ def _crops(session: Session, people: Sequence[PersonId], marks: dict[PersonId, M
 
 def _row(session: Session, count: Counted, mark: Mark | None, crop: str | None) -> ListedPerson:
     visits = count.visits
+    flags = in_force(count.flags, mark)
+    directions = [crossing.direction for crossing in count.crossings]
     return ListedPerson(
         person=count.person,
         visits=len(visits),
         sightings=sum(visit.sightings for visit in visits),
         first_seen=session.local(visits[0].start) if visits else None,
         last_seen=session.local(visits[-1].end) if visits else None,
-        flagged=count.meets_rule and not lifts_flag(mark),
+        flagged=bool(flags),
         cameras=sorted({camera for visit in visits for camera in visit.cameras}),
         mark=describe_mark(session, count.person, mark) if mark else None,
+        crossings=len(directions),
+        entries=directions.count(Direction.IN),
+        exits=directions.count(Direction.OUT),
+        rules=rule_names(flags),
+        flags=describe_flags(session, flags),
         crop=crop,
     )

@@ -2,16 +2,17 @@
 
 from bisect import insort
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from facestream.errors import UsageError
-from facestream.people.marks import MarkKind, all_marks
-from facestream.reports.flags import FlagRecord, describe_flags, in_force, rule_names
-from facestream.rules import Flag
+from facestream.errors import NotFoundError, UsageError
+from facestream.people.marks import Mark, MarkKind, all_marks
+from facestream.reports.flag_index import flag_candidates
+from facestream.reports.flags import FlagRecord, describe_flags, in_force, rule_names, under_rule
+from facestream.rules import Count, Flag
 from facestream.session.session import Session
-from facestream.store.contract import Rank, Timeline
+from facestream.store.contract import Presence, Rank, Timeline
 from facestream.times import DAY, Time
 from facestream.visits import Window
 from facestream.writer.ledger import lost_frames
@@ -49,7 +50,7 @@ class Report:
     end: datetime | None
     days: float | None
     total_people: int | None
-    """The totals are None where a ranking spared the store from reading everyone."""
+    """The totals are None where a ranking, or the index of flags, spared the store from reading everyone."""
     total_visits: int | None
     total_flagged: int | None
     visits_before: int
@@ -59,53 +60,7 @@ class Report:
     frames_lost: int
 
 
-def make_report(session: Session, window: Window, min_visits: int, limit: int | None) -> Report:
-    """List the people with at least `min_visits` in the window: the first `limit` of them, or all if that is None.
-
-    With a limit or a minimum above 1, it stops reading as soon as the store's ranking shows that nobody else can make
-    the list. The totals are then unknown. Raises UsageError if `limit` is negative.
-    """
-    if limit is not None and limit < 0:
-        raise UsageError(f"the limit cannot be negative, as {limit} is")
-    tally = _Tally(session, window)
-    rows = list[_Row]()
-    complete = True
-    for timeline in session.store.timelines(ranked=limit is not None or min_visits > 1):
-        if _none_can_follow(timeline.rank, session.settings.visit_gap, rows, min_visits, limit):
-            complete = False
-            break
-        row = tally.add(timeline)
-        if row and -row.negated_visits >= min_visits:
-            if limit is None:
-                rows.append(row)
-            else:
-                insort(rows, row)
-                del rows[limit:]
-
-    outside_is_whole = True
-    if not complete:
-        # Not everyone was read, so those with visits outside the window are asked for separately.
-        outsiders = session.store.people_outside(window.start, window.end, _MOST_OUTSIDERS)
-        tally = _Tally(session, window)
-        outside_is_whole = len(outsiders) < _MOST_OUTSIDERS
-        for timeline in outsiders:
-            tally.add(timeline)
-    return Report(
-        people=[_person_count(session, row) for row in sorted(rows)],
-        start=None if window.start is None else session.local(window.start),
-        end=None if window.end is None else session.local(window.end),
-        days=None if window.start is None or window.end is None else (window.end - window.start) / DAY,
-        total_people=tally.people if complete else None,
-        total_visits=tally.visits if complete else None,
-        total_flagged=tally.flagged if complete else None,
-        visits_before=tally.before,
-        visits_after=tally.after,
-        outside_is_whole=outside_is_whole,
-        frames_lost=lost_frames(session.store),
-    )
-
-
-class _Row(NamedTuple):
+class Row(NamedTuple):
     """A person's count, with its fields in the order of sorting. Visits are negated, so that most come first."""
 
     negated_visits: int
@@ -119,21 +74,120 @@ class _Row(NamedTuple):
     flags: Sequence[Flag]
     mark: MarkKind | None
 
+    @staticmethod
+    def of(person: str, count: Count[Presence], mark: Mark | None) -> "Row":
+        """The count must hold a visit."""
+        visits = count.visits
+        return Row(
+            negated_visits=-len(visits),
+            first_seen=visits[0].start,
+            person=person,
+            last_seen=visits[-1].end,
+            sightings=sum(len(visit.sightings) for visit in visits),
+            crossings=len(count.crossings),
+            entries=len(count.entries),
+            exits=len(count.exits),
+            flags=in_force(count.flags, mark),
+            mark=mark.kind if mark else None,
+        )
 
-def _person_count(session: Session, row: _Row) -> PersonCount:
-    return PersonCount(
-        person=row.person,
-        visits=-row.negated_visits,
-        sightings=row.sightings,
-        first_seen=session.local(row.first_seen),
-        last_seen=session.local(row.last_seen),
-        flagged=bool(row.flags),
-        mark=row.mark,
-        crossings=row.crossings,
-        entries=row.entries,
-        exits=row.exits,
-        rules=rule_names(row.flags),
-        flags=describe_flags(session, row.flags),
+    def described(self, session: Session) -> dict[str, Any]:
+        """The fields of its `PersonCount`."""
+        return {
+            "person": self.person,
+            "visits": -self.negated_visits,
+            "sightings": self.sightings,
+            "first_seen": session.local(self.first_seen),
+            "last_seen": session.local(self.last_seen),
+            "flagged": bool(self.flags),
+            "mark": self.mark,
+            "crossings": self.crossings,
+            "entries": self.entries,
+            "exits": self.exits,
+            "rules": rule_names(self.flags),
+            "flags": describe_flags(session, self.flags),
+        }
+
+
+def make_report(session: Session, window: Window, min_visits: int, limit: int | None) -> Report:
+    """List the people with at least `min_visits` in the window: the first `limit` of them, or all if that is None.
+
+    With a limit or a minimum above 1, it stops reading as soon as the store's ranking shows that nobody else can make
+    the list. The totals are then unknown. Raises UsageError if `limit` is negative.
+    """
+    check_limit(limit)
+    tally = _Tally(session, window)
+    rows = list[Row]()
+    for timeline in session.store.timelines(ranked=limit is not None or min_visits > 1):
+        if _none_can_follow(timeline.rank, session.settings.visit_gap, rows, min_visits, limit):
+            return _report_of_some(session, window, rows, None)
+        row = tally.add(timeline)
+        if row and -row.negated_visits >= min_visits:
+            if limit is None:
+                rows.append(row)
+            else:
+                insort(rows, row)
+                del rows[limit:]
+    return _report(session, window, rows, tally)
+
+
+def make_flagged_report(
+    session: Session, window: Window, rule: str | None, min_visits: int, limit: int | None
+) -> Report:
+    """The same for those who are flagged, under any rule or under the one that is named."""
+    check_limit(limit)
+    rows = filter(None, map(_Tally(session, window).add, flag_candidates(session)))
+    flagged = sorted(row for row in rows if under_rule(row.flags, rule) and -row.negated_visits >= min_visits)
+    return _report_of_some(session, window, flagged[:limit], len(flagged))
+
+
+def check_limit(limit: int | None) -> None:
+    if limit is not None and limit < 0:
+        raise UsageError(f"the limit cannot be negative, as {limit} is")
+
+
+def require_store(session: Session) -> None:
+    """Raise NotFoundError where nothing was ever counted. A mistyped folder must not read as 'nobody is flagged'."""
+    if not session.store.position() and not session.store.count_people():
+        place = session.settings.place
+        raise NotFoundError(f"there is no store in {place}, or nothing has been counted into it", "no_store")
+
+
+def window_facts(session: Session, window: Window) -> dict[str, Any]:
+    """The `start`, `end` and `days` of a report."""
+    return {
+        "start": None if window.start is None else session.local(window.start),
+        "end": None if window.end is None else session.local(window.end),
+        "days": None if window.start is None or window.end is None else (window.end - window.start) / DAY,
+    }
+
+
+def _report(session: Session, window: Window, rows: list[Row], tally: "_Tally") -> Report:
+    return Report(
+        people=[PersonCount(**row.described(session)) for row in sorted(rows)],
+        **window_facts(session, window),
+        total_people=tally.people,
+        total_visits=tally.visits,
+        total_flagged=tally.flagged,
+        visits_before=tally.before,
+        visits_after=tally.after,
+        outside_is_whole=True,
+        frames_lost=lost_frames(session.store),
+    )
+
+
+def _report_of_some(session: Session, window: Window, rows: list[Row], total_flagged: int | None) -> Report:
+    """Not everyone was read, so those with visits outside the window are asked for separately."""
+    outsiders = session.store.people_outside(window.start, window.end, _MOST_OUTSIDERS)
+    tally = _Tally(session, window)
+    for timeline in outsiders:
+        tally.add(timeline)
+    return replace(
+        _report(session, window, rows, tally),
+        total_people=None,
+        total_visits=None,
+        total_flagged=total_flagged,
+        outside_is_whole=len(outsiders) < _MOST_OUTSIDERS,
     )
 
 
@@ -150,7 +204,7 @@ class _Tally:
         self.before = 0
         self.after = 0
 
-    def add(self, timeline: Timeline) -> _Row | None:
+    def add(self, timeline: Timeline) -> Row | None:
         """Add a person to the totals. Returns their row, or None if they have no visit in the window."""
         rulebook = self._session.rulebook
         crossings = rulebook.crossings(timeline.presences)
@@ -163,26 +217,14 @@ class _Tally:
         self.after += later
         if not inside:
             return None
-        mark = self._marks.get(timeline.person)
-        flags = in_force(count.flags, mark)
+        row = Row.of(timeline.person, count, self._marks.get(timeline.person))
         self.people += 1
         self.visits += len(inside)
-        self.flagged += bool(flags)
-        return _Row(
-            negated_visits=-len(inside),
-            first_seen=inside[0].start,
-            person=timeline.person,
-            last_seen=inside[-1].end,
-            sightings=sum(len(visit.sightings) for visit in inside),
-            crossings=len(count.crossings),
-            entries=len(count.entries),
-            exits=len(count.exits),
-            flags=flags,
-            mark=mark.kind if mark else None,
-        )
+        self.flagged += bool(row.flags)
+        return row
 
 
-def _none_can_follow(rank: Rank | None, gap: Time, rows: list[_Row], min_visits: int, limit: int | None) -> bool:
+def _none_can_follow(rank: Rank | None, gap: Time, rows: list[Row], min_visits: int, limit: int | None) -> bool:
     """Whether everyone from this place in the store's ranking on is sure to miss the list."""
     if rank is None or gap < rank.gap:
         return False

@@ -1,4 +1,4 @@
-"""Alerts: a sighting that matched a listing. Each goes when either of the two does."""
+"""Alerts: a sighting that matched a listing, or a flagged person's return. Each goes with its sighting or listing."""
 
 import hashlib
 from collections.abc import Iterable
@@ -26,11 +26,14 @@ class AlertStatus(StrEnum):
 
 
 class Alert(BaseModel, frozen=True):
-    entry: str
+    entry: str | None
+    """The listing. A flagged person's return has none."""
     sighting: SightingId
     score: float
     threshold: float
     raised: Time
+    rules: list[str] = []
+    """For a return: those that they had met. With none, an officer had confirmed them."""
     status: AlertStatus = AlertStatus.OPEN
     history: list[Revision] = []
     """Every verdict, the oldest first."""
@@ -48,7 +51,7 @@ class Alert(BaseModel, frozen=True):
 class _Pointer(BaseModel, frozen=True):
     """Its key holds the alert's id. It has the alert's owners, so that it goes when the alert does."""
 
-    entry: str
+    entry: str | None
     sighting: SightingId
 
 

@@ -10,6 +10,7 @@ from facestream.texts import counted
 from facestream.watchlists.alerts import RAISED, REVIEWED
 from facestream.watchlists.list_keeper import ListKeeper
 from facestream.watchlists.listings import LISTINGS
+from facestream.watchlists.returns import ReturnWatcher
 from facestream.watchlists.reviewing import AlertRecord, describe_alerts
 from facestream.watchlists.upgrade import to_format_4
 
@@ -28,9 +29,10 @@ def _event(kind: str, alert: AlertRecord) -> Event:
         "type": kind,
         "alert": alert.id,
         "status": str(alert.status),
-        "watchlist": alert.entry.watchlist,
-        "entry": alert.entry.id,
-        "name": alert.entry.name,
+        "watchlist": alert.entry and alert.entry.watchlist,
+        "entry": alert.entry and alert.entry.id,
+        "name": alert.entry and alert.entry.name,
+        "rules": alert.rules,
         "person": alert.person,
         "sighting": alert.sighting,
         "camera": alert.camera,
@@ -57,3 +59,4 @@ WATCHLISTS = Feature(
     commands=["facestream.cli.watchlists:watchlist"],
     upgrades={4: to_format_4},
 )
+RETURNS = Feature("returns", part=ReturnWatcher, commands=["facestream.cli.watchlists:alerts"])

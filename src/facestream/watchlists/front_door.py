@@ -8,7 +8,6 @@ from pathlib import Path
 from facestream.errors import NotFoundError, RefusedError, UsageError
 from facestream.ingest.plan import Progress
 from facestream.ingest.portraits import photos_in
-from facestream.session.audit import audit_list
 from facestream.session.opening import OpenSite
 from facestream.sources.dates import DateOrder
 from facestream.sources.reading.files import is_folder
@@ -19,7 +18,7 @@ from facestream.watchlists.candidates import Candidate, Candidates, candidates_a
 from facestream.watchlists.editing import EntryRecord, ListRecord
 from facestream.watchlists.enrolment import EnrolmentResult, enrol, with_defaults
 from facestream.watchlists.listings import ListKind
-from facestream.watchlists.reviewing import AlertRecord, page_of_alerts, review_alert
+from facestream.watchlists.reviewing import AlertRecord, list_alerts, review_alert
 
 PathLike = str | os.PathLike[str]
 
@@ -114,11 +113,8 @@ class Watchlists:
         return watchlists.delete_list(site.session, site.client, watchlist)
 
     def alerts(self, status: str = "open") -> list[AlertRecord]:
-        """Return the alerts of one status, the newest first. The audit log notes whom they showed."""
-        session = self._swept().session
-        alerts = page_of_alerts(session, choice(AlertStatus, status, "a status")).alerts
-        audit_list(session, "list", [alert.person for alert in alerts], f"{status} alerts")
-        return alerts
+        """Return the lists' alerts of one status, the newest first. `Site.alerts` has flagged people's returns too."""
+        return list_alerts(self._swept().session, choice(AlertStatus, status, "a status"), with_returns=False)
 
     def review(self, alert: str, status: str, *, version: int | None = None) -> AlertRecord:
         """Give a verdict. To overrule a colleague's, give the `version` of the alert that shows it."""

@@ -1,17 +1,21 @@
 """Reading and reviewing alerts."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from operator import attrgetter
 
 from facestream.documents.revisions import Revision
 from facestream.errors import NotFoundError
 from facestream.people.lookup import as_id
-from facestream.session.audit import audited
+from facestream.people.marks import lifts_flag, marks_in_force, note_of
+from facestream.records import Sighting, SightingId
+from facestream.session.audit import audit_list, audited
 from facestream.session.revisions import RevisionRecord, describe_revisions, explaining_staleness
 from facestream.session.session import Session
 from facestream.session.writer_client import WriterClient
-from facestream.watchlists.alerts import ALERTS, AlertStatus, alert_ids
+from facestream.watchlists.alerts import ALERTS, Alert, AlertStatus, alert_ids
 from facestream.watchlists.editing import EntryRecord, describe_listing
 from facestream.watchlists.listings import all_watchlists, expired_listings, listings_at
 from facestream.watchlists.requests import Review
@@ -20,10 +24,17 @@ from facestream.watchlists.requests import Review
 @dataclass(frozen=True)
 class AlertRecord:
     id: str
-    entry: EntryRecord
+    entry: EntryRecord | None
+    """The listing that they match. A flagged person's return has none."""
+    rules: list[str]
+    """For a return: those that they had met. With none, an officer had confirmed them."""
+    instruction: str
+    """What officers have written for whoever meets them: the listing's reason, their note, or else the rules'."""
     person: str
     sighting: str
     """Its crop is the live picture."""
+    earlier_sighting: str | None
+    """For a return: their best sighting from before, to compare with."""
     camera: str
     start: datetime
     score: float
@@ -47,9 +58,9 @@ def shown_alert_ids(session: Session, status: AlertStatus) -> list[str]:
     """The newest first, without those whose sighting or listing has expired and waits for the sweep."""
     store = session.store
     ids = alert_ids(store, status)
-    if ids and (store.expired(1) or any(expired_listings(store, session.clock()))):
-        return list(describe_alerts(session, ids))
-    return ids
+    if not ids or not (store.expired(1) or any(expired_listings(store, session.clock()))):
+        return ids
+    return [alert.id for alert, _, _ in _still_shown(session, ids)]
 
 
 def page_of_alerts(session: Session, status: AlertStatus, offset: int = 0, limit: int | None = None) -> AlertPage:
@@ -59,17 +70,25 @@ def page_of_alerts(session: Session, status: AlertStatus, offset: int = 0, limit
 
 def describe_alerts(session: Session, ids: Sequence[str]) -> dict[str, AlertRecord]:
     """Those whose sighting and listing have not expired, in the order given."""
-    if not (alerts := ALERTS.get_many(session.store, ids)):
+    store = session.store
+    if not (shown := _still_shown(session, ids)):
         return {}
-    sightings = {s.id: s for s in session.store.sightings({alert.sighting for alert in alerts.values()})}
-    listings = listings_at(session.store, {alert.entry for alert in alerts.values()}, session.clock())
-    lists = {watchlist.id: watchlist for watchlist in all_watchlists(session.store)}
-    return {
-        alert.id: AlertRecord(
+    marks = marks_in_force(store, {seen.person for _, seen, _ in shown}, session.clock())
+    notes = {person: note_of(store, person, mark) for person, mark in marks.items() if not lifts_flag(mark)}
+    earlier = _best_before(session, [seen for _, seen, entry in shown if entry is None])
+
+    described = {}
+    for alert, seen, entry in shown:
+        written = [text for text in (entry and entry.reason, notes.get(seen.person)) if text]
+        of_rules = [rule.instruction for rule in session.rulebook.rules if rule.name in alert.rules]
+        described[alert.id] = AlertRecord(
             id=alert.id,
-            entry=describe_listing(session, listing, lists[listing.watchlist]),
+            entry=entry,
+            rules=alert.rules,
+            instruction="\n".join(written or dict.fromkeys(filter(None, of_rules))),
             person=seen.person,
             sighting=f"{seen.id:016x}",
+            earlier_sighting=earlier.get(seen.id),
             camera=seen.camera,
             start=session.local(seen.start),
             score=alert.score,
@@ -80,11 +99,53 @@ def describe_alerts(session: Session, ids: Sequence[str]) -> dict[str, AlertReco
             version=len(alert.history),
             history=describe_revisions(session, alert.history),
         )
+    return described
+
+
+def _still_shown(session: Session, ids: Sequence[str]) -> list[tuple[Alert, Sighting, EntryRecord | None]]:
+    """The alerts whose sighting and listing have not expired, each with those."""
+    if not (alerts := ALERTS.get_many(session.store, ids)):
+        return []
+    sightings = {s.id: s for s in session.store.sightings({alert.sighting for alert in alerts.values()})}
+    entries = _entries(session, {alert.entry for alert in alerts.values() if alert.entry})
+    return [
+        (alert, sightings[alert.sighting], entries[alert.entry] if alert.entry else None)
         for alert in filter(None, map(alerts.get, ids))
-        if (seen := sightings.get(alert.sighting))
-        and (listing := listings.get(alert.entry))
-        and listing.watchlist in lists
+        if alert.sighting in sightings and (alert.entry is None or alert.entry in entries)
+    ]
+
+
+def _entries(session: Session, ids: set[str]) -> dict[str, EntryRecord]:
+    if not ids:
+        return {}
+    lists = {watchlist.id: watchlist for watchlist in all_watchlists(session.store)}
+    return {
+        id_: describe_listing(session, listing, lists[listing.watchlist])
+        for id_, listing in listings_at(session.store, ids, session.clock()).items()
+        if listing.watchlist in lists
     }
+
+
+def _best_before(session: Session, returned: Sequence[Sighting]) -> dict[SightingId, str]:
+    """For each of these, the id of its person's best sighting in an earlier crossing."""
+    by_person = defaultdict(list)
+    for sighting in session.store.sightings_of({seen.person for seen in returned}) if returned else ():
+        by_person[sighting.person].append(sighting)
+    found = {}
+    for seen in returned:
+        crossings = session.rulebook.crossings(by_person[seen.person])
+        if before := [
+            sighting for crossing in crossings if crossing.end < seen.start for sighting in crossing.sightings
+        ]:
+            found[seen.id] = f"{max(before, key=attrgetter('quality')).id:016x}"
+    return found
+
+
+def list_alerts(session: Session, status: AlertStatus, *, with_returns: bool) -> list[AlertRecord]:
+    """Return the alerts of one status, the newest first. The audit log notes whom they showed."""
+    alerts = [alert for alert in page_of_alerts(session, status).alerts if alert.entry or with_returns]
+    audit_list(session, "list", [alert.person for alert in alerts], f"{status} alerts")
+    return alerts
 
 
 def review_alert(
@@ -100,7 +161,7 @@ def review_alert(
         saved = ALERTS.get(session.store, alert.id)
         return saved.history if saved else []
 
-    detail = f"{alert.id} of {alert.entry.id}: {status}"
+    detail = f"{alert.id} of {alert.entry.id if alert.entry else 'a return'}: {status}"
     with audited(session, "review alert", alert.person, detail=detail), explaining_staleness(session, version, history):
         client.request(Review(alert=alert.id, status=status, by=session.actor.name, version=version))
     return _find(session, given)
@@ -109,4 +170,4 @@ def review_alert(
 def _find(session: Session, given: str) -> AlertRecord:
     for alert in describe_alerts(session, [as_id(given)]).values():
         return alert
-    raise NotFoundError(f"there is no alert {as_id(given)!r}; 'facestream watchlist alerts' lists them", "no_alert")
+    raise NotFoundError(f"there is no alert {as_id(given)!r}; 'facestream alerts' lists them", "no_alert")

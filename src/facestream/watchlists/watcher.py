@@ -5,7 +5,6 @@ from operator import attrgetter
 
 from facestream.people.marks import EXEMPTIONS, Exemption
 from facestream.records import Floats, PersonId, Sighting
-from facestream.visits import same_visit
 from facestream.watchlists.alerts import RAISED, Alert, AlertStatus, alerts_on, delete_alerts, put_alert
 from facestream.watchlists.list_index import Hit, ListIndex
 from facestream.watchlists.listings import LISTINGS, ListKind, Watchlist, all_watchlists
@@ -20,6 +19,7 @@ class Watcher(Part):
         super().__init__(tools)
         self.lists = {watchlist.id: watchlist for watchlist in all_watchlists(tools.store)}
         self.loaded: dict[str, ListIndex] = {}
+        self._rulebook = tools.settings.make_rulebook()
 
     def index(self, watchlist: str) -> ListIndex:
         """A list's index, loaded from the store when it is first needed."""
@@ -30,7 +30,7 @@ class Watcher(Part):
         return self.loaded[watchlist]
 
     def tracks_grown(self, source: str, tracks: Sequence[OpenTrack]) -> None:
-        """Each is judged by all that it has shown so far. A visit raises one alert for each list."""
+        """Each is judged by all that it has shown so far. A crossing raises one alert for each list."""
         if not self._lists_of(ListKind.WATCH):
             return
         for track in tracks:
@@ -75,9 +75,9 @@ class Watcher(Part):
         return [hits for watchlist in self._lists_of(kind) if (hits := self.index(watchlist.id).hits(vector, now))]
 
     def _alert(self, track: Sequence[Sighting], hits: Sequence[Hit]) -> None:
-        visit = same_visit(track[-1], self.gallery.sightings_of(track[-1].person), self.tools.settings.visit_gap)
+        crossing = self._rulebook.same_crossing(track[-1], self.gallery.sightings_of(track[-1].person))
         best = hits[0]
-        earlier = alerts_on(self.batch, (sighting.id for sighting in visit))
+        earlier = alerts_on(self.batch, (sighting.id for sighting in crossing))
         about_as_good = {hit.entry for hit in hits if hit.score > best.score - _CLEARLY_BETTER}
         if any(alert.entry in about_as_good for alert in earlier):
             return
@@ -85,7 +85,7 @@ class Watcher(Part):
         # A first, poor look can name a look-alike on the same list.
         on_track = {sighting.id for sighting in track}
         index = next(index for index in self.loaded.values() if index.holds(best.entry))
-        mistaken = (alert for alert in earlier if alert.sighting in on_track and index.holds(alert.entry))
+        mistaken = (alert for alert in earlier if alert.sighting in on_track and index.holds(alert.entry or ""))
         delete_alerts(
             self.batch, [alert for alert in mistaken if alert.status is AlertStatus.OPEN and not alert.history]
         )

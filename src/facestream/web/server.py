@@ -14,6 +14,7 @@ import uvicorn
 
 from facestream.delivery.webhooks import Sender
 from facestream.errors import FacestreamError, UsageError
+from facestream.reports.flag_index import refresh_index
 from facestream.settings import Settings
 from facestream.settings.web import WebSettings
 from facestream.times import Clock, wall_clock
@@ -101,6 +102,9 @@ class Server:
             runner.run(serve())
 
     def _follow(self) -> None:
+        # On a site of its own, which may be the writer for a moment, and is closed before that takes up memory.
+        with self._service.troubles.surviving("indexing flags"), closing(self._service.sites.open_another()) as site:
+            refresh_index(site.session, site.client)
         while True:
             with self._service.troubles.surviving("following the journal"), self._service.sites.reading() as site:
                 self._service.roster.follow_journal(site.session)

@@ -1,17 +1,23 @@
 """Reading people."""
 
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Response, UploadFile
+from fastapi import APIRouter, Depends, Path, Query, Response, UploadFile
 from pydantic import BaseModel
 
+from facestream.accounts.accounts import Role
 from facestream.errors import NotFoundError
+from facestream.reports.columns import DAY_COLUMNS, as_cells
+from facestream.reports.day_list import DayChoice, DayList, check_choice, make_day_list, read_day
 from facestream.reports.people_lists import PeoplePage, Selection, Show, page_of_people, people_as_csv
 from facestream.reports.person import crop_of, describe_person
 from facestream.reports.search import search_photo, suggest_duplicates
+from facestream.reports.timelines import timelines_of
 from facestream.session.audit import audit, audit_list
-from facestream.session.windows import choose_window, days_of
+from facestream.session.session import Session
+from facestream.session.windows import choose_window, day_window, days_of
+from facestream.texts import as_csv
 from facestream.web.api.access import Officer, Served, Viewer, uploaded
 from facestream.web.api.shapes import Match, Person
 from facestream.web.failures import MOST_UPLOADED
@@ -19,6 +25,9 @@ from facestream.web.guard import Caller
 from facestream.web.service import Service
 
 router = APIRouter(prefix="/api", tags=["people"])
+
+OneRule = Annotated[str | None, Query(description="Only those who meet the rule of this name.")]
+_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
 
 
 class Matches(BaseModel):
@@ -35,11 +44,13 @@ async def _selection(
     show: Show = Show.EVERYONE,
     day: Annotated[date | None, Query(ge=date(1901, 1, 1), description="With a visit on this day.")] = None,
     camera: Annotated[str | None, Query(description="With a visit, that day, past this camera.")] = None,
+    rule: OneRule = None,
 ) -> Selection:
-    return Selection(show, day, camera)
+    return Selection(show, day, camera, rule)
 
 
 Selected = Annotated[Selection, Depends(_selection)]
+Day = Annotated[str, Path(description="A date, 'today' or 'yesterday'.")]
 
 
 @router.get("/people")
@@ -57,14 +68,40 @@ def list_people(
         return page
 
 
-@router.get("/people.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+@router.get("/people.csv", response_class=Response, responses=_CSV)
 def export_people(service: Served, caller: Officer, selection: Selected) -> Response:
     """The same list, whole."""
     with service.sites.reading(caller.actor) as site:
         content, people = people_as_csv(site.session, service.roster, selection)
         audit_list(site.session, "export", people, f"CSV ({selection})")
         name = f"{service.settings.site}-{selection.show}-{site.session.local(site.session.clock()):%Y%m%d-%H%M}.csv"
-    return Response(content, media_type="text/csv", headers={"Content-Disposition": f'attachment; filename="{name}"'})
+    return _download(content, name)
+
+
+@router.get("/days/{day}/flagged")
+def list_day(
+    service: Served,
+    caller: Viewer,
+    day: Day,
+    rule: OneRule = None,
+    offset: Annotated[int, Query(ge=0, le=1_000_000)] = 0,
+    limit: Annotated[int, Query(ge=1, le=200)] = 25,
+) -> DayList:
+    """The morning list: the flagged who crossed on a day, judged on the window up to it. Viewers get no documents."""
+    with service.sites.reading(caller.actor) as site:
+        listed = _day_list(service, site.session, caller, day, rule, offset, limit)
+        audit(site.session, "list", *(row.person for row in listed.people), detail=f"{listed.day}, flagged")
+        return listed
+
+
+@router.get("/days/{day}/flagged.csv", response_class=Response, responses=_CSV)
+def export_day(service: Served, caller: Officer, day: Day, rule: OneRule = None) -> Response:
+    """The same list, whole."""
+    with service.sites.reading(caller.actor) as site:
+        listed = _day_list(service, site.session, caller, day, rule, 0, None)
+        audit_list(site.session, "export", [row.person for row in listed.people], f"CSV ({listed.day}, flagged)")
+    content = as_csv(DAY_COLUMNS, (as_cells(row, DAY_COLUMNS) for row in listed.people))
+    return _download(content, f"{service.settings.site}-flagged-{listed.day}.csv")
 
 
 @router.get("/people/{person}")
@@ -103,6 +140,20 @@ def search_by_photo(service: Served, caller: Officer, photo: UploadFile) -> Foun
         found = search_photo(site.session, site.searcher, site.inference, uploaded(photo))
     matches = list(map(Match.of, found.matches))
     return Found(matches=matches, threshold=found.threshold, box=found.box, faces=found.faces)
+
+
+def _day_list(
+    service: Service, session: Session, caller: Caller, day: str, rule: str | None, offset: int, limit: int | None
+) -> DayList:
+    choice = DayChoice(read_day(session, day), rule=rule)
+    check_choice(session, choice)
+    people = service.roster.crossed_in(session, day_window(session, choice.day))
+    is_officer = caller.account.role.covers(Role.OFFICER)
+    return make_day_list(session, choice, timelines_of(session.store, people), offset, limit, with_documents=is_officer)
+
+
+def _download(content: bytes, name: str) -> Response:
+    return Response(content, media_type="text/csv", headers={"Content-Disposition": f'attachment; filename="{name}"'})
 
 
 def _person(service: Service, caller: Caller, person: str, action: str) -> Person:

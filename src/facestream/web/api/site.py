@@ -8,11 +8,14 @@ from pydantic import BaseModel
 
 from facestream.accounts.accounts import Account
 from facestream.cameras.states import Camera, camera_health
+from facestream.crossings import Direction
 from facestream.events.events import Cursor, EventBatch
 from facestream.people.corrections import LONGEST_DAYS, LONGEST_NOTE
 from facestream.people.marks import MarkKind
 from facestream.records import MOST_PIXELS
 from facestream.reports.totals import Totals, make_totals
+from facestream.rules import Rule
+from facestream.times import MINUTE
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.editing import MOST_DAYS
 from facestream.watchlists.reviewing import shown_alert_ids
@@ -41,6 +44,11 @@ class SiteFacts(BaseModel):
     window_days: float
     flag_visits: int
     flag_spacing_minutes: float
+    rules: list[Rule]
+    directions: dict[str, Direction]
+    """By camera."""
+    crossing_gap_minutes: float
+    """The time out of sight that ends a crossing here."""
     open_alerts: int
     limits: Limits = Limits()
 
@@ -56,6 +64,7 @@ def describe_site(service: Served, caller: Viewer) -> SiteFacts:
     """Its rules and limits, and who is asking."""
     with service.sites.reading() as site:
         settings = site.session.settings
+        rulebook = site.session.rulebook
         today = site.session.local(site.session.clock()).date()
         open_alerts = len(shown_alert_ids(site.session, AlertStatus.OPEN))
     return SiteFacts(
@@ -67,6 +76,9 @@ def describe_site(service: Served, caller: Viewer) -> SiteFacts:
         window_days=settings.window_days,
         flag_visits=settings.flag_visits,
         flag_spacing_minutes=settings.flag_spacing_minutes,
+        rules=list(rulebook.rules),
+        directions=rulebook.directions,
+        crossing_gap_minutes=rulebook.crossing_gap / MINUTE,
     )
 
 

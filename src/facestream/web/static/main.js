@@ -9,6 +9,7 @@ import { camerasPage } from "./pages/cameras.js";
 import { gatesPage } from "./pages/gates.js";
 import { casesPage } from "./pages/cases.js";
 import { livePage } from "./pages/live.js";
+import { morningPage } from "./pages/morning.js";
 import { peoplePage } from "./pages/people.js";
 import { personPage } from "./pages/person.js";
 import { recordPage } from "./pages/record.js";
@@ -25,6 +26,7 @@ import { switchLanguage, t } from "./words.js";
 const SECTIONS = [
   { name: "live", role: "viewer", page: livePage },
   { name: "alerts", role: "viewer", page: alertsPage },
+  { name: "morning", role: "viewer", page: morningPage },
   { name: "people", role: "viewer", page: (view) => [peoplePage, personPage, recordPage][Math.min(view.parts.length, 2)](view) },
   { name: "cases", role: "officer", page: casesPage },
   { name: "gates", role: "officer", page: gatesPage },

@@ -2,7 +2,7 @@
 
 import { query, site } from "./api.js";
 import { fill, h } from "./dom.js";
-import { fullDay, t } from "./words.js";
+import { fullDay, moment, t } from "./words.js";
 
 const TYPING_PAUSE = 900;
 
@@ -29,7 +29,19 @@ export function markUntil(mark) {
 export const heading = (title, ...beside) => h("div.heading", h("h1", title), ...beside);
 export const empty = (title, advice, ...actions) => h("div.empty", h("h2", title), h("p", advice), actions);
 export const loading = () => h("p.loading", { role: "status" }, t("loading"));
-export const rule = () => t("rule", { visits: site.flag_visits, days: site.window_days, minutes: site.flag_spacing_minutes });
+
+/** The site's rules, in a sentence. */
+export function rule() {
+  const one = ({ name, counts, at_least, days }) =>
+    t(days === 1 ? "rule.inOneDay" : "rule.inDays", { name, count: t(counts, { n: at_least }), days: days ?? site.window_days });
+  return t("rule.all", { rules: site.rules.map(one).join(t("rule.between")) });
+}
+
+export const hasDirections = () => Object.keys(site.directions).length > 0;
+
+/** For anything with `crossings`, `entries` and `exits`. */
+export const crossingCount = (own) => (hasDirections() ? t("inAndOut", own) : t("crossings", { n: own.crossings }));
+export const flagLines = (flags) => flags.map((flag) => h("div.met", h("strong", flag.rule), " ", h("span.quiet.time", moment(flag.at))));
 
 export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
 
@@ -58,6 +70,11 @@ export function cameraFilter(page, values, cameras) {
   const names = [...new Set([...cameras.map(({ name }) => name), ...(values.camera ? [values.camera] : [])])];
   const options = [["", t("filter.allCameras")], ...names.map((name) => [name, name])];
   return filter(page, values, t("camera"), select("camera", options, values.camera ?? ""));
+}
+
+export function ruleFilter(page, values) {
+  const options = [["", t("filter.allRules")], ...site.rules.map(({ name }) => [name, name])];
+  return (site.rules.length > 1 || values.rule) && filter(page, values, t("people.rule"), select("rule", options, values.rule ?? ""));
 }
 
 export function table(headings, rows) {

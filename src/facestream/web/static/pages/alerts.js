@@ -31,8 +31,14 @@ export async function alertsPage({ values, signal, reload }) {
   ];
 }
 
+// An alert with no entry is a flagged person's return.
+export const alertTitle = (alert) => alert.entry?.name ?? t(alert.rules.length ? "alerts.flagged" : "alerts.confirmedPerson");
+export const alertCause = (alert) => alert.entry?.watchlist ?? alert.rules.join(", ");
+export const knownPicture = ({ entry, earlier_sighting }) => (entry ? entryPhoto(entry, entry.photos[0]) : earlier_sighting && crop(earlier_sighting, "", "eager"));
+
 function card(alert, reload) {
   const { entry } = alert;
+  const name = entry?.name ?? alert.person;
   const set = (status, version) => call("PUT", `/api/alerts/${alert.id}`, { status, version });
 
   async function review(status, button) {
@@ -40,9 +46,9 @@ function card(alert, reload) {
     try {
       const reviewed = await set(status, alert.version);
       const undo = h("button", { onclick: () => set(alert.status, reviewed.version).then(reload, (failure) => toast(failure.message)) }, t("act.undo"));
-      toast(t(`alerts.done.${status}`, entry), undo);
+      toast(t(`alerts.done.${status}`, { name }), undo);
     } catch (failure) {
-      if (failure.changes?.length) ask({ title: entry.name, body: [h("p.problem", failure.message), revisionList(failure.changes)] });
+      if (failure.changes?.length) ask({ title: name, body: [h("p.problem", failure.message), revisionList(failure.changes)] });
       else toast(failure.message);
     }
     reload();
@@ -53,15 +59,15 @@ function card(alert, reload) {
     "li.card.alert",
     h(
       "div.pair",
-      picture(entryPhoto(entry, entry.photos[0]), t("alerts.enrolled")),
+      picture(knownPicture(alert), t(entry ? "alerts.enrolled" : "alerts.seenBefore")),
       picture(crop(alert.sighting), `${alert.camera} · ${shortDay(alert.start)} ${clock(alert.start)}`),
     ),
     h(
       "div.facts",
-      h("h2", entry.name, " ", badge("list", entry.watchlist)),
-      entry.reason && h("p.note", entry.reason),
+      h("h2", alertTitle(alert), " ", alertCause(alert) && badge("list", alertCause(alert))),
+      alert.instruction && h("p.note.instruction", alert.instruction),
       h("p", h("strong", t("link.match", { score: score(alert.score), threshold: score(alert.threshold) }))),
-      h("small", t("entry.addedUntil", { by: entry.added_by, day: fullDay(entry.expires) })),
+      entry && h("small", t("entry.addedUntil", { by: entry.added_by, day: fullDay(entry.expires) })),
       h("small", t("person"), " ", h("a", { href: personLink(alert.person) }, personId(alert.person))),
       alert.status !== "open" && h("small", t(`alerts.by.${alert.status}`, { by: alert.reviewed_by, time: fullMoment(alert.reviewed) })),
       earlierRevisions(alert.history),

@@ -1,8 +1,9 @@
 import { get, site } from "../api.js";
 import { fill, h, paced, reconcile } from "../dom.js";
-import { badge, crop, empty, entryPhoto, heading, personId, personLink, state } from "../parts.js";
+import { badge, crop, crossingCount, empty, heading, personId, personLink, state } from "../parts.js";
 import { socket } from "../socket.js";
 import { clock, moment, number, shortDay, span, t } from "../words.js";
+import { alertCause, alertTitle, knownPicture } from "./alerts.js";
 
 const CAMERAS_EVERY = 3000, ARRIVALS_EVERY = 300;
 const TROUBLED = ["down", "silent", "behind", "ahead"];
@@ -25,7 +26,7 @@ export async function livePage({ signal }) {
     const summaries = live.total_unreviewed ? [live.total_unreviewed] : [0];
     reconcile(summary, summaries, (n) => (n ? h("a.more", all, t("live.allUnreviewed", { n })) : h("p.quiet", t("live.noneWaiting"))));
     const newest = live.arrivals.find((own) => own.newly_flagged);
-    if (newest && announced !== undefined && newest.person !== announced) fill(said, t("live.announce", newest));
+    if (newest && announced !== undefined && newest.person !== announced) fill(said, t("live.announce", { camera: newest.camera, rules: newest.rules.join(", ") }));
     announced = newest?.person ?? null;
   }
 
@@ -63,12 +64,18 @@ export async function livePage({ signal }) {
   )];
 }
 
-function alarm({ entry, sighting, camera, start }) {
+function alarm(alert) {
   return h("li", h(
     "a.alarm",
     { href: "#/alerts" },
-    h("div.strip", entryPhoto(entry, entry.photos[0]), crop(sighting, "", "eager")),
-    h("span", h("strong.clipped", entry.name), h("small.clipped", entry.watchlist), h("small.clipped", `${camera} · ${clock(start)}`)),
+    h("div.strip", knownPicture(alert), crop(alert.sighting, "", "eager")),
+    h(
+      "span",
+      h("strong.clipped", alertTitle(alert)),
+      h("small.clipped", alertCause(alert)),
+      h("small.clipped", `${alert.camera} · ${clock(alert.start)}`),
+      alert.instruction && h("span.instruction", { title: alert.instruction }, alert.instruction),
+    ),
   ));
 }
 
@@ -79,8 +86,9 @@ function arrival(seen) {
     { href: personLink(seen.person), class: isNews ? "news" : seen.flagged && "flagged", "data-person": seen.person },
     crop(seen.crop, "", "eager"),
     isNews ? badge("flagged", t("state.newlyFlagged")) : state(seen),
-    h("strong", t("visits", { n: seen.visits })),
-    h("span.clipped", { title: seen.camera }, seen.camera),
+    h("strong", crossingCount(seen)),
+    seen.flagged && h("span.clipped", { title: seen.rules.join(", ") }, seen.rules.join(", ")),
+    h("span.clipped", { title: seen.camera }, seen.direction && `${t(`going.${seen.direction}`)} · `, seen.camera),
     h("time", { datetime: seen.start }, `${shortDay(seen.start)} ${clock(seen.start)}`),
   ));
 }
@@ -90,8 +98,8 @@ function unreviewed(person) {
     "a",
     { href: personLink(person.person) },
     crop(person.crop, "", "eager"),
-    h("span", personId(person.person), h("small", t("lastSeenAt", { time: moment(person.last_seen) }))),
-    h("strong.count", { title: t("visits", { n: person.visits }) }, number(person.visits)),
+    h("span", personId(person.person), h("small.clipped", person.rules.join(", ")), h("small", t("lastSeenAt", { time: moment(person.last_seen) }))),
+    h("strong.count", { title: crossingCount(person) }, number(person.entries || person.crossings)),
   ));
 }
 

@@ -1,6 +1,6 @@
 import { get, may, query } from "../api.js";
 import { fill, h } from "../dom.js";
-import { cameraFilter, crop, empty, filter, heading, markUntil, pager, personId, personLink, rule, state, table } from "../parts.js";
+import { cameraFilter, crop, empty, filter, flagLines, hasDirections, heading, markUntil, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
 import { socket } from "../socket.js";
 import { fullMoment, moment, number, t } from "../words.js";
 
@@ -10,7 +10,7 @@ const LISTS = ["flagged", "unreviewed", "confirmed", "dismissed", "staff", "post
 export async function peoplePage({ values, signal, reload }) {
   const show = LISTS.includes(values.show) ? values.show : LISTS[0];
   const canFilter = show !== "everyone";
-  const selection = canFilter ? { show, day: values.day, camera: values.camera } : { show };
+  const selection = canFilter ? { show, day: values.day, camera: values.camera, rule: values.rule } : { show };
   const page = Math.max(parseInt(values.page) || 1, 1);
   const offset = (page - 1) * LENGTH;
   const [found, cameras] = await Promise.all([get("/api/people", { ...selection, offset, limit: LENGTH }), get("/api/cameras")]);
@@ -24,7 +24,7 @@ export async function peoplePage({ values, signal, reload }) {
 
   const tab = (name) =>
     h("a", { id: `tab-${name}`, href: PAGE + query({ ...selection, show: name }), "aria-current": name === show && "true" }, t(`list.${name}`));
-  const isFiltered = selection.day || selection.camera;
+  const isFiltered = selection.day || selection.camera || selection.rule;
   const unfiltered = h("a.button", { href: PAGE + query({ show }) }, t(isFiltered ? "filter.clear" : "people.first"));
   const day = h("input", { type: "date", name: "day", value: values.day, min: "1970-01-01", max: "8999-12-31" });
   return [
@@ -32,7 +32,7 @@ export async function peoplePage({ values, signal, reload }) {
     h("nav.tabs", { "aria-label": t("people.lists") }, LISTS.map(tab)),
     h(
       "div.toolbar",
-      canFilter && [filter(PAGE, selection, t("day"), day), cameraFilter(PAGE, selection, cameras)],
+      canFilter && [filter(PAGE, selection, t("day"), day), cameraFilter(PAGE, selection, cameras), ruleFilter(PAGE, selection)],
       isFiltered && found.people.length > 0 && unfiltered,
       h("span.spacer"),
       news,
@@ -47,18 +47,22 @@ export async function peoplePage({ values, signal, reload }) {
 }
 
 function list(people, offset) {
-  const headings = [["#", "number wide"], [t("person")], [t("people.visits"), "number"], [t("people.state")], [t("lastSeen")], [t("firstSeen"), "wide"], [t("people.cameras")]];
+  const counts = [...(hasDirections() ? ["entries", "exits"] : ["crossings"]), "visits"];
+  const headings = [
+    ["#", "number wide"], [t("person")], ...counts.map((name) => [t(`people.${name}`), "number"]),
+    [t("people.state")], [t("people.rule")], [t("lastSeen")], [t("people.cameras"), "wide"],
+  ];
   return table(headings, people.map((own, place) => {
     const others = own.cameras.length - CAMERAS_NAMED;
     return h(
       "tr.opens",
       h("td.number.quiet.wide", number(offset + place + 1)),
       h("td", h("a.who", { href: personLink(own.person) }, crop(own.crop), personId(own.person))),
-      h("td.number", h("strong.count", number(own.visits))),
+      counts.map((name, column) => h("td.number", h(column ? "span" : "strong.count", number(own[name])))),
       h("td", state(own), own.mark && h("small.clipped", { title: own.mark.note }, markUntil(own.mark) || own.mark.note)),
+      h("td", flagLines(own.flags)),
       h("td.time", own.last_seen ? moment(own.last_seen) : "–"),
-      h("td.time.wide", own.first_seen ? moment(own.first_seen) : "–"),
-      h("td.names", own.cameras.slice(0, CAMERAS_NAMED).join(", "), others > 0 && h("span.quiet", ` +${others}`)),
+      h("td.names.wide", own.cameras.slice(0, CAMERAS_NAMED).join(", "), others > 0 && h("span.quiet", ` +${others}`)),
     );
   }));
 }

@@ -1,0 +1,187 @@
+"""The morning list: who crossed on one day, judged on the window up to that day's end."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from operator import attrgetter
+from typing import NamedTuple
+
+from facestream.cameras.outages import Outage, has_footage, outages_on
+from facestream.errors import NotFoundError, UsageError
+from facestream.gates.lookup import documents_of
+from facestream.people.marks import Mark, all_marks, note_of
+from facestream.records import PersonId, Sighting
+from facestream.reports.flags import check_rule, in_force, under_rule
+from facestream.reports.report import PersonCount, Row, check_limit, require_store, window_facts
+from facestream.reports.timelines import in_groups
+from facestream.rules import Count
+from facestream.session.session import Session
+from facestream.session.windows import WindowDays, choose_window, day_window
+from facestream.store.contract import Presence, Timeline
+from facestream.visits import Window
+from facestream.writer.ledger import lost_frames
+
+_DAYS_BACK = {"today": 0, "yesterday": 1}
+
+
+@dataclass(frozen=True)
+class DayChoice:
+    """Whom to list of those who crossed on `day`."""
+
+    day: date
+    flagged: bool = True
+    rule: str | None = None
+    """Only those who are flagged under this rule."""
+    window: WindowDays = None
+    min_visits: int = 1
+
+    @property
+    def is_of_flagged(self) -> bool:
+        return self.flagged or self.rule is not None
+
+    def __str__(self) -> str:
+        return f"{self.day}, {self.rule or ('flagged' if self.flagged else 'everyone')}"
+
+
+@dataclass(frozen=True, slots=True)
+class DayRow(PersonCount):
+    crop: str
+    """The id of their best sighting in the window."""
+    new: bool
+    """Whether they are flagged under a rule that they did not meet the day before."""
+    entry_times: list[datetime]
+    crossing_times: list[datetime]
+    """Both are of the whole window. The crossings include the entries."""
+    documents: list[str]
+    note: str
+
+
+@dataclass(frozen=True)
+class DayList:
+    day: date
+    outages: list[Outage]
+    people: list[DayRow]
+    """New flags first, then the other flags. Within each, most crossings first."""
+    total: int
+    """Of everyone chosen, and not only of those who are listed."""
+    total_flagged: int
+    total_new: int
+    start: datetime | None
+    end: datetime | None
+    days: float | None
+    frames_lost: int
+
+
+class _Chosen(NamedTuple):
+    """Its fields are in the order of sorting."""
+
+    is_old: bool
+    is_unflagged: bool
+    negated_crossings: int
+    row: Row
+    counted: Count[Presence]
+
+
+def read_day(session: Session, given: date | str) -> date:
+    """Read a day of the site: a date, 'today' or 'yesterday'. Raises UsageError if it is none of those."""
+    if isinstance(given, datetime):
+        raise UsageError("a day is a date with no time")
+    text = str(given).strip().lower()
+    if text in _DAYS_BACK:
+        return session.local(session.clock()).date() - timedelta(days=_DAYS_BACK[text])
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        raise UsageError(f"{given!r} is not a day; write it like 2025-03-03, today or yesterday") from None
+    if not 1901 <= day.year < 9000:
+        raise UsageError(f"the year of {given} is out of range")
+    return day
+
+
+def check_choice(session: Session, choice: DayChoice) -> None:
+    """Raise unless there is something to judge: an empty list must mean that nobody is flagged."""
+    check_rule(session, choice.rule)
+    require_store(session)
+    if has_footage(session, choice.day):
+        return
+    newest = session.store.newest_capture(session.clock())
+    advice = f"the newest sighting is of {session.local(newest):%Y-%m-%d}" if newest else "count it with 'run'"
+    raise NotFoundError(f"{session.settings.place} has no footage of {choice.day}; {advice}", "no_footage")
+
+
+def make_day_list(
+    session: Session,
+    choice: DayChoice,
+    candidates: Iterable[Timeline],
+    offset: int,
+    limit: int | None,
+    *,
+    with_documents: bool = True,
+) -> DayList:
+    """List those of the candidates whom the choice names: `limit` of them from `offset` on, or all if that is None."""
+    check_limit(limit)
+    window = choose_window(session, choice.day, choice.window)
+    marks = all_marks(session.store, session.clock())
+    chosen = sorted(_choose(session, choice, candidates, marks), key=lambda person: person[:4])
+    return DayList(
+        day=choice.day,
+        outages=outages_on(session, choice.day),
+        people=_rows(session, chosen[offset:][:limit], window, marks, with_documents),
+        total=len(chosen),
+        total_flagged=sum(not person.is_unflagged for person in chosen),
+        total_new=sum(not person.is_old for person in chosen),
+        **window_facts(session, window),
+        frames_lost=lost_frames(session.store),
+    )
+
+
+def _choose(
+    session: Session, choice: DayChoice, candidates: Iterable[Timeline], marks: dict[PersonId, Mark]
+) -> Iterable[_Chosen]:
+    rulebook = session.rulebook
+    day = day_window(session, choice.day)
+    window = choose_window(session, choice.day, choice.window)
+    window_before = choose_window(session, choice.day - timedelta(days=1), choice.window)
+    for person, presences, _ in candidates:
+        crossings = rulebook.crossings(presences)
+        if not any(map(day.holds, crossings)):
+            continue
+        count = rulebook.count(crossings, window)
+        mark = marks.get(person)
+        rules = {flag.rule for flag in under_rule(in_force(count.flags, mark), choice.rule)}
+        if len(count.visits) < max(choice.min_visits, 1) or (choice.is_of_flagged and not rules):
+            continue
+        met_before = rulebook.flags([crossing for crossing in crossings if window_before.holds(crossing)])
+        is_old = rules <= {flag.rule for flag in met_before}
+        yield _Chosen(is_old, not rules, -len(count.crossings), Row.of(person, count, mark), count)
+
+
+def _rows(
+    session: Session, chosen: Sequence[_Chosen], window: Window, marks: dict[PersonId, Mark], with_documents: bool
+) -> list[DayRow]:
+    """Make the rows, leaving out anyone who has been erased or merged meanwhile."""
+    people = [person.row.person for person in chosen]
+    best = _best_sightings(session, people, window)
+    documents = documents_of(session, people) if with_documents else {}
+    return [
+        DayRow(
+            **row.described(session),
+            crop=f"{best[row.person].id:016x}",
+            new=not is_old,
+            entry_times=[session.local(entry.start) for entry in count.entries],
+            crossing_times=[session.local(crossing.start) for crossing in count.crossings],
+            documents=documents.get(row.person, []),
+            note=note_of(session.store, row.person, marks[row.person]) if row.mark else "",
+        )
+        for is_old, _, _, row, count in chosen
+        if row.person in best
+    ]
+
+
+def _best_sightings(session: Session, people: Sequence[PersonId], window: Window) -> dict[PersonId, Sighting]:
+    best: dict[PersonId, Sighting] = {}
+    for group in in_groups(people):
+        # The best comes last, and so is the one that stays.
+        sightings = sorted(filter(window.holds, session.store.sightings_of(group)), key=attrgetter("quality"))
+        best |= {sighting.person: sighting for sighting in sightings}
+    return best

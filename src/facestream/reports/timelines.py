@@ -1,0 +1,30 @@
+"""Reading many people without holding them all in memory."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, takewhile
+
+from facestream.records import PersonId
+from facestream.session.session import Session
+from facestream.store.contract import Store, Timeline
+
+_PEOPLE_AT_ONCE = 1000
+
+
+def in_groups(people: Sequence[PersonId]) -> Iterator[Sequence[PersonId]]:
+    """Yield the people in groups that are small enough for one read, or for one request to the writer."""
+    return (people[first : first + _PEOPLE_AT_ONCE] for first in range(0, len(people), _PEOPLE_AT_ONCE))
+
+
+def timelines_of(store: Store, people: Sequence[PersonId]) -> Iterator[Timeline]:
+    return chain.from_iterable(map(store.timelines_of, in_groups(people)))
+
+
+def with_enough_visits(session: Session) -> Iterator[Timeline]:
+    """Read down the store's ranking, as far as anyone could meet a rule."""
+    rulebook = session.rulebook
+
+    def has_enough(timeline: Timeline) -> bool:
+        rank = timeline.rank
+        return rank is None or rulebook.visit_gap < rank.gap or rank.visits >= rulebook.fewest_crossings
+
+    return takewhile(has_enough, session.store.timelines(ranked=True))

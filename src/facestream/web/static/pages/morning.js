@@ -1,0 +1,72 @@
+// The morning list: the flagged who crossed on one day.
+
+import { get, may, query, site } from "../api.js";
+import { h } from "../dom.js";
+import { badge, crop, empty, filter, flagLines, heading, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
+import { daysAfter, shortDay, t, weekDay } from "../words.js";
+
+const PAGE = "#/morning", LENGTH = 25;
+
+export async function morningPage({ values }) {
+  const day = /^\d{4}-\d\d-\d\d$/.test(values.day) && Date.parse(values.day) ? values.day : daysAfter(site.today, -1);
+  const selection = { day, rule: values.rule };
+  const page = Math.max(parseInt(values.page) || 1, 1);
+  const offset = (page - 1) * LENGTH;
+  const path = `/api/days/${day}/flagged`;
+  // The day can still be changed where there is nothing to judge.
+  const found = await get(path, { rule: values.rule, offset, limit: LENGTH }).catch((failure) => {
+    if (!["no_footage", "no_store"].includes(failure.code)) throw failure;
+    return { failure };
+  });
+
+  const step = (name, days) => h("a.button", { id: name, href: PAGE + query({ ...selection, day: daysAfter(day, days) }) }, t(`morning.${name}`));
+  const top = [
+    heading(t("morning.title", { day: weekDay(day) }), h("p.quiet", rule())),
+    found.outages && outages(found),
+    h(
+      "div.toolbar",
+      filter(PAGE, selection, t("day"), h("input", { type: "date", name: "day", value: day, min: "1970-01-01", max: "8999-12-31" })),
+      step("dayBefore", -1),
+      day < site.today && step("dayAfter", 1),
+      ruleFilter(PAGE, selection),
+      h("span.spacer"),
+      found.total > 0 && h("strong.summary", t("morning.totals", { n: found.total, new: found.total_new })),
+      may("officer") && found.total > 0 && h("a.button", { href: `${path}.csv${query({ rule: values.rule })}`, download: true }, t("people.export")),
+    ),
+  ];
+  if (found.failure) return [top, empty(t("morning.noFootage"), t("morning.noFootageAdvice"), h("a.button", { href: "#/totals" }, t("morning.daysWithFootage")))];
+  if (!found.people.length) return [top, empty(t("morning.none"), t("morning.noneAdvice"))];
+  return [top, list(found), pager(PAGE, selection, page, LENGTH, found.people.length, found.total, offset + LENGTH < found.total)];
+}
+
+function outages({ day, outages, frames_lost }) {
+  if (!outages.length && !frames_lost) return h("p.quiet.outages", t("morning.noOutage"));
+  const time = (iso) => (iso.slice(0, 10) > day ? "24:00" : iso.slice(11, 16));
+  const line = (outage) => h("li", h("strong", outage.camera), ` ${time(outage.start)}–${time(outage.end)} · ${t(`morning.cause.${outage.cause}`)}`);
+  return h(
+    "section.notice.outages",
+    h("div", h("h2", t("morning.outages")), h("ul", outages.map(line), frames_lost > 0 && h("li", t("morning.framesLost", { n: frames_lost })))),
+    h("a", { href: "#/cameras" }, t("nav.cameras")),
+  );
+}
+
+function list({ day, people }) {
+  const hasEntries = Object.values(site.directions).includes("in");
+  const headings = [[t("person")], [t("people.state")], [t("people.rule")], [t(hasEntries ? "people.entries" : "people.crossings")]];
+  const hasDocuments = people.some((own) => own.documents.length);
+  return table([...headings, ...(hasDocuments ? [[t("morning.document")]] : [])], people.map((own) => h(
+    "tr.opens.morning",
+    h("td", h("a.who", { href: personLink(own.person) }, crop(own.crop), personId(own.person))),
+    h("td", own.new && badge("flagged", t("morning.new")), " ", own.mark ? state(own) : !own.new && badge("earlier", t("morning.earlier")), own.note && h("small.note", own.note)),
+    h("td", flagLines(own.flags)),
+    h("td", times(hasEntries ? own.entry_times : own.crossing_times, day)),
+    hasDocuments && h("td.names", own.documents.map((number) => h("div", h("code.id", number)))),
+  )));
+}
+
+/** That day's stand out, and the earlier ones follow, the latest first. */
+function times(all, day) {
+  const days = [...new Set(all.map((iso) => iso.slice(0, 10)))].reverse();
+  const ofDay = (own) => `${shortDay(own)} ${all.filter((iso) => iso.startsWith(own)).map((iso) => iso.slice(11, 16)).join(", ")}`;
+  return h("div.times", h("strong.count", all.length), h("div", days.map((own) => h(own === day ? "strong" : "span.quiet", ofDay(own)))));
+}
