@@ -19,7 +19,7 @@ def test_split_merge_and_undo_ask_first_and_are_logged(tmp_path):
     shell = Shell(tmp_path, tmp_path)
     (visit,) = re.findall(r"([0-9a-f]{16}) .*least certain", shell("person", person).stdout)
     assert "nothing was split" in shell("split", person, visit, typed="n\n", status=1).stderr
-    other = re.search(r"Split off (\w+): 1 visit", shell("split", person, visit, typed="y\n").stdout)[1]
+    other = re.search(r"Split off (\w+): 1 crossing", shell("split", person, visit, typed="y\n").stdout)[1]
     assert "5 visits in the window, flagged" in shell("merge", person, other, "--yes").stdout
     assert f"merged {other} into {person}" in shell("undo", person, typed="y\n").stderr
     assert shell.visits() == [4, 1]
@@ -58,9 +58,7 @@ def test_overruling_a_colleague_and_shortening_the_audit_log_ask_first(tmp_path,
     with Bench(tmp_path, now=wall_clock()) as bench:
         bench.mark(person, "confirmed")
     shell = Shell(tmp_path, models)
-    assert re.search(
-        "Note by wei: Case 17\n.*history:\n.*wei: .*\n.*li: mark: confirmed", shell("person", person).stdout
-    )
+    assert re.search("wei: Case 17\n.*history:\n.*wei: .*\n.*li: mark: confirmed", shell("person", person).stdout)
     assert "wei has confirmed it" in shell("watchlist", "review", alert, "dismissed", typed="n\n", status=1).stderr
     assert "is dismissed" in shell("watchlist", "review", alert, "dismissed", typed="y\n").stdout
 

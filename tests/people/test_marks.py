@@ -161,7 +161,6 @@ def test_a_mark_that_cannot_be_right_is_refused(sqlite_bench):
     bench.passes(-ALIKE, *hours(2))
     one, other = ids(bench)
     for choices, cause in (
-        ({"kind": "confirmed"}, "no flag to confirm"),
         ({"kind": "dismissed"}, "until a date"),
         ({"kind": "dismissed", "until": "2025-03-31"}, "within the next 366 days"),
         ({"kind": "dismissed", "until": "2205-04-01"}, "within the next 366 days"),

@@ -1,7 +1,6 @@
 """`facestream person` and `search`."""
 
 import json
-from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -10,8 +9,10 @@ import typer
 
 from facestream.cli.options import Config, Data, Format, FormatOption, Models
 from facestream.cli.terminal import say, show, show_table
+from facestream.crossings import Direction
+from facestream.people.marks import MarkKind
 from facestream.reports import phrases
-from facestream.reports.person import PersonRecord, VisitRecord
+from facestream.reports.person_record import CrossingRecord, PersonRecord, VisitRecord, as_json
 from facestream.reports.search import SearchMatch
 from facestream.site import Site
 
@@ -25,17 +26,23 @@ def person(
     models: Models = None,
     config: Config = None,
 ) -> None:
-    """Show one person's visits, day by day."""
+    """Show one person's crossings and visits day by day, with the rules that they met and the notes on them."""
     with Site(data, models=models, config=config, create=False) as site:
         record = site.person(person_id)
     if form is Format.JSON:
-        print(json.dumps(asdict(record), indent=1, default=lambda when: when.isoformat(timespec="microseconds")))
+        print(as_json(record.as_dict()))
         return
     show(f"{summary(record)}. Times are in {site.settings.timezone}.", "bold")
-    if record.mark and record.mark.note:
-        # A colleague may have given the mark a new date since, and an exemption's note has no history.
-        writers = [change.by for change in record.mark_history if change.values.get("note") == record.mark.note]
-        show(f"Note by {writers[-1] if writers else record.mark.by}: {record.mark.note}")
+    rules = {rule.name: rule for rule in site.settings.make_rulebook().rules}
+    for flag in record.flags or record.rules_met:
+        earlier = "" if record.flags else ", in an earlier window"
+        show(f"Met {rules[flag.rule]} on {phrases.moment(flag.at)}{earlier}.")
+    if record.mark and record.mark.kind is MarkKind.EXEMPT:
+        show(f"Exempt as {record.mark.note}, by {record.mark.by}.")
+    if record.notes:
+        show("Notes:")
+        for note in record.notes:
+            show(f"  {phrases.note(note)}")
     if len(record.mark_history) > 1:
         show("The mark's history:")
         for change in record.mark_history:
@@ -43,11 +50,14 @@ def person(
     for correction in record.corrections:
         undone = " (undone)" if correction.undone else ""
         show(f"{phrases.correction(correction)}{undone}.")
-    for day, grouped in groupby(record.visits, key=lambda visit: visit.day):
-        visits = list(grouped)
-        show(f"\n{day:%Y-%m-%d %a}: {phrases.counted(len(visits), 'visit')}", "bold")
-        for visit in visits:
-            show(_visit_line(visit))
+    for day, grouped in groupby(record.crossings, key=lambda crossing: crossing.day):
+        crossings = list(grouped)
+        visits = sum(len(crossing.visits) for crossing in crossings)
+        show(f"\n{day:%Y-%m-%d %a}: {phrases.counted(visits, 'visit')} in {_counted(crossings)}", "bold")
+        for crossing in crossings:
+            show(f"  {phrases.crossing(crossing.direction).capitalize()} at {crossing.start:%H:%M:%S}")
+            for visit in crossing.visits:
+                show(_visit_line(visit))
 
 
 def search(
@@ -87,12 +97,16 @@ def _match_row(match: SearchMatch) -> _MatchRow:
 
 
 def summary(record: PersonRecord) -> str:
-    """Word a person's visits, flag and mark in one line, with no full stop."""
+    """Word a person's crossings, flag and mark in one line, with no full stop."""
     inside = len(record.visits_in_window)
     outside = len(record.visits) - inside
-    line = f"{record.person}: {phrases.counted(inside, 'visit')} in the window"
-    if outside:
-        line += f" and {outside} outside it"
+    if inside:
+        crossings = _counted(record.crossings_in_window)
+        line = f"{record.person}: {crossings} and {phrases.counted(inside, 'visit')} in the window"
+        if outside:
+            line += f" and {outside} outside it"
+    else:
+        line = f"{record.person}: {phrases.on_record(record.totals)}, outside the window"
     if record.flagged:
         line += ", flagged"
     if record.mark:
@@ -100,14 +114,23 @@ def summary(record: PersonRecord) -> str:
     return line
 
 
+def _counted(crossings: list[CrossingRecord]) -> str:
+    directions = [crossing.direction for crossing in crossings]
+    return phrases.crossings(len(crossings), directions.count(Direction.IN), directions.count(Direction.OUT))
+
+
 def _visit_line(visit: VisitRecord) -> str:
     first = visit.sightings[0]
-    line = f"  {visit.start:%H:%M:%S} to {visit.end:%H:%M:%S}  {visit.id}  {', '.join(visit.cameras)}"
-    line += f"  {phrases.link(visit.link)}"
+    line = f"    {visit.start:%H:%M:%S} to {visit.end:%H:%M:%S}  {visit.id}  {', '.join(visit.cameras)}"
+    line += f"  {phrases.basis(visit.basis)}"
     if visit.least_certain:
         line += "  (least certain)"
-    if not visit.in_window:
-        line += "  (held past retention)" if visit.held else "  (outside the window)"
+    if visit.in_hold:
+        line += "  (held past retention)" if visit.held else "  (held)"
+    if visit.since_confirmed:
+        line += "  (since the confirmation)"
+    if not visit.in_window and not visit.held:
+        line += "  (outside the window)"
     if first.file:
-        line += f"\n      {first.file} at {phrases.duration(first.offset or 0)}"
+        line += f"\n        {first.file} at {phrases.duration(first.offset or 0)}"
     return line

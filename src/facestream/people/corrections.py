@@ -12,13 +12,14 @@ from facestream.documents.ownership import current_id, owned_by
 from facestream.errors import FacestreamError, RefusedError, UsageError
 from facestream.people.history import last_standing
 from facestream.people.lookup import as_id, known_person, sighting_number
-from facestream.people.marks import Mark, MarkKind, mark_history, mark_in_force
-from facestream.people.requests import Merge, SetMark, Split, Undo
+from facestream.people.marks import Mark, MarkKind, mark_history
+from facestream.people.notes import Note, Outcome
+from facestream.people.requests import AddNote, Merge, SetMark, Split, Undo, Unhold
 from facestream.records import PersonId
 from facestream.session.audit import audited
 from facestream.session.revisions import explaining_staleness
 from facestream.session.session import Session
-from facestream.session.windows import choose_window, end_of
+from facestream.session.windows import end_of
 from facestream.session.writer_client import POLL_SECONDS, WriterClient
 from facestream.texts import paragraph
 from facestream.times import DAY, END_OF_TIME, Time
@@ -108,9 +109,31 @@ def mark_person(
     if end:
         detail += f" until {session.local(end):%Y-%m-%d %H:%M}"
     with audited(session, "mark", person, detail=detail), _explaining_stale_mark(session, person, version):
-        if kind is MarkKind.CONFIRMED:
-            _require_flag(session, person)
         client.request(SetMark(person=person, mark=mark, note=note, by=by, version=version, release=release))
+
+
+def add_note(session: Session, client: WriterClient, person: str, text: str, outcome: Outcome | None) -> PersonId:
+    """Add a note, whatever colleagues have done meanwhile. Returns whom it is on: the merged person, after a merge."""
+    person = as_id(person)
+    current = known_person(session, current_id(session.store, person))
+    text = paragraph(text, "a note", LONGEST_NOTE)
+    if not text and not outcome:
+        raise UsageError("a note needs a text or an outcome", "empty_note")
+    note = Note(by=session.actor.name, at=session.clock(), text=text, outcome=outcome)
+    with audited(session, "note", current):
+        noted: PersonId = client.request(AddNote(person=person, note=note))
+    return noted
+
+
+def unhold_visits(session: Session, client: WriterClient, person: str, sightings: Iterable[str]) -> int:
+    """Delete visits that only the hold has, since they show somebody else. Returns how many they were."""
+    person = known_person(session, person)
+    named = list(map(sighting_number, sightings))
+    if not named:
+        raise UsageError("name at least one visit to take out of the hold")
+    with audited(session, "unhold", person, detail=" ".join(f"{id_:016x}" for id_ in named)):
+        visits: int = client.request(Unhold(person=person, sightings=named, gap=session.settings.visit_gap))
+    return visits
 
 
 def erase_person(session: Session, client: WriterClient, person: str, *, version: int | None = None) -> int:
@@ -159,21 +182,10 @@ def _end_of_mark(session: Session, kind: MarkKind | None, until: date | str | No
             raise UsageError("a flag is dismissed until a date, which is missing", "bad_until")
         return None
     if kind is None or kind not in LONGEST_DAYS:
-        raise UsageError("only a confirmed or dismissed flag takes a date", "bad_until")
+        raise UsageError("only a confirmed or dismissed mark takes a date", "bad_until")
     end = end_of(session, until)
     if not 0 < end - session.clock() <= (LONGEST_DAYS[kind] + 1) * DAY:
         raise UsageError(
             f"the date must lie within the next {LONGEST_DAYS[kind]:,} days; {until} does not", "bad_until"
         )
     return end
-
-
-def _require_flag(session: Session, person: str) -> None:
-    """A hold can be changed even when the visits behind it have left the window."""
-    mark = mark_in_force(session.store, person, session.clock())
-    window = choose_window(session)
-    crossings = session.rulebook.crossings(session.store.sightings_of([person]))
-    if mark and mark.kind is MarkKind.EXEMPT:
-        raise RefusedError(f"{person} is on an exemption list; remove them from it first", "exempt")
-    if not (mark and mark.kind is MarkKind.CONFIRMED) and not session.rulebook.count(crossings, window).flags:
-        raise RefusedError(f"{person} has too few visits to be flagged, so there is no flag to confirm", "not_flagged")

@@ -11,6 +11,7 @@ from facestream.people.history import HISTORIES, Correction
 from facestream.people.marking import Marker, gone
 from facestream.people.requests import Merge, Split, Undo
 from facestream.records import Link, PersonId, Reason, Sighting, SightingId
+from facestream.times import Time
 from facestream.visits import visits_of
 from facestream.writer.parts import Actions
 
@@ -35,13 +36,11 @@ class Corrector(Marker):
                 raise RefusedError(f"{person} and {other} are both marked; clear one mark first", "both_marked")
             person = request.other
             other = request.person
-        kept = self._sightings_of(person)
+        kept = self._sightings_unless_held(person)
         moved = self._sightings_of(other)
-        _refuse_seen_together(kept, moved)
-        founders = [sighting for sighting in moved if sighting.link.reason in (Reason.NEW, Reason.SPLIT)] or moved[:1]
-        correction = self._correction("merge", request, person, other, moved, founders)
-        link = self._link(person, Reason.MERGED, moved, kept)
-        self._move(moved, person, dict.fromkeys(correction.replaced, link), correction)
+        _refuse_seen_together([*kept, *self._only_held(person)], moved)
+        correction = self._correction("merge", request, person, other, moved)
+        self._move(moved, person, self._links(person, Reason.MERGED, moved, kept, request.gap), correction)
         self.batch.merge(other, person)
         history.record(self.batch, correction)
         return [person, other]
@@ -57,11 +56,11 @@ class Corrector(Marker):
         moved = self._with_whole_tracks(person, [sighting for visit in visits for sighting in visit.sightings])
         leaving = set(moved)
         kept = [sighting for sighting in sightings if sighting not in leaving]
-        if not kept:
+        if not kept and not self._only_held(person):
             raise RefusedError(f"that is all of {person}; at least one visit must stay", "all_visits")
         other = self.tools.identifier.found_person(moved[0].id)
-        correction = self._correction("split", request, person, other, moved, moved[:1])
-        self._move(moved, other, {moved[0].id: self._link(other, Reason.SPLIT, moved, kept)}, correction)
+        correction = self._correction("split", request, person, other, moved)
+        self._move(moved, other, self._links(other, Reason.SPLIT, moved, kept, request.gap), correction)
         history.record(self.batch, correction)
         return other
 
@@ -72,7 +71,7 @@ class Corrector(Marker):
         correction = history.last_standing(self.batch, person)
         if correction is None or correction.people != {person, other}:
             raise RefusedError(f"the last merge or split of {person} is not the one with {other}", "not_last")
-        self._sightings_of(correction.person)
+        self._sightings_unless_held(correction.person)
         if correction.kind == "split":
             self._sightings_of(correction.other)
         if history.last_standing(self.batch, other) != correction:
@@ -80,7 +79,7 @@ class Corrector(Marker):
         if correction.kind == "merge":
             self._unmerge(correction, request)
         else:
-            self._unsplit(correction)
+            self._unsplit(correction, request)
         history.record_undoing(self.batch, correction)
 
     def _unmerge(self, merge: Correction, request: Undo) -> None:
@@ -90,7 +89,8 @@ class Corrector(Marker):
         moved = self._with_whole_tracks(merge.person, [sighting for sighting in sightings if sighting.id in theirs])
         leaving = set(moved)
         kept = [sighting for sighting in sightings if sighting.stored <= merge.at and sighting not in leaving]
-        if not moved or not kept:
+        stays_held = any(sighting.id not in theirs for sighting in self._only_held(merge.person))
+        if not moved or not (kept or stays_held):
             raise RefusedError("the sightings of one of the two have expired; split the visits instead", "expired")
         expired = theirs.difference(sighting.id for sighting in sightings)
         if (only_held := holds.held_among(self.batch, merge.person, expired)) and not request.release:
@@ -100,33 +100,40 @@ class Corrector(Marker):
                 "drops_held",
             )
 
-        leaning = self.gallery.template(moved) - self.gallery.template(kept)
+        links: dict[SightingId, Link] = {}
         staying = set(kept)
         placed = leaving | staying
+        # With nothing left to compare a later visit with, it must not stay in the hold as evidence.
+        leaning = self.gallery.template(moved) - self.gallery.template(kept) if kept else None
         for visit in visits_of(sightings, request.gap):
             later = [sighting for sighting in visit.sightings if sighting not in placed]
-            if later and staying.isdisjoint(visit.sightings):
+            if not later or not staying.isdisjoint(visit.sightings):
+                continue
+            if len(later) < len(visit.sightings):
                 # A visit that was under way at the merge stays whole.
-                was_under_way = len(later) < len(visit.sightings)
-                if was_under_way or self.gallery.mean_vector(later) @ leaning > 0:
-                    moved += later
+                moved += later
+            elif leaning is None or self.gallery.mean_vector(later) @ leaning > 0:
+                moved += later
+                links |= self._links(merge.other, Reason.SPLIT, later, kept, request.gap)
         for sighting_id in expired:
             self.batch.note_move(sighting_id, merge.person, merge.other)
-        self._move(moved, merge.other, merge.replaced, merge)
+        self._move(moved, merge.other, links | merge.replaced, merge)
         self.batch.unmerge(merge.other)
 
-    def _unsplit(self, split: Correction) -> None:
+    def _unsplit(self, split: Correction, request: Undo) -> None:
+        """A visit made since the split was never matched with the person, so it comes to them as merged."""
         if self.standing_mark(split.other):
             raise RefusedError(f"{split.other} has been marked since; clear that mark first", "other_marked")
+        kept = self._sightings_unless_held(split.person)
         moved = self._sightings_of(split.other)
-        _refuse_seen_together(self._sightings_of(split.person), moved)
-        mark = self.standing_mark(split.person)
-        was_held = [sighting for sighting in moved if mark and mark.holds and sighting.stored <= mark.at]
-        crops = holds.crops_of(self.batch, was_held)
-        self._move(moved, split.person, split.replaced, split)
+        _refuse_seen_together(kept, moved)
+        theirs = set(split.moved)
+        links: dict[SightingId, Link] = {}
+        for visit in visits_of(moved, request.gap):
+            if theirs.isdisjoint(sighting.id for sighting in visit.sightings):
+                links |= self._links(split.person, Reason.MERGED, visit.sightings, kept, request.gap)
+        self._move(moved, split.person, links | split.replaced, split)
         self.batch.merge(split.other, split.person)
-        if mark and mark.until:
-            holds.hold(self.batch, split.person, crops, mark.until)
 
     def _move(
         self, sightings: Sequence[Sighting], person: PersonId, links: dict[SightingId, Link], correction: Correction
@@ -159,7 +166,6 @@ class Corrector(Marker):
         person: PersonId,
         other: PersonId,
         moved: Sequence[Sighting],
-        founders: Sequence[Sighting],
     ) -> Correction:
         return Correction(
             kind=kind,
@@ -169,12 +175,34 @@ class Corrector(Marker):
             at=self.tools.clock(),
             visits=len(visits_of(moved, request.gap)),
             moved=[sighting.id for sighting in moved],
-            replaced={sighting.id: sighting.link for sighting in founders},
+            replaced={sighting.id: sighting.link for sighting in moved},
         )
 
-    def _link(self, person: PersonId, reason: Reason, moved: Sequence[Sighting], kept: Sequence[Sighting]) -> Link:
-        score = float(self.gallery.mean_vector(moved) @ self.gallery.template(kept))
-        return Link(person, reason, score, self.tools.matcher.threshold())
+    def _links(
+        self, person: PersonId, reason: Reason, moved: Sequence[Sighting], kept: Sequence[Sighting], gap: Time
+    ) -> dict[SightingId, Link]:
+        """Give every moved sighting the officer's link, with its visit's score against those that are kept.
+
+        Its old score was against somebody else. With none kept there is no score, and the threshold is 0.
+        """
+        links: dict[SightingId, Link] = {}
+        template = self.gallery.template(kept) if kept else None
+        for visit in visits_of(moved, gap):
+            link = Link(person, reason, 0, 0)
+            if template is not None:
+                score = float(self.gallery.mean_vector(visit.sightings) @ template)
+                link = Link(person, reason, score, self.tools.matcher.threshold())
+            links |= {sighting.id: link for sighting in visit.sightings}
+        return links
+
+    def _only_held(self, person: PersonId) -> list[Sighting]:
+        return holds.held_past_retention(self.store, person) if person in self.perhaps_held else []
+
+    def _sightings_unless_held(self, person: PersonId) -> list[Sighting]:
+        """As `_sightings_of`, but someone whose evidence is held need have none."""
+        if self._only_held(person):
+            return _in_order(self.gallery.sightings_of(person))
+        return self._sightings_of(person)
 
     def _sightings_of(self, person: PersonId) -> list[Sighting]:
         """In order of capture. Raises RefusedError if there is none."""

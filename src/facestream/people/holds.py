@@ -1,4 +1,4 @@
-"""The evidence that a confirmed flag holds past the retention: copies of sightings and crops, without features."""
+"""The evidence that a confirmed mark holds past the retention: copies of sightings and crops, without features."""
 
 import base64
 from collections.abc import Iterable, Sequence
@@ -9,8 +9,9 @@ from pydantic import BaseModel
 
 from facestream.documents.collection import Collection, Place
 from facestream.documents.declarations import KEY, SECOND_OF_KEY, OnMerge, Owner, at
+from facestream.documents.ownership import owned_by
 from facestream.errors import DamagedError, RefusedError, ServiceError
-from facestream.records import Box, Link, PersonId, Sighting, SightingId
+from facestream.records import SAMPLING_SHIFT, Box, Link, PersonId, Sighting, SightingId
 from facestream.store.contract import Store
 from facestream.times import Time
 from facestream.writer.batch import Batch
@@ -61,6 +62,13 @@ class HeldCrop(BaseModel, frozen=True):
     until: Time
 
 
+class OwedCrops(BaseModel, frozen=True):
+    """Held sightings whose crops could not be read. Its expiry tells the writer to try again."""
+
+    sightings: list[SightingId]
+    retry: Time
+
+
 # The sighting is an owner too: a file that was counted afresh can leave one held under its former person.
 HELD = Collection(
     "held",
@@ -76,11 +84,31 @@ HELD_CROPS = Collection(
     expiry=at("until"),
     on_merge=OnMerge.KEEP,
 )
+OWED_CROPS = Collection(
+    "owed crops", OwedCrops, owners={Owner.PERSON: KEY}, expiry=at("retry", Owner.PERSON), on_merge=OnMerge.KEEP
+)
 
 
 def held_of(store: Store, person: PersonId) -> list[Held]:
     """The caller checks that the hold is in force."""
     return list(HELD.scan(store, f"{person}/").values())
+
+
+def only_held(held: Iterable[Held], retained: Sequence[Sighting]) -> list[Held]:
+    """One person's held evidence, less what one of their retained sightings shows anyway."""
+    ids = {sighting.id for sighting in retained}
+    return [evidence for evidence in held if evidence.id not in ids and not _was_recounted(evidence, retained)]
+
+
+def held_past_retention(store: Store, person: PersonId) -> list[Sighting]:
+    """The person's held sightings that are not otherwise retained. The caller checks that the hold is in force."""
+    return [held.as_sighting() for held in only_held(held_of(store, person), store.sightings_of([person]))]
+
+
+def owed_crops(place: Place, person: PersonId) -> set[SightingId]:
+    """Their held sightings whose crops have yet to be copied."""
+    owed = OWED_CROPS.get(place, person)
+    return set(owed.sightings) if owed else set()
 
 
 def held_from(store: Store, source: str) -> list[Held]:
@@ -99,10 +127,17 @@ def held_among(place: Place, person: PersonId, sightings: Iterable[SightingId]) 
     return list(HELD.get_many(place, (_key(person, sighting) for sighting in sightings)).values())
 
 
+def crop_if_whole(batch: Batch, sighting: Sighting) -> bytes | None:
+    """One that is lost for good must not keep the rest from being held. Raises ServiceError while it cannot be read."""
+    with suppress(DamagedError):
+        return batch.crop(sighting.id)
+    return None
+
+
 def crops_of(batch: Batch, sightings: Iterable[Sighting]) -> list[tuple[Sighting, bytes | None]]:
     """Each with its crop, or with None if that is lost for good. Raises RefusedError while the crops cannot be read."""
     try:
-        return [(sighting, _crop_if_whole(batch, sighting)) for sighting in sightings]
+        return [(sighting, crop_if_whole(batch, sighting)) for sighting in sightings]
     except ServiceError as error:
         # Left to stand, the request would stop the count for as long as one file is unreadable.
         raise RefusedError(f"the evidence cannot be held: {error}", "unavailable") from None
@@ -131,9 +166,19 @@ def hold(batch: Batch, person: PersonId, crops: Sequence[tuple[Sighting, bytes |
             HELD_CROPS.put(batch, str(sighting.id), HeldCrop(person=person, jpeg=jpeg, until=until))
 
 
+def bring_up_to_date(batch: Batch, person: PersonId, sightings: Sequence[Sighting]) -> list[Sighting]:
+    """Give the held copies of these sightings their present ends and links. Returns the sightings that have none."""
+    copies = {held.id: held for held in held_among(batch, person, (sighting.id for sighting in sightings))}
+    for sighting in sightings:
+        held = copies.get(sighting.id)
+        if held and (held.end, held.link) != (sighting.end, sighting.link):
+            HELD.put(batch, held.key, held.model_copy(update={"end": sighting.end, "link": sighting.link}))
+    return [sighting for sighting in sightings if sighting.id not in copies]
+
+
 def hold_if_whole(batch: Batch, sighting: Sighting, until: Time) -> bool:
     """Add a sighting to its person's hold. False, with nothing done, if its crop is lost."""
-    if crop := _crop_if_whole(batch, sighting):
+    if crop := crop_if_whole(batch, sighting):
         hold(batch, sighting.person, [(sighting, crop)], until)
     return bool(crop)
 
@@ -154,12 +199,21 @@ def release(batch: Batch, person: PersonId, sightings: Iterable[SightingId]) -> 
     batch.drop(HELD_CROPS.addresses(map(str, released)))
 
 
+def discard(batch: Batch, person: PersonId, sightings: Sequence[SightingId]) -> None:
+    """Delete held sightings that are past the retention, with all else that they own, such as a gate's record."""
+    release(batch, person, sightings)
+    # After a recount, the same sighting may be stored again as another's.
+    batch.drop(owned_by(batch, Owner.SIGHTING, set(sightings).difference(batch.store.owners(sightings))))
+
+
 def _key(person: PersonId, sighting: SightingId) -> str:
     return f"{person}/{sighting}"
 
 
-def _crop_if_whole(batch: Batch, sighting: Sighting) -> bytes | None:
-    """One that is lost for good must not keep the rest from being held."""
-    with suppress(DamagedError):
-        return batch.crop(sighting.id)
-    return None
+def _was_recounted(held: Held, retained: Sequence[Sighting]) -> bool:
+    """A recount samples other frames, and can leave a held one at the edge of a visit that is shown anyway."""
+    return any(
+        sighting.start - SAMPLING_SHIFT <= held.end and held.start <= sighting.end + SAMPLING_SHIFT
+        for sighting in retained
+        if sighting.source == held.source
+    )

@@ -1,15 +1,12 @@
-"""The writer's side of marks and holds."""
-
-from collections import defaultdict
-from collections.abc import Sequence
+"""The writer's side of marks and notes."""
 
 from facestream.documents.declarations import Owner
-from facestream.documents.ownership import Dropped
-from facestream.documents.retention import retention_of
+from facestream.documents.ownership import Dropped, current_id
 from facestream.documents.revisions import Revision, require_version
 from facestream.errors import RefusedError
 from facestream.people import holds
-from facestream.people.holds import HELD
+from facestream.people.holding import Holder
+from facestream.people.holds import HELD, OWED_CROPS
 from facestream.people.marks import (
     DISMISSAL_ENDS,
     HOLD_ENDS,
@@ -22,28 +19,20 @@ from facestream.people.marks import (
     mark_history,
     mark_of,
 )
-from facestream.people.requests import SetMark
+from facestream.people.notes import Note, append_note
+from facestream.people.requests import AddNote, SetMark
 from facestream.records import PersonId
 from facestream.times import Time
-from facestream.writer.batch import Move
-from facestream.writer.parts import Actions, Erasure, Part
+from facestream.writer.parts import Actions, Erasure
 
 
 def gone(person: PersonId) -> RefusedError:
     return RefusedError(f"{person} has no retained sighting: they were merged or erased, or have expired", "gone")
 
 
-class Marker(Part):
+class Marker(Holder):
     def actions(self) -> Actions:
-        return {SetMark: self._set_mark}
-
-    def sightings_moved(self, moves: Sequence[Move]) -> None:
-        """A sighting that has gone to somebody else is no evidence against its former person."""
-        left = defaultdict(list)
-        for move in moves:
-            left[move.former].append(move.sighting)
-        for person in MARKS.get_many(self.batch, left):
-            holds.release(self.batch, person, left[person])
+        return {**super().actions(), SetMark: self._set_mark, AddNote: self._add_note}
 
     def documents_dropped(self, dropped: Dropped) -> None:
         """Let the marks lapse whose date has come. What they held expires by itself."""
@@ -54,6 +43,7 @@ class Marker(Part):
                 if lapsed is None:
                     NOTES.put(self.batch, person, None)
                 self.batch.pending.corrected.append(person)
+        super().documents_dropped(dropped)
 
     def erasing(self, erasure: Erasure) -> None:
         """Refuse it if a colleague has marked them meanwhile. Otherwise tell where their held sightings were."""
@@ -72,25 +62,39 @@ class Marker(Part):
 
     def _set_mark(self, request: SetMark) -> None:
         person = request.person
-        sightings = self.gallery.sightings_of(person)
         earlier = self.standing_mark(person)
-        if not sightings and not earlier:
+        if not self.gallery.sightings_of(person) and not earlier:
             raise gone(person)
         require_version(mark_history(self.batch, person), request.version)
         mark = self._with_earlier_hold(request, earlier) if earlier and earlier.holds else request.mark
 
         if mark and mark.holds and mark.until:
-            horizon = self.tools.clock() - retention_of(self.store)
-            crops = holds.crops_of(self.batch, (sighting for sighting in sightings if sighting.stored > horizon))
+            crops = holds.crops_of(self.batch, self.holdable(person))
             holds.redate(self.batch, person, mark.until)
             holds.hold(self.batch, person, crops, mark.until)
+            self.perhaps_held.add(person)
         else:
             holds.release(self.batch, person, [held.id for held in holds.held_of(self.store, person)])
+        if holds.owed_crops(self.batch, person):
+            OWED_CROPS.put(self.batch, person, None)
         self._store_mark(request, mark, earlier)
-        # A second look could otherwise give the whole of a new person to another, and leave the mark behind.
-        if mark and len(sightings) == len(self.tools.identifier.tracks.visit_of(person)):
-            self.settle_tracks(person)
+        if mark:
+            self._keep_whole(person)
         self.batch.pending.corrected.append(person)
+
+    def _add_note(self, request: AddNote) -> PersonId:
+        """Returns whom it was added to. If a colleague has just merged the person, that is the merged one."""
+        person = current_id(self.batch, request.person)
+        if not self.gallery.sightings_of(person) and not self.standing_mark(person):
+            raise gone(person)
+        append_note(self.batch, request.person, request.note)
+        self._keep_whole(person)
+        return person
+
+    def _keep_whole(self, person: PersonId) -> None:
+        """A second look could otherwise give all of a new person to another, and leave an officer's work behind."""
+        if len(self.gallery.sightings_of(person)) == len(self.tools.identifier.tracks.visit_of(person)):
+            self.settle_tracks(person)
 
     def _with_earlier_hold(self, request: SetMark, earlier: Mark) -> Mark | None:
         """The mark to store. Only clearing the mark releases a hold, and only where the officer has said so."""
@@ -113,6 +117,8 @@ class Marker(Part):
         note = earlier_note if keeps_note else (mark and request.note) or ""
         MARKS.put(self.batch, person, mark)
         NOTES.put(self.batch, person, note or None)
+        if mark and request.note:
+            append_note(self.batch, person, Note(by=mark.by, at=mark.at, text=request.note, with_mark=True))
         end = MarkEnd(until=mark.until) if mark and mark.until else None
         if mark and mark.holds:
             HOLD_ENDS.put(self.batch, person, end)

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from facestream.documents.collection import Collection, Place
 from facestream.documents.declarations import KEY, OnMerge, Owner, at, with_its
 from facestream.documents.revisions import Revision
+from facestream.people.notes import notes_of
 from facestream.records import PersonId
 from facestream.store.contract import Store
 from facestream.times import Time
@@ -62,6 +63,7 @@ _OF_A_PERSON = {Owner.PERSON: KEY}
 _WITH_THEM = with_its(Owner.PERSON)
 MARKS = Collection("mark", Mark, owners=_OF_A_PERSON, expiry=_WITH_THEM, on_merge=OnMerge.PROTECT)
 NOTES = Collection("note", str, owners=_OF_A_PERSON, expiry=_WITH_THEM, on_merge=OnMerge.KEEP)
+"""The note that the present mark came with. `people.notes` has every note."""
 MARK_HISTORIES = Collection(
     "mark's history", list[Revision], owners=_OF_A_PERSON, expiry=_WITH_THEM, on_merge=OnMerge.KEEP
 )
@@ -108,12 +110,14 @@ def mark_in_force(store: Store, person: PersonId, now: Time) -> Mark | None:
     return marks_in_force(store, [person], now).get(person)
 
 
-def note_of(store: Store, person: PersonId, mark: Mark) -> str:
-    """The note that goes with a mark in force. An exemption's is the name of its listing."""
-    if mark.kind is MarkKind.EXEMPT:
+def note_of(store: Store, person: PersonId, mark: Mark | None) -> str:
+    """The newest note that stands: an earlier mark's does not. An exemption's note is the name of its listing."""
+    if mark and mark.kind is MarkKind.EXEMPT:
         exemption = EXEMPTIONS.get(store, person)
         return exemption.name if exemption else ""
-    return NOTES.get(store, person) or ""
+    of_the_mark = (mark and NOTES.get(store, person)) or ""
+    texts = (note.text for note in reversed(notes_of(store, person)) if not note.with_mark or note.text == of_the_mark)
+    return next(filter(None, texts), of_the_mark)
 
 
 def _in_force(marks: Mapping[str, Mark], exemptions: Mapping[str, Exemption], now: Time) -> dict[PersonId, Mark]:

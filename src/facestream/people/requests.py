@@ -1,6 +1,7 @@
 """What an officer asks of the writer. `gap` is always the visit gap by which the officer saw the visits."""
 
 from facestream.people.marks import Mark
+from facestream.people.notes import Note
 from facestream.records import PersonId, SightingId
 from facestream.times import Time
 from facestream.writer.requests import Request
@@ -43,3 +44,18 @@ class SetMark(Request, frozen=True):
     """That of the mark as the officer saw it."""
     release: bool = False
     """Whether clearing the mark may delete held evidence."""
+
+
+class AddNote(Request, frozen=True):
+    action = "note"
+    person: PersonId
+    note: Note
+
+
+class Unhold(Request, frozen=True):
+    """Delete visits that are past the retention from a hold."""
+
+    action = "unhold"
+    person: PersonId
+    sightings: list[SightingId]
+    gap: Time

@@ -10,6 +10,7 @@ from facestream.documents.ownership import FORMER_IDS
 from facestream.people.history import HISTORIES, last_standing
 from facestream.people.holds import HELD, HELD_CROPS
 from facestream.people.marks import DISMISSAL_ENDS, HOLD_ENDS, MARK_HISTORIES, MARKS, NOTES
+from facestream.people.notes import CASE_NOTES
 from facestream.records import PersonId
 from facestream.session.session import Session
 from facestream.store.contract import Store
@@ -33,6 +34,8 @@ def to_format_4(session: Session) -> None:
         values = {"mark": mark.kind, "until": mark.until, "note": NOTES.get(store, person)}
         first = {"by": mark.by, "at": mark.at, "values": {field: value for field, value in values.items() if value}}
         add(draft, MARK_HISTORIES, person, [first])
+        if values["note"]:
+            add(draft, CASE_NOTES, person, [{"by": mark.by, "at": mark.at, "text": values["note"], "with_mark": True}])
         if mark.until:
             add(draft, HOLD_ENDS if mark.holds else DISMISSAL_ENDS, person, {"until": mark.until})
     for page in stored_pages(store, HISTORIES.name):

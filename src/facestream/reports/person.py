@@ -1,115 +1,31 @@
-"""One person's visits, and every sighting, with the evidence for each."""
+"""Reading one person's record, and every sighting, with the evidence for each."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from datetime import date, datetime
+from dataclasses import replace
 from functools import lru_cache, partial
 
+from facestream.crossings import Crossing, Direction
 from facestream.people.history import history_of
-from facestream.people.holds import Held, held_crop, held_of
+from facestream.people.holds import Held, held_crop, held_of, only_held, owed_crops
 from facestream.people.lookup import UnknownPersonError, as_id, sighting_number
-from facestream.people.marks import Mark, MarkKind, mark_history, mark_in_force, note_of
-from facestream.records import SAMPLING_SHIFT, Box, PersonId, Reason, Recording, Sighting
-from facestream.reports.flags import FlagRecord, describe_flags, in_force
-from facestream.session.revisions import RevisionRecord, describe_revisions
+from facestream.people.marks import Mark, mark_history, mark_in_force, note_of
+from facestream.people.notes import notes_of
+from facestream.records import PersonId, Reason, Recording, Sighting
+from facestream.reports.basis import basis_of
+from facestream.reports.flags import describe_flags, in_force
+from facestream.reports.person_record import CorrectionRecord, CrossingRecord, NoteRecord, Totals, VisitRecord
+from facestream.reports.person_record import MarkRecord as MarkRecord
+from facestream.reports.person_record import PersonRecord as PersonRecord
+from facestream.reports.person_record import SightingRecord as SightingRecord
+from facestream.rules import Count, Flag
+from facestream.session.revisions import describe_revisions
 from facestream.session.session import Session
-from facestream.times import SECOND
-from facestream.visits import Window, visits_of
+from facestream.times import DAY, SECOND
+from facestream.visits import Visit, Window
 from facestream.writer.recordings import FORGOTTEN_PATH, recording_of
 
 _Recordings = Callable[[str], Recording | None]
-_NO_LINK_BETWEEN_VISITS = (Reason.NEW, Reason.SPLIT)
-
-
-@dataclass(frozen=True, slots=True)
-class SightingRecord:
-    id: str
-    person: str
-    camera: str
-    start: datetime
-    end: datetime
-    box: Box
-    quality: float
-    file: str | None
-    offset: float | None
-    """Seconds into the file."""
-    reason: str
-    score: float
-    threshold: float
-
-
-@dataclass(frozen=True, slots=True)
-class VisitRecord:
-    id: str
-    """That of its first sighting."""
-    start: datetime
-    end: datetime
-    in_window: bool
-    sightings: list[SightingRecord]
-    held: bool = False
-    """Past retention, and kept only as the evidence of a confirmed flag. It is never counted."""
-    least_certain: bool = False
-
-    @property
-    def day(self) -> date:
-        """The day on which it began, in the site's zone."""
-        return self.start.date()
-
-    @property
-    def cameras(self) -> list[str]:
-        return list(dict.fromkeys(sighting.camera for sighting in self.sightings))
-
-    @property
-    def best(self) -> SightingRecord:
-        return max(self.sightings, key=lambda sighting: sighting.quality)
-
-    @property
-    def link(self) -> SightingRecord:
-        """The sighting that says why this visit is the person's: the founder, or else the weakest match."""
-        links = [sighting for sighting in self.sightings if sighting.reason != Reason.CONTINUED] or self.sightings
-        return min(links, key=lambda link: (link.reason not in _NO_LINK_BETWEEN_VISITS, link.score))
-
-
-@dataclass(frozen=True, slots=True)
-class MarkRecord:
-    kind: MarkKind
-    by: str
-    at: datetime
-    until: datetime | None
-    note: str
-
-
-@dataclass(frozen=True, slots=True)
-class CorrectionRecord:
-    kind: str
-    person: str
-    other: str
-    """Who was merged into `person`, or split off. The id of somebody who has since gone is empty."""
-    visits: int
-    by: str
-    at: datetime
-    undone: bool
-
-
-@dataclass(frozen=True, slots=True)
-class PersonRecord:
-    person: str
-    flagged: bool
-    visits: list[VisitRecord]
-    """All that are retained or held, oldest first."""
-    meets_rule: bool
-    """Whether they would be flagged with no mark."""
-    flags: list[FlagRecord]
-    """The rules that they meet, even if their mark lifts the flag."""
-    mark: MarkRecord | None
-    corrections: list[CorrectionRecord]
-    mark_version: int
-    mark_history: list[RevisionRecord]
-    """Every change that an officer has made to the mark, the oldest first."""
-
-    @property
-    def visits_in_window(self) -> list[VisitRecord]:
-        return [visit for visit in self.visits if visit.in_window]
 
 
 def describe_person(session: Session, person: str, window: Window) -> PersonRecord:
@@ -119,37 +35,35 @@ def describe_person(session: Session, person: str, window: Window) -> PersonReco
     revisions = describe_revisions(session, mark_history(session.store, person))
     mark = mark_in_force(session.store, person, session.clock())
     retained = session.store.sightings_of([person])
-    held = _only_held(session, person, retained) if mark and mark.holds else []
-    if not retained and not held:
+    held = held_of(session.store, person) if mark and mark.holds else []
+    past_retention = [evidence.as_sighting() for evidence in only_held(held, retained)]
+    if not retained and not past_retention:
         raise UnknownPersonError(session, person)
 
-    recordings = _recordings(session)
-    gap = session.settings.visit_gap
-    counted = visits_of(retained, gap)
-    files = {evidence.id: evidence.file for evidence in held}
-    visits = []
-    for visit in visits_of((evidence.as_sighting() for evidence in held), gap):
-        records = [_record(session, recordings, sighting, files[sighting.id]) for sighting in visit.sightings]
-        visits.append(VisitRecord(records[0].id, records[0].start, session.local(visit.end), False, records, held=True))
-    for visit in counted:
-        records = [_record(session, recordings, sighting) for sighting in visit.sightings]
-        visits.append(
-            VisitRecord(records[0].id, records[0].start, session.local(visit.end), window.holds(visit), records)
-        )
-
+    # What is only held is shown, but never flags anybody.
     count = session.rulebook.count(session.rulebook.crossings(retained), window)
+    crossings = session.rulebook.crossings([*past_retention, *retained])
+    describer = _Describer(session, person, mark, retained, held, count)
+    described = _with_least_certain([describer.crossing(crossing) for crossing in crossings])
     return PersonRecord(
         person=person,
         flagged=bool(in_force(count.flags, mark)),
-        visits=_with_least_certain(sorted(visits, key=lambda visit: visit.start.timestamp())),
+        visits=[visit for crossing in described for visit in crossing.visits],
+        crossings=described,
+        totals=_totals(session, crossings),
         meets_rule=bool(count.flags),
         flags=describe_flags(session, count.flags),
+        rules_met=describe_flags(session, _rules_ever_met(session, crossings)),
         mark=describe_mark(session, person, mark) if mark else None,
+        notes=[
+            NoteRecord(note.by, session.local(note.at), note.text, note.outcome)
+            for note in notes_of(session.store, person)
+        ],
         corrections=[
             CorrectionRecord(
                 done.kind, done.person, done.other, done.visits, done.by, session.local(done.at), done.undone
             )
-            for done in history_of(session.store, person)
+            for done in describer.corrections
         ],
         mark_version=len(revisions),
         mark_history=revisions,
@@ -170,26 +84,92 @@ def crop_of(session: Session, sighting: str) -> bytes | None:
     return held_crop(session.store, id_, session.clock()) or session.store.crop(id_)
 
 
-def _only_held(session: Session, person: PersonId, retained: Sequence[Sighting]) -> list[Held]:
-    """Their held evidence, less what a retained sighting shows anyway."""
-    ids = {sighting.id for sighting in retained}
-    held = held_of(session.store, person)
-    return [evidence for evidence in held if evidence.id not in ids and not _was_recounted(evidence, retained)]
+class _Describer:
+    """Makes the records of one person's crossings and visits."""
+
+    def __init__(
+        self,
+        session: Session,
+        person: PersonId,
+        mark: Mark | None,
+        retained: Sequence[Sighting],
+        held: Sequence[Held],
+        count: Count[Sighting],
+    ) -> None:
+        self._session = session
+        self._confirmed = mark.at if mark and mark.holds else None
+        self._recordings = _recordings(session)
+        self._retained = set(retained)
+        self._files = {evidence.id: evidence.file for evidence in held}
+        self._in_hold = self._files.keys() - owed_crops(session.store, person) if held else set()
+        self._in_counted_visit = {sighting for visit in count.visits for sighting in visit.sightings}
+        self._in_counted_crossing = {sighting for crossing in count.crossings for sighting in crossing.sightings}
+        self.corrections = history_of(session.store, person)
+
+    def crossing(self, crossing: Crossing[Sighting]) -> CrossingRecord:
+        return CrossingRecord(
+            start=self._session.local(crossing.start),
+            end=self._session.local(crossing.end),
+            direction=crossing.direction,
+            in_window=not self._in_counted_crossing.isdisjoint(crossing.sightings),
+            visits=list(map(self._visit, crossing.visits)),
+        )
+
+    def _visit(self, visit: Visit[Sighting]) -> VisitRecord:
+        session = self._session
+        sightings = visit.sightings
+        records = [_record(session, self._recordings, own, self._files.get(own.id)) for own in sightings]
+        basis = basis_of(session, sightings, self.corrections)
+        is_new = self._confirmed is not None and min(sighting.stored for sighting in sightings) > self._confirmed
+        return VisitRecord(
+            id=records[0].id,
+            start=records[0].start,
+            end=session.local(visit.end),
+            in_window=not self._in_counted_visit.isdisjoint(sightings),
+            sightings=records,
+            basis=basis,
+            held=self._retained.isdisjoint(sightings),
+            in_hold=all(sighting.id in self._in_hold for sighting in sightings),
+            since_confirmed=is_new and basis.reason != Reason.MERGED,
+        )
 
 
-def _was_recounted(held: Held, retained: Sequence[Sighting]) -> bool:
-    """A recount samples other frames, and can leave a held one at the edge of a visit that is shown anyway."""
-    return any(
-        sighting.start - SAMPLING_SHIFT <= held.end and held.start <= sighting.end + SAMPLING_SHIFT
-        for sighting in retained
-        if sighting.source == held.source
+def _totals(session: Session, crossings: Sequence[Crossing[Sighting]]) -> Totals:
+    directions = [crossing.direction for crossing in crossings]
+    return Totals(
+        crossings=len(crossings),
+        entries=directions.count(Direction.IN),
+        exits=directions.count(Direction.OUT),
+        visits=sum(len(crossing.visits) for crossing in crossings),
+        first_seen=session.local(crossings[0].start),
+        last_seen=session.local(crossings[-1].end),
     )
 
 
-def _with_least_certain(visits: list[VisitRecord]) -> list[VisitRecord]:
-    linked = [visit for visit in visits if visit.link.reason not in _NO_LINK_BETWEEN_VISITS]
-    weakest = min(linked, key=lambda visit: visit.link.score) if linked and len(visits) > 1 else None
-    return [replace(visit, least_certain=True) if visit is weakest else visit for visit in visits]
+def _rules_ever_met(session: Session, crossings: Sequence[Crossing[Sighting]]) -> list[Flag]:
+    """Judge each crossing on the window up to it. A hold can span many windows, and must not pass for one."""
+    rulebook = session.rulebook
+    length = round(session.settings.window_days * DAY)
+    met: dict[str, Flag] = {}
+    for number, crossing in enumerate(crossings, 1):
+        first = bisect_right(crossings, crossing.start - length, key=lambda earlier: earlier.start)
+        for flag in rulebook.flags(crossings[first:number]):
+            met.setdefault(flag.rule.name, flag)
+        if len(met) == len(rulebook.rules):
+            break
+    return list(met.values())
+
+
+def _with_least_certain(crossings: list[CrossingRecord]) -> list[CrossingRecord]:
+    visits = [visit for crossing in crossings for visit in crossing.visits]
+    scored = [visit for visit in visits if visit.basis.score is not None]
+    if not scored or len(visits) == 1:
+        return crossings
+    weakest = min(scored, key=lambda visit: visit.basis.score or 0)
+    return [
+        replace(crossing, visits=[replace(visit, least_certain=visit is weakest) for visit in crossing.visits])
+        for crossing in crossings
+    ]
 
 
 def _recordings(session: Session) -> _Recordings:

@@ -2,9 +2,11 @@
 
 from datetime import datetime
 
+from facestream.crossings import Direction
 from facestream.people.marks import MarkKind
 from facestream.records import Reason
-from facestream.reports.person import CorrectionRecord, MarkRecord, SightingRecord
+from facestream.reports.basis import Basis
+from facestream.reports.person_record import CorrectionRecord, MarkRecord, NoteRecord, SightingRecord, Totals
 from facestream.session.revisions import RevisionRecord
 from facestream.texts import counted as counted
 
@@ -55,10 +57,45 @@ def revision(change: RevisionRecord) -> str:
     return f"{change.at:%Y-%m-%d %H:%M}, {change.by}: {values}"
 
 
-def link(sighting: SightingRecord) -> str:
-    """Say why a sighting is its person's, with the score and the threshold where it was matched."""
-    if sighting.reason == Reason.NEW:
+def note(written: NoteRecord) -> str:
+    """Word a note with its time, its author and its outcome."""
+    outcome = f" ({written.outcome})" if written.outcome else ""
+    text = f": {written.text}" if written.text else ""
+    return f"{written.at:%Y-%m-%d %H:%M}, {written.by}{outcome}{text}"
+
+
+def crossing(direction: Direction | None) -> str:
+    return {Direction.IN: "entry", Direction.OUT: "exit", None: "crossing"}[direction]
+
+
+def crossings(number: int, entries: int, exits: int) -> str:
+    """Word a number of crossings, such as '3 crossings (2 entries, 1 exit)'."""
+    ways = f" ({counted(entries, 'entry', 'entries')}, {counted(exits, 'exit')})" if entries or exits else ""
+    return counted(number, "crossing") + ways
+
+
+def on_record(totals: Totals) -> str:
+    """Word all of a person's crossings, with their first and last days."""
+    first = totals.first_seen.date()
+    last = totals.last_seen.date()
+    days = f"on {first}" if first == last else f"from {first} to {last}"
+    return f"{crossings(totals.crossings, totals.entries, totals.exits)} {days}"
+
+
+def basis(why: Basis) -> str:
+    """Say why a visit is its person's, with the score and the threshold where it was compared."""
+    officer = f"{why.by} on {why.at:%Y-%m-%d %H:%M}" if why.at else "an officer"
+    scored = "" if why.score is None else f"{why.score:.2f} (needs {why.threshold:.2f})"
+    if why.reason == Reason.NEW:
         return "new person"
-    if sighting.reason == Reason.SPLIT:
-        return "split off"
-    return f"{sighting.reason} {sighting.score:.2f} (needs {sighting.threshold:.2f})"
+    if why.reason == Reason.SPLIT:
+        return f"split off by {officer}"
+    if why.reason == Reason.MERGED:
+        return f"merged by {officer}, {f'scoring {scored}' if scored else 'with no score'}"
+    return f"{why.reason} {scored}" if scored else "followed from an earlier frame"
+
+
+def link(sighting: SightingRecord) -> str:
+    """The same for one sighting, by what is stored with it."""
+    score = sighting.score if sighting.threshold else None
+    return basis(Basis(sighting.reason, score, sighting.threshold))

@@ -62,6 +62,18 @@ def read_audit(
     return AuditPage(shown, found[limit - 1][0] if len(found) > limit else None)
 
 
+def entries_naming(session: Session, ids: set[PersonId]) -> Iterator[AuditEntry]:
+    """The entries that name one of these ids, the newest first.
+
+    Unlike a filter of `read_audit`, it leaves out what was done to somebody else before the person was split from them.
+    """
+    horizon = session.clock() - audit_retention_of(session.store)
+    for page in AUDIT_LOG.pages(session.store, containing=[json.dumps(id_) for id_ in sorted(ids)], size=_PAGE):
+        for key, entry in page.items():
+            if (entry.at or time_of(key)) > horizon and not ids.isdisjoint(entry.people):
+                yield _described(session, key, entry)
+
+
 def _described(session: Session, key: str, entry: SavedEntry) -> AuditEntry:
     return AuditEntry(
         time=session.local(time_of(key)),

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -125,6 +125,20 @@ class Video:
         pictures = self.pictures(offsets)
         sampled = sample(((origin + offset, picture) for offset, picture in pictures), rate, covered)
         return self.converted(sampled, smallest_face)
+
+    def frames_during(self, origin: Time, rate: float, wanted: Spans) -> Iterator[Frame]:
+        """Yield the sampled frames within a few short spans, of which there is at least one. Times are as in `frames`.
+
+        A video with no index is decoded from its beginning, once.
+        """
+        offsets = [(start - origin, end - origin) for start, end in wanted.spans]
+        if self._seekable:
+            pictures: Iterator[tuple[Time, av.VideoFrame]] = chain.from_iterable(map(self.pictures, offsets))
+        else:
+            pictures = self.pictures((0, offsets[-1][1]))
+        within = ((origin + offset, picture) for offset, picture in pictures if origin + offset in wanted)
+        for moment, picture in sample(within, rate, Spans()):
+            yield Frame(moment, self.upright(picture))
 
     def converted(self, sampled: Iterator[tuple[Time, av.VideoFrame]], smallest_face: int) -> Iterator[Frame]:
         """Convert sampled pictures into upright frames.

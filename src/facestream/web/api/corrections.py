@@ -27,8 +27,10 @@ class Visits(BaseModel, extra="forbid"):
 
 class NewMark(BaseModel, extra="forbid"):
     kind: MarkKind
-    until: date | None = Field(None, description="The last day of a dismissal, or of holding a flag's evidence.")
-    note: str | None = Field(None, description="Without it, the note of an earlier mark of this kind stays.")
+    until: date | None = Field(None, description="The last day of a dismissal, or of holding the evidence.")
+    note: str | None = Field(
+        None, description="It is added to the notes. Without it, the note of an earlier mark of this kind stays."
+    )
     version: VersionField = None
 
 
@@ -75,6 +77,6 @@ def clear_mark(service: Served, caller: Officer, person: str, version: Version =
 
 @router.delete("")
 def erase(service: Served, caller: Officer, person: str, version: Version = None) -> Erased:
-    """Delete the person's sightings, crops, features, codes, note and held evidence, for good."""
+    """Delete the person's sightings, crops, features, codes, notes and held evidence, for good."""
     with service.sites.correcting(caller.actor) as site:
         return Erased(sightings=corrections.erase_person(site.session, site.client, person, version=version))

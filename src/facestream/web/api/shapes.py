@@ -4,7 +4,10 @@ from datetime import date, datetime
 
 from pydantic import BaseModel
 
-from facestream.reports.person import CorrectionRecord, MarkRecord, PersonRecord, VisitRecord
+from facestream.crossings import Direction
+from facestream.reports.basis import Basis
+from facestream.reports.flags import FlagRecord
+from facestream.reports.person_record import CorrectionRecord, MarkRecord, NoteRecord, PersonRecord, Totals, VisitRecord
 from facestream.reports.search import SearchMatch
 from facestream.session.revisions import RevisionRecord
 
@@ -26,9 +29,12 @@ class Visit(BaseModel):
     crop: str
     """The id of its best sighting."""
     link: Link
+    basis: Basis
     least_certain: bool
     in_window: bool
     held: bool
+    in_hold: bool
+    since_confirmed: bool
     file: str | None
     offset: float | None
 
@@ -44,28 +50,49 @@ class Visit(BaseModel):
             sightings=len(visit.sightings),
             crop=best.id,
             link=Link(reason=link.reason, score=link.score, threshold=link.threshold),
+            basis=visit.basis,
             least_certain=visit.least_certain,
             in_window=visit.in_window,
             held=visit.held,
+            in_hold=visit.in_hold,
+            since_confirmed=visit.since_confirmed,
             file=best.file,
             offset=best.offset,
         )
 
 
+class Crossing(BaseModel):
+    start: datetime
+    end: datetime
+    direction: Direction | None
+    in_window: bool
+    visits: list[str]
+    """The ids of its visits."""
+
+
 class DayCount(BaseModel):
     day: date
     visits: int
+    crossings: int
 
 
 class Person(BaseModel):
     person: str
     visits_in_window: int
+    crossings_in_window: int
+    entries_in_window: int
+    exits_in_window: int
+    totals: Totals
     flagged: bool
     meets_rule: bool
+    flags: list[FlagRecord]
+    rules_met: list[FlagRecord]
     mark: MarkRecord | None
+    notes: list[NoteRecord]
     mark_version: int
     mark_history: list[RevisionRecord]
     days: list[DayCount]
+    crossings: list[Crossing]
     visits: list[Visit]
     corrections: list[CorrectionRecord]
     read_at: datetime
@@ -73,15 +100,34 @@ class Person(BaseModel):
     @staticmethod
     def of(record: PersonRecord, days: list[date], now: datetime) -> "Person":
         began = [visit.day for visit in record.visits_in_window]
+        crossed = [crossing.day for crossing in record.crossings_in_window]
+        crossings = [
+            Crossing(
+                start=crossing.start,
+                end=crossing.end,
+                direction=crossing.direction,
+                in_window=crossing.in_window,
+                visits=[visit.id for visit in crossing.visits],
+            )
+            for crossing in record.crossings
+        ]
         return Person(
             person=record.person,
             visits_in_window=len(began),
+            crossings_in_window=len(crossed),
+            entries_in_window=len(record.entries),
+            exits_in_window=len(record.exits),
+            totals=record.totals,
             flagged=record.flagged,
             meets_rule=record.meets_rule,
+            flags=record.flags,
+            rules_met=record.rules_met,
             mark=record.mark,
+            notes=record.notes,
             mark_version=record.mark_version,
             mark_history=record.mark_history,
-            days=[DayCount(day=day, visits=began.count(day)) for day in days],
+            days=[DayCount(day=day, visits=began.count(day), crossings=crossed.count(day)) for day in days],
+            crossings=crossings,
             visits=list(map(Visit.of, record.visits)),
             corrections=record.corrections,
             read_at=now,
@@ -92,6 +138,7 @@ class Match(BaseModel):
     person: str
     score: float
     visits: int
+    totals: Totals
     flagged: bool
     mark: MarkRecord | None
     last_seen: datetime
@@ -104,6 +151,7 @@ class Match(BaseModel):
             person=record.person,
             score=match.score,
             visits=len(record.visits_in_window),
+            totals=record.totals,
             flagged=record.flagged,
             mark=record.mark,
             last_seen=record.visits[-1].end,

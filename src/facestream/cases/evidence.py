@@ -1,0 +1,183 @@
+"""Gathering a case's pictures, and the facts of the sources that they came from."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import PurePath
+
+from facestream.cases.shots import Missing, Shot, WholeFrame, grab_in_worker
+from facestream.errors import DamagedError, FacestreamError, RefusedError, UnreadableError
+from facestream.people.holds import held_of
+from facestream.records import SLICE_LENGTH, Recording
+from facestream.reports.person import crop_of
+from facestream.reports.person_record import PersonRecord, SightingRecord
+from facestream.session.inference import Inference
+from facestream.session.session import Session
+from facestream.sources.capture_time import Basis
+from facestream.times import SECOND, to_time
+from facestream.writer.recordings import RECORDINGS
+
+_ORIGINS = {
+    Basis.START: "given by whoever ran the count (--start)",
+    Basis.NAME: "the file's name",
+    Basis.PATTERN: "the file's path, read by the site's pattern",
+    Basis.FOLDERS: "the names of the file and its folders",
+    Basis.FOLDERS_ROUGHLY: "the names of its folders, which give only the day or the hour: a guess",
+    Basis.EXIF: "the photo's EXIF data",
+    Basis.METADATA: "the file's metadata, which a copy or an export can change: a guess",
+    Basis.MODIFIED: "the file's modification time, which a copy can change: a guess",
+    Basis.SEQUENTIAL: "made up, by laying files one after another (--sequential): not the time of filming",
+}
+_NOT_NOTED = "not known: the version of facestream that counted the file did not note it"
+_OF_A_STREAM = "the clock of the machine that received or sent the stream's frames"
+
+
+@dataclass
+class Source:
+    """A file or a stream in which the person was seen."""
+
+    number: int
+    camera: str
+    time_from: str
+    """Where its times came from, in words."""
+    is_stream: bool = False
+    time_is_guessed: bool = False
+    name: str | None = None
+    path: str | None = None
+    start: datetime | None = None
+    seconds: float | None = None
+    digest: str | None = None
+    """The first 32 digits of its SHA-256 when it was counted."""
+    sha256: str | None = None
+    """The whole of it, if the file was read again for this case and found unchanged."""
+
+
+@dataclass
+class Evidence:
+    """All but `sources` are by the id of a sighting."""
+
+    sources: list[Source] = field(default_factory=list)
+    source_of: dict[str, Source] = field(default_factory=dict)
+    crops: dict[str, bytes] = field(default_factory=dict)
+    """One that is lost is left out."""
+    frames: dict[str, WholeFrame | Missing] = field(default_factory=dict)
+    """For the best sighting of each visit."""
+    shown: dict[str, SightingRecord] = field(default_factory=dict)
+    """By the id of a visit: its best sighting that still has a crop."""
+
+
+def gather_evidence(session: Session, inference: Inference | None, record: PersonRecord) -> Evidence:
+    """Read every crop, and take one frame for each visit. With no `inference`, no file is opened.
+
+    Raises ServiceError while the crops cannot be read: a case file must not pass them off as lost.
+    """
+    evidence = Evidence()
+    sightings = [sighting for visit in record.visits for sighting in visit.sightings]
+    for sighting in sightings:
+        with suppress(DamagedError):
+            if crop := crop_of(session, sighting.id):
+                evidence.crops[sighting.id] = crop
+    recordings = _note_sources(session, record.person, sightings, evidence)
+
+    shots = defaultdict(list)
+    for visit in record.visits:
+        best = max(visit.sightings, key=lambda own: (own.id in evidence.crops, own.quality))
+        evidence.shown[visit.id] = best
+        source = evidence.source_of[best.id]
+        if cause := _why_no_frame(source, best.id in evidence.crops):
+            evidence.frames[best.id] = Missing(cause)
+        else:
+            shots[source.number].append(_shot(best, evidence.crops[best.id]))
+    cause = _why_no_models(inference) if shots else None
+    for source in evidence.sources:
+        wanted = shots.get(source.number, [])
+        if cause:
+            evidence.frames |= {shot.sighting: Missing(cause) for shot in wanted}
+        elif inference and wanted:
+            evidence.frames |= _grab(session, inference, source, recordings[source.number], wanted)
+    return evidence
+
+
+def _note_sources(
+    session: Session, person: str, sightings: Sequence[SightingRecord], evidence: Evidence
+) -> dict[int, Recording]:
+    """Number the sources in order of first use. Returns the recordings of those that are files, by number."""
+    store = session.store
+    stored = [*(held.as_sighting() for held in held_of(store, person)), *store.sightings_of([person])]
+    keys = {f"{sighting.id:016x}": sighting.source for sighting in stored}
+    # The store keeps these for good, but for the path. That is in the sighting's record, which a hold keeps.
+    known = RECORDINGS.get_many(store, set(keys.values()))
+    sources: dict[str, Source] = {}
+    recordings = {}
+    for sighting in sightings:
+        if (key := keys.get(sighting.id)) is None:
+            raise changed_meanwhile(person)
+        if key not in sources:
+            number = len(sources) + 1
+            sources[key] = Source(number, sighting.camera, _OF_A_STREAM, is_stream=True)
+            if key in known:
+                recordings[number] = replace(known[key], path=sighting.file or "")
+                sources[key] = _describe_file(session, number, recordings[number])
+        evidence.source_of[sighting.id] = sources[key]
+    evidence.sources = list(sources.values())
+    return recordings
+
+
+def changed_meanwhile(person: str) -> FacestreamError:
+    return RefusedError(f"{person} was corrected while the case file was being made; make it again", "case_changed")
+
+
+def _describe_file(session: Session, number: int, recording: Recording) -> Source:
+    origin = Basis(recording.time_from) if recording.time_from in _ORIGINS else None
+    return Source(
+        number=number,
+        camera=recording.camera,
+        time_from=_ORIGINS[origin] if origin else _NOT_NOTED,
+        time_is_guessed=bool(origin and (origin.is_guess or origin is Basis.SEQUENTIAL)),
+        name=PurePath(recording.path).name or None,
+        path=recording.path or None,
+        start=session.local(recording.start),
+        seconds=round(recording.duration / SECOND, 3),
+        digest=recording.digest or recording.source,
+    )
+
+
+def _why_no_frame(source: Source, has_crop: bool) -> str | None:
+    if source.is_stream:
+        return "it came from a live stream, of which facestream keeps no frames"
+    if not source.path:
+        return "the file's path is no longer on record"
+    if not has_crop:
+        return "the crop is lost, so the person could not be told from bystanders"
+    return None
+
+
+def _why_no_models(inference: Inference | None) -> str | None:
+    if inference is None:
+        return "frames were not asked for"
+    try:
+        _ = inference.recipe
+    except FacestreamError as error:
+        return f"the models that check and blur it are not available: {error}"
+    return None
+
+
+def _shot(sighting: SightingRecord, crop: bytes) -> Shot:
+    start = to_time(sighting.start, UTC)
+    # A face that lingers makes its sighting longer, but the crop stays that of the first slice.
+    end = min(to_time(sighting.end, UTC) + 1, start + SLICE_LENGTH)
+    return Shot(sighting.id, start, end, sighting.box, crop)
+
+
+def _grab(
+    session: Session, inference: Inference, source: Source, recording: Recording, shots: Sequence[Shot]
+) -> dict[str, WholeFrame | Missing]:
+    rate = session.settings.frames_per_second
+    try:
+        grabbed = inference.in_worker(grab_in_worker, inference.recipe, recording, rate, shots)
+    except UnreadableError as error:
+        return {shot.sighting: Missing(f"its source cannot be used: {error}") for shot in shots}
+    source.sha256 = grabbed.sha256
+    return grabbed.frames

@@ -1,0 +1,120 @@
+"""In a worker: taking a person's frames out of one file. No frame leaves here before it is blurred."""
+
+from collections.abc import Iterator, Sequence
+from math import inf
+from pathlib import Path
+
+from facestream.cases.blurring import blur_all_but
+from facestream.cases.shots import Grabbed, Missing, Shot, WholeFrame
+from facestream.errors import UnreadableError
+from facestream.inference.worker import observer_for
+from facestream.records import Box, Frame, Image, Recording
+from facestream.sources.jpeg import from_jpeg, to_jpeg
+from facestream.sources.photos import is_photo, read_photo
+from facestream.sources.reading.files import digest_of, status_of
+from facestream.sources.video import open_video
+from facestream.times import Spans
+from facestream.vision.detector import resized, window
+from facestream.vision.models import Recipe
+
+_SMALLEST_FACE = 20
+_LONGEST_SIDE = 1920
+_PREVIEW_SIDE = 640
+_SAME_PLACE = 0.5
+"""In face sizes."""
+_CHANGED = "the file has changed since it was counted"
+
+
+def grab(recipe: Recipe, recording: Recording, rate: float, shots: Sequence[Shot]) -> Grabbed:
+    """Give each shot's frame, or why there is none. Raises UnreadableError unless the file is as it was counted."""
+    path = Path(recording.path)
+    before = status_of(path)
+    digest = digest_of(path)
+    if not any(counted and digest.startswith(counted) for counted in (recording.source, recording.digest)):
+        raise UnreadableError(_CHANGED)
+
+    finder = _Finder(recipe)
+    frames: dict[str, WholeFrame | Missing] = {}
+    for shot, frame in finder.best_frames(_frames(path, recording, rate, shots), shots):
+        frames[shot.sighting] = finder.blurred(shot, frame)
+    for shot in shots:
+        frames.setdefault(shot.sighting, Missing("no face could be found at that time and place in the file"))
+
+    after = status_of(path)
+    if (before.st_ino, before.st_size, before.st_mtime_ns) != (after.st_ino, after.st_size, after.st_mtime_ns):
+        raise UnreadableError(_CHANGED)
+    return Grabbed(digest, frames)
+
+
+def _frames(path: Path, recording: Recording, rate: float, shots: Sequence[Shot]) -> Iterator[Frame]:
+    if is_photo(path):
+        yield Frame(recording.start, read_photo(path))
+        return
+    with open_video(path) as video:
+        yield from video.frames_during(recording.start, rate, Spans((shot.start, shot.end) for shot in shots))
+
+
+class _Finder:
+    """Finds a person's face again in the frames of their sighting."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        # No camera's region or smallest face applies: a bystander can be anywhere.
+        self._observer = observer_for(recipe._replace(smallest_face=_SMALLEST_FACE, cameras=()))
+        self._same_face = recipe.pack.embedder.same_face
+
+    def best_frames(self, frames: Iterator[Frame], shots: Sequence[Shot]) -> Iterator[tuple[Shot, Frame]]:
+        """A sighting knows its crop's box, but not its moment. So take the frame with a face nearest to that box."""
+        best: dict[Shot, tuple[float, Frame]] = {}
+        for frame in frames:
+            for shot in [passed for passed in best if passed.end <= frame.time]:
+                yield shot, best.pop(shot)[1]
+            for shot in shots:
+                if shot.start <= frame.time < shot.end:
+                    distance = self._distance(frame.image, shot.box)
+                    if distance < (best[shot][0] if shot in best else _SAME_PLACE):
+                        best[shot] = distance, frame
+        yield from ((shot, frame) for shot, (_, frame) in best.items())
+
+    def blurred(self, shot: Shot, frame: Frame) -> WholeFrame | Missing:
+        try:
+            if not self._shows_the_crop(frame.image, shot):
+                return Missing("the face at that time and place in the file is not that of the crop")
+            image = _at_most(frame.image, _LONGEST_SIDE)
+            scale = image.shape[1] / frame.image.shape[1]
+            kept = Box(*(round(side * scale) for side in shot.box))
+            others = [box for box in self._boxes(image) if box.distance(kept) >= _SAME_PLACE]
+        except UnreadableError as error:
+            return Missing(f"the frame could not be checked: {error}")
+        blurred = blur_all_but(image, kept, others)
+        return WholeFrame(frame.time, to_jpeg(blurred), to_jpeg(_at_most(blurred, _PREVIEW_SIDE)))
+
+    def _shows_the_crop(self, image: Image, shot: Shot) -> bool:
+        """Otherwise the one face that stays sharp could be a bystander's."""
+        crop = from_jpeg(shot.crop)
+        if crop is None:
+            return False
+        known, _ = self._observer.main_face(crop)
+        surroundings, box = _surroundings(image, shot.box)
+        face = min(self._observer.faces_in(surroundings), key=lambda found: found.box.distance(box))
+        return face.box.distance(box) < _SAME_PLACE and bool(face.feature @ known.feature >= self._same_face)
+
+    def _distance(self, image: Image, box: Box) -> float:
+        surroundings, within = _surroundings(image, box)
+        return min((found.distance(within) for found in self._boxes(surroundings)), default=inf)
+
+    def _boxes(self, image: Image) -> list[Box]:
+        paths, _ = self._observer.detect([Frame(0, image)], still=True)
+        return [path[0].detection.box for path in paths]
+
+
+def _surroundings(image: Image, face: Box) -> tuple[Image, Box]:
+    """The part of a frame around a face, and the face's box within that."""
+    margin = max(face.width, face.height) // 2
+    around = Box(face.x - margin, face.y - margin, face.width + 2 * margin, face.height + 2 * margin)
+    return window(image, around), face._replace(x=margin, y=margin)
+
+
+def _at_most(image: Image, longest_side: int) -> Image:
+    height, width = image.shape[:2]
+    scale = longest_side / max(height, width)
+    return resized(image, (max(round(width * scale), 1), max(round(height * scale), 1))) if scale < 1 else image

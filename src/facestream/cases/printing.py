@@ -1,0 +1,42 @@
+"""A case as one page to print. It holds its pictures, loads nothing and has no script."""
+
+import base64
+from datetime import datetime
+
+import jinja2
+
+from facestream.cases.case import Case
+from facestream.cases.shots import WholeFrame
+from facestream.cases.trail import looks_by_account
+from facestream.reports import phrases
+
+
+def render_record(case: Case) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("facestream.cases", "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"moment": _moment, "embedded": _embedded}
+    environment.tests["frame"] = lambda found: isinstance(found, WholeFrame)
+    return environment.get_template("record.html").render(
+        case=case,
+        record=case.record,
+        evidence=case.evidence,
+        method=case.method,
+        settings=case.session.settings,
+        looks=looks_by_account(case.audit),
+        phrases=phrases,
+    )
+
+
+def _moment(when: datetime) -> str:
+    """With its offset from UTC, since an hour comes twice where the clocks go back."""
+    written = when.isoformat(" ", "seconds")
+    return f"{written[:19]} {written[19:]}"
+
+
+def _embedded(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
