@@ -12,6 +12,8 @@ import pytest
 from fetch_test_models import CACHE
 from filming import HALL_VISITS, Shell, command_line
 
+from facestream import Site
+
 
 @pytest.fixture(scope="module")
 def counted(tmp_path_factory, models, hall):
@@ -29,10 +31,14 @@ def shell(tmp_path, models, counted):
 
 def test_the_report_in_every_form(shell):
     rows = shell.report()
-    assert [list(row) for row in rows] == [["person", "visits", "sightings", "first_seen", "last_seen", "flagged"]] * 3
+    of_visits = ["person", "visits", "sightings", "first_seen", "last_seen", "flagged"]
+    assert [list(row) for row in rows] == [[*of_visits, "crossings", "entries", "exits", "rules", "flags"]] * 3
     assert [(row["visits"], row["flagged"]) for row in rows] == [(6, True), (3, False), (1, False)]
-    as_csv = csv.DictReader(io.StringIO(shell("report", "--format", "csv").stdout))
-    assert list(as_csv) == [{name: json.dumps(value).strip('"') for name, value in row.items()} for row in rows]
+    as_csv = list(csv.DictReader(io.StringIO(shell("report", "--format", "csv").stdout)))
+    for row, cells in zip(rows, as_csv, strict=True):
+        assert list(cells) == list(row)
+        assert [cells[name] for name in of_visits] == [json.dumps(row[name]).strip('"') for name in of_visits]
+    assert (rows[0]["rules"], as_csv[0]["flags"]) == (["frequent"], "frequent 2025-03-05T13:00:01+00:00")
     table = shell("report", "--window", "1.2", "--limit", "1").stdout
     assert "the 1.2 days up to 2025-03-06 02:00" in table
     assert "4 visits before it" in table
@@ -40,6 +46,36 @@ def test_the_report_in_every_form(shell):
     page = shell("report", "--format", "html", "--min-visits", "2").stdout
     assert page.count("data:image/jpeg;base64,/9j/") == 9
     assert 'gate-a/20250303T090000Z.mp4">20250303T090000Z.mp4<br>at 0:00:0' in page
+
+
+def test_the_morning_list_in_every_form(shell, tmp_path):
+    config = tmp_path / "site.toml"
+    cameras = "".join(f'[[cameras]]\nname = "gate-{name}"\ndirection = "in"\n' for name in "ab")
+    config.write_text(f'{cameras}[[rules]]\nname = "=twice <b>"\nentries = 2\ndays = 1')
+    person = shell.report()[0]["person"]
+    with Site(tmp_path / "data", config=config) as site:
+        site.mark(person, "confirmed", note="=1+1 <i>王</i>")
+
+    def listed(form):
+        return shell("report", "--day", "2025-03-03", "--flagged", "--format", form, "--config", config)
+
+    (row,) = json.loads(listed("json").stdout)
+    assert (row["person"], row["rules"], row["new"], row["note"]) == (person, ["=twice <b>"], True, "=1+1 <i>王</i>")
+    assert [time[11:16] for time in row["entry_times"]] == ["09:00", "22:00"]
+    as_csv = listed("csv")
+    (cells,) = csv.DictReader(io.StringIO(as_csv.stdout))
+    assert (list(cells), cells["rules"], cells["note"]) == (list(row), "'=twice <b>", "'=1+1 <i>王</i>")
+    table = listed("table").stdout
+    assert "outage" in table.splitlines()[0]
+    assert as_csv.stderr.splitlines()[0] == table.splitlines()[0]
+    for text in ("NEW FLAG, confirmed", "=twice <b>, 2025-03-03 22:00", "2025-03-03 09:00, 22:00", row["crop"], "王"):
+        assert text in table
+    page = listed("html").stdout
+    assert page.count("data:image/jpeg;base64,/9j/") == 1
+    assert html.escape(row["note"]) in page and "<b>" not in page
+
+    assert "no footage of 2025-03-09" in shell("report", "--day", "2025-03-09", "--flagged", status=1).stderr
+    assert "leave out --until" in shell("report", "--day", "today", "--until", "2025-03-09", status=2).stderr
 
 
 def test_export(shell):
@@ -139,6 +175,12 @@ def test_the_demo_counts_right_twice_and_keeps_out_of_real_counts(shell, tmp_pat
     for _ in range(2):
         assert "13 of 13 travellers were counted exactly" in demo("demo").stdout
         assert demo.visits() == [8, 6, 5, 4, 3, 3, 2, 2, 1, 1, 1, 1, 1]
+        listed = json.loads(demo("report", "--day", "yesterday", "--flagged", "--format", "json").stdout)
+        assert [(row["entries"], row["exits"], row["new"]) for row in listed] == [
+            (5, 3, True),
+            (2, 3, True),
+            (4, 2, False),
+        ]
     assert "holds real counts" in shell("demo", status=2).stderr
     assert shell.visits() == HALL_VISITS
 

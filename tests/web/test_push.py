@@ -26,14 +26,18 @@ def test_the_official_client_hears_sightings_corrections_and_erasures(served, sq
     bench.passes(0, *hours(0, 1, 2, 3))
     with listening(served.url, bearer(served), transports=transports) as client:
         client.next("connect")
-        for visits, time in enumerate(hours(4, 5), 5):
-            bench.passes(0, time)
-            (event,) = client.events(1)
-            assert (event["visits"], event["flagged"], event["newly_flagged"]) == (visits, True, visits == 5)
+        bench.passes(0, *hours(4))
+        (event,) = client.events(1)
+        assert (event["visits"], event["flagged"], event["newly_flagged"]) == (5, True, True)
+        bench.passes(0, *hours(5))
+        event, alert = client.events(2)
+        assert (event["visits"], event["flagged"], event["newly_flagged"]) == (6, True, False)
+        assert (alert["type"], alert["sighting"], alert["rules"]) == ("alert", event["sighting"], ["frequent"])
         bench.mark(event["person"], "staff", note="a private note")
         (marked,) = client.events(1)
         expected = {"type": "corrected", "person": event["person"], "visits": 6, "flagged": False, "mark": "staff"}
-        assert marked == {"id": marked["id"], **expected}
+        crossings = {"crossings": 6, "entries": 0, "exits": 0, "rules": [], "flags": []}
+        assert marked == {"id": marked["id"], **expected, **crossings}
         bench.erase(event["person"])
         assert [(own["type"], own["person"]) for own in client.events(1)] == [("erased", event["person"])]
 
@@ -136,10 +140,10 @@ def test_a_webhook_can_leave_out_ordinary_sightings(sqlite_bench):
     with receiving([]) as (url, received):
         with Served(sqlite_bench, webhooks=[{"url": url, "secret": SECRET, "every_sighting": False}]):
             sqlite_bench.passes(0, *hours(0, 1, 2, 3, 4, 5))
-            eventually(lambda: taken(received))
-            sqlite_bench.erase(*ids(sqlite_bench))
             eventually(lambda: len(taken(received)) > 1)
-        assert [event.get("newly_flagged", event["type"]) for event in taken(received)] == [True, "erased"]
+            sqlite_bench.erase(*ids(sqlite_bench))
+            eventually(lambda: len(taken(received)) > 2)
+        assert [event.get("newly_flagged", event["type"]) for event in taken(received)] == [True, "alert", "erased"]
 
 
 def test_a_flag_is_announced_once_whatever_order_its_visits_come_in(served, sqlite_bench):

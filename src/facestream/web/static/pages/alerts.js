@@ -46,7 +46,8 @@ function card(alert, reload) {
     try {
       const reviewed = await set(status, alert.version);
       const undo = h("button", { onclick: () => set(alert.status, reviewed.version).then(reload, (failure) => toast(failure.message)) }, t("act.undo"));
-      toast(t(`alerts.done.${status}`, { name }), undo);
+      const split = !entry && status === "dismissed" && h("a", { href: personLink(alert.person) }, t("alerts.split"));
+      toast(t(`alerts.done.${status}`, { name }), split, undo);
     } catch (failure) {
       if (failure.changes?.length) ask({ title: name, body: [h("p.problem", failure.message), revisionList(failure.changes)] });
       else toast(failure.message);
@@ -70,6 +71,7 @@ function card(alert, reload) {
       entry && h("small", t("entry.addedUntil", { by: entry.added_by, day: fullDay(entry.expires) })),
       h("small", t("person"), " ", h("a", { href: personLink(alert.person) }, personId(alert.person))),
       alert.status !== "open" && h("small", t(`alerts.by.${alert.status}`, { by: alert.reviewed_by, time: fullMoment(alert.reviewed) })),
+      !entry && alert.status === "dismissed" && h("small", t("alerts.splitAdvice")),
       earlierRevisions(alert.history),
       may("officer") && h("div.buttons", alert.status === "open" ? [button("confirmed", "primary"), button("dismissed")] : button("open")),
     ),

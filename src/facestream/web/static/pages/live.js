@@ -71,7 +71,7 @@ function alarm(alert) {
     h("div.strip", knownPicture(alert), crop(alert.sighting, "", "eager")),
     h(
       "span",
-      h("strong.clipped", alertTitle(alert)),
+      h(alert.entry ? "strong.clipped" : "strong", alertTitle(alert)),
       h("small.clipped", alertCause(alert)),
       h("small.clipped", `${alert.camera} · ${clock(alert.start)}`),
       alert.instruction && h("span.instruction", { title: alert.instruction }, alert.instruction),
