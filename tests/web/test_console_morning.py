@@ -99,3 +99,11 @@ def test_a_returns_alert_is_reviewed_and_the_list_fits_a_tablet_in_chinese(brows
         page.goto(f"{served.url}/#/morning")
         expect(page.locator("tr.morning").first).to_contain_text("新增预警")
         check_layout(page, "morning-zh")
+
+
+def test_a_held_person_keeps_their_counts_in_the_lists(served, hall):
+    hall.mark(hall.regular, "confirmed", until="2025-06-30")
+    hall.wait(16)
+    hall.sweep()
+    (row,) = read(served.api("viewer"), "/api/people", show="confirmed")["people"]
+    assert (row["entries"], row["exits"], row["last_seen"][:10], row["flagged"]) == (3, 1, "2025-03-05", False)

@@ -16,8 +16,8 @@ from facestream.cli.options import Config, Data, Models
 from facestream.cli.terminal import say, show, show_table
 from facestream.errors import UsageError
 from facestream.reports import headings
-from facestream.reports.columns import DAY_COLUMNS, REPORT_COLUMNS, as_cells
 from facestream.reports.day_list import DayList
+from facestream.reports.headings import DAY_COLUMNS, REPORT_COLUMNS, as_cells
 from facestream.reports.report import PersonCount, Report
 from facestream.settings import Settings
 from facestream.site import Site

@@ -1,5 +1,6 @@
-"""The wording of a report and of a day's list, in the terminal and on the HTML page."""
+"""The columns and the wording of a report and of a day's list, in every format."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import groupby
 
@@ -11,6 +12,16 @@ from facestream.settings import Settings
 from facestream.texts import counted
 from facestream.times import MINUTE
 from facestream.writer.ledger import describe_lost
+
+_OF_VISITS = ("person", "visits", "sightings", "first_seen", "last_seen", "flagged")
+REPORT_COLUMNS = (*_OF_VISITS, "crossings", "entries", "exits", "rules", "flags")
+DAY_COLUMNS = (*REPORT_COLUMNS, "new", "entry_times", "crossing_times", "documents", "mark", "note", "crop")
+
+
+def as_cells(row: PersonCount, columns: Sequence[str]) -> list[object]:
+    """Return a row's values for a CSV file, where a flag is its rule and its time."""
+    flags = [f"{flag.rule} {flag.at.isoformat(timespec='seconds')}" for flag in row.flags]
+    return [flags if name == "flags" else getattr(row, name) for name in columns]
 
 
 def window(report: Report | DayList, settings: Settings) -> str:

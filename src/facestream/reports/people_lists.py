@@ -19,7 +19,7 @@ from facestream.reports.roster import Counted, Passage, Regular, Roster
 from facestream.reports.timelines import in_groups
 from facestream.session.session import Session
 from facestream.session.windows import choose_window, day_window
-from facestream.store.contract import Timeline
+from facestream.store.contract import Presence, Timeline
 from facestream.texts import as_csv
 from facestream.visits import Window
 
@@ -62,7 +62,7 @@ class ListedPerson:
     sightings: int
     first_seen: datetime | None
     last_seen: datetime | None
-    """Both are None for a marked person with no visit in the window."""
+    """Both are None for a marked person with no visit in the window, unless all that is left of them is held."""
     flagged: bool
     cameras: list[str]
     mark: MarkRecord | None
@@ -118,7 +118,7 @@ def people_as_csv(session: Session, roster: Roster, selection: Selection) -> tup
 
     def rows() -> Iterator[tuple[object, ...]]:
         for group in in_groups(people):
-            for count in _counts(session, group, window).values():
+            for count in _counts(session, group, window, marks).values():
                 row = _row(session, count, marks.get(count.person), None)
                 mark = (row.mark.kind, row.mark.by, row.mark.until, row.mark.note) if row.mark else (None,) * 4
                 yield *attrgetter(*_COLUMNS)(row), *mark, *attrgetter(*_CROSSING_COLUMNS)(row)
@@ -165,7 +165,7 @@ def _candidates(
         flagged = roster.flagged(session, window, marks)
         return (count for count in flagged if show is Show.FLAGGED or count.person not in marks)
     marked = [person for person, mark in marks.items() if mark.kind is MarkKind(show.value)]
-    return iter(_counts(session, marked, window).values())
+    return iter(_counts(session, marked, window, marks).values())
 
 
 def _rows(
@@ -175,15 +175,26 @@ def _rows(
 
     They are read afresh, so that nothing shown has expired.
     """
-    counts = _counts(session, people, window)
+    counts = _counts(session, people, window, marks)
     crops = _crops(session, people, marks)
     return [_row(session, counts[person], marks.get(person), crops[person]) for person in people if person in crops]
 
 
-def _counts(session: Session, people: Sequence[PersonId], window: Window) -> dict[PersonId, Counted]:
-    timelines = {person: Timeline(person, []) for person in people}
-    timelines |= {timeline.person: timeline for timeline in session.store.timelines_of(people)}
-    return {person: Regular(timeline, session.rulebook).counted(window) for person, timeline in timelines.items()}
+def _counts(
+    session: Session, people: Sequence[PersonId], window: Window, marks: dict[PersonId, Mark]
+) -> dict[PersonId, Counted]:
+    """Count these people in the window. Someone of whom only held evidence is left keeps the count of that."""
+    timelines = {timeline.person: timeline for timeline in session.store.timelines_of(people)}
+    counts = {}
+    for person in people:
+        if person in timelines:
+            counts[person] = Regular(timelines[person], session.rulebook).counted(window)
+            continue
+        held = held_of(session.store, person) if person in marks and marks[person].holds else []
+        kept = Timeline(person, [Presence(own.start, own.end, own.camera, own.stored) for own in held])
+        # What is only held flags nobody.
+        counts[person] = Regular(kept, session.rulebook).counted(Window(None, None))._replace(flags=[])
+    return counts
 
 
 def _crops(session: Session, people: Sequence[PersonId], marks: dict[PersonId, Mark]) -> dict[PersonId, str]:

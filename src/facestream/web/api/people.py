@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from facestream.accounts.accounts import Role
 from facestream.errors import NotFoundError
-from facestream.reports.columns import DAY_COLUMNS, as_cells
 from facestream.reports.day_list import DayChoice, DayList, check_choice, make_day_list, read_day
+from facestream.reports.headings import DAY_COLUMNS, as_cells
 from facestream.reports.people_lists import PeoplePage, Selection, Show, page_of_people, people_as_csv
 from facestream.reports.person import crop_of, describe_person
 from facestream.reports.search import search_photo, suggest_duplicates
