@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import cv2
 import pytest
-from browsing import DESKTOP, TABLET, check_layout, log_in, open_page, press
+from browsing import TABLET, check_layout, log_in, open_page, press
 from correcting import hours, ids, with_a_wrong_visit
 from filming import Shell, film
 from playwright.sync_api import expect
@@ -58,7 +58,7 @@ def test_from_the_first_link_to_split_and_erase_while_run_counts(browser, hall, 
             expect(page.locator(".match")).to_contain_text("6 visits")
             check_layout(page, "search")
             page.get_by_role("link", name="Open").click()
-            expect(page.locator("h1")).to_have_text("6 visits in 15 days")
+            expect(page.locator("h1")).to_have_text("6 crossings in 15 days")
             person = page.url.rpartition("/")[2]
             assert page.wait_for_function("[...document.querySelectorAll('.visit img')].every((i) => i.naturalWidth)")
 
@@ -67,7 +67,7 @@ def test_from_the_first_link_to_split_and_erase_while_run_counts(browser, hall, 
                 press(page, "Split off 1 visit")
                 check_layout(page, "split")
                 press(page, "Split off")
-                expect(page.locator("h1")).to_have_text("5 visits in 15 days")
+                expect(page.locator("h1")).to_have_text("5 crossings in 15 days")
                 if leaves == "undo":
                     page.locator("#toast").get_by_role("button", name="Undo").click()
                 elif leaves == "merge":
@@ -76,12 +76,12 @@ def test_from_the_first_link_to_split_and_erase_while_run_counts(browser, hall, 
                     press(page, "Compare")
                     expect(page.locator("dialog .compare")).to_be_visible()
                     press(page, "Merge")
-                expect(page.locator("h1")).to_have_text(f"{5 if leaves == 'split' else 6} visits in 15 days")
+                expect(page.locator("h1")).to_have_text(f"{5 if leaves == 'split' else 6} crossings in 15 days")
 
             press(page, "Confirm flag")
             page.get_by_label("Note").fill("Same bag each time.")
             press(page, "Confirm flag")
-            expect(page.locator(".mark")).to_contain_text("Wei confirmed the flag")
+            expect(page.locator(".mark")).to_contain_text("Wei confirmed this person")
             check_layout(page, "person")
             press(page, "Erase")
             press(page, "Erase for good")
@@ -104,8 +104,8 @@ def test_the_keyboard_alone_will_do(browser, served, sqlite_bench):
         log_in(page, served.url, served.account("officer"))
         for selector, key, heading in (
             ("[href='#/people']", "Enter", "People"),
-            (".who", "Enter", "5 visits in 15 days"),
-            (".visits li:last-child input", "Space", None),
+            (".who", "Enter", "5 crossings in 15 days"),
+            (".crossing:last-child input", "Space", None),
         ):
             tab_to(page, selector)
             page.keyboard.press(key)
@@ -115,7 +115,7 @@ def test_the_keyboard_alone_will_do(browser, served, sqlite_bench):
         page.keyboard.press("Enter")
         tab_to(page, "dialog .primary")
         page.keyboard.press("Enter")
-        expect(page.locator("h1")).to_have_text("4 visits in 15 days")
+        expect(page.locator("h1")).to_have_text("4 crossings in 15 days")
 
 
 def test_a_suggested_duplicate_is_merged_and_the_flag_dismissed_in_chinese_on_a_tablet(browser, served, sqlite_bench):
@@ -128,12 +128,12 @@ def test_a_suggested_duplicate_is_merged_and_the_flag_dismissed_in_chinese_on_a_
         expect(page.locator("dialog")).to_contain_text("低于阈值")
         check_layout(page, "tablet-merge")
         press(page, "合并")
-        expect(page.locator("h1")).to_have_text("15 天内通行 5 次")
+        expect(page.locator("h1")).to_have_text("15 天内过关 5 次")
         press(page, "排除预警")
         page.get_by_label("备注").fill(markup)
         check_layout(page, "tablet-dismiss")
         press(page, "排除预警")
-        expect(page.locator(".note")).to_have_text(markup)
+        expect(page.locator(".notes .note")).to_have_text(markup)
         check_layout(page, "tablet-person")
         for name in ("live", "people?show=dismissed", "totals"):
             page.goto(f"{served.url}/#/{name}")
@@ -182,27 +182,16 @@ def test_the_list_pages_and_exports(browser, served, sqlite_bench):
         assert len(download.value.path().read_text().splitlines()) == 1 + 6
 
 
-@pytest.mark.parametrize("locale", ["en-GB", "zh-CN"])
-def test_the_record_is_one_page(browser, served, sqlite_bench, locale):
-    sqlite_bench.feed(*(seen(face(0, time), camera="hall " * 20) for time in hours(*range(60))))
-    sqlite_bench.mark(*ids(sqlite_bench), "confirmed", until="2025-06-01", note="备注\n" * 600)
-    with open_page(browser, DESKTOP, locale=locale) as page:
-        log_in(page, f"{served.url}/#/people/{ids(sqlite_bench)[0]}/record", served.account("officer"))
-        expect(page.locator(".sheet .visit.doubt")).to_be_visible()
-        for paper in ("A4", "Letter"):
-            assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper))) == 1
-
-
 def test_a_hold_ends_only_when_it_is_released(browser, served, sqlite_bench):
     person = with_a_wrong_visit(sqlite_bench).person
     sqlite_bench.mark(person, "confirmed", until="2025-06-01", note="Case 17")
     with open_page(browser) as page:
         log_in(page, f"{served.url}/#/people/{person}", served.account("officer"))
-        press(page, "Change note or hold")
+        press(page, "Change the hold")
         expect(page.locator("#dismiss, #exempt")).to_have_count(0)
-        page.get_by_label("Note").fill("Case 18")
-        press(page, "Confirm flag")
-        expect(page.locator(".card.mark")).to_contain_text(re.compile("Evidence held until.*Case 18"))
+        page.locator("[name=note]").fill("Case 18")
+        press(page, "Confirm")
+        expect(page.locator(".card.mark")).to_contain_text(re.compile("Evidence held until.*Case 18.*Case 17"))
         press(page, "Release the hold")
         expect(page.locator("dialog")).to_contain_text("This ends the hold.")
         check_layout(page, "release")

@@ -1,4 +1,86 @@
-import { heading } from "../parts.js";
-import { t } from "../words.js";
+// The cases whose evidence is held, and the button that saves a case file.
 
-export const casesPage = async () => heading(t("nav.cases"));
+import { Failure, get, personPath } from "../api.js";
+import { ask } from "../dialog.js";
+import { fill, h } from "../dom.js";
+import { badge, crop, empty, field, heading, pager, personId, personLink, table, toast } from "../parts.js";
+import { fullDay, t } from "../words.js";
+import { onRecord } from "./visit.js";
+
+const PAGE = "#/cases", LENGTH = 25, MOST_FOUND = 200, SAVING_MILLISECONDS = 60_000;
+
+export async function casesPage({ values }) {
+  const page = Math.max(parseInt(values.page) || 1, 1);
+  const offset = (page - 1) * LENGTH;
+  const { cases, total } = await get("/api/cases", { offset, limit: LENGTH });
+  const all = cases.length
+    ? [list(cases), pager(PAGE, {}, page, LENGTH, cases.length, total, offset + LENGTH < total)]
+    : empty(t("cases.none"), t("cases.noneAdvice"), page > 1 && h("a.button", { href: PAGE }, t("people.first")));
+  const results = h("div", { "aria-live": "polite" }, all);
+  const input = h("input", { id: "find-case", type: "search", maxlength: 200, autocomplete: "off", oninput: () => input.value || fill(results, all) });
+
+  // A document's number stays out of the address, and so out of the browser's history.
+  async function onsubmit(event) {
+    event.preventDefault();
+    const find = input.value;
+    if (!find.trim()) return;
+    const shown = await get("/api/cases", { find, limit: MOST_FOUND }).then(
+      (found) => (found.cases.length ? list(found.cases) : empty(t("cases.noMatch"), t("cases.noMatchAdvice"))),
+      (failure) => h("p.problem", failure.message),
+    );
+    if (input.value === find) fill(results, shown);
+  }
+
+  return [
+    heading(t("nav.cases"), h("p.quiet", t("cases.hint"))),
+    h("form.toolbar", { onsubmit, role: "search" }, field(t("cases.find"), input), h("button", t("cases.findNow"))),
+    results,
+  ];
+}
+
+function list(cases) {
+  const headings = [[t("person")], [t("cases.seen")], [t("cases.documents")], [t("cases.note"), "wide"], [t("cases.until")]];
+  return table(headings, cases.map((own) => h(
+    "tr.opens.case",
+    h("td", h("a.who", { href: personLink(own.person) }, crop(own.crop), personId(own.person))),
+    h(
+      "td",
+      h("strong", onRecord(own.totals)),
+      h("small", own.rules_met.map((flag) => flag.rule).join(", ")),
+      own.visits_since_confirmed > 0 && h("small.unchecked", t("hold.sinceSome", { n: own.visits_since_confirmed })),
+    ),
+    h("td.names", own.documents.join(", ") || "–"),
+    h("td.wide", own.outcome && badge("outcome", t(`outcome.${own.outcome}`)), h("small.clipped", { title: own.note }, own.note)),
+    h("td.time", fullDay(own.until), h("small.clipped", own.by)),
+  )));
+}
+
+export function caseFileButton({ person }) {
+  const button = h("button", { id: "case-file", onclick }, t("case.save"));
+
+  async function onclick() {
+    if (button.ariaBusy) return;
+    button.ariaBusy = "true";
+    fill(button, t("case.making"));
+    try {
+      const missing = await download(`${personPath(person)}/case.zip`, `case-${person}.zip`);
+      toast([t("case.saved"), missing > 0 && t("case.noFrames", { n: missing })].filter(Boolean).join(" "));
+    } catch (failure) {
+      ask({ title: t("case.failed"), body: h("p", failure.message) });
+    }
+    fill(button, t("case.save")).ariaBusy = null;
+  }
+
+  return button;
+}
+
+/** Fetched first, since a plain link would save an error as if it were the file. Returns how many frames are missing. */
+async function download(path, name) {
+  const unreachable = () => Promise.reject(new Failure(0, {}));
+  const reply = await fetch(path).catch(unreachable);
+  if (!reply.ok) throw new Failure(reply.status, await reply.json().catch(() => ({})));
+  const href = URL.createObjectURL(await reply.blob().catch(unreachable));
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), SAVING_MILLISECONDS);
+  return Number(reply.headers.get("Missing-Frames"));
+}

@@ -3,19 +3,18 @@
 import { atVersion, call, get, personPath, site } from "../api.js";
 import { ask, isUntouched } from "../dialog.js";
 import { h } from "../dom.js";
-import { crop, field, personId, personLink, toast } from "../parts.js";
+import { crop, field, personId, personLink, select, toast } from "../parts.js";
 import { daysAfter, score, t } from "../words.js";
 
 const DISMISSED_DAYS = 30, CROPS_SHOWN = 4;
+const OUTCOMES = ["nothing-found", "warned", "duty-paid", "seized", "referred"];
 
 const strip = (crops) => h("div.strip", crops.slice(-CROPS_SHOWN).map((id) => crop(id, "", "eager")));
 const cropsOf = (visits) => visits.map((visit) => visit.crop);
 export const isHeld = ({ mark }) => Boolean(mark?.kind === "confirmed" && mark.until);
 
-function note({ mark }, kinds) {
-  const kept = kinds.includes(mark?.kind) ? mark.note : "";
-  return field(t("dialog.note"), h("textarea", { name: "note", rows: 3, maxlength: site.limits.note_length }, kept));
-}
+// It begins empty, since what is typed is added to the notes.
+const note = () => field(t("dialog.note"), h("textarea", { name: "note", rows: 3, maxlength: site.limits.note_length }), t("note.hint"));
 
 function until(kind, value, required) {
   const max = daysAfter(site.today, site.limits.mark_days[kind]);
@@ -24,20 +23,45 @@ function until(kind, value, required) {
 
 function putMark(record, reload, chosen) {
   return async ({ kind = chosen, note, until }, form, version) => {
-    const keepsNote = isUntouched(form, "note") && (!note || kind === record.mark?.kind);
     const keepsDate = !until || (kind === "confirmed" && isUntouched(form, "until"));
-    await call("PUT", `${personPath(record.person)}/mark`, { kind, version, note: keepsNote ? null : note, until: keepsDate ? null : until });
+    await call("PUT", `${personPath(record.person)}/mark`, { kind, version, note: note.trim() || null, until: keepsDate ? null : until });
     return reload;
   };
 }
 
+export function addNote(record, reload) {
+  const outcomes = [["", t("outcome.none")], ...OUTCOMES.map((outcome) => [outcome, t(`outcome.${outcome}`)])];
+  ask({
+    title: t("note.add"),
+    body: [note(), field(t("outcome"), select("outcome", outcomes, "")), !isHeld(record) && h("p.quiet", t("note.expires"))],
+    verb: t("save"),
+    async act({ note, outcome }) {
+      const done = await call("POST", `${personPath(record.person)}/notes`, { text: note, outcome: outcome || null });
+      return () => open(done.person, reload);
+    },
+  });
+}
+
+/** The word for the button that opens `confirm`. */
+export function confirmWord(record) {
+  if (record.mark?.kind === "confirmed") return isHeld(record) ? "hold.change" : "hold.begin";
+  return record.flagged ? "act.confirm" : "confirm.person";
+}
+
 export function confirm(record, reload) {
   const hold = until("confirmed", isHeld(record) && record.mark.until.slice(0, 10), isHeld(record));
-  const dated = isHeld(record) ? field(t("confirm.held"), hold) : field(t("confirm.hold"), hold, t("confirm.holdHint"));
+  const dated = isHeld(record) ? field(t("confirm.held"), hold) : field(t("confirm.hold"), hold, t("hold.hint"));
+  const since = record.visits.filter((visit) => visit.since_confirmed);
   ask({
-    title: t("confirm.title"),
-    body: [h("p", t("confirm.text")), note(record, ["confirmed"]), dated],
-    verb: t("act.confirm"),
+    title: t(confirmWord(record)),
+    body: [
+      h("p", t("confirm.text")),
+      since.length > 0 && h("p.notice", t("hold.confirmsSince", { n: since.length })),
+      record.mark?.kind === "exempt" && h("p.notice", t("confirm.exempt")),
+      note(),
+      dated,
+    ],
+    verb: t(confirmWord(record) === "act.confirm" ? "act.confirm" : "confirm.verb"),
     version: record.mark_version,
     act: putMark(record, reload, "confirmed"),
   });
@@ -47,7 +71,7 @@ export function dismiss(record, reload) {
   const end = until("dismissed", daysAfter(site.today, DISMISSED_DAYS), true);
   ask({
     title: t("dismiss.title"),
-    body: [h("p", t("dismiss.text")), note(record, []), field(t("dismiss.until"), end)],
+    body: [h("p", t("dismiss.text")), note(), field(t("dismiss.until"), end)],
     verb: t("act.dismiss"),
     version: record.mark_version,
     act: putMark(record, reload, "dismissed"),
@@ -60,7 +84,7 @@ export function exempt(record, reload) {
     h("label.choice", h("input", { type: "radio", name: "kind", value: kind, checked: kind === chosen }), t(`exempt.${kind}`));
   ask({
     title: t("exempt.title"),
-    body: [h("p", t("exempt.text")), h("div", option("staff"), option("poster")), note(record, ["staff", "poster"])],
+    body: [h("p", t("exempt.text")), h("div", option("staff"), option("poster")), note()],
     verb: t("save"),
     version: record.mark_version,
     act: putMark(record, reload),
@@ -70,7 +94,7 @@ export function exempt(record, reload) {
 export function clearMark(record, reload) {
   ask({
     title: t(isHeld(record) ? "act.release" : "clear.title"),
-    body: [isHeld(record) && h("p.notice", t("dialog.holdEnds")), h("p", t("clear.text"))],
+    body: [isHeld(record) && h("p.notice", t("dialog.holdEnds")), h("p", t("note.afterClearing"))],
     verb: t(isHeld(record) ? "act.release" : "act.clear"),
     danger: isHeld(record),
     version: record.mark_version,
@@ -86,6 +110,7 @@ export function split(record, visits, reload) {
       compare([t("split.leaving"), cropsOf(visits)], [t("split.staying"), cropsOf(staying)]),
       h("p", t("split.text", { n: visits.length })),
       isHeld(record) && h("p.notice", t("split.held")),
+      (record.mark || record.notes.length > 0) && h("p.notice", t("note.afterSplit")),
     ],
     verb: t("act.splitNow"),
     async act() {
@@ -93,6 +118,17 @@ export function split(record, visits, reload) {
       toast(t("split.done", { n: visits.length }), h("a", { href: personLink(done.other) }, t("split.open")), undoButton(done, reload));
       return reload;
     },
+  });
+}
+
+export function unhold(record, visits, reload) {
+  const staying = record.visits.filter((visit) => !visits.includes(visit));
+  ask({
+    title: t("unhold.act"),
+    body: [compare([t("unhold.leaving"), cropsOf(visits)], [t("split.staying"), cropsOf(staying)]), h("p", t("unhold.text", { n: visits.length }))],
+    verb: t("unhold.verb"),
+    danger: true,
+    act: () => call("POST", `${personPath(record.person)}/unhold`, { visits: visits.map((visit) => visit.id) }).then(() => reload),
   });
 }
 
@@ -104,6 +140,7 @@ export function merge(record, match, threshold, reload) {
       compare([personId(record.person), cropsOf(record.visits)], [personId(match.person), match.crops]),
       isWeak && h("p.notice", t("merge.weak", { score: score(match.score), threshold: score(threshold) })),
       h("p", t("merge.text")),
+      (isHeld(record) || isHeld(match)) && h("p.notice", t("hold.takesMerged")),
     ],
     verb: t("act.mergeNow"),
     async act() {
@@ -121,7 +158,7 @@ export function mergeById(record, reload) {
     verb: t("merge.compare"),
     async act({ other }) {
       const found = await get(personPath(other.trim()));
-      return () => merge(record, { person: found.person, crops: cropsOf(found.visits) }, undefined, reload);
+      return () => merge(record, { person: found.person, mark: found.mark, crops: cropsOf(found.visits) }, undefined, reload);
     },
   });
 }

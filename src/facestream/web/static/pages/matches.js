@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { crop, personId, personLink, state } from "../parts.js";
 import { moment, score, t } from "../words.js";
+import { onRecord } from "./visit.js";
 
 export function matchCard(match, action) {
   return h(
@@ -13,7 +14,7 @@ export function matchCard(match, action) {
       h("a", { href: personLink(match.person) }, personId(match.person)),
       " ",
       state(match),
-      h("p", h("strong", t("match.score", { score: score(match.score) })), ` · ${t("visits", { n: match.visits })}`),
+      h("p", h("strong", t("match.score", { score: score(match.score) })), ` · ${match.visits ? t("visits", { n: match.visits }) : onRecord(match.totals)}`),
       h("small", t("lastSeenAt", { time: moment(match.last_seen) })),
     ),
     action,

@@ -1,14 +1,16 @@
-import { get, may, personPath, site } from "../api.js";
+import { get, may, personPath } from "../api.js";
 import { chart, dayLabel } from "../chart.js";
 import { fill, h } from "../dom.js";
-import { loading, markUntil, personId, personLink, state } from "../parts.js";
+import { badge, loading, markUntil, personId, personLink, state } from "../parts.js";
 import { revisionList } from "../revisions.js";
 import { socket } from "../socket.js";
 import { fullMoment, month, score, t, weekDay } from "../words.js";
+import { caseFileButton } from "./cases.js";
 import * as correct from "./corrections.js";
 import { enrolPerson } from "./enrolment.js";
+import { gateCard } from "./gate-card.js";
 import { matchCard } from "./matches.js";
-import { sources, visitFigure } from "./visit.js";
+import { crossingList, headline, onRecord, rulesMet, sources, visitFigure } from "./visit.js";
 
 export async function personPage({ parts: [id], signal, reload }) {
   const news = h("div", { role: "status" });
@@ -27,17 +29,20 @@ export async function personPage({ parts: [id], signal, reload }) {
     h("a.back", { href: "#/people" }, `← ${t("people.back")}`),
     h(
       "div.heading",
-      h("h1", t("person.visitsIn", { n: record.visits_in_window, days: site.window_days })),
+      h("h1", headline(record)),
       h("span.identity", personId(record.person), state(record)),
       h("span.spacer"),
       may("officer") && actions(record, reload),
     ),
+    beyondWindow(record),
+    rulesMet(record),
     news,
-    record.mark && markCard(record, reload),
+    (record.mark || record.notes.length > 0) && caseCard(record, reload),
     gallery(record, reload),
     h(
       "div.columns",
-      h("section.card", h("h2", t("person.byDay")), daysChart(record)),
+      gateCard(record, reload),
+      record.crossings_in_window > 0 && h("section.card", h("h2", t("crossing.byDay")), daysChart(record)),
       may("officer") && duplicates(record, reload),
       record.corrections.length > 0 && history(record, reload),
       record.mark_history.length > (record.mark ? 1 : 0) && h("section.card", h("h2", t("revision.marks")), revisionList(record.mark_history)),
@@ -45,9 +50,14 @@ export async function personPage({ parts: [id], signal, reload }) {
   ];
 }
 
-export function daysChart({ days }) {
-  const bars = days.map(({ day, visits }, place) => ({ value: visits, name: weekDay(day), label: dayLabel(day, place, month) }));
-  return chart(bars, t("person.byDay"));
+/** What the heading leaves out, where it counts only the window. */
+export function beyondWindow({ totals, crossings_in_window: inside }) {
+  return inside > 0 && totals.crossings > inside && h("p.beyond", t("count.inAll", { count: onRecord(totals) }));
+}
+
+function daysChart({ days }) {
+  const bars = days.map(({ day, crossings }, place) => ({ value: crossings, name: weekDay(day), label: dayLabel(day, place, month) }));
+  return chart(bars, t("crossing.byDay"));
 }
 
 function differs(event, record) {
@@ -56,56 +66,82 @@ function differs(event, record) {
 }
 
 function actions(record, reload) {
-  const button = (name, kind, act) => h("button", { id: name, class: kind, onclick: () => act(record, reload) }, t(`act.${name}`));
+  const button = (id, word, kind, act) => h("button", { id, class: kind, onclick: () => act(record, reload) }, t(word));
   const isConfirmed = record.mark?.kind === "confirmed";
   const canBeFlagged = record.meets_rule && record.mark?.kind !== "exempt";
   return h(
     "div.buttons",
-    canBeFlagged && !isConfirmed && button("confirm", !record.mark && "primary", correct.confirm),
-    isConfirmed && button("hold", null, correct.confirm),
-    canBeFlagged && !correct.isHeld(record) && record.mark?.kind !== "dismissed" && button("dismiss", null, correct.dismiss),
-    !correct.isHeld(record) && button("exempt", null, correct.exempt),
-    button("enrol", null, enrolPerson),
+    !isConfirmed && button("confirm", correct.confirmWord(record), record.flagged && "primary", correct.confirm),
+    isConfirmed && button("hold", correct.confirmWord(record), null, correct.confirm),
+    canBeFlagged && !correct.isHeld(record) && record.mark?.kind !== "dismissed" && button("dismiss", "act.dismiss", null, correct.dismiss),
+    button("add-note", "note.add", null, correct.addNote),
+    !correct.isHeld(record) && button("exempt", "act.exempt", null, correct.exempt),
+    button("enrol", "act.enrol", null, enrolPerson),
     h("a.button", { href: `${personLink(record.person)}/record` }, t("act.print")),
-    button("erase", "risky", correct.erase),
+    caseFileButton(record),
+    button("erase", "act.erase", "risky", correct.erase),
   );
 }
 
-export function markText(mark) {
+export function markText(record) {
+  const { mark, visits } = record;
   const until = markUntil(mark);
+  const said = t(mark.kind === "confirmed" ? "confirm.by" : `mark.by.${mark.kind}`, { by: mark.by, time: fullMoment(mark.at) });
+  const covered = visits.filter((visit) => visit.in_hold).length;
+  const since = visits.filter((visit) => visit.since_confirmed).length;
   return [
-    h("p", h("strong", t(`mark.by.${mark.kind}`, { by: mark.by, time: fullMoment(mark.at) })), until && ` ${until}`),
-    mark.note && h("p.note", mark.note),
+    h("p", h("strong", said), until && ` ${until}`),
+    mark.kind === "exempt" && h("p.note", mark.note),
+    mark.kind === "confirmed" && h("p.quiet", until ? t("hold.summary", { covered, n: visits.length }) : t("hold.none")),
+    since > 0 && h("p.unchecked", t("hold.sinceSome", { n: since })),
   ];
 }
 
-function markCard(record, reload) {
+/** The newest first. */
+export function noteList(notes) {
+  const line = ({ by, at, text, outcome }) =>
+    h("li", h("small", `${by} · ${fullMoment(at)}`, outcome && badge("outcome", t(`outcome.${outcome}`))), text && h("p.note", text));
+  return notes.length > 0 && h("ul.notes", { "aria-label": t("note.all") }, notes.toReversed().map(line));
+}
+
+function caseCard(record, reload) {
+  const { mark } = record;
   const clear = h("button", { onclick: () => correct.clearMark(record, reload) }, t(correct.isHeld(record) ? "act.release" : "act.clear"));
-  return h("section.card.mark", h("div", markText(record.mark)), may("officer") && record.mark.kind !== "exempt" && clear);
+  return h(
+    "section.card.mark",
+    mark && h("div.heading", h("div", markText(record)), may("officer") && mark.kind !== "exempt" && clear),
+    noteList(record.notes),
+  );
 }
 
 function gallery(record, reload) {
-  const retained = record.visits.filter((visit) => !visit.held);
-  const canSplit = may("officer") && retained.length > 1;
+  const canChoose = may("officer") && record.visits.length > 1;
   const chosen = new Set();
-  const split = h("button", { disabled: true, onclick: () => correct.split(record, [...chosen], reload) }, t("act.split"));
+  // A visit that only the hold has cannot become a person, so it is deleted instead.
+  const chosenAmong = (held) => record.visits.filter((visit) => chosen.has(visit) && visit.held === held);
+  const split = h("button", { disabled: true, onclick: () => correct.split(record, chosenAmong(false), reload) }, t("act.split"));
+  const unhold = h("button.risky", { disabled: true, onclick: () => correct.unhold(record, chosenAmong(true), reload) }, t("unhold.act"));
 
   function toggle(visit, isChosen) {
     isChosen ? chosen.add(visit) : chosen.delete(visit);
-    split.disabled = !chosen.size;
-    split.classList.toggle("primary", chosen.size > 0);
-    fill(split, chosen.size ? t("act.splitSome", { n: chosen.size }) : t("act.split"));
+    const n = chosenAmong(false).length;
+    split.disabled = !n;
+    split.classList.toggle("primary", n > 0);
+    fill(split, n ? t("act.splitSome", { n }) : t("act.split"));
+    unhold.disabled = !chosenAmong(true).length;
   }
 
-  const tile = (visit) => {
-    if (!canSplit || visit.held) return h("li", visitFigure(visit));
-    return h("li", h("label", h("input", { type: "checkbox", onchange: ({ target }) => toggle(visit, target.checked) }), visitFigure(visit)));
-  };
-  const hint = record.visits.length > 1 && t(canSplit ? "person.checkAndSplit" : "person.check");
+  function tile(visit) {
+    const figure = visitFigure(visit, correct.isHeld(record));
+    return canChoose ? h("label", h("input", { type: "checkbox", onchange: ({ target }) => toggle(visit, target.checked) }), figure) : figure;
+  }
+
+  const hint = record.visits.length > 1 && t(canChoose ? "person.checkAndSplit" : "person.check");
+  const some = (held) => canChoose && record.visits.some((visit) => visit.held === held);
   return h(
     "section.card",
-    h("div.heading.sticky", h("h2", t("person.everyVisit")), h("p.quiet", hint), canSplit && split),
-    h("ul.visits", record.visits.map(tile)),
+    h("div.heading.sticky", h("h2", t("crossing.every")), h("p.quiet", hint), some(true) && unhold, some(false) && split),
+    crossingList(record, tile),
     sources(record.visits),
   );
 }
