@@ -70,7 +70,8 @@ def check_hall(shared: Path, models: Path, seed: int, *, cluster: bool) -> list[
         truth = json.loads(Path(out, "truth.json").read_text())
         config = Path(out, "site.toml")
         if cluster:
-            config.write_text(f"{config.read_text()}\n{Path(os.environ['FACESTREAM_CONFIG']).read_text()}")
+            zone, _, cameras = config.read_text().partition("\n")
+            config.write_text("\n".join([zone, Path(os.environ["FACESTREAM_CONFIG"]).read_text(), cameras]))
             facestream(data, models, "submit", "--config", config)
         facestream(data, models, *(["feed", "--wait"] if cluster else ["run"]), Path(out, "photos"), "--config", config)
         exported = [json.loads(line) for line in facestream(data, models, "export", "--config", config).splitlines()]

@@ -162,6 +162,13 @@ def test_a_command_without_the_settings_file_goes_by_the_last_counts(open_bench)
             assert flagged(bench).get(person) == met
 
 
+def test_it_goes_by_the_last_counts_gap_too(tmp_path):
+    with Bench(tmp_path, cameras=CAMERAS, crossing_gap_minutes=180) as bench, bench.opened.client.counting():
+        person = cross(bench, 0, "in 03T08:00", minutes_apart=120)
+    with Bench(tmp_path) as bench, Bench(tmp_path, crossing_gap_minutes=90) as hasty:
+        assert (flagged(bench), flagged(hasty)) == ({}, {person: ["same-day"]})
+
+
 def test_a_rule_that_no_camera_could_meet_is_refused(tmp_path):
     with pytest.raises(FacestreamError, match="'leaves' counts exits, but no camera has direction = \"out\""):
         Bench(tmp_path, cameras=CAMERAS[:3], rules=[{"name": "leaves", "exits": 2}])

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from facestream.errors import UsageError
+from facestream.session.layout import FLAG_NUMBERS
 from facestream.settings import load_settings
 from facestream.storm.submitted_settings import SETTINGS_FILE, dump_settings, read_settings
 
@@ -87,7 +88,16 @@ def test_what_the_store_remembers_does_not_count_as_given(submitted, settings_fi
     settings = read_settings(settings_file)
     not_given = {name for name in type(submitted).model_fields if not settings.given(name)}
     unset = {name for name, value in submitted if value is None}
-    assert not_given == {"data", "workers", "web", "retention_days", "pack", "code_bits", "timezone", "rules"} | unset
+    assert not_given == {
+        "data",
+        "workers",
+        "web",
+        "retention_days",
+        "pack",
+        "code_bits",
+        "timezone",
+        "rules",
+    } | unset | set(FLAG_NUMBERS)
 
 
 @pytest.mark.parametrize("variables", [{}, SUPERVISOR], ids=["a bare supervisor", "one with settings of its own"])

@@ -50,7 +50,7 @@ def test_the_lists_are_ranked_filtered_and_paged_and_follow_corrections(bench):
         bench.split(third, bench.person(third).visits[0].id)
         assert listed(client, show="flagged") == [7]
         bench.wait(days=16)
-        assert [listed(client, show=show) for show in lists] == [[], [], [0], [], []]
+        assert [listed(client, show=show) for show in lists] == [[], [], [7], [], []]
 
 
 def test_a_flag_leaves_the_list_as_the_window_moves_on(served, sqlite_bench):

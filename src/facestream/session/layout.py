@@ -12,16 +12,22 @@ from facestream.settings import Settings
 from facestream.settings.cameras import CameraSettings
 from facestream.settings.rules import RuleSettings
 
+FLAG_NUMBERS = ("visit_gap_seconds", "crossing_gap_minutes", "flag_spacing_minutes", "flag_visits", "window_days")
+
 
 class _Layout(BaseModel, frozen=True):
     cameras: list[CameraSettings] = []
     """Only their names, directions and gates."""
     rules: list[RuleSettings] = []
+    numbers: dict[str, int | float] = {}
+    """The other settings on which flags depend. A site with no direction and no rule of its own keeps none."""
 
     @staticmethod
     def of(settings: Settings) -> "_Layout":
         cameras = [CameraSettings(name=own.name, direction=own.direction, gate=own.gate) for own in settings.cameras]
-        return _Layout(cameras=cameras, rules=settings.rules)
+        has_rules = settings.rules or any(camera.direction for camera in cameras)
+        numbers = {name: getattr(settings, name) for name in FLAG_NUMBERS} if has_rules else {}
+        return _Layout(cameras=cameras, rules=settings.rules, numbers=numbers)
 
 
 _LAYOUT = SiteValue("layout", _Layout)
@@ -35,7 +41,8 @@ def with_remembered_layout(session: Session) -> Session:
     settings = session.settings
     if settings.given("cameras") or (layout := _LAYOUT.get(session.store)) is None:
         return session
-    remembered = {"cameras": layout.cameras} if settings.given("rules") else dict(layout)
+    saved = {"cameras": layout.cameras, "rules": layout.rules, **layout.numbers}
+    remembered = {name: value for name, value in saved.items() if not settings.given(name)}
     return replace(session, settings=settings.with_remembered(remembered))
 
 

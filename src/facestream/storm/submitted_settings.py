@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
 from facestream.errors import UsageError
+from facestream.session.layout import FLAG_NUMBERS
 from facestream.settings import Settings
 from facestream.settings.faults import describe_fault
 
@@ -39,7 +40,7 @@ class _SettingsWithoutEnvironment(Settings):
 def dump_settings(settings: Settings) -> bytes:
     """Give the content of the jar's settings file. It holds the passwords of the cluster's servers."""
     left_out = _ONLY_FOR_THE_SUBMITTER | _REMEMBERED_BY_THE_STORE
-    left_out |= {name for name in ("cameras", "rules") if not settings.given(name)}
+    left_out |= {name for name in ("cameras", "rules", *FLAG_NUMBERS) if not settings.given(name)}
     values = settings.model_dump(mode="json", exclude=left_out, exclude_none=True)
     # As in a variable, an empty text counts as not given.
     return json.dumps({name: value for name, value in values.items() if value != ""}).encode()

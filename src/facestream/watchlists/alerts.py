@@ -61,9 +61,10 @@ ALERTS = Collection("alert", Alert, owners=_OWNERS, expiry=_WITH_EITHER)
 BY_STATUS = Collection("alert by status", _Pointer, owners=_OWNERS, expiry=_WITH_EITHER)
 
 
-def alert_ids(store: Store, status: AlertStatus) -> list[str]:
-    """The newest first."""
-    return [key.rpartition("/")[2] for key in BY_STATUS.keys(store, f"{status}/")]
+def times_raised(store: Store, status: AlertStatus, most: int | None = None) -> dict[str, Time]:
+    """By the alerts' ids, the newest first: all of them, or the `most` newest."""
+    keys = (key.split("/") for key in store.documents(BY_STATUS.name, f"{status}/", limit=most))
+    return {id_: END_OF_TIME - int(countdown) for _, countdown, id_ in keys}
 
 
 def alerts_on(draft: Draft, sightings: Iterable[SightingId]) -> list[Alert]:

@@ -10,12 +10,13 @@ from facestream.documents.revisions import Revision
 from facestream.errors import NotFoundError
 from facestream.people.lookup import as_id
 from facestream.people.marks import lifts_flag, marks_in_force, note_of
-from facestream.records import Sighting, SightingId
+from facestream.records import LONGEST_SIGHTING, Sighting, SightingId
 from facestream.session.audit import audit_list, audited
 from facestream.session.revisions import RevisionRecord, describe_revisions, explaining_staleness
 from facestream.session.session import Session
 from facestream.session.writer_client import WriterClient
-from facestream.watchlists.alerts import ALERTS, Alert, AlertStatus, alert_ids
+from facestream.times import END_OF_TIME
+from facestream.watchlists.alerts import ALERTS, Alert, AlertStatus, times_raised
 from facestream.watchlists.editing import EntryRecord, describe_listing
 from facestream.watchlists.listings import all_watchlists, expired_listings, listings_at
 from facestream.watchlists.requests import Review
@@ -54,13 +55,17 @@ class AlertPage:
     total: int
 
 
-def shown_alert_ids(session: Session, status: AlertStatus) -> list[str]:
-    """The newest first, without those whose sighting or listing has expired and waits for the sweep."""
+def shown_alert_ids(session: Session, status: AlertStatus, most: int | None = None) -> list[str]:
+    """The `most` newest or all, less those whose sighting or listing has expired and waits for the sweep."""
     store = session.store
-    ids = alert_ids(store, status)
-    if not ids or not (store.expired(1) or any(expired_listings(store, session.clock()))):
-        return ids
-    return [alert.id for alert, _, _ in _still_shown(session, ids)]
+    raised = times_raised(store, status, most)
+    # An alert follows its sighting closely, so only the oldest can have lost theirs.
+    doubted_to = store.horizon() + LONGEST_SIGHTING
+    if raised and any(expired_listings(store, session.clock())):
+        doubted_to = END_OF_TIME
+    doubted = [id_ for id_, time in raised.items() if time <= doubted_to]
+    hidden = set(doubted).difference(alert.id for alert, _, _ in _still_shown(session, doubted))
+    return [id_ for id_ in raised if id_ not in hidden]
 
 
 def page_of_alerts(session: Session, status: AlertStatus, offset: int = 0, limit: int | None = None) -> AlertPage:

@@ -19,10 +19,12 @@ from facestream.session.sites import OpenSites
 from facestream.settings import Settings
 from facestream.times import Clock, Time
 from facestream.watchlists.alerts import AlertStatus
-from facestream.watchlists.reviewing import AlertRecord, page_of_alerts
+from facestream.watchlists.reviewing import AlertRecord, describe_alerts, shown_alert_ids
 from facestream.web.attempts import Attempts
 from facestream.web.screenings import Screenings
 
+MOST_ALERTS_COUNTED = 1000
+"""Every page asks for the open alerts, and a large hall can leave far more than these unreviewed."""
 _LIVE_SECONDS = 2
 _UNREVIEWED_SHOWN = 5
 _ALERTS_SHOWN = 4
@@ -80,7 +82,8 @@ class Service:
             cached = self._live
             if cached and cached.position >= position and time.monotonic() - cached.made <= _LIVE_SECONDS:
                 return cached.live
-            alerts = page_of_alerts(session, AlertStatus.OPEN, 0, _ALERTS_SHOWN).alerts
+            newest = shown_alert_ids(session, AlertStatus.OPEN, MOST_ALERTS_COUNTED)[:_ALERTS_SHOWN]
+            alerts = list(describe_alerts(session, newest).values())
             arrivals = latest_arrivals(session)
             unreviewed, total_unreviewed = last_unreviewed(session, self.roster, _UNREVIEWED_SHOWN)
             live = Live(arrivals, alerts, unreviewed, total_unreviewed)

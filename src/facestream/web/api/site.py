@@ -4,7 +4,7 @@ from datetime import date
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from facestream.accounts.accounts import Account
 from facestream.cameras.states import Camera, camera_health
@@ -22,7 +22,7 @@ from facestream.watchlists.reviewing import shown_alert_ids
 from facestream.web.api.access import Served, Viewer
 from facestream.web.failures import MOST_UPLOADED
 from facestream.web.screenings import MOST_VIDEO_BYTES
-from facestream.web.service import Live
+from facestream.web.service import MOST_ALERTS_COUNTED, Live
 
 router = APIRouter(prefix="/api", tags=["site"])
 
@@ -49,7 +49,7 @@ class SiteFacts(BaseModel):
     """By camera."""
     crossing_gap_minutes: float
     """The time out of sight that ends a crossing here."""
-    open_alerts: int
+    open_alerts: int = Field(description=f"Counted up to {MOST_ALERTS_COUNTED:,}. `/alerts` gives the whole number.")
     limits: Limits = Limits()
 
 
@@ -66,7 +66,7 @@ def describe_site(service: Served, caller: Viewer) -> SiteFacts:
         settings = site.session.settings
         rulebook = site.session.rulebook
         today = site.session.local(site.session.clock()).date()
-        open_alerts = len(shown_alert_ids(site.session, AlertStatus.OPEN))
+        open_alerts = len(shown_alert_ids(site.session, AlertStatus.OPEN, MOST_ALERTS_COUNTED))
     return SiteFacts(
         site=settings.site,
         account=caller.account,

@@ -41,7 +41,8 @@ const SECTIONS = [
 ];
 const [bar, connection, main] = ["bar", "connection", "page"].map((id) => document.getElementById(id));
 const openAlerts = h("span.tally");
-const readSite = async () => fill(openAlerts, Object.assign(site, await get("/api/site")).open_alerts || "");
+const tally = (count) => (count > 999 ? "999+" : count || "");
+const readSite = async () => fill(openAlerts, tally(Object.assign(site, await get("/api/site")).open_alerts));
 let leaving = new AbortController();
 let shownPath;
 let hasFailed = false;
