@@ -111,7 +111,9 @@ def test_crops_that_cannot_be_read_stop_neither_the_count_nor_the_hold(sqlite_be
     assert sum(visit.in_hold for visit in bench.person(person).visits) == (3 if is_passing else 6)
     assert len(list(CASES.checks[0](bench.opened.session))) == is_passing
 
-    bench.sweep()
+    # The retry waits until the clock's jump is believed.
+    for _ in range(2):
+        bench.sweep()
     assert list(CASES.checks[0](bench.opened.session)) == []
     expire(bench)
     crops = [bench.crop(visit.best) for visit in bench.person(person).visits]

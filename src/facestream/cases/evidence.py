@@ -30,7 +30,7 @@ _ORIGINS = {
     Basis.MODIFIED: "the file's modification time, which a copy can change: a guess",
     Basis.SEQUENTIAL: "made up, by laying files one after another (--sequential): not the time of filming",
 }
-_NOT_NOTED = "not known: the version of facestream that counted the file did not note it"
+_NOT_NOTED = "not known, as the version of facestream that counted the file did not note it"
 _OF_A_STREAM = "the clock of the machine that received or sent the stream's frames"
 
 
