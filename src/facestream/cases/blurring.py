@@ -13,7 +13,7 @@ from facestream.records import Box, Image
 
 # The blur leaves this many spots across the largest face that is known, and no more than so many across the picture.
 _SPOTS_ACROSS_A_FACE = 6
-_SPOTS_ACROSS_THE_PICTURE = 96
+_SPOTS_ACROSS_THE_PICTURE = 48
 # A face's box is tight. These are the sizes, in boxes, of what stays sharp and of what is covered.
 _KEPT = 1.2
 _COVERED = 1.4
