@@ -11,11 +11,14 @@ from pydantic import BaseModel
 
 from facestream.crossings import Direction
 from facestream.documents.collection import Collection
-from facestream.documents.declarations import KEY, NEVER, OF_THE_SITE, Expiry, OnMerge, Owner, Term, after, with_its
-from facestream.records import PersonId, SightingId
+from facestream.documents.declarations import KEY, NEVER, OF_THE_SITE, Expiry, OnMerge, Owner, Term, after, at, with_its
+from facestream.records import PersonId, Sighting, SightingId
 from facestream.times import Time
 
-_PLACE_LENGTH = 22
+USUAL_RISK = 0.001
+"""The share of a gate's ties that may be to a passer-by, unless the site has said otherwise."""
+_GATE_LENGTH = 8
+_PLACE_LENGTH = _GATE_LENGTH + 14
 
 
 class Outcome(StrEnum):
@@ -26,6 +29,8 @@ class Outcome(StrEnum):
     NO_FACE = "no_face"
     NO_OFFSET = "no_offset"
     """The offset between the gate's clock and the cameras' is not established at that time."""
+    CROWDED = "crowded"
+    """One face was there. But the gate's cameras miss too many travellers, and see too many others, to trust it."""
     NO_CAMERA = "no_camera"
     UNTIED = "untied"
     """By an officer."""
@@ -56,6 +61,17 @@ class GateRecord(Passage, frozen=True):
     version: int = 0
     """How often its outcome or its sighting has been set."""
 
+    def changed(self, **changes: object) -> "GateRecord":
+        return self.model_copy(update={**changes, "version": self.version + 1})
+
+    def untied(self, outcome: Outcome) -> "GateRecord":
+        return self.changed(outcome=outcome, person=None, sighting=None)
+
+    def tied(self, sighting: Sighting) -> "GateRecord":
+        """It then lasts at least as long as the sighting does."""
+        kept_from = max(self.kept_from or 0, sighting.stored)
+        return self.changed(outcome=Outcome.TIED, person=sighting.person, sighting=sighting.id, kept_from=kept_from)
+
 
 class DocumentUses(BaseModel, frozen=True):
     """The records that bear one document."""
@@ -70,6 +86,7 @@ class Gate(BaseModel, frozen=True):
 
     name: str
     given_offset: Time | None = None
+    accepted_risk: float = USUAL_RISK
     found_offset: Time | None = None
     """As estimated at the record of `found_at`, the latest for which it was established."""
     found_at: Time | None = None
@@ -85,6 +102,29 @@ class ErasedFace(BaseModel, frozen=True):
     erased: Time
 
 
+class Reminder(BaseModel, frozen=True):
+    """Its expiry tells the writer to compare the records of some time with the faces again."""
+
+    due: Time
+    start: Time
+    end: Time
+    gate: str | None = None
+    """With a gate, the times are on its clock. Without, they are the cameras', and every gate is meant."""
+    sighting: None = None
+    """Always empty. The writer's parts hear only of the expiry of what a sighting could own."""
+
+
+class AwaitedFace(BaseModel, frozen=True):
+    """Where a tied face stood in a file that is being counted afresh. It is stored under its record's key."""
+
+    sighting: SightingId
+    source: str
+    start: Time
+    end: Time
+    """Both from the beginning of the file."""
+    withdrawn: Time
+
+
 _WITH_THE_RETENTION = Expiry(field="kept_from", term=Term.RETENTION, with_owners=(Owner.PERSON,))
 RECORDS = Collection(
     "gate record",
@@ -97,6 +137,10 @@ RECORDS = Collection(
 BY_DOCUMENT = Collection("gate document", DocumentUses, owners=OF_THE_SITE, expiry=after(Term.RETENTION, "kept_from"))
 TO_CHECK = Collection(
     "gate check", bool, owners={Owner.PERSON: KEY}, expiry=with_its(Owner.PERSON), on_merge=OnMerge.DROP
+)
+REMINDERS = Collection("gate reminder", Reminder, owners={Owner.SIGHTING: "sighting"}, expiry=at("due"))
+AWAITED_FACES = Collection(
+    "awaited gate face", AwaitedFace, owners={Owner.SIGHTING: "sighting"}, expiry=after(Term.RETENTION, "withdrawn")
 )
 GATES = Collection("gate", Gate, owners=OF_THE_SITE, expiry=NEVER)
 # Only a gate and a time, so that the same log cannot bring an erased record back.
@@ -113,7 +157,7 @@ def _folded(text: str) -> str:
 @lru_cache(maxsize=4096)
 def gate_key(name: str) -> str:
     """The same for every way of writing one gate's name. Its records' keys begin with it."""
-    return hashlib.sha256(_folded(name).encode()).hexdigest()[:8]
+    return hashlib.sha256(_folded(name).encode()).hexdigest()[:_GATE_LENGTH]
 
 
 def document_key(number: str) -> str:
@@ -136,9 +180,18 @@ def new_key(passage: Passage) -> str:
     return place_of(passage) + secrets.token_hex(4)
 
 
+def name_order(name: str) -> list[str]:
+    """For sorting gates, so that 2 comes before 10."""
+    return [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", name.casefold())]
+
+
+def gate_in(key: str) -> str:
+    return key[:_GATE_LENGTH]
+
+
 def place_in(key: str) -> str:
     return key[:_PLACE_LENGTH]
 
 
 def time_in(key: str) -> Time:
-    return int(key[8:_PLACE_LENGTH], 16)
+    return int(key[_GATE_LENGTH:_PLACE_LENGTH], 16)

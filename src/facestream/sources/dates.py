@@ -1,11 +1,12 @@
-"""Dates as people write them in spreadsheets. Where one could be read two ways, none is guessed."""
+"""Dates and times as people write them in spreadsheets. Where one could be read two ways, none is guessed."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from enum import StrEnum
+from functools import lru_cache
 
 from dateutil import parser
 
@@ -14,6 +15,11 @@ from facestream.errors import UnreadableError
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 # Whatever a date leaves out would come from these, and so differ.
 _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 2))  # noqa: DTZ001
+_CLOCK = re.compile(
+    r"(?:T|\s*(?P<half>上午|下午)\s*)?(?<![\d:+])(?P<hour>\d\d?)[:时点](?P<minute>\d\d?)"
+    r"(?:[:分](?P<second>\d\d?(?:[.,]\d+)?)秒?|分)?\s*(?P<suffix>[AP]\.?M\.?)?\s*(?P<zone>Z|UTC|[-+]\d\d:?\d\d)?$",
+    re.IGNORECASE,
+)
 
 
 class DateOrder(StrEnum):
@@ -66,6 +72,57 @@ def read_date(cell: object, order: DateOrder | None) -> date:
                 f"{text!r} could be day or month first; write it year first, or give --dates dmy or mdy"
             )
     raise UnreadableError(f"{text!r} is not a whole date; write it like 2027-12-31")
+
+
+def read_moment(cell: object, day: object, order: DateOrder | None) -> datetime:
+    """Read a time to the second. `day` is the cell with its date, for a time that lacks one.
+
+    The result has a zone only if the cell names one. Raises UnreadableError if the date or the seconds are missing, or
+    if the date could be read two ways and there is no `order`.
+    """
+    own_day, clock = _day_and_clock(cell)
+    if not own_day and (day is None or not _tidy(day)):
+        raise UnreadableError(f"{_tidy(cell)!r} has no date")
+    return datetime.combine(_cached_date(own_day or day, order), clock)
+
+
+# A log has the same date on thousands of rows.
+_cached_date = lru_cache(maxsize=1024)(read_date)
+
+
+def _day_and_clock(cell: object) -> tuple[date | str | None, time]:
+    if isinstance(cell, datetime):
+        return cell.date(), cell.timetz()
+    if isinstance(cell, time):
+        return None, cell
+    if isinstance(cell, timedelta):
+        cell = cell / timedelta(days=1)
+    text = _tidy(cell)
+    try:
+        if serial := re.fullmatch(r"(\d{5}|0)[.,](\d{5,})", text if isinstance(cell, str) else f"{cell:.10f}"):
+            # A spreadsheet's days since 1900, with enough decimals for the second.
+            seconds = min(round(float(f"0.{serial[2]}") * 86_400), 86_399)
+            return None if serial[1] == "0" else serial[1], time(seconds // 3600, seconds // 60 % 60, seconds % 60)
+        if packed := re.fullmatch(r"(\d{8})?[T ]?(\d{6}(Z|[-+]\d{4})?)", text):
+            return packed[1], time.fromisoformat(packed[2])
+        if found := _CLOCK.search(text):
+            return text[: found.start()].strip(" ,"), _clock(found)
+    except (ValueError, TypeError):
+        pass
+    raise UnreadableError(f"{text!r} is not a time; write it like 2027-12-31 23:59:30")
+
+
+def _clock(found: re.Match[str]) -> time:
+    if not found["second"]:
+        raise UnreadableError(
+            f"{found.string!r} has no seconds; a spreadsheet drops those that it does not show when it saves CSV"
+        )
+    hour = int(found["hour"])
+    if half := (found["half"] or found["suffix"] or "").upper():
+        hour = hour % 12 + (12 if half[0] in "下P" or hour > 12 else 0)
+    whole, _, fraction = found["second"].replace(",", ".").partition(".")
+    zone = (found["zone"] or "").upper().replace("UTC", "Z")
+    return time.fromisoformat(f"{hour:02}:{int(found['minute']):02}:{int(whole):02}.{fraction or 0}{zone}")
 
 
 def _readings(text: str, order: DateOrder) -> set[date]:

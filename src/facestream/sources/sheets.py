@@ -1,4 +1,4 @@
-"""Reading a spreadsheet of people, as CSV or xlsx."""
+"""Reading spreadsheets, as CSV or xlsx: any table with known headings, and a list of people."""
 
 import csv
 import io
@@ -6,7 +6,7 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -53,33 +53,76 @@ class Sheet:
     """The headings of columns that were not read."""
 
 
+@dataclass
+class Table:
+    """The rows under a row of headings, without the empty ones and those that repeat the headings."""
+
+    title: str
+    """That of its worksheet. Empty for CSV."""
+    headings: Sequence[Any]
+    columns: list[str | None]
+    """What each heading stands for, or None."""
+    rows: _Rows
+    """Each with its number in the sheet, from 1."""
+
+    @property
+    def ignored(self) -> list[str]:
+        """The headings of columns that stand for nothing."""
+        pairs = zip(map(cell_text, self.headings), self.columns, strict=True)
+        return [heading for heading, column in pairs if heading and not column]
+
+    def require_single(self, name: str, *columns: str, code: str = "no_headings") -> None:
+        """Raises UnreadableError if two headings stand for one of these columns."""
+        for column in columns:
+            if self.columns.count(column) > 1:
+                raise UnreadableError(f"{name}: two columns could be '{column}'; rename one", code)
+
+    def by_column(self, cells: Sequence[Any]) -> dict[str | None, Any]:
+        return dict(zip(self.columns, cells, strict=False))
+
+    def require_fit(self, cells: Sequence[Any]) -> None:
+        """Raises UnreadableError for a row that is too long, as one is with a comma in an unquoted cell."""
+        if any(map(cell_text, cells[len(self.headings) :])):
+            raise UnreadableError("it has more cells than there are headings")
+
+
+def read_tables(
+    content: bytes, name: str, encoding: str, patterns: Mapping[str, str], needed: Sequence[str]
+) -> Iterator[Table]:
+    """Give the table of a CSV file, or of each visible worksheet, that has the `needed` columns.
+
+    `name` is the file's, and tells its format. `patterns` has a regular expression for each column's heading. Raises
+    UnreadableError if the file cannot be read, and UsageError for an unknown `encoding`.
+    """
+    if name.lower().endswith((".xls", ".ods")):
+        raise UnreadableError(f"{name}: save it as xlsx or CSV", "not_a_sheet")
+    if name.lower().endswith((".xlsx", ".xlsm")):
+        for title, rows in _worksheets(content, name):
+            if table := _table_in(title, rows, patterns, needed):
+                yield table
+        return
+    for rows in _as_csv(content, name, encoding):
+        if table := _table_in("", rows[:-1], patterns, needed):
+            last_number, last_cells = rows[-1]
+            if last_cells != [_END]:
+                raise UnreadableError(f"{name}: row {last_number} has a quote that is never closed", "not_a_sheet")
+            yield table
+            return
+
+
 def read_sheet(content: bytes, name: str, encoding: str = "utf-8", dates: DateOrder | None = None) -> Sheet:
     """Read the first table that has a name and a photo column. `name` is the file's, and tells its format.
 
     Raises UnreadableError if there is no such table or the file cannot be read, and UsageError for an unknown
     `encoding`. What is wrong with a single row is left in its `fault`.
     """
-    if name.lower().endswith((".xls", ".ods")):
-        raise UnreadableError(f"{name}: save it as xlsx or CSV", "not_a_sheet")
-    is_workbook = name.lower().endswith((".xlsx", ".xlsm"))
-    tables = _worksheets(content, name) if is_workbook else _as_csv(content, name, encoding)
-    for rows in tables:
-        for place, (_, cells) in enumerate(rows):
-            if {"name", "photo"} <= set(map(_column, cells)):
-                below = rows[place + 1 :]
-                if not is_workbook:
-                    last_number, last_cells = rows[-1]
-                    if last_cells != [_END]:
-                        raise UnreadableError(
-                            f"{name}: row {last_number} has a quote that is never closed", "not_a_sheet"
-                        )
-                    below = below[:-1]
-                return _table(name, cells, below, dates)
+    for table in read_tables(content, name, encoding, _HEADINGS, ("name", "photo")):
+        return _people(name, table, dates)
     raise UnreadableError(f"{name}: no row has the headings 'name' and 'photo'", "no_headings")
 
 
-def _worksheets(content: bytes, name: str) -> list[_Rows]:
-    """Return the numbered rows of each visible sheet of a workbook."""
+def _worksheets(content: bytes, name: str) -> list[tuple[str, _Rows]]:
+    """Return the title and the numbered rows of each visible sheet of a workbook."""
     import openpyxl
 
     try:
@@ -92,7 +135,7 @@ def _worksheets(content: bytes, name: str) -> list[_Rows]:
             for sheet in shown:
                 # Some programs write a wrong size, which would cut rows off.
                 sheet.reset_dimensions()
-            return [list(enumerate(sheet.iter_rows(values_only=True), 1)) for sheet in shown]
+            return [(sheet.title, list(enumerate(map(_values, sheet.iter_rows()), 1))) for sheet in shown]
     except (
         zipfile.BadZipFile,
         KeyError,
@@ -107,17 +150,26 @@ def _worksheets(content: bytes, name: str) -> list[_Rows]:
         raise UnreadableError(f"{name}: not an xlsx workbook, or damaged, or under a password", "not_a_sheet") from None
 
 
-def _as_csv(content: bytes, name: str, encoding: str) -> list[_Rows]:
-    """Return the numbered rows as each possible delimiter would split them, with a row of _END added."""
+def _values(cells: Sequence[Any]) -> list[Any]:
+    """A whole number that is formatted with leading zeros is given as the text that the sheet shows."""
+    return [
+        str(cell.value).zfill(len(cell.number_format))
+        if type(cell.value) is int and re.fullmatch("00+", cell.number_format)
+        else cell.value
+        for cell in cells
+    ]
+
+
+def _as_csv(content: bytes, name: str, encoding: str) -> Iterator[_Rows]:
+    """Give the numbered rows as each possible delimiter would split them, with a row of _END added."""
     try:
         text, _ = webencodings.decode(content, encoding, "strict")
         # A quote that is never closed takes in every later row, and so this last one too.
         text = f"{text}\n{_END}"
-        readers = [
-            csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-            for delimiter in ",;\t|"
-        ]
-        return [list(enumerate(reader, 1)) for reader in readers]
+        for delimiter in ",;\t|":
+            yield list(
+                enumerate(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True), 1)
+            )
     except LookupError:
         raise UsageError(f"there is no encoding {encoding!r}; try gb18030 or windows-1252") from None
     except UnicodeDecodeError:
@@ -129,36 +181,44 @@ def _as_csv(content: bytes, name: str, encoding: str) -> list[_Rows]:
         raise UnreadableError(f"{name}: not CSV: {error}", "not_a_sheet") from None
 
 
-def _text(cell: object) -> str:
+def cell_text(cell: object) -> str:
     return "" if cell is None else str(cell).strip()
 
 
-def _column(heading: object) -> str | None:
-    """Return which of _HEADINGS this is, or None. Case, punctuation and all after a bracket are ignored."""
-    letters = re.sub(r"[(\uff08].*|[\W_]", "", _text(heading).casefold())
-    return next((column for column, pattern in _HEADINGS.items() if re.fullmatch(pattern, letters)), None)
+def _column(heading: object, patterns: Mapping[str, str]) -> str | None:
+    """Return which column this heading stands for, or None. Case, punctuation and all after a bracket are ignored."""
+    letters = re.sub(r"[(\uff08].*|[\W_]", "", cell_text(heading).casefold())
+    return next((column for column, pattern in patterns.items() if re.fullmatch(pattern, letters)), None)
 
 
-def _table(name: str, headings: Sequence[Any], rows: _Rows, dates: DateOrder | None) -> Sheet:
-    """Read the rows under the headings, passing over empty ones and those that repeat the headings."""
-    columns = list(map(_column, headings))
-    for column in ("name", "reason", "expires"):
-        if columns.count(column) > 1:
-            raise UnreadableError(f"{name}: two columns could be '{column}'; rename one", "no_headings")
-    filled = [(n, cells) for n, cells in rows if any(map(_text, cells)) and list(map(_column, cells)) != columns]
-    named = [dict(zip(columns, cells, strict=False)) for _, cells in filled]
+def _table_in(title: str, rows: _Rows, patterns: Mapping[str, str], needed: Sequence[str]) -> Table | None:
+    """Find the first row that has the needed headings."""
+    for place, (_, headings) in enumerate(rows):
+        columns = [_column(heading, patterns) for heading in headings]
+        if set(needed) <= set(columns):
+            filled = [(number, cells) for number, cells in rows[place + 1 :] if any(map(cell_text, cells))]
+            return Table(title, headings, columns, [row for row in filled if not _repeats(row[1], columns, patterns)])
+    return None
+
+
+def _repeats(cells: Sequence[Any], columns: Sequence[str | None], patterns: Mapping[str, str]) -> bool:
+    """Whether a row is the headings again."""
+    pairs = zip(cells, columns, strict=False)
+    return len(cells) == len(columns) and all(_column(cell, patterns) == column for cell, column in pairs)
+
+
+def _people(name: str, table: Table, dates: DateOrder | None) -> Sheet:
+    table.require_single(name, "name", "reason", "expires")
+    named = [table.by_column(cells) for _, cells in table.rows]
     order = dates or order_of(cells.get("expires") for cells in named)
-    ignored = [
-        _text(heading) for heading, column in zip(headings, columns, strict=True) if _text(heading) and not column
-    ]
-    sheet = Sheet([], ignored)
-    for (number, cells), by_column in zip(filled, named, strict=True):
-        row = SheetRow(number, _text(by_column.get("name")), _photos(columns, cells), _text(by_column.get("reason")))
+    sheet = Sheet([], table.ignored)
+    for (number, cells), by_column in zip(table.rows, named, strict=True):
+        photos = _photos(table.columns, cells)
+        row = SheetRow(number, cell_text(by_column.get("name")), photos, cell_text(by_column.get("reason")))
         sheet.rows.append(row)
         try:
-            if any(map(_text, cells[len(headings) :])):
-                raise UnreadableError("it has more cells than there are headings")
-            if _text(by_column.get("expires")):
+            table.require_fit(cells)
+            if cell_text(by_column.get("expires")):
                 row.expires = read_date(by_column["expires"], order)
         except UnreadableError as error:
             row.fault = str(error)
@@ -167,7 +227,7 @@ def _table(name: str, headings: Sequence[Any], rows: _Rows, dates: DateOrder | N
 
 def _photos(columns: Sequence[str | None], cells: Sequence[Any]) -> list[str]:
     """List the photos that a row names, in any number of columns and several to a cell."""
-    listed = ";".join(_text(cell) for column, cell in zip(columns, cells, strict=False) if column == "photo")
+    listed = ";".join(cell_text(cell) for column, cell in zip(columns, cells, strict=False) if column == "photo")
     # A comma can be part of a name, so it divides only after an extension.
     photos = re.split(r"[;|\n\uff1b]|(?<=\.\w{3}),|(?<=\.\w{4}),", listed)
     return [photo.strip() for photo in photos if photo.strip()]

@@ -1,0 +1,154 @@
+"""Comparing a gate's stored records with its faces. It only reads, so any process can do it for the writer."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from facestream.gates.clocks import SEARCHED
+from facestream.gates.faces import FaceReader, cameras_at, nearest
+from facestream.gates.pairing import Claim, Pairing, pair
+from facestream.gates.records import (
+    ERASED_RECORDS,
+    RECORDS,
+    Gate,
+    GateRecord,
+    Outcome,
+    document_key,
+    gate_key,
+    time_in,
+    time_key,
+)
+from facestream.gates.requests import ApplyVerdicts, Verdict
+from facestream.settings import Settings
+from facestream.store.contract import Store
+from facestream.times import DAY, HOUR, MINUTE, Time
+
+_AT_ONCE = 1000
+_CONTEXT = 100
+"""So many records on each side help to establish the offset."""
+_CONTEXT_WITHIN = (30 * MINUTE, 4 * HOUR, 2 * DAY)
+
+Keyed = list[tuple[str, GateRecord]]
+
+
+class Judgement(NamedTuple):
+    """Of one piece of a gate's log."""
+
+    changes: ApplyVerdicts
+    offsets: dict[str, Time]
+    """By key, for the records at which it is established."""
+
+
+def records_between(store: Store, gate: str, start: Time, end: Time) -> Iterator[tuple[str, GateRecord]]:
+    """A gate's records from `start` up to but not including `end`, in order, expired or not."""
+    prefix = gate_key(gate)
+    for page in RECORDS.pages(store, prefix, after=prefix + time_key(start), size=_CONTEXT + 1):
+        for key, record in page.items():
+            if record.time >= end:
+                return
+            yield key, record
+
+
+class Judge:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._settings = settings
+        self.reader = FaceReader(store, settings)
+
+    def judge(self, gate: Gate, start: Time, end: Time) -> Iterator[Judgement]:
+        """Judge the records of this time on the gate's clock, a piece at a time. Apply each before taking the next."""
+        remaining = records_between(self._store, gate.name, start, end)
+        while piece := list(islice(remaining, _AT_ONCE)):
+            yield self._judge_piece(gate, piece)
+
+    def _judge_piece(self, gate: Gate, piece: Keyed) -> Judgement:
+        before = self._before(gate, piece[0])
+        after = self._after(gate, piece[-1])
+        pairings = self._pair(gate, [*before, *piece, *after])
+        # These records can settle their neighbours too, but for the outermost, whose rivals may not have been read.
+        inner = before[-(_CONTEXT - 1) :] + after[: _CONTEXT - 1]
+        unsettled = [(key, record) for key, record in inner if record.outcome is Outcome.NO_OFFSET]
+        verdicts = (_verdict(key, record, pairings[key]) for key, record in [*piece, *unsettled])
+        offsets = {key: offset for key, _ in piece if (offset := pairings[key].offset) is not None}
+        last = max(offsets, default=None)
+        changes = ApplyVerdicts(
+            gate=gate.name,
+            verdicts=[verdict for verdict in verdicts if verdict],
+            found_offset=None if last is None else offsets[last],
+            found_at=None if last is None else time_in(last),
+        )
+        return Judgement(changes, offsets)
+
+    def _before(self, gate: Gate, first: tuple[str, GateRecord]) -> Keyed:
+        """Keys can only be read forwards, so it starts further and further back."""
+        first_key, record = first
+        found: Keyed = []
+        for within in _CONTEXT_WITHIN:
+            read = records_between(self._store, gate.name, record.time - within, record.time + 1)
+            found = [(key, earlier) for key, earlier in read if key < first_key]
+            if len(found) >= _CONTEXT:
+                break
+        return found[-_CONTEXT:]
+
+    def _after(self, gate: Gate, last: tuple[str, GateRecord]) -> Keyed:
+        last_key, record = last
+        later = RECORDS.scan(self._store, gate_key(gate.name), after=last_key, limit=_CONTEXT)
+        return [(key, own) for key, own in later.items() if own.time - record.time <= _CONTEXT_WITHIN[-1]]
+
+    def _pair(self, gate: Gate, records: Keyed) -> dict[str, Pairing]:
+        """A gate's number can stand for a lane in and a lane out, with a camera and a clock each."""
+        directions = {record.direction for _, record in records}
+        cameras_by_direction = {direction: cameras_at(self._settings, gate.name, direction) for direction in directions}
+        lanes: dict[frozenset[str], Keyed] = defaultdict(list)
+        for key, record in records:
+            lanes[cameras_by_direction[record.direction]].append((key, record))
+
+        pairings = {key: Pairing(Outcome.NO_CAMERA) for key, _ in lanes.pop(frozenset(), [])}
+        for cameras, lane in lanes.items():
+            claims = {key: Claim(record.time, document_key(record.document)) for key, record in lane}
+            claims |= self._erased_claims(gate, lane[0][1].time - MINUTE, lane[-1][1].time + MINUTE)
+            keys = sorted(claims)
+            moments = (record.time - (gate.given_offset or 0) for _, record in lane)
+            faces = self.reader.faces(cameras, moments, SEARCHED)
+            found = pair([claims[key] for key in keys], faces, gate.given_offset, gate.accepted_risk)
+            paired = dict(zip(keys, found, strict=True))
+            by_hand = [record for _, record in lane if record.officer and record.person]
+            pairings |= {key: _yielding_to(by_hand, record, paired[key]) for key, record in lane}
+        return pairings
+
+    def _erased_claims(self, gate: Gate, start: Time, end: Time) -> dict[str, Claim]:
+        """An erased record still has a claim on its face, which must not fall to the record beside it."""
+        prefix = gate_key(gate.name)
+        claims: dict[str, Claim] = {}
+        for page in ERASED_RECORDS.pages(self._store, prefix, after=prefix + time_key(start), size=_CONTEXT):
+            claims |= {place: Claim(time_in(place), place) for place in page if time_in(place) <= end}
+            if time_in(max(page)) > end:
+                break
+        return claims
+
+
+def _yielding_to(by_hand: list[GateRecord], record: GateRecord, pairing: Pairing) -> Pairing:
+    """A face to which an officer has tied another document is not free."""
+    for decided in by_hand:
+        is_same_face = pairing.face is not None and pairing.face.has(decided.sighting)
+        if is_same_face and document_key(decided.document) != document_key(record.document):
+            return Pairing(Outcome.AMBIGUOUS, offset=pairing.offset)
+    return pairing
+
+
+def _verdict(key: str, record: GateRecord, pairing: Pairing) -> Verdict | None:
+    """None if the record stays as it is."""
+    if record.officer:
+        return None
+    # Settings that lack the gate's camera say nothing against what other settings have found.
+    if pairing.outcome is Outcome.NO_CAMERA and record.outcome is not Outcome.WAITING:
+        return None
+    sighting = None
+    if pairing.face:
+        if pairing.face.has(record.sighting):
+            return None
+        sighting = nearest(pairing.face.glimpses, record.time - (pairing.offset or 0)).id
+    elif pairing.outcome is record.outcome:
+        return None
+    return Verdict(key=key, version=record.version, outcome=pairing.outcome, sighting=sighting)

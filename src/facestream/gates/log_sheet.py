@@ -1,0 +1,101 @@
+"""Reading the gates' log from a spreadsheet."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from typing import Any
+
+from facestream.errors import UnreadableError, UsageError
+from facestream.gates.passages import LogLine, passage_of
+from facestream.gates.records import Passage
+from facestream.sources.dates import DateOrder, order_of, read_moment
+from facestream.sources.sheets import Table, cell_text, read_tables
+from facestream.times import MINUTE
+
+_NUMBER = "(number|num|no|nr|id)"
+_PASSING = "(通关|过关|通行|过闸|查验|验放|出入境|刷证|通關|過關|查驗)?"
+_HEADINGS = {
+    "time": rf"(event|crossing|passage|scan|local)?(date(and)?)?time(stamp)?|{_PASSING}(日期)?(时间|時間|时刻)",
+    "date": rf"(event|crossing|passage|scan|local)?date|day|{_PASSING}日期",
+    "gate": rf"(e?gate|lane|booth)({_NUMBER}|name)?|(闸机|闸口|通道|閘機|閘口)(号|號|编号|編號|名称)?",
+    "direction": r"direction|dir|inout|entryexit|(通行|出入境?|进出)?方向|(出入境?|进出)(类型|标志|标识|類型)?",
+    "document": rf"(traveldocument|document|doc|passport){_NUMBER}?|(证件|护照|證件|護照)(号码?|號碼?|编号)?",
+    "name": r"(full|passenger|travell?er|holder)?name|passenger|travell?er|(旅客|中文)?姓名",
+    "surname": r"surname|(last|family)name|姓",
+    "given name": r"(first|given|fore)names?|名",
+}
+_MOST_EXACT = 10**15
+"""A spreadsheet keeps 15 digits of a number."""
+_FEWEST_ROUND_TIMES = 5
+
+
+@dataclass(frozen=True)
+class RefusedRow:
+    row: str
+    """Such as 'row 7'. In a workbook of several sheets, it names the sheet too."""
+    cause: str
+
+
+@dataclass
+class Log:
+    """The usable lines of a log, and what was not used."""
+
+    passages: list[Passage] = field(default_factory=list)
+    refused: list[RefusedRow] = field(default_factory=list)
+    ignored_columns: list[str] = field(default_factory=list)
+
+
+def read_log(content: bytes, name: str, zone: tzinfo, encoding: str = "utf-8", dates: DateOrder | None = None) -> Log:
+    """Read every worksheet that has a time, a gate and a document column. `name` is the file's.
+
+    Raises UnreadableError if there is none or the file cannot be read, and UsageError for an unknown `encoding`.
+    """
+    tables = list(read_tables(content, name, encoding, _HEADINGS, ("gate", "document")))
+    if not tables or not all({"time", "date"}.intersection(table.columns) for table in tables):
+        raise UnreadableError(f"{name}: no row has the headings 'time', 'gate' and 'document'", "no_gate_headings")
+    log = Log()
+    for table in tables:
+        table.require_single(name, *_HEADINGS, code="no_gate_headings")
+        _read_table(table, log, zone, dates, f"{table.title}, " if len(tables) > 1 else "")
+    if len(log.passages) >= _FEWEST_ROUND_TIMES and not any(passage.time % MINUTE for passage in log.passages):
+        raise UnreadableError(f"{name}: every time is a whole minute, and tying needs the seconds", "no_seconds")
+    return log
+
+
+def _read_table(table: Table, log: Log, zone: tzinfo, dates: DateOrder | None, title: str) -> None:
+    named = [table.by_column(cells) for _, cells in table.rows]
+    order = dates or order_of({cell_text(row.get(column))[:12] for row in named for column in ("date", "time")})
+    log.ignored_columns += (heading for heading in table.ignored if heading not in log.ignored_columns)
+    for (number, cells), row in zip(table.rows, named, strict=True):
+        try:
+            table.require_fit(cells)
+            log.passages.append(passage_of(_line(row, order), zone))
+        except (UnreadableError, UsageError) as error:
+            log.refused.append(RefusedRow(f"{title}row {number}", str(error)))
+
+
+def _line(row: Mapping[str | None, Any], order: DateOrder | None) -> LogLine:
+    # A column that is headed "date" can hold the time too.
+    time = row.get("time", row.get("date"))
+    if not cell_text(time):
+        raise UnreadableError("the time is missing")
+    document = row.get("document")
+    if isinstance(document, int | float) and document >= _MOST_EXACT:
+        raise UnreadableError("a spreadsheet has rounded the document number to 15 digits; that column must be text")
+    name = cell_text(row.get("name")) or cell_text(row.get("given name"))
+    return LogLine(
+        time=read_moment(time, row.get("date"), order),
+        gate=_code(row.get("gate")),
+        document=_code(document),
+        name=f"{cell_text(row.get('surname'))} {name}",
+        direction=cell_text(row.get("direction")),
+    )
+
+
+def _code(cell: object) -> str:
+    """Without what spreadsheets add to a code: a number's .0 or commas, and the ' or ="" that keeps it text."""
+    text = cell_text(cell)
+    if wrapped := re.fullmatch(r"""="(.*)"|'(.*)|(\d+)\.0+""", text):
+        return wrapped[wrapped.lastindex or 0]
+    return text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", text) else text
