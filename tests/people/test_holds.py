@@ -1,15 +1,22 @@
 """A hold as it goes on: later and merged visits, faults, and what is left after the retention."""
 
+import json
+import os
+import subprocess
+import sys
+import zipfile
+
 import pytest
 from correcting import ALIKE, hours, ids, with_a_wrong_visit
+from fetch_test_models import CACHE
 from remains import is_on_disk
-from synthetic import face, look, walk
+from synthetic import Bench, face, look, walk
 
 from facestream import FacestreamError
 from facestream.cases.feature import CASES
 from facestream.errors import DamagedError, ServiceError
 from facestream.people.history import HISTORIES
-from facestream.times import MINUTE
+from facestream.times import MINUTE, wall_clock
 
 UNTIL = "2025-12-31"
 
@@ -193,3 +200,32 @@ def test_a_merge_of_format_3_shows_no_score_where_it_left_the_old_one(sqlite_ben
     merge = {"kind": "merge", "person": record.person, "other": "p0", "by": "wei", "at": 1, "visits": 1, "moved": moved}
     bench.store.put_document(HISTORIES.name, record.person, [merge])
     assert (bases(bench, record.person)[-1], record.visits[-1].basis.reason) == (("merged", None), "match")
+
+
+HELD_AND_THEN_SEEN_AGAIN = """
+import datetime, pathlib, sys
+from facestream import Site
+
+first, *later = sorted(pathlib.Path(sys.argv[1]).glob("*/*"))[:2]
+with Site(flag_visits=1, workers=1) as site:
+    site.run(first)
+    person = site.report().people[0].person
+    site.mark(person, "confirmed", until=datetime.date.today() + datetime.timedelta(days=60), note="Case 17")
+    site.run(later)
+    print(person)
+"""
+
+
+def test_a_hold_of_the_release_takes_in_its_later_visits_and_does_not_guess_their_times(tmp_path, models, hall):
+    if not (released := CACHE / "released").exists():
+        pytest.skip("this needs the release, which 'make .cache/released' installs")
+    site = {"PYTHONPATH": str(released), "FACESTREAM_DATA": str(tmp_path), "FACESTREAM_MODELS": str(models)}
+    command = [sys.executable, "-c", HELD_AND_THEN_SEEN_AGAIN, hall]
+    person = subprocess.check_output(command, env=os.environ | site, text=True).strip()
+    with Bench(tmp_path, now=wall_clock(), models=models) as bench:
+        assert [visit.in_hold for visit in bench.person(person).visits] == [True, True]
+        expire(bench)
+        assert [note.text for note in bench.person(person).notes] == ["Case 17"]
+        made = bench.cases.save(person, tmp_path / "case.zip")
+    sources = json.loads(zipfile.ZipFile(tmp_path / "case.zip").read("case.json"))["sources"]
+    assert (made.frames, [source["time_from"].startswith("not known") for source in sources]) == (2, [True, True])

@@ -29,9 +29,10 @@ class Holder(Part):
         return {Unhold: self._unhold}
 
     def people_changed(self, people: Collection[PersonId]) -> None:
+        commit = self.batch.pending
         for person, end in HOLD_ENDS.get_many(self.batch, self.perhaps_held.intersection(people)).items():
-            not_held = holds.bring_up_to_date(self.batch, person, self.holdable(person))
-            self._hold_or_owe(person, not_held, end.until)
+            changed = [own for own in self.holdable(person) if own.id in commit.links or own.id in commit.extensions]
+            self._hold_or_owe(person, holds.bring_up_to_date(self.batch, person, changed), end.until)
 
     def sightings_moved(self, moves: Sequence[Move]) -> None:
         """A sighting that has gone to somebody else is no evidence against its former person."""
@@ -42,11 +43,13 @@ class Holder(Part):
             holds.release(self.batch, person, left[person])
 
     def documents_dropped(self, dropped: Dropped) -> None:
-        """It is time to try again for the crops that could not be read."""
+        """It is time to try again for the crops that could not be read, and to hold whatever else is not held."""
         owed = dropped.of(OWED_CROPS)
         for person, end in HOLD_ENDS.get_many(self.batch, owed).items():
-            waiting = [sighting for sighting in self.holdable(person) if sighting.id in owed[person].sightings]
-            self._hold_or_owe(person, waiting, end.until)
+            sightings = self.holdable(person)
+            waiting = {sighting.id for sighting in holds.bring_up_to_date(self.batch, person, sightings)}
+            waiting.update(owed[person].sightings)
+            self._hold_or_owe(person, [sighting for sighting in sightings if sighting.id in waiting], end.until)
 
     def holdable(self, person: PersonId) -> list[Sighting]:
         """Their sightings, less those that have expired and only wait for the sweep."""

@@ -8,7 +8,7 @@ from facestream.documents.converting import add, convert
 from facestream.documents.draft import Draft
 from facestream.documents.ownership import FORMER_IDS
 from facestream.people.history import HISTORIES, last_standing
-from facestream.people.holds import HELD, HELD_CROPS
+from facestream.people.holds import HELD, HELD_CROPS, OWED_CROPS
 from facestream.people.marks import DISMISSAL_ENDS, HOLD_ENDS, MARK_HISTORIES, MARKS, NOTES
 from facestream.people.notes import CASE_NOTES
 from facestream.records import PersonId
@@ -38,6 +38,9 @@ def to_format_4(session: Session) -> None:
             add(draft, CASE_NOTES, person, [{"by": mark.by, "at": mark.at, "text": values["note"], "with_mark": True}])
         if mark.until:
             add(draft, HOLD_ENDS if mark.holds else DISMISSAL_ENDS, person, {"until": mark.until})
+        if mark.holds:
+            # A hold of format 3 left out the visits that came later. This has the next writer take them in.
+            add(draft, OWED_CROPS, person, {"sightings": [], "retry": 0})
     for page in stored_pages(store, HISTORIES.name):
         for person in page:
             last = last_standing(store, person)

@@ -9,7 +9,7 @@ from facestream.crossings import Crossing, Direction
 from facestream.people.history import history_of
 from facestream.people.holds import Held, held_crop, held_of, only_held, owed_crops
 from facestream.people.lookup import UnknownPersonError, as_id, sighting_number
-from facestream.people.marks import Mark, mark_history, mark_in_force, note_of
+from facestream.people.marks import Mark, MarkKind, mark_history, mark_in_force, note_of
 from facestream.people.notes import notes_of
 from facestream.records import PersonId, Reason, Recording, Sighting
 from facestream.reports.basis import basis_of
@@ -97,7 +97,7 @@ class _Describer:
         count: Count[Sighting],
     ) -> None:
         self._session = session
-        self._confirmed = mark.at if mark and mark.holds else None
+        self._confirmed = mark.at if mark and mark.kind is MarkKind.CONFIRMED else None
         self._recordings = _recordings(session)
         self._retained = set(retained)
         self._files = {evidence.id: evidence.file for evidence in held}

@@ -45,7 +45,7 @@ class VisitRecord:
     in_hold: bool = False
     """Whether a hold covers it, so that it outlasts the retention."""
     since_confirmed: bool = False
-    """The matcher added it to the hold after an officer last confirmed the person."""
+    """The matcher added it after an officer last confirmed the person."""
     least_certain: bool = False
 
     @property

@@ -42,7 +42,7 @@ function list(cases) {
   const headings = [[t("person")], [t("cases.seen")], [t("cases.documents")], [t("cases.note"), "wide"], [t("cases.until")]];
   return table(headings, cases.map((own) => h(
     "tr.opens.case",
-    h("td", h("a.who", { href: personLink(own.person) }, crop(own.crop), personId(own.person))),
+    h("td", h("a.who", { href: personLink(own.person) }, crop(own.crop, own.person), personId(own.person))),
     h(
       "td",
       h("strong", onRecord(own.totals)),

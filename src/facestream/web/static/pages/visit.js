@@ -57,7 +57,7 @@ export function crossingList(record, tile, { withZone = false } = {}) {
       "h3",
       h("span.way", { class: crossing.direction }, t(`crossing.${crossing.direction ?? "any"}`)),
       h("time", { datetime: crossing.start }, withZone ? `${secondOf(crossing.start)} ${zoneOf(crossing.start)}` : fullMoment(crossing.start)),
-      flags.filter((flag) => flag.at === crossing.start).map((flag) => h("span.met-here", t("met.here", { rule: flag.rule }))),
+      flags.filter((flag) => flag.at === crossing.start).map((flag) => h("span.met-here", { class: record.flagged && "failed" }, t("met.here", { rule: flag.rule }))),
     ),
     h("ul.visits", crossing.visits.map((id) => h("li", tile(visits.get(id))))),
   );
@@ -75,7 +75,7 @@ export function rulesMet(record) {
     const met = t(record.flags.length ? "met.on" : "met.earlier", { rule, time: secondOf(flag.at) });
     return h("li", h("strong", met), record.flagged && instruction && ` ${instruction}`);
   };
-  return shownFlags(record).length > 0 && h("ul.rules-met", shownFlags(record).map(line));
+  return shownFlags(record).length > 0 && h("ul.rules-met", { class: record.flagged && "failed" }, shownFlags(record).map(line));
 }
 
 /** Such as "3 entries and 2 exits". Crossings with no direction are counted too. */
