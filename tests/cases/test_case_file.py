@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import pytest
 from correcting import hours, ids, with_a_wrong_visit
+from remains import is_on_disk
 from synthetic import Bench, face, look, seen
 from typer.testing import CliRunner
 
@@ -16,6 +17,7 @@ from facestream import FacestreamError
 from facestream.cases import case
 from facestream.cli.main import make_app
 from facestream.errors import DamagedError, ServiceError
+from facestream.gates.passages import LogLine
 from facestream.records import Recording
 from facestream.session.audit_reading import read_audit
 from facestream.times import SECOND, wall_clock
@@ -84,6 +86,28 @@ def test_a_case_tells_everything_after_the_store_has_forgotten_it(open_bench, tm
     assert manifest == [[hashlib.sha256(content).hexdigest(), name] for name, content in files.items()]
     whole = hashlib.sha256((tmp_path / "case.zip").read_bytes()).hexdigest()
     assert (logged.action, logged.people, logged.detail) == ("case file", [person], f"SHA-256 {whole}")
+
+
+def test_a_held_case_is_found_by_its_document_and_a_wrong_visit_takes_its_document_along(open_bench, tmp_path):
+    with open_bench(cameras=[{"name": "gate", "gate": "7"}]) as bench:
+        record = with_a_wrong_visit(bench)
+        person = record.person
+        for visit, document, name in ((record.visits[0], "E1234567", "<i>Zhao"), (record.visits[-1], "G7654321", "Li")):
+            bench.gates.add(LogLine(visit.start, "7", document, name))
+            bench.gates.tie(bench.gates.find(document).records[0].id, person, visit.id)
+        bench.mark(person, "confirmed", until="2025-12-31")
+        bench.wait(20)
+        bench.sweep()
+        assert [(own.person, own.documents) for own in bench.cases.holds("e 1234567")] == [
+            (person, ["E1234567", "G7654321"])
+        ]
+
+        bench.cases.unhold(person, record.visits[-1].id)
+        facts, page, _ = saved(bench, person, tmp_path)
+        assert [own["document"] for own in facts["gate_records"]] == ["E1234567"]
+        assert ("&lt;i&gt;Zhao" in page, bench.cases.holds("G7654321")) == (True, [])
+        assert not is_on_disk(bench, b"G7654321")
+        assert "1234567" not in str(bench.store.documents("audit"))
 
 
 def test_it_names_nobody_else(sqlite_bench, tmp_path):

@@ -20,6 +20,7 @@ def test_only_officers_reach_cases(served, sqlite_bench):
     path = f"/api/people/{record.person}"
     calls = {
         ("GET", "/api/cases"): (None, 200),
+        ("POST", "/api/cases/find"): ({"find": "E1234567"}, 200),
         ("POST", f"{path}/notes"): ({"text": "Stopped", "outcome": "warned"}, 201),
         ("POST", f"{path}/unhold"): ({"visits": [record.visits[0].id]}, 409),
         ("GET", f"{path}/case.zip"): (None, 200),

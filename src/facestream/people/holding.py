@@ -10,7 +10,7 @@ from facestream.people import holds
 from facestream.people.holds import OWED_CROPS, OwedCrops
 from facestream.people.marks import HOLD_ENDS, MARKS
 from facestream.people.requests import Unhold
-from facestream.records import PersonId, Sighting
+from facestream.records import PersonId, Sighting, SightingId
 from facestream.times import MINUTE, Time
 from facestream.visits import visits_of
 from facestream.writer.batch import Move
@@ -90,6 +90,17 @@ class Holder(Part):
             raise RefusedError("that visit is still within the retention; split it off instead", "still_retained")
         if len(visits) == len(every_visit):
             raise RefusedError(f"that is all of {person}; release the hold instead", "all_visits")
-        holds.discard(self.batch, person, leaving)
+        self._give_to_nobody(person, leaving)
         self.batch.pending.corrected.append(person)
         return len(visits)
+
+    def _give_to_nobody(self, person: PersonId, sightings: Sequence[SightingId]) -> None:
+        """Move expired sightings to an id that is forgotten at once, so that a gate's record leaves with its face."""
+        holds.release(self.batch, person, sightings)
+        nobody = self.tools.identifier.found_person(sightings[0])
+        owners = self.store.owners(sightings)
+        for sighting in sightings:
+            # After a recount, the same sighting may be stored again as another's.
+            if owners.get(sighting, person) == person:
+                self.batch.note_move(sighting, person, nobody)
+        self.batch.loose_ends.perhaps_gone.add(nobody)

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 
 from facestream.documents.collection import Collection, Place
 from facestream.documents.declarations import KEY, SECOND_OF_KEY, OnMerge, Owner, at
-from facestream.documents.ownership import owned_by
 from facestream.errors import DamagedError, RefusedError, ServiceError
 from facestream.records import SAMPLING_SHIFT, Box, Link, PersonId, Sighting, SightingId
 from facestream.store.contract import Store
@@ -197,13 +196,6 @@ def release(batch: Batch, person: PersonId, sightings: Iterable[SightingId]) -> 
     released = [held.id for held in held_among(batch, person, sightings)]
     batch.drop(HELD.addresses(_key(person, sighting) for sighting in released))
     batch.drop(HELD_CROPS.addresses(map(str, released)))
-
-
-def discard(batch: Batch, person: PersonId, sightings: Sequence[SightingId]) -> None:
-    """Delete held sightings that are past the retention, with all else that they own, such as a gate's record."""
-    release(batch, person, sightings)
-    # After a recount, the same sighting may be stored again as another's.
-    batch.drop(owned_by(batch, Owner.SIGHTING, set(sightings).difference(batch.store.owners(sightings))))
 
 
 def _key(person: PersonId, sighting: SightingId) -> str:

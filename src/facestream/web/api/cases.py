@@ -19,6 +19,11 @@ router = APIRouter(prefix="/api", tags=["cases"])
 
 # Each takes a worker process and a core, which the count needs too.
 _MAKING = threading.Semaphore(2)
+_MOST_FOUND = 200
+
+
+class Sought(BaseModel, extra="forbid"):
+    find: str = Field(min_length=1, max_length=200, description="A document's number, or a person's id.")
 
 
 class NewNote(BaseModel, extra="forbid"):
@@ -38,13 +43,19 @@ class Unheld(BaseModel):
 def list_cases(
     service: Served,
     caller: Officer,
-    find: Annotated[str | None, Query(max_length=200, description="A document's number, or a person's id.")] = None,
     offset: Annotated[int, Query(ge=0, le=1_000_000)] = 0,
     limit: Annotated[int, Query(ge=1, le=200)] = 25,
 ) -> CasesPage:
     """The holds in force, the last confirmed first."""
     with service.sites.reading(caller.actor) as site:
-        return held_cases(site.session, find, offset, limit)
+        return held_cases(site.session, None, offset, limit)
+
+
+@router.post("/cases/find")
+def find_cases(service: Served, caller: Officer, body: Sought) -> CasesPage:
+    """The held cases with a document or an id. It is a POST so that no document's number gets into a proxy's log."""
+    with service.sites.reading(caller.actor) as site:
+        return held_cases(site.session, body.find, limit=_MOST_FOUND)
 
 
 @router.post("/people/{person}/notes", status_code=201)

@@ -1,13 +1,13 @@
 // The cases whose evidence is held, and the button that saves a case file.
 
-import { Failure, get, personPath } from "../api.js";
+import { call, Failure, get, personPath } from "../api.js";
 import { ask } from "../dialog.js";
 import { fill, h } from "../dom.js";
 import { badge, crop, empty, field, heading, pager, personId, personLink, table, toast } from "../parts.js";
 import { fullDay, t } from "../words.js";
 import { onRecord } from "./visit.js";
 
-const PAGE = "#/cases", LENGTH = 25, MOST_FOUND = 200, SAVING_MILLISECONDS = 60_000;
+const PAGE = "#/cases", LENGTH = 25, SAVING_MILLISECONDS = 60_000;
 
 export async function casesPage({ values }) {
   const page = Math.max(parseInt(values.page) || 1, 1);
@@ -24,7 +24,7 @@ export async function casesPage({ values }) {
     event.preventDefault();
     const find = input.value;
     if (!find.trim()) return;
-    const shown = await get("/api/cases", { find, limit: MOST_FOUND }).then(
+    const shown = await call("POST", "/api/cases/find", { find }).then(
       (found) => (found.cases.length ? list(found.cases) : empty(t("cases.noMatch"), t("cases.noMatchAdvice"))),
       (failure) => h("p.problem", failure.message),
     );
