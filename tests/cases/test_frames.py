@@ -110,3 +110,13 @@ def test_where_two_faces_overlap_the_bystanders_is_hidden():
     blurred = blur_all_but(image, Box(100, 100, 80, 100), [Box(160, 100, 80, 100)])
     assert np.array_equal(blurred[130:170, 110:140], image[130:170, 110:140])
     assert blurred[130:170, 162:180].std() < 10
+
+
+def test_a_time_that_was_made_up_is_called_so_also_after_the_file_is_met_again(site, faces, tmp_path):
+    video = film(tmp_path / "gate/clip.mp4", [(faces["s5"][0], 0, 0, 1)])
+    site.run(video, sequential=True)
+    site.run(video, start="2025-03-03T09:00:00")
+    site.cases.save(site.report().people[0].person, tmp_path / "case.zip", frames=False)
+    record = zipfile.ZipFile(tmp_path / "case.zip").read("record.html").decode()
+    assert "its time is guessed" in record
+    assert "not the time of filming" in record
