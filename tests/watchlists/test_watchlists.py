@@ -171,8 +171,10 @@ def test_the_exempt_are_never_flagged_and_a_change_applies_to_those_already_seen
     bench.passes(1, *hours(5, 6, 7, 8, 9))
     assert (flags(bench), alerted(bench)) == ([(False, "exempt")] * 2, [])
     assert bench.person(ids(bench)[0]).mark.note == "Wang"
-    with pytest.raises(FacestreamError, match="exemption list"):
-        bench.mark(ids(bench)[0], "confirmed")
+    # An officer can stop a member of staff too, and that mark comes before the list.
+    bench.mark(ids(bench)[0], "confirmed")
+    assert flags(bench) == [(True, "confirmed"), (False, "exempt")]
+    bench.mark(ids(bench)[0], None)
     bench.watchlists.remove("staff", "Wang")
     assert flags(bench) == [(True, None), (False, "exempt")]
     bench.wait(days=2)
