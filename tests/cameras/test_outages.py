@@ -56,7 +56,7 @@ def test_a_day_has_footage_with_or_without_faces_until_that_expires(open_bench):
 
 
 def test_a_steady_cameras_gap_and_darkness_are_cut_to_the_day_and_end_by_now(open_bench):
-    with open_bench(now="2025-03-06T10:02:00", cameras=named("a", "b", "never")) as bench:
+    with open_bench(now="2025-03-06T10:02:00", cameras=named("a", "b")) as bench:
         bench.feed(
             footage("a", "2025-03-03", "2025-03-04T23:30"),
             footage("b", "2025-03-03", "2025-03-05T09:00"),

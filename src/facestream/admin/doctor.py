@@ -4,12 +4,14 @@ import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC
 from functools import partial
 
 from facestream.accuracy.fit import expected_rate
 from facestream.accuracy.sampling import FEWEST_FACES
 from facestream.admin.backup import abandoned_copies
+from facestream.cameras.faults import Trouble
+from facestream.cameras.health import judge_cameras
+from facestream.cameras.survey import UNSET_CLOCK
 from facestream.documents.retention import FAR_AHEAD, SiteClock, audit_retention_of, retention_of
 from facestream.errors import FacestreamError, needs_extra
 from facestream.index import HammingIndex
@@ -25,7 +27,7 @@ from facestream.session.pinned_pack import PinnedPack
 from facestream.session.retention import describe_jump, describe_unheeded_setting
 from facestream.session.session import Session
 from facestream.session.windows import CLOCK_SLACK, choose_window
-from facestream.times import DAY, parse_time
+from facestream.times import DAY
 from facestream.visits import Window, visits_of
 from facestream.writer import ledger
 
@@ -33,7 +35,6 @@ from facestream.writer import ledger
 _MOST_MISSED = 1 / 3
 _MOST_TURNED_AWAY = 0.5
 _FEWEST_JUDGED = 20
-_UNSET_CLOCK = parse_time("2005-01-01", UTC)
 _ADVICE = {
     Flaw.SMALL: "zoom in, move the camera closer, or lower smallest_face",
     Flaw.UNCERTAIN: "check the light, and whether faces are covered",
@@ -92,7 +93,7 @@ def diagnose(session: Session, features: Sequence[Feature], pinned: PinnedPack, 
         findings.append(_attempt("search", _gpu))
     findings += _services(session)
     findings += _matching(session, pinned, census, diagnosis)
-    findings += (_camera(name, census, diagnosis) for name in sorted({*census.sightings, *turned_away}))
+    findings += _cameras(session, census, diagnosis)
     findings += _clocks(census)
     findings += _retention(session, census)
     for feature in features:
@@ -113,7 +114,7 @@ def _take_census(session: Session, window: Window) -> _Census:
         census.visits.update(((window.end or 0) - visit.start) // DAY for visit in visits)
         census.sightings.update(presence.camera for visit in visits for presence in visit.sightings)
         census.ahead.update(presence.camera for presence in presences if presence.start > latest)
-        census.unset.update(presence.camera for presence in presences if presence.start < _UNSET_CLOCK)
+        census.unset.update(presence.camera for presence in presences if presence.start < UNSET_CLOCK)
         census.stored_ahead += sum(presence.stored > latest + FAR_AHEAD for presence in presences)
     return census
 
@@ -213,7 +214,19 @@ def _how_often(a_day: float) -> str:
     return f"one wrong link in {phrases.counted(min(round(1 / a_day), 10_000), 'day')}"
 
 
-def _camera(name: str, census: _Census, diagnosis: Diagnosis) -> Finding:
+def _cameras(session: Session, census: _Census, diagnosis: Diagnosis) -> Iterator[Finding]:
+    """Yield each camera's faces, and then its faults."""
+    faults = {camera.name: camera.faults for camera in judge_cameras(session, may_connect=True)}
+    for name in sorted({*faults, *census.sightings, *diagnosis.turned_away}):
+        yield _faces_of(name, census, diagnosis)
+        is_under_clocks = name in census.ahead or name in census.unset
+        for fault in faults.get(name, ()):
+            is_only_its_date = fault.cause in (Trouble.MISDATED, Trouble.CLOCK) and not fault.others
+            if not (is_only_its_date and is_under_clocks):
+                yield Finding("cameras", fault.level, fault.text)
+
+
+def _faces_of(name: str, census: _Census, diagnosis: Diagnosis) -> Finding:
     """Say how many faces a camera gave and turned away, with advice if it turned away most."""
     causes = diagnosis.turned_away.get(name, {})
     kept = census.sightings[name]

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facestream.session.session import Session
+from facestream.store.contract import Store
 from facestream.store.tallies import QUARTER
-from facestream.times import DAY, HOUR, MINUTE, Time
+from facestream.times import DAY, END_OF_TIME, HOUR, MINUTE, Time
 from facestream.writer.footage import DayOfFootage, footage_between
 
 Flags: TypeAlias = NDArray[np.bool_]
@@ -42,19 +43,14 @@ class Footage:
         return int(self.filmed.argmax()), len(self.filmed) - int(self.filmed[::-1].argmax())
 
     @cached_property
+    def filmed_quarters(self) -> Flags:
+        return np.asarray(self.filmed.reshape(-1, MINUTES_A_QUARTER).any(axis=1))
+
+    @cached_property
     def lit_minutes(self) -> Counts:
         """In each quarter of an hour."""
         minutes: Counts = self.lit.reshape(-1, MINUTES_A_QUARTER).sum(axis=1)
         return minutes
-
-    def moved(self, by: Time) -> "Footage":
-        """The same footage, dated later by so much. What would leave the arrays is dropped."""
-        minutes = round(by / MINUTE)
-        return Footage(
-            _moved(self.filmed, minutes).astype(bool),
-            _moved(self.lit, minutes).astype(bool),
-            _moved(self.faces, round(by / QUARTER)).astype(np.int64),
-        )
 
 
 @dataclass(frozen=True)
@@ -72,6 +68,9 @@ class Coverage:
     def minute_of(self, moment: Time) -> int:
         """The minute that holds a moment, or the nearer edge of the arrays if none does."""
         return min(max((moment - self.start) // MINUTE, 0), len(self.time_of_day) * MINUTES_A_QUARTER)
+
+    def quarter_of(self, moment: Time) -> int:
+        return self.minute_of(moment) // MINUTES_A_QUARTER
 
     def time_of(self, minute: int) -> Time:
         return self.start + minute * MINUTE
@@ -94,6 +93,17 @@ def read_coverage(session: Session, start: Time, end: Time) -> Coverage:
     cameras = {camera: _as_arrays(own, days, horizon) for camera, own in by_camera.items()}
     cameras = {camera: footage for camera, footage in cameras.items() if footage.extent}
     return Coverage(first_day * DAY, _times_of_day(session, first_day, days), cameras)
+
+
+def last_filmed(store: Store) -> dict[str, Time]:
+    """Give, for every camera with footage that has not expired, the end of its last minute."""
+    horizon = store.horizon()
+    last = {}
+    for camera, day, footage in footage_between(store, -END_OF_TIME, END_OF_TIME):
+        for hour, minutes in enumerate(footage.filmed):
+            if minutes and (footage.hours_stored[hour] + 1) * HOUR > horizon:
+                last[camera] = day * DAY + hour * HOUR + minutes.bit_length() * MINUTE
+    return last
 
 
 def _as_arrays(by_day: dict[int, DayOfFootage], days: int, horizon: Time) -> Footage:
@@ -128,9 +138,3 @@ def _times_of_day(session: Session, first_day: int, days: int) -> Counts:
             # The clocks change on this day.
             times.append(np.array([on_the_wall(moment) for moment in range(day * DAY, (day + 1) * DAY, QUARTER)]))
     return np.concatenate(times)
-
-
-def _moved(values: Flags | Counts, places: int) -> Flags | Counts:
-    moved = np.roll(values, places)
-    moved[slice(0, places) if places >= 0 else slice(places, None)] = 0
-    return moved

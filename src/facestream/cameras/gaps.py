@@ -16,10 +16,12 @@ from facestream.cameras.coverage import (
     MINUTES_A_QUARTER,
     QUARTERS_A_DAY,
     QUARTERS_AN_HOUR,
+    Counts,
     Coverage,
     Flags,
     Footage,
 )
+from facestream.cameras.walks import may_share_walks
 from facestream.crossings import Direction
 
 # In minutes.
@@ -36,12 +38,14 @@ _LIKENESS_MARGIN = 0.15
 # The busy quarters of an hour that a camera must miss: of a partner, or of any camera.
 _MISSED_OF_A_PARTNER = 6
 _MISSED_OF_ANY = 24
+# A quiet site has few busy quarters. So it is enough to miss these faces: a partner's in a day, or anyone's in two.
+_FACES_MISSED_OF_A_PARTNER = 8
+_FACES_MISSED_OF_ANY = 20
 # With less than this share of its usual faces, a camera is not busy. It may be seeing only the night guard.
 _LEAST_OF_USUAL = 0.25
 # What the others must have seen before a camera with no usable footage at all is blamed.
 _QUARTERS_BEFORE_BLAME = 8
 _FACES_BEFORE_BLAME = 20
-_FACES_DURING_DARKNESS = 5
 
 
 class Cause(StrEnum):
@@ -76,12 +80,11 @@ class GapJudge:
         self._coverage = coverage
         self._own = coverage.of(camera)
         self._others = {name: footage for name, footage in coverage.cameras.items() if name != camera}
-        direction = directions.get(camera)
-        self._same_way = [
-            name for name in self._others if direction is None or directions.get(name, direction) is direction
-        ]
+        self._same_way = [name for name in self._others if may_share_walks(camera, name, directions)]
+        self._surely_same_way = [name for name in self._same_way if camera in directions and name in directions]
         self._since, site_end = coverage.extent or (0, 0)
-        is_expected_to_go_on = is_live or site_end - self._since >= MINUTES_A_DAY
+        self._site_minutes = site_end - self._since
+        is_expected_to_go_on = is_live or self._site_minutes >= MINUTES_A_DAY
         self._until = until if is_expected_to_go_on else min(until, site_end)
 
     def outages(self, start: int, end: int) -> list[Gap]:
@@ -113,7 +116,9 @@ class GapJudge:
 
     def _part_missed(self, gap: Gap) -> Gap | None:
         """Cut a gap down to the part in which the camera should have filmed, if there is any."""
-        if gap.cause is Cause.NO_FOOTAGE and self._films_round_the_clock:
+        if gap.cause is Cause.NO_FOOTAGE and self.films_round_the_clock:
+            return gap
+        if gap.cause is Cause.DARK and self._is_dark_all_day(gap):
             return gap
         quarters = gap.quarters
         if quarters.stop <= quarters.start:
@@ -127,6 +132,11 @@ class GapJudge:
         start = gap.start if first == 0 else (quarters.start + first) * MINUTES_A_QUARTER
         end = gap.end if last == len(missed) - 1 else (quarters.start + last + 1) * MINUTES_A_QUARTER
         return Gap(start, end, gap.cause)
+
+    def _is_dark_all_day(self, gap: Gap) -> bool:
+        """No night lasts a day while people pass other cameras."""
+        were_people_about = any(other.faces[gap.quarters].any() for other in self._others.values())
+        return gap.end - gap.start >= MINUTES_A_DAY and were_people_about
 
     def _usually_filmed(self, quarters: slice, compared: Flags) -> Flags:
         """Of these quarters of an hour, those of which the camera usually has every minute at that time of day."""
@@ -144,12 +154,22 @@ class GapJudge:
             return missed
         partners = self._partners(compared)
         for name, other in self._others.items():
+            faces = other.faces[quarters]
             fewest = _MISSED_OF_A_PARTNER if name in partners else _MISSED_OF_ANY
-            if np.count_nonzero(other.faces[quarters]) >= fewest:
+            if self._went_on_for_days(faces, is_partner=name in partners):
+                missed |= faces > 0
+            elif np.count_nonzero(faces) >= fewest:
                 expected = self._expected_with(other, quarters, compared)
                 if np.count_nonzero(expected) >= fewest:
                     missed |= expected
         return missed
+
+    def _went_on_for_days(self, faces: Counts, *, is_partner: bool) -> bool:
+        """Whether another camera, whose `faces` during a gap these are, saw enough for long enough to need no habit."""
+        days = (len(faces) - int(np.argmax(faces[::-1] > 0))) // QUARTERS_A_DAY
+        if is_partner:
+            return days >= 1 and int(faces.sum()) >= _FACES_MISSED_OF_A_PARTNER
+        return days >= 2 and min(int(faces.sum()), int(self._own.faces.sum())) >= _FACES_MISSED_OF_ANY
 
     def _partners(self, compared: Flags) -> set[str]:
         """The cameras that are busy when this one is, and quiet when it is."""
@@ -180,17 +200,14 @@ class GapJudge:
         outage = Gap(self._since, self._until, Cause.DARK if own.extent else Cause.NO_FOOTAGE)
         nobody = np.zeros_like(own.faces)
         anywhere = sum((other.faces for other in self._others.values()), nobody)
-        same_way = sum((self._others[name].faces for name in self._same_way), nobody)
-        busy = np.flatnonzero(anywhere)
-        if len(busy) and busy[-1] - busy[0] >= QUARTERS_A_DAY:
+        # The way out can be empty for hours after a hall has opened.
+        same_way = sum((self._others[name].faces for name in self._surely_same_way), nobody)
+        if self._site_minutes >= MINUTES_A_DAY:
             return outage
         if np.count_nonzero(same_way) >= _QUARTERS_BEFORE_BLAME and same_way.sum() >= _FACES_BEFORE_BLAME:
             return outage
-        were_dark = own.filmed.reshape(-1, MINUTES_A_QUARTER).any(axis=1)
-        if anywhere[were_dark].sum() >= _FACES_DURING_DARKNESS:
-            return outage
-        # No night lasts a whole day.
-        return outage if own.extent and own.extent[1] - own.extent[0] >= MINUTES_A_DAY else None
+        were_people_about = anywhere[own.filmed_quarters].any()
+        return outage if were_people_about else None
 
     @cached_property
     def _in_service(self) -> Flags:
@@ -201,7 +218,7 @@ class GapJudge:
         return in_service
 
     @cached_property
-    def _films_round_the_clock(self) -> bool:
+    def films_round_the_clock(self) -> bool:
         first, end = self._own.extent or (0, 0)
         minutes = end - first
         return minutes >= _SHORTEST_STEADY_RUN and int(self._own.lit.sum()) >= _ROUND_THE_CLOCK * minutes

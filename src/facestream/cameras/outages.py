@@ -11,12 +11,10 @@ from facestream.store.tallies import QUARTER
 from facestream.times import DAY, HOUR, MINUTE, Time
 from facestream.writer.cameras import Heard, cameras_heard
 
-__all__ = ["Cause", "Outage", "expected_until", "has_footage", "is_live", "outages_on"]
-
 # Habits are learnt from so long before and after the day.
 _DAYS_COMPARED = 7 * DAY
 # A recorder hands over a file only once that is complete, and a stream takes a moment to be counted.
-_FILES_DELAY = 90 * MINUTE
+FILES_DELAY = 90 * MINUTE
 _STREAMS_DELAY = 2 * MINUTE
 
 
@@ -35,7 +33,7 @@ def outages_on(session: Session, day: date) -> list[Outage]:
 
     None reaches past now. A site that configures no camera gets those of the cameras in its footage.
     """
-    start, end = _bounds(session, day)
+    start, end = day_bounds(session, day)
     coverage = read_coverage(session, start - _DAYS_COMPARED, end + _DAYS_COMPARED)
     heard = cameras_heard(session.store)
     first = coverage.minute_of(start)
@@ -53,7 +51,7 @@ def outages_on(session: Session, day: date) -> list[Outage]:
 
 def has_footage(session: Session, day: date) -> bool:
     """Whether any footage of one of the site's days has been counted, with or without faces, and has not expired."""
-    start, end = _bounds(session, day)
+    start, end = day_bounds(session, day)
     coverage = read_coverage(session, start, end)
     minutes = slice(coverage.minute_of(start), coverage.minute_of(end))
     if any(footage.filmed[minutes].any() for footage in coverage.cameras.values()):
@@ -69,10 +67,10 @@ def is_live(heard: Heard | None) -> bool:
 
 def expected_until(heard: Heard | None, now: Time) -> Time:
     """The time up to which a camera's footage could have been counted by now."""
-    return now - (_STREAMS_DELAY if heard is None or is_live(heard) else _FILES_DELAY)
+    return now - (_STREAMS_DELAY if heard is None or is_live(heard) else FILES_DELAY)
 
 
-def _bounds(session: Session, day: date) -> tuple[Time, Time]:
+def day_bounds(session: Session, day: date) -> tuple[Time, Time]:
     """The day's first moment, and the next day's."""
     window = day_window(session, day)
     assert window.start is not None and window.end is not None

@@ -133,11 +133,16 @@ def doctor(
         for topic, findings in groupby(diagnosis.findings, key=lambda finding: finding.topic):
             show(topic.capitalize(), "bold")
             for finding in findings:
-                mark, style = _MARKS[finding.level]
-                lines = textwrap.wrap(mark + finding.text, _WIDTH, break_long_words=False, break_on_hyphens=False)
-                show("  " + "\n    ".join(lines), style)
+                show_finding(finding.level, finding.text, indent="  ")
     if diagnosis.problems:
         raise typer.Exit(1)
+
+
+def show_finding(level: Level, text: str, indent: str) -> None:
+    """Print a finding, wrapped, and marked if it is advice or a problem."""
+    mark, style = _MARKS[level]
+    lines = textwrap.wrap(mark + text, _WIDTH, break_long_words=False, break_on_hyphens=False)
+    show(indent + f"\n{indent}  ".join(lines), style)
 
 
 def _site_to_judge(pack: str | None, data: Path | None, models: Path | None, config: Path | None) -> Site:

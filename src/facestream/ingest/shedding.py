@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from facestream.ingest.jobs import FramesJob
 from facestream.records import SLICE_LENGTH, STREAM, Frame, Slice
+from facestream.sources.cameras.rtsp import CONNECTING
 from facestream.sources.slicing import slice_start, tick
 from facestream.times import MINUTE, Time
 
@@ -27,7 +28,7 @@ class LiveCamera:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.problem = "it has sent no frame yet"
+        self.problem = CONNECTING
         """Empty while it is live."""
         self.frames = 0
         self.shed = 0

@@ -245,6 +245,10 @@ class Store(ABC):
         """Up to `most` people with a sighting that began at or before `start`, or after `end`."""
 
     @abstractmethod
+    def people_seen(self, start: Time, end: Time, most: int) -> list[PersonId]:
+        """For samples: the first `most` people seen from `start` up to `end`. A sighting across either may count."""
+
+    @abstractmethod
     def newest_capture(self, not_after: Time) -> Time | None:
         """The latest end of a sighting that began by `not_after`."""
 

@@ -38,18 +38,24 @@ class Glimpse(NamedTuple):
         return Glimpse(Frame(self.frame.time, piece), moved, (self.origin[0] + left, self.origin[1] + top))
 
 
+def region_in(image: Image, region: Region | None) -> Box:
+    """Give the part of a picture that is watched, in its pixels."""
+    left_share, top_share, width_share, height_share = region or (0, 0, 1, 1)
+    height, width = image.shape[:2]
+    left = min(round(left_share * width), width - 1)
+    top = min(round(top_share * height), height - 1)
+    return Box(left, top, min(ceil(width_share * width), width - left), min(ceil(height_share * height), height - top))
+
+
 def within_region(frames: Sequence[Frame], region: Region | None) -> tuple[list[Frame], list[tuple[int, int]]]:
     """Give each frame's part that is watched, and where its corner was. Frames that shared an image still do."""
-    left_share, top_share, width_share, height_share = region or (0, 0, 1, 1)
     parts: dict[int, Image] = {}
     watched = []
     origins = []
     for time, image in frames:
-        height, width = image.shape[:2]
-        left = min(round(left_share * width), width - 1)
-        top = min(round(top_share * height), height - 1)
+        left, top, width, height = region_in(image, region)
         if id(image) not in parts:
-            parts[id(image)] = image[top : top + ceil(height_share * height), left : left + ceil(width_share * width)]
+            parts[id(image)] = image[top : top + height, left : left + width]
         watched.append(Frame(time, parts[id(image)]))
         origins.append((left, top))
     return watched, origins

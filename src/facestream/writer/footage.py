@@ -68,7 +68,7 @@ def footage_key(day: int, camera: str) -> str:
 def footage_between(store: Store, start: Time, end: Time) -> Iterator[tuple[str, int, DayOfFootage]]:
     """Yield the camera, the day and the footage of every UTC day that the time from `start` up to `end` touches."""
     last_day = (end - 1) // DAY
-    before_first = footage_key(start // DAY, "")
+    before_first = footage_key(max(start, DAY - END_OF_TIME) // DAY, "")
     for page in FOOTAGE.pages(store, after=before_first, size=64):
         for key, footage in page.items():
             number, _, camera = key.partition("/")

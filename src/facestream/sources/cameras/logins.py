@@ -9,6 +9,7 @@ import av
 
 from facestream.errors import UnreadableError
 
+REFUSED = "it refused the login"
 REFUSED_PAUSE_SECONDS = 15 * 60
 _MOST_REFUSALS = 3
 _REMEMBERED_SECONDS = 30 * 60
@@ -47,7 +48,7 @@ class Login:
             try:
                 yield
             except (av.HTTPUnauthorizedError, av.HTTPForbiddenError) as error:
-                self._cause = f"it refused the login: {error.strerror}"
+                self._cause = f"{REFUSED}: {error.strerror}"
                 self._refusals.append(time.monotonic())
                 raise LoginRefusedError(self._cause) from None
             self._refusals.clear()

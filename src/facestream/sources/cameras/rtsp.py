@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
 import av
@@ -18,6 +18,8 @@ from facestream.sources.slicing import Picture, sample
 from facestream.sources.video import Video
 from facestream.times import END_OF_TIME, MINUTE, SECOND, Clock, Spans, Time, wall_clock
 
+STALLED = "the stream stalled or broke off"
+CONNECTING = "it has sent no frame yet"
 # Without "tls", so that a redirect cannot make FFmpeg trust a certificate that nobody has checked.
 _OPTIONS = {"rtsp_transport": "tcp", "protocol_whitelist": "rtsp,rtp,tcp", "allowed_media_types": "video"}
 _TIMEOUT_SECONDS = 10
@@ -35,7 +37,7 @@ def live_frames(
     stop: threading.Event,
     lost: Callable[[str, float], None],
     certificate: Path | None = None,
-) -> Iterator[Frame]:
+) -> Generator[Frame, None, None]:
     """Yield a camera's sampled frames, timed by this machine's clock, until `stop` is set.
 
     A lost camera is tried again for ever. `lost` hears the cause, and the seconds until the next try. Any other error
@@ -51,7 +53,7 @@ def live_frames(
                 for frame in video.converted(sample(timed, rate, Spans()), smallest_face):
                     pause = _FIRST_PAUSE_SECONDS
                     yield frame
-                cause = "the stream stalled or broke off" if video.damaged else "the stream ended"
+                cause = STALLED if video.damaged else "the stream ended"
         except av.ExitError:
             cause = f"no answer in {_TIMEOUT_SECONDS} s"
         except av.FFmpegError as error:

@@ -120,6 +120,16 @@ class HBaseReads(Store):
                 break
         return list(islice(self._timelines(people), most))
 
+    def people_seen(self, start: Time, end: Time, most: int) -> list[PersonId]:
+        people: dict[PersonId, None] = {}
+        for page in self.tables.pages(Table.ORDER, BY_START + key(start), BY_START + key(end)):
+            ids = _ids(page)
+            owners = self.owners(ids)
+            people |= dict.fromkeys(owners[id_] for id_ in ids if id_ in owners)
+            if len(people) >= most:
+                break
+        return list(people)[:most]
+
     def newest_capture(self, not_after: Time) -> Time | None:
         horizon = self.horizon()
         for row, cells in self.tables.scan(Table.ORDER, BY_END, BY_END + _LAST):

@@ -115,6 +115,15 @@ class SqliteReads(Store):
                 people.add(person)
         return self.timelines_of(people)
 
+    def people_seen(self, start: Time, end: Time, most: int) -> list[PersonId]:
+        query = f"SELECT person FROM sightings WHERE {RETAINED} AND end >= ? AND end < ? ORDER BY end"
+        people: dict[PersonId, None] = {}
+        for (person,) in self._database.rows(query, self.horizon(), start, end):
+            if len(people) == most:
+                break
+            people[person] = None
+        return list(people)
+
     def newest_capture(self, not_after: Time) -> Time | None:
         query = f"SELECT end FROM sightings WHERE {RETAINED} AND start <= ? ORDER BY end DESC LIMIT 1"
         newest: Time | None = self._database.value(query, self.horizon(), not_after)
