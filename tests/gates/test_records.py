@@ -11,6 +11,7 @@ from synthetic import NOON, Bench, at, face, look, seen
 from facestream.errors import NotFoundError, RefusedError, UsageError
 from facestream.gates import importing
 from facestream.gates.lookup import documents_of, people_with_document, records_of
+from facestream.gates.reading import page_of_checks
 from facestream.records import Recording
 from facestream.times import DAY, HOUR, MINUTE, SECOND
 from facestream.writer.requests import Withdraw
@@ -93,10 +94,31 @@ def test_live_records_are_tied_once_the_offset_is_established(sqlite_bench):
     assert tied(sqlite_bench) == truth(sqlite_bench, queued)
 
 
+def test_live_footage_is_judged_in_rounds_and_not_before_every_request(sqlite_bench):
+    queued = queue()
+    sqlite_bench.gates.add(map(line, queued))
+    film(sqlite_bench, queued, live=True)
+    assert tied(sqlite_bench) == {}
+    sqlite_bench.now += MINUTE // 2
+    assert tied(sqlite_bench) == truth(sqlite_bench, queued)
+
+
+def test_things_to_check_come_in_pages_and_each_once(sqlite_bench, travellers, monkeypatch):
+    monkeypatch.setattr("facestream.gates.checks._AT_ONCE", 2)
+    borrowers = queue(5, "2025-03-03T13:00:00", first=50)
+    film(sqlite_bench, borrowers)
+    sqlite_bench.gates.add(line(own, lender.document) for own, lender in zip(borrowers, travellers, strict=False))
+    pages = [page_of_checks(sqlite_bench.opened.session, skip, 3) for skip in (0, 3)]
+    assert [page.more for page in pages] == [True, False]
+    documents = [check.records[0].document for page in pages for check in page.checks]
+    assert documents == [own.document for own in reversed(travellers[:5])]
+
+
 def test_the_writer_ties_what_is_only_stored_and_what_an_import_left_undone(sqlite_bench, monkeypatch):
     queued = queue()
     film(sqlite_bench, queued)
     assert outcomes(sqlite_bench.gates.add(map(line, queued[:15]), wait=False)) == {"waiting": 15}
+    sqlite_bench.now += MINUTE
     assert tied(sqlite_bench) == truth(sqlite_bench, queued[:15])
 
     monkeypatch.setattr(importing, "_tie", lambda *_: 1 / 0)

@@ -37,8 +37,9 @@ def line(traveller, document=None, ahead=AHEAD):
     return LogLine(time, "7", document or traveller.document, f"Traveller {traveller.who} 王", "in")
 
 
-def film(bench, travellers, **details):
-    bench.feed(*(seen(face(own.who, own.arrives, STAY), **details) for own in travellers))
+def film(bench, travellers, camera="gate", live=False):
+    source = None if live else f"a file of {camera}"
+    bench.feed(*(seen(face(own.who, own.arrives, STAY), camera=camera, source=source) for own in travellers))
 
 
 def person_at(bench, traveller):

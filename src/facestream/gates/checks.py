@@ -1,7 +1,7 @@
 """Things to check: one face with two documents, and one document with two faces."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -10,6 +10,9 @@ from facestream.gates.lookup import GateRecordView, bearing, people_of, tied_to,
 from facestream.gates.records import TO_CHECK, document_key
 from facestream.records import PersonId
 from facestream.session.session import Session
+from facestream.times import Time
+
+_AT_ONCE = 100
 
 
 class CheckKind(StrEnum):
@@ -43,10 +46,18 @@ def checks_of(session: Session, people: Collection[PersonId]) -> list[Check]:
     return [check for check in checks if len(check.records) > 1]
 
 
-def all_checks(session: Session) -> list[Check]:
-    """Of the whole site, the latest first."""
-    checks = checks_of(session, TO_CHECK.keys(session.store))
-    return sorted(checks, key=lambda check: max(record.time for record in check.records), reverse=True)
+def all_checks(session: Session) -> Iterator[Check]:
+    """Of the whole site, beginning with the people who passed a gate last. They are read as they are asked for."""
+    latest = TO_CHECK.scan(session.store)
+    people = sorted(latest, key=latest.__getitem__, reverse=True)
+    given = set[frozenset[str]]()
+    for first in range(0, len(people), _AT_ONCE):
+        checks = checks_of(session, people[first : first + _AT_ONCE])
+        for check in sorted(checks, key=lambda own: max(record.time for record in own.records), reverse=True):
+            # A document's two faces can come up in different rounds.
+            if (records := frozenset(record.id for record in check.records)) not in given:
+                given.add(records)
+                yield check
 
 
 def note_checks(draft: Draft, people: Collection[PersonId]) -> None:
@@ -58,11 +69,12 @@ def note_checks(draft: Draft, people: Collection[PersonId]) -> None:
 
     shared = bearing(draft, set[str]().union(*documents.values()))
     bearers = defaultdict(set)
+    latest: dict[PersonId, Time] = defaultdict(int)
     for key, person in people_of(draft, shared).items():
         bearers[document_key(shared[key].document)].add(person)
+        latest[person] = max(latest[person], shared[key].time)
 
     doubtful = {person for person, numbers in documents.items() if len(numbers) > 1}
     doubtful.update(*(group for group in bearers.values() if len(group) > 1))
-    noted = TO_CHECK.get_many(draft, doubtful.union(people)).keys()
-    TO_CHECK.put_many(draft, dict.fromkeys(doubtful - noted, True))
-    TO_CHECK.put_many(draft, dict.fromkeys(noted - doubtful))
+    TO_CHECK.put_many(draft, {person: latest[person] for person in doubtful})
+    TO_CHECK.put_many(draft, dict.fromkeys(TO_CHECK.get_many(draft, set(people) - doubtful)))

@@ -29,7 +29,7 @@ from facestream.gates.records import (
 )
 from facestream.gates.requests import ApplyVerdicts
 from facestream.people.marks import HOLD_ENDS
-from facestream.records import SAMPLING_SHIFT, Sighting
+from facestream.records import SAMPLING_SHIFT, STREAM, Sighting
 from facestream.times import MINUTE, Spans, Time
 from facestream.visits import visits_of
 from facestream.writer.batch import Move
@@ -40,6 +40,7 @@ from facestream.writer.tracks import OpenTrack
 
 AT_ONCE = 0
 """As a reminder's time: it is due at the next sweep, whatever the clock shows."""
+_ROUND = MINUTE // 2
 _REACH_OF_A_FACE = LARGEST_OFFSET + MINUTE
 
 
@@ -49,7 +50,7 @@ class Follower(Part):
         self.gates = GATES.scan(tools.store)
         self._judge = Judge(tools.store, tools.settings)
         self._reader = self._judge.reader
-        self._minutes_noted: set[int] = set()
+        self._minutes_noted: set[Time] = set()
         self._awaited: dict[str, dict[str, AwaitedFace]] = defaultdict(dict)
         for key, face in AWAITED_FACES.scan(tools.store).items():
             self._awaited[face.source][key] = face
@@ -137,6 +138,10 @@ class Follower(Part):
         REMINDERS.put(self.batch, key, Reminder(due=due, start=start, end=end, gate=gate))
         return key
 
+    def next_round(self) -> Time:
+        """A reminder's time for live input. A sweep comes before each request, and must not judge it all each time."""
+        return (self.tools.site_clock.cutoff().now // _ROUND + 1) * _ROUND
+
     def apply(self, request: ApplyVerdicts) -> None:
         """A verdict is passed over if its record, or the face that it names, has changed or gone since."""
         records = RECORDS.get_many(self.batch, (verdict.key for verdict in request.verdicts))
@@ -155,6 +160,7 @@ class Follower(Part):
             elif verdict.sighting in sightings:
                 changed[verdict.key] = record.tied(sightings[verdict.sighting])
             else:
+                self._reader.forget_all()
                 self.remind(record.gate, record.time, record.time + 1)
         filing.save(self.batch, changed)
 
@@ -180,15 +186,18 @@ class Follower(Part):
         """Have the records around these sightings looked at again. One reminder does for a minute of footage."""
         if not self.gates:
             return
-        for minute in {sighting.end // MINUTE for sighting in sightings if sighting.camera in self._reader.cameras}:
-            start = minute * MINUTE
+        for sighting in sightings:
+            if sighting.camera not in self._reader.cameras:
+                continue
+            start = sighting.end // MINUTE * MINUTE
             self._reader.forget(start - MINUTE, start + MINUTE)
-            if minute not in self._minutes_noted:
-                self._minutes_noted.add(minute)
-                REMINDERS.put(self.batch, str(minute), Reminder(due=AT_ONCE, start=start, end=start + MINUTE))
+            if start not in self._minutes_noted:
+                self._minutes_noted.add(start)
+                due = self.next_round() if sighting.source.startswith(STREAM) else AT_ONCE
+                REMINDERS.put(self.batch, time_key(start), Reminder(due=due, start=start, end=start + MINUTE))
 
     def _judge_again(self, reminders: Collection[Reminder]) -> None:
-        self._minutes_noted.clear()
+        self._minutes_noted -= {reminder.start for reminder in reminders}
         for key, gate in list(self.gates.items()):
             spans = Spans()
             for reminder in reminders:

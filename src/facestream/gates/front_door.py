@@ -51,7 +51,7 @@ class Gates:
         return importing.import_log(site.session, site.client.request, log)
 
     def add(self, lines: LogLine | Iterable[LogLine], *, wait: bool = True) -> ImportResult:
-        """The same for lines from a program. Without `wait`, they are only stored, and tied at the next sweep."""
+        """The same for lines from a program. Without `wait`, they are only stored, and a later sweep ties them."""
         site = self._swept()
         log = importing.log_of(site.session, [lines] if isinstance(lines, LogLine) else lines)
         return importing.import_log(site.session, site.client.request, log, wait=wait)

@@ -67,7 +67,7 @@ def log_of(session: Session, lines: Iterable[LogLine]) -> Log:
 
 
 def import_log(session: Session, ask: Ask, log: Log, *, wait: bool = True) -> ImportResult:
-    """Store the log's new lines, and tie them. Without `wait`, the writer ties them at its next sweep."""
+    """Store the log's new lines, and tie them. Without `wait`, the writer ties them within two minutes."""
     passages = sorted(log.passages, key=lambda passage: passage.time)
     _require_few_gates(session, {passage.gate for passage in passages})
     answers = []

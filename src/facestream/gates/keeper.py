@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from facestream.errors import RefusedError
 from facestream.gates import filing
-from facestream.gates.follower import AT_ONCE, Follower
+from facestream.gates.follower import Follower
 from facestream.gates.lookup import bearing, people_of
 from facestream.gates.records import (
     BY_DOCUMENT,
@@ -29,12 +29,13 @@ from facestream.gates.requests import (
     TieByHand,
     UntieByHand,
 )
-from facestream.times import HOUR, MINUTE, Time
+from facestream.times import HOUR, MINUTE, SECOND, Time
 from facestream.writer.parts import Actions
 
 NEIGHBOURS = 5 * MINUTE
 """A new record can be the rival of those this near to it, or show that the clock had jumped before them."""
 _LONGEST_IMPORT = HOUR
+_PAUSE_A_RECORD = SECOND // 100
 
 
 def no_record() -> RefusedError:
@@ -43,6 +44,8 @@ def no_record() -> RefusedError:
 
 class Keeper(Follower):
     """The whole part of the feature."""
+
+    _last_due: Time = 0
 
     def actions(self) -> Actions:
         return {
@@ -73,13 +76,18 @@ class Keeper(Follower):
         # The request itself holds the erased lines, and must leave no trace of them.
         self.batch.pending.deletes_private |= bool(erased)
 
-        due = AT_ONCE if request.ties_soon else now + _LONGEST_IMPORT
+        due = self.next_round() if request.ties_soon else self._after_the_import(now, len(new))
         reminders = []
         for name, own in times.items():
             gate = self.gates.get(gate_key(name))
             self.change_gate(name, last_record=max(*own, (gate and gate.last_record) or 0))
             reminders.append(self.remind(name, min(own) - NEIGHBOURS, max(own) + NEIGHBOURS, due))
         return Added(keys=list(map(known.get, identities)), new=len(new), reminders=reminders).model_dump()
+
+    def _after_the_import(self, now: Time, records: int) -> Time:
+        """When to tie records whose import was cut off. Spread out, so that no one sweep gets a whole log."""
+        self._last_due = max(now + _LONGEST_IMPORT, self._last_due + records * _PAUSE_A_RECORD)
+        return self._last_due
 
     def _drop_reminders(self, request: DropReminders) -> None:
         REMINDERS.put_many(self.batch, dict.fromkeys(request.reminders))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
+from itertools import islice
 
 from facestream.errors import NotFoundError
 from facestream.gates.checks import Check, all_checks, checks_of
@@ -53,8 +54,8 @@ class GateDay:
 
 @dataclass(frozen=True)
 class CheckPage:
-    total: int
     checks: list[Check]
+    more: bool
 
 
 def list_gates(session: Session) -> list[GateView]:
@@ -111,11 +112,11 @@ def gate_day(
 
 
 def page_of_checks(session: Session, skip: int = 0, limit: int | None = None) -> CheckPage:
-    checks = all_checks(session)
-    shown = checks[skip:][:limit]
+    checks = list(islice(all_checks(session), skip, None if limit is None else skip + limit + 1))
+    shown = checks[:limit]
     if shown:
         audit_list(session, "list gate checks", _people([], shown), "")
-    return CheckPage(len(checks), shown)
+    return CheckPage(shown, more=len(checks) > len(shown))
 
 
 def _people(records: Iterable[GateRecordView], checks: Iterable[Check] = ()) -> list[PersonId]:

@@ -135,8 +135,9 @@ RECORDS = Collection(
 )
 # Two people can share a document, so neither owns its row. A row goes with the last of its records.
 BY_DOCUMENT = Collection("gate document", DocumentUses, owners=OF_THE_SITE, expiry=after(Term.RETENTION, "kept_from"))
+# For each person who has something to check, the time of their latest record.
 TO_CHECK = Collection(
-    "gate check", bool, owners={Owner.PERSON: KEY}, expiry=with_its(Owner.PERSON), on_merge=OnMerge.DROP
+    "gate check", Time, owners={Owner.PERSON: KEY}, expiry=with_its(Owner.PERSON), on_merge=OnMerge.DROP
 )
 REMINDERS = Collection("gate reminder", Reminder, owners={Owner.SIGHTING: "sighting"}, expiry=at("due"))
 AWAITED_FACES = Collection(

@@ -14,7 +14,7 @@ class AddRecords(Request, frozen=True):
     action = "add gate records"
     passages: list[Passage]
     ties_soon: bool
-    """Whether the writer ties them at its next sweep. Otherwise it does so only if the caller fails to."""
+    """Whether the writer ties them within a minute or two. Otherwise it does so only if the caller fails to."""
 
 
 class Added(BaseModel, frozen=True):

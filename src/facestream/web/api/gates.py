@@ -26,7 +26,7 @@ from facestream.writer.requests import Request
 
 router = APIRouter(prefix="/api", tags=["gates"])
 
-Skip = Annotated[int, Query(ge=0)]
+Skip = Annotated[int, Query(ge=0, le=10**9)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 _SEEN = "The record's version as you saw it. If it has changed since, the answer is 409."
 
@@ -89,7 +89,7 @@ def import_log(
 
 @router.post("/gates/records")
 def add_records(service: Served, caller: Officer, body: NewRecord | list[NewRecord], wait: bool = True) -> ImportResult:
-    """One record, or a list. With `wait=false` they are only stored, and are tied within about a minute.
+    """One record, or a list. With `wait=false` they are only stored, and are tied within two minutes.
 
     A list's records that will not do are named in `refused`. For a single one, the answer is 422.
     """

@@ -23,7 +23,7 @@ export const gatesPage = (view) => (view.parts.length ? dayPage(view) : overview
 
 async function overview({ values, reload }) {
   const page = pageOf(values);
-  const [gates, { total, checks }] = await Promise.all([
+  const [gates, { checks, more }] = await Promise.all([
     get("/api/gates"),
     get("/api/gates/checks", { offset: (page - 1) * CHECKS_A_PAGE, limit: CHECKS_A_PAGE }),
   ]);
@@ -36,8 +36,8 @@ async function overview({ values, reload }) {
     h(
       "section.card",
       h("h2", t("gates.checks")),
-      total ? checkList(checks, reload) : h("p.quiet", t("gates.noChecks")),
-      total > CHECKS_A_PAGE && pager(PAGE, {}, page, CHECKS_A_PAGE, checks.length, total, page * CHECKS_A_PAGE < total),
+      checks.length ? checkList(checks, reload) : h("p.quiet", t("gates.noChecks")),
+      (more || page > 1) && pager(PAGE, {}, page, CHECKS_A_PAGE, checks.length, null, more),
     ),
     table(headings, gates.map((gate) => gateRow(gate, reload))),
   ];
@@ -46,7 +46,7 @@ async function overview({ values, reload }) {
 function gateRow(gate, reload) {
   return h(
     "tr",
-    h("td.names", h("a", { href: gateLink(gate.name) }, gate.name)),
+    h("td.names", h("a", { href: gateLink(gate.name) }, t("gates.gateNamed", { gate: gate.name }))),
     h("td.names", gate.cameras.join(", ") || h("span.failed", t("gates.outcome.no_camera"))),
     h("td", offsetText(gate.found_offset_seconds), gate.given_offset_seconds !== null && h("small", t("gates.offset.given", { offset: offsetText(gate.given_offset_seconds) }))),
     h("td.time.wide", gate.last_record && fullMoment(gate.last_record)),
