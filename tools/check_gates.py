@@ -2,12 +2,13 @@
 
     python tools/check_gates.py MODELS HALL...
 
-Each HALL is a folder that `hall.py film` has made. It is counted afresh for each offset of the gates' clock.
+Each HALL is a folder that `hall.py film` has made. It is counted once, and tried with the offsets either way round.
 """
 
 import csv
 import json
 import random
+import shutil
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -106,11 +107,11 @@ def main() -> None:
     models, *halls = map(Path, sys.argv[1:])
     missed = []
     for hall in halls:
-        for sign in (1, -1):
-            with TemporaryDirectory() as data:
-                command = partial(facestream, data, models)
-                command("run", hall / "photos", "--config", hall / "site.toml")
-                missed += check_gates(command, hall, hall / "site.toml", sign)
+        with TemporaryDirectory() as folder:
+            facestream(f"{folder}/counted", models, "run", hall / "photos", "--config", hall / "site.toml")
+            for sign in (1, -1):
+                data = shutil.copytree(f"{folder}/counted", f"{folder}/sign {sign}")
+                missed += check_gates(partial(facestream, data, models), hall, hall / "site.toml", sign)
     if missed:
         sys.exit(f"outside the limits: {', '.join(missed)}")
 

@@ -14,7 +14,8 @@ from facestream.times import MINUTE, Time
 from facestream.visits import visits_of
 
 _BLOCK = 5 * MINUTE
-_BLOCKS_KEPT = 300
+_BLOCKS_KEPT = 48
+"""Four hours: more than a period of an import, and about 200,000 sightings at a site of 400,000 travellers a day."""
 _NO_BOX = Box(0, 0, 0, 0)
 
 

@@ -22,7 +22,7 @@ from facestream.writer.requests import Request
 MOST_GATES = 1000
 LARGEST_GIVEN_SECONDS = 2 * 86_400
 _SENT_AT_ONCE = 1000
-_PERIOD = 4 * HOUR
+_PERIOD = 2 * HOUR
 """Every gate is judged for one such period before any is for the next, so that its faces are read once."""
 
 Item = TypeVar("Item")

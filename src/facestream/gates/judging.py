@@ -1,5 +1,6 @@
 """Comparing a gate's stored records with its faces. It only reads, so any process can do it for the writer."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
@@ -26,8 +27,11 @@ from facestream.times import DAY, HOUR, MINUTE, Time
 
 _AT_ONCE = 1000
 _CONTEXT = 100
-"""So many records on each side help to establish the offset."""
-_CONTEXT_WITHIN = (30 * MINUTE, 4 * HOUR, 2 * DAY)
+_CONTEXT_WITHIN = 30 * MINUTE
+"""Up to so many records on each side, within this time, help to establish the offset."""
+_LEAST_CONTEXT = 12
+_LEAST_CONTEXT_WITHIN = 2 * DAY
+"""At a quiet gate a few are enough, but they lie further away."""
 
 Keyed = list[tuple[str, GateRecord]]
 
@@ -38,6 +42,23 @@ class Judgement(NamedTuple):
     changes: ApplyVerdicts
     offsets: dict[str, Time]
     """By key, for the records at which it is established."""
+
+
+class _Context(NamedTuple):
+    """The records on one side of a piece, the nearest first."""
+
+    read: Keyed
+    inner: Keyed
+    """Those whose every rival is among the records read."""
+
+
+def _context(neighbours: Keyed, time: Time) -> _Context:
+    """Choose from the records on one side of a time, which come with the nearest first."""
+    distances = [abs(record.time - time) for _, record in neighbours]
+    near = min(bisect_right(distances, _CONTEXT_WITHIN), _CONTEXT)
+    count = max(near, min(bisect_right(distances, _LEAST_CONTEXT_WITHIN), _LEAST_CONTEXT))
+    clear = bisect_right(distances, distances[count] - MINUTE) if count < len(neighbours) else count
+    return _Context(neighbours[:count], neighbours[:clear])
 
 
 def records_between(store: Store, gate: str, start: Time, end: Time) -> Iterator[tuple[str, GateRecord]]:
@@ -65,10 +86,9 @@ class Judge:
     def _judge_piece(self, gate: Gate, piece: Keyed) -> Judgement:
         before = self._before(gate, piece[0])
         after = self._after(gate, piece[-1])
-        pairings = self._pair(gate, [*before, *piece, *after])
-        # These records can settle their neighbours too, but for the outermost, whose rivals may not have been read.
-        inner = before[-(_CONTEXT - 1) :] + after[: _CONTEXT - 1]
-        unsettled = [(key, record) for key, record in inner if record.outcome is Outcome.NO_OFFSET]
+        pairings = self._pair(gate, [*reversed(before.read), *piece, *after.read])
+        # These records can settle their neighbours too.
+        unsettled = [(key, own) for key, own in before.inner + after.inner if own.outcome is Outcome.NO_OFFSET]
         verdicts = (_verdict(key, record, pairings[key]) for key, record in [*piece, *unsettled])
         offsets = {key: offset for key, _ in piece if (offset := pairings[key].offset) is not None}
         last = max(offsets, default=None)
@@ -80,21 +100,21 @@ class Judge:
         )
         return Judgement(changes, offsets)
 
-    def _before(self, gate: Gate, first: tuple[str, GateRecord]) -> Keyed:
+    def _before(self, gate: Gate, first: tuple[str, GateRecord]) -> _Context:
         """Keys can only be read forwards, so it starts further and further back."""
         first_key, record = first
         found: Keyed = []
-        for within in _CONTEXT_WITHIN:
+        for within in (_CONTEXT_WITHIN + MINUTE, 4 * HOUR, _LEAST_CONTEXT_WITHIN):
             read = records_between(self._store, gate.name, record.time - within, record.time + 1)
             found = [(key, earlier) for key, earlier in read if key < first_key]
-            if len(found) >= _CONTEXT:
+            if len(found) > _LEAST_CONTEXT:
                 break
-        return found[-_CONTEXT:]
+        return _context(found[::-1], record.time)
 
-    def _after(self, gate: Gate, last: tuple[str, GateRecord]) -> Keyed:
+    def _after(self, gate: Gate, last: tuple[str, GateRecord]) -> _Context:
         last_key, record = last
-        later = RECORDS.scan(self._store, gate_key(gate.name), after=last_key, limit=_CONTEXT)
-        return [(key, own) for key, own in later.items() if own.time - record.time <= _CONTEXT_WITHIN[-1]]
+        later = RECORDS.scan(self._store, gate_key(gate.name), after=last_key, limit=_CONTEXT + 1)
+        return _context(list(later.items()), record.time)
 
     def _pair(self, gate: Gate, records: Keyed) -> dict[str, Pairing]:
         """A gate's number can stand for a lane in and a lane out, with a camera and a clock each."""
