@@ -39,8 +39,8 @@ def test_a_flagged_persons_return_raises_one_alert_with_the_instruction(hall):
     assert hall.store.sightings([int(alert.earlier_sighting, 16)])[0].start < alert.start.timestamp() * 1e6
     assert hall.watchlists.alerts() == []
 
-    hall.mark(courier, "confirmed", note="Ask for the receipts")
-    assert hall.alerts()[0].instruction == "Ask for the receipts"
+    hall.cases.note(courier, "Ask for the receipts")
+    assert hall.alerts()[0].instruction == "Ask for the receipts\nSend to the red channel"
     events = events_after(hall.opened.session, FEATURES, Cursor(1)).events
     assert [(event["person"], event["rules"]) for event in events if event["type"] == "alert"] == [
         (courier, ["same-day"])

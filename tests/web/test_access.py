@@ -18,7 +18,7 @@ ROLES = ["nobody", "viewer", "officer", "admin"]
 LEAST_ROLE = {
     "nobody": ["GET /login", "POST /login", "GET /healthz"],
     "viewer": [
-        *("GET /api/alerts", "GET /api/entries/{entry}/photos/{photo}"),
+        *("GET /api/days/{day}/flagged", "GET /api/alerts", "GET /api/entries/{entry}/photos/{photo}"),
         *("GET /", "GET /static/main.js", "GET /socket.io/", "GET /openapi.json", "GET /metrics", "POST /logout"),
         *("GET /api/site", "GET /api/live", "GET /api/cameras", "GET /api/totals", "GET /api/events"),
         *("GET /api/people", "GET /api/people/{person}", "GET /api/crops/{sighting}", "PUT /api/password"),
@@ -33,7 +33,9 @@ LEAST_ROLE = {
         *("GET /api/people.csv", "GET /api/people/{person}/record", "GET /api/people/{person}/duplicates"),
         *("POST /api/people/{person}/merge", "POST /api/people/{person}/split", "POST /api/people/{person}/undo"),
         *("PUT /api/people/{person}/mark", "DELETE /api/people/{person}/mark", "DELETE /api/people/{person}"),
-        "POST /api/search",
+        *("GET /api/cases", "POST /api/cases/find", "GET /api/people/{person}/case.zip"),
+        *("POST /api/people/{person}/notes", "POST /api/people/{person}/unhold"),
+        *("GET /api/days/{day}/flagged.csv", "POST /api/search"),
     ],
     "admin": [
         *("GET /api/accounts", "POST /api/accounts", "DELETE /api/accounts/{name}", "GET /api/audit"),
@@ -64,6 +66,7 @@ def test_every_route_under_each_role(served, sqlite_bench, role):
     client = served.client() if role == "nobody" else served.api(role)
     for route, needed in sorted(needs.items(), key=lambda pair: pair[0].startswith("DELETE")):
         method, path = route.split()
+        path = path.replace("{day}", "2025-03-03")
         path = re.sub(r"{\w+}", "x", path.replace("{person}", record.person).replace("{sighting}", record.visits[0].id))
         reply = client.request(method, path, params={"EIO": 4, "transport": "polling"})
         if ROLES.index(role) >= ROLES.index(needed):

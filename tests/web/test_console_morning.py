@@ -1,8 +1,8 @@
 """The morning list, and a flagged person's alert, in the API and in Chromium."""
 
 import csv
+import hashlib
 import io
-import json
 import zipfile
 
 import pytest
@@ -14,9 +14,9 @@ from travellers import CAMERAS, cross
 
 
 @pytest.fixture
-def hall(tmp_path):
+def hall(tmp_path, models):
     """It is the morning of 6 March. Two flagged people crossed yesterday, and one of them for the first time."""
-    with Bench(tmp_path / "data", now="2025-03-06T07:00", cameras=CAMERAS) as bench:
+    with Bench(tmp_path / "data", models=models, now="2025-03-06T07:00", cameras=CAMERAS) as bench:
         bench.regular = cross(bench, 0, "in 03T08:00", "out 03T10:00", "in 03T13:00", "in 05T09:00")
         bench.newcomer = cross(bench, 1, "in 05T08:00", "out 05T11:00", "in 05T15:00")
         cross(bench, 2, "in 05T12:00", minutes_apart=25)
@@ -81,7 +81,9 @@ def test_from_yesterdays_list_to_a_saved_case_file(browser, served, hall):
             page.locator("#case-file").click()
         with zipfile.ZipFile(download.value.path()) as case:
             record = case.read("record.html").decode()
-            assert json.loads(case.read("manifest.json"))
+            sums = [line.split("  ") for line in case.read("SHA256SUMS").decode().splitlines()]
+            assert sums == [[hashlib.sha256(case.read(name)).hexdigest(), name] for _, name in sums]
+            assert sum(name.startswith("crops/") for _, name in sums) == 9
     for text in (hall.newcomer, "Stopped with 40 phones", "same-day", "2025-03-05 15:00"):
         assert text in record
 

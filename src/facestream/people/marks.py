@@ -8,8 +8,10 @@ from pydantic import BaseModel
 
 from facestream.documents.collection import Collection, Place
 from facestream.documents.declarations import KEY, OnMerge, Owner, at, with_its
+from facestream.documents.draft import Draft
+from facestream.documents.ownership import FORMER_IDS
 from facestream.documents.revisions import Revision
-from facestream.people.notes import notes_of
+from facestream.people.notes import CASE_NOTES, notes_of
 from facestream.records import PersonId
 from facestream.store.contract import Store
 from facestream.times import Time
@@ -118,6 +120,15 @@ def note_of(store: Store, person: PersonId, mark: Mark | None) -> str:
     of_the_mark = (mark and NOTES.get(store, person)) or ""
     texts = (note.text for note in reversed(notes_of(store, person)) if not note.with_mark or note.text == of_the_mark)
     return next(filter(None, texts), of_the_mark)
+
+
+def newest_notes(store: Store, people: Several[PersonId], marks: Mapping[PersonId, Mark]) -> dict[PersonId, str]:
+    """The same for many people. Most have none, and one read tells which."""
+    owned = Draft(store).owned(Owner.PERSON, people)
+    # A former id means that somebody was merged into them, who may have brought notes.
+    signs = (NOTES.name, CASE_NOTES.name, EXEMPTIONS.name, FORMER_IDS.name)
+    noted = (person for person, addresses in owned.items() if any(name in signs for name, _ in addresses))
+    return {person: note_of(store, person, marks.get(person)) for person in noted}
 
 
 def _in_force(marks: Mapping[str, Mark], exemptions: Mapping[str, Exemption], now: Time) -> dict[PersonId, Mark]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from facestream.cameras.outages import Outage, has_footage, outages_on
 from facestream.errors import NotFoundError, UsageError
 from facestream.gates.lookup import documents_of
-from facestream.people.marks import Mark, all_marks, note_of
+from facestream.people.marks import Mark, all_marks, newest_notes
 from facestream.records import PersonId, Sighting
 from facestream.reports.flags import check_rule, in_force, under_rule
 from facestream.reports.report import PersonCount, Row, check_limit, require_store, window_facts
@@ -162,6 +162,7 @@ def _rows(
     """Make the rows, leaving out anyone who has been erased or merged meanwhile."""
     people = [person.row.person for person in chosen]
     best = _best_sightings(session, people, window)
+    notes = newest_notes(session.store, people, marks)
     documents = documents_of(session, people) if with_documents else {}
     return [
         DayRow(
@@ -171,7 +172,7 @@ def _rows(
             entry_times=[session.local(entry.start) for entry in count.entries],
             crossing_times=[session.local(crossing.start) for crossing in count.crossings],
             documents=documents.get(row.person, []),
-            note=note_of(session.store, row.person, marks[row.person]) if row.mark else "",
+            note=notes.get(row.person, ""),
         )
         for is_old, _, _, row, count in chosen
         if row.person in best

@@ -6,7 +6,7 @@ from facestream.crossings import Direction
 from facestream.people.marks import MarkKind
 from facestream.records import Reason
 from facestream.reports.basis import Basis
-from facestream.reports.person_record import CorrectionRecord, MarkRecord, NoteRecord, SightingRecord, Totals
+from facestream.reports.person_record import CorrectionRecord, MarkRecord, NoteRecord, Totals
 from facestream.session.revisions import RevisionRecord
 from facestream.texts import counted as counted
 
@@ -93,9 +93,3 @@ def basis(why: Basis) -> str:
     if why.reason == Reason.MERGED:
         return f"merged by {officer}, {f'scoring {scored}' if scored else 'with no score'}"
     return f"{why.reason} {scored}" if scored else "followed from an earlier frame"
-
-
-def link(sighting: SightingRecord) -> str:
-    """The same for one sighting, by what is stored with it."""
-    score = sighting.score if sighting.threshold else None
-    return basis(Basis(sighting.reason, score, sighting.threshold))

@@ -9,7 +9,7 @@ from operator import attrgetter
 from facestream.documents.revisions import Revision
 from facestream.errors import NotFoundError
 from facestream.people.lookup import as_id
-from facestream.people.marks import lifts_flag, marks_in_force, note_of
+from facestream.people.marks import lifts_flag, marks_in_force, newest_notes
 from facestream.records import LONGEST_SIGHTING, Sighting, SightingId
 from facestream.session.audit import audit_list, audited
 from facestream.session.revisions import RevisionRecord, describe_revisions, explaining_staleness
@@ -30,7 +30,7 @@ class AlertRecord:
     rules: list[str]
     """For a return: those that they had met. With none, an officer had confirmed them."""
     instruction: str
-    """What officers have written for whoever meets them: the listing's reason, their note, or else the rules'."""
+    """What officers have written for whoever meets them: the listing's reason, the newest note, the rules'."""
     person: str
     sighting: str
     """Its crop is the live picture."""
@@ -78,19 +78,21 @@ def describe_alerts(session: Session, ids: Sequence[str]) -> dict[str, AlertReco
     store = session.store
     if not (shown := _still_shown(session, ids)):
         return {}
-    marks = marks_in_force(store, {seen.person for _, seen, _ in shown}, session.clock())
-    notes = {person: note_of(store, person, mark) for person, mark in marks.items() if not lifts_flag(mark)}
+    people = {seen.person for _, seen, _ in shown}
+    marks = marks_in_force(store, people, session.clock())
+    # Why somebody was dismissed or is exempt is no instruction.
+    notes = newest_notes(store, [person for person in people if not lifts_flag(marks.get(person))], marks)
     earlier = _best_before(session, [seen for _, seen, entry in shown if entry is None])
 
     described = {}
     for alert, seen, entry in shown:
-        written = [text for text in (entry and entry.reason, notes.get(seen.person)) if text]
         of_rules = [rule.instruction for rule in session.rulebook.rules if rule.name in alert.rules]
+        instructions = [entry and entry.reason, notes.get(seen.person), *of_rules]
         described[alert.id] = AlertRecord(
             id=alert.id,
             entry=entry,
             rules=alert.rules,
-            instruction="\n".join(written or dict.fromkeys(filter(None, of_rules))),
+            instruction="\n".join(dict.fromkeys(filter(None, instructions))),
             person=seen.person,
             sighting=f"{seen.id:016x}",
             earlier_sighting=earlier.get(seen.id),
