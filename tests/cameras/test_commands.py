@@ -17,6 +17,10 @@ from facestream.demo.film import write_video
 from facestream.errors import NotFoundError, UnreadableError, UsageError
 from facestream.session.feature import Level
 from facestream.sources.cameras.logins import REFUSED
+from facestream.sources.jpeg import to_jpeg
+from facestream.sources.kafka.messages import FrameMessage
+from facestream.sources.kafka.streams import Arrival, Cut, Position
+from facestream.storm import seeing, wire
 from facestream.times import wall_clock
 from facestream.vision.brightness import brightness
 from facestream.writer.cameras import Followed, note_states
@@ -31,6 +35,18 @@ def black_with_the_time_on_it():
 
 def test_a_black_picture_is_dark_despite_its_caption_and_a_dim_one_is_not():
     assert brightness(black_with_the_time_on_it()) < 25 < brightness(np.full((5, 3, 3), 40, np.uint8))
+
+
+def test_the_topologys_detect_bolt_measures_the_region_alone(tmp_path, models):
+    half_black = np.zeros((90, 160, 3), np.uint8)
+    half_black[:, 80:] = 200
+    with Site(tmp_path, models=models, cameras=[{"name": "left", "region": [0, 0, 0.4, 1]}]) as site:
+        inference = site._opened.inference
+        for name, expected in (("left", 0), ("whole", 200)):
+            arrival = Arrival(FrameMessage(name, 0, to_jpeg(half_black)), Position(0, 0), 0, 1)
+            label, packed = wire.pack_cut(Cut([arrival], previous=None))
+            measured, _, _ = inference.in_worker(seeing.detect, inference.recipe, wire.Label.unpack(label), packed)
+            assert wire.Label.unpack(measured.pack()).brightness == pytest.approx(expected, abs=2)
 
 
 @pytest.fixture(scope="module")

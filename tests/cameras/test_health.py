@@ -145,6 +145,13 @@ def test_an_outage_that_has_ended_is_only_advice(judge):
     assert judge(passes) == {"in-1": ["advice: outages"]}
 
 
+def test_a_few_recordings_of_each_camera_on_days_of_their_own_are_no_outage(judge):
+    days = {"in-1": MONDAY, "in-2": FRIDAY}
+    passes = [one for one in commuters() if 0 <= one.time - days.get(one.camera, 0) < DAY]
+    filmed = [footage(camera, day + 7 * HOUR, day + 12 * HOUR) for camera, day in days.items()]
+    assert judge(passes, cameras=[], filmed=filmed) == {}
+
+
 def test_a_camera_that_was_put_up_later_was_not_out_before(judge):
     assert judge([one for one in commuters() if one.camera != "in-1" or one.time > WEDNESDAY]) == {}
 
@@ -157,6 +164,13 @@ def test_a_camera_that_goes_black_is_blamed_but_not_a_hall_with_its_lights_off(j
         assert {fault for faults in faults_of(bench).values() for fault in faults} == {"advice: dark"}
     friday = all_day(["in-1"], FRIDAY, brightness=1) + all_day([*WAY_IN[1:], *WAY_OUT], FRIDAY)
     assert judge(until_friday, filmed=lit + friday) == {"in-1": ["problem: dark"]}
+
+
+def test_a_camera_whose_black_photos_are_taken_for_copies_is_dark(judge):
+    passes = changed(commuters(), "in-1", WEDNESDAY + 9 * HOUR, gone=True)
+    assert judge([*passes, Passed(WEDNESDAY + 9 * HOUR + 5 * MINUTE, "in-1", None, False)]) == {
+        "in-1": ["problem: dark"]
+    }
 
 
 GATES = ("gate-1", "gate-2", "gate-3", "gate-4")
@@ -226,6 +240,14 @@ def test_names_that_nearly_match():
     unlike = [("gate-a", "gate-b"), ("in-1", "in-2"), ("in-1", "out-1"), ("east", "west"), ("入口1", "出口1")]
     unlike += [("cam-1-1", "cam-11"), ("north/1", "south/1")]
     assert [pair for pair in alike + unlike if nearly_match(*pair)] == alike
+
+
+def test_a_black_stream_is_named_as_soon_as_another_sees_a_face(bench):
+    start = bench.now - 10 * SECOND
+    bench.feed(footage("black", start, bench.now, brightness=4), footage("gate", start, bench.now - 2 * SECOND))
+    assert faults_of(bench) == {"black": ["advice: dark"]}
+    bench.feed(seen(face(0, bench.now - SECOND)))
+    assert faults_of(bench) == {"black": ["problem: dark"]}
 
 
 def test_live_cameras(tmp_path):

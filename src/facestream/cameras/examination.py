@@ -39,7 +39,7 @@ class Examination:
         self._same_way = [own for name, own in self._others.items() if may_share_walks(camera, name, self._directions)]
         self._is_live = are_streams_counted and is_live(survey.heard.get(camera))
         self._site_end = self._coverage.time_of((self._coverage.extent or (0, 0))[1])
-        self._gaps = GapJudge(self._coverage, camera, self._directions, self._judged_until(), is_live=self._is_live)
+        self._gaps = GapJudge(self._coverage, camera, self._directions, self._judged_until, is_live=self._is_live)
 
     # Figures.
 
@@ -78,16 +78,21 @@ class Examination:
         outage = self.outages[-1]
         if not self._own.lit.any():
             return Fault(Trouble.DARK if outage.cause is Cause.DARK else Trouble.SILENT, Level.PROBLEM)
-        if outage.cause is Cause.DARK:
+        went_dark = int(np.flatnonzero(self._own.lit)[-1]) + 1
+        if outage.cause is Cause.DARK or self._ended_dark_among_people(went_dark):
             # If every camera is dark, the hall is probably closed.
             is_alone = any(other.lit[outage.start : outage.end].any() for other in self._others.values())
-            went_dark = self._coverage.time_of(int(np.flatnonzero(self._own.lit)[-1]) + 1)
             level = Level.PROBLEM if is_alone else Level.ADVICE
-            return Fault(Trouble.DARK, level, since=self._survey.session.local(went_dark))
+            return Fault(Trouble.DARK, level, since=self._survey.session.local(self._coverage.time_of(went_dark)))
         stopped = self._survey.last_filmed[self._camera]
         may_be_closed = not self._gaps.films_round_the_clock and self._have_travellers_moved(stopped)
         level = Level.ADVICE if may_be_closed else Level.PROBLEM
         return Fault(Trouble.STOPPED, level, since=self._survey.session.local(stopped))
+
+    def _ended_dark_among_people(self, went_dark: int) -> bool:
+        """Black photos can be the same to the byte. Then only the first is counted, and the camera seems to stop."""
+        dark = np.flatnonzero(self._own.filmed[went_dark:]) + went_dark
+        return len(dark) == 1 and any(other.faces[dark[0] // MINUTES_A_QUARTER] for other in self._same_way)
 
     def _nothing_usable(self) -> Fault | None:
         """Too little has happened to call it an outage: it may be night, or its first traveller may be yet to come."""
@@ -170,13 +175,16 @@ class Examination:
 
     # What those go by.
 
+    @cached_property
     def _judged_until(self) -> int:
         """The minute up to which the camera should have footage: now if it is live, or else as far as the others'."""
+        own_end = self._own.extent[1] if self._own.extent else 0
         if self._is_live:
             heard = self._survey.heard[self._camera]
-            return self._coverage.minute_of(expected_until(heard, self._survey.session.clock()))
-        own_end = self._own.extent[1] if self._own.extent else 0
-        ends = sorted(other.extent[1] for other in self._others.values() if other.extent) or [own_end]
+            return max(self._coverage.minute_of(expected_until(heard, self._survey.session.clock())), own_end)
+        extents = [other.extent for other in self._others.values() if other.extent]
+        # One that began only after this one's end tells nothing: somebody may be counting a few recordings of each.
+        ends = sorted(end for first, end in extents if first < own_end or not self._own.lit.any()) or [own_end]
         # One camera that runs some hours past the rest may have a clock that is fast.
         until = ends[-2] if len(ends) > 1 and ends[-1] - own_end < MINUTES_A_DAY else ends[-1]
         is_only_late = self._own.extent and until - own_end < FILES_DELAY // MINUTE
@@ -205,7 +213,7 @@ class Examination:
             return Share(0, 0, 0)
         walks = self._survey.walks
         first = max(self._coverage.time_of(self._own.extent[0]), self._survey.start)
-        last = min(self._coverage.time_of(self._judged_until()), self._site_end) - walks.usual_length
+        last = min(self._coverage.time_of(self._judged_until), self._site_end) - walks.usual_length
         return walks.share_of(self._camera, max(start, first), min(end, last))
 
     def _have_travellers_moved(self, since: Time) -> bool:

@@ -121,14 +121,16 @@ class Walks:
 
     def __init__(self, travellers: Iterable[Traveller], directions: Mapping[str, Direction]) -> None:
         self._directions = directions
-        self._walks = [walk for passes in travellers for walk in self._walks_of(passes)]
-        self._past: dict[str, list[Walk]] = defaultdict(list)
-        self._together = Counter[tuple[str, str]]()
-        for walk in self._walks:
-            self._together.update(permutations(walk.cameras, 2))
+        walks = [walk for passes in travellers for walk in self._walks_of(passes)]
+        self._starts = np.array([walk.start for walk in walks], np.int64)
+        self._ends = np.array([walk.end for walk in walks], np.int64)
+        self._past: dict[str, list[int]] = defaultdict(list)
+        """The numbers of the walks past each camera."""
+        for number, walk in enumerate(walks):
             for camera in walk.cameras:
-                self._past[camera].append(walk)
-        lengths = [walk.end - walk.start for walk in self._walks if len(walk.cameras) > 1]
+                self._past[camera].append(number)
+        self._together = Counter(pair for walk in walks for pair in permutations(walk.cameras, 2))
+        lengths = [walk.end - walk.start for walk in walks if len(walk.cameras) > 1]
         self.usual_length: Time = int(np.quantile(lengths, 0.9)) if lengths else 0
         """Nine in ten walks take no longer."""
 
@@ -142,7 +144,7 @@ class Walks:
 
     def share_of(self, camera: str, start: Time, end: Time) -> Share:
         """Count the walks past the camera's neighbours that lie between two times."""
-        neighbours = set(self.neighbours_of(camera))
+        neighbours = self.neighbours_of(camera)
         other_lanes = {
             other
             for other in self._past
@@ -150,17 +152,17 @@ class Walks:
             and may_share_walks(camera, other, self._directions)
             and self._overlap(camera, other) <= _OTHER_LANES_SHARE
         }
-        seen = missed = in_other_lanes = 0
-        for walk in self._walks if neighbours else ():
-            if walk.start < start or walk.end > end or neighbours.isdisjoint(walk.cameras):
-                continue
-            if camera in walk.cameras:
-                seen += 1
-            elif other_lanes.isdisjoint(walk.cameras):
-                missed += 1
-            else:
-                in_other_lanes += 1
-        return Share(seen, missed, in_other_lanes)
+        counted = self._past_any(neighbours) & (self._starts >= start) & (self._ends <= end)
+        seen = counted & self._past_any([camera])
+        elsewhere = counted & ~seen & self._past_any(other_lanes)
+        return Share(int(seen.sum()), int((counted & ~seen & ~elsewhere).sum()), int(elsewhere.sum()))
+
+    def _past_any(self, cameras: Iterable[str]) -> NDArray[np.bool_]:
+        """For each walk, whether it passed any of these."""
+        passed = np.zeros(len(self._starts), bool)
+        for camera in cameras:
+            passed[self._past.get(camera, [])] = True
+        return passed
 
     def _overlap(self, camera: str, other: str) -> float:
         """The share of the quieter camera's walks that pass both."""
