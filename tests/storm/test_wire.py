@@ -68,6 +68,7 @@ def test_a_files_slice():
             "duration": 4000000,
             "digest": "cd34",
             "fingerprint": [30, "ef56"],
+            "time_from": "",
         },
         "still": True,
         "turned_away": ["too small", "unclear"],
