@@ -46,6 +46,8 @@ bench: .venv/.dev models
 	$(BIN)/python benchmarks/console.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/morning_list.py
 	$(BIN)/python benchmarks/cases.py $(SHARED) .cache/models
+	$(BIN)/python benchmarks/gates.py
+	$(BIN)/python benchmarks/camera_health.py
 	$(BIN)/python benchmarks/watchlists.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/unattended.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/whole_job.py $(SHARED) .cache/models

@@ -3,7 +3,8 @@
     python tools/check_accuracy.py SHARED MODELS [SCENE... | --hall]
     tools/sandbox -- python tools/check_accuracy.py SHARED MODELS --cluster [--hall]
 
-SHARED holds data/ and tools/. Given other scenes, it judges their mean score instead. --hall scores the flags.
+SHARED holds data/ and tools/. Given other scenes, it judges their mean score instead. --hall scores the flags,
+and the tying of gate records.
 """
 
 import csv
@@ -14,9 +15,12 @@ import subprocess
 import sys
 from collections import defaultdict
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
+
+from check_gates import check_gates
 
 
 def facestream(data: str, models: Path, *arguments: str | Path) -> str:
@@ -77,6 +81,7 @@ def check_hall(shared: Path, models: Path, seed: int, *, cluster: bool) -> list[
         exported = [json.loads(line) for line in facestream(data, models, "export", "--config", config).splitlines()]
         report = json.loads(facestream(data, models, "report", "--format", "json", "--config", config))
         flagged = json.loads(facestream(data, models, "report", "--flagged", "--format", "json", "--config", config))
+        of_gates = check_gates(partial(facestream, data, models), Path(out), config)
     scores = hall["score"](truth, exported, report)
     mixed = mixed_records(truth, exported)
     unmixed = [row | {"rules": []} if row["person"] in mixed else row for row in report]
@@ -88,7 +93,8 @@ def check_hall(shared: Path, models: Path, seed: int, *, cluster: bool) -> list[
         "false flags with no wrong link": not unexplained,
         "the list of the flagged": flagged == [row for row in report if row["flagged"]],
     }
-    return [f"hall {seed}: {name}" for name, holds in checks.items() if not holds]
+    missed = [name for name, holds in checks.items() if not holds] + of_gates
+    return [f"hall {seed}: {name}" for name in missed]
 
 
 def mixed_records(truth: list[dict], exported: list[dict]) -> set[str]:

@@ -62,6 +62,9 @@ def test_five_broken_cameras_are_named_and_the_others_are_not(open_bench, monkey
             "side": ["problem: silent"],
         }
         judged = {camera.name: camera for camera in bench.cameras.health()}
+        morning_list = bench.day_list_html(bench.day_list("2025-03-06", flagged=True))
+    assert "in-2: no footage, " in morning_list
+    assert "out-1 has a clock that is slow" in morning_list
     assert "no footage after 2025-03-05 08:" in judged["in-2"].faults[0].text
     assert "slow: about 8 hours behind out-2 and out-3" in judged["out-1"].faults[0].text
     assert 48 < judged["in-2"].hours_missing < 60

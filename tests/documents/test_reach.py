@@ -8,6 +8,7 @@ from importlib import import_module
 
 import pytest
 from correcting import hours, ids, with_a_wrong_visit
+from gate_records import fill_gate_collections
 from remains import INDEXES, is_on_disk, stored_kinds, traces
 from synthetic import NOON, at, face, look, seen
 
@@ -20,6 +21,7 @@ from facestream.documents.collection import Collection
 from facestream.documents.draft import BY_OWNER, saved_declarations
 from facestream.events.events import Cursor
 from facestream.ingest.openings import Openings, note_openings
+from facestream.people.holds import OWED_CROPS, OwedCrops
 from facestream.people.requests import Merge
 from facestream.records import Fingerprint, Flaw, Recording
 from facestream.sources.prefixes import Opening
@@ -78,6 +80,7 @@ def test_every_collection_is_filled_and_an_erasure_leaves_nothing_of_the_person(
     count(bench, "/in/passer-by.mp4", 8, 3)
     person, in_a_hat, passer_by = ids(bench)
     fill_what_is_nobodys(bench)
+    gate_texts = fill_gate_collections(bench, person)
     bench.erase(passer_by)
     count(bench, "/in/commuter.mp4", 9, 4)
     bench.mark(ids(bench)[-1], "dismissed", until="2025-04-10")
@@ -88,6 +91,9 @@ def test_every_collection_is_filled_and_an_erasure_leaves_nothing_of_the_person(
     bench.mark(person, "confirmed", until="2025-06-30", note="Case 17")
     stranger = bench.split(person, bench.person(person).visits[-1].id).other
     bench.watchlists.add("staff", "Zhao again", person=person, exempt=True)
+    with bench.opened.client.writer() as writer:
+        OWED_CROPS.put(writer._batch, person, OwedCrops(sightings=[], retry=bench.now + HOUR))
+        writer.commit()
     # Its caller has gone, and will not collect the answer.
     make_request(bench.store, Merge(person=person, other=in_a_hat, by="officer", gap=10 * SECOND))
     observations = [observation for _, observation in files[:-1]]
@@ -100,6 +106,7 @@ def test_every_collection_is_filled_and_an_erasure_leaves_nothing_of_the_person(
     assert stored_kinds(bench.store) - INDEXES == declared
     assert {name for name, declaration in saved_declarations(bench.store).items() if declaration.owners} == declared
     texts = [b"zhao-1", b"zhao-in-a-hat", b"Zhao Lei", b"zhao lei", b"Seen with phones", b"First thoughts", b"Case 17"]
+    texts += gate_texts
     faces = [observation.faces[0] for observation in observations]
     marks += [base64.b64encode(data)[:80] for shown in faces[1:] for data in (shown.crop, shown.feature.tobytes())]
     assert [text for text in texts if text not in bench.bytes_on_disk()] == []

@@ -18,6 +18,7 @@ ROLES = ["nobody", "viewer", "officer", "admin"]
 LEAST_ROLE = {
     "nobody": ["GET /login", "POST /login", "GET /healthz"],
     "viewer": [
+        "GET /api/cameras/health",
         *("GET /api/days/{day}/flagged", "GET /api/alerts", "GET /api/entries/{entry}/photos/{photo}"),
         *("GET /", "GET /static/main.js", "GET /socket.io/", "GET /openapi.json", "GET /metrics", "POST /logout"),
         *("GET /api/site", "GET /api/live", "GET /api/cameras", "GET /api/totals", "GET /api/events"),
@@ -35,6 +36,10 @@ LEAST_ROLE = {
         *("PUT /api/people/{person}/mark", "DELETE /api/people/{person}/mark", "DELETE /api/people/{person}"),
         *("GET /api/cases", "POST /api/cases/find", "GET /api/people/{person}/case.zip"),
         *("POST /api/people/{person}/notes", "POST /api/people/{person}/unhold"),
+        *("GET /api/gates", "PATCH /api/gates", "POST /api/gates/import", "GET /api/gates/checks"),
+        *("GET /api/gates/records", "POST /api/gates/records", "GET /api/gates/records/{record}/faces"),
+        *("PUT /api/gates/records/{record}/tie", "DELETE /api/gates/records/{record}/tie"),
+        *("POST /api/gates/find", "POST /api/gates/erase", "GET /api/people/{person}/gate-records"),
         *("GET /api/days/{day}/flagged.csv", "POST /api/search"),
     ],
     "admin": [

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
-from facestream.cameras.health import CameraHealth, judge_cameras
+from facestream.cameras.health import CameraHealth, judge_cameras, wrong_clocks
 from facestream.cameras.outages import Outage, outages_on
 from facestream.cameras.snapshots import Snapshot, take_snapshot
 from facestream.errors import UsageError
@@ -24,6 +24,10 @@ class Cameras:
         With `connect`, each camera that has an address and is not being counted is asked for a picture.
         """
         return judge_cameras(self._swept().session, may_connect=connect)
+
+    def wrong_clocks(self) -> list[str]:
+        """Say, a sentence each, which cameras' clocks are wrong. No camera is connected to."""
+        return wrong_clocks(self._swept().session)
 
     def outages(self, day: date | str) -> list[Outage]:
         """Return the cameras' outages in one of the site's days. Raises UsageError if `day` is not a date."""

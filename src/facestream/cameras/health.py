@@ -70,6 +70,12 @@ def judge_cameras(session: Session, *, may_connect: bool = False) -> list[Camera
     return [judge.health_of(camera) for camera in judge.cameras]
 
 
+def wrong_clocks(session: Session) -> list[str]:
+    """Say which cameras' clocks are wrong. Such a camera cuts one crossing in two, and can so raise a false flag."""
+    faults = (fault for camera in judge_cameras(session) for fault in camera.faults if fault.level is Level.PROBLEM)
+    return [fault.text for fault in faults if fault.cause in (Trouble.CLOCK, Trouble.CLOCKS_DISAGREE)]
+
+
 def _ask_cameras(survey: Survey) -> dict[str, str | None]:
     def is_worth_asking(camera: str) -> bool:
         state = survey.states.get(camera)

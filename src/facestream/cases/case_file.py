@@ -16,7 +16,7 @@ from facestream.cases.shots import Missing, WholeFrame
 from facestream.cases.trail import audit_lines
 from facestream.errors import FacestreamError, RefusedError, UsageError
 from facestream.people.lookup import known_person
-from facestream.reports.person_record import Totals, as_json
+from facestream.reports.person_record import PersonTotals, as_json
 from facestream.session.audit import audited
 from facestream.session.opening import OpenSite
 
@@ -28,7 +28,7 @@ _PRIVATE_FILE = (stat.S_IFREG | 0o600) << 16
 @dataclass(frozen=True)
 class CaseFile:
     person: str
-    totals: Totals
+    totals: PersonTotals
     crops: int
     lost_crops: int
     frames: int

@@ -12,7 +12,7 @@ from facestream.people.notes import Outcome
 from facestream.records import PersonId
 from facestream.reports.flags import FlagRecord
 from facestream.reports.person import describe_person
-from facestream.reports.person_record import PersonRecord, Totals
+from facestream.reports.person_record import PersonRecord, PersonTotals
 from facestream.session.audit import audit_list
 from facestream.session.session import Session
 from facestream.session.windows import choose_window
@@ -25,7 +25,7 @@ class HeldCase:
     by: str
     at: datetime
     """Who last confirmed the person, and when."""
-    totals: Totals
+    totals: PersonTotals
     rules_met: list[FlagRecord]
     documents: list[str]
     note: str

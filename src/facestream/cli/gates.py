@@ -15,7 +15,7 @@ from facestream.gates.checks import Check, CheckKind
 from facestream.gates.importing import GateTally
 from facestream.gates.lookup import GateRecordView
 from facestream.gates.reading import Dossier
-from facestream.gates.records import Outcome
+from facestream.gates.records import TieOutcome
 from facestream.site import Site
 from facestream.sources.dates import DateOrder
 from facestream.texts import counted
@@ -28,15 +28,15 @@ Document = Annotated[str, typer.Argument(metavar="DOCUMENT")]
 Person = Annotated[str, typer.Argument(metavar="PERSON")]
 
 _ADVICE = {
-    Outcome.NO_CAMERA: (
+    TieOutcome.NO_CAMERA: (
         "no camera of that direction names this gate. Give one its `gate` in the settings, "
         "and run 'facestream gates match' with them"
     ),
-    Outcome.NO_OFFSET: (
+    TieOutcome.NO_OFFSET: (
         "the offset between its clock and the cameras' could not be established. More records or footage may do it; "
         "or give it with 'facestream gates set GATE --offset SECONDS'"
     ),
-    Outcome.CROWDED: (
+    TieOutcome.CROWDED: (
         "its cameras miss travellers and see passers-by, so some ties would be wrong. "
         "Narrow the cameras' `region`, or accept that with 'facestream gates set GATE --risk SHARE'"
     ),
@@ -131,7 +131,7 @@ def match(form: FormatOption = Format.TABLE, data: Data = None, models: Models =
 def records(
     gate: Gate,
     day: Annotated[str | None, typer.Option(metavar="DATE", help="Only this day's, by the gate's clock.")] = None,
-    outcome: Annotated[Outcome | None, typer.Option(case_sensitive=False)] = None,
+    outcome: Annotated[TieOutcome | None, typer.Option(case_sensitive=False)] = None,
     form: FormatOption = Format.TABLE,
     data: Data = None,
     models: Models = None,
@@ -243,8 +243,8 @@ def _show_tallies(tallies: list[GateTally], form: Format) -> None:
     if form is Format.JSON:
         _show_json(tallies)
         return
-    always = (Outcome.TIED, Outcome.AMBIGUOUS, Outcome.NO_FACE)
-    shown = [outcome for outcome in Outcome if outcome in always or any(outcome in own.outcomes for own in tallies)]
+    always = (TieOutcome.TIED, TieOutcome.AMBIGUOUS, TieOutcome.NO_FACE)
+    shown = [outcome for outcome in TieOutcome if outcome in always or any(outcome in own.outcomes for own in tallies)]
     rows = [(own.gate, *(f"{own.outcomes.get(outcome, 0):,}" for outcome in shown), _spread(own)) for own in tallies]
     if rows:
         show_table(("Gate", *(_words(outcome).capitalize() for outcome in shown), "Offset"), rows)
@@ -252,7 +252,7 @@ def _show_tallies(tallies: list[GateTally], form: Format) -> None:
         for outcome, advice in _ADVICE.items():
             if number := tally.outcomes.get(outcome):
                 say(f"Gate {tally.gate}, {counted(number, 'record')} not tied: {advice}.", "yellow")
-        if tally.outcomes.keys() == {Outcome.NO_FACE} and tally.offset_seconds is None:
+        if tally.outcomes.keys() == {TieOutcome.NO_FACE} and tally.offset_seconds is None:
             say(f"Gate {tally.gate}: {_NO_FOOTAGE}.", "yellow")
 
 
@@ -262,7 +262,7 @@ def _spread(tally: GateTally) -> str:
     return _offset(tally.offset_seconds) + (f" ({least:+g} to {most:+g})" if most - least > 2 else "")
 
 
-def _words(outcome: Outcome) -> str:
+def _words(outcome: TieOutcome) -> str:
     return outcome.replace("_", " ")
 
 

@@ -132,8 +132,10 @@ def _print_day_list(site: Site, listed: DayList, form: Format) -> None:
         return
     # Only a table has room for anything but rows.
     tell = show if form is Format.TABLE else say
-    for line in headings.outages(listed):
-        tell(line, "yellow" if listed.outages or listed.frames_lost else "")
+    if not listed.outages:
+        tell(headings.no_outage(listed))
+    for line in headings.warnings(listed, site.cameras.wrong_clocks()):
+        tell(line, "yellow")
     if form is Format.TABLE:
         _show_day_rows(listed)
     else:

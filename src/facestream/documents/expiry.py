@@ -4,14 +4,16 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from facestream.documents.collection import SiteValue
 from facestream.documents.declarations import Term
 from facestream.documents.draft import BY_EXPIRY, Address, Draft, declaration_of, expiry_prefix, expiry_row
 from facestream.documents.ownership import drop, read_documents
 from facestream.documents.retention import Cutoff, audit_retention_of
 from facestream.store.contract import Store
-from facestream.times import END_OF_TIME, Time
+from facestream.times import DAY, END_OF_TIME, Time
 
 _AT_ONCE = 1000
+_REMNANTS_WIPED = SiteValue("remnants wiped", Time)
 
 
 class Due(NamedTuple):
@@ -67,6 +69,16 @@ def drop_due_outside_commits(store: Store, cutoff: Cutoff) -> None:
         has_dropped = True
     if has_dropped:
         store.purge()
+
+
+def wipe_remnants_daily(store: Store, now: Time) -> None:
+    """What has expired can leave stray copies, as what is erased can. The caller holds the writer's role."""
+    last = _REMNANTS_WIPED.get(store)
+    if last is not None and abs(now - last) < DAY:
+        return
+    _REMNANTS_WIPED.put(store, now)
+    if last is not None:
+        store.wipe_remnants()
 
 
 def journal_is_due(store: Store, cutoff: Cutoff) -> bool:

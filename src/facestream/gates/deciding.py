@@ -102,6 +102,7 @@ def erase_document(session: Session, client: WriterClient, number: str) -> int:
         event.detail = f"records: {erased}"
         if not erased:
             raise NotFoundError("no gate record has that document number", "no_document")
+        session.store.wipe_remnants()
         # If another program is reading, the next sweep finishes this.
         session.store.purge()
     return erased

@@ -21,8 +21,8 @@ from facestream.gates.records import (
     ErasedFace,
     Gate,
     GateRecord,
-    Outcome,
     Reminder,
+    TieOutcome,
     document_key,
     gate_key,
     time_key,
@@ -121,7 +121,7 @@ class Follower(Part):
                 )
                 AWAITED_FACES.put(self.batch, key, self._awaited[source][key])
             elif not record.officer:
-                untied[key] = record.untied(Outcome.NO_FACE)
+                untied[key] = record.untied(TieOutcome.NO_FACE)
         filing.save(self.batch, untied)
 
     # What the hooks and the requests share.

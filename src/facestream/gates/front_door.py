@@ -15,7 +15,7 @@ from facestream.gates.log_sheet import read_log
 from facestream.gates.lookup import GateRecordView
 from facestream.gates.passages import LogLine
 from facestream.gates.reading import Dossier, GateView
-from facestream.gates.records import Outcome
+from facestream.gates.records import TieOutcome
 from facestream.session.opening import OpenSite
 from facestream.sources.dates import DateOrder
 from facestream.sources.discovery import printable
@@ -76,14 +76,14 @@ class Gates:
         return importing.match_again(site.session, site.client.request)
 
     def records(
-        self, gate: str, day: date | str | None = None, outcome: Outcome | str | None = None
+        self, gate: str, day: date | str | None = None, outcome: TieOutcome | str | None = None
     ) -> list[GateRecordView]:
         """Return one gate's records, of one day or of all, the earliest first."""
         try:
             day = date.fromisoformat(day) if isinstance(day, str) else day
         except ValueError:
             raise UsageError(f"{day!r} is not a day; write it like 2025-03-03") from None
-        wanted = None if outcome is None else choice(Outcome, outcome, "an outcome")
+        wanted = None if outcome is None else choice(TieOutcome, outcome, "an outcome")
         return reading.gate_day(self._swept().session, gate, day, wanted).records
 
     def find(self, document: str) -> Dossier:

@@ -12,7 +12,7 @@ from facestream.gates.judging import Judge, records_between
 from facestream.gates.keeper import NEIGHBOURS
 from facestream.gates.log_sheet import Log, RefusedRow
 from facestream.gates.passages import LogLine, gate_name, passage_of
-from facestream.gates.records import GATES, RECORDS, Outcome, gate_in, gate_key, name_order, time_in
+from facestream.gates.records import GATES, RECORDS, TieOutcome, gate_in, gate_key, name_order, time_in
 from facestream.gates.requests import Added, AddRecords, DropReminders, SetGate
 from facestream.session.audit import audited
 from facestream.session.session import Session
@@ -36,7 +36,7 @@ class GateTally:
 
     gate: str
     cameras: list[str]
-    outcomes: dict[Outcome, int]
+    outcomes: dict[TieOutcome, int]
     offset_seconds: float | None
     """How far its clock is ahead of the cameras', as the median of the estimates. None if it is not established."""
     offset_range: tuple[float, float] | None
@@ -144,7 +144,7 @@ def _tie(session: Session, ask: Ask, keys: Iterable[str], around: Time) -> dict[
 
 
 def _tallies(session: Session, keys: Collection[str], offsets: Mapping[str, Time]) -> list[GateTally]:
-    outcomes: dict[str, Counter[Outcome]] = defaultdict(Counter)
+    outcomes: dict[str, Counter[TieOutcome]] = defaultdict(Counter)
     seconds = defaultdict(list)
     for some in _in_parts(sorted(keys)):
         for key, record in RECORDS.get_many(session.store, some).items():

@@ -14,7 +14,7 @@ from facestream.gates.records import (
     RECORDS,
     Gate,
     GateRecord,
-    Outcome,
+    TieOutcome,
     document_key,
     gate_key,
     time_in,
@@ -88,7 +88,7 @@ class Judge:
         after = self._after(gate, piece[-1])
         pairings = self._pair(gate, [*reversed(before.read), *piece, *after.read])
         # These records can settle their neighbours too.
-        unsettled = [(key, own) for key, own in before.inner + after.inner if own.outcome is Outcome.NO_OFFSET]
+        unsettled = [(key, own) for key, own in before.inner + after.inner if own.outcome is TieOutcome.NO_OFFSET]
         verdicts = (_verdict(key, record, pairings[key]) for key, record in [*piece, *unsettled])
         offsets = {key: offset for key, _ in piece if (offset := pairings[key].offset) is not None}
         last = max(offsets, default=None)
@@ -124,7 +124,7 @@ class Judge:
         for key, record in records:
             lanes[cameras_by_direction[record.direction]].append((key, record))
 
-        pairings = {key: Pairing(Outcome.NO_CAMERA) for key, _ in lanes.pop(frozenset(), [])}
+        pairings = {key: Pairing(TieOutcome.NO_CAMERA) for key, _ in lanes.pop(frozenset(), [])}
         for cameras, lane in lanes.items():
             claims = {key: Claim(record.time, document_key(record.document)) for key, record in lane}
             claims |= self._erased_claims(gate, lane[0][1].time - MINUTE, lane[-1][1].time + MINUTE)
@@ -153,7 +153,7 @@ def _yielding_to(by_hand: list[GateRecord], record: GateRecord, pairing: Pairing
     for decided in by_hand:
         is_same_face = pairing.face is not None and pairing.face.has(decided.sighting)
         if is_same_face and document_key(decided.document) != document_key(record.document):
-            return Pairing(Outcome.AMBIGUOUS, offset=pairing.offset)
+            return Pairing(TieOutcome.AMBIGUOUS, offset=pairing.offset)
     return pairing
 
 
@@ -162,7 +162,7 @@ def _verdict(key: str, record: GateRecord, pairing: Pairing) -> Verdict | None:
     if record.officer:
         return None
     # Settings that lack the gate's camera say nothing against what other settings have found.
-    if pairing.outcome is Outcome.NO_CAMERA and record.outcome is not Outcome.WAITING:
+    if pairing.outcome is TieOutcome.NO_CAMERA and record.outcome is not TieOutcome.WAITING:
         return None
     sighting = None
     if pairing.face:

@@ -12,7 +12,7 @@ from facestream.gates.records import (
     RECORDS,
     REMINDERS,
     GateRecord,
-    Outcome,
+    TieOutcome,
     document_key,
     gate_key,
     new_key,
@@ -116,7 +116,9 @@ class Keeper(Follower):
             raise RefusedError("that record is not tied to anybody", "not_tied")
         # One that only a hold has kept gets a retention of its own, so that a slip can be put right.
         kept_from = record.kept_from or self.tools.site_clock.stamp()
-        self._decide(request.key, record.untied(Outcome.UNTIED).model_copy(update={"kept_from": kept_from}), request.by)
+        self._decide(
+            request.key, record.untied(TieOutcome.UNTIED).model_copy(update={"kept_from": kept_from}), request.by
+        )
 
     def _erase(self, request: EraseRecords) -> int:
         records = bearing(self.batch, [request.document])

@@ -10,7 +10,7 @@ from facestream.documents.collection import Place
 from facestream.documents.declarations import Owner
 from facestream.documents.draft import Draft
 from facestream.documents.ownership import FORMER_IDS, current_ids
-from facestream.gates.records import BY_DOCUMENT, RECORDS, GateRecord, Outcome, document_key
+from facestream.gates.records import BY_DOCUMENT, RECORDS, GateRecord, TieOutcome, document_key
 from facestream.people.marks import HOLD_ENDS
 from facestream.records import PersonId
 from facestream.session.session import Session
@@ -28,7 +28,7 @@ class GateRecordView:
     direction: Direction | None
     document: str
     name: str
-    outcome: Outcome
+    outcome: TieOutcome
     person: PersonId | None
     sighting: str | None
     tied_by: str | None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from facestream.gates.clocks import Habit, Offset, estimate_offsets
 from facestream.gates.faces import GateFace
 from facestream.gates.passers_by import UsualTraveller, chance_of_a_stray
-from facestream.gates.records import USUAL_RISK, Outcome
+from facestream.gates.records import USUAL_RISK, TieOutcome
 from facestream.times import SECOND, Time
 
 _MARGIN = SECOND
@@ -24,7 +24,7 @@ class Claim(NamedTuple):
 
 
 class Pairing(NamedTuple):
-    outcome: Outcome
+    outcome: TieOutcome
     face: GateFace | None = None
     offset: Time | None = None
 
@@ -44,16 +44,16 @@ def pair(
         if offset:
             pairings.append(gate.pair(claim, offset))
         else:
-            pairings.append(Pairing(Outcome.NO_OFFSET if has_footage else Outcome.NO_FACE))
+            pairings.append(Pairing(TieOutcome.NO_OFFSET if has_footage else TieOutcome.NO_FACE))
 
     tied = [pairing.face for pairing in pairings if pairing.face]
     if not tied:
         return pairings
     usual = UsualTraveller(tied)
     if gate.risk(usual) > accepted_risk:
-        return [Pairing(Outcome.CROWDED, offset=own.offset) if own.face else own for own in pairings]
+        return [Pairing(TieOutcome.CROWDED, offset=own.offset) if own.face else own for own in pairings]
     return [
-        Pairing(Outcome.AMBIGUOUS, offset=own.offset) if own.face and not usual.is_like(own.face) else own
+        Pairing(TieOutcome.AMBIGUOUS, offset=own.offset) if own.face and not usual.is_like(own.face) else own
         for own in pairings
     ]
 
@@ -75,14 +75,14 @@ class _Gate:
         there = self._faces_between(earliest, latest)
         self._found.append((claim.time - offset.likely, there))
         if not any(face.glimpses for face in there):
-            return Pairing(Outcome.NO_FACE, offset=offset.likely)
+            return Pairing(TieOutcome.NO_FACE, offset=offset.likely)
         face = there[0]
         opens, closes = self._habit.window(face)
         # It must be theirs whichever offset in the range is the true one.
         is_on_time = opens - _MARGIN <= earliest and latest <= closes + _MARGIN
         if len(there) > 1 or not is_on_time or self._has_rival(claim, face, offset):
-            return Pairing(Outcome.AMBIGUOUS, offset=offset.likely)
-        return Pairing(Outcome.TIED, face, offset.likely)
+            return Pairing(TieOutcome.AMBIGUOUS, offset=offset.likely)
+        return Pairing(TieOutcome.TIED, face, offset.likely)
 
     def risk(self, usual: UsualTraveller) -> float:
         """The share of ties that would be to a stray: it takes a missed face, and a stray at that very moment."""

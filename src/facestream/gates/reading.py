@@ -12,7 +12,7 @@ from facestream.gates.faces import cameras_at
 from facestream.gates.judging import records_between
 from facestream.gates.lookup import GateRecordView, records_of, records_with_document, views_of
 from facestream.gates.passages import document_number, gate_name
-from facestream.gates.records import GATES, Gate, Outcome, gate_key, name_order
+from facestream.gates.records import GATES, Gate, TieOutcome, gate_key, name_order
 from facestream.people.lookup import known_person
 from facestream.records import PersonId
 from facestream.session.audit import audit, audit_list
@@ -45,7 +45,7 @@ class Dossier:
 
 @dataclass(frozen=True)
 class GateDay:
-    outcomes: dict[Outcome, int]
+    outcomes: dict[TieOutcome, int]
     """Of the whole day."""
     total: int
     """With the outcome that was asked for."""
@@ -94,7 +94,7 @@ def gate_day(
     session: Session,
     gate: str,
     day: date | None,
-    outcome: Outcome | None = None,
+    outcome: TieOutcome | None = None,
     skip: int = 0,
     limit: int | None = None,
 ) -> GateDay:

@@ -21,7 +21,7 @@ _GATE_LENGTH = 8
 _PLACE_LENGTH = _GATE_LENGTH + 14
 
 
-class Outcome(StrEnum):
+class TieOutcome(StrEnum):
     """Whether a record is tied to a face, or why not."""
 
     TIED = "tied"
@@ -52,7 +52,7 @@ class Passage(BaseModel, frozen=True):
 class GateRecord(Passage, frozen=True):
     kept_from: Time | None
     """When its retention began. None once that has run out, and only its person's hold keeps it."""
-    outcome: Outcome = Outcome.WAITING
+    outcome: TieOutcome = TieOutcome.WAITING
     person: PersonId | None = None
     sighting: SightingId | None = None
     officer: str | None = None
@@ -64,13 +64,13 @@ class GateRecord(Passage, frozen=True):
     def changed(self, **changes: object) -> "GateRecord":
         return self.model_copy(update={**changes, "version": self.version + 1})
 
-    def untied(self, outcome: Outcome) -> "GateRecord":
+    def untied(self, outcome: TieOutcome) -> "GateRecord":
         return self.changed(outcome=outcome, person=None, sighting=None)
 
     def tied(self, sighting: Sighting) -> "GateRecord":
         """It then lasts at least as long as the sighting does."""
         kept_from = max(self.kept_from or 0, sighting.stored)
-        return self.changed(outcome=Outcome.TIED, person=sighting.person, sighting=sighting.id, kept_from=kept_from)
+        return self.changed(outcome=TieOutcome.TIED, person=sighting.person, sighting=sighting.id, kept_from=kept_from)
 
 
 class DocumentUses(BaseModel, frozen=True):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from facestream.gates.records import Outcome, Passage
+from facestream.gates.records import Passage, TieOutcome
 from facestream.records import PersonId, SightingId
 from facestream.times import Time
 from facestream.writer.requests import Request
@@ -32,7 +32,7 @@ class Verdict(BaseModel, frozen=True):
     key: str
     version: int
     """That of the record as it was compared. If it has changed since, the verdict is stale."""
-    outcome: Outcome
+    outcome: TieOutcome
     sighting: SightingId | None
 
 

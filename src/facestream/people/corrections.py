@@ -167,6 +167,7 @@ def _stored_person(session: Session, given: str) -> PersonId:
 
 
 def _wait_until_purged(session: Session, person: PersonId) -> None:
+    session.store.wipe_remnants()
     deadline = time.monotonic() + _PURGING_SECONDS
     while not session.store.purge():
         if time.monotonic() > deadline:

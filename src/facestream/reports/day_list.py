@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from operator import attrgetter
 from typing import NamedTuple
 
 from facestream.cameras.outages import Outage, has_footage, outages_on
 from facestream.errors import NotFoundError, UsageError
 from facestream.gates.lookup import documents_of
 from facestream.people.marks import Mark, all_marks, newest_notes
-from facestream.records import PersonId, Sighting
+from facestream.records import PersonId, SightingId
 from facestream.reports.flags import check_rule, in_force, under_rule
 from facestream.reports.report import PersonCount, Row, check_limit, require_store, window_facts
 from facestream.reports.timelines import in_groups
@@ -18,6 +17,7 @@ from facestream.rules import Count
 from facestream.session.session import Session
 from facestream.session.windows import WindowDays, choose_window, day_window
 from facestream.store.contract import Presence, Timeline
+from facestream.times import END_OF_TIME
 from facestream.visits import Window
 from facestream.writer.ledger import lost_frames
 
@@ -167,7 +167,7 @@ def _rows(
     return [
         DayRow(
             **row.described(session),
-            crop=f"{best[row.person].id:016x}",
+            crop=f"{best[row.person]:016x}",
             new=not is_old,
             entry_times=[session.local(entry.start) for entry in count.entries],
             crossing_times=[session.local(crossing.start) for crossing in count.crossings],
@@ -179,10 +179,8 @@ def _rows(
     ]
 
 
-def _best_sightings(session: Session, people: Sequence[PersonId], window: Window) -> dict[PersonId, Sighting]:
-    best: dict[PersonId, Sighting] = {}
+def _best_sightings(session: Session, people: Sequence[PersonId], window: Window) -> dict[PersonId, SightingId]:
+    best: dict[PersonId, SightingId] = {}
     for group in in_groups(people):
-        # The best comes last, and so is the one that stays.
-        sightings = sorted(filter(window.holds, session.store.sightings_of(group)), key=attrgetter("quality"))
-        best |= {sighting.person: sighting for sighting in sightings}
+        best |= session.store.best_sightings(group, window.start or -END_OF_TIME, window.end or END_OF_TIME)
     return best

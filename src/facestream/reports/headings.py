@@ -71,16 +71,22 @@ def crossings(row: PersonCount) -> str:
     return f"{counted(row.crossings, 'crossing')}{directions if row.entries or row.exits else ''}."
 
 
-def outages(listed: DayList) -> list[str]:
-    """Say, a line each, where a day's list may lack people."""
-    lost = [describe_lost(listed.frames_lost)] if listed.frames_lost else []
-    if not listed.outages:
-        return [f"No camera had an outage on {listed.day}.", *lost]
-    lines = [f"Camera outages on {listed.day}. Crossings may be missing:"]
+def warnings(listed: DayList, wrong_clocks: Sequence[str]) -> list[str]:
+    """Say, a line each, where a day's list may be wrong. With no such place, the list is empty."""
+    lines = [f"Camera outages on {listed.day}. Crossings may be missing:"] if listed.outages else []
     for outage in listed.outages:
         end = "24:00" if outage.end.date() > listed.day else f"{outage.end:%H:%M}"
         lines.append(f"  {outage.camera}: {outage.cause}, {outage.start:%H:%M} to {end}")
-    return lines + lost
+    if wrong_clocks:
+        lines.append("A wrong clock can make one entry into two, so check each flag's times:")
+        lines += (f"  {sentence}" for sentence in wrong_clocks)
+    if listed.frames_lost:
+        lines.append(describe_lost(listed.frames_lost))
+    return lines
+
+
+def no_outage(listed: DayList) -> str:
+    return f"No camera had an outage on {listed.day}."
 
 
 def day_totals(listed: DayList) -> str:

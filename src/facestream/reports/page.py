@@ -7,6 +7,7 @@ from functools import partial
 
 import jinja2
 
+from facestream.cameras.health import wrong_clocks
 from facestream.errors import DamagedError
 from facestream.people.lookup import UnknownPersonError
 from facestream.reports import headings, phrases
@@ -39,8 +40,13 @@ def render_page(session: Session, report: Report, window: Window) -> Iterator[st
 
 def render_day_page(session: Session, listed: DayList) -> str:
     """Return a day's list as HTML, with each person's best crop."""
-    crop = partial(_encoded_crop, session)
-    return template("day.html").render(listed=listed, settings=session.settings, crop=crop, headings=headings)
+    return template("day.html").render(
+        listed=listed,
+        warnings=headings.warnings(listed, wrong_clocks(session)),
+        settings=session.settings,
+        crop=partial(_encoded_crop, session),
+        headings=headings,
+    )
 
 
 def _encoded_crop(session: Session, sighting: str) -> str:

@@ -14,7 +14,7 @@ from facestream.people.notes import notes_of
 from facestream.records import PersonId, Reason, Recording, Sighting
 from facestream.reports.basis import basis_of
 from facestream.reports.flags import describe_flags, in_force
-from facestream.reports.person_record import CorrectionRecord, CrossingRecord, NoteRecord, Totals, VisitRecord
+from facestream.reports.person_record import CorrectionRecord, CrossingRecord, NoteRecord, PersonTotals, VisitRecord
 from facestream.reports.person_record import MarkRecord as MarkRecord
 from facestream.reports.person_record import PersonRecord as PersonRecord
 from facestream.reports.person_record import SightingRecord as SightingRecord
@@ -134,9 +134,9 @@ class _Describer:
         )
 
 
-def _totals(session: Session, crossings: Sequence[Crossing[Sighting]]) -> Totals:
+def _totals(session: Session, crossings: Sequence[Crossing[Sighting]]) -> PersonTotals:
     directions = [crossing.direction for crossing in crossings]
-    return Totals(
+    return PersonTotals(
         crossings=len(crossings),
         entries=directions.count(Direction.IN),
         exits=directions.count(Direction.OUT),

@@ -84,7 +84,7 @@ class CrossingRecord:
 
 
 @dataclass(frozen=True, slots=True)
-class Totals:
+class PersonTotals:
     """Of all that is retained or held of a person, whatever the window."""
 
     crossings: int
@@ -133,7 +133,7 @@ class PersonRecord:
     """All that are retained or held, oldest first."""
     crossings: list[CrossingRecord]
     """The same visits, grouped."""
-    totals: Totals
+    totals: PersonTotals
     meets_rule: bool
     """Whether they would be flagged with no mark."""
     flags: list[FlagRecord]

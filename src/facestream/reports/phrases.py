@@ -6,7 +6,7 @@ from facestream.crossings import Direction
 from facestream.people.marks import MarkKind
 from facestream.records import Reason
 from facestream.reports.basis import Basis
-from facestream.reports.person_record import CorrectionRecord, MarkRecord, NoteRecord, Totals
+from facestream.reports.person_record import CorrectionRecord, MarkRecord, NoteRecord, PersonTotals
 from facestream.session.revisions import RevisionRecord
 from facestream.texts import counted as counted
 
@@ -74,7 +74,7 @@ def crossings(number: int, entries: int, exits: int) -> str:
     return counted(number, "crossing") + ways
 
 
-def on_record(totals: Totals) -> str:
+def on_record(totals: PersonTotals) -> str:
     """Word all of a person's crossings, with their first and last days."""
     first = totals.first_seen.date()
     last = totals.last_seen.date()

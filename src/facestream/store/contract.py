@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from itertools import groupby, islice
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -184,6 +184,9 @@ class Store(ABC):
         """For whoever asked for a deletion: whether it is complete, after one more try to make it so."""
         return not self.owes_deletions()
 
+    def wipe_remnants(self) -> None:  # noqa: B027 (HBase compacts its own files)
+        """Remove the stray copies of deleted records from the backend's files. It takes time; `purge` completes it."""
+
     def owes_deletions(self) -> bool:
         """Whether crops of removed sightings still wait for `tidy`."""
         return False
@@ -206,6 +209,12 @@ class Store(ABC):
     @abstractmethod
     def last_sightings_of(self, people: Collection[PersonId], count: int) -> list[Sighting]:
         """The `count` of each that began last."""
+
+    def best_sightings(self, people: Collection[PersonId], after: Time, until: Time) -> dict[PersonId, SightingId]:
+        """Each person's sighting of the highest quality, among those that began in this time."""
+        sightings = (sighting for sighting in self.sightings_of(people) if after < sighting.start <= until)
+        # The best comes last, and so is the one that stays.
+        return {sighting.person: sighting.id for sighting in sorted(sightings, key=attrgetter("quality"))}
 
     @abstractmethod
     def last_stored(self, count: int) -> list[Sighting]:

@@ -97,6 +97,7 @@ def delete_list(session: Session, client: WriterClient, given: str) -> int:
         while ids := list(kept.listing_ids(session.store, watchlist.id, limit=_REMOVED_AT_ONCE).values()):
             removed += client.request(RemoveListings(entries=ids))
         client.request(DeleteList(watchlist=watchlist.id))
+        session.store.wipe_remnants()
         session.store.purge()
     return removed
 
@@ -180,6 +181,7 @@ def remove_entry(
     detail = f"{watchlist.name}: {found.id}"
     with audited(session, "remove entry", detail=detail), _explaining_stale(session, found.id, version):
         client.request(RemoveListings(entries=[found.id], version=version))
+        session.store.wipe_remnants()
         session.store.purge()
     return describe_listing(session, found, watchlist)
 

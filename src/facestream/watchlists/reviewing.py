@@ -87,7 +87,7 @@ def describe_alerts(session: Session, ids: Sequence[str]) -> dict[str, AlertReco
     described = {}
     for alert, seen, entry in shown:
         of_rules = [rule.instruction for rule in session.rulebook.rules if rule.name in alert.rules]
-        instructions = [entry and entry.reason, notes.get(seen.person), *of_rules]
+        instructions = [entry.reason if entry else None, notes.get(seen.person), *of_rules]
         described[alert.id] = AlertRecord(
             id=alert.id,
             entry=entry,

@@ -248,6 +248,7 @@ class Writer:
                 # The last commit always stays, so make it one that tells nothing.
                 self._store_batch()
                 expiry.forget_due_commits(store, self._cutoff)
+            expiry.wipe_remnants_daily(store, self._clock())
             store.tidy()
 
     @contextmanager

@@ -17,6 +17,7 @@ from facestream.times import DAY
 _APPLICATION_ID = int.from_bytes(b"face")
 # Its one row holds the whole of the last commit, of which `commits` has only the summary.
 _LAST_COMMIT = "CREATE TABLE IF NOT EXISTS last_commit (only INTEGER PRIMARY KEY, entry TEXT NOT NULL)"
+DOCUMENTS = "CREATE TABLE IF NOT EXISTS documents (kind TEXT, key TEXT, body TEXT NOT NULL, PRIMARY KEY (kind, key))"
 _FROM_FORMAT_3 = (
     # Under a new name, so that a process of the earlier release which is still running cannot commit.
     "ALTER TABLE journal RENAME TO commits",
@@ -56,7 +57,7 @@ CREATE INDEX IF NOT EXISTS journal_unapplied ON commits (number) WHERE NOT appli
 {_LAST_COMMIT};
 CREATE TABLE IF NOT EXISTS receipts (source TEXT, start INTEGER, end INTEGER NOT NULL, PRIMARY KEY (source, start))
     WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS documents (kind TEXT, key TEXT, body TEXT NOT NULL, PRIMARY KEY (kind, key));
+{DOCUMENTS};
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;

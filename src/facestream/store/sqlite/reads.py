@@ -58,6 +58,15 @@ class SqliteReads(Store):
         clauses = "AND person = ? ORDER BY start DESC LIMIT ?"
         return [sighting for person in people for sighting in self._retained(clauses, person, count)]
 
+    def best_sightings(self, people: Collection[PersonId], after: Time, until: Time) -> dict[PersonId, SightingId]:
+        # Beside max(), SQLite gives the other columns of the row that has it.
+        query = (
+            f"SELECT person, id, max(quality) FROM sightings WHERE {RETAINED} AND person {LISTED} "
+            "AND start > ? AND start <= ? GROUP BY person"
+        )
+        rows = self._database.rows(query, self.horizon(), listed(people), after, until)
+        return {person: id_ for person, id_, _ in rows}
+
     def last_stored(self, count: int) -> list[Sighting]:
         query = f"{_SIGHTINGS} WHERE +person IS NOT NULL AND stored > ? ORDER BY stored DESC LIMIT ?"
         return list(self._sightings(query, count))

@@ -23,6 +23,7 @@ from facestream.store.sqlite.locks import try_lock
 from facestream.store.sqlite.people import SqlitePeople
 from facestream.store.sqlite.read_ahead import ReadAhead
 from facestream.store.sqlite.reads import BOX, COLUMNS, RETAINED, TOUCHING, SqliteReads
+from facestream.store.sqlite.remnants import wipe_remnants
 from facestream.times import Clock, Spans, Time
 
 DATABASE_NAME = "records.sqlite"
@@ -173,6 +174,10 @@ class SqliteStore(SqliteReads):
                 "copied.crop_offset)) LIMIT 1"
             )
             return not self._database.value(overtaken, horizon, listed(last.removed if last else ()))
+
+    def wipe_remnants(self) -> None:
+        wipe_remnants(self._folder / DATABASE_NAME)
+        self._log_holds_removed = True
 
     def purge(self) -> bool:
         self._log_holds_removed = True

@@ -17,7 +17,7 @@ from facestream.gates.log_sheet import read_log
 from facestream.gates.lookup import GateRecordView
 from facestream.gates.passages import LogLine
 from facestream.gates.reading import CheckPage, Dossier, GateDay, GateView
-from facestream.gates.records import Outcome
+from facestream.gates.records import TieOutcome
 from facestream.sources.dates import DateOrder
 from facestream.web.api.access import Officer, Served, uploaded
 from facestream.web.failures import MOST_UPLOADED
@@ -107,7 +107,7 @@ def records(
     caller: Officer,
     gate: str,
     day: date,
-    outcome: Outcome | None = None,
+    outcome: TieOutcome | None = None,
     offset: Skip = 0,
     limit: Limit = 100,
 ) -> GateDay:

@@ -7,7 +7,14 @@ from pydantic import BaseModel
 from facestream.crossings import Direction
 from facestream.reports.basis import Basis
 from facestream.reports.flags import FlagRecord
-from facestream.reports.person_record import CorrectionRecord, MarkRecord, NoteRecord, PersonRecord, Totals, VisitRecord
+from facestream.reports.person_record import (
+    CorrectionRecord,
+    MarkRecord,
+    NoteRecord,
+    PersonRecord,
+    PersonTotals,
+    VisitRecord,
+)
 from facestream.reports.search import SearchMatch
 from facestream.session.revisions import RevisionRecord
 
@@ -82,7 +89,7 @@ class Person(BaseModel):
     crossings_in_window: int
     entries_in_window: int
     exits_in_window: int
-    totals: Totals
+    totals: PersonTotals
     flagged: bool
     meets_rule: bool
     flags: list[FlagRecord]
@@ -138,7 +145,7 @@ class Match(BaseModel):
     person: str
     score: float
     visits: int
-    totals: Totals
+    totals: PersonTotals
     flagged: bool
     mark: MarkRecord | None
     last_seen: datetime

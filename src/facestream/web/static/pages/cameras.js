@@ -7,7 +7,7 @@ import { badge, empty, heading } from "../parts.js";
 import { fullMoment, has, moment, month, number, span, t, weekDay } from "../words.js";
 
 const WORST_FIRST = ["problem", "advice", "fine"];
-const CLOCK_FAULTS = ["clock", "clocks disagree"];
+export const CLOCK_FAULTS = ["clock", "clocks disagree"];
 const MOST_OUTAGES = 5;
 const UNKNOWN = "–";
 

@@ -1,9 +1,10 @@
 // The morning list: the flagged who crossed on one day.
 
 import { get, may, query, site } from "../api.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { badge, crop, empty, filter, flagLines, heading, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
 import { daysAfter, shortDay, t, weekDay } from "../words.js";
+import { CLOCK_FAULTS } from "./cameras.js";
 
 const PAGE = "#/morning", LENGTH = 25;
 
@@ -22,7 +23,7 @@ export async function morningPage({ values }) {
   const step = (name, days) => h("a.button", { id: name, href: PAGE + query({ ...selection, day: daysAfter(day, days) }) }, t(`morning.${name}`));
   const top = [
     heading(t("morning.title", { day: weekDay(day) }), h("p.quiet", rule())),
-    found.outages && outages(found),
+    found.outages && [outages(found), wrongClocks()],
     h(
       "div.toolbar",
       filter(PAGE, selection, t("day"), h("input", { type: "date", name: "day", value: day, min: "1970-01-01", max: "8999-12-31" })),
@@ -48,6 +49,18 @@ function outages({ day, outages, frames_lost }) {
     h("div", h("h2", t("morning.outages")), h("ul", outages.map(line), frames_lost > 0 && h("li", t("morning.framesLost", { n: frames_lost })))),
     h("a", { href: "#/cameras" }, t("nav.cameras")),
   );
+}
+
+/** Judging the cameras takes longer than the list, so this fills itself in. */
+function wrongClocks() {
+  const place = h("div", { role: "status" });
+  const isWrong = (fault) => fault.level === "problem" && CLOCK_FAULTS.includes(fault.cause);
+  get("/api/cameras/health").then((cameras) => {
+    const names = cameras.filter((camera) => camera.faults.some(isWrong)).map(({ name }) => name);
+    const toCameras = h("a", { href: "#/cameras" }, t("nav.cameras"));
+    if (names.length) fill(place, h("p.notice.outages", h("strong", t("morning.wrongClocks", { names: names.join(", ") })), toCameras));
+  }, (failure) => fill(place, h("p.problem", failure.message)));
+  return place;
 }
 
 function list({ day, people }) {
