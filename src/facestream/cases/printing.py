@@ -3,22 +3,15 @@
 import base64
 from datetime import datetime
 
-import jinja2
-
 from facestream.cases.case import Case
 from facestream.cases.shots import WholeFrame
 from facestream.cases.trail import looks_by_account
 from facestream.reports import phrases
+from facestream.reports.page import templates_of
 
 
 def render_record(case: Case) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("facestream.cases", "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates_of("facestream.cases")
     environment.filters |= {"moment": _moment, "embedded": _embedded}
     environment.tests["frame"] = lambda found: isinstance(found, WholeFrame)
     return environment.get_template("record.html").render(

@@ -1,5 +1,6 @@
 """`facestream serve`, and the console beside other commands."""
 
+import gc
 import signal
 import time
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from facestream.web.server import Server
 
 _PANEL = "Console"
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 Serve = Annotated[bool, typer.Option("--serve", help="Serve the console too, until Ctrl-C.", rich_help_panel=_PANEL)]
 Port = Annotated[
@@ -48,6 +50,9 @@ def serving(settings: Settings) -> Iterator[None]:
     """Serve during the block and after it, until Ctrl-C or SIGTERM. After a count, the address is given again."""
     from facestream.web.server import Server
 
+    # A list makes many small objects, and each full collection that those set off would stall every request.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with Server(settings) as server:
         _announce(server, settings)
         began = time.monotonic()

@@ -57,12 +57,16 @@ def _encoded_crop(session: Session, sighting: str) -> str:
 
 
 def template(name: str) -> jinja2.Template:
-    """Load one of the templates in `reports/templates`. It escapes what it is given, and refuses unknown names."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("facestream.reports", "templates"),
+    """Load one of the templates in `reports/templates`."""
+    return templates_of("facestream.reports").get_template(name)
+
+
+def templates_of(package: str) -> jinja2.Environment:
+    """The templates in a package's folder. They escape what they are given, and refuse unknown names."""
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader(package, "templates"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template(name)
