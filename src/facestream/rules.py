@@ -25,6 +25,10 @@ class Counted(StrEnum):
         """None if any will do."""
         return _DIRECTIONS[self]
 
+    def counted(self, number: int) -> str:
+        """Such as '1 entry' or '2 entries'."""
+        return counted(number, _SINGULAR[self], self)
+
 
 _DIRECTIONS = {Counted.ENTRIES: Direction.IN, Counted.EXITS: Direction.OUT, Counted.CROSSINGS: None}
 _SINGULAR = {Counted.ENTRIES: "entry", Counted.EXITS: "exit", Counted.CROSSINGS: "crossing"}
@@ -45,7 +49,7 @@ class Rule:
     def __str__(self) -> str:
         """Such as 'same-day (2 entries in one day)'."""
         within = {None: "the window", 1: "one day"}.get(self.days, f"{self.days} days")
-        return f"{self.name} ({counted(self.at_least, _SINGULAR[self.counts], self.counts)} in {within})"
+        return f"{self.name} ({self.counts.counted(self.at_least)} in {within})"
 
     def applies_to(self, crossing: Crossing[Filmed]) -> bool:
         return self.counts.direction in (None, crossing.direction)

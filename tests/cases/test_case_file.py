@@ -178,9 +178,13 @@ def test_a_visit_that_is_split_off_meanwhile_does_not_leave_as_theirs(sqlite_ben
     bench = sqlite_bench
     record = with_a_wrong_visit(bench)
     gather = case.gather_evidence
-    monkeypatch.setattr(
-        case, "gather_evidence", lambda *given: (gather(*given), bench.split(record.person, record.visits[-1].id))[0]
-    )
+
+    def gather_and_split(*given, **options):
+        evidence = gather(*given, **options)
+        bench.split(record.person, record.visits[-1].id)
+        return evidence
+
+    monkeypatch.setattr(case, "gather_evidence", gather_and_split)
     with pytest.raises(FacestreamError, match="corrected while"):
         bench.cases.save(record.person, tmp_path / "case.zip")
     assert not (tmp_path / "case.zip").exists()

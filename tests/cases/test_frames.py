@@ -33,9 +33,10 @@ def counted(tmp_path_factory, faces, models):
         yield site, site.report().people[0].person, folder
 
 
-def test_each_visit_has_its_frame_in_which_only_the_person_is_found(counted, tmp_path):
-    site, person, _ = counted
-    made = site.cases.save(person, tmp_path / "case.zip")
+@pytest.mark.parametrize("sharp", [False, True])
+def test_each_visit_has_its_frame_in_which_only_the_person_is_found(counted, tmp_path, sharp):
+    site, person, folder = counted
+    made = site.cases.save(person, tmp_path / "case.zip", sharp=sharp)
     assert (made.totals.visits, made.frames, made.missing_frames) == (5, 5, {})
     archive = zipfile.ZipFile(tmp_path / "case.zip")
     facts = json.loads(archive.read("case.json"))
@@ -48,6 +49,11 @@ def test_each_visit_has_its_frame_in_which_only_the_person_is_found(counted, tmp
         (found,) = observer.faces_in(from_jpeg(archive.read(visit["frame"]["file"])))
         assert found.box.distance(Box(*sighting["box"])) < 0.25
         assert 0 <= visit["frame"]["offset"] - sighting["offset"] < 2
+    # The last is the photo, whose left half holds no bystander.
+    photo = cv2.imread(str(folder / "gate/20250303T110000Z.png"))
+    change = cv2.absdiff(from_jpeg(archive.read(visit["frame"]["file"])), photo)[:, : photo.shape[1] // 2]
+    assert (change.mean() < 2.5) == sharp
+    assert ("may still show" in archive.read("record.html").decode()) == sharp
 
 
 def test_a_file_that_has_changed_or_gone_gives_no_frame_and_says_why(counted, tmp_path):

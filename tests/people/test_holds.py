@@ -229,3 +229,23 @@ def test_a_hold_of_the_release_takes_in_its_later_visits_and_does_not_guess_thei
         made = bench.cases.save(person, tmp_path / "case.zip")
     sources = json.loads(zipfile.ZipFile(tmp_path / "case.zip").read("case.json"))["sources"]
     assert (made.frames, [source["time_from"].startswith("not known") for source in sources]) == (2, [True, True])
+
+
+def test_an_old_visit_that_the_matcher_adds_later_is_not_covered_by_the_confirmation(sqlite_bench):
+    bench = sqlite_bench
+    bench.passes(0, *hours(0))
+    (person,) = ids(bench)
+    bench.passes(look(1, like=0, cosine=0.3), *hours(5))
+    bench.wait(0.1)
+    bench.mark(person, "confirmed", until="2025-12-01")
+    bench.wait(0.1)
+    # It is like both, and so joins them.
+    bench.passes(0.75 * look(0) + 0.5 * look(1) + 0.43 * look(2), *hours(29))
+    visits = bench.person(person).visits
+    assert [(visit.basis.reason, visit.since_confirmed) for visit in visits] == [
+        ("new", False),
+        ("second look", True),
+        ("match", True),
+    ]
+    bench.mark(person, "confirmed")
+    assert not any(visit.since_confirmed for visit in bench.person(person).visits)

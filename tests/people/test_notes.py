@@ -116,3 +116,27 @@ def test_notes_go_with_their_person_also_those_of_someone_merged_in(sqlite_bench
     assert not is_on_disk(bench, b"Passport")
     with pytest.raises(FacestreamError, match="no person"):
         bench.cases.note(kept, "Too late")
+
+
+@pytest.mark.parametrize("is_expired", [False, True], ids=["split", "unheld"])
+def test_they_leave_with_the_last_visit_of_whoever_was_merged_in(sqlite_bench, is_expired):
+    bench = sqlite_bench
+    bench.passes(0, *hours(0, 1, 2))
+    bench.passes(1, *hours(3, 4))
+    person, other = ids(bench)
+    bench.cases.note(other, "Goods seized")
+    bench.merge(person, other)
+    bench.mark(person, "confirmed", until="2025-06-30")
+    first, last = (visit.id for visit in bench.person(person).visits[3:])
+    if is_expired:
+        bench.wait(16)
+        bench.sweep()
+    take_off = bench.cases.unhold if is_expired else bench.split
+    take_off(person, first)
+    assert texts(bench, person) == ["Goods seized"]
+    done = take_off(person, last)
+    assert texts(bench, person) == []
+    if not is_expired:
+        assert texts(bench, done.other) == ["Goods seized"]
+        bench.erase(done.other)
+    assert not is_on_disk(bench, b"Goods seized")

@@ -10,7 +10,7 @@ from facestream import FacestreamError
 from facestream.errors import NotFoundError, UsageError
 from facestream.events.events import Cursor, events_after
 from facestream.features import FEATURES
-from facestream.reports import flag_index
+from facestream.reports import flag_index, headings
 from facestream.reports.flag_index import flag_candidates
 
 TWICE = ("in 03T08:00", "out 03T10:00", "in 03T13:00")
@@ -162,6 +162,32 @@ def test_a_command_without_the_settings_file_goes_by_the_last_counts(open_bench)
             assert flagged(bench).get(person) == met
 
 
+def count_with(folder, config, **settings):
+    (folder / "site.toml").write_text(config)
+    with Bench(folder, config=folder / "site.toml", **settings) as bench, bench.opened.client.counting():
+        return flagged(bench)
+
+
+def test_a_camera_that_is_left_out_keeps_its_direction(tmp_path, caplog):
+    with Bench(tmp_path, cameras=CAMERAS) as bench, bench.opened.client.counting():
+        courier = cross(bench, 0, *TWICE)
+    for _ in range(2):
+        assert count_with(tmp_path, '[[cameras]]\nname = "new"') == {courier: ["same-day"]}
+    assert caplog.text == ""
+    assert count_with(tmp_path, "", cameras=[{"name": camera["name"]} for camera in CAMERAS]) == {}
+    assert "directions change, for what is stored too: in-1, in-2" in caplog.text
+    assert "to: frequent (5 crossings in the window)" in caplog.text
+
+
+def test_a_rule_that_is_taken_out_of_the_file_flags_nobody(tmp_path):
+    with Bench(tmp_path) as bench:
+        person = cross(bench, 0, *TWICE)
+        assert count_with(tmp_path, '[[rules]]\nname = "trial"\ncrossings = 2') == {person: ["trial"]}
+        assert count_with(tmp_path, "") == {}
+    with Bench(tmp_path) as bench:
+        assert flagged(bench) == {}
+
+
 def test_it_goes_by_the_last_counts_gap_too(tmp_path):
     with Bench(tmp_path, cameras=CAMERAS, crossing_gap_minutes=180) as bench, bench.opened.client.counting():
         person = cross(bench, 0, "in 03T08:00", minutes_apart=120)
@@ -172,3 +198,24 @@ def test_it_goes_by_the_last_counts_gap_too(tmp_path):
 def test_a_rule_that_no_camera_could_meet_is_refused(tmp_path):
     with pytest.raises(FacestreamError, match="'leaves' counts exits, but no camera has direction = \"out\""):
         Bench(tmp_path, cameras=CAMERAS[:3], rules=[{"name": "leaves", "exits": 2}])
+
+
+def test_a_days_list_says_when_its_window_has_begun_to_expire(hall):
+    hall.now = at("2025-03-01T06:05")
+    cross(hall, 0, "in 01T06:00")
+    hall.now = at("2025-03-16T06:01")
+    cross(hall, 0, "in 16T05:00")
+    assert hall.day_list("today", flagged=True).expired_until is None
+    hall.wait(0.5)
+    assert f"{hall.day_list('today', flagged=True).expired_until:%d %H}" == "01 17"
+    hall.sweep()
+    listed = hall.day_list("2025-03-16", flagged=True)
+    assert "Sightings up to 2025-03-01 06:02 have expired" in hall.day_list_html(listed)
+    assert hall.day_list("2025-03-16", flagged=True, window=7).expired_until is None
+
+
+def test_a_row_shows_the_crossings_that_its_rule_counts(tmp_path):
+    with Bench(tmp_path, cameras=CAMERAS, rules=[{"name": "leaves", "exits": 2}]) as bench:
+        cross(bench, 0, "out 03T07:00", "in 03T08:00", "out 03T09:00")
+        (row,) = bench.day_list("2025-03-03", flagged=True).people
+    assert headings.crossing_times(row) == {"2 exits": ["2025-03-03 07:00, 09:00"]}

@@ -65,7 +65,7 @@ def test_an_unknown_zone_is_named():
 
 def test_the_example_file_names_every_setting_and_changes_none():
     example = Path(__file__).parents[2] / "conf/facestream.toml"
-    assert load_settings(example) == load_settings()
+    assert dict(load_settings(example)) == dict(load_settings())
     sections = (Settings, WebSettings, Webhook, CameraSettings)
     tables = {"cluster", "web", "webhooks", "cameras", "rules"}
     names = {name for section in sections for name in section.model_fields} - tables
@@ -73,7 +73,7 @@ def test_the_example_file_names_every_setting_and_changes_none():
 
 
 def test_the_cluster_example_holds_the_defaults():
-    assert load_settings(Path(__file__).parents[2] / "conf/cluster.toml") == load_settings(cluster={})
+    assert dict(load_settings(Path(__file__).parents[2] / "conf/cluster.toml")) == dict(load_settings(cluster={}))
 
 
 def test_a_password_can_come_from_a_variable_and_shows_in_no_error(tmp_path, monkeypatch):

@@ -84,3 +84,16 @@ def test_an_alert_does_not_pass_to_somebody_who_is_split_off(sqlite_hall):
     assert len(sqlite_hall.alerts()) == 1
     sqlite_hall.split(person, [visit.id for visit in sqlite_hall.person(person).visits[-3:]])
     assert sqlite_hall.alerts() == []
+
+
+def test_an_alert_stays_through_a_merge_and_lapses_with_its_flag(sqlite_hall):
+    hall = sqlite_hall
+    duplicate = cross(hall, 1, "out 02T08:00")
+    courier = cross(hall, 0, *TWICE, "in 05T09:00")
+    hall.merge(duplicate, courier)
+    assert [(alert.person, alert.lapsed) for alert in hall.alerts()] == [(duplicate, False)]
+    hall.mark(duplicate, "staff")
+    assert [(alert.lapsed, alert.instruction) for alert in hall.alerts()] == [(True, "")]
+    hall.mark(duplicate, None)
+    hall.split(duplicate, [visit.id for visit in hall.person(duplicate).crossings[-2].visits])
+    assert [(alert.lapsed, alert.instruction) for alert in hall.alerts()] == [(True, "")]

@@ -111,14 +111,14 @@ class Case:
         }
 
 
-def gather_case(site: OpenSite, person: str, audit: list[AuditLine], *, frames: bool) -> Case:
+def gather_case(site: OpenSite, person: str, audit: list[AuditLine], *, frames: bool, sharp: bool) -> Case:
     """Raises UnknownPersonError if they are unknown, and RefusedError if they lose a visit while it is gathered."""
     session = site.session
     made = session.local(session.clock())
     window = choose_window(session)
     record = describe_person(session, person, window)
     gate_records = records_of(session, record.person)
-    evidence = gather_evidence(session, site.inference if frames else None, record)
+    evidence = gather_evidence(session, site.inference if frames else None, record, sharp=sharp)
     # Frames can take minutes. A visit that was split off or erased meanwhile must not leave the site as theirs.
     if not _sighting_ids(record) <= _sighting_ids(describe_person(session, person, window)):
         raise changed_meanwhile(record.person)

@@ -40,7 +40,13 @@ class CaseFile:
 
 
 def make_case_file(
-    site: OpenSite, person: str, out: Path | None = None, *, frames: bool = True, overwrite: bool = False
+    site: OpenSite,
+    person: str,
+    out: Path | None = None,
+    *,
+    frames: bool = True,
+    sharp: bool = False,
+    overwrite: bool = False,
 ) -> CaseFile:
     """Make a person's case file in memory, and save it as `out` if that is given. The audit log notes it.
 
@@ -53,8 +59,8 @@ def make_case_file(
     # Before this export's own line is written, which would read as unfinished.
     lines = audit_lines(session, person)
     with audited(session, "case file", person) as event:
-        made = _pack(gather_case(site, person, lines, frames=frames))
-        event.detail = f"SHA-256 {made.sha256}"
+        made = _pack(gather_case(site, person, lines, frames=frames, sharp=sharp))
+        event.detail = f"SHA-256 {made.sha256}{', with sharp frames' if sharp else ''}"
         if out:
             _save(made.content, out, overwrite)
     return made

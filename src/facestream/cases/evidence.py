@@ -66,14 +66,16 @@ class Evidence:
     """For the best sighting of each visit."""
     shown: dict[str, SightingRecord] = field(default_factory=dict)
     """By the id of a visit: its best sighting that still has a crop."""
+    sharp: bool = False
+    """Whether the frames' scenes are sharp, with only the faces that were found hidden."""
 
 
-def gather_evidence(session: Session, inference: Inference | None, record: PersonRecord) -> Evidence:
+def gather_evidence(session: Session, inference: Inference | None, record: PersonRecord, *, sharp: bool) -> Evidence:
     """Read every crop, and take one frame for each visit. With no `inference`, no file is opened.
 
     Raises ServiceError while the crops cannot be read: a case file must not pass them off as lost.
     """
-    evidence = Evidence()
+    evidence = Evidence(sharp=sharp)
     sightings = [sighting for visit in record.visits for sighting in visit.sightings]
     for sighting in sightings:
         with suppress(DamagedError):
@@ -89,7 +91,7 @@ def gather_evidence(session: Session, inference: Inference | None, record: Perso
         if cause := _why_no_frame(source, best.id in evidence.crops):
             evidence.frames[best.id] = Missing(cause)
         else:
-            shots[source.number].append(_shot(best, evidence.crops[best.id]))
+            shots[source.number].append(_shot(best, evidence.crops[best.id])._replace(sharp=sharp))
     cause = _why_no_models(inference) if shots else None
     for source in evidence.sources:
         wanted = shots.get(source.number, [])

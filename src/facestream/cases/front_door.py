@@ -41,10 +41,17 @@ class Cases:
         return unhold_visits(site.session, site.client, person, [visits] if isinstance(visits, str) else visits)
 
     def save(
-        self, person: str, out: str | os.PathLike[str], *, frames: bool = True, overwrite: bool = False
+        self,
+        person: str,
+        out: str | os.PathLike[str],
+        *,
+        frames: bool = True,
+        sharp: bool = False,
+        overwrite: bool = False,
     ) -> CaseFile:
         """Write anyone's case file, a ZIP. The result names the frames that could not be had.
 
         Raises RefusedError if `out` exists, unless `overwrite`. With `frames=False`, no recording is opened.
+        With `sharp`, frames show clothes and bags, and also any bystander whose face the detector misses.
         """
-        return make_case_file(self._swept(), person, Path(out), frames=frames, overwrite=overwrite)
+        return make_case_file(self._swept(), person, Path(out), frames=frames, sharp=sharp, overwrite=overwrite)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import inf
 from pathlib import Path
 
-from facestream.cases.blurring import blur_all_but
+from facestream.cases.blurring import blur_all_but, cover_faces
 from facestream.cases.shots import Grabbed, Missing, Shot, WholeFrame
 from facestream.errors import UnreadableError
 from facestream.inference.worker import observer_for
@@ -85,7 +85,7 @@ class _Finder:
             others = [box for box in self._boxes(image) if box.distance(kept) >= _SAME_PLACE]
         except UnreadableError as error:
             return Missing(f"the frame could not be checked: {error}")
-        blurred = blur_all_but(image, kept, others)
+        blurred = cover_faces(image, others) if shot.sharp else blur_all_but(image, kept, others)
         return WholeFrame(frame.time, to_jpeg(blurred), to_jpeg(_at_most(blurred, _PREVIEW_SIDE)))
 
     def _shows_the_crop(self, image: Image, shot: Shot) -> bool:

@@ -17,10 +17,12 @@ class Shot(NamedTuple):
     end: Time
     box: Box
     crop: bytes
+    sharp: bool = False
+    """Whether the scene stays sharp, so that only the other faces that are found are hidden."""
 
 
 class WholeFrame(NamedTuple):
-    """A frame in which only the person's face is sharp."""
+    """A frame in which other people's faces are hidden."""
 
     time: Time
     jpeg: bytes

@@ -154,6 +154,7 @@ def case(
     person_id: PersonId,
     out: Annotated[Path, typer.Option(metavar="FILE.zip", help="Where the case file goes.", readable=False)],
     no_frames: Annotated[bool, typer.Option("--no-frames", help="Open no recording: give the crops alone.")] = False,
+    sharp: Annotated[bool, typer.Option("--sharp", help="Show bags and clothes: hide only the faces found.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Replace FILE.zip if it is there.")] = False,
     data: Data = None,
     models: Models = None,
@@ -164,11 +165,13 @@ def case(
     if is_there and not yes:
         ask(f"{out} is already there. Replace it?", "written")
     with Site(data, models=models, config=config, create=False) as site:
-        made = site.cases.save(person_id, out, frames=not no_frames, overwrite=yes or is_there)
+        made = site.cases.save(person_id, out, frames=not no_frames, sharp=sharp, overwrite=yes or is_there)
     pictures = f"{phrases.counted(made.crops, 'crop')} and {phrases.counted(made.frames, 'frame')}"
     show(f"Saved {out}: {phrases.on_record(made.totals)}, with {pictures}.\nSHA-256 {made.sha256}")
     if made.lost_crops:
         say(f"Lost: {phrases.counted(made.lost_crops, 'crop')}.", "yellow")
     for cause, number in Counter(made.missing_frames.values()).items():
         say(f"No frame for {phrases.counted(number, 'visit')}: {cause}.", "yellow")
+    if sharp and made.frames:
+        say("Look through frames/ before you hand it on: a face that the detector missed is not hidden.", "yellow")
     say("Open record.html in it to print. It holds faces, and a later erasure does not reach it.")

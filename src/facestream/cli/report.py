@@ -151,17 +151,16 @@ def _show_day_rows(listed: DayList) -> None:
         flag = "NEW FLAG" if row.new else "flagged" if row.flagged else None
         state = ", ".join(filter(None, (flag, row.mark)))
         show(f"\n{row.person}  {state}".rstrip(), "bold red" if row.new else "bold")
-        kind, times = headings.crossing_times(row)
         facts = {
             "Rule met": "; ".join(map(headings.flag, row.flags)),
-            kind: "; ".join(times),
+            **{kind: "; ".join(times) for kind, times in headings.crossing_times(row).items()},
             "Document": ", ".join(row.documents),
             "Note": " ".join(row.note.split()),
             "Best face": row.crop,
         }
         for name, text in facts.items():
             if text:
-                show(f"  {name + ':':<13}{text}")
+                show(f"  {name + ':':<13} {text}")
     show("")
 
 

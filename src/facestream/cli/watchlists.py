@@ -173,6 +173,8 @@ def _show_alerts(form: Format, found: list[AlertRecord], status: AlertStatus) ->
 def _why(alert: AlertRecord) -> str:
     if alert.entry:
         return f"{alert.entry.name}, on {alert.entry.watchlist}"
+    if alert.lapsed:
+        return "no longer flagged"
     return f"flagged: {', '.join(alert.rules)}" if alert.rules else "confirmed by an officer"
 
 

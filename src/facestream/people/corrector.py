@@ -61,6 +61,7 @@ class Corrector(Marker):
         other = self.tools.identifier.found_person(moved[0].id)
         correction = self._correction("split", request, person, other, moved)
         self._move(moved, other, self._links(other, Reason.SPLIT, moved, kept, request.gap), correction)
+        self.pass_on_merged_ids(person, other, {sighting.id for sighting in moved}, kept)
         history.record(self.batch, correction)
         return other
 

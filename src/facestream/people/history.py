@@ -1,13 +1,14 @@
 """Each person's merges and splits, with what it takes to undo them. They hold ids and scores alone."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import BaseModel
 
 from facestream.documents.collection import Collection, Place
 from facestream.documents.declarations import KEY, OnMerge, Owner, with_its
-from facestream.records import Link, PersonId, SightingId
+from facestream.records import Link, PersonId, Reason, Sighting, SightingId
 from facestream.times import Time
 from facestream.writer.batch import Batch
 
@@ -31,6 +32,11 @@ class Correction(BaseModel):
     @property
     def people(self) -> set[PersonId]:
         return {self.person, self.other} - {GONE}
+
+    @property
+    def reason(self) -> Reason:
+        """That of the links which it gives."""
+        return Reason.MERGED if self.kind == "merge" else Reason.SPLIT
 
     def without(self, gone: set[PersonId]) -> "Correction":
         """With these people's ids left out, and with them all that an undo would need."""
@@ -59,6 +65,24 @@ def told_apart(place: Place, person: PersonId) -> set[PersonId]:
     """Those who were split from them, or whose merge with them was undone."""
     apart = [done for done in history_of(place, person) if (done.kind == "split") != done.undone]
     return {other for done in apart for other in done.people} - {person}
+
+
+def that_brought(visit: Sequence[Sighting], corrections: Sequence[Correction]) -> Correction | None:
+    """The last merge or split that stands, and that gave this visit to its person."""
+    ids = {sighting.id for sighting in visit}
+    for done in reversed(corrections):
+        receiver = done.person if done.kind == "merge" else done.other
+        if not done.undone and receiver == visit[0].person and not ids.isdisjoint(done.moved):
+            return done
+    return None
+
+
+def with_true_link(sighting: Sighting, corrections: Sequence[Correction]) -> Sighting:
+    """Format 3 left most moved sightings a score against somebody else. Give such a one the officer's link."""
+    correction = that_brought([sighting], corrections)
+    if correction is None or sighting.link.reason is correction.reason:
+        return sighting
+    return replace(sighting, link=Link(sighting.person, correction.reason, 0, 0))
 
 
 def record(batch: Batch, correction: Correction) -> None:

@@ -1,12 +1,13 @@
 """The writer's side of a hold as it goes on: what comes to a held person joins it, and what leaves them leaves it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from facestream.documents.ownership import Dropped
 from facestream.documents.retention import retention_of
 from facestream.errors import RefusedError, ServiceError
 from facestream.people import holds
+from facestream.people.history import history_of
 from facestream.people.holds import OWED_CROPS, OwedCrops
 from facestream.people.marks import HOLD_ENDS, MARKS
 from facestream.people.requests import Unhold
@@ -56,6 +57,16 @@ class Holder(Part):
         horizon = self.tools.clock() - retention_of(self.store)
         return [sighting for sighting in self.gallery.sightings_of(person) if sighting.stored > horizon]
 
+    def pass_on_merged_ids(
+        self, person: PersonId, heir: PersonId, leaving: set[SightingId], staying: Iterable[Sighting]
+    ) -> None:
+        """Where the last of what a merge brought leaves a person, the notes that came with it must leave too."""
+        kept = {sighting.id for sighting in staying} | {held.id for held in holds.held_of(self.store, person)} - leaving
+        for done in history_of(self.batch, person):
+            is_theirs = done.kind == "merge" and done.person == person and not done.undone
+            if is_theirs and not leaving.isdisjoint(done.moved) and kept.isdisjoint(done.moved):
+                self.batch.merge(done.other, heir)
+
     def _hold_or_owe(self, person: PersonId, sightings: Sequence[Sighting], until: Time) -> None:
         """Hold sightings without ever failing the count. A crop that cannot be read now is fetched later."""
         # The newest first: their crops are still in memory, so no fault can keep them out.
@@ -68,7 +79,7 @@ class Holder(Part):
                 # Each further try could make the count wait as long again.
                 break
         unread = waiting[len(crops) :]
-        holds.hold(self.batch, person, [*crops, *((sighting, None) for sighting in unread)], until)
+        holds.hold(self.batch, person, [*crops, *((sighting, None) for sighting in unread)], until, self.tools.clock())
         if unread:
             owed = holds.owed_crops(self.batch, person) | {sighting.id for sighting in unread}
             retry = self.tools.site_clock.stamp() + _RETRIED_AFTER
@@ -103,4 +114,5 @@ class Holder(Part):
             # After a recount, the same sighting may be stored again as another's.
             if owners.get(sighting, person) == person:
                 self.batch.note_move(sighting, person, nobody)
+        self.pass_on_merged_ids(person, nobody, set(sightings), self.holdable(person))
         self.batch.loose_ends.perhaps_gone.add(nobody)

@@ -32,6 +32,8 @@ class Held(BaseModel, frozen=True):
     file: str | None
     """The path of its recording, which the store otherwise forgets with the file's sightings."""
     until: Time
+    joined: Time | None = None
+    """When the count added it to the hold. None if it was there when an officer confirmed the person."""
 
     @property
     def key(self) -> str:
@@ -142,7 +144,13 @@ def crops_of(batch: Batch, sightings: Iterable[Sighting]) -> list[tuple[Sighting
         raise RefusedError(f"the evidence cannot be held: {error}", "unavailable") from None
 
 
-def hold(batch: Batch, person: PersonId, crops: Sequence[tuple[Sighting, bytes | None]], until: Time) -> None:
+def hold(
+    batch: Batch,
+    person: PersonId,
+    crops: Sequence[tuple[Sighting, bytes | None]],
+    until: Time,
+    joined: Time | None = None,
+) -> None:
     """Add sightings to a person's hold. One that is there already keeps its crop if it comes with none."""
     paths = {source: path_of(batch, source) for source in {sighting.source for sighting, _ in crops}}
     for sighting, crop in crops:
@@ -158,6 +166,7 @@ def hold(batch: Batch, person: PersonId, crops: Sequence[tuple[Sighting, bytes |
             link=sighting.link,
             file=paths[sighting.source],
             until=until,
+            joined=joined,
         )
         HELD.put(batch, _key(person, sighting.id), held)
         if crop:

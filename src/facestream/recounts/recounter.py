@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from facestream.documents.declarations import Owner
 from facestream.documents.ownership import Dropped, current_id, has_lasting_documents
 from facestream.people import holds
+from facestream.people.history import HISTORIES, with_true_link
 from facestream.people.holds import HELD, Held
 from facestream.records import PersonId, Recording, Sighting, SightingId, decoded, encoded
 from facestream.recounts.placeholders import PLACEHOLDERS, Placeholder
@@ -39,10 +40,12 @@ class Recounter(Part):
         people = {sighting.person for sighting in sightings}
         verdicts = self._verdicts_by_sighting(people)
         followed = self._followed(people) | {sighting.person for sighting in sightings if sighting.id in verdicts}
+        histories = HISTORIES.get_many(self.batch, followed)
         for sighting in sightings:
             if sighting.person in followed:
+                linked = with_true_link(sighting, histories.get(sighting.person, []))
                 self._leave(
-                    sighting, recording, encoded(sighting.feature), sighting.stored, verdicts.get(sighting.id, [])
+                    linked, recording, encoded(sighting.feature), sighting.stored, verdicts.get(sighting.id, [])
                 )
 
         now = self.tools.site_clock.stamp()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from facestream.people.history import Correction
+from facestream.people.history import Correction, that_brought
 from facestream.records import Link, Reason, Sighting
 from facestream.session.session import Session
 
@@ -25,11 +25,11 @@ class Basis:
 def basis_of(session: Session, visit: Sequence[Sighting], corrections: Sequence[Correction]) -> Basis:
     """`visit` is one visit's sightings, and `corrections` is their person's history."""
     link = _weakest_link(visit)
-    correction = _that_brought(visit, corrections)
+    correction = that_brought(visit, corrections)
     reason = link.reason
     if correction:
         # Format 3 gave the officer's link only to the first visit. The others still have a score against somebody else.
-        reason = Reason.MERGED if correction.kind == "merge" else Reason.SPLIT
+        reason = correction.reason
         link = next((sighting.link for sighting in visit if sighting.link.reason is reason), link)
     is_scored = (
         link.reason is reason and link.threshold > 0 and reason not in (*NO_LINK_BETWEEN_VISITS, Reason.CONTINUED)
@@ -48,13 +48,3 @@ def _weakest_link(visit: Sequence[Sighting]) -> Link:
     links = [sighting.link for sighting in visit]
     deciding = [link for link in links if link.reason is not Reason.CONTINUED] or links
     return min(deciding, key=lambda link: (link.reason not in NO_LINK_BETWEEN_VISITS, link.score))
-
-
-def _that_brought(visit: Sequence[Sighting], corrections: Sequence[Correction]) -> Correction | None:
-    """The last merge or split that stands, and that gave this visit to its person."""
-    ids = {sighting.id for sighting in visit}
-    for done in reversed(corrections):
-        receiver = done.person if done.kind == "merge" else done.other
-        if not done.undone and receiver == visit[0].person and not ids.isdisjoint(done.moved):
-            return done
-    return None

@@ -13,13 +13,13 @@ from facestream.records import PersonId, SightingId
 from facestream.reports.flags import check_rule, in_force, under_rule
 from facestream.reports.report import PersonCount, Row, check_limit, require_store, window_facts
 from facestream.reports.timelines import in_groups
-from facestream.rules import Count
+from facestream.rules import Count, Counted
 from facestream.session.session import Session
 from facestream.session.windows import WindowDays, choose_window, day_window
 from facestream.store.contract import Presence, Timeline
 from facestream.times import END_OF_TIME
 from facestream.visits import Window
-from facestream.writer.ledger import lost_frames
+from facestream.writer.ledger import expired_until, lost_frames
 
 _DAYS_BACK = {"today": 0, "yesterday": 1}
 
@@ -50,8 +50,11 @@ class DayRow(PersonCount):
     new: bool
     """Whether they are flagged under a rule that they did not meet the day before."""
     entry_times: list[datetime]
+    exit_times: list[datetime]
     crossing_times: list[datetime]
-    """Both are of the whole window. The crossings include the entries."""
+    """All three are of the whole window. The crossings include the entries and exits."""
+    counted: list[Counted]
+    """Which of those their rules count, and so which to show."""
     documents: list[str]
     note: str
 
@@ -70,6 +73,8 @@ class DayList:
     end: datetime | None
     days: float | None
     frames_lost: int
+    expired_until: datetime | None
+    """Set if sightings that the list is judged on have expired. A flag may then be missing, or pass for new."""
 
 
 class _Chosen(NamedTuple):
@@ -132,7 +137,17 @@ def make_day_list(
         total_new=sum(not person.is_old for person in chosen),
         **window_facts(session, window),
         frames_lost=lost_frames(session.store),
+        expired_until=_expired_within(session, _window_before(session, choice)),
     )
+
+
+def _window_before(session: Session, choice: DayChoice) -> Window:
+    return choose_window(session, choice.day - timedelta(days=1), choice.window)
+
+
+def _expired_within(session: Session, window: Window) -> datetime | None:
+    until = expired_until(session.store)
+    return session.local(until) if until is not None and until > (window.start or -END_OF_TIME) else None
 
 
 def _choose(
@@ -141,7 +156,7 @@ def _choose(
     rulebook = session.rulebook
     day = day_window(session, choice.day)
     window = choose_window(session, choice.day, choice.window)
-    window_before = choose_window(session, choice.day - timedelta(days=1), choice.window)
+    window_before = _window_before(session, choice)
     for person, presences, _ in candidates:
         crossings = rulebook.crossings(presences)
         if not any(map(day.holds, crossings)):
@@ -170,6 +185,8 @@ def _rows(
             crop=f"{best[row.person]:016x}",
             new=not is_old,
             entry_times=[session.local(entry.start) for entry in count.entries],
+            exit_times=[session.local(exit_.start) for exit_ in count.exits],
+            counted=_counted(row, count),
             crossing_times=[session.local(crossing.start) for crossing in count.crossings],
             documents=documents.get(row.person, []),
             note=notes.get(row.person, ""),
@@ -177,6 +194,11 @@ def _rows(
         for is_old, _, _, row, count in chosen
         if row.person in best
     ]
+
+
+def _counted(row: Row, count: Count[Presence]) -> list[Counted]:
+    of_rules = list(dict.fromkeys(flag.rule.counts for flag in row.flags))
+    return of_rules or [Counted.ENTRIES if count.entries else Counted.CROSSINGS]
 
 
 def _best_sightings(session: Session, people: Sequence[PersonId], window: Window) -> dict[PersonId, SightingId]:

@@ -8,6 +8,7 @@ from facestream.reports.day_list import DayList, DayRow
 from facestream.reports.flags import FlagRecord
 from facestream.reports.phrases import moment
 from facestream.reports.report import PersonCount, Report
+from facestream.rules import Counted
 from facestream.settings import Settings
 from facestream.texts import counted
 from facestream.times import MINUTE
@@ -15,7 +16,17 @@ from facestream.writer.ledger import describe_lost
 
 _OF_VISITS = ("person", "visits", "sightings", "first_seen", "last_seen", "flagged")
 REPORT_COLUMNS = (*_OF_VISITS, "crossings", "entries", "exits", "rules", "flags")
-DAY_COLUMNS = (*REPORT_COLUMNS, "new", "entry_times", "crossing_times", "documents", "mark", "note", "crop")
+DAY_COLUMNS = (
+    *REPORT_COLUMNS,
+    "new",
+    "entry_times",
+    "exit_times",
+    "crossing_times",
+    "documents",
+    "mark",
+    "note",
+    "crop",
+)
 
 
 def as_cells(row: PersonCount, columns: Sequence[str]) -> list[object]:
@@ -80,6 +91,9 @@ def warnings(listed: DayList, wrong_clocks: Sequence[str]) -> list[str]:
     if wrong_clocks:
         lines.append("A wrong clock can make one entry into two, so check each flag's times:")
         lines += (f"  {sentence}" for sentence in wrong_clocks)
+    if listed.expired_until:
+        until = f"{listed.expired_until:%Y-%m-%d %H:%M}"
+        lines.append(f"Sightings up to {until} have expired, so a flag that needs them is missing, or shows as new.")
     if listed.frames_lost:
         lines.append(describe_lost(listed.frames_lost))
     return lines
@@ -96,11 +110,14 @@ def day_totals(listed: DayList) -> str:
     return f"Crossed on {listed.day}: {flagged}.{_listed(listed, listed.total)}"
 
 
-def crossing_times(row: DayRow) -> tuple[str, list[str]]:
-    """Word a person's entries or, with none, their crossings: how many, and a line of times for each day."""
-    kind = counted(row.entries, "entry", "entries") if row.entries else counted(row.crossings, "crossing")
-    by_day = groupby(row.entry_times or row.crossing_times, key=datetime.date)
-    return kind, [f"{day} {', '.join(f'{time:%H:%M}' for time in times)}" for day, times in by_day]
+def crossing_times(row: DayRow) -> dict[str, list[str]]:
+    """Word the crossings that a person's rules count: under how many they are, a line of times for each day."""
+    times = {Counted.ENTRIES: row.entry_times, Counted.EXITS: row.exit_times, Counted.CROSSINGS: row.crossing_times}
+    return {kind.counted(len(times[kind])): _by_day(times[kind]) for kind in row.counted}
+
+
+def _by_day(times: Sequence[datetime]) -> list[str]:
+    return [f"{day} {', '.join(f'{time:%H:%M}' for time in own)}" for day, own in groupby(times, key=datetime.date)]
 
 
 def _listed(report: Report | DayList, total: int) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 from facestream.crossings import Crossing, Direction
-from facestream.people.history import history_of
+from facestream.people.history import history_of, with_true_link
 from facestream.people.holds import Held, held_crop, held_of, only_held, owed_crops
 from facestream.people.lookup import UnknownPersonError, as_id, sighting_number
 from facestream.people.marks import Mark, MarkKind, mark_history, mark_in_force, note_of
@@ -101,6 +101,8 @@ class _Describer:
         self._recordings = _recordings(session)
         self._retained = set(retained)
         self._files = {evidence.id: evidence.file for evidence in held}
+        # A second look can bring a sighting that was stored long before.
+        self._joined = {evidence.id: evidence.joined for evidence in held if evidence.joined}
         self._in_hold = self._files.keys() - owed_crops(session.store, person) if held else set()
         self._in_counted_visit = {sighting for visit in count.visits for sighting in visit.sightings}
         self._in_counted_crossing = {sighting for crossing in count.crossings for sighting in crossing.sightings}
@@ -118,9 +120,13 @@ class _Describer:
     def _visit(self, visit: Visit[Sighting]) -> VisitRecord:
         session = self._session
         sightings = visit.sightings
-        records = [_record(session, self._recordings, own, self._files.get(own.id)) for own in sightings]
+        records = [
+            _record(session, self._recordings, with_true_link(own, self.corrections), self._files.get(own.id))
+            for own in sightings
+        ]
         basis = basis_of(session, sightings, self.corrections)
-        is_new = self._confirmed is not None and min(sighting.stored for sighting in sightings) > self._confirmed
+        came = min(self._joined.get(sighting.id, sighting.stored) for sighting in sightings)
+        is_new = self._confirmed is not None and came > self._confirmed
         return VisitRecord(
             id=records[0].id,
             start=records[0].start,

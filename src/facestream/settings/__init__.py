@@ -13,9 +13,10 @@ from zoneinfo import ZoneInfo
 import platformdirs
 import tzlocal
 import webencodings
-from pydantic import AfterValidator, BaseModel, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import AfterValidator, BaseModel, Field, PrivateAttr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
+from facestream.crossings import Direction
 from facestream.errors import UsageError
 from facestream.rules import Rulebook
 from facestream.settings.cameras import CameraSettings
@@ -91,6 +92,9 @@ class Settings(BaseSettings):
     cluster: ClusterSettings | None = None
     """When set, records are kept in HBase and crops in HDFS."""
 
+    _has_file: bool = PrivateAttr(False)
+    _former_directions: dict[str, Direction] = PrivateAttr({})
+
     @field_validator("*", mode="before")
     @classmethod
     def _refuse_truth_values(cls, value: object) -> object:
@@ -141,7 +145,8 @@ class Settings(BaseSettings):
 
     def make_rulebook(self) -> Rulebook:
         """Gather the settings on which visits, crossings and flags depend."""
-        directions = {camera.name: camera.direction for camera in self.cameras if camera.direction}
+        known = self._former_directions | {camera.name: camera.direction for camera in self.cameras}
+        directions = {name: direction for name, direction in known.items() if direction}
         # Where directions part the crossings, the gap can be long enough for any queue.
         gap_minutes = self.crossing_gap_minutes if directions else self.flag_spacing_minutes
         return Rulebook(
@@ -173,10 +178,20 @@ class Settings(BaseSettings):
         """Whether the user set `name`, as opposed to leaving its default."""
         return name in self.model_fields_set
 
-    def with_remembered(self, values: Mapping[str, Any]) -> Self:
-        """Return a copy with these values from the store. They do not count as given, since the store's can change."""
+    @property
+    def has_file(self) -> bool:
+        """Whether a settings file was read."""
+        return self._has_file
+
+    def with_remembered(self, values: Mapping[str, Any], directions: Mapping[str, Direction] | None = None) -> Self:
+        """Return a copy with these values from the store. They do not count as given, since the store's can change.
+
+        `directions` are for the cameras that these settings do not list.
+        """
         settings = self.model_copy(update=values)
         settings.model_fields_set.difference_update(values)
+        if directions is not None:
+            settings._former_directions = dict(directions)
         return settings
 
 
@@ -192,11 +207,13 @@ def load_settings(config: str | os.PathLike[str] | None = None, **overrides: Any
         values = _overlay(values, EnvSettingsSource(Settings)())
         values = _overlay(values, {name: value for name, value in overrides.items() if value is not None})
         refuse_unknown(values, Settings, "setting")
-        return Settings(**values)
+        settings = Settings(**values)
     except SettingsError as error:
         raise UsageError(f"a FACESTREAM_ variable is not valid JSON: {error}") from None
     except ValidationError as error:
         raise UsageError("; ".join(map(describe_fault, error.errors()))) from None
+    settings._has_file = bool(config)
+    return settings
 
 
 def _refuse_misspelt_variables() -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from operator import attrgetter
 
 from facestream.crossings import Crossing, Direction
+from facestream.documents.ownership import current_ids
 from facestream.people.marks import EXEMPTIONS, MARKS, Mark, MarkKind
 from facestream.records import PersonId, Sighting
 from facestream.times import DAY
@@ -22,11 +23,14 @@ class ReturnWatcher(Part):
 
     def tracks_grown(self, source: str, tracks: Sequence[OpenTrack]) -> None:
         # They are judged at the commit, when a second look has had its say, and the marks take one read.
-        self._just_seen.update(track.last for track in tracks)
+        # A track that a recount has settled on its former person is no return.
+        self._just_seen.update(track.last for track in tracks if not track.settled)
 
     def sightings_moved(self, moves: Sequence[Move]) -> None:
         """An alert must not pass to somebody else with its sighting. One that an officer has reviewed stays."""
-        alerts = alerts_on(self.batch, (move.sighting for move in moves))
+        # Whoever is merged into another is still the same individual.
+        now = current_ids(self.batch, {move.former for move in moves})
+        alerts = alerts_on(self.batch, (move.sighting for move in moves if now[move.former] != move.person))
         delete_alerts(self.batch, [alert for alert in alerts if alert.entry is None and not alert.history])
 
     def people_changed(self, people: Collection[PersonId]) -> None:

@@ -1,16 +1,16 @@
 """Reading and reviewing alerts."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from operator import attrgetter
 
+from facestream.crossings import Crossing
 from facestream.documents.revisions import Revision
 from facestream.errors import NotFoundError
 from facestream.people.lookup import as_id
 from facestream.people.marks import lifts_flag, marks_in_force, newest_notes
-from facestream.records import LONGEST_SIGHTING, Sighting, SightingId
+from facestream.records import LONGEST_SIGHTING, PersonId, Sighting
 from facestream.session.audit import audit_list, audited
 from facestream.session.revisions import RevisionRecord, describe_revisions, explaining_staleness
 from facestream.session.session import Session
@@ -29,6 +29,8 @@ class AlertRecord:
     """The listing that they match. A flagged person's return has none."""
     rules: list[str]
     """For a return: those that they had met. With none, an officer had confirmed them."""
+    lapsed: bool
+    """For a return: whether the person is no longer flagged or confirmed. It then has no instruction."""
     instruction: str
     """What officers have written for whoever meets them: the listing's reason, the newest note, the rules'."""
     person: str
@@ -82,20 +84,24 @@ def describe_alerts(session: Session, ids: Sequence[str]) -> dict[str, AlertReco
     marks = marks_in_force(store, people, session.clock())
     # Why somebody was dismissed or is exempt is no instruction.
     notes = newest_notes(store, [person for person in people if not lifts_flag(marks.get(person))], marks)
-    earlier = _best_before(session, [seen for _, seen, entry in shown if entry is None])
+    crossings = _crossings(session, {seen.person for _, seen, entry in shown if entry is None})
 
     described = {}
     for alert, seen, entry in shown:
         of_rules = [rule.instruction for rule in session.rulebook.rules if rule.name in alert.rules]
         instructions = [entry.reason if entry else None, notes.get(seen.person), *of_rules]
+        own = crossings[seen.person] if entry is None else []
+        mark = marks.get(seen.person)
+        lapsed = entry is None and (lifts_flag(mark) or not (mark or session.rulebook.flags(own)))
         described[alert.id] = AlertRecord(
             id=alert.id,
             entry=entry,
             rules=alert.rules,
-            instruction="\n".join(dict.fromkeys(filter(None, instructions))),
+            lapsed=lapsed,
+            instruction="" if lapsed else "\n".join(dict.fromkeys(filter(None, instructions))),
             person=seen.person,
             sighting=f"{seen.id:016x}",
-            earlier_sighting=earlier.get(seen.id),
+            earlier_sighting=_best_before(seen, own),
             camera=seen.camera,
             start=session.local(seen.start),
             score=alert.score,
@@ -133,19 +139,17 @@ def _entries(session: Session, ids: set[str]) -> dict[str, EntryRecord]:
     }
 
 
-def _best_before(session: Session, returned: Sequence[Sighting]) -> dict[SightingId, str]:
-    """For each of these, the id of its person's best sighting in an earlier crossing."""
-    by_person = defaultdict(list)
-    for sighting in session.store.sightings_of({seen.person for seen in returned}) if returned else ():
-        by_person[sighting.person].append(sighting)
-    found = {}
-    for seen in returned:
-        crossings = session.rulebook.crossings(by_person[seen.person])
-        if before := [
-            sighting for crossing in crossings if crossing.end < seen.start for sighting in crossing.sightings
-        ]:
-            found[seen.id] = f"{max(before, key=attrgetter('quality')).id:016x}"
-    return found
+def _crossings(session: Session, people: set[PersonId]) -> dict[PersonId, list[Crossing[Sighting]]]:
+    sightings: dict[PersonId, list[Sighting]] = {person: [] for person in people}
+    for sighting in session.store.sightings_of(people) if people else ():
+        sightings[sighting.person].append(sighting)
+    return {person: session.rulebook.crossings(own) for person, own in sightings.items()}
+
+
+def _best_before(seen: Sighting, crossings: Sequence[Crossing[Sighting]]) -> str | None:
+    """The id of the best sighting in the crossings before this one's."""
+    before = [sighting for crossing in crossings if crossing.end < seen.start for sighting in crossing.sightings]
+    return f"{max(before, key=attrgetter('quality')).id:016x}" if before else None
 
 
 def list_alerts(session: Session, status: AlertStatus, *, with_returns: bool) -> list[AlertRecord]:

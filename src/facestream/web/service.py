@@ -83,7 +83,7 @@ class Service:
             if cached and cached.position >= position and time.monotonic() - cached.made <= _LIVE_SECONDS:
                 return cached.live
             newest = shown_alert_ids(session, AlertStatus.OPEN, MOST_ALERTS_COUNTED)[:_ALERTS_SHOWN]
-            alerts = list(describe_alerts(session, newest).values())
+            alerts = [alert for alert in describe_alerts(session, newest).values() if not alert.lapsed]
             arrivals = latest_arrivals(session)
             unreviewed, total_unreviewed = last_unreviewed(session, self.roster, _UNREVIEWED_SHOWN)
             live = Live(arrivals, alerts, unreviewed, total_unreviewed)

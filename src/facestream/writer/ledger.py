@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from facestream.documents.collection import Collection
+from facestream.documents.collection import Collection, SiteValue
 from facestream.documents.declarations import NEVER, OF_THE_SITE, Term, after
 from facestream.records import SAMPLING_SHIFT, Box, Face, Flaw, Sighting, Slice
 from facestream.store.contract import Store
@@ -42,6 +42,7 @@ class _ErasedPlace(NamedTuple):
 TURNED_AWAY = Collection("turned away", _TurnedAway, owners=OF_THE_SITE, expiry=NEVER, in_journal=True)
 LOST_FRAMES = Collection("lost frames", _LostFrames, owners=OF_THE_SITE, expiry=after(Term.RETENTION, "noticed"))
 ERASED_PLACES = Collection("erased", list[_ErasedPlace], owners=OF_THE_SITE, expiry=NEVER)
+_EXPIRED_UNTIL = SiteValue("expired until", Time)
 
 
 def turned_away(store: Store, since: Time | None = None) -> dict[str, Counter[str]]:
@@ -72,6 +73,19 @@ def note_lost_frames(store: Store, partition: int, first: int, count: int, now: 
 def lost_frames(store: Store) -> int:
     """Frames that expired in Kafka unread, for as long as their sightings would have been kept."""
     return sum(lost.frames for lost in LOST_FRAMES.scan(store).values() if lost.noticed > store.horizon())
+
+
+def note_expired(batch: Batch, sightings: Iterable[Sighting]) -> None:
+    # One that a wrong clock dated in the future says nothing of that time.
+    last = max(min(sighting.start, sighting.stored) for sighting in sightings)
+    _EXPIRED_UNTIL.put(batch, max(last, _EXPIRED_UNTIL.get(batch) or last))
+
+
+def expired_until(store: Store) -> Time | None:
+    """The time of capture up to which sightings have expired, if any have."""
+    # Those that wait for the sweep are taken to have been stored as soon after their capture as the oldest was.
+    hidden = [store.horizon() - max(oldest.stored - oldest.start, 0) for oldest in store.expired(1)]
+    return max(filter(None, [*hidden, _EXPIRED_UNTIL.get(store)]), default=None)
 
 
 def describe_lost(frames: int) -> str:

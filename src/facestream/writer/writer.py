@@ -239,6 +239,7 @@ class Writer:
         with self._reaching_hidden():
             while sightings := self._cutoff.due_sightings(store, _SWEPT_AT_ONCE):
                 self._batch.remove(sightings)
+                ledger.note_expired(self._batch, sightings)
                 self.commit()
             while documents := expiry.due_for_the_writer(store, self._cutoff):
                 self._batch.drop(expiry.take_off_index(self._batch, documents))

@@ -32,8 +32,8 @@ export async function alertsPage({ values, signal, reload }) {
 }
 
 // An alert with no entry is a flagged person's return.
-export const alertTitle = (alert) => alert.entry?.name ?? t(alert.rules.length ? "alerts.flagged" : "alerts.confirmedPerson");
-export const alertCause = (alert) => alert.entry?.watchlist ?? alert.rules.join(", ");
+export const alertTitle = (alert) => alert.entry?.name ?? t(alert.lapsed ? "alerts.lapsed" : alert.rules.length ? "alerts.flagged" : "alerts.confirmedPerson");
+export const alertCause = (alert) => alert.entry?.watchlist ?? (alert.lapsed ? "" : alert.rules.join(", "));
 export const knownPicture = ({ entry, earlier_sighting }) => (entry ? entryPhoto(entry, entry.photos[0]) : earlier_sighting && crop(earlier_sighting, "", "eager"));
 
 function card(alert, reload) {

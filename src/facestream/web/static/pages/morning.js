@@ -3,10 +3,11 @@
 import { get, may, query, site } from "../api.js";
 import { fill, h } from "../dom.js";
 import { badge, crop, empty, filter, flagLines, heading, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
-import { daysAfter, shortDay, t, weekDay } from "../words.js";
+import { daysAfter, moment, shortDay, t, weekDay } from "../words.js";
 import { CLOCK_FAULTS } from "./cameras.js";
 
 const PAGE = "#/morning", LENGTH = 25;
+const TIMES = { entries: "entry_times", exits: "exit_times", crossings: "crossing_times" };
 
 export async function morningPage({ values }) {
   const day = /^\d{4}-\d\d-\d\d$/.test(values.day) && Date.parse(values.day) ? values.day : daysAfter(site.today, -1);
@@ -24,6 +25,7 @@ export async function morningPage({ values }) {
   const top = [
     heading(t("morning.title", { day: weekDay(day) }), h("p.quiet", rule())),
     found.outages && [outages(found), wrongClocks()],
+    found.expired_until && h("p.quiet.outages", t("morning.expired", { time: moment(found.expired_until) })),
     h(
       "div.toolbar",
       filter(PAGE, selection, t("day"), h("input", { type: "date", name: "day", value: day, min: "1970-01-01", max: "8999-12-31" })),
@@ -64,22 +66,21 @@ function wrongClocks() {
 }
 
 function list({ day, people }) {
-  const hasEntries = Object.values(site.directions).includes("in");
-  const headings = [[t("person")], [t("people.state")], [t("people.rule")], [t(hasEntries ? "people.entries" : "people.crossings")]];
+  const headings = [[t("person")], [t("people.state")], [t("people.rule")], [t("people.crossings")]];
   const hasDocuments = people.some((own) => own.documents.length);
   return table([...headings, ...(hasDocuments ? [[t("morning.document")]] : [])], people.map((own) => h(
     "tr.opens.morning",
     h("td", h("a.who", { href: personLink(own.person) }, crop(own.crop), personId(own.person))),
     h("td", own.new && badge("flagged", t("morning.new")), " ", own.mark ? state(own) : !own.new && badge("earlier", t("morning.earlier")), own.note && h("small.note", own.note)),
     h("td", flagLines(own.flags)),
-    h("td", times(hasEntries ? own.entry_times : own.crossing_times, day)),
+    h("td", own.counted.map((kind) => times(kind, own[TIMES[kind]], day))),
     hasDocuments && h("td.names", own.documents.map((number) => h("div", h("code.id", number)))),
   )));
 }
 
 /** That day's stand out, and the earlier ones follow, the latest first. */
-function times(all, day) {
+function times(kind, all, day) {
   const days = [...new Set(all.map((iso) => iso.slice(0, 10)))].reverse();
   const ofDay = (own) => `${shortDay(own)} ${all.filter((iso) => iso.startsWith(own)).map((iso) => iso.slice(11, 16)).join(", ")}`;
-  return h("div.times", h("strong.count", all.length), h("div", days.map((own) => h(own === day ? "strong" : "span.quiet", ofDay(own)))));
+  return h("div.times", h("strong.time", t(kind, { n: all.length })), h("div", days.map((own) => h(own === day ? "strong" : "span.quiet", ofDay(own)))));
 }
