@@ -22,7 +22,8 @@ from reference_site import BOX, FOLDER, timed
 
 from facestream import Site
 from facestream.accounts import accounts
-from facestream.reports.day_list import DayChoice, make_day_list, read_day
+from facestream.reports.day_list import DayChoice, make_day_list
+from facestream.session.windows import read_day
 from facestream.store.tallies import QUARTER
 from facestream.times import DAY, HOUR, MINUTE, wall_clock
 from facestream.writer.ids import person_id

@@ -33,7 +33,7 @@ from facestream.people.corrections import (
 )
 from facestream.people.marks import MarkKind
 from facestream.reports.choosing import day_list_on, report_on
-from facestream.reports.day_list import DayChoice, DayList, read_day
+from facestream.reports.day_list import DayChoice, DayList
 from facestream.reports.page import render_day_page, render_page
 from facestream.reports.person import PersonRecord, SightingRecord, all_sightings, crop_of, describe_person
 from facestream.reports.report import Report
@@ -43,7 +43,7 @@ from facestream.screening.verification import DEFAULT_RATE, Verification, verify
 from facestream.session.audit import audit, audit_list
 from facestream.session.layout import remember_layout
 from facestream.session.opening import OpenSite, open_site
-from facestream.session.windows import WindowDays, choose_window
+from facestream.session.windows import WindowDays, choose_window, read_day
 from facestream.session.zone import remember_zone
 from facestream.settings import Settings, load_settings
 from facestream.sources.cameras.addresses import cameras_of, is_rtsp

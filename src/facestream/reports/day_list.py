@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from facestream.cameras.outages import Outage, has_footage, outages_on
-from facestream.errors import NotFoundError, UsageError
+from facestream.errors import NotFoundError
 from facestream.gates.lookup import documents_of
 from facestream.people.marks import Mark, all_marks, newest_notes
 from facestream.records import PersonId, SightingId
@@ -20,8 +20,6 @@ from facestream.store.contract import Presence, Timeline
 from facestream.times import END_OF_TIME
 from facestream.visits import Window
 from facestream.writer.ledger import expired_until, lost_frames
-
-_DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
 @dataclass(frozen=True)
@@ -85,22 +83,6 @@ class _Chosen(NamedTuple):
     negated_crossings: int
     row: Row
     counted: Count[Presence]
-
-
-def read_day(session: Session, given: date | str) -> date:
-    """Read a day of the site: a date, 'today' or 'yesterday'. Raises UsageError if it is none of those."""
-    if isinstance(given, datetime):
-        raise UsageError("a day is a date with no time")
-    text = str(given).strip().lower()
-    if text in _DAYS_BACK:
-        return session.local(session.clock()).date() - timedelta(days=_DAYS_BACK[text])
-    try:
-        day = date.fromisoformat(text)
-    except ValueError:
-        raise UsageError(f"{given!r} is not a day; write it like 2025-03-03, today or yesterday") from None
-    if not 1901 <= day.year < 9000:
-        raise UsageError(f"the year of {given} is out of range")
-    return day
 
 
 def check_choice(session: Session, choice: DayChoice) -> None:

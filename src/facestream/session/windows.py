@@ -14,6 +14,7 @@ WindowDays = float | Literal["all"] | None
 # Cameras' clocks drift; a sighting this far ahead is not yet dated in the future.
 CLOCK_SLACK = 5 * MINUTE
 _MOST_DAYS_SHOWN = 92
+_DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
 def choose_window(session: Session, until: date | str | None = None, days: WindowDays = None) -> Window:
@@ -39,8 +40,26 @@ def days_of(session: Session, window: Window) -> list[date]:
     return [last - timedelta(days=back) for back in reversed(range(min((last - first).days + 1, _MOST_DAYS_SHOWN)))]
 
 
+def read_day(session: Session, given: date | str) -> date:
+    """Read a day of the site: a date, 'today' or 'yesterday'. Raises UsageError if it is none of those."""
+    if isinstance(given, datetime):
+        raise UsageError("a day is a date with no time")
+    text = str(given).strip().lower()
+    if text in _DAYS_BACK:
+        return session.local(session.clock()).date() - timedelta(days=_DAYS_BACK[text])
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        raise UsageError(f"{given!r} is not a day; write it like 2025-03-03, today or yesterday") from None
+    if not 1901 <= day.year < 9000:
+        raise UsageError(f"the year of {given} is out of range")
+    return day
+
+
 def day_window(session: Session, day: date) -> Window:
-    return Window(end_of(session, day - timedelta(days=1)), end_of(session, day))
+    # First, since it refuses a year so early that there is no day before.
+    end = end_of(session, day)
+    return Window(end_of(session, day - timedelta(days=1)), end)
 
 
 def end_of(session: Session, until: date | str) -> Time:

@@ -83,11 +83,16 @@ def read_moment(cell: object, day: object, order: DateOrder | None) -> datetime:
     own_day, clock = _day_and_clock(cell)
     if not own_day and (day is None or not _tidy(day)):
         raise UnreadableError(f"{_tidy(cell)!r} has no date")
-    return datetime.combine(_cached_date(own_day or day, order), clock)
+    return datetime.combine(_date_in_order(own_day or day, order), clock)
 
 
 # A log has the same date on thousands of rows.
-_cached_date = lru_cache(maxsize=1024)(read_date)
+@lru_cache(maxsize=1024)
+def _date_in_order(cell: object, order: DateOrder | None) -> date:
+    """A date that can only be read the other way shows that its neighbours are being misread."""
+    if order and order_of([cell]) not in (None, order):
+        raise UnreadableError(f"{_tidy(cell)!r} is not in the order {order}; check --dates")
+    return read_date(cell, order)
 
 
 def _day_and_clock(cell: object) -> tuple[date | str | None, time]:
@@ -100,6 +105,8 @@ def _day_and_clock(cell: object) -> tuple[date | str | None, time]:
     text = _tidy(cell)
     try:
         if serial := re.fullmatch(r"(\d{5}|0)[.,](\d{5,})", text if isinstance(cell, str) else f"{cell:.10f}"):
+            if not int(serial[2]) and not isinstance(cell, str):
+                raise UnreadableError(f"{text!r} is a whole number, and no time; write it like 2027-12-31 23:59:30")
             # A spreadsheet's days since 1900, with enough decimals for the second.
             seconds = min(round(float(f"0.{serial[2]}") * 86_400), 86_399)
             return None if serial[1] == "0" else serial[1], time(seconds // 3600, seconds // 60 % 60, seconds % 60)

@@ -7,8 +7,8 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta, timezone, tzinfo
 from typing import Any
 
 import webencodings
@@ -29,6 +29,9 @@ _HEADINGS = {
         r"|(到期|截止|失效)(日期?|时间)?|有效期至?"
     ),
 }
+_ZONE = re.compile(
+    r"(UTC|GMT)\s*((?P<sign>[-+])(?P<hours>[01]?\d)(:?(?P<minutes>[0-5]\d))?)?\s*[)\uff09]", re.IGNORECASE
+)
 _MOST_UNZIPPED = 500_000_000
 _END = "\uffff"
 _Rows = Sequence[tuple[int, Sequence[Any]]]
@@ -64,12 +67,24 @@ class Table:
     """What each heading stands for, or None."""
     rows: _Rows
     """Each with its number in the sheet, from 1."""
+    passed_over: Sequence[str] = ()
+    """The titles of the workbook's sheets that hold something, but not these headings."""
+
+    @property
+    def zone(self) -> tzinfo | None:
+        """The zone that a heading gives its column's times, as in 'Time (UTC+8)'."""
+        for heading, column in zip(map(cell_text, self.headings), self.columns, strict=True):
+            if column and (named := _ZONE.search(heading)):
+                offset = timedelta(hours=int(named["hours"] or 0), minutes=int(named["minutes"] or 0))
+                return timezone(-offset if named["sign"] == "-" else offset)
+        return None
 
     @property
     def ignored(self) -> list[str]:
-        """The headings of columns that stand for nothing."""
+        """The headings of columns that stand for nothing, and the worksheets that were passed over."""
         pairs = zip(map(cell_text, self.headings), self.columns, strict=True)
-        return [heading for heading, column in pairs if heading and not column]
+        headings = [heading for heading, column in pairs if heading and not column]
+        return [*headings, *(f"all of the worksheet {title!r}" for title in self.passed_over)]
 
     def require_single(self, name: str, *columns: str, code: str = "no_headings") -> None:
         """Raises UnreadableError if two headings stand for one of these columns."""
@@ -97,9 +112,10 @@ def read_tables(
     if name.lower().endswith((".xls", ".ods")):
         raise UnreadableError(f"{name}: save it as xlsx or CSV", "not_a_sheet")
     if name.lower().endswith((".xlsx", ".xlsm")):
-        for title, rows in _worksheets(content, name):
-            if table := _table_in(title, rows, patterns, needed):
-                yield table
+        sheets = [sheet for sheet in _worksheets(content, name) if any(any(cells) for _, cells in sheet[1])]
+        tables = {title: _table_in(title, rows, patterns, needed) for title, rows in sheets}
+        passed_over = [title for title, table in tables.items() if table is None]
+        yield from (replace(table, passed_over=passed_over) for table in tables.values() if table)
         return
     for rows in _as_csv(content, name, encoding):
         if table := _table_in("", rows[:-1], patterns, needed):

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from facestream.accounts.accounts import Role
 from facestream.errors import NotFoundError
-from facestream.reports.day_list import DayChoice, DayList, check_choice, make_day_list, read_day
+from facestream.reports.day_list import DayChoice, DayList, check_choice, make_day_list
 from facestream.reports.headings import DAY_COLUMNS, as_cells
 from facestream.reports.people_lists import PeoplePage, Selection, Show, page_of_people, people_as_csv
 from facestream.reports.person import crop_of, describe_person
@@ -16,7 +16,7 @@ from facestream.reports.search import search_photo, suggest_duplicates
 from facestream.reports.timelines import timelines_of
 from facestream.session.audit import audit, audit_list
 from facestream.session.session import Session
-from facestream.session.windows import choose_window, day_window, days_of
+from facestream.session.windows import choose_window, day_window, days_of, read_day
 from facestream.texts import as_csv
 from facestream.web.api.access import Officer, Served, Viewer, uploaded
 from facestream.web.api.shapes import Match, Person
