@@ -177,7 +177,7 @@ def test_a_slice_that_cannot_be_seen_is_set_aside_and_a_listed_person_raises_an_
             worker.kill()
     cluster.drain()
     assert b"set aside: a picture shows more than 1,000 faces" in dict(cluster.read("dead")[-1].headers)["reason"]
-    (alert,) = eventually(lambda: [event for event in cluster.events() if event["type"] == "alert"])
+    (alert,) = eventually(lambda: [event for event in cluster.events() if event["type"] == "alert" and event["entry"]])
     assert (alert["name"], cluster.visits()) == ("Wang", [1])
     cluster("watchlist", "delete", "couriers", "--yes")
 

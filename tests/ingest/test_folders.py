@@ -54,7 +54,8 @@ def test_a_messy_tree_counts_like_a_clean_one(site, tmp_path, clips, faces):
         ("new", "二号", "06 14:00:00"),
         ("new", "二号", "05 00:17:10"),
     ]
-    assert [(row.visits, row.flagged) for row in site.report().people] == [(5, True)]
+    # The two either side of midnight are 18 minutes apart.
+    assert [(row.visits, row.crossings) for row in site.report().people] == [(5, 4)]
 
 
 @pytest.mark.parametrize(

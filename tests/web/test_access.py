@@ -73,7 +73,8 @@ def test_every_route_under_each_role(served, sqlite_bench, role):
         method, path = route.split()
         path = path.replace("{day}", "2025-03-03")
         path = re.sub(r"{\w+}", "x", path.replace("{person}", record.person).replace("{sighting}", record.visits[0].id))
-        reply = client.request(method, path, params={"EIO": 4, "transport": "polling", "gate": "7"})
+        needed_parameters = {"gate": "7", "day": "2025-03-03"} if path == "/api/gates/records" else {}
+        reply = client.request(method, path, params={"EIO": 4, "transport": "polling", **needed_parameters})
         if ROLES.index(role) >= ROLES.index(needed):
             # The requests are empty, so most changes and the login are turned down for that.
             allowed = (

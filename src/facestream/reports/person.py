@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 from facestream.crossings import Crossing, Direction
-from facestream.people.history import history_of, with_true_link
+from facestream.people.history import history_of
 from facestream.people.holds import Held, held_crop, held_of, only_held, owed_crops
 from facestream.people.lookup import UnknownPersonError, as_id, sighting_number
 from facestream.people.marks import Mark, MarkKind, mark_history, mark_in_force, note_of
@@ -120,10 +120,7 @@ class _Describer:
     def _visit(self, visit: Visit[Sighting]) -> VisitRecord:
         session = self._session
         sightings = visit.sightings
-        records = [
-            _record(session, self._recordings, with_true_link(own, self.corrections), self._files.get(own.id))
-            for own in sightings
-        ]
+        records = [_record(session, self._recordings, own, self._files.get(own.id)) for own in sightings]
         basis = basis_of(session, sightings, self.corrections)
         came = min(self._joined.get(sighting.id, sighting.stored) for sighting in sightings)
         is_new = self._confirmed is not None and came > self._confirmed

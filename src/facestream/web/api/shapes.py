@@ -48,7 +48,8 @@ class Visit(BaseModel):
     @staticmethod
     def of(visit: VisitRecord) -> "Visit":
         best = visit.best
-        link = visit.link
+        # One that an officer moved can still hold a score against somebody else.
+        link = visit.basis if visit.basis.by else visit.link
         return Visit(
             id=visit.id,
             start=visit.start,
@@ -56,7 +57,7 @@ class Visit(BaseModel):
             cameras=visit.cameras,
             sightings=len(visit.sightings),
             crop=best.id,
-            link=Link(reason=link.reason, score=link.score, threshold=link.threshold),
+            link=Link(reason=link.reason, score=link.score or 0, threshold=link.threshold or 0),
             basis=visit.basis,
             least_certain=visit.least_certain,
             in_window=visit.in_window,
