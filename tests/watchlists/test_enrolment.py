@@ -61,7 +61,11 @@ def test_a_workbook(tmp_path):
         sheet.append(row)
     book.save(tmp_path / "list.xlsx")
     found = read_sheet((tmp_path / "list.xlsx").read_bytes(), "LIST.XLSX")
-    assert (plain(found.rows), [row.number for row in found.rows], found.ignored) == (CLEAN, [4, 6], ["No."])
+    assert (plain(found.rows), [row.number for row in found.rows], found.ignored) == (
+        CLEAN,
+        [4, 6],
+        ["No.", "all of the worksheet 'Sheet'"],
+    )
 
 
 def test_nothing_is_guessed():

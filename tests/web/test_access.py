@@ -12,6 +12,7 @@ from synthetic import Bench
 
 from facestream import FacestreamError
 from facestream.accounts import accounts
+from facestream.gates.passages import LogLine
 from facestream.times import HOUR, MINUTE
 
 ROLES = ["nobody", "viewer", "officer", "admin"]
@@ -66,6 +67,7 @@ def log_in(client, name, password=PASSWORD):
 @pytest.mark.parametrize("role", ROLES)
 def test_every_route_under_each_role(served, sqlite_bench, role):
     record = with_a_wrong_visit(sqlite_bench)
+    sqlite_bench.gates.add(LogLine("2025-03-03T08:00:01Z", "7", "E48000001"))
     needs = {route: needed for needed, routes in LEAST_ROLE.items() for route in routes}
     assert sorted(every_route(served)) == sorted(needs)
     client = served.client() if role == "nobody" else served.api(role)
