@@ -94,8 +94,22 @@ def test_doctor_and_cameras_name_each_of_five_broken_cameras(broken_hall, models
     assert "p@ss" not in table + json.dumps(found)
 
 
+def test_cameras_fails_with_nothing_to_judge_but_asks_an_installers_cameras(tmp_path, models):
+    config = tmp_path / "site.toml"
+    config.write_text("")
+    shell = Shell(tmp_path / "typo", models, config)
+    for form in ("table", "json"):
+        assert "there is no store in" in shell("cameras", "--format", form, status=1).stderr
+    config.write_text(f'[[cameras]]\nname = "gate"\naddress = "rtsp://127.0.0.1:{free_port()}/live"\n')
+    assert "gate is unreachable" in shell("cameras", "--config", config, status=1).stdout
+    assert "gate" in shell("cameras", "--config", config, "--no-connect").stdout
+    assert not (tmp_path / "typo").exists()
+
+
 def test_a_snapshot_comes_from_the_latest_files_and_is_audited(broken_hall, models, tmp_path):
     shell = Shell(broken_hall / "data", models, broken_hall / "site.toml")
+    (tmp_path / "good.png").write_text("An older one, which anybody can read")
+    (tmp_path / "good.png").chmod(0o644)
     said = shell("cameras", "snapshot", "good", "--out", tmp_path / "good.png").stdout
     assert "recorded at 2025-03-05 12:00:00" in said
     assert "8 counted" in said

@@ -1,9 +1,9 @@
 """`facestream cameras`."""
 
-import os
 import re
 import sys
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Annotated
 
 import typer
@@ -15,11 +15,10 @@ from facestream.cameras.snapshots import Snapshot
 from facestream.cli.accuracy import show_finding
 from facestream.cli.options import Config, Data, Format, FormatOption, Models
 from facestream.cli.terminal import say, show, show_table
-from facestream.errors import UsageError
+from facestream.errors import FacestreamError, NotFoundError, UsageError
 from facestream.reports import phrases
 from facestream.session.feature import Level
 from facestream.site import Site
-from facestream.store.sqlite.crop_files import open_private
 
 cameras = typer.Typer(name="cameras")
 
@@ -43,12 +42,16 @@ def judge(
         return
     with Site(data, models=models, config=config, create=False) as site:
         judged = site.cameras.health(connect=connect)
+    if not judged:
+        # A mistyped folder must not read as 'no camera has a problem'.
+        raise NotFoundError(
+            f"there is no store in {site.settings.place}, or it has no footage, and the settings list no camera",
+            "no_store",
+        )
     if form is Format.JSON:
         sys.stdout.buffer.write(TypeAdapter(list[CameraHealth]).dump_json(judged, indent=1) + b"\n")
-    elif judged:
-        _show_health(judged)
     else:
-        say(f"{site.settings.place} has no footage, and the settings list no camera.")
+        _show_health(judged)
     if any(camera.level is Level.PROBLEM for camera in judged):
         raise typer.Exit(1)
 
@@ -75,11 +78,25 @@ def snapshot(
         raise UsageError(f"the snapshot would replace {file}, which it is drawn from")
     with Site(data, models=models, config=config, create=False) as site:
         taken = site.cameras.snapshot(name, file)
-    with os.fdopen(open_private(out, os.O_CREAT | os.O_WRONLY | os.O_TRUNC), "wb") as saved:
-        saved.write(taken.as_png() if out.suffix.lower() == ".png" else taken.jpeg)
+    _save_privately(taken.as_png() if out.suffix.lower() == ".png" else taken.jpeg, out)
     _show_snapshot(taken, out)
     if not site.settings.given("cameras"):
         say("No settings file lists the cameras, so no region is drawn. Give one with --config.", "yellow")
+
+
+def _save_privately(picture: bytes, out: Path) -> None:
+    """Put a new file in its place. One that is there already would keep its owner and its readers."""
+    try:
+        with NamedTemporaryFile(dir=out.parent, prefix="unfinished-snapshot-", delete=False) as unfinished:
+            draft = Path(unfinished.name)
+            try:
+                unfinished.write(picture)
+                unfinished.flush()
+                draft.replace(out)
+            finally:
+                draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise FacestreamError(f"cannot save {out}: {error.strerror}") from None
 
 
 def _show_health(judged: list[CameraHealth]) -> None:
