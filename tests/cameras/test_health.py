@@ -214,6 +214,68 @@ def test_few_faces_are_judged_against_the_usual_day_and_the_others_present_one(j
     assert judge(changed(apart, "in-1", FRIDAY, person=None)) == {"in-1": ["advice: few faces"]}
 
 
+def a_week(camera, hour, faces_by_day):
+    """Strangers, so that the camera has no neighbour."""
+    return [
+        Passed(MONDAY + day * DAY + hour * HOUR + number * 3 * MINUTE, camera, f"{camera}/{day}/{number}")
+        for day, faces in enumerate(faces_by_day)
+        for number in range(faces)
+    ]
+
+
+BLIND = [100] * 3 + [0] * 4
+BUSY = [100] * 7
+
+
+@pytest.mark.parametrize(
+    ("faces", "expected"),
+    [
+        ({"in-1": BLIND, "out-1": BUSY}, {"in-1": "problem"}),
+        ({"in-1": [100] + [0] * 6, "out-1": BUSY}, {"in-1": "problem"}),
+        ({"in-1": [100] * 2 + [2] * 5, "out-1": BUSY}, {"in-1": "problem"}),
+        ({"in-1": [8] * 3 + [0] * 4, "out-1": [8] * 7}, {"in-1": "problem"}),
+        ({"in-1": BLIND, "out-1": [100] * 6 + [0]}, {"in-1": "problem"}),
+        ({"in-1": BLIND, "in-2": BLIND, "out-1": BUSY}, {"in-1": "problem", "in-2": "problem"}),
+        ({"in-1": [100] * 6 + [0], "out-1": BUSY}, {"in-1": "advice"}),
+        ({"in-1": BLIND, "in-2": BUSY, "out-1": BUSY}, {"in-1": "advice"}),
+        ({"in-1": BLIND}, {"in-1": "advice"}),
+        ({"in-1": [100] * 5 + [0] * 2}, {}),
+        ({"in-1": BLIND, "out-1": BLIND}, {}),
+        ({"in-1": [100] * 2 + [22] * 5, "out-1": [100] * 2 + [28] * 5}, {}),
+    ],
+    ids=[
+        "blind",
+        "after one day",
+        "nearly blind",
+        "a quiet site",
+        "the hall closed today",
+        "the whole way in",
+        "for one day",
+        "beside an open lane",
+        "the only camera",
+        "the only camera's weekend",
+        "a holiday",
+        "the low season",
+    ],
+)
+def test_a_camera_that_films_on_with_no_faces(judge, faces, expected):
+    passes = [one for camera, days in faces.items() for one in a_week(camera, 8 if "in" in camera else 17, days)]
+    cameras = [camera for camera in WITH_DIRECTIONS if camera["name"] in faces]
+    found = judge(passes, cameras, all_day(faces, end=MONDAY + 7 * DAY))
+    assert found == {camera: [f"{level}: few faces"] for camera, level in expected.items()}
+
+
+def test_a_short_outage_does_not_hide_that_a_camera_is_blind(judge):
+    end = MONDAY + 7 * DAY
+    filmed = [
+        footage("in-1", MONDAY, end - 3 * HOUR),
+        footage("in-1", end - 2 * HOUR, end),
+        *all_day(["out-1"], end=end),
+    ]
+    found = judge(a_week("in-1", 8, BLIND) + a_week("out-1", 17, BUSY), WITH_DIRECTIONS[::3], filmed)
+    assert found == {"in-1": ["problem: few faces", "advice: outages"]}
+
+
 def test_a_region_or_a_view_with_no_face(judge):
     cameras = [WITH_DIRECTIONS[0] | {"region": [0, 0, 0.1, 0.1]}, *WITH_DIRECTIONS[1:]]
     passes = changed(changed(commuters(), "in-1", person=None), "out-1", person=None)

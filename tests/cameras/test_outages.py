@@ -4,11 +4,12 @@ from dataclasses import replace
 from datetime import date
 
 import pytest
-from camera_records import footage
+from camera_records import Passed, footage, store_hall
 from synthetic import Bench, at, face, seen
 
 from facestream.cameras.outages import has_footage, outages_on
 from facestream.cameras.upgrade import to_format_4
+from facestream.errors import UsageError
 from facestream.records import Recording
 from facestream.times import DAY, HOUR, MINUTE
 from facestream.writer.footage import FOOTAGE
@@ -89,6 +90,82 @@ def test_a_camera_on_motion_is_out_only_while_its_partner_is_busy(tmp_path):
         bench.feed(*(one for one in passes if one.slice.camera == "a" or one.slice.start < at("2025-03-05T09:10")))
         assert outages(bench, 4) == [("never", "04 00:00", "05 00:00", "no footage")]
         assert outages(bench, 5)[0] == ("b", "05 09:01", "05 12:00", "no footage")
+
+
+def store_recordings(bench, recordings, hours=1):
+    """Each is a camera and its start, and has a face every 3 minutes."""
+    starts = [(camera, at(f"2025-03-{start}")) for camera, start in recordings]
+    passes = [
+        Passed(start + number * 3 * MINUTE, camera, f"{start}/{number}")
+        for camera, start in starts
+        for number in range(20 * hours)
+    ]
+    store_hall(bench, passes, [footage(camera, start, start + hours * HOUR) for camera, start in starts])
+
+
+def verdicts(bench):
+    return {own.name: (own.level, own.hours_missing) for own in bench.cameras.health(connect=False)}
+
+
+@pytest.mark.parametrize("hours", [1, 3])
+@pytest.mark.parametrize(
+    "recordings",
+    [
+        [("a", "03T08:00"), ("b", "03T17:00")],
+        [("a", "03T08:00"), ("b", "03T08:00"), ("b", "04T08:00")],
+        [("a", "03T08:00"), ("b", "03T08:00"), ("b", "06T14:00")],
+        [("a", "03T08:00"), ("a", "04T08:00"), ("b", "06T08:00"), ("b", "07T08:00")],
+    ],
+)
+def test_a_few_recordings_give_no_fault_and_no_outage(tmp_path, recordings, hours):
+    with Bench(tmp_path) as bench:
+        store_recordings(bench, recordings, hours)
+        assert verdicts(bench) == {"a": ("fine", 0), "b": ("fine", 0)}
+        assert [outage for day in days_with_footage(bench) for outage in outages(bench, day)] == []
+
+
+@pytest.mark.parametrize("later", [["03T10:00", "03T12:00"], ["04T08:00", "05T08:00", "06T08:00"]])
+def test_a_camera_that_stops_on_its_first_day_is_named_once_its_partner_has_gone_on(tmp_path, later):
+    with Bench(tmp_path) as bench:
+        store_recordings(bench, [("a", "03T08:00"), *(("b", start) for start in ["03T08:00", *later])], hours=2)
+        assert [level for level, _ in verdicts(bench).values()] == ["problem", "fine"]
+        assert [camera for camera, *_ in outages(bench, int(later[0][:2]))] == ["a"]
+
+
+def test_the_list_of_a_day_says_when_every_recorder_stopped(tmp_path):
+    with Bench(tmp_path) as bench:
+        store_hall(bench, [], [footage(camera, "2025-03-03", "2025-03-05T12:00") for camera in "ab"])
+        assert outages(bench, 5) == [(camera, "05 12:00", "06 00:00", "no footage") for camera in "ab"]
+
+
+def test_a_day_is_read_as_the_morning_list_reads_it(tmp_path):
+    with Bench(tmp_path, now="2025-03-05T06:00", cameras=named("a", "never")) as bench:
+        store_hall(bench, [], [footage("a", "2025-03-03", "2025-03-05T06:00")])
+        assert bench.cameras.outages("yesterday") == bench.cameras.outages(date(2025, 3, 4)) != []
+        with pytest.raises(UsageError, match="out of range"):
+            bench.cameras.outages("9999-12-31")
+
+
+def test_a_camera_was_not_out_before_it_was_put_up(tmp_path):
+    with Bench(tmp_path, cameras=named("a", "soon", "late", "black", "never", "back")) as bench:
+        filmed = [
+            footage("a", "2025-03-03", "2025-03-17"),
+            footage("soon", "2025-03-05T10:00", "2025-03-17"),
+            footage("late", "2025-03-15", "2025-03-17"),
+            footage("black", "2025-03-05T10:07", "2025-03-17", brightness=2),
+            footage("back", "2025-03-03", "2025-03-04"),
+            footage("back", "2025-03-14", "2025-03-17"),
+        ]
+        store_hall(bench, [], filmed)
+        assert outages(bench, 3) == [("never", "03 00:00", "04 00:00", "no footage")]
+        assert outages(bench, 5)[1:] == [
+            ("black", "05 10:07", "06 00:00", "dark"),
+            ("never", "05 00:00", "06 00:00", "no footage"),
+        ]
+        assert [camera for camera, *_ in outages(bench, 13)] == ["back", "black", "never"]
+        judged = verdicts(bench)
+        assert judged["soon"][1] == judged["late"][1] == 0
+        assert judged["black"] == ("problem", 277.88)
 
 
 def test_a_file_that_is_counted_afresh_takes_its_footage_with_it(bench):

@@ -95,6 +95,21 @@ def read_coverage(session: Session, start: Time, end: Time) -> Coverage:
     return Coverage(first_day * DAY, _times_of_day(session, first_day, days), cameras)
 
 
+def first_filmed(store: Store) -> dict[str, Time]:
+    """Give, for every camera with footage that has not expired, the start of its first minute."""
+    horizon = store.horizon()
+    first: dict[str, Time] = {}
+    for camera, day, footage in footage_between(store, -END_OF_TIME, END_OF_TIME):
+        if camera in first:
+            continue
+        for hour, minutes in enumerate(footage.filmed):
+            if minutes and (footage.hours_stored[hour] + 1) * HOUR > horizon:
+                lowest_bit = minutes & -minutes
+                first[camera] = day * DAY + hour * HOUR + (lowest_bit.bit_length() - 1) * MINUTE
+                break
+    return first
+
+
 def last_filmed(store: Store) -> dict[str, Time]:
     """Give, for every camera with footage that has not expired, the end of its last minute."""
     horizon = store.horizon()

@@ -9,7 +9,7 @@ import numpy as np
 from facestream.cameras.coverage import MINUTES_A_DAY, MINUTES_A_QUARTER, QUARTERS_A_DAY, Footage
 from facestream.cameras.faults import Fault, Trouble
 from facestream.cameras.gaps import Cause, Gap, GapJudge
-from facestream.cameras.outages import FILES_DELAY, expected_until, is_live
+from facestream.cameras.outages import expected_until, is_live, recorded_until
 from facestream.cameras.survey import Survey
 from facestream.cameras.walks import Share, may_share_walks
 from facestream.session.feature import Level
@@ -24,6 +24,9 @@ _MINUTES_BEFORE_ADVICE = 3 * 60
 # Of what the camera's usual day and the others' present one lead to expect.
 _FEW_FACES = 0.25
 _LOW_SHARE = 0.5
+_POOR_DAYS_BEFORE_BLAME = 2
+# With no other camera to go by, a lull must outlast a weekend.
+_POOR_DAYS_ALONE = 3
 
 
 class Examination:
@@ -37,9 +40,10 @@ class Examination:
         self._directions = survey.session.rulebook.directions
         self._others = {name: footage for name, footage in self._coverage.cameras.items() if name != camera}
         self._same_way = [own for name, own in self._others.items() if may_share_walks(camera, name, self._directions)]
-        self._is_live = are_streams_counted and is_live(survey.heard.get(camera))
+        is_a_stream = is_live(survey.heard.get(camera))
+        self._is_live = are_streams_counted and is_a_stream
         self._site_end = self._coverage.time_of((self._coverage.extent or (0, 0))[1])
-        self._gaps = GapJudge(self._coverage, camera, self._directions, self._judged_until, is_live=self._is_live)
+        self._gaps = GapJudge(self._coverage, camera, self._directions, self._judged_until, is_live=is_a_stream)
 
     # Figures.
 
@@ -127,10 +131,15 @@ class Examination:
     def _fallen_off(self) -> Fault | None:
         """Whether the last day is far worse than those before, by the travellers or else by the faces."""
         day_start = self._site_end - DAY
-        if any(outage.end > self._coverage.minute_of(day_start) for outage in self.outages):
-            return None
         if self._have_travellers_moved(day_start):
             return None
+        if any(outage.end > self._coverage.minute_of(day_start) for outage in self.outages):
+            # The outage explains a poor day, but a short one does not explain several.
+            spell = self._coverage.minute_of(self._site_end - self._poor_days * DAY)
+            minutes_out = sum(max(outage.end - max(outage.start, spell), 0) for outage in self.outages)
+            is_unexplained = self._poor_days >= _POOR_DAYS_BEFORE_BLAME and minutes_out < MINUTES_A_DAY // 4
+            if not is_unexplained:
+                return None
         before = self._share_between(-END_OF_TIME, day_start)
         lately = self._share_between(day_start, END_OF_TIME)
         if min(before.seen, lately.total * before.own_part) < _FEWEST_JUDGED:
@@ -147,16 +156,40 @@ class Examination:
         )
 
     def _few_faces(self) -> Fault | None:
-        """A quiet day is quiet for the others too, so they set the scale."""
-        neighbours = [self._coverage.of(name) for name in self._survey.walks.neighbours_of(self._camera)]
-        others = neighbours or self._same_way
-        scales = [self._faces_by_day(other)[0] / usual for other in others if (usual := self._usual_faces(other))]
-        if not self.usual_faces or not scales:
-            return None
-        expected = self.usual_faces * min(median(scales), 1)
-        if expected < _FEWEST_JUDGED or self.faces_in_last_day >= _FEW_FACES * expected:
-            return None
-        return Fault(Trouble.FEW_FACES, Level.ADVICE, found=self.faces_in_last_day, usual=self.usual_faces)
+        """A quiet day is quiet for the others too, so the nearest that have a usual day set the scale."""
+        neighbours = self._survey.walks.neighbours_of(self._camera)
+        same_way = [name for name in self._others if may_share_walks(self._camera, name, self._directions)]
+        other_way = [name for name in self._others if name not in same_way]
+        groups = [neighbours, same_way, other_way] if self._poor_days else [neighbours, same_way]
+        nearest = next((names for names in groups if self._busyness(names, 1)), [])
+        fault = Fault(Trouble.FEW_FACES, Level.ADVICE, found=self.faces_in_last_day, usual=self.usual_faces)
+        if self._is_its_way_blind(same_way, other_way):
+            return replace(fault, level=Level.PROBLEM, others=other_way)
+        if nearest:
+            is_short = self._falls_short_of(nearest, 1) or self._falls_short_of(nearest, max(self._poor_days, 1))
+            return replace(fault, others=nearest) if is_short else None
+        return fault if self._poor_days >= _POOR_DAYS_ALONE and self._falls_short(busyness=1, days=1) else None
+
+    def _is_its_way_blind(self, same_way: list[str], other_way: list[str]) -> bool:
+        """Whether people have for days gone the other way as usual, and no camera has seen them go this way."""
+        days = self._poor_days
+        if days < _POOR_DAYS_BEFORE_BLAME:
+            return False
+        since = self._coverage.quarter_of(self._site_end - days * DAY)
+        has_had_time = np.count_nonzero(self._own.lit_minutes[since:]) >= _BUSY_QUARTERS_BEFORE_BLAME
+        # A lane beside it may have taken its travellers.
+        seen_beside = sum(sum(self._faces_by_day(self._others[name])[:days]) for name in same_way)
+        is_alone = seen_beside < _FEW_FACES * days * (self.usual_faces or 0)
+        return bool(has_had_time and is_alone and self._falls_short_of(other_way, days))
+
+    def _falls_short_of(self, cameras: list[str], days: int) -> bool:
+        busyness = self._busyness(cameras, days)
+        return bool(busyness) and self._falls_short(min(median(busyness), 1), days)
+
+    def _falls_short(self, busyness: float, days: int) -> bool:
+        """Whether it gave few faces in the last days, for a site with this share of its usual travellers."""
+        expected = (self.usual_faces or 0) * busyness * days
+        return expected >= _FEWEST_JUDGED and sum(self._faces_by_day(self._own)[:days]) < _FEW_FACES * expected
 
     def _always_misses(self) -> Fault | None:
         """This is only advice, since the others' travellers may have a way round that no camera watches."""
@@ -178,17 +211,11 @@ class Examination:
     @cached_property
     def _judged_until(self) -> int:
         """The minute up to which the camera should have footage: now if it is live, or else as far as the others'."""
+        if not self._is_live:
+            return recorded_until(self._coverage, self._camera)
         own_end = self._own.extent[1] if self._own.extent else 0
-        if self._is_live:
-            heard = self._survey.heard[self._camera]
-            return max(self._coverage.minute_of(expected_until(heard, self._survey.session.clock())), own_end)
-        extents = [other.extent for other in self._others.values() if other.extent]
-        # One that began only after this one's end tells nothing: somebody may be counting a few recordings of each.
-        ends = sorted(end for first, end in extents if first < own_end or not self._own.lit.any()) or [own_end]
-        # One camera that runs some hours past the rest may have a clock that is fast.
-        until = ends[-2] if len(ends) > 1 and ends[-1] - own_end < MINUTES_A_DAY else ends[-1]
-        is_only_late = self._own.extent and until - own_end < FILES_DELAY // MINUTE
-        return own_end if is_only_late else until
+        heard = self._survey.heard[self._camera]
+        return max(self._coverage.minute_of(expected_until(heard, self._survey.session.clock())), own_end)
 
     @cached_property
     def _has_region(self) -> bool:
@@ -203,9 +230,28 @@ class Examination:
         return [int(footage.faces[max(stop - QUARTERS_A_DAY, 0) : stop].sum()) for stop in (end, *earlier)]
 
     def _usual_faces(self, footage: Footage) -> float | None:
-        """The median of the earlier days that had any."""
-        days = [faces for faces in self._faces_by_day(footage)[1:] if faces]
-        return median(days) if len(days) >= _FEWEST_USUAL_DAYS else None
+        """The median of the earlier days that had any. This camera's poor days are left out, or they become usual."""
+        days = [faces for faces in self._faces_by_day(footage)[max(self._poor_days, 1) :] if faces]
+        fewest = 1 if self._poor_days >= _POOR_DAYS_BEFORE_BLAME else _FEWEST_USUAL_DAYS
+        return median(days) if len(days) >= fewest else None
+
+    @cached_property
+    def _poor_days(self) -> int:
+        """For how many days on end, up to the last, it has given few faces. It is 0 unless it still films."""
+        days = self._faces_by_day(self._own)
+        best = sorted(faces for faces in days if faces)[-2:]
+        if not best or not self._own.lit[self._coverage.minute_of(self._site_end - DAY) :].any():
+            return 0
+        # Its best day may have been a rush, so the second best is the measure.
+        return next(number for number, faces in enumerate(days) if faces >= _FEW_FACES * best[0])
+
+    def _busyness(self, cameras: list[str], days: int) -> list[float]:
+        """The faces of each in the last days, as a share of its usual ones. Those with no usual day are left out."""
+        return [
+            sum(self._faces_by_day(other)[:days]) / (days * usual)
+            for other in map(self._coverage.of, cameras)
+            if (usual := self._usual_faces(other))
+        ]
 
     def _share_between(self, start: Time, end: Time) -> Share:
         """Walks that were under way when the footage began or ended are left out."""
@@ -213,7 +259,9 @@ class Examination:
             return Share(0, 0, 0)
         walks = self._survey.walks
         first = max(self._coverage.time_of(self._own.extent[0]), self._survey.start)
-        last = min(self._coverage.time_of(self._judged_until), self._site_end) - walks.usual_length
+        # A sample misses nobody who came after it.
+        until = self._own.extent[1] if self._gaps.is_only_a_sample and not self.outages else self._judged_until
+        last = min(self._coverage.time_of(until), self._site_end) - walks.usual_length
         return walks.share_of(self._camera, max(start, first), min(end, last))
 
     def _have_travellers_moved(self, since: Time) -> bool:

@@ -92,9 +92,10 @@ def describe(camera: str, fault: Fault) -> str:
         case Trouble.NO_FACES:
             return f"{camera} films, but has given no usable face{_turned_away(fault)}. {look}"
         case Trouble.FEW_FACES:
+            meanwhile = f", while {others} stayed busy" if others else ""
             return (
                 f"{camera} gave {counted(fault.found or 0, 'face')} in the last day, against {fault.usual:,.0f} "
-                f"on its usual day, while the other cameras stayed busy. {look}"
+                f"on its usual day{meanwhile}. {look}"
             )
         case Trouble.MISSES_TRAVELLERS:
             before = f" in the last day, and {fault.usual:.0%} before" if fault.usual else ", who may have other ways"

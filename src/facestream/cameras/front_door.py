@@ -8,8 +8,8 @@ from pathlib import Path
 from facestream.cameras.health import CameraHealth, judge_cameras, wrong_clocks
 from facestream.cameras.outages import Outage, outages_on
 from facestream.cameras.snapshots import Snapshot, take_snapshot
-from facestream.errors import UsageError
 from facestream.session.opening import OpenSite
+from facestream.session.windows import read_day
 
 
 class Cameras:
@@ -30,12 +30,9 @@ class Cameras:
         return wrong_clocks(self._swept().session)
 
     def outages(self, day: date | str) -> list[Outage]:
-        """Return the cameras' outages in one of the site's days. Raises UsageError if `day` is not a date."""
-        try:
-            chosen = date.fromisoformat(str(day))
-        except ValueError:
-            raise UsageError(f"{str(day)!r} is not a day; write it like 2025-03-03") from None
-        return outages_on(self._swept().session, chosen)
+        """Return the outages in one of the site's days: a date, 'today' or 'yesterday'. Raises UsageError otherwise."""
+        session = self._swept().session
+        return outages_on(session, read_day(session, day))
 
     def snapshot(self, camera: str, file: str | os.PathLike[str] | None = None) -> Snapshot:
         """Draw a camera's region and the sizes of its faces on a frame, in which the faces are hidden.

@@ -26,7 +26,8 @@ from facestream.crossings import Direction
 
 # In minutes.
 _SHORTEST_OUTAGE = 10
-_SHORTEST_STEADY_RUN = 60
+_SHORTEST_STEADY_STREAM = 60
+_ABOUT_A_DAY = 23 * 60
 # A camera films round the clock if it has this share of all the minutes from its first to its last.
 _ROUND_THE_CLOCK = 0.9
 # What happens on this share of the occasions, and on at least so many, is a habit.
@@ -78,6 +79,7 @@ class GapJudge:
         self, coverage: Coverage, camera: str, directions: Mapping[str, Direction], until: int, *, is_live: bool
     ) -> None:
         self._coverage = coverage
+        self._is_live = is_live
         self._own = coverage.of(camera)
         self._others = {name: footage for name, footage in coverage.cameras.items() if name != camera}
         self._same_way = [name for name in self._others if may_share_walks(camera, name, directions)]
@@ -95,7 +97,7 @@ class GapJudge:
             found = [self._part_missed(gap) for gap in self._gaps(start, end)]
         else:
             found = [self._with_nothing_usable()]
-        return [outage for outage in found if outage and outage.start < end and start < outage.end]
+        return [outage for outage in found if outage and max(outage.start, start) < min(outage.end, end)]
 
     def _gaps(self, start: int, end: int) -> Iterator[Gap]:
         """Yield the runs with no usable minute. One that holds dark footage is cut where that begins and ends."""
@@ -155,6 +157,8 @@ class GapJudge:
         partners = self._partners(compared)
         for name, other in self._others.items():
             faces = other.faces[quarters]
+            if self.is_only_a_sample and _may_be_another_recording(faces):
+                continue
             fewest = _MISSED_OF_A_PARTNER if name in partners else _MISSED_OF_ANY
             if self._went_on_for_days(faces, is_partner=name in partners):
                 missed |= faces > 0
@@ -197,7 +201,10 @@ class GapJudge:
     def _with_nothing_usable(self) -> Gap | None:
         """A camera with no usable footage has no habit to go by. It is out once the others have seen enough."""
         own = self._own
-        outage = Gap(self._since, self._until, Cause.DARK if own.extent else Cause.NO_FOOTAGE)
+        if own.extent:
+            outage = Gap(own.extent[0], max(self._until, own.extent[0]), Cause.DARK)
+        else:
+            outage = Gap(self._since, self._until, Cause.NO_FOOTAGE)
         nobody = np.zeros_like(own.faces)
         anywhere = sum((other.faces for other in self._others.values()), nobody)
         # The way out can be empty for hours after a hall has opened.
@@ -219,6 +226,28 @@ class GapJudge:
 
     @cached_property
     def films_round_the_clock(self) -> bool:
+        """A stream shows that within an hour. An hour's recording shows only that somebody exported an hour."""
+        shortest = _SHORTEST_STEADY_STREAM if self._is_live else _ABOUT_A_DAY
+        return self._is_steady and self._minutes_in_service >= shortest
+
+    @cached_property
+    def is_only_a_sample(self) -> bool:
+        """Whether its footage is one recording or a few clips, within a day. Nothing says that more was to come."""
+        if self._is_live or self._minutes_in_service >= _ABOUT_A_DAY:
+            return False
+        return self._is_steady or int(self._own.filmed_quarters.sum()) < _MISSED_OF_A_PARTNER
+
+    @cached_property
+    def _is_steady(self) -> bool:
+        return int(self._own.lit.sum()) >= _ROUND_THE_CLOCK * self._minutes_in_service
+
+    @cached_property
+    def _minutes_in_service(self) -> int:
         first, end = self._own.extent or (0, 0)
-        minutes = end - first
-        return minutes >= _SHORTEST_STEADY_RUN and int(self._own.lit.sum()) >= _ROUND_THE_CLOCK * minutes
+        return end - first
+
+
+def _may_be_another_recording(faces: Counts) -> bool:
+    """Whether a camera, whose `faces` during a gap these are, neither went straight on nor was busy for long later."""
+    went_straight_on = np.count_nonzero(faces[:_MISSED_OF_ANY]) >= _MISSED_OF_A_PARTNER
+    return not went_straight_on and int(np.count_nonzero(faces)) < _MISSED_OF_ANY

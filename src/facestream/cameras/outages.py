@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from facestream.cameras.coverage import read_coverage
+from facestream.cameras.coverage import MINUTES_A_DAY, Coverage, first_filmed, read_coverage
 from facestream.cameras.gaps import Cause, GapJudge
 from facestream.session.session import Session
 from facestream.session.windows import day_window
@@ -31,16 +31,19 @@ class Outage:
 def outages_on(session: Session, day: date) -> list[Outage]:
     """Give the outages of the configured cameras, cut to one of the site's days, by camera and then by time.
 
-    None reaches past now. A site that configures no camera gets those of the cameras in its footage.
+    None reaches past now, or back before a camera was put up. A site that configures no camera gets those of the
+    cameras in its footage.
     """
     start, end = day_bounds(session, day)
     coverage = read_coverage(session, start - _DAYS_COMPARED, end + _DAYS_COMPARED)
     heard = cameras_heard(session.store)
-    first = coverage.minute_of(start)
+    put_up = first_filmed(session.store)
     last = coverage.minute_of(end)
     outages = []
     for camera in sorted([camera.name for camera in session.settings.cameras] or coverage.cameras):
-        until = coverage.minute_of(expected_until(heard.get(camera), session.clock()))
+        # A camera that has never had footage is out all day.
+        first = coverage.minute_of(max(start, put_up.get(camera, start)))
+        until = _listed_until(coverage, camera, heard.get(camera), session.clock())
         judge = GapJudge(coverage, camera, session.rulebook.directions, until, is_live=is_live(heard.get(camera)))
         for gap in judge.outages(first, last):
             began = session.local(coverage.time_of(max(gap.start, first)))
@@ -68,6 +71,31 @@ def is_live(heard: Heard | None) -> bool:
 def expected_until(heard: Heard | None, now: Time) -> Time:
     """The time up to which a camera's footage could have been counted by now."""
     return now - (_STREAMS_DELAY if heard is None or is_live(heard) else FILES_DELAY)
+
+
+def recorded_until(coverage: Coverage, camera: str) -> int:
+    """The minute up to which a camera that is not live should have footage: as far as the others' goes."""
+    own = coverage.of(camera)
+    own_end = own.extent[1] if own.extent else 0
+    extents = [other.extent for name, other in coverage.cameras.items() if name != camera and other.extent]
+    # One that began only after this one's end tells nothing: somebody may be counting a few recordings of each.
+    ends = sorted(end for first, end in extents if first < own_end or not own.lit.any()) or [own_end]
+    # One camera that runs some hours past the rest may have a clock that is fast.
+    until = ends[-2] if len(ends) > 1 and ends[-1] - own_end < MINUTES_A_DAY else ends[-1]
+    is_only_late = own.extent and until - own_end < FILES_DELAY // MINUTE
+    return own_end if is_only_late else until
+
+
+def _listed_until(coverage: Coverage, camera: str, heard: Heard | None, now: Time) -> int:
+    """The minute up to which a day's list judges a camera."""
+    by_now = coverage.minute_of(expected_until(heard, now))
+    if is_live(heard):
+        return by_now
+    until = recorded_until(coverage, camera)
+    site_end = coverage.extent[1] if coverage.extent else 0
+    # If every recorder stops at noon, the list must not pass half a day off as a whole one.
+    reaches_the_end = site_end - until < FILES_DELAY // MINUTE
+    return by_now if reaches_the_end else min(until, by_now)
 
 
 def day_bounds(session: Session, day: date) -> tuple[Time, Time]:
