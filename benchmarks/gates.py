@@ -88,7 +88,9 @@ def time_the_writer():
 def judge_a_minute(site, minute):
     """As the sweep does when a minute of new footage has come."""
     with site._opened.client.writer() as writer:
-        REMINDERS.put(writer._batch, "minute", Reminder(due=0, start=minute, end=minute + MINUTE))
+        for gate in map(str, range(GATES)):
+            reminder = Reminder(due=0, start=minute - 6 * MINUTE, end=minute + 7 * MINUTE, gate=gate)
+            REMINDERS.put(writer._batch, gate, reminder)
         writer.commit()
         timed("the writer's sweep after a minute of footage at every gate", writer._sweep)
 

@@ -82,3 +82,11 @@ def test_a_live_record_is_tied_at_once_and_a_bad_one_is_refused(served, sqlite_b
     assert (answer["added"], answer["gates"][0]["outcomes"]) == (1, {"tied": 1})
     [record] = officer.post("/api/gates/find", json={"document": last.document}).json()["records"]
     assert record["person"] == person_at(sqlite_bench, last)
+
+
+def test_a_null_refuses_at_most_its_own_record(served, sqlite_bench):
+    first, second = map(as_json, queue(2))
+    answer = served.api("officer").post(
+        "/api/gates/records", json=[first | {"name": None}, second | {"document": None}]
+    )
+    assert (answer.json()["added"], [own["row"] for own in answer.json()["refused"]]) == (1, ["record 2"])

@@ -122,3 +122,10 @@ def test_two_faces_or_two_documents_at_once_are_ambiguous_but_a_document_read_tw
     claims = [("a", 102), ("b", 202), ("c", 301), ("child of c", 303), ("d", 401), ("d", 403), ("unseen", 500)]
     found = pair([Claim(time * SECOND, who) for who, time in claims], faces, given=0, accepted_risk=1)
     assert [own.outcome for own in found] == ["tied", *["ambiguous"] * 3, "tied", "tied", "no_face"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_travellers_before_and_after_a_short_log_are_no_passers_by(seed):
+    claims, faces = busy_gate(seed)
+    found = outcomes(claims[100:160], [face for face in faces if "passer" not in face.person])
+    assert (found["crowded"], found["wrong"], found["tied"] > 45) == (0, 0, True)

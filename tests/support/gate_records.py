@@ -60,7 +60,7 @@ def fill_gate_collections(bench, person):
     first = bench.person(person).visits[0]
     documents = ["K1234567", "K7654321", "K5550001"]
     lines = [LogLine(first.start + timedelta(seconds=n), "7", own, "ZHAO/LEI") for n, own in enumerate(documents)]
-    bench.gates.add(lines)
+    bench.gates.add([*lines, LogLine(first.start + timedelta(minutes=2), "7", "N/A")])
     bench.gates.erase(documents.pop())
     for document in documents:
         bench.gates.tie(bench.gates.find(document).records[0].id, person, first.id)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -16,8 +17,10 @@ from facestream.gates.importing import GateTally
 from facestream.gates.lookup import GateRecordView
 from facestream.gates.reading import Dossier
 from facestream.gates.records import TieOutcome
+from facestream.settings import load_settings
 from facestream.site import Site
 from facestream.sources.dates import DateOrder
+from facestream.store.sqlite.store import holds_store
 from facestream.texts import counted
 
 gates = typer.Typer(name="gates", help="Tie the passport gates' records to faces.", no_args_is_help=True)
@@ -58,7 +61,7 @@ def import_(
     config: Config = None,
 ) -> None:
     """Take a CSV or xlsx log with columns time, gate, direction, document and name, and tie its records."""
-    with Site(data, models=models, config=config) as site:
+    with _site_to_change(data, models, config) as site:
         result = site.gates.import_log(sheet, encoding=encoding, dates=dates)
     if result.ignored_columns:
         say(f"These columns were not read: {', '.join(result.ignored_columns)}.")
@@ -111,7 +114,7 @@ def set_(
     config: Config = None,
 ) -> None:
     """Give a gate's offset, or the risk that you accept there, and match its records again."""
-    with Site(data, models=models, config=config) as site:
+    with _site_to_change(data, models, config) as site:
         tallies = site.gates.set(gate, offset=_read_offset(offset), risk=risk)
     say(f"Changed the gate {gate}.")
     _show_tallies(tallies, form)
@@ -218,6 +221,16 @@ def erase(
         if not yes:
             ask(f"Erase every gate record of {document}, for good?", "erased")
         show(f"Erased {counted(site.gates.erase(document), 'record')}.")
+
+
+def _site_to_change(data: Path | None, models: Path | None, config: Path | None) -> Site:
+    """Only a settings file begins a new site, so that a mistyped --data leaves no passports in a stray folder."""
+    settings = load_settings(config, data=data, models=models)
+    # Opening the site names a folder that cannot be read.
+    with suppress(OSError):
+        if not (settings.has_file or settings.cluster or holds_store(settings.data / settings.site)):
+            raise UsageError(f"there is no site in {settings.data}; check --data, or give --config to begin one there")
+    return Site(data, models=models, config=config)
 
 
 def _read_offset(given: str | None) -> float | Literal["auto"] | None:

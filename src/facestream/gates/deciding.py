@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from facestream.errors import NotFoundError, RefusedError
-from facestream.gates.faces import FaceReader, cameras_at, distance, nearest
+from facestream.gates.faces import FaceReader, cameras_at, distance, gate_settings, nearest
 from facestream.gates.lookup import GateRecordView, documents_of, people_with_document, views_of
 from facestream.gates.passages import document_number
 from facestream.gates.records import GATES, RECORDS, document_key, gate_key
@@ -45,8 +45,9 @@ def faces_near(session: Session, record: str) -> list[NearbyFace]:
     """The faces at a record's gate within a minute of it, in order of time, for an officer to choose from."""
     view = find_record(session, record)
     moment = _camera_time(session, view)
-    cameras = cameras_at(session.settings, view.gate, view.direction)
-    faces = FaceReader(session.store, session.settings).faces(cameras, [moment], _NEARBY)
+    settings = gate_settings(session)
+    cameras = cameras_at(settings, view.gate, view.direction)
+    faces = FaceReader(session.store, settings).faces(cameras, [moment], _NEARBY)
     faces = [face for face in faces if face.glimpses and distance(face.start, face.end, moment) <= _NEARBY]
     closest = sorted(faces, key=lambda face: distance(face.start, face.end, moment))[:_MOST_NEARBY]
     people = list(dict.fromkeys(face.person for face in closest))
@@ -118,7 +119,7 @@ def _camera_time(session: Session, view: GateRecordView) -> Time:
 def _nearest_sighting(session: Session, view: GateRecordView, person: PersonId) -> SightingId:
     """In their nearest crossing that goes the record's way: one at its gate, if there is any."""
     moment = _camera_time(session, view)
-    at_the_gate = cameras_at(session.settings, view.gate, view.direction)
+    at_the_gate = cameras_at(gate_settings(session), view.gate, view.direction)
     near = [
         crossing
         for crossing in session.rulebook.crossings(session.store.sightings_of([person]))

@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from facestream.crossings import Direction
 from facestream.gates.records import ERASED_FACES, gate_key, time_key
 from facestream.records import Box, PersonId, SightingId
+from facestream.session.layout import with_remembered_layout
+from facestream.session.session import Session
 from facestream.settings import Settings
+from facestream.settings.cameras import CameraSettings
 from facestream.store.contract import Glimpse, Store
 from facestream.times import MINUTE, Time
 from facestream.visits import visits_of
@@ -44,6 +48,18 @@ def nearest(glimpses: Iterable[Glimpse], moment: Time) -> Glimpse:
 def distance(start: Time, end: Time, moment: Time) -> Time:
     """How long before the start, or after the end, a moment is."""
     return max(start - moment, moment - end, 0)
+
+
+def remembered_gate_cameras(session: Session) -> list[CameraSettings]:
+    """The cameras that stand at a gate by the store's layout, whatever the session's settings say."""
+    unlisted = replace(session, settings=session.settings.with_remembered({"cameras": []}))
+    return [camera for camera in with_remembered_layout(unlisted).settings.cameras if camera.gate]
+
+
+def gate_settings(session: Session) -> Settings:
+    """The settings to judge by. The store's gates come first, since a running count's or server's can be older."""
+    cameras = remembered_gate_cameras(session)
+    return session.settings.with_remembered({"cameras": cameras}) if cameras else session.settings
 
 
 def cameras_at(settings: Settings, gate: str, direction: Direction | None = None) -> frozenset[str]:

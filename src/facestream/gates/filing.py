@@ -12,6 +12,7 @@ from facestream.gates.records import (
     GateRecord,
     document_key,
     place_in,
+    slot_of,
 )
 from facestream.times import Time
 from facestream.writer.batch import Batch
@@ -32,7 +33,7 @@ def delete(batch: Batch, records: Mapping[str, GateRecord]) -> None:
 def erase(batch: Batch, records: Mapping[str, GateRecord]) -> None:
     """Delete them so that no import brings them back."""
     delete(batch, records)
-    ERASED_RECORDS.put_many(batch, dict.fromkeys(map(place_in, records), True))
+    ERASED_RECORDS.put_many(batch, {slot_of(place_in(key), record.direction): True for key, record in records.items()})
 
 
 def _index(batch: Batch, records: Mapping[str, GateRecord], *, are_kept: bool) -> None:

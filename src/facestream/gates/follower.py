@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from facestream.documents.declarations import Owner
 from facestream.documents.ownership import Dropped, current_id
+from facestream.documents.retention import retention_of
 from facestream.gates import filing
 from facestream.gates.clocks import LARGEST_OFFSET
-from facestream.gates.faces import cameras_at
+from facestream.gates.faces import cameras_at, gate_settings
 from facestream.gates.judging import Judge
 from facestream.gates.lookup import bearing, people_of, tied_to
 from facestream.gates.records import (
@@ -24,13 +25,15 @@ from facestream.gates.records import (
     Reminder,
     TieOutcome,
     document_key,
+    gate_in,
     gate_key,
     time_key,
 )
-from facestream.gates.requests import ApplyVerdicts
+from facestream.gates.requests import ApplyVerdicts, Verdict
 from facestream.people.marks import HOLD_ENDS
-from facestream.records import SAMPLING_SHIFT, STREAM, Sighting
-from facestream.times import MINUTE, Spans, Time
+from facestream.records import SAMPLING_SHIFT, STREAM, Sighting, SightingId
+from facestream.session.session import Session, local_actor
+from facestream.times import MINUTE, SECOND, Spans, Time
 from facestream.visits import visits_of
 from facestream.writer.batch import Move
 from facestream.writer.parts import Erasure, Part, WriterTools
@@ -42,15 +45,26 @@ AT_ONCE = 0
 """As a reminder's time: it is due at the next sweep, whatever the clock shows."""
 _ROUND = MINUTE // 2
 _REACH_OF_A_FACE = LARGEST_OFFSET + MINUTE
+_LONGER_THAN_A_SIGHTING = 10 * SECOND
+_ABOUT_TO_EXPIRE = 5 * MINUTE
+_WORK_A_ROUND = 20_000
+"""In records compared: a few seconds, and about twice what a minute of footage at 40 busy gates takes."""
+_WORK_OF_A_VERDICT = 2
 
 
 class Follower(Part):
     def __init__(self, tools: WriterTools) -> None:
         super().__init__(tools)
         self.gates = GATES.scan(tools.store)
+        self._session = Session(tools.store, tools.settings, tools.clock, local_actor())
         self._judge = Judge(tools.store, tools.settings)
-        self._reader = self._judge.reader
-        self._minutes_noted: set[Time] = set()
+        self._layout_read: Time | None = None
+        self._gate_of: dict[str, str] = {}
+        """By camera, the key of its gate."""
+        self._noted: set[str] = set()
+        """The keys of the reminders that stand for a gate's minute of footage."""
+        self._work_round: Time = 0
+        self._work_left = 0
         self._awaited: dict[str, dict[str, AwaitedFace]] = defaultdict(dict)
         for key, face in AWAITED_FACES.scan(tools.store).items():
             self._awaited[face.source][key] = face
@@ -73,9 +87,9 @@ class Follower(Part):
             if record.sighting is not None
         }
         self._keep_if_due(moved)
-        # Two faces at a gate may have become one, or one two.
-        if self._reader.cameras:
-            self._note_faces(self.store.sightings(owners))
+        self._read_layout_if_old()
+        if self._gate_of:
+            self._note_faces(self.store.sightings(owners), are_moved=True)
 
     def documents_dropped(self, dropped: Dropped) -> None:
         if expired := dropped.of(RECORDS):
@@ -85,25 +99,27 @@ class Follower(Part):
         for key, face in dropped.of(AWAITED_FACES).items():
             self._awaited[face.source].pop(key, None)
         if reminders := dropped.of(REMINDERS):
+            self._noted -= reminders.keys()
             self._judge_again(reminders.values())
 
     def erasing(self, erasure: Erasure) -> None:
         """Their records go, and so do the untied ones of any document that is theirs alone."""
-        if not self.gates and not self._reader.cameras:
+        # Even at a site with no gate yet, since it may get them while the faces beside theirs are kept.
+        self._note_erased_faces(erasure.sightings.values())
+        if not self.gates:
             return
         own = tied_to(self.batch, erasure.people) | RECORDS.owned_by(self.batch, Owner.SIGHTING, erasure.sightings)
         others = bearing(self.batch, {document_key(record.document) for record in own.values()})
         shared = {document_key(record.document) for key, record in others.items() if record.person and key not in own}
         own |= {key: record for key, record in others.items() if document_key(record.document) not in shared}
-        filing.erase(self.batch, own)
+        self.erase_records(own)
         if own:
             erasure.tallies["gate records"] = len(own)
-        self._note_erased_faces(erasure.sightings.values())
 
     def withdrawing(self, request: Withdraw, sightings: Sequence[Sighting]) -> None:
         """Ties are made afresh with the count. Those by hand, or under a hold, wait for their face to come back."""
         source = request.recording.source
-        self._reader.forget_all()
+        self._judge.reader.forget_all()
         by_id = {sighting.id: sighting for sighting in sightings}
         records = RECORDS.owned_by(self.batch, Owner.SIGHTING, by_id) if self.gates else {}
         recording = RECORDINGS.get(self.batch, source)
@@ -132,6 +148,10 @@ class Follower(Part):
         held = HOLD_ENDS.get_many(self.batch, set(people.values()))
         return {key for key, person in people.items() if person in held}
 
+    def erase_records(self, records: Mapping[str, GateRecord]) -> None:
+        filing.erase(self.batch, records)
+        self._drop_unused_gates(records)
+
     def remind(self, gate: str, start: Time, end: Time, due: Time = AT_ONCE) -> str:
         """Have the gate's records of this time compared with the faces. Returns the reminder's key."""
         key = secrets.token_hex(8)
@@ -146,26 +166,33 @@ class Follower(Part):
         """A verdict is passed over if its record, or the face that it names, has changed or gone since."""
         records = RECORDS.get_many(self.batch, (verdict.key for verdict in request.verdicts))
         named = [verdict.sighting for verdict in request.verdicts] + [record.sighting for record in records.values()]
+        named += (rival for verdict in request.verdicts for rival in verdict.rivals)
         sightings = {own.id: own for own in self.store.sightings({id_ for id_ in named if id_ is not None})}
+        # While the clock is doubted, the writer still sees what is hidden from the process that judged.
+        hidden_to = self.tools.clock() - retention_of(self.store)
+        shown = {id_ for id_, sighting in sightings.items() if sighting.stored > hidden_to}
         changed = {}
         for verdict in request.verdicts:
             record = records.get(verdict.key)
             if record is None or record.version != verdict.version:
                 continue
-            if record.sighting is not None and record.sighting not in sightings:
+            if record.sighting is not None and record.sighting not in shown:
                 # Its face has expired or awaits a recount, so nothing is left to judge the tie by.
                 continue
             if verdict.sighting is None:
-                changed[verdict.key] = record.untied(verdict.outcome)
-            elif verdict.sighting in sightings:
-                changed[verdict.key] = record.tied(sightings[verdict.sighting])
-            else:
-                self._reader.forget_all()
+                changed[verdict.key] = _untied_by(verdict, record, sightings)
+            elif verdict.sighting not in sightings:
+                self._judge.reader.forget_all()
                 self.remind(record.gate, record.time, record.time + 1)
+            elif self._is_about_to_expire(sightings[verdict.sighting], hidden_to):
+                # A face beside it may have gone a moment ago.
+                changed[verdict.key] = record.untied(TieOutcome.AMBIGUOUS)
+            else:
+                changed[verdict.key] = record.tied(sightings[verdict.sighting])
         filing.save(self.batch, changed)
 
-        gate = self.gates[gate_key(request.gate)]
-        if request.found_at is not None and request.found_at >= (gate.found_at or 0):
+        gate = self.gates.get(gate_key(request.gate))
+        if gate and request.found_at is not None and request.found_at >= (gate.found_at or 0):
             self.change_gate(gate.name, found_offset=request.found_offset, found_at=request.found_at)
 
     def change_gate(self, name: str, **changes: float | None) -> None:
@@ -179,36 +206,98 @@ class Follower(Part):
         """Save those that are within the retention or under a hold, and delete the others."""
         held = self.held_among({key: record for key, record in records.items() if record.kept_from is None})
         kept = {key: record for key, record in records.items() if record.kept_from is not None or key in held}
-        filing.delete(self.batch, {key: record for key, record in records.items() if key not in kept})
+        gone = {key: record for key, record in records.items() if key not in kept}
+        filing.delete(self.batch, gone)
         filing.save(self.batch, kept)
+        self._drop_unused_gates(gone)
 
-    def _note_faces(self, sightings: Iterable[Sighting]) -> None:
-        """Have the records around these sightings looked at again. One reminder does for a minute of footage."""
+    def _drop_unused_gates(self, deleted: Iterable[str]) -> None:
+        """Of these records' gates. A bad row can make a gate of anything, even of a document's number."""
+        keys = {key for key in map(gate_in, deleted) if key in self.gates and not self.gates[key].has_own_settings}
+        if keys:
+            self._read_layout()
+        for key in keys.difference(self._gate_of.values()):
+            if not any(RECORDS.get_many(self.batch, page) for page in RECORDS.pages(self.store, key, size=100)):
+                GATES.put(self.batch, key, None)
+                del self.gates[key]
+
+    def _is_about_to_expire(self, sighting: Sighting, hidden_to: Time) -> bool:
+        return any(0 < sighting.stored - horizon <= _ABOUT_TO_EXPIRE for horizon in (self.store.horizon(), hidden_to))
+
+    def _read_layout(self) -> None:
+        """Another process can have given the cameras other gates since this writer began."""
+        settings = gate_settings(self._session)
+        if settings.cameras != self._judge.settings.cameras:
+            self._judge = Judge(self.store, settings)
+        self._gate_of = {camera.name: gate_key(camera.gate) for camera in settings.cameras if camera.gate}
+        self._layout_read = self.tools.clock()
+
+    def _read_layout_if_old(self) -> None:
+        """For hooks that come with every slice."""
+        if self._layout_read is None or abs(self.tools.clock() - self._layout_read) >= _ROUND:
+            self._read_layout()
+
+    def _note_faces(self, sightings: Iterable[Sighting], *, are_moved: bool = False) -> None:
+        """Have the records around these sightings looked at again. One reminder does for a gate's minute of footage."""
         if not self.gates:
             return
+        self._read_layout_if_old()
         for sighting in sightings:
-            if sighting.camera not in self._reader.cameras:
+            if sighting.camera not in self._gate_of:
                 continue
-            start = sighting.end // MINUTE * MINUTE
-            self._reader.forget(start - MINUTE, start + MINUTE)
-            if start not in self._minutes_noted:
-                self._minutes_noted.add(start)
-                due = self.next_round() if sighting.source.startswith(STREAM) else AT_ONCE
-                REMINDERS.put(self.batch, time_key(start), Reminder(due=due, start=start, end=start + MINUTE))
+            minute = sighting.end // MINUTE * MINUTE
+            self._judge.reader.forget(minute - MINUTE, minute + MINUTE)
+            gate = self.gates.get(self._gate_of[sighting.camera])
+            key = self._gate_of[sighting.camera] + time_key(minute)
+            if gate is None or key in self._noted or (are_moved and not self._regroups(sighting, gate)):
+                continue
+            self._noted.add(key)
+            start = minute + (gate.given_offset or 0)
+            reminder = Reminder(
+                due=self.next_round() if sighting.source.startswith(STREAM) else AT_ONCE,
+                start=start - _REACH_OF_A_FACE,
+                end=start + MINUTE + _REACH_OF_A_FACE,
+                gate=gate.name,
+            )
+            REMINDERS.put(self.batch, key, reminder)
+
+    def _regroups(self, moved: Sighting, gate: Gate) -> bool:
+        """Whether a move makes two faces at the gate one, or one two. A whole visit that moves changes no tie."""
+        gap = self.tools.settings.visit_gap
+        cameras = cameras_at(self._judge.settings, gate.name)
+        near = self.store.glimpses(cameras, moved.start - gap, moved.end + gap + _LONGER_THAN_A_SIGHTING)
+        links = self.batch.pending.links
+        owners = {own.id: links[own.id].person if own.id in links else own.person for own in near}
+        together_before = {own.id for own in near if own.person == moved.person}
+        together_after = {id_ for id_, person in owners.items() if person == owners.get(moved.id)}
+        return together_before != together_after
 
     def _judge_again(self, reminders: Collection[Reminder]) -> None:
-        self._minutes_noted -= {reminder.start for reminder in reminders}
-        for key, gate in list(self.gates.items()):
-            spans = Spans()
-            for reminder in reminders:
-                if reminder.gate is None and cameras_at(self.tools.settings, gate.name):
-                    given = gate.given_offset or 0
-                    spans.add(reminder.start + given - _REACH_OF_A_FACE, reminder.end + given + _REACH_OF_A_FACE)
-                elif reminder.gate is not None and gate_key(reminder.gate) == key:
-                    spans.add(reminder.start, reminder.end)
-            for start, end in spans.spans:
-                for judgement in self._judge.judge(gate, start, end):
-                    self.apply(judgement.changes)
+        """The earliest first. What is too much for one round is left for the next, so that counting goes on."""
+        self._read_layout()
+        next_round = self.next_round()
+        if next_round != self._work_round:
+            self._work_round = next_round
+            self._work_left = _WORK_A_ROUND
+        by_gate: dict[str, Spans] = defaultdict(Spans)
+        for reminder in reminders:
+            by_gate[gate_key(reminder.gate)].add(reminder.start, reminder.end)
+        for (start, end), key in sorted((span, key) for key, spans in by_gate.items() for span in spans.spans):
+            gate = self.gates.get(key)
+            if gate and (reached := self._judge_within_the_round(gate, start, end)) < end:
+                self.remind(gate.name, reached, end, next_round)
+
+    def _judge_within_the_round(self, gate: Gate, start: Time, end: Time) -> Time:
+        """Returns the time up to which the records have been judged."""
+        judgements = self._judge.judge(gate, start, end)
+        while self._work_left > 0:
+            judgement = next(judgements, None)
+            if judgement is None:
+                return end
+            self.apply(judgement.changes)
+            self._work_left -= judgement.compared + _WORK_OF_A_VERDICT * len(judgement.changes.verdicts)
+            start = judgement.reached
+        return start
 
     def _hand_over(self, source: str, sightings: Sequence[Sighting]) -> None:
         """Move each waiting tie to the new sighting of its person at its place in the file."""
@@ -239,4 +328,10 @@ class Follower(Part):
             for visit in visits_of(own, self.tools.settings.visit_gap):
                 face = ErasedFace(camera=camera, start=visit.start, end=visit.end, erased=now)
                 ERASED_FACES.put(self.batch, time_key(visit.end) + secrets.token_hex(4), face)
-        self._reader.forget_all()
+        self._judge.reader.forget_all()
+
+
+def _untied_by(verdict: Verdict, record: GateRecord, sightings: Mapping[SightingId, Sighting]) -> GateRecord:
+    stored = [sightings[rival].stored for rival in verdict.rivals if rival in sightings]
+    doubted_from = min(filter(None, [*stored, verdict.doubted_from, record.doubted_from]), default=None)
+    return record.untied(verdict.outcome).model_copy(update={"doubted_from": doubted_from})

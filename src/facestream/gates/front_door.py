@@ -11,11 +11,11 @@ from facestream.gates import deciding, importing, reading
 from facestream.gates.checks import Check
 from facestream.gates.deciding import NearbyFace
 from facestream.gates.importing import GateTally, ImportResult
-from facestream.gates.log_sheet import read_log
 from facestream.gates.lookup import GateRecordView
 from facestream.gates.passages import LogLine
 from facestream.gates.reading import Dossier, GateView
 from facestream.gates.records import TieOutcome
+from facestream.session.layout import remember_layout
 from facestream.session.opening import OpenSite
 from facestream.sources.dates import DateOrder
 from facestream.sources.discovery import printable
@@ -26,7 +26,10 @@ _LARGEST_SHEET = 100_000_000
 
 
 class Gates:
-    """The passport gates' records. A record is given by its id, and a gate by its name."""
+    """The passport gates' records. A record is given by its id, and a gate by its name.
+
+    Importing, adding, setting and matching save the settings' cameras and rules in the store, as a count does.
+    """
 
     def __init__(self, swept: Callable[[], OpenSite]) -> None:
         self._swept = swept
@@ -36,7 +39,8 @@ class Gates:
     ) -> ImportResult:
         """Store and tie the lines of a CSV or xlsx file. Those that are stored already add nothing.
 
-        A row that will not do is listed in the result's `refused`. Raises UnreadableError if the file will not do.
+        A row that will not do is listed in the result's `refused`. Raises UnreadableError if the file will not do,
+        and UsageError if its times have no offset while the site has no zone.
         """
         path = Path(sheet)
         order = None if dates is None else choice(DateOrder, dates, "the order of dates")
@@ -47,13 +51,15 @@ class Gates:
         except UnreadableError as error:
             raise UnreadableError(f"{printable(path)}: {error}", error.code) from None
         site = self._swept()
-        log = read_log(content, printable(path), site.session.settings.timezone, encoding, order)
+        log = importing.log_in(site.session, content, printable(path), encoding, order)
+        remember_layout(site.session)
         return importing.import_log(site.session, site.client.request, log)
 
     def add(self, lines: LogLine | Iterable[LogLine], *, wait: bool = True) -> ImportResult:
         """The same for lines from a program. Without `wait`, they are only stored, and a later sweep ties them."""
         site = self._swept()
         log = importing.log_of(site.session, [lines] if isinstance(lines, LogLine) else lines)
+        remember_layout(site.session)
         return importing.import_log(site.session, site.client.request, log, wait=wait)
 
     def all(self) -> list[GateView]:
@@ -68,11 +74,13 @@ class Gates:
         Its records are matched again. Raises UsageError for an unknown gate, or a value that is out of range.
         """
         site = self._swept()
+        remember_layout(site.session)
         return importing.set_gate(site.session, site.client.request, gate, offset, risk)
 
     def match(self) -> list[GateTally]:
         """Compare every record with the faces again, as is needed after a camera's `gate` has changed."""
         site = self._swept()
+        remember_layout(site.session)
         return importing.match_again(site.session, site.client.request)
 
     def records(

@@ -1,20 +1,23 @@
 """Comparing a gate's stored records with its faces. It only reads, so any process can do it for the writer."""
 
-from bisect import bisect_right
-from collections import defaultdict
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from facestream.documents.collection import Collection
 from facestream.gates.clocks import SEARCHED
 from facestream.gates.faces import FaceReader, cameras_at, nearest
 from facestream.gates.pairing import Claim, Pairing, pair
 from facestream.gates.records import (
     ERASED_RECORDS,
     RECORDS,
+    UNREAD_ROWS,
     Gate,
     GateRecord,
     TieOutcome,
+    direction_in,
     document_key,
     gate_key,
     time_in,
@@ -34,6 +37,7 @@ _LEAST_CONTEXT_WITHIN = 2 * DAY
 """At a quiet gate a few are enough, but they lie further away."""
 
 Keyed = list[tuple[str, GateRecord]]
+Body = TypeVar("Body")
 
 
 class Judgement(NamedTuple):
@@ -42,6 +46,16 @@ class Judgement(NamedTuple):
     changes: ApplyVerdicts
     offsets: dict[str, Time]
     """By key, for the records at which it is established."""
+    reached: Time
+    """The time of the piece's last record."""
+    compared: int
+    """How many records it took, with those on each side."""
+
+
+class _Finding(NamedTuple):
+    pairing: Pairing
+    doubted_from: Time | None = None
+    """If it is ambiguous, when the oldest of the records around it was stored."""
 
 
 class _Context(NamedTuple):
@@ -72,9 +86,12 @@ def records_between(store: Store, gate: str, start: Time, end: Time) -> Iterator
 
 
 class Judge:
-    def __init__(self, store: Store, settings: Settings) -> None:
+    """With `is_asked`, somebody has asked for these very settings to hold, so a gate with no camera loses its ties."""
+
+    def __init__(self, store: Store, settings: Settings, *, is_asked: bool = False) -> None:
         self._store = store
-        self._settings = settings
+        self._is_asked = is_asked
+        self.settings = settings
         self.reader = FaceReader(store, settings)
 
     def judge(self, gate: Gate, start: Time, end: Time) -> Iterator[Judgement]:
@@ -86,11 +103,11 @@ class Judge:
     def _judge_piece(self, gate: Gate, piece: Keyed) -> Judgement:
         before = self._before(gate, piece[0])
         after = self._after(gate, piece[-1])
-        pairings = self._pair(gate, [*reversed(before.read), *piece, *after.read])
+        findings = self._pair(gate, [*reversed(before.read), *piece, *after.read])
         # These records can settle their neighbours too.
         unsettled = [(key, own) for key, own in before.inner + after.inner if own.outcome is TieOutcome.NO_OFFSET]
-        verdicts = (_verdict(key, record, pairings[key]) for key, record in [*piece, *unsettled])
-        offsets = {key: offset for key, _ in piece if (offset := pairings[key].offset) is not None}
+        verdicts = (self._verdict(key, record, findings[key]) for key, record in [*piece, *unsettled])
+        offsets = {key: offset for key, _ in piece if (offset := findings[key].pairing.offset) is not None}
         last = max(offsets, default=None)
         changes = ApplyVerdicts(
             gate=gate.name,
@@ -98,7 +115,7 @@ class Judge:
             found_offset=None if last is None else offsets[last],
             found_at=None if last is None else time_in(last),
         )
-        return Judgement(changes, offsets)
+        return Judgement(changes, offsets, reached=piece[-1][1].time, compared=len(findings))
 
     def _before(self, gate: Gate, first: tuple[str, GateRecord]) -> _Context:
         """Keys can only be read forwards, so it starts further and further back."""
@@ -116,36 +133,88 @@ class Judge:
         later = RECORDS.scan(self._store, gate_key(gate.name), after=last_key, limit=_CONTEXT + 1)
         return _context(list(later.items()), record.time)
 
-    def _pair(self, gate: Gate, records: Keyed) -> dict[str, Pairing]:
+    def _pair(self, gate: Gate, records: Keyed) -> dict[str, _Finding]:
         """A gate's number can stand for a lane in and a lane out, with a camera and a clock each."""
         directions = {record.direction for _, record in records}
-        cameras_by_direction = {direction: cameras_at(self._settings, gate.name, direction) for direction in directions}
+        cameras_by_direction = {direction: cameras_at(self.settings, gate.name, direction) for direction in directions}
         lanes: dict[frozenset[str], Keyed] = defaultdict(list)
         for key, record in records:
             lanes[cameras_by_direction[record.direction]].append((key, record))
 
-        pairings = {key: Pairing(TieOutcome.NO_CAMERA) for key, _ in lanes.pop(frozenset(), [])}
+        findings = {key: _Finding(Pairing(TieOutcome.NO_CAMERA)) for key, _ in lanes.pop(frozenset(), [])}
         for cameras, lane in lanes.items():
-            claims = {key: Claim(record.time, document_key(record.document)) for key, record in lane}
-            claims |= self._erased_claims(gate, lane[0][1].time - MINUTE, lane[-1][1].time + MINUTE)
-            keys = sorted(claims)
-            moments = (record.time - (gate.given_offset or 0) for _, record in lane)
-            faces = self.reader.faces(cameras, moments, SEARCHED)
-            found = pair([claims[key] for key in keys], faces, gate.given_offset, gate.accepted_risk)
-            paired = dict(zip(keys, found, strict=True))
-            by_hand = [record for _, record in lane if record.officer and record.person]
-            pairings |= {key: _yielding_to(by_hand, record, paired[key]) for key, record in lane}
-        return pairings
+            findings |= self._pair_lane(gate, cameras, lane)
+        return findings
 
-    def _erased_claims(self, gate: Gate, start: Time, end: Time) -> dict[str, Claim]:
-        """An erased record still has a claim on its face, which must not fall to the record beside it."""
+    def _pair_lane(self, gate: Gate, cameras: frozenset[str], lane: Keyed) -> dict[str, _Finding]:
+        """An erased record or a refused row still has a claim on its face, which must not fall to the next record."""
+        stored_at = Counter(record.time for _, record in lane)
+        unread = {
+            slot: row
+            for slot, row in self._slots_around(UNREAD_ROWS, gate, cameras, lane)
+            if row.rows > stored_at[time_in(slot)]
+        }
+        erased = dict(self._slots_around(ERASED_RECORDS, gate, cameras, lane))
+        claims = {key: Claim(record.time, document_key(record.document)) for key, record in lane}
+        claims |= {slot: Claim(time_in(slot), slot) for slot in (*unread, *erased)}
+        keys = sorted(claims)
+        moments = (record.time - (gate.given_offset or 0) for _, record in lane)
+        faces = self.reader.faces(cameras, moments, SEARCHED)
+        found = pair([claims[key] for key in keys], faces, gate.given_offset, gate.accepted_risk)
+        paired = dict(zip(keys, found, strict=True))
+
+        by_hand = [record for _, record in lane if record.officer and record.person]
+        ages = [(record.time, record.kept_from) for _, record in lane if record.kept_from]
+        ages += ((time_in(slot), row.kept_from) for slot, row in unread.items())
+        ages.sort()
+        findings = {}
+        for key, record in lane:
+            pairing = _yielding_to(by_hand, record, paired[key])
+            is_ambiguous = pairing.outcome is TieOutcome.AMBIGUOUS
+            findings[key] = _Finding(pairing, _oldest_around(ages, record.time) if is_ambiguous else None)
+        return findings
+
+    def _slots_around(
+        self, slots: Collection[Body], gate: Gate, cameras: frozenset[str], lane: Keyed
+    ) -> Iterator[tuple[str, Body]]:
+        """Those within a minute of a lane's records, less those that go the other way."""
         prefix = gate_key(gate.name)
-        claims: dict[str, Claim] = {}
-        for page in ERASED_RECORDS.pages(self._store, prefix, after=prefix + time_key(start), size=_CONTEXT):
-            claims |= {place: Claim(time_in(place), place) for place in page if time_in(place) <= end}
-            if time_in(max(page)) > end:
-                break
-        return claims
+        start = lane[0][1].time - MINUTE
+        end = lane[-1][1].time + MINUTE
+        for page in slots.pages(self._store, prefix, after=prefix + time_key(start), size=_CONTEXT):
+            for slot, body in page.items():
+                if time_in(slot) > end:
+                    return
+                if cameras & cameras_at(self.settings, gate.name, direction_in(slot)):
+                    yield slot, body
+
+    def _verdict(self, key: str, record: GateRecord, finding: _Finding) -> Verdict | None:
+        """None if the record stays as it is."""
+        pairing = finding.pairing
+        if record.officer or (pairing.face and pairing.face.has(record.sighting)):
+            return None
+        # A count of some other cameras says nothing against what has been found.
+        if pairing.outcome is TieOutcome.NO_CAMERA and record.outcome is not TieOutcome.WAITING and not self._is_asked:
+            return None
+        # The face may be alone only because its rival has expired.
+        if pairing.face and record.doubted_from is not None and record.doubted_from <= self._store.horizon():
+            pairing = Pairing(TieOutcome.AMBIGUOUS)
+        if not pairing.face and pairing.outcome is record.outcome:
+            return None
+        return Verdict(
+            key=key,
+            version=record.version,
+            outcome=pairing.outcome,
+            sighting=nearest(pairing.face.glimpses, record.time - (pairing.offset or 0)).id if pairing.face else None,
+            rivals=[face.glimpses[0].id for face in pairing.rivals if face.glimpses],
+            doubted_from=finding.doubted_from,
+        )
+
+
+def _oldest_around(ages: list[tuple[Time, Time]], time: Time) -> Time | None:
+    """`ages` are records' times, in order, each with when it was stored."""
+    near = ages[bisect_left(ages, (time - MINUTE,)) : bisect_left(ages, (time + MINUTE,))]
+    return min((stored for _, stored in near), default=None)
 
 
 def _yielding_to(by_hand: list[GateRecord], record: GateRecord, pairing: Pairing) -> Pairing:
@@ -155,20 +224,3 @@ def _yielding_to(by_hand: list[GateRecord], record: GateRecord, pairing: Pairing
         if is_same_face and document_key(decided.document) != document_key(record.document):
             return Pairing(TieOutcome.AMBIGUOUS, offset=pairing.offset)
     return pairing
-
-
-def _verdict(key: str, record: GateRecord, pairing: Pairing) -> Verdict | None:
-    """None if the record stays as it is."""
-    if record.officer:
-        return None
-    # Settings that lack the gate's camera say nothing against what other settings have found.
-    if pairing.outcome is TieOutcome.NO_CAMERA and record.outcome is not TieOutcome.WAITING:
-        return None
-    sighting = None
-    if pairing.face:
-        if pairing.face.has(record.sighting):
-            return None
-        sighting = nearest(pairing.face.glimpses, record.time - (pairing.offset or 0)).id
-    elif pairing.outcome is record.outcome:
-        return None
-    return Verdict(key=key, version=record.version, outcome=pairing.outcome, sighting=sighting)

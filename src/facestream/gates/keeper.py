@@ -11,17 +11,23 @@ from facestream.gates.records import (
     ERASED_RECORDS,
     RECORDS,
     REMINDERS,
+    UNREAD_ROWS,
     GateRecord,
     TieOutcome,
+    UnreadRow,
     document_key,
+    gate_in,
     gate_key,
     new_key,
     place_in,
     place_of,
+    slots_like,
+    time_in,
 )
 from facestream.gates.requests import (
     Added,
     AddRecords,
+    AddUnreadRows,
     ApplyVerdicts,
     DropReminders,
     EraseRecords,
@@ -29,7 +35,7 @@ from facestream.gates.requests import (
     TieByHand,
     UntieByHand,
 )
-from facestream.times import HOUR, MINUTE, SECOND, Time
+from facestream.times import HOUR, MINUTE, SECOND, Spans, Time
 from facestream.writer.parts import Actions
 
 NEIGHBOURS = 5 * MINUTE
@@ -50,6 +56,7 @@ class Keeper(Follower):
     def actions(self) -> Actions:
         return {
             AddRecords: self._add,
+            AddUnreadRows: self._add_unread,
             ApplyVerdicts: self.apply,
             DropReminders: self._drop_reminders,
             SetGate: self._set_gate,
@@ -64,11 +71,12 @@ class Keeper(Follower):
         identities = [(place_of(passage), document_key(passage.document)) for passage in request.passages]
         uses = BY_DOCUMENT.get_many(self.batch, {document for _, document in identities})
         known = {(place_in(key), document): key for document, used in uses.items() for key in used.records}
-        erased = ERASED_RECORDS.get_many(self.batch, {place for place, _ in identities})
+        slots = [slots_like(place_of(passage), passage.direction) for passage in request.passages]
+        erased = ERASED_RECORDS.get_many(self.batch, set[str]().union(*slots))
         new = {}
         times: dict[str, list[Time]] = defaultdict(list)
-        for passage, (place, document) in zip(request.passages, identities, strict=True):
-            if (place, document) not in known and place not in erased:
+        for passage, (place, document), own_slots in zip(request.passages, identities, slots, strict=True):
+            if (place, document) not in known and erased.keys().isdisjoint(own_slots):
                 key = known[place, document] = new_key(passage)
                 new[key] = GateRecord(**dict(passage), kept_from=now)
                 times[passage.gate].append(passage.time)
@@ -83,6 +91,21 @@ class Keeper(Follower):
             self.change_gate(name, last_record=max(*own, (gate and gate.last_record) or 0))
             reminders.append(self.remind(name, min(own) - NEIGHBOURS, max(own) + NEIGHBOURS, due))
         return Added(keys=list(map(known.get, identities)), new=len(new), reminders=reminders).model_dump()
+
+    def _add_unread(self, request: AddUnreadRows) -> None:
+        """They make no gate, since a refused row's may be anything."""
+        now = self.tools.site_clock.stamp()
+        known = UNREAD_ROWS.get_many(self.batch, request.rows)
+        by_gate: dict[str, Spans] = defaultdict(Spans)
+        for slot, rows in request.rows.items():
+            earlier = known[slot].rows if slot in known else 0
+            UNREAD_ROWS.put(self.batch, slot, UnreadRow(rows=max(rows, earlier), kept_from=now))
+            if rows > earlier and gate_in(slot) in self.gates:
+                by_gate[gate_in(slot)].add(time_in(slot) - NEIGHBOURS, time_in(slot) + NEIGHBOURS)
+        due = self.next_round()
+        for key, spans in by_gate.items():
+            for start, end in spans.spans:
+                self.remind(self.gates[key].name, start, end, due)
 
     def _after_the_import(self, now: Time, records: int) -> Time:
         """When to tie records whose import was cut off. Spread out, so that no one sweep gets a whole log."""
@@ -125,7 +148,7 @@ class Keeper(Follower):
         if held := self.held_among(records):
             person = people_of(self.batch, records)[min(held)]
             raise RefusedError(f"it is evidence held on {person}; release that, or untie the records", "document_held")
-        filing.erase(self.batch, records)
+        self.erase_records(records)
         return len(records)
 
     def _record(self, key: str, version: int | None) -> GateRecord:

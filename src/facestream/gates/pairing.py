@@ -27,6 +27,8 @@ class Pairing(NamedTuple):
     outcome: TieOutcome
     face: GateFace | None = None
     offset: Time | None = None
+    rivals: Sequence[GateFace] = ()
+    """If it is ambiguous, the faces that were there."""
 
 
 def pair(
@@ -81,7 +83,7 @@ class _Gate:
         # It must be theirs whichever offset in the range is the true one.
         is_on_time = opens - _MARGIN <= earliest and latest <= closes + _MARGIN
         if len(there) > 1 or not is_on_time or self._has_rival(claim, face, offset):
-            return Pairing(TieOutcome.AMBIGUOUS, offset=offset.likely)
+            return Pairing(TieOutcome.AMBIGUOUS, offset=offset.likely, rivals=there)
         return Pairing(TieOutcome.TIED, face, offset.likely)
 
     def risk(self, usual: UsualTraveller) -> float:

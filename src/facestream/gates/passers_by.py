@@ -48,13 +48,16 @@ def chance_of_a_stray(moments: Sequence[Time], strays: Sequence[tuple[Time, Time
     """The chance that a stray is there at any one record.
 
     A stray is a face like a traveller's that no record accounts for. Each is given as the span in which it could
-    be taken for a record's. `moments` are the records' times on the cameras' clock, in order.
+    be taken for a record's. `moments` are the records' times on the cameras' clock, in order. Faces before the first
+    and after the last are no strays: their records are not at hand.
     """
     gaps = (later - earlier for earlier, later in pairwise(moments))
-    busy = 2 * _BUSY_AROUND + sum(min(gap, 2 * _BUSY_AROUND) for gap in gaps)
+    busy = sum(min(gap, 2 * _BUSY_AROUND) for gap in gaps)
+    if not busy:
+        return 0
     covered = 0
     for start, end in strays:
         following = bisect_left(moments, start - _BUSY_AROUND)
         if following < len(moments) and moments[following] <= end + _BUSY_AROUND:
-            covered += end - start
+            covered += max(min(end, moments[-1]) - max(start, moments[0]), 0)
     return min(covered / busy, 1)

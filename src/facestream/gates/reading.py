@@ -8,7 +8,7 @@ from itertools import islice
 
 from facestream.errors import NotFoundError
 from facestream.gates.checks import Check, all_checks, checks_of
-from facestream.gates.faces import cameras_at
+from facestream.gates.faces import cameras_at, gate_settings
 from facestream.gates.judging import records_between
 from facestream.gates.lookup import GateRecordView, records_of, records_with_document, views_of
 from facestream.gates.passages import document_number, gate_name
@@ -59,12 +59,13 @@ class CheckPage:
 
 
 def list_gates(session: Session) -> list[GateView]:
-    named = {gate_key(camera.gate): Gate(name=camera.gate) for camera in session.settings.cameras if camera.gate}
+    settings = gate_settings(session)
+    named = {gate_key(camera.gate): Gate(name=camera.gate) for camera in settings.cameras if camera.gate}
     gates = sorted((named | GATES.scan(session.store)).values(), key=lambda gate: name_order(gate.name))
     return [
         GateView(
             name=gate.name,
-            cameras=sorted(cameras_at(session.settings, gate.name)),
+            cameras=sorted(cameras_at(settings, gate.name)),
             given_offset_seconds=_seconds(gate.given_offset),
             found_offset_seconds=_seconds(gate.found_offset),
             accepted_risk=gate.accepted_risk,

@@ -60,6 +60,8 @@ class GateRecord(Passage, frozen=True):
     decided: Time | None = None
     version: int = 0
     """How often its outcome or its sighting has been set."""
+    doubted_from: Time | None = None
+    """When the oldest face or record that made it ambiguous was stored. That one's expiry settles nothing."""
 
     def changed(self, **changes: object) -> "GateRecord":
         return self.model_copy(update={**changes, "version": self.version + 1})
@@ -70,7 +72,21 @@ class GateRecord(Passage, frozen=True):
     def tied(self, sighting: Sighting) -> "GateRecord":
         """It then lasts at least as long as the sighting does."""
         kept_from = max(self.kept_from or 0, sighting.stored)
-        return self.changed(outcome=TieOutcome.TIED, person=sighting.person, sighting=sighting.id, kept_from=kept_from)
+        return self.changed(
+            outcome=TieOutcome.TIED,
+            person=sighting.person,
+            sighting=sighting.id,
+            kept_from=kept_from,
+            doubted_from=None,
+        )
+
+
+class UnreadRow(BaseModel, frozen=True):
+    """All that is kept of a refused row: somebody passed then, so the face there may be theirs."""
+
+    rows: int
+    """How many its log had at that gate and time. Once as many are stored, it has been put right."""
+    kept_from: Time
 
 
 class DocumentUses(BaseModel, frozen=True):
@@ -92,6 +108,10 @@ class Gate(BaseModel, frozen=True):
     found_at: Time | None = None
     last_record: Time | None = None
 
+    @property
+    def has_own_settings(self) -> bool:
+        return self.given_offset is not None or self.accepted_risk != USUAL_RISK
+
 
 class ErasedFace(BaseModel, frozen=True):
     """When an erased person stood before a camera. Without it, whoever stood beside them would seem to be alone."""
@@ -108,8 +128,8 @@ class Reminder(BaseModel, frozen=True):
     due: Time
     start: Time
     end: Time
-    gate: str | None = None
-    """With a gate, the times are on its clock. Without, they are the cameras', and every gate is meant."""
+    gate: str
+    """The times are on its clock."""
     sighting: None = None
     """Always empty. The writer's parts hear only of the expiry of what a sighting could own."""
 
@@ -144,7 +164,9 @@ AWAITED_FACES = Collection(
     "awaited gate face", AwaitedFace, owners={Owner.SIGHTING: "sighting"}, expiry=after(Term.RETENTION, "withdrawn")
 )
 GATES = Collection("gate", Gate, owners=OF_THE_SITE, expiry=NEVER)
-# Only a gate and a time, so that the same log cannot bring an erased record back.
+# Both are stored by `slot_of`: only a gate, a time and a direction.
+UNREAD_ROWS = Collection("unread gate row", UnreadRow, owners=OF_THE_SITE, expiry=after(Term.RETENTION, "kept_from"))
+# For good, so that the same log cannot bring an erased record back.
 ERASED_RECORDS = Collection("erased gate record", bool, owners=OF_THE_SITE, expiry=NEVER)
 ERASED_FACES = Collection("erased gate face", ErasedFace, owners=OF_THE_SITE, expiry=after(Term.RETENTION, "erased"))
 
@@ -176,6 +198,17 @@ def place_of(passage: Passage) -> str:
     return gate_key(passage.gate) + time_key(passage.time)
 
 
+def slot_of(place: str, direction: Direction | None) -> str:
+    """A place with its direction, since one gate's number can stand for a lane each way."""
+    return place + (direction or "")
+
+
+def slots_like(place: str, direction: Direction | None) -> list[str]:
+    """Those that could be the same row's. A log need not give the direction."""
+    directions = [direction] if direction else list(Direction)
+    return [slot_of(place, own) for own in (*directions, None)]
+
+
 def new_key(passage: Passage) -> str:
     """A key is also the record's id, which the audit log names. So nothing in it comes from the document."""
     return place_of(passage) + secrets.token_hex(4)
@@ -192,6 +225,10 @@ def gate_in(key: str) -> str:
 
 def place_in(key: str) -> str:
     return key[:_PLACE_LENGTH]
+
+
+def direction_in(slot: str) -> Direction | None:
+    return Direction(slot[_PLACE_LENGTH:]) if slot[_PLACE_LENGTH:] else None
 
 
 def time_in(key: str) -> Time:

@@ -17,6 +17,12 @@ class AddRecords(Request, frozen=True):
     """Whether the writer ties them within a minute or two. Otherwise it does so only if the caller fails to."""
 
 
+class AddUnreadRows(Request, frozen=True):
+    action = "add unread gate rows"
+    rows: dict[str, int]
+    """For each slot that has a refused row, how many rows the log has there."""
+
+
 class Added(BaseModel, frozen=True):
     """The answer to `AddRecords`."""
 
@@ -34,6 +40,10 @@ class Verdict(BaseModel, frozen=True):
     """That of the record as it was compared. If it has changed since, the verdict is stale."""
     outcome: TieOutcome
     sighting: SightingId | None
+    rivals: list[SightingId] = []
+    """If it is ambiguous, a sighting of each face that was there."""
+    doubted_from: Time | None = None
+    """If it is ambiguous, when the oldest of the records around it was stored."""
 
 
 class ApplyVerdicts(Request, frozen=True):

@@ -13,7 +13,6 @@ from facestream.errors import UsageError
 from facestream.gates import deciding, importing, reading
 from facestream.gates.deciding import NearbyFace
 from facestream.gates.importing import Ask, GateTally, ImportResult
-from facestream.gates.log_sheet import read_log
 from facestream.gates.lookup import GateRecordView
 from facestream.gates.passages import LogLine
 from facestream.gates.reading import CheckPage, Dossier, GateDay, GateView
@@ -32,10 +31,12 @@ _SEEN = "The record's version as you saw it. If it has changed since, the answer
 
 
 class NewRecord(BaseModel, extra="forbid", coerce_numbers_to_str=True):
-    time: str = Field(description="ISO 8601, to the second. Without an offset, it is in the site's zone.")
-    gate: str
-    document: str
-    name: str = ""
+    """A null counts as an empty cell does in a sheet, so it refuses at most its own record."""
+
+    time: str | None = Field(description="ISO 8601, to the second. Without an offset, it is in the site's zone.")
+    gate: str | None
+    document: str | None
+    name: str | None = None
     direction: str | None = None
 
 
@@ -83,7 +84,7 @@ def import_log(
     """A CSV or xlsx file. Rows that will not do are listed in `refused`; the answer is 200 even if that is all."""
     sheet = uploaded(file)
     with service.sites.reading(caller.actor) as site:
-        log = read_log(sheet.content, sheet.name, site.session.settings.timezone, encoding, dates)
+        log = importing.log_in(site.session, sheet.content, sheet.name, encoding, dates)
         return importing.import_log(site.session, _in_turns(service), log)
 
 
@@ -93,12 +94,15 @@ def add_records(service: Served, caller: Officer, body: NewRecord | list[NewReco
 
     A list's records that will not do are named in `refused`. For a single one, the answer is 422.
     """
-    lines = [LogLine(**dict(record)) for record in (body if isinstance(body, list) else [body])]
+    given = body if isinstance(body, list) else [body]
+    lines = [LogLine(**{name: value or "" for name, value in record}) for record in given]
     with service.sites.reading(caller.actor) as site:
         log = importing.log_of(site.session, lines)
-        if log.refused and not isinstance(body, list):
-            raise UsageError(log.refused[0].cause, "invalid")
-        return importing.import_log(site.session, _in_turns(service), log, wait=wait)
+        # Even a refused record is imported, for its claim on a face.
+        result = importing.import_log(site.session, _in_turns(service), log, wait=wait)
+    if result.refused and not isinstance(body, list):
+        raise UsageError(result.refused[0].cause, "invalid")
+    return result
 
 
 @router.get("/gates/records")
