@@ -51,8 +51,3 @@ def visits_of(sightings: Iterable[Seen], gap: Time) -> list[Visit[Seen]]:
         visits[-1].end = max(visits[-1].end, sighting.end)
         visits[-1].sightings.append(sighting)
     return visits
-
-
-def same_visit(sighting: Seen, sightings: Iterable[Seen], gap: Time) -> list[Seen]:
-    """Those of one person's sightings that are in the same visit as this one, which must be among them."""
-    return next(visit.sightings for visit in visits_of(sightings, gap) if sighting in visit.sightings)

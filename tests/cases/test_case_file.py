@@ -142,12 +142,12 @@ def test_it_is_private_whole_and_replaces_nothing_unasked(sqlite_bench, tmp_path
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch, pytest.raises(FacestreamError, match="No space left"):
-        patch.setattr("facestream.cases.case_file.os.fsync", full)
+        patch.setattr("facestream.saving.os.fsync", full)
         bench.cases.save(person, out)
     assert list(folder.iterdir()) == []
 
     with monkeypatch.context() as patch, pytest.raises(FacestreamError, match="appeared meanwhile"):
-        patch.setattr("facestream.cases.case_file.os.fsync", lambda descriptor: out.write_text("A colleague's"))
+        patch.setattr("facestream.saving.os.fsync", lambda descriptor: out.write_text("A colleague's"))
         bench.cases.save(person, out)
     with pytest.raises(FacestreamError, match="already there"):
         bench.cases.save(person, out)

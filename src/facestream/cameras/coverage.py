@@ -1,5 +1,6 @@
 """The site's footage over a stretch of time, as arrays that can be compared."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -97,28 +98,26 @@ def read_coverage(session: Session, start: Time, end: Time) -> Coverage:
 
 def first_filmed(store: Store) -> dict[str, Time]:
     """Give, for every camera with footage that has not expired, the start of its first minute."""
-    horizon = store.horizon()
     first: dict[str, Time] = {}
-    for camera, day, footage in footage_between(store, -END_OF_TIME, END_OF_TIME):
-        if camera in first:
-            continue
-        for hour, minutes in enumerate(footage.filmed):
-            if minutes and (footage.hours_stored[hour] + 1) * HOUR > horizon:
-                lowest_bit = minutes & -minutes
-                first[camera] = day * DAY + hour * HOUR + (lowest_bit.bit_length() - 1) * MINUTE
-                break
+    for camera, hour, minutes in _filmed_hours(store):
+        if camera not in first:
+            lowest_bit = minutes & -minutes
+            first[camera] = hour + (lowest_bit.bit_length() - 1) * MINUTE
     return first
 
 
 def last_filmed(store: Store) -> dict[str, Time]:
     """Give, for every camera with footage that has not expired, the end of its last minute."""
+    return {camera: hour + minutes.bit_length() * MINUTE for camera, hour, minutes in _filmed_hours(store)}
+
+
+def _filmed_hours(store: Store) -> Iterator[tuple[str, Time, int]]:
+    """Yield each camera's hours that have not expired, in order: the camera, the start, and a bit for each minute."""
     horizon = store.horizon()
-    last = {}
     for camera, day, footage in footage_between(store, -END_OF_TIME, END_OF_TIME):
         for hour, minutes in enumerate(footage.filmed):
             if minutes and (footage.hours_stored[hour] + 1) * HOUR > horizon:
-                last[camera] = day * DAY + hour * HOUR + minutes.bit_length() * MINUTE
-    return last
+                yield camera, day * DAY + hour * HOUR, minutes
 
 
 def _as_arrays(by_day: dict[int, DayOfFootage], days: int, horizon: Time) -> Footage:

@@ -29,6 +29,9 @@ class Trouble(StrEnum):
     NOT_COUNTED = "not counted"
 
 
+CLOCK_TROUBLES = (Trouble.CLOCK, Trouble.CLOCKS_DISAGREE)
+
+
 @dataclass(frozen=True)
 class Fault:
     """One thing that is wrong with a camera. `text` says it in English, and the fields before it are what that says."""

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 from facestream.cameras.examination import Examination
-from facestream.cameras.faults import Fault, Trouble, describe
+from facestream.cameras.faults import CLOCK_TROUBLES, Fault, Trouble, describe
 from facestream.cameras.names import nearly_match
-from facestream.cameras.outages import Outage, day_bounds, is_live
+from facestream.cameras.outages import Outage, is_live
 from facestream.cameras.probing import probe
 from facestream.cameras.states import CameraState
 from facestream.cameras.survey import Survey, is_misdated, take_survey
 from facestream.crossings import Direction
 from facestream.session.feature import Level
 from facestream.session.session import Session
-from facestream.session.windows import days_of
+from facestream.session.windows import day_bounds, days_of
 from facestream.sources.cameras.logins import REFUSED
 from facestream.sources.cameras.rtsp import CONNECTING, STALLED
 from facestream.times import HOUR, MINUTE, SECOND, Time
@@ -73,7 +73,7 @@ def judge_cameras(session: Session, *, may_connect: bool = False) -> list[Camera
 def wrong_clocks(session: Session) -> list[str]:
     """Say which cameras' clocks are wrong. Such a camera cuts one crossing in two, and can so raise a false flag."""
     faults = (fault for camera in judge_cameras(session) for fault in camera.faults if fault.level is Level.PROBLEM)
-    return [fault.text for fault in faults if fault.cause in (Trouble.CLOCK, Trouble.CLOCKS_DISAGREE)]
+    return [fault.text for fault in faults if fault.cause in CLOCK_TROUBLES]
 
 
 def _ask_cameras(survey: Survey) -> dict[str, str | None]:

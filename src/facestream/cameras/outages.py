@@ -6,7 +6,7 @@ from datetime import date, datetime
 from facestream.cameras.coverage import MINUTES_A_DAY, Coverage, first_filmed, read_coverage
 from facestream.cameras.gaps import Cause, GapJudge
 from facestream.session.session import Session
-from facestream.session.windows import day_window
+from facestream.session.windows import day_bounds
 from facestream.store.tallies import QUARTER
 from facestream.times import DAY, HOUR, MINUTE, Time
 from facestream.writer.cameras import Heard, cameras_heard
@@ -96,10 +96,3 @@ def _listed_until(coverage: Coverage, camera: str, heard: Heard | None, now: Tim
     # If every recorder stops at noon, the list must not pass half a day off as a whole one.
     reaches_the_end = site_end - until < FILES_DELAY // MINUTE
     return by_now if reaches_the_end else min(until, by_now)
-
-
-def day_bounds(session: Session, day: date) -> tuple[Time, Time]:
-    """The day's first moment, and the next day's."""
-    window = day_window(session, day)
-    assert window.start is not None and window.end is not None
-    return window.start + 1, window.end + 1

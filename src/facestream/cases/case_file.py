@@ -8,7 +8,6 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from facestream.cases.case import Case, gather_case
 from facestream.cases.printing import render_record
@@ -17,6 +16,7 @@ from facestream.cases.trail import audit_lines
 from facestream.errors import FacestreamError, RefusedError, UsageError
 from facestream.people.lookup import known_person
 from facestream.reports.person_record import PersonTotals, as_json
+from facestream.saving import save_privately
 from facestream.session.audit import audited
 from facestream.session.opening import OpenSite
 
@@ -113,33 +113,10 @@ def _check_target(out: Path, overwrite: bool) -> None:
 
 
 def _save(content: bytes, out: Path, overwrite: bool) -> None:
-    """It appears whole or not at all, and only its owner can read it.
-
-    The errors leave its name out: they go to the audit log, and a file is often named after a person.
-    """
+    """The errors leave the file's name out: they go to the audit log, and a file is often named after a person."""
     try:
-        with NamedTemporaryFile(dir=out.parent, prefix="unfinished-case-", delete=False) as unfinished:
-            draft = Path(unfinished.name)
-            try:
-                unfinished.write(content)
-                unfinished.flush()
-                os.fsync(unfinished.fileno())
-                _move(draft, out, overwrite)
-            finally:
-                draft.unlink(missing_ok=True)
+        save_privately(content, out, kind="case", overwrite=overwrite)
     except FileExistsError:
         raise RefusedError("a file of that name has appeared meanwhile, and was left as it is", "exists") from None
     except OSError as error:
         raise FacestreamError(f"the case file cannot be saved there: {error.strerror}") from None
-
-
-def _move(draft: Path, out: Path, overwrite: bool) -> None:
-    if not overwrite:
-        # Claiming the name fails if it is taken. A hard link would do both at once, but memory sticks have none.
-        out.touch(0o600, exist_ok=False)
-    try:
-        draft.replace(out)
-    except BaseException:
-        if not overwrite:
-            out.unlink()
-        raise

@@ -3,13 +3,12 @@
 import re
 import sys
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Annotated
 
 import typer
 from pydantic import TypeAdapter
 
-from facestream.cameras.faults import Trouble, length_in_words
+from facestream.cameras.faults import CLOCK_TROUBLES, length_in_words
 from facestream.cameras.health import CameraHealth
 from facestream.cameras.snapshots import Snapshot
 from facestream.cli.accuracy import show_finding
@@ -17,6 +16,7 @@ from facestream.cli.options import Config, Data, Format, FormatOption, Models
 from facestream.cli.terminal import say, show, show_table
 from facestream.errors import FacestreamError, NotFoundError, UsageError
 from facestream.reports import phrases
+from facestream.saving import save_privately
 from facestream.session.feature import Level
 from facestream.site import Site
 
@@ -78,25 +78,14 @@ def snapshot(
         raise UsageError(f"the snapshot would replace {file}, which it is drawn from")
     with Site(data, models=models, config=config, create=False) as site:
         taken = site.cameras.snapshot(name, file)
-    _save_privately(taken.as_png() if out.suffix.lower() == ".png" else taken.jpeg, out)
+    picture = taken.as_png() if out.suffix.lower() == ".png" else taken.jpeg
+    try:
+        save_privately(picture, out, kind="snapshot", overwrite=True)
+    except OSError as error:
+        raise FacestreamError(f"cannot save {out}: {error.strerror}") from None
     _show_snapshot(taken, out)
     if not site.settings.given("cameras"):
         say("No settings file lists the cameras, so no region is drawn. Give one with --config.", "yellow")
-
-
-def _save_privately(picture: bytes, out: Path) -> None:
-    """Put a new file in its place. One that is there already would keep its owner and its readers."""
-    try:
-        with NamedTemporaryFile(dir=out.parent, prefix="unfinished-snapshot-", delete=False) as unfinished:
-            draft = Path(unfinished.name)
-            try:
-                unfinished.write(picture)
-                unfinished.flush()
-                draft.replace(out)
-            finally:
-                draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise FacestreamError(f"cannot save {out}: {error.strerror}") from None
 
 
 def _show_health(judged: list[CameraHealth]) -> None:
@@ -126,7 +115,7 @@ def _clock(camera: CameraHealth) -> str:
     offset = camera.clock_offset_seconds
     if offset is None:
         return _UNKNOWN
-    if not any(fault.cause in (Trouble.CLOCK, Trouble.CLOCKS_DISAGREE) for fault in camera.faults):
+    if not any(fault.cause in CLOCK_TROUBLES for fault in camera.faults):
         return "in step"
     return f"{length_in_words(abs(offset))} {'ahead' if offset > 0 else 'behind'}"
 

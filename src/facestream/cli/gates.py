@@ -1,16 +1,14 @@
 """`facestream gates`."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from facestream.cli.options import Config, Data, Format, FormatOption, Models, Yes
-from facestream.cli.terminal import ask, say, show, show_table
+from facestream.cli.terminal import ask, say, show, show_json, show_table
 from facestream.errors import NotFoundError, UsageError
 from facestream.gates.checks import Check, CheckKind
 from facestream.gates.importing import GateTally
@@ -68,7 +66,7 @@ def import_(
     for refusal in result.refused:
         say(f"facestream: refused {refusal.row}: {refusal.cause}", "red")
     if form is Format.JSON:
-        _show_json(result)
+        show_json(result)
     else:
         rest = {"stored already": result.repeated, "erased earlier": result.erased, "refused": len(result.refused)}
         others = "".join(f"; {number:,} {what}" for what, number in rest.items() if number)
@@ -84,7 +82,7 @@ def list_(form: FormatOption = Format.TABLE, data: Data = None, models: Models =
     with Site(data, models=models, config=config, create=False) as site:
         found = site.gates.all()
     if form is Format.JSON:
-        return _show_json(found)
+        return show_json(found)
     if not found:
         return say("No camera and no log names a gate.")
     rows = (
@@ -144,7 +142,7 @@ def records(
     with Site(data, models=models, config=config, create=False) as site:
         found = site.gates.records(gate, day, outcome)
     if form is Format.JSON:
-        _show_json(found)
+        show_json(found)
     elif found:
         _show_records(found)
     else:
@@ -182,7 +180,7 @@ def checks(form: FormatOption = Format.TABLE, data: Data = None, models: Models 
     with Site(data, models=models, config=config, create=False) as site:
         found = site.gates.checks()
     if form is Format.JSON:
-        _show_json(found)
+        show_json(found)
     elif found:
         _show_checks(found)
     else:
@@ -246,15 +244,10 @@ def _offset(seconds: float | None) -> str:
     return "not established" if seconds is None else f"{seconds:+g} s"
 
 
-def _show_json(result: Any) -> None:
-    plain = list(map(asdict, result)) if isinstance(result, list) else asdict(result)
-    print(json.dumps(plain, indent=1, default=lambda when: when.isoformat()))
-
-
 def _show_tallies(tallies: list[GateTally], form: Format) -> None:
     """Print how each gate's records stand, and what to do about those that could not be compared."""
     if form is Format.JSON:
-        _show_json(tallies)
+        show_json(tallies)
         return
     always = (TieOutcome.TIED, TieOutcome.AMBIGUOUS, TieOutcome.NO_FACE)
     shown = [outcome for outcome in TieOutcome if outcome in always or any(outcome in own.outcomes for own in tallies)]
@@ -297,7 +290,7 @@ def _show_records(found: Sequence[GateRecordView]) -> None:
 
 def _show_dossier(dossier: Dossier, form: Format) -> None:
     if form is Format.JSON:
-        _show_json(dossier)
+        show_json(dossier)
     elif dossier.records:
         _show_records(dossier.records)
         _show_checks(dossier.checks)

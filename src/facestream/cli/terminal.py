@@ -1,8 +1,11 @@
 """Printing. Names come from files and users, so nothing in them is read as markup or as a terminal's control code."""
 
+import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
 
 import typer
 from rich import box
@@ -57,6 +60,12 @@ def ask(question: str, done: str) -> None:
 def show(line: str, style: str = "") -> None:
     """Print a line of the command's result on standard output."""
     _results().print(_plain(line, style), soft_wrap=True)
+
+
+def show_json(result: Any) -> None:
+    """Print a dataclass, or a list of them, as JSON on standard output."""
+    plain = list(map(asdict, result)) if isinstance(result, list) else asdict(result)
+    print(json.dumps(plain, indent=1, default=lambda when: when.isoformat()))
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,8 +1,6 @@
 """`facestream watchlist`."""
 
-import json
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +8,7 @@ import typer
 
 from facestream.cli.options import Config, Data, Format, FormatOption, Models, Yes
 from facestream.cli.progress import ProgressDisplay
-from facestream.cli.terminal import ask, say, show, show_table
+from facestream.cli.terminal import ask, say, show, show_json, show_table
 from facestream.reports import phrases
 from facestream.session.revisions import StaleViewError
 from facestream.site import Site
@@ -202,7 +200,7 @@ def review(
 def _show_records(form: Format, records: list[Any], headings: tuple[str, ...], rows: Iterable[Any], empty: str) -> None:
     """Print `records` as JSON, or their `rows` as a table, or the message `empty` in place of an empty table."""
     if form is Format.JSON:
-        print(json.dumps(list(map(asdict, records)), indent=1, default=lambda when: when.isoformat()))
+        show_json(records)
     elif records:
         show_table(headings, rows)
     else:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
+from facestream.chunks import in_chunks
 from facestream.documents.draft import Draft
 from facestream.gates.lookup import GateRecordView, bearing, people_of, tied_to, views_of
 from facestream.gates.records import TO_CHECK, document_key
@@ -51,8 +52,8 @@ def all_checks(session: Session) -> Iterator[Check]:
     latest = TO_CHECK.scan(session.store)
     people = sorted(latest, key=latest.__getitem__, reverse=True)
     given = set[frozenset[str]]()
-    for first in range(0, len(people), _AT_ONCE):
-        checks = checks_of(session, people[first : first + _AT_ONCE])
+    for some in in_chunks(people, _AT_ONCE):
+        checks = checks_of(session, some)
         for check in sorted(checks, key=lambda own: max(record.time for record in own.records), reverse=True):
             # A document's two faces can come up in different rounds.
             if (records := frozenset(record.id for record in check.records)) not in given:

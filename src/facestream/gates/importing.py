@@ -1,12 +1,13 @@
 """Storing a log, and tying its records. The caller does the comparing, and the writer gets only short requests."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from statistics import median
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias
 
+from facestream.chunks import in_chunks
 from facestream.errors import UsageError
 from facestream.gates.faces import cameras_at, gate_settings, remembered_gate_cameras
 from facestream.gates.judging import Judge, records_between
@@ -29,7 +30,6 @@ _SENT_AT_ONCE = 1000
 _PERIOD = 2 * HOUR
 """Every gate is judged for one such period before any is for the next, so that its faces are read once."""
 
-Item = TypeVar("Item")
 Ask: TypeAlias = Callable[[Request], Any]
 """Has the writer serve a request, as `WriterClient.request` does."""
 
@@ -87,9 +87,9 @@ def import_log(session: Session, ask: Ask, log: Log, *, wait: bool = True) -> Im
     answers = []
     with audited(session, "import gate log") as event:
         # These go first, so that no record is ever judged without them.
-        for slots in _in_parts(sorted(unread)):
+        for slots in in_chunks(sorted(unread), _SENT_AT_ONCE):
             ask(AddUnreadRows(rows={slot: unread[slot] for slot in slots}))
-        for some in _in_parts(passages):
+        for some in in_chunks(passages, _SENT_AT_ONCE):
             answers.append(Added.model_validate(ask(AddRecords(passages=some, ties_soon=not wait))))
         keys = [key for answer in answers for key in answer.keys if key]
         added = sum(answer.new for answer in answers)
@@ -176,7 +176,7 @@ def _tie(session: Session, ask: Ask, keys: Iterable[str], around: Time, *, is_as
 def _tallies(session: Session, keys: Collection[str], offsets: Mapping[str, Time]) -> list[GateTally]:
     outcomes: dict[str, Counter[TieOutcome]] = defaultdict(Counter)
     seconds = defaultdict(list)
-    for some in _in_parts(sorted(keys)):
+    for some in in_chunks(sorted(keys), _SENT_AT_ONCE):
         for key, record in RECORDS.get_many(session.store, some).items():
             outcomes[gate_in(key)][record.outcome] += 1
             if key in offsets:
@@ -193,7 +193,3 @@ def _tallies(session: Session, keys: Collection[str], offsets: Mapping[str, Time
         for key, gate in GATES.get_many(session.store, outcomes).items()
     ]
     return sorted(tallies, key=lambda tally: name_order(tally.gate))
-
-
-def _in_parts(items: Sequence[Item]) -> Iterator[list[Item]]:
-    return (list(items[first : first + _SENT_AT_ONCE]) for first in range(0, len(items), _SENT_AT_ONCE))

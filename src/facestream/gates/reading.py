@@ -17,9 +17,8 @@ from facestream.people.lookup import known_person
 from facestream.records import PersonId
 from facestream.session.audit import audit, audit_list
 from facestream.session.session import Session
-from facestream.session.windows import day_window
+from facestream.session.windows import day_bounds
 from facestream.times import END_OF_TIME, SECOND, Time
-from facestream.visits import Window
 
 
 @dataclass(frozen=True)
@@ -103,9 +102,8 @@ def gate_day(
     gate = gate_name(gate)
     if gate_key(gate) not in (gate_key(known.name) for known in list_gates(session)):
         raise NotFoundError("no camera and no log names that gate; 'facestream gates list' shows them", "no_gate")
-    window = day_window(session, day) if day else Window(0, END_OF_TIME)
-    assert window.start is not None and window.end is not None
-    views = views_of(session, dict(records_between(session.store, gate, window.start + 1, window.end + 1)))
+    start, end = day_bounds(session, day) if day else (1, END_OF_TIME + 1)
+    views = views_of(session, dict(records_between(session.store, gate, start, end)))
     chosen = [view for view in views if outcome in (None, view.outcome)]
     shown = chosen[skip:][:limit]
     audit_list(session, "list gate records", _people(shown), f"{gate}; {day or 'every day'}")

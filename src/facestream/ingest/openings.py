@@ -7,6 +7,7 @@ with those that share at least half of the shorter one. It is a cache: each find
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from facestream.chunks import in_chunks
 from facestream.documents.collection import Collection
 from facestream.documents.declarations import NEVER, OF_THE_SITE
 from facestream.documents.draft import Draft
@@ -67,8 +68,8 @@ class Openings:
 
 def note_openings(store: Store, videos: Sequence[tuple[str, Fingerprint, Opening]]) -> None:
     """Add videos to the index. Each is given by its recording's source, and by its own fingerprint and opening."""
-    for first in range(0, len(videos), _AT_ONCE):
-        by_key = {_key(*video): video for video in videos[first : first + _AT_ONCE]}
+    for group in in_chunks(videos, _AT_ONCE):
+        by_key = {_key(*video): video for video in group}
         draft = Draft(store)
         for key in by_key.keys() - _BY_TRAIL.get_many(store, by_key).keys():
             source, fingerprint, opening = by_key[key]
@@ -95,8 +96,7 @@ def _index_older(store: Store) -> list[int]:
     older = [
         (recording.fingerprint, source) for source, recording in all_recordings(store).items() if recording.fingerprint
     ]
-    for first in range(0, len(older), _AT_ONCE):
-        group = older[first : first + _AT_ONCE]
+    for group in in_chunks(older, _AT_ONCE):
         _OLDER.put_many(store, {Prefixes.shortened(fingerprint): source for fingerprint, source in group})
     lengths = sorted({fingerprint.packets for fingerprint, _ in older} - {0})
     _OLDER_LENGTHS.put(store, "lengths", lengths)

@@ -185,7 +185,7 @@ class Recounter(Part):
     def _restore_verdicts(self, placeholder: Placeholder, sighting: Sighting) -> None:
         if not placeholder.verdicts:
             return
-        rulebook = self.tools.settings.make_rulebook()
+        rulebook = self.tools.rulebook
         crossing = rulebook.same_crossing(sighting, self.gallery.sightings_of(sighting.person))
         for verdict in placeholder.verdicts:
             alerts = alerts_on(self.batch, (other.id for other in crossing))

@@ -3,12 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Protocol, TypeVar
 
 from facestream.people.history import Correction, that_brought
-from facestream.records import Link, Reason, Sighting
+from facestream.records import Reason, Sighting
 from facestream.session.session import Session
 
 NO_LINK_BETWEEN_VISITS = (Reason.NEW, Reason.SPLIT)
+
+
+class Linked(Protocol):
+    """Why a sighting is its person's, as it is stored or as a record shows it."""
+
+    @property
+    def reason(self) -> str: ...
+    @property
+    def score(self) -> float: ...
+
+
+AnyLink = TypeVar("AnyLink", bound=Linked)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +37,7 @@ class Basis:
 
 def basis_of(session: Session, visit: Sequence[Sighting], corrections: Sequence[Correction]) -> Basis:
     """`visit` is one visit's sightings, and `corrections` is their person's history."""
-    link = _weakest_link(visit)
+    link = weakest_link([sighting.link for sighting in visit])
     correction = that_brought(visit, corrections)
     reason = link.reason
     if correction:
@@ -43,8 +56,7 @@ def basis_of(session: Session, visit: Sequence[Sighting], corrections: Sequence[
     )
 
 
-def _weakest_link(visit: Sequence[Sighting]) -> Link:
+def weakest_link(links: Sequence[AnyLink]) -> AnyLink:
     """That of the founder, or else the weakest match. One that continues a track says nothing about other visits."""
-    links = [sighting.link for sighting in visit]
-    deciding = [link for link in links if link.reason is not Reason.CONTINUED] or links
+    deciding = [link for link in links if link.reason != Reason.CONTINUED] or links
     return min(deciding, key=lambda link: (link.reason not in NO_LINK_BETWEEN_VISITS, link.score))

@@ -126,7 +126,6 @@ def flag_days(rulebook: Rulebook, sightings: Several[OnCamera]) -> set[date]:
 class FlagIndexer(Part):
     def __init__(self, tools: WriterTools) -> None:
         super().__init__(tools)
-        self._own_rulebook = tools.settings.make_rulebook()
         self._state = _STATE.get(self.store)
         self._began_empty = self._state is None and not self.store.count_people()
         self._cutoff_read_at = -END_OF_TIME
@@ -137,7 +136,7 @@ class FlagIndexer(Part):
 
     def people_changed(self, people: Several[PersonId]) -> None:
         if self._began_empty and self._state is None:
-            self._save(_State(basis=_Basis.of(self._own_rulebook), is_complete=True))
+            self._save(_State(basis=_Basis.of(self.tools.rulebook), is_complete=True))
         if self._state is None:
             return
         if self._has_own_zone(self._state.basis):
@@ -161,14 +160,14 @@ class FlagIndexer(Part):
             self._save(_State(basis=request.basis, is_complete=True))
 
     def _has_own_zone(self, basis: _Basis) -> bool:
-        return basis.zone == str(self._own_rulebook.zone)
+        return basis.zone == str(self.tools.rulebook.zone)
 
     def _save(self, state: _State | None) -> None:
         self._state = state
         _STATE.put(self.batch, state)
 
     def _judge(self, basis: _Basis, people: Several[PersonId]) -> None:
-        zone = self._own_rulebook.zone
+        zone = self.tools.rulebook.zone
         rulebook = Rulebook(basis.rules, basis.directions, basis.visit_gap, basis.crossing_gap, zone)
         self.gallery.load(people)
         sightings = {person: list[OnCamera](self.gallery.sightings_of(person)) for person in people}

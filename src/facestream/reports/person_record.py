@@ -8,8 +8,8 @@ from typing import Any
 from facestream.crossings import Direction
 from facestream.people.marks import MarkKind
 from facestream.people.notes import Outcome
-from facestream.records import Box, Reason
-from facestream.reports.basis import NO_LINK_BETWEEN_VISITS, Basis
+from facestream.records import Box
+from facestream.reports.basis import Basis, weakest_link
 from facestream.reports.flags import FlagRecord
 from facestream.session.revisions import RevisionRecord
 
@@ -64,8 +64,7 @@ class VisitRecord:
     @property
     def link(self) -> SightingRecord:
         """The founder, or else the weakest match. `basis` says why the visit is the person's."""
-        links = [sighting for sighting in self.sightings if sighting.reason != Reason.CONTINUED] or self.sightings
-        return min(links, key=lambda link: (link.reason not in NO_LINK_BETWEEN_VISITS, link.score))
+        return weakest_link(self.sightings)
 
 
 @dataclass(frozen=True, slots=True)

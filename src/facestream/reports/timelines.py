@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, takewhile
 
+from facestream.chunks import in_chunks
 from facestream.records import PersonId
 from facestream.session.session import Session
 from facestream.store.contract import Store, Timeline
@@ -12,7 +13,7 @@ _PEOPLE_AT_ONCE = 1000
 
 def in_groups(people: Sequence[PersonId]) -> Iterator[Sequence[PersonId]]:
     """Yield the people in groups that are small enough for one read, or for one request to the writer."""
-    return (people[first : first + _PEOPLE_AT_ONCE] for first in range(0, len(people), _PEOPLE_AT_ONCE))
+    return in_chunks(people, _PEOPLE_AT_ONCE)
 
 
 def timelines_of(store: Store, people: Sequence[PersonId]) -> Iterator[Timeline]:

@@ -62,6 +62,13 @@ def day_window(session: Session, day: date) -> Window:
     return Window(end_of(session, day - timedelta(days=1)), end)
 
 
+def day_bounds(session: Session, day: date) -> tuple[Time, Time]:
+    """The day's first moment, and the next day's."""
+    window = day_window(session, day)
+    assert window.start is not None and window.end is not None
+    return window.start + 1, window.end + 1
+
+
 def end_of(session: Session, until: date | str) -> Time:
     """A date with no time means the whole of that day."""
     if isinstance(until, str):

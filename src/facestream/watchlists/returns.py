@@ -18,7 +18,6 @@ from facestream.writer.tracks import OpenTrack
 class ReturnWatcher(Part):
     def __init__(self, tools: WriterTools) -> None:
         super().__init__(tools)
-        self._rulebook = tools.settings.make_rulebook()
         self._just_seen: set[Sighting] = set()
 
     def tracks_grown(self, source: str, tracks: Sequence[OpenTrack]) -> None:
@@ -37,7 +36,7 @@ class ReturnWatcher(Part):
         just_seen = sorted(self._just_seen, key=lambda sighting: (sighting.start, sighting.id))
         self._just_seen = set()
         seen_people = {sighting.person for sighting in just_seen}
-        crossings = {person: self._rulebook.crossings(self.gallery.sightings_of(person)) for person in seen_people}
+        crossings = {person: self.tools.rulebook.crossings(self.gallery.sightings_of(person)) for person in seen_people}
         returning = [person for person, own in crossings.items() if len(own) > 1]
         now = self.tools.clock()
         marks = {person: mark.as_of(now) for person, mark in MARKS.get_many(self.batch, returning).items()}
@@ -52,7 +51,7 @@ class ReturnWatcher(Part):
         if mark and mark.kind is not MarkKind.CONFIRMED:
             return
         window = Window(crossing.start - round(self.tools.settings.window_days * DAY), crossing.start)
-        flags = self._rulebook.flags([before for before in earlier if window.holds(before)])
+        flags = self.tools.rulebook.flags([before for before in earlier if window.holds(before)])
         rules = [flag.rule.name for flag in flags if flag.rule.applies_to(crossing)]
         # An officer can confirm somebody who meets no rule.
         if not rules and not (mark and self._is_arrival(crossing)):
@@ -74,7 +73,7 @@ class ReturnWatcher(Part):
 
     def _is_arrival(self, crossing: Crossing[Sighting]) -> bool:
         """Where no camera sees people come in, any crossing is."""
-        return crossing.direction is Direction.IN or Direction.IN not in self._rulebook.directions.values()
+        return crossing.direction is Direction.IN or Direction.IN not in self.tools.rulebook.directions.values()
 
     def _is_exempt(self, person: PersonId) -> bool:
         exemption = EXEMPTIONS.get(self.batch, person)

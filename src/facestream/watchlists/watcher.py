@@ -19,7 +19,6 @@ class Watcher(Part):
         super().__init__(tools)
         self.lists = {watchlist.id: watchlist for watchlist in all_watchlists(tools.store)}
         self.loaded: dict[str, ListIndex] = {}
-        self._rulebook = tools.settings.make_rulebook()
 
     def index(self, watchlist: str) -> ListIndex:
         """A list's index, loaded from the store when it is first needed."""
@@ -75,7 +74,7 @@ class Watcher(Part):
         return [hits for watchlist in self._lists_of(kind) if (hits := self.index(watchlist.id).hits(vector, now))]
 
     def _alert(self, track: Sequence[Sighting], hits: Sequence[Hit]) -> None:
-        crossing = self._rulebook.same_crossing(track[-1], self.gallery.sightings_of(track[-1].person))
+        crossing = self.tools.rulebook.same_crossing(track[-1], self.gallery.sightings_of(track[-1].person))
         best = hits[0]
         earlier = alerts_on(self.batch, (sighting.id for sighting in crossing))
         about_as_good = {hit.entry for hit in hits if hit.score > best.score - _CLEARLY_BETTER}

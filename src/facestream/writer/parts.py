@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeAlias
 
 from facestream.documents.ownership import Dropped
 from facestream.documents.retention import SiteClock
 from facestream.matching.matcher import Matcher
 from facestream.records import PersonId, Sighting, SightingId
+from facestream.rules import Rulebook
 from facestream.settings import Settings
 from facestream.store.contract import Store
 from facestream.times import Clock
@@ -31,6 +33,11 @@ class WriterTools:
     settings: Settings
     clock: Clock
     site_clock: SiteClock
+
+    @cached_property
+    def rulebook(self) -> Rulebook:
+        """The settings' rules, built once for all the parts."""
+        return self.settings.make_rulebook()
 
 
 @dataclass

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from facestream.documents import ownership
 from facestream.documents.declarations import Owner
+from facestream.records import Sighting
 from facestream.writer import ledger, recordings
 from facestream.writer.parts import Erasure, Part, WriterTools
 from facestream.writer.requests import Erase, Withdraw
@@ -48,11 +49,10 @@ def erase(tools: WriterTools, parts: Sequence[Part], request: Erase) -> dict[str
     ).model_dump()
 
 
-def withdraw(tools: WriterTools, parts: Sequence[Part], request: Withdraw) -> None:
-    """From now on, slices of the file in its old place are turned down. The marks of erasure stay."""
+def withdraw(tools: WriterTools, parts: Sequence[Part], request: Withdraw, sightings: Sequence[Sighting]) -> None:
+    """Remove a file's sightings. From now on, slices of it in its old place are turned down. Marks of erasure stay."""
     batch = tools.batch
     source = request.recording.source
-    sightings = list(tools.store.sightings_from(source))
     for part in parts:
         part.withdrawing(request, sightings)
     recordings.place_anew(batch, request.recording, tools.site_clock.stamp())

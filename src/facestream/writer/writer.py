@@ -312,7 +312,7 @@ class Writer:
         source = request.recording.source
         as_counted = recordings.RECORDINGS.get(self._batch, source)
         sightings = list(self._store.sightings_from(source))
-        removal.withdraw(self._tools, self._parts, request)
+        removal.withdraw(self._tools, self._parts, request, sightings)
         if as_counted and self._store.receipts(source):
             self._footage.withdraw(as_counted, sightings)
         self._waiting.drop(source)

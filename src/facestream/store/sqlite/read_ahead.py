@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
+from facestream.chunks import in_chunks
 from facestream.records import SightingId
 from facestream.store.sqlite.database import LISTED, listed
 
@@ -27,8 +28,8 @@ class ReadAhead:
 
     def people_of(self, ids: Sequence[SightingId]) -> None:
         """Start reading every sighting of the people who own these sightings, and return at once."""
-        for first in range(0, len(ids), _AT_ONCE):
-            self._threads.submit(self._touch, ids[first : first + _AT_ONCE])
+        for some in in_chunks(ids, _AT_ONCE):
+            self._threads.submit(self._touch, some)
 
     def close(self) -> None:
         """Cancel the reads that have not begun, and wait for the others."""

@@ -30,12 +30,11 @@ export const heading = (title, ...beside) => h("div.heading", h("h1", title), ..
 export const empty = (title, advice, ...actions) => h("div.empty", h("h2", title), h("p", advice), actions);
 export const loading = () => h("p.loading", { role: "status" }, t("loading"));
 
+export const ruleText = ({ name, counts, at_least, days }) =>
+  t(days === 1 ? "rule.inOneDay" : "rule.inDays", { name, count: t(counts, { n: at_least }), days: days ?? site.window_days });
+
 /** The site's rules, in a sentence. */
-export function rule() {
-  const one = ({ name, counts, at_least, days }) =>
-    t(days === 1 ? "rule.inOneDay" : "rule.inDays", { name, count: t(counts, { n: at_least }), days: days ?? site.window_days });
-  return t("rule.all", { rules: site.rules.map(one).join(t("rule.between")) });
-}
+export const rule = () => t("rule.all", { rules: site.rules.map(ruleText).join(t("rule.between")) });
 
 export const hasDirections = () => Object.keys(site.directions).length > 0;
 
@@ -81,6 +80,8 @@ export function table(headings, rows) {
   const head = h("tr", headings.map(([text, kind]) => h("th", { scope: "col", class: kind }, text)));
   return h("div.card.scrolls", h("table", h("thead", head), h("tbody", rows)));
 }
+
+export const pageOf = (values) => Math.max(parseInt(values.page) || 1, 1);
 
 export function pager(address, values, page, length, shown, total, more) {
   const range = { first: (page - 1) * length + 1, last: (page - 1) * length + shown, total };

@@ -1,7 +1,7 @@
 import { call, get, may, query } from "../api.js";
 import { ask } from "../dialog.js";
 import { fill, h } from "../dom.js";
-import { badge, crop, empty, entryPhoto, heading, pager, personId, personLink, picture, toast } from "../parts.js";
+import { badge, crop, empty, entryPhoto, heading, pageOf, pager, personId, personLink, picture, toast } from "../parts.js";
 import { earlierRevisions, revisionList } from "../revisions.js";
 import { socket } from "../socket.js";
 import { clock, fullDay, fullMoment, score, shortDay, t } from "../words.js";
@@ -10,7 +10,7 @@ const PAGE = "#/alerts", LENGTH = 20, STATUSES = ["open", "confirmed", "dismisse
 
 export async function alertsPage({ values, signal, reload }) {
   const status = STATUSES.includes(values.status) ? values.status : STATUSES[0];
-  const page = Math.max(parseInt(values.page) || 1, 1);
+  const page = pageOf(values);
   const found = await get("/api/alerts", { status, offset: (page - 1) * LENGTH, limit: LENGTH });
   const news = h("span", { role: "status" });
   socket.addEventListener("events", ({ detail }) => {

@@ -3,14 +3,14 @@
 import { call, Failure, get, personPath } from "../api.js";
 import { ask } from "../dialog.js";
 import { fill, h } from "../dom.js";
-import { badge, crop, empty, field, heading, pager, personId, personLink, table, toast } from "../parts.js";
+import { badge, crop, empty, field, heading, pageOf, pager, personId, personLink, table, toast } from "../parts.js";
 import { fullDay, t } from "../words.js";
 import { onRecord } from "./visit.js";
 
 const PAGE = "#/cases", LENGTH = 25, SAVING_MILLISECONDS = 60_000;
 
 export async function casesPage({ values }) {
-  const page = Math.max(parseInt(values.page) || 1, 1);
+  const page = pageOf(values);
   const offset = (page - 1) * LENGTH;
   const { cases, total } = await get("/api/cases", { offset, limit: LENGTH });
   const all = cases.length

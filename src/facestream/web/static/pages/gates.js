@@ -3,7 +3,7 @@
 import { call, get, query, site } from "../api.js";
 import { ask, isUntouched } from "../dialog.js";
 import { fill, h } from "../dom.js";
-import { empty, field, filter, heading, pager, select, table, toast } from "../parts.js";
+import { empty, field, filter, heading, pageOf, pager, select, table, toast } from "../parts.js";
 import { fullMoment, number, t } from "../words.js";
 import { checkList, documentInput, findDocument, recordList } from "./gate-card.js";
 
@@ -15,7 +15,6 @@ const OUTCOMES = ["tied", "ambiguous", "no_face", "no_offset", "crowded", "no_ca
 const ADVISED = ["no_camera", "no_offset", "crowded"];
 
 const gateLink = (name) => `${PAGE}/${encodeURIComponent(name)}`;
-const pageOf = (values) => Math.max(parseInt(values.page) || 1, 1);
 const offsetText = (seconds) => (seconds === null ? t("gates.offset.none") : t(`gates.offset.${seconds < 0 ? "behind" : "ahead"}`, { seconds: Math.abs(seconds) }));
 const advice = (outcomes) => ADVISED.filter((outcome) => outcomes[outcome]).map((outcome) => t(`gates.advice.${outcome}`, { n: outcomes[outcome] }));
 

@@ -2,7 +2,7 @@
 
 import { get, may, query, site } from "../api.js";
 import { fill, h } from "../dom.js";
-import { badge, crop, empty, filter, flagLines, heading, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
+import { badge, crop, empty, filter, flagLines, heading, pageOf, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
 import { daysAfter, moment, shortDay, t, weekDay } from "../words.js";
 import { CLOCK_FAULTS } from "./cameras.js";
 
@@ -12,7 +12,7 @@ const TIMES = { entries: "entry_times", exits: "exit_times", crossings: "crossin
 export async function morningPage({ values }) {
   const day = /^\d{4}-\d\d-\d\d$/.test(values.day) && Date.parse(values.day) ? values.day : daysAfter(site.today, -1);
   const selection = { day, rule: values.rule };
-  const page = Math.max(parseInt(values.page) || 1, 1);
+  const page = pageOf(values);
   const offset = (page - 1) * LENGTH;
   const path = `/api/days/${day}/flagged`;
   // The day can still be changed where there is nothing to judge.

@@ -1,6 +1,6 @@
 import { get, may, query } from "../api.js";
 import { fill, h } from "../dom.js";
-import { cameraFilter, crop, empty, filter, flagLines, hasDirections, heading, markUntil, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
+import { cameraFilter, crop, empty, filter, flagLines, hasDirections, heading, markUntil, pageOf, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
 import { socket } from "../socket.js";
 import { fullMoment, moment, number, t } from "../words.js";
 
@@ -11,7 +11,7 @@ export async function peoplePage({ values, signal, reload }) {
   const show = LISTS.includes(values.show) ? values.show : LISTS[0];
   const canFilter = show !== "everyone";
   const selection = canFilter ? { show, day: values.day, camera: values.camera, rule: values.rule } : { show };
-  const page = Math.max(parseInt(values.page) || 1, 1);
+  const page = pageOf(values);
   const offset = (page - 1) * LENGTH;
   const [found, cameras] = await Promise.all([get("/api/people", { ...selection, offset, limit: LENGTH }), get("/api/cameras")]);
 

@@ -2,7 +2,7 @@
 
 import { site } from "../api.js";
 import { h } from "../dom.js";
-import { badge, crop } from "../parts.js";
+import { badge, crop, ruleText } from "../parts.js";
 import { clock, fullDay, fullMoment, offset, score, t } from "../words.js";
 
 const secondOf = (iso) => `${fullDay(iso)} ${clock(iso)}`;
@@ -69,9 +69,9 @@ const shownFlags = (record) => (record.flags.length ? record.flags : record.rule
 
 export function rulesMet(record) {
   const line = (flag) => {
-    const { counts, at_least, days, instruction } = site.rules.find(({ name }) => name === flag.rule) ?? {};
-    const values = { name: flag.rule, count: t(counts, { n: at_least }), days: days ?? site.window_days };
-    const rule = counts ? t(days === 1 ? "rule.inOneDay" : "rule.inDays", values) : flag.rule;
+    const known = site.rules.find(({ name }) => name === flag.rule);
+    const rule = known ? ruleText(known) : flag.rule;
+    const instruction = known?.instruction;
     const met = t(record.flags.length ? "met.on" : "met.earlier", { rule, time: secondOf(flag.at) });
     return h("li", h("strong", met), record.flagged && instruction && ` ${instruction}`);
   };
