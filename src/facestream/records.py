@@ -228,8 +228,10 @@ class Calibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     floor: float = Field(gt=0, lt=1)
     """The lowest threshold, however small the crowd."""
     dimensions: float = Field(gt=0)
-    """The high scores of different people thin out like those of random directions in this many dimensions."""
+    """Short of the straight tail, strangers' scores thin out like random directions' in so many dimensions."""
     offset: float = 0
-    """Moves that tail to where it was measured."""
+    """Moves that curve to where it was measured."""
     returns: tuple[float, PositiveFloat] | None = None
     """The mean and deviation of the score between two visits of one person."""
+    kinds: tuple[str, ...] = Field((), repr=False)
+    """The kinds of face whose strangers score higher than the rest, as `matching.density` encodes them."""

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facestream.errors import FacestreamError
-from facestream.matching.thresholds import deviations, score_at, stretched
+from facestream.matching.thresholds import TAIL_RATE, deviations, normal_score_at, score_at, stretched
 from facestream.records import Calibration, Floats
 
 Indices = NDArray[np.int64]
@@ -31,7 +31,6 @@ _BEYOND_DOUBT = 1e-12
 # In deviations. The setting is a ceiling, and people who were not fitted on pass the line more often.
 _CAUTION = 0.04
 _CAUTION_OF_SAMPLE = 6
-_FLOOR_RATE = 4e-5
 _HIGHEST_FLOOR = 0.85
 # Of pairs seen together, this many should lie beyond a score; chance alone rarely makes it the second number.
 _TOGETHER_EXPECTED = 20
@@ -96,7 +95,7 @@ def calibrate(vectors: Floats, together: Indices, least_floor: float = 0) -> tup
     # Someone with many visits has very many pairs, so each of them weighs less.
     weights = 1 / sizes[groups[pairs.first[joined]]]
     returns = _returns(pairs.scores[joined], weights, cut)
-    floor = max(least_floor, round(score_at(tail, _FLOOR_RATE), 3))
+    floor = max(least_floor, round(score_at(tail, TAIL_RATE), 3))
     if floor > _HIGHEST_FLOOR:
         raise TooLittleDataError(
             f"the pack cannot tell these {count:,} faces apart: even strangers would score {floor:.2f}"
@@ -155,7 +154,7 @@ def _rough_limits(vectors: Floats) -> tuple[float, float]:
     # The first two quantiles lie one deviation either side of the middle.
     low, high, tail_start = np.quantile(scores, [0.16, 0.84, 1 - _SHARE_KEPT])
     deviation = max((high - low) / 2, 1e-3)
-    return tail_start, score_at(Calibration(floor=0.5, dimensions=deviation**-2), _BEYOND_DOUBT)
+    return tail_start, normal_score_at(Calibration(floor=0.5, dimensions=deviation**-2), _BEYOND_DOUBT)
 
 
 def _highest_pairs(vectors: Floats, least: float) -> _Pairs:

@@ -1,7 +1,8 @@
 """The score that a match needs. It rises with the crowd, because every person searched is a chance to be wrong."""
 
 from collections.abc import Sequence
-from math import exp, log, sqrt
+from functools import lru_cache
+from math import exp, log, log10, sqrt
 from statistics import NormalDist
 
 from facestream.records import Calibration
@@ -13,6 +14,9 @@ _OTHER_TRACKS = 0.1
 # The best few may be one person on several records, who must still be able to match one of them.
 _SHALLOWEST = 4
 _MOST_CROWDING = 0.25
+TAIL_RATE = 4e-5
+"""Of pairs of strangers. Commoner scores follow a normal curve, and rarer ones a straight line on a log scale."""
+_HIGHEST_SCORE = 0.9999
 
 
 def share_of_later_search(sightings: int) -> float:
@@ -24,14 +28,14 @@ def share_of_later_search(sightings: int) -> float:
 
 
 def threshold(
-    calibration: Calibration, people: int, false_match_rate: float, share: float = FIRST_TRACK, crowding: float = 0
+    calibration: Calibration, people: int, false_match_rate: float, share: float = FIRST_TRACK, raised_by: float = 0
 ) -> float:
     """Return the score that some stranger among `people` reaches with this share of `false_match_rate`.
 
-    It is raised by `crowding`, and is never under the calibration's floor.
+    `raised_by` allows for faces that resemble many. The result is never under the calibration's floor.
     """
     pair_rate = share * false_match_rate / max(people, 1)
-    return max(calibration.floor, score_at(calibration, pair_rate) + crowding)
+    return max(calibration.floor, min(score_at(calibration, pair_rate) + raised_by, _HIGHEST_SCORE))
 
 
 def crowding(calibration: Calibration, people: int, best_scores: Sequence[float], deepest: int) -> float:
@@ -50,14 +54,37 @@ def crowding(calibration: Calibration, people: int, best_scores: Sequence[float]
 
 def score_at(calibration: Calibration, pair_rate: float) -> float:
     """The score that this share of pairs of different people reaches."""
-    stretched_score = max(calibration.offset + deviations(pair_rate) / sqrt(calibration.dimensions), 0)
-    # The inverse of `stretched`.
-    return sqrt(1 - exp(-(stretched_score**2)))
+    if pair_rate >= TAIL_RATE:
+        return normal_score_at(calibration, pair_rate)
+    start, tenth = tail_of(calibration)
+    return min(start + tenth * log10(TAIL_RATE / pair_rate), _HIGHEST_SCORE)
 
 
 def pair_rate_at(calibration: Calibration, score: float) -> float:
     """The share of pairs of different people that reaches this score: the inverse of `score_at`."""
+    start, tenth = tail_of(calibration)
+    if score > start:
+        return float(TAIL_RATE * 10 ** ((start - score) / tenth))
     return NormalDist().cdf((calibration.offset - stretched(score)) * sqrt(calibration.dimensions))
+
+
+@lru_cache(maxsize=16)
+def tail_of(calibration: Calibration) -> tuple[float, float]:
+    """Return the score at which the straight tail begins, and the further score that leaves a tenth of the strangers.
+
+    The line goes on at the slope which the curve has there. The curve itself falls ever faster, and real look-alikes do
+    not: by the rate of a large site, it would promise twenty times too few.
+    """
+    step = 10**0.05
+    tenth = 10 * (normal_score_at(calibration, TAIL_RATE / step) - normal_score_at(calibration, TAIL_RATE * step))
+    return normal_score_at(calibration, TAIL_RATE), max(tenth, 1e-6)
+
+
+def normal_score_at(calibration: Calibration, pair_rate: float) -> float:
+    """The score that this share of pairs would reach, if the curve of the common scores held for the rare ones too."""
+    stretched_score = max(calibration.offset + deviations(pair_rate) / sqrt(calibration.dimensions), 0)
+    # The inverse of `stretched`.
+    return sqrt(1 - exp(-(stretched_score**2)))
 
 
 def deviations(rate: float) -> float:

@@ -1,0 +1,137 @@
+"""How likely it is that the crossings behind a flag are one person's.
+
+The crossings are joined afresh, the most alike first, until they meet the rule. So a weak link counts only against a
+flag that needs it. Each join is weighed by Bayes' rule: how often one person scores so, against how often one of the
+site's strangers does.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from math import log
+from statistics import NormalDist
+from typing import NamedTuple
+
+from facestream.crossings import Crossing
+from facestream.index.space import Space
+from facestream.matching.density import raised_for
+from facestream.matching.joining import Group, as_one, groups_of, join_best_first
+from facestream.matching.thresholds import pair_rate_at, tail_of, threshold
+from facestream.records import Calibration, Reason, Sighting
+from facestream.rules import Rule, Rulebook
+from facestream.times import Time
+
+# Before faces are compared. A hall that films both ways has more returns, so there the result errs low.
+_SHARE_RETURNING = 0.3
+# No score tells identical twins apart.
+_SUREST_MATCH = 0.999
+
+
+class WeakestLink(NamedTuple):
+    """The least likely join that a flag needs, with the two sightings to compare: one from each side of it."""
+
+    earlier: Sighting
+    later: Sighting
+    score: float
+    chance: float
+
+
+class Support(NamedTuple):
+    """What a flag rests on."""
+
+    confidence: float
+    weakest: WeakestLink | None
+    """None if it needs no link but those that an officer has vouched for."""
+
+
+@dataclass(frozen=True)
+class Odds:
+    """What it takes to weigh a link at one site: its fit, and how many people it has."""
+
+    space: Space
+    calibration: Calibration
+    people: int
+    false_match_rate: float
+
+    def chance(self, one: Group, other: Group) -> float:
+        """Return the chance that two groups are one person's, given that matching found them alike."""
+        calibration = self.calibration
+        score = one.score(other)
+        crowding = max(self._crowding(one), self._crowding(other))
+        usual_score = score - raised_for(calibration, one.template, other.template, crowding)
+        _, tenth = tail_of(calibration)
+        # Both are densities of chance: per unit of score, at this score.
+        strangers = self.people * pair_rate_at(calibration, usual_score) * log(10) / tenth
+        returns = _SHARE_RETURNING * self._among_returns(float(one.mean @ other.mean))
+        return returns / (returns + strangers) if returns else 0
+
+    def _among_returns(self, average_score: float) -> float:
+        """How common this average is between one person's visits. A higher one never counts against them."""
+        if self.calibration.returns is None:
+            return 1
+        mean, deviation = self.calibration.returns
+        return NormalDist(mean, deviation).pdf(min(average_score, mean))
+
+    def _crowding(self, group: Group) -> float:
+        """By how much the searches for all of these faces were stricter than usual, as they are for masked ones."""
+        searched = (s.link.threshold for s in group.sightings if s.link.reason in (Reason.NEW, Reason.MATCH))
+        return min(searched, default=0) - threshold(self.calibration, self.people, self.false_match_rate)
+
+
+def support_for(
+    rules: Collection[Rule],
+    crossings: Sequence[Crossing[Sighting]],
+    rulebook: Rulebook,
+    odds: Odds,
+    confirmed_at: Time | None = None,
+) -> dict[Rule, Support]:
+    """Return the support for each of `rules`, which one person's `crossings` must meet.
+
+    `confirmed_at` is when an officer confirmed that all of the person's sightings were one individual's.
+    """
+    groups = _with_vouched_as_one(groups_of(odds.space, [crossing.sightings for crossing in crossings]), confirmed_at)
+    found: dict[Rule, Support] = {}
+    fewest = min((rule.at_least for rule in rules), default=0)
+    for group in chain(groups, join_best_first(groups)):
+        if len(found) == len(rules):
+            break
+        if group.size < fewest:
+            continue
+        # They are counted again, since a stranger's exit can be all that parts one entry into two.
+        is_everything = group.size == len(crossings)
+        met = rules if is_everything else [flag.rule for flag in rulebook.flags(rulebook.crossings(group.sightings))]
+        if newly_met := [rule for rule in met if rule in rules and rule not in found]:
+            found |= dict.fromkeys(newly_met, _support_of(group, odds))
+    return found
+
+
+def _with_vouched_as_one(groups: list[Group], confirmed_at: Time | None) -> list[Group]:
+    """Make one group of the crossings that an officer has confirmed, or has merged with the person's first."""
+    merged = [group for group in groups if any(s.link.reason is Reason.MERGED for s in group.sightings)]
+    vouched = [group for group in groups if confirmed_at is not None and _stored(group) <= confirmed_at]
+    if merged:
+        others = [group for group in groups if group not in merged]
+        vouched += [*merged, *sorted(others, key=_stored)[:1]]
+    if not vouched:
+        return groups
+    return [as_one(list(dict.fromkeys(vouched))), *(group for group in groups if group not in vouched)]
+
+
+def _stored(group: Group) -> Time:
+    return min(sighting.stored for sighting in group.sightings)
+
+
+def _support_of(group: Group, odds: Odds) -> Support:
+    chances = {sides: odds.chance(*sides) for sides in group.joins()}
+    if not chances:
+        return Support(1, None)
+    confidence = 1.0
+    for chance in chances.values():
+        confidence *= chance
+    one, other = min(chances, key=chances.__getitem__)
+    earlier, later = sorted((_clearest(one), _clearest(other)), key=lambda sighting: sighting.start)
+    return Support(min(confidence, _SUREST_MATCH), WeakestLink(earlier, later, one.score(other), chances[one, other]))
+
+
+def _clearest(group: Group) -> Sighting:
+    return max(group.sightings, key=lambda sighting: (sighting.quality, sighting.id))

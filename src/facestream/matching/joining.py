@@ -1,0 +1,112 @@
+"""Joining visits into people, the best-supported first. The result does not depend on the order in which they came."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from facestream.index.space import Space, unit
+from facestream.matching.gallery import shortened
+from facestream.records import Floats, Sighting
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Sightings that are taken for one person's: a visit or a crossing, or what joining such has made."""
+
+    sightings: Sequence[Sighting]
+    total: Floats
+    """The sum of its visits' or crossings' vectors, each weighted by its best quality."""
+    weight: float
+    size: int = 1
+    """How many visits or crossings went into it."""
+    parts: tuple["Group", "Group"] | None = None
+    """The two that were joined to make it. None if it was given whole."""
+
+    @cached_property
+    def mean(self) -> Floats:
+        """The product of two groups' means is the average score between their visits."""
+        return self.total / np.float32(self.weight)
+
+    @cached_property
+    def template(self) -> Floats:
+        return shortened(self.mean)
+
+    def score(self, other: "Group") -> float:
+        return float(self.template @ other.template)
+
+    def joined(self, other: "Group") -> "Group":
+        sightings = [*self.sightings, *other.sightings]
+        return Group(
+            sightings, self.total + other.total, self.weight + other.weight, self.size + other.size, (self, other)
+        )
+
+    def without(self, part: "Group") -> "Group":
+        """Return the rest of this group. `part` must be one of the groups that went into it."""
+        leaving = set(part.sightings)
+        rest = [sighting for sighting in self.sightings if sighting not in leaving]
+        return Group(rest, self.total - part.total, self.weight - part.weight, self.size - part.size)
+
+    def joins(self) -> Iterator[tuple["Group", "Group"]]:
+        """Yield the two sides of every join that made this group."""
+        unopened = [self]
+        while unopened:
+            if parts := unopened.pop().parts:
+                yield parts
+                unopened += parts
+
+
+def groups_of(space: Space, runs: Sequence[Sequence[Sighting]]) -> list[Group]:
+    """Make a group of each run of sightings, such as a visit."""
+    sightings = [sighting for run in runs for sighting in run]
+    if not sightings:
+        return []
+    qualities = np.array([sighting.quality for sighting in sightings], np.float32)
+    weighted = qualities[:, None] * space.vectors(np.array([sighting.feature for sighting in sightings]))
+    starts = np.cumsum([0, *map(len, runs[:-1])])
+    # A long visit is still one look at a face, so it weighs no more than its best sighting.
+    weights = np.maximum.reduceat(qualities, starts)
+    totals = unit(np.add.reduceat(weighted, starts)) * weights[:, None]
+    return list(map(Group, runs, totals, weights.tolist()))
+
+
+def as_one(groups: Sequence[Group]) -> Group:
+    """Make a group that is given whole, and so is never taken apart."""
+    sightings = [sighting for group in groups for sighting in group.sightings]
+    total = np.sum([group.total for group in groups], axis=0)
+    return Group(sightings, total, sum(group.weight for group in groups), sum(group.size for group in groups))
+
+
+def join_best_first(
+    groups: Sequence[Group], least: float = -1, may_join: Callable[[Group, Group], bool] = lambda one, other: True
+) -> Iterator[Group]:
+    """Join the two groups that score highest, again and again, and yield each result.
+
+    It stops when no pair that `may_join` scores `least`.
+    """
+    groups = list(groups)
+    templates = np.array([group.template for group in groups])
+    scores = np.einsum("ik,jk->ij", templates, templates)
+    np.fill_diagonal(scores, -np.inf)
+    is_gone = np.zeros(len(groups), bool)
+    while True:
+        one, other = divmod(int(scores.argmax()), len(groups))
+        if scores[one, other] < least:
+            return
+        if not may_join(groups[one], groups[other]):
+            scores[one, other] = -np.inf
+            scores[other, one] = -np.inf
+            continue
+        # The result takes the row of one, and the other's row is struck out.
+        groups[one] = groups[one].joined(groups[other])
+        yield groups[one]
+        templates[one] = groups[one].template
+        is_gone[other] = True
+        row = np.einsum("ik,k->i", templates, templates[one])
+        row[is_gone] = -np.inf
+        row[one] = -np.inf
+        scores[one] = row
+        scores[:, one] = row
+        scores[other] = -np.inf
+        scores[:, other] = -np.inf
