@@ -1,6 +1,6 @@
 """Rules, and the flags that they raise: pure functions of a person's sightings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
@@ -56,7 +56,7 @@ class Rule:
 
 
 class Flag(NamedTuple):
-    """A rule that a person meets."""
+    """A rule that a person's crossings meet. It is shown as a flag only once `reports.weighing` has weighed it."""
 
     rule: Rule
     at: Time
@@ -109,7 +109,8 @@ class Rulebook:
 
     def flags(self, crossings: Sequence[Crossing[Filmed]]) -> list[Flag]:
         """Return the rules that these crossings meet, in the order of the rules."""
-        times = ((rule, self._first_met(rule, crossings)) for rule in self.rules if len(crossings) >= rule.at_least)
+        possible = (rule for rule in self.rules if len(crossings) >= rule.at_least)
+        times = ((rule, next(self.times_met(rule, crossings), None)) for rule in possible)
         return [Flag(rule, at) for rule, at in times if at is not None]
 
     def count(self, crossings: Sequence[Crossing[Filmed]], window: Window) -> Count[Filmed]:
@@ -118,9 +119,9 @@ class Rulebook:
         visits = [visit for crossing in crossings for visit in crossing.visits if window.holds(visit)]
         return Count(visits, inside, self.flags(inside))
 
-    def _first_met(self, rule: Rule, crossings: Sequence[Crossing[Filmed]]) -> Time | None:
+    def times_met(self, rule: Rule, crossings: Sequence[Crossing[Filmed]]) -> Iterator[Time]:
+        """Yield the start of each crossing that meets the rule, together with those before it."""
         starts = [crossing.start for crossing in crossings if rule.applies_to(crossing)]
         for first, last in zip(starts, starts[rule.at_least - 1 :], strict=False):
             if rule.days is None or (self.day_of(last) - self.day_of(first)).days < rule.days:
-                return last
-        return None
+                yield last

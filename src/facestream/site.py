@@ -178,11 +178,15 @@ class Site:
         limit: int | None = None,
         flagged: bool = False,
         rule: str | None = None,
+        to_check: bool = False,
     ) -> Report:
-        """People by their visits in the window. With `flagged`, or a `rule`'s name, only those who are flagged."""
+        """People by their visits in the window. With `flagged`, or a `rule`'s name, only those who are flagged.
+
+        With `to_check`, only those who meet a rule through a doubtful link.
+        """
         site = self._swept()
         chosen = choose_window(site.session, until, window)
-        report = report_on(site, chosen, min_visits, limit, flagged=flagged, rule=rule)
+        report = report_on(site, chosen, min_visits, limit, flagged=flagged, rule=rule, to_check=to_check)
         audit_list(site.session, "report", [row.person for row in report.people], "counts")
         return report
 
@@ -195,13 +199,14 @@ class Site:
         limit: int | None = None,
         flagged: bool = False,
         rule: str | None = None,
+        to_check: bool = False,
     ) -> str:
         """The report as a page that shows each visit's crop and source file."""
         site = self._swept()
         chosen = choose_window(site.session, until, window)
-        report = report_on(site, chosen, min_visits, limit, flagged=flagged, rule=rule)
+        report = report_on(site, chosen, min_visits, limit, flagged=flagged, rule=rule, to_check=to_check)
         audit_list(site.session, "export", [row.person for row in report.people], "HTML report, with crops")
-        return "".join(render_page(site.session, report, chosen))
+        return "".join(render_page(site.session, report, chosen, to_check=to_check))
 
     def day_list(
         self,
@@ -217,13 +222,13 @@ class Site:
         site = self._swept()
         chosen = DayChoice(read_day(site.session, day), flagged, rule, window, min_visits)
         listed = day_list_on(site, chosen, limit)
-        audit_list(site.session, "report", [row.person for row in listed.people], str(chosen))
+        audit_list(site.session, "report", listed.shown, str(chosen))
         return listed
 
     def day_list_html(self, listed: DayList) -> str:
         """A day's list as a page that shows each person's best crop."""
         session = self._opened.session
-        audit_list(session, "export", [row.person for row in listed.people], f"HTML list of {listed.day}, with crops")
+        audit_list(session, "export", listed.shown, f"HTML list of {listed.day}, with crops")
         return render_day_page(session, listed)
 
     def alerts(self, status: str = "open") -> list[AlertRecord]:

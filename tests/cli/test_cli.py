@@ -32,7 +32,9 @@ def shell(tmp_path, models, counted):
 def test_the_report_in_every_form(shell):
     rows = shell.report()
     of_visits = ["person", "visits", "sightings", "first_seen", "last_seen", "flagged"]
-    assert [list(row) for row in rows] == [[*of_visits, "crossings", "entries", "exits", "rules", "flags"]] * 3
+    of_crossings = ["crossings", "entries", "exits", "rules", "flags", "confidence", "to_check"]
+    assert [list(row) for row in rows] == [[*of_visits, *of_crossings]] * 3
+    assert [row["confidence"] for row in rows] == [0.999, None, None]
     assert [(row["visits"], row["flagged"]) for row in rows] == [(6, True), (3, False), (1, False)]
     as_csv = list(csv.DictReader(io.StringIO(shell("report", "--format", "csv").stdout)))
     for row, cells in zip(rows, as_csv, strict=True):

@@ -56,7 +56,7 @@ def test_the_courier_is_flagged_and_the_tourist_in_the_queue_is_not(hall):
         2,
         1,
     )
-    assert event["flags"] == [{"rule": "same-day", "at": "2025-03-03T13:00:00.000000+00:00"}]
+    assert event["flags"] == [{"rule": "same-day", "at": "2025-03-03T13:00:00.000000+00:00", "confidence": 0.999}]
 
     hall.mark(courier, "staff")
     assert flagged(hall) == {}

@@ -1,6 +1,6 @@
 """A hall with three cameras each way, and made-up travellers who cross it."""
 
-from synthetic import at, face, seen
+from synthetic import at, face, look, seen
 
 from facestream.times import MINUTE
 
@@ -20,6 +20,13 @@ def cross(bench, who, *plan, **details):
     for step in plan:
         bench.feed(*crossing(who, *step.split(), **details))
     return person_at(bench, plan[-1])
+
+
+def doubtful_pair(bench, day="03", who=0):
+    """Two entries in one day whose faces only just match. It also uses up the face of number `who + 1`."""
+    person = cross(bench, who, f"in {day}T08:00")
+    assert cross(bench, look(who + 1, like=who, cosine=0.385), f"in {day}T13:00") == person
+    return person
 
 
 def person_at(bench, step):

@@ -37,6 +37,7 @@ def test_the_official_client_hears_sightings_corrections_and_erasures(served, sq
         (marked,) = client.events(1)
         expected = {"type": "corrected", "person": event["person"], "visits": 6, "flagged": False, "mark": "staff"}
         crossings = {"crossings": 6, "entries": 0, "exits": 0, "rules": [], "flags": []}
+        crossings |= {"confidence": None, "to_check": []}
         assert marked == {"id": marked["id"], **expected, **crossings}
         bench.erase(event["person"])
         assert [(own["type"], own["person"]) for own in client.events(1)] == [("erased", event["person"])]

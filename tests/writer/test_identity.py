@@ -28,7 +28,15 @@ def test_a_match_needs_the_floor(bench, cosine, visits):
 
 def test_the_threshold_rises_with_the_crowd_and_falls_with_the_rate():
     rising = [threshold(CALIBRATION, people, 0.003) for people in (0, 1, 1000, 10**6, 6 * 10**6)]
-    assert rising[0] == rising[1] == CALIBRATION.floor < rising[2] < rising[3] < rising[4] == pytest.approx(0.625, abs=0.005)
+    assert (
+        rising[0]
+        == rising[1]
+        == CALIBRATION.floor
+        < rising[2]
+        < rising[3]
+        < rising[4]
+        == pytest.approx(0.625, abs=0.005)
+    )
     assert threshold(CALIBRATION, 1000, 0.03) < rising[2]
 
 

@@ -58,6 +58,7 @@ class Case:
             "person": record.person,
             "totals": asdict(record.totals),
             "rules_met": list(map(asdict, record.rules_met)),
+            "to_check": list(map(asdict, record.to_check)),
             "mark": asdict(record.mark) if record.mark else None,
             "mark_history": list(map(asdict, record.mark_history)),
             "notes": list(map(asdict, record.notes)),

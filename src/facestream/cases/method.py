@@ -26,6 +26,7 @@ class Method:
     threshold: float
     false_match_rate: float
     """The share of strangers' visits that matching is set to link to somebody. It is a setting, not a measurement."""
+    flag_confidence: float
     window_days: float
     visit_gap_seconds: float
     crossing_gap_minutes: float
@@ -50,6 +51,7 @@ def describe_method(session: Session, pinned: PinnedPack) -> Method:
         people_retained=people,
         threshold=threshold(fit.calibration, people, settings.false_match_rate),
         false_match_rate=settings.false_match_rate,
+        flag_confidence=settings.flag_confidence,
         window_days=settings.window_days,
         visit_gap_seconds=rulebook.visit_gap / SECOND,
         crossing_gap_minutes=rulebook.crossing_gap / MINUTE,

@@ -36,7 +36,11 @@ def person(
     rules = {rule.name: rule for rule in site.settings.make_rulebook().rules}
     for flag in record.flags or record.rules_met:
         earlier = "" if record.flags else ", in an earlier window"
-        show(f"Met {rules[flag.rule]} on {phrases.moment(flag.at)}{earlier}.")
+        show(f"Met {rules[flag.rule]} on {phrases.moment(flag.at)}{earlier}. {phrases.confidence(flag)}.")
+    for check in record.to_check:
+        met = f"{rules[check.rule]} on {phrases.moment(check.at)}"
+        show(f"Not a flag, but one to check: {met}. {phrases.confidence(check)}.", "yellow")
+        show(f"  Compare {phrases.pair(check)}.")
     if record.mark and record.mark.kind is MarkKind.EXEMPT:
         show(f"Exempt as {record.mark.note}, by {record.mark.by}.")
     if record.notes:
@@ -109,6 +113,8 @@ def summary(record: PersonRecord) -> str:
         line = f"{record.person}: {phrases.on_record(record.totals)}, outside the window"
     if record.flagged:
         line += ", flagged"
+    elif record.to_check:
+        line += ", to check"
     if record.mark:
         line += f", {phrases.mark(record.mark)}"
     return line

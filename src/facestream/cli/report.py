@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any
@@ -15,13 +15,13 @@ import typer
 from facestream.cli.options import Config, Data, Models
 from facestream.cli.terminal import say, show, show_table
 from facestream.errors import UsageError
-from facestream.reports import headings
+from facestream.reports import headings, phrases
 from facestream.reports.day_list import DayList
 from facestream.reports.headings import DAY_COLUMNS, REPORT_COLUMNS, as_cells
 from facestream.reports.report import PersonCount, Report
 from facestream.settings import Settings
 from facestream.site import Site
-from facestream.texts import as_cell
+from facestream.texts import as_cell, counted
 from facestream.writer.ledger import describe_lost
 
 
@@ -43,6 +43,9 @@ def report(
     ] = None,
     flagged: Annotated[bool, typer.Option("--flagged", help="List only those who are flagged.")] = False,
     rule: Annotated[str | None, typer.Option(metavar="NAME", help="List only those flagged under this rule.")] = None,
+    to_check: Annotated[
+        bool, typer.Option("--to-check", help="List only those who meet a rule through a doubtful link.")
+    ] = False,
     min_visits: Annotated[int, typer.Option(min=0, metavar="N", help="List only people with this many visits.")] = 1,
     until: Annotated[
         str | None, typer.Option(metavar="TIME", help="The window's end; else the newest sighting.")
@@ -64,8 +67,10 @@ def report(
     """List people by their visits in the window, or those who crossed on one day."""
     if day is not None and until is not None:
         raise UsageError("--day ends the window with that day, so leave out --until")
+    if flagged and to_check:
+        raise UsageError("--flagged and --to-check are two lists; ask for one at a time")
     # Nobody may drop off the end of the morning list.
-    if limit is None and not (day is not None and (flagged or rule)):
+    if limit is None and not (day is not None and (flagged or rule or to_check)):
         limit = _DEFAULT_LIMITS.get(form)
     choices: dict[str, Any] = {"min_visits": min_visits, "limit": limit, "flagged": flagged, "rule": rule}
     choices["window"] = window and window.lower()
@@ -74,11 +79,13 @@ def report(
         choices["window"] = float(choices["window"])
     with Site(data, models=models, config=config, create=False) as site:
         if day is not None:
-            _print_day_list(site, site.day_list(day, **choices), form)
+            choices["flagged"] = flagged or to_check
+            listed = site.day_list(day, **choices)
+            _print_day_list(site, replace(listed, people=[]) if to_check else listed, form, to_check)
         elif form is Format.HTML:
-            sys.stdout.buffer.write(site.report_html(until=until, **choices).encode())
+            sys.stdout.buffer.write(site.report_html(until=until, to_check=to_check, **choices).encode())
         else:
-            _print_report(site.report(until=until, **choices), site.settings, form)
+            _print_report(site.report(until=until, to_check=to_check, **choices), site.settings, form, to_check)
 
 
 def export(data: Data = None, models: Models = None, config: Config = None) -> None:
@@ -91,17 +98,19 @@ def export(data: Data = None, models: Models = None, config: Config = None) -> N
             say(_no_sightings_message(site.settings))
 
 
-def _print_report(counts: Report, settings: Settings, form: Format) -> None:
+def _print_report(counts: Report, settings: Settings, form: Format, to_check: bool) -> None:
     if counts.frames_lost:
         say(describe_lost(counts.frames_lost), "yellow")
     if form is Format.TABLE:
-        show_report(counts, settings)
+        show_report(counts, settings, to_check)
         return
     _print_rows(counts.people, REPORT_COLUMNS, form)
+    if counts.total_to_check and not to_check:
+        say(_how_to_check(counts.total_to_check))
     say(_nothing_counted(counts, settings) or f"{headings.window(counts, settings)} {headings.outside(counts)}")
 
 
-def show_report(counts: Report, settings: Settings) -> None:
+def show_report(counts: Report, settings: Settings, to_check: bool = False) -> None:
     """Print a report as a table with its window and totals, or say that nothing has been counted."""
     if message := _nothing_counted(counts, settings):
         show(message)
@@ -114,19 +123,22 @@ def show_report(counts: Report, settings: Settings) -> None:
             row.visits,
             *(getattr(row, name) for name in crossings),
             f"{row.last_seen:%Y-%m-%d %H:%M}",
-            row.mark or ("flagged" if row.flagged else ""),
-            "\n".join(map(headings.flag, row.flags)),
+            row.mark or ("flagged" if row.flagged else "to check" if row.to_check else ""),
+            "\n".join(f"{headings.flag(flag)}\n{phrases.confidence(flag)}" for flag in row.flags),
         )
         for row in counts.people
     ]
     if rows:
         show_table(("Person", "Visits", *map(str.capitalize, crossings), "Last seen", "", "Rule met"), rows)
-    show(headings.totals(counts), "bold")
+    _show_to_check([row for row in counts.people if row.to_check])
+    show(headings.totals(counts, to_check), "bold")
+    if counts.total_to_check and not to_check:
+        show(_how_to_check(counts.total_to_check))
     show(headings.flag_rule(settings))
     show(headings.outside(counts))
 
 
-def _print_day_list(site: Site, listed: DayList, form: Format) -> None:
+def _print_day_list(site: Site, listed: DayList, form: Format, to_check: bool) -> None:
     if form is Format.HTML:
         sys.stdout.buffer.write(site.day_list_html(listed).encode())
         return
@@ -138,9 +150,12 @@ def _print_day_list(site: Site, listed: DayList, form: Format) -> None:
         tell(line, "yellow")
     if form is Format.TABLE:
         _show_day_rows(listed)
+        _show_to_check(listed.to_check)
     else:
-        _print_rows(listed.people, DAY_COLUMNS, form)
+        _print_rows(listed.to_check if to_check else listed.people, DAY_COLUMNS, form)
     tell(headings.day_totals(listed), "bold")
+    if listed.total_to_check and not to_check and form is not Format.TABLE:
+        tell(_how_to_check(listed.total_to_check))
     tell(headings.window(listed, site.settings))
     tell(headings.flag_rule(site.settings))
 
@@ -152,7 +167,7 @@ def _show_day_rows(listed: DayList) -> None:
         state = ", ".join(filter(None, (flag, row.mark)))
         show(f"\n{row.person}  {state}".rstrip(), "bold red" if row.new else "bold")
         facts = {
-            "Rule met": "; ".join(map(headings.flag, row.flags)),
+            "Rule met": " ".join(f"{headings.flag(flag)}. {phrases.confidence(flag)}." for flag in row.flags),
             **{kind: "; ".join(times) for kind, times in headings.crossing_times(row).items()},
             "Document": ", ".join(row.documents),
             "Note": " ".join(row.note.split()),
@@ -162,6 +177,24 @@ def _show_day_rows(listed: DayList) -> None:
             if text:
                 show(f"  {name + ':':<13} {text}")
     show("")
+
+
+def _show_to_check(people: Sequence[PersonCount]) -> None:
+    if not people:
+        return
+    show("To check", "bold yellow")
+    show(phrases.TO_CHECK)
+    for row in people:
+        show(f"\n{row.person}", "bold")
+        for check in row.to_check:
+            show(f"  {headings.flag(check)}. {phrases.confidence(check)}.")
+            show(f"  Compare {phrases.pair(check)}.")
+    show("\nThe console and --format html show the pictures.")
+    show("If they are one person, 'facestream mark ID confirmed'. If they are two, 'facestream split ID SIGHTING'.\n")
+
+
+def _how_to_check(people: int) -> str:
+    return f"--to-check lists the {counted(people, 'person', 'people')} with a rule that rests on a doubtful link."
 
 
 def _print_rows(people: Sequence[PersonCount], columns: Sequence[str], form: Format) -> None:

@@ -7,7 +7,7 @@ site's strangers does.
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, product
 from math import log
 from statistics import NormalDist
 from typing import NamedTuple
@@ -122,7 +122,7 @@ def _stored(group: Group) -> Time:
 
 
 def _support_of(group: Group, odds: Odds) -> Support:
-    chances = {sides: odds.chance(*sides) for sides in group.joins()}
+    chances = {sides: _chance_of_join(*sides, odds) for sides in group.joins()}
     if not chances:
         return Support(1, None)
     confidence = 1.0
@@ -131,6 +131,19 @@ def _support_of(group: Group, odds: Odds) -> Support:
     one, other = min(chances, key=chances.__getitem__)
     earlier, later = sorted((_clearest(one), _clearest(other)), key=lambda sighting: sighting.start)
     return Support(min(confidence, _SUREST_MATCH), WeakestLink(earlier, later, one.score(other), chances[one, other]))
+
+
+def _chance_of_join(one: Group, other: Group, odds: Odds) -> float:
+    return max(odds.chance(*looks) for looks in product(_looks(one, odds.space), _looks(other, odds.space)))
+
+
+def _looks(group: Group, space: Space) -> list[Group]:
+    """An officer merges faces that matching found unlike. Their mean must not cast doubt on a link to either."""
+    merged = [sighting for sighting in group.sightings if sighting.link.reason is Reason.MERGED]
+    if not 0 < len(merged) < len(group.sightings):
+        return [group]
+    own = [sighting for sighting in group.sightings if sighting.link.reason is not Reason.MERGED]
+    return [group, *(as_one(groups_of(space, [[sighting] for sighting in look])) for look in (own, merged))]
 
 
 def _clearest(group: Group) -> Sighting:

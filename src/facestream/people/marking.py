@@ -8,14 +8,17 @@ from facestream.people import holds
 from facestream.people.holding import Holder
 from facestream.people.holds import HELD, OWED_CROPS
 from facestream.people.marks import (
+    CONFIRMATIONS,
     DISMISSAL_ENDS,
     HOLD_ENDS,
     MARK_HISTORIES,
     MARKS,
     NOTES,
+    Confirmation,
     Mark,
     MarkEnd,
     MarkKind,
+    confirmed_at,
     mark_history,
     mark_of,
 )
@@ -80,6 +83,8 @@ class Marker(Holder):
         self._store_mark(request, mark, earlier)
         if mark:
             self._keep_whole(person)
+        if mark and mark.kind is MarkKind.CONFIRMED:
+            self.batch.notify(CONFIRMATIONS, str(Confirmation(person, confirmed_at(earlier))))
         self.batch.pending.corrected.append(person)
 
     def _add_note(self, request: AddNote) -> PersonId:

@@ -3,6 +3,7 @@
 from collections.abc import Collection as Several
 from collections.abc import Mapping
 from enum import StrEnum
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -15,6 +16,9 @@ from facestream.people.notes import CASE_NOTES, notes_of
 from facestream.records import PersonId
 from facestream.store.contract import Store
 from facestream.times import Time
+
+CONFIRMATIONS = "confirmations"
+"""The kind of a commit's notices of `Confirmation`."""
 
 
 class MarkKind(StrEnum):
@@ -43,6 +47,22 @@ class Mark(BaseModel, frozen=True):
         if self.until is None or now < self.until:
             return self
         return self.model_copy(update={"until": None}) if self.holds else None
+
+
+class Confirmation(NamedTuple):
+    """A commit's notice that an officer has confirmed a person, which can make a flag of one to check."""
+
+    person: PersonId
+    earlier: Time | None
+    """The time of the confirmation that it replaces."""
+
+    def __str__(self) -> str:
+        return f"{self.person}/{'' if self.earlier is None else self.earlier}"
+
+    @staticmethod
+    def parse(notice: str) -> "Confirmation":
+        person, _, earlier = notice.partition("/")
+        return Confirmation(person, int(earlier) if earlier else None)
 
 
 class MarkEnd(BaseModel, frozen=True):
@@ -86,6 +106,11 @@ EXEMPTIONS = Collection(
 
 def lifts_flag(mark: Mark | None) -> bool:
     return mark is not None and mark.kind is not MarkKind.CONFIRMED
+
+
+def confirmed_at(mark: Mark | None) -> Time | None:
+    """When an officer last said that all of the person's pictures show one individual, if that is their mark."""
+    return mark.at if mark and mark.kind is MarkKind.CONFIRMED else None
 
 
 def mark_of(place: Place, person: PersonId, now: Time) -> Mark | None:

@@ -30,6 +30,9 @@ class Arrival:
     exits: int
     flagged: bool
     rules: list[str]
+    confidence: float | None
+    to_check: list[str]
+    """The names of the rules that they meet only through a doubtful link."""
     newly_flagged: bool
     """Whether this is the visit that flagged them."""
     mark: MarkKind | None
@@ -63,8 +66,10 @@ def latest_arrivals(session: Session) -> list[Arrival]:
                 crossings=len(standing.count.crossings),
                 entries=len(standing.count.entries),
                 exits=len(standing.count.exits),
-                flagged=bool(standing.flags),
-                rules=rule_names(standing.flags),
+                flagged=bool(standing.weighed.flags),
+                rules=rule_names(standing.weighed.flags),
+                confidence=standing.weighed.confidence,
+                to_check=rule_names(standing.weighed.to_check),
                 newly_flagged=standing.flagged_at == start,
                 mark=standing.mark.kind if standing.mark else None,
             )

@@ -1,6 +1,6 @@
 """The morning list: who crossed on one day, judged on the window up to that day's end."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
@@ -8,11 +8,13 @@ from typing import NamedTuple
 from facestream.cameras.outages import Outage, has_footage, outages_on
 from facestream.errors import NotFoundError
 from facestream.gates.lookup import documents_of
-from facestream.people.marks import Mark, all_marks, newest_notes
+from facestream.people.marks import Mark, all_marks, confirmed_at, newest_notes
 from facestream.records import PersonId, SightingId
-from facestream.reports.flags import check_rule, in_force, under_rule
-from facestream.reports.report import PersonCount, Row, check_limit, require_store, window_facts
+from facestream.reports.flags import check_rule, under_rule
+from facestream.reports.report import PersonCount, Row, check_limit, claims_of, require_store, window_facts
 from facestream.reports.timelines import in_groups
+from facestream.reports.weigher import Claim, Weigh, weigh_claims
+from facestream.reports.weighing import NOTHING_MET, Weighed
 from facestream.rules import Count, Counted
 from facestream.session.session import Session
 from facestream.session.windows import WindowDays, choose_window, day_window
@@ -46,7 +48,7 @@ class DayRow(PersonCount):
     crop: str
     """The id of their best sighting in the window."""
     new: bool
-    """Whether they are flagged under a rule that they did not meet the day before."""
+    """Whether they are flagged under a rule under which they were not the day before."""
     entry_times: list[datetime]
     exit_times: list[datetime]
     crossing_times: list[datetime]
@@ -67,12 +69,29 @@ class DayList:
     """Of everyone chosen, and not only of those who are listed."""
     total_flagged: int
     total_new: int
+    to_check: list[DayRow]
+    """Those who meet a rule only through a doubtful link, the likeliest first. Some may be in `people` too."""
+    total_to_check: int
     start: datetime | None
     end: datetime | None
     days: float | None
     frames_lost: int
     expired_until: datetime | None
     """Set if sightings that the list is judged on have expired. A flag may then be missing, or pass for new."""
+
+    @property
+    def shown(self) -> list[PersonId]:
+        """Everyone who has a row, for the audit log."""
+        return list(dict.fromkeys(row.person for row in (*self.people, *self.to_check)))
+
+
+class _Crossed(NamedTuple):
+    """Somebody who crossed on the day, before their rules are weighed."""
+
+    row: Row
+    counted: Count[Presence]
+    before: Claim | None
+    """If they met a rule the day before too."""
 
 
 class _Chosen(NamedTuple):
@@ -83,6 +102,7 @@ class _Chosen(NamedTuple):
     negated_crossings: int
     row: Row
     counted: Count[Presence]
+    weighed: Weighed
 
 
 def check_choice(session: Session, choice: DayChoice) -> None:
@@ -103,13 +123,24 @@ def make_day_list(
     offset: int,
     limit: int | None,
     *,
+    to_check_offset: int = 0,
     with_documents: bool = True,
+    weigh: Weigh = weigh_claims,
 ) -> DayList:
-    """List those of the candidates whom the choice names: `limit` of them from `offset` on, or all if that is None."""
+    """List those of the candidates whom the choice names: `limit` of them from `offset` on, or all if that is None.
+
+    Those to check have an offset of their own.
+    """
     check_limit(limit)
     window = choose_window(session, choice.day, choice.window)
     marks = all_marks(session.store, session.clock())
-    chosen = sorted(_choose(session, choice, candidates, marks), key=lambda person: person[:4])
+    crossed = list(_crossed(session, choice, candidates, marks))
+    claims = claims_of(person.row for person in crossed) + [person.before for person in crossed if person.before]
+    weights = weigh(session, claims)
+    judged = sorted((_judge(person, choice.rule, weights) for person in crossed), key=lambda person: person[:4])
+    chosen = [person for person in judged if not (choice.is_of_flagged and person.is_unflagged)]
+    doubtful = [person for person in judged if under_rule(person.weighed.to_check, choice.rule)]
+    doubtful.sort(key=lambda person: -max(met.confidence for met in person.weighed.to_check))
     return DayList(
         day=choice.day,
         outages=outages_on(session, choice.day),
@@ -117,6 +148,8 @@ def make_day_list(
         total=len(chosen),
         total_flagged=sum(not person.is_unflagged for person in chosen),
         total_new=sum(not person.is_old for person in chosen),
+        to_check=_rows(session, doubtful[to_check_offset:][:limit], window, marks, with_documents),
+        total_to_check=len(doubtful),
         **window_facts(session, window),
         frames_lost=lost_frames(session.store),
         expired_until=_expired_within(session, _window_before(session, choice)),
@@ -132,9 +165,9 @@ def _expired_within(session: Session, window: Window) -> datetime | None:
     return session.local(until) if until is not None and until > (window.start or -END_OF_TIME) else None
 
 
-def _choose(
+def _crossed(
     session: Session, choice: DayChoice, candidates: Iterable[Timeline], marks: dict[PersonId, Mark]
-) -> Iterable[_Chosen]:
+) -> Iterator[_Crossed]:
     rulebook = session.rulebook
     day = day_window(session, choice.day)
     window = choose_window(session, choice.day, choice.window)
@@ -144,13 +177,26 @@ def _choose(
         if not any(map(day.holds, crossings)):
             continue
         count = rulebook.count(crossings, window)
-        mark = marks.get(person)
-        rules = {flag.rule for flag in under_rule(in_force(count.flags, mark), choice.rule)}
-        if len(count.visits) < max(choice.min_visits, 1) or (choice.is_of_flagged and not rules):
+        if len(count.visits) < max(choice.min_visits, 1):
             continue
-        met_before = rulebook.flags([crossing for crossing in crossings if window_before.holds(crossing)])
-        is_old = rules <= {flag.rule for flag in met_before}
-        yield _Chosen(is_old, not rules, -len(count.crossings), Row.of(person, count, mark), count)
+        mark = marks.get(person)
+        row = Row.of(person, count, mark)
+        if row.claim:
+            earlier = list(filter(window_before.holds, crossings))
+            # A flag that an officer has made of one to check since then is new.
+            confirmed = confirmed_at(mark)
+            confirmed_then = confirmed if confirmed is not None and confirmed <= (day.start or 0) else None
+            yield _Crossed(row, count, Claim.of(person, earlier, confirmed_then) if rulebook.flags(earlier) else None)
+        elif not choice.is_of_flagged:
+            yield _Crossed(row, count, None)
+
+
+def _judge(person: _Crossed, rule: str | None, weights: Mapping[Claim, Weighed]) -> _Chosen:
+    weighed = person.row.weighed(weights)
+    before = weights[person.before] if person.before else NOTHING_MET
+    rules = {flag.rule for flag in under_rule(weighed.flags, rule)}
+    is_old = rules <= {flag.rule for flag in before.flags}
+    return _Chosen(is_old, not rules, -len(person.counted.crossings), person.row, person.counted, weighed)
 
 
 def _rows(
@@ -163,23 +209,23 @@ def _rows(
     documents = documents_of(session, people) if with_documents else {}
     return [
         DayRow(
-            **row.described(session),
+            **row.described(session, weighed),
             crop=f"{best[row.person]:016x}",
             new=not is_old,
             entry_times=[session.local(entry.start) for entry in count.entries],
             exit_times=[session.local(exit_.start) for exit_ in count.exits],
-            counted=_counted(row, count),
+            counted=_counted(weighed, count),
             crossing_times=[session.local(crossing.start) for crossing in count.crossings],
             documents=documents.get(row.person, []),
             note=notes.get(row.person, ""),
         )
-        for is_old, _, _, row, count in chosen
+        for is_old, _, _, row, count, weighed in chosen
         if row.person in best
     ]
 
 
-def _counted(row: Row, count: Count[Presence]) -> list[Counted]:
-    of_rules = list(dict.fromkeys(flag.rule.counts for flag in row.flags))
+def _counted(weighed: Weighed, count: Count[Presence]) -> list[Counted]:
+    of_rules = list(dict.fromkeys(met.rule.counts for met in (*weighed.flags, *weighed.to_check)))
     return of_rules or [Counted.ENTRIES if count.entries else Counted.CROSSINGS]
 
 

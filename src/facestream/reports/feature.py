@@ -1,11 +1,16 @@
 """What reports register: their index, routes and commands, and the events that tell of people's counts."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
 
-from facestream.records import PersonId, Reason, Sighting, SightingId
+from facestream.people.marks import CONFIRMATIONS, Confirmation
+from facestream.records import PersonId, Sighting, SightingId
 from facestream.reports.flag_index import FlagIndexer
-from facestream.reports.flags import rule_names
-from facestream.reports.standing import Standing, meet_a_rule, standings
+from facestream.reports.flags import CheckRecord, FlagRecord, flag_fields
+from facestream.reports.standing import Standing, standings
+from facestream.reports.weighing import NOTHING_MET
 from facestream.rules import Count
 from facestream.session.feature import Event, Feature
 from facestream.session.session import Session
@@ -26,55 +31,67 @@ def _people_events(session: Session, commits: Sequence[Commit]) -> Iterator[Iter
 def _events_of(
     session: Session, commit: Commit, sightings: Mapping[SightingId, Sighting], now: Mapping[PersonId, Standing]
 ) -> Iterator[Event | None]:
-    """None keeps the place of a sighting that has gone."""
+    """None keeps the place of a sighting that has gone, and of a confirmation that flagged nobody."""
     for id_ in commit.arrived:
         if (seen := sightings.get(id_)) is None or (standing := now.get(seen.person)) is None:
             yield None
             continue
-        direction = standing.crossing_at(seen.start).direction
-        yield {
-            "type": "sighting",
-            "sighting": f"{id_:016x}",
-            "person": seen.person,
-            "camera": seen.camera,
-            "direction": direction and str(direction),
-            "start": _time(session, seen.start),
-            "end": _time(session, seen.end),
-            **_counts(session, standing),
-            "newly_flagged": _brings_flag(session, seen, standing),
-        }
+        yield _sighting_event(session, seen, standing, bool(standing.grounds and standing.grounds.is_brought_by(seen)))
     for person in commit.erased:
         yield {"type": "erased", "person": person}
     for person in commit.corrected:
         standing = now.get(person)
         mark = standing and standing.mark and str(standing.mark.kind)
         yield {"type": "corrected", "person": person, **_counts(session, standing), "mark": mark}
+    for person, earlier in map(Confirmation.parse, commit.notices.get(CONFIRMATIONS, ())):
+        yield _flag_by_confirmation(session, now.get(person), earlier)
 
 
-def _brings_flag(session: Session, seen: Sighting, standing: Standing) -> bool:
-    """Whether this sighting flagged its person. A second look can, with a visit that was stored long ago."""
-    if standing.flagged_at is None or seen.link.reason is not Reason.SECOND_LOOK:
-        return standing.flagged_at == seen.start
-    others = [visit for visit in standing.count.visits if visit.start != seen.start]
-    return standing.flagged_at == seen.start or not meet_a_rule(session, others)
+def _flag_by_confirmation(session: Session, standing: Standing | None, earlier: Time | None) -> Event | None:
+    """The sighting that met the rule comes again, so that programs hear of this flag as of any other."""
+    if standing and (grounds := standing.grounds) and grounds.is_by_confirmation(earlier) and grounds.flagging:
+        return _sighting_event(session, grounds.flagging, standing, True)
+    return None
+
+
+def _sighting_event(session: Session, seen: Sighting, standing: Standing, newly_flagged: bool) -> Event:
+    direction = standing.crossing_at(seen.start).direction
+    return {
+        "type": "sighting",
+        "sighting": f"{seen.id:016x}",
+        "person": seen.person,
+        "camera": seen.camera,
+        "direction": direction and str(direction),
+        "start": _time(session, seen.start),
+        "end": _time(session, seen.end),
+        **_counts(session, standing),
+        "newly_flagged": newly_flagged,
+    }
 
 
 def _counts(session: Session, standing: Standing | None) -> Event:
     count = standing.count if standing else Count[Presence]([], [], [])
-    flags = standing.flags if standing else ()
+    flags = flag_fields(session, standing.weighed if standing else NOTHING_MET)
     return {
         "visits": len(count.visits),
         "crossings": len(count.crossings),
         "entries": len(count.entries),
         "exits": len(count.exits),
-        "flagged": bool(flags),
-        "rules": rule_names(flags),
-        "flags": [{"rule": flag.rule.name, "at": _time(session, flag.at)} for flag in flags],
+        **{name: _plain(value) for name, value in flags.items()},
     }
 
 
+def _plain(value: Any) -> Any:
+    """An event holds only what JSON does."""
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    if isinstance(value, FlagRecord | CheckRecord):
+        return {name: _plain(own) for name, own in asdict(value).items()}
+    return value.isoformat(timespec="microseconds") if isinstance(value, datetime) else value
+
+
 def _time(session: Session, moment: Time) -> str:
-    return session.local(moment).isoformat(timespec="microseconds")
+    return str(_plain(session.local(moment)))
 
 
 REPORTS = Feature(

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import groupby
 
 from facestream.reports.day_list import DayList, DayRow
-from facestream.reports.flags import FlagRecord
+from facestream.reports.flags import CheckRecord, FlagRecord
 from facestream.reports.phrases import moment
 from facestream.reports.report import PersonCount, Report
 from facestream.rules import Counted
@@ -15,24 +15,26 @@ from facestream.times import MINUTE
 from facestream.writer.ledger import describe_lost
 
 _OF_VISITS = ("person", "visits", "sightings", "first_seen", "last_seen", "flagged")
-REPORT_COLUMNS = (*_OF_VISITS, "crossings", "entries", "exits", "rules", "flags")
-DAY_COLUMNS = (
-    *REPORT_COLUMNS,
-    "new",
-    "entry_times",
-    "exit_times",
-    "crossing_times",
-    "documents",
-    "mark",
-    "note",
-    "crop",
-)
+_OF_CROSSINGS = ("crossings", "entries", "exits", "rules", "flags")
+_OF_A_DAY = ("new", "entry_times", "exit_times", "crossing_times", "documents", "mark", "note", "crop")
+CONFIDENCE_COLUMNS = ("confidence", "to_check")
+REPORT_COLUMNS = (*_OF_VISITS, *_OF_CROSSINGS, *CONFIDENCE_COLUMNS)
+DAY_COLUMNS = (*_OF_VISITS, *_OF_CROSSINGS, *_OF_A_DAY, *CONFIDENCE_COLUMNS)
 
 
 def as_cells(row: PersonCount, columns: Sequence[str]) -> list[object]:
     """Return a row's values for a CSV file, where a flag is its rule and its time."""
-    flags = [f"{flag.rule} {flag.at.isoformat(timespec='seconds')}" for flag in row.flags]
-    return [flags if name == "flags" else getattr(row, name) for name in columns]
+    worded = {"flags": list(map(_rule_and_time, row.flags)), "to_check": check_cells(row.to_check)}
+    return [worded[name] if name in worded else getattr(row, name) for name in columns]
+
+
+def check_cells(to_check: Sequence[CheckRecord]) -> list[str]:
+    """Each is its rule, its time, and the ids of the two sightings to compare."""
+    return [" ".join([_rule_and_time(check), *check.sightings]) for check in to_check]
+
+
+def _rule_and_time(met: FlagRecord | CheckRecord) -> str:
+    return f"{met.rule} {met.at.isoformat(timespec='seconds')}"
 
 
 def window(report: Report | DayList, settings: Settings) -> str:
@@ -42,15 +44,20 @@ def window(report: Report | DayList, settings: Settings) -> str:
     return f"Window: {length}{up_to}. Times are in {settings.timezone}."
 
 
-def totals(report: Report) -> str:
-    """Say how many people, visits and flags there are or, where that is unknown, only how many people are listed."""
+def totals(report: Report, to_check: bool = False) -> str:
+    """Say how many people, visits and flags there are or, where that is unknown, only how many people are listed.
+
+    `to_check` is whether it lists those to check.
+    """
     if report.total_people is None and report.total_flagged is not None:
-        return f"{report.total_flagged:,} flagged.{_listed(report, report.total_flagged)}"
+        chosen = (report.total_to_check or 0) if to_check else report.total_flagged
+        return f"{report.total_flagged:,} flagged{_to_check(report)}.{_listed(report, chosen)}"
     if report.total_people is None or report.total_visits is None:
         return f"Listed: the first {counted(len(report.people), 'person', 'people')}."
     people = counted(report.total_people, "person", "people")
     shown = _listed(report, report.total_people)
-    return f"{people}, {counted(report.total_visits, 'visit')}, {report.total_flagged:,} flagged.{shown}"
+    visits = counted(report.total_visits, "visit")
+    return f"{people}, {visits}, {report.total_flagged:,} flagged{_to_check(report)}.{shown}"
 
 
 def outside(report: Report) -> str:
@@ -71,7 +78,7 @@ def flag_rule(settings: Settings) -> str:
     return f"Rules: {'; '.join(map(str, rulebook.rules))}. A crossing ends {turn}after {gap} out of sight."
 
 
-def flag(met: FlagRecord) -> str:
+def flag(met: FlagRecord | CheckRecord) -> str:
     """Say which rule was met and when, such as 'same-day, 2025-03-03 14:10'."""
     return f"{met.rule}, {met.at:%Y-%m-%d %H:%M}"
 
@@ -107,7 +114,10 @@ def day_totals(listed: DayList) -> str:
     flagged = f"{listed.total_flagged:,} flagged, {listed.total_new:,} of them new"
     if listed.total > listed.total_flagged:
         flagged = f"{counted(listed.total, 'person', 'people')}, {flagged}"
-    return f"Crossed on {listed.day}: {flagged}.{_listed(listed, listed.total)}"
+    cut_short = _listed(listed, listed.total) if listed.people or not listed.to_check else ""
+    if len(listed.to_check) < listed.total_to_check:
+        cut_short += f" Listed to check: {len(listed.to_check):,}."
+    return f"Crossed on {listed.day}: {flagged}{_to_check(listed)}.{cut_short}"
 
 
 def crossing_times(row: DayRow) -> dict[str, list[str]]:
@@ -118,6 +128,10 @@ def crossing_times(row: DayRow) -> dict[str, list[str]]:
 
 def _by_day(times: Sequence[datetime]) -> list[str]:
     return [f"{day} {', '.join(f'{time:%H:%M}' for time in own)}" for day, own in groupby(times, key=datetime.date)]
+
+
+def _to_check(report: Report | DayList) -> str:
+    return f"; {report.total_to_check:,} to check" if report.total_to_check else ""
 
 
 def _listed(report: Report | DayList, total: int) -> str:

@@ -19,7 +19,7 @@ from facestream.visits import Window
 from facestream.writer.ledger import describe_lost
 
 
-def render_page(session: Session, report: Report, window: Window) -> Iterator[str]:
+def render_page(session: Session, report: Report, window: Window, *, to_check: bool) -> Iterator[str]:
     """Yield the page's HTML piece by piece. Each person is read only when the page comes to them."""
 
     def people() -> Iterator[tuple[PersonCount, PersonRecord]]:
@@ -29,6 +29,7 @@ def render_page(session: Session, report: Report, window: Window) -> Iterator[st
 
     return template("report.html").generate(
         report=report,
+        to_check=to_check,
         people=people(),
         settings=session.settings,
         crop=partial(_encoded_crop, session),
@@ -39,13 +40,14 @@ def render_page(session: Session, report: Report, window: Window) -> Iterator[st
 
 
 def render_day_page(session: Session, listed: DayList) -> str:
-    """Return a day's list as HTML, with each person's best crop."""
+    """Return a day's list as HTML, with each person's best crop, and the two to compare for each rule to check."""
     return template("day.html").render(
         listed=listed,
         warnings=headings.warnings(listed, wrong_clocks(session)),
         settings=session.settings,
         crop=partial(_encoded_crop, session),
         headings=headings,
+        phrases=phrases,
     )
 
 

@@ -6,17 +6,20 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
 from operator import attrgetter
+from typing import NamedTuple
 
 from facestream.crossings import Direction
 from facestream.errors import UsageError
 from facestream.people.holds import held_of
 from facestream.people.marks import Mark, MarkKind, all_marks
 from facestream.records import PersonId, Sighting
-from facestream.reports.flags import FlagRecord, check_rule, describe_flags, in_force, rule_names, under_rule
+from facestream.reports.flags import CheckRecord, FlagRecord, check_rule, flag_fields, under_rule
+from facestream.reports.headings import CONFIDENCE_COLUMNS, check_cells
 from facestream.reports.person import MarkRecord, describe_mark
 from facestream.reports.report import make_report
 from facestream.reports.roster import Counted, Passage, Regular, Roster
 from facestream.reports.timelines import in_groups
+from facestream.reports.weighing import NOTHING_MET, Weighed
 from facestream.session.session import Session
 from facestream.session.windows import choose_window, day_window
 from facestream.store.contract import Presence, Timeline
@@ -34,6 +37,8 @@ class Show(StrEnum):
     FLAGGED = "flagged"
     UNREVIEWED = "unreviewed"
     """Flagged, and not yet confirmed."""
+    TO_CHECK = "to_check"
+    """Meeting a rule only through a doubtful link."""
     CONFIRMED = "confirmed"
     DISMISSED = "dismissed"
     STAFF = "staff"
@@ -71,6 +76,8 @@ class ListedPerson:
     exits: int
     rules: list[str]
     flags: list[FlagRecord]
+    confidence: float | None
+    to_check: list[CheckRecord]
     crop: str | None = None
     """The id of the sighting whose crop to show."""
 
@@ -86,6 +93,14 @@ class PeoplePage:
     window_end: datetime | None
 
 
+class Waiting(NamedTuple):
+    """What awaits an officer."""
+
+    unreviewed: list[ListedPerson]
+    total_unreviewed: int
+    total_to_check: int
+
+
 def page_of_people(session: Session, roster: Roster, selection: Selection, offset: int, limit: int) -> PeoplePage:
     """Return `limit` of the selected people from `offset` on: most visits first, then the earliest seen.
 
@@ -95,19 +110,21 @@ def page_of_people(session: Session, roster: Roster, selection: Selection, offse
     marks = all_marks(session.store, session.clock())
     # One more than the page holds tells whether another page follows.
     ranked, total = _ranked(session, roster, selection, window, marks, offset + limit + 1)
-    rows = _rows(session, ranked[offset : offset + limit], window, marks)
+    rows = _rows(session, roster, ranked[offset : offset + limit], window, marks)
     start = None if window.start is None else session.local(window.start)
     end = None if window.end is None else session.local(window.end)
     return PeoplePage(rows, total, len(ranked) > offset + limit, start, end)
 
 
-def last_unreviewed(session: Session, roster: Roster, count: int) -> tuple[list[ListedPerson], int]:
-    """Return the `count` flagged people with no mark who were seen last, and how many such there are in all."""
+def last_unreviewed(session: Session, roster: Roster, count: int) -> Waiting:
+    """Return the `count` flagged people with no mark who were seen last, and how many people await an officer."""
     window = choose_window(session)
     marks = all_marks(session.store, session.clock())
-    waiting = list(_candidates(session, roster, Show.UNREVIEWED, window, marks))
+    meeting = roster.meeting_a_rule(session, window, marks)
+    waiting = _among(meeting, Selection(Show.UNREVIEWED), marks)
     last = heapq.nlargest(count, waiting, key=lambda counted: counted.visits[-1].start)
-    return _rows(session, [counted.person for counted in last], window, marks), len(waiting)
+    rows = _rows(session, roster, [counted.person for counted in last], window, marks)
+    return Waiting(rows, len(waiting), len(_among(meeting, Selection(Show.TO_CHECK), marks)))
 
 
 def people_as_csv(session: Session, roster: Roster, selection: Selection) -> tuple[bytes, list[PersonId]]:
@@ -118,12 +135,13 @@ def people_as_csv(session: Session, roster: Roster, selection: Selection) -> tup
 
     def rows() -> Iterator[tuple[object, ...]]:
         for group in in_groups(people):
-            for count in _counts(session, group, window, marks).values():
-                row = _row(session, count, marks.get(count.person), None)
+            for count, weighed in _weighed(session, roster, _counts(session, group, window, marks), marks):
+                row = _row(session, count, weighed, marks.get(count.person), None)
                 mark = (row.mark.kind, row.mark.by, row.mark.until, row.mark.note) if row.mark else (None,) * 4
-                yield *attrgetter(*_COLUMNS)(row), *mark, *attrgetter(*_CROSSING_COLUMNS)(row)
+                doubts = (row.confidence, check_cells(row.to_check))
+                yield *attrgetter(*_COLUMNS)(row), *mark, *attrgetter(*_CROSSING_COLUMNS)(row), *doubts
 
-    return as_csv([*_COLUMNS, *_MARK_COLUMNS, *_CROSSING_COLUMNS], rows()), people
+    return as_csv([*_COLUMNS, *_MARK_COLUMNS, *_CROSSING_COLUMNS, *CONFIDENCE_COLUMNS], rows()), people
 
 
 def _ranked(
@@ -143,33 +161,41 @@ def _ranked(
     if selection.show is Show.EVERYONE:
         if is_filtered or selection.rule:
             raise UsageError("day, camera and rule filter the flagged and the marked, not 'everyone'; add show=flagged")
-        report = make_report(session, window, 1, most)
+        report = make_report(session, window, 1, most, roster.weigh)
         return [row.person for row in report.people], report.total_people
     day = day_window(session, selection.day) if selection.day else Window(None, None)
 
     def is_selected(visit: Passage) -> bool:
         return (selection.camera is None or selection.camera in visit.cameras) and day.holds(visit)
 
-    counts = _candidates(session, roster, selection.show, window, marks)
-    if selection.rule:
-        counts = (count for count in counts if under_rule(count.flags, selection.rule))
+    counts = _candidates(session, roster, selection, window, marks)
     people = [count.person for count in sorted(counts) if not is_filtered or any(map(is_selected, count.visits))]
     return people, len(people)
 
 
 def _candidates(
-    session: Session, roster: Roster, show: Show, window: Window, marks: dict[PersonId, Mark]
-) -> Iterator[Counted]:
-    """Yield the counts of the people whom `show` names, in no order. It cannot be 'everyone'."""
-    if show in (Show.FLAGGED, Show.UNREVIEWED):
-        flagged = roster.flagged(session, window, marks)
-        return (count for count in flagged if show is Show.FLAGGED or count.person not in marks)
-    marked = [person for person, mark in marks.items() if mark.kind is MarkKind(show.value)]
-    return iter(_counts(session, marked, window, marks).values())
+    session: Session, roster: Roster, selection: Selection, window: Window, marks: dict[PersonId, Mark]
+) -> list[Counted]:
+    """Return the counts of the people whom a selection's list and rule name, in no order. It cannot be 'everyone'."""
+    if selection.show in (Show.FLAGGED, Show.UNREVIEWED, Show.TO_CHECK):
+        return _among(roster.meeting_a_rule(session, window, marks), selection, marks)
+    marked = [person for person, mark in marks.items() if mark.kind is MarkKind(selection.show.value)]
+    counts = _counts(session, marked, window, marks)
+    return [count for count in counts if not selection.rule or selection.rule in (met.rule.name for met in count.met)]
+
+
+def _among(meeting: list[tuple[Counted, Weighed]], selection: Selection, marks: dict[PersonId, Mark]) -> list[Counted]:
+    """Pick the flagged, the unreviewed or those to check from those who meet a rule."""
+    if selection.show is Show.TO_CHECK:
+        found = [(count, weighed.to_check) for count, weighed in meeting if weighed.to_check]
+    else:
+        left_out = marks if selection.show is Show.UNREVIEWED else {}
+        found = [(count, weighed.flags) for count, weighed in meeting if weighed.flags and count.person not in left_out]
+    return [count for count, met in found if not selection.rule or under_rule(met, selection.rule)]
 
 
 def _rows(
-    session: Session, people: Sequence[PersonId], window: Window, marks: dict[PersonId, Mark]
+    session: Session, roster: Roster, people: Sequence[PersonId], window: Window, marks: dict[PersonId, Mark]
 ) -> list[ListedPerson]:
     """Make the people's rows, leaving out those of whom nothing is left.
 
@@ -177,23 +203,33 @@ def _rows(
     """
     counts = _counts(session, people, window, marks)
     crops = _crops(session, people, marks)
-    return [_row(session, counts[person], marks.get(person), crops[person]) for person in people if person in crops]
+    return [
+        _row(session, count, weighed, marks.get(count.person), crops[count.person])
+        for count, weighed in _weighed(session, roster, counts, marks)
+        if count.person in crops
+    ]
 
 
-def _counts(
-    session: Session, people: Sequence[PersonId], window: Window, marks: dict[PersonId, Mark]
-) -> dict[PersonId, Counted]:
+def _weighed(
+    session: Session, roster: Roster, counts: list[Counted], marks: dict[PersonId, Mark]
+) -> list[tuple[Counted, Weighed]]:
+    claims = [count.claim(marks.get(count.person)) for count in counts]
+    weights = roster.weigh(session, list(filter(None, claims)))
+    return [(count, weights[claim] if claim else NOTHING_MET) for count, claim in zip(counts, claims, strict=True)]
+
+
+def _counts(session: Session, people: Sequence[PersonId], window: Window, marks: dict[PersonId, Mark]) -> list[Counted]:
     """Count these people in the window. Someone of whom only held evidence is left keeps the count of that."""
     timelines = {timeline.person: timeline for timeline in session.store.timelines_of(people)}
-    counts = {}
+    counts = []
     for person in people:
         if person in timelines:
-            counts[person] = Regular(timelines[person], session.rulebook).counted(window)
+            counts.append(Regular(timelines[person], session.rulebook).counted(window))
             continue
         held = held_of(session.store, person) if person in marks and marks[person].holds else []
         kept = Timeline(person, [Presence(own.start, own.end, own.camera, own.stored) for own in held])
         # What is only held flags nobody.
-        counts[person] = Regular(kept, session.rulebook).counted(Window(None, None))._replace(flags=[])
+        counts.append(Regular(kept, session.rulebook).counted(Window(None, None))._replace(met=[], unmarked_claim=None))
     return counts
 
 
@@ -208,9 +244,8 @@ def _crops(session: Session, people: Sequence[PersonId], marks: dict[PersonId, M
     return {sighting.person: f"{sighting.id:016x}" for sighting in sightings}
 
 
-def _row(session: Session, count: Counted, mark: Mark | None, crop: str | None) -> ListedPerson:
+def _row(session: Session, count: Counted, weighed: Weighed, mark: Mark | None, crop: str | None) -> ListedPerson:
     visits = count.visits
-    flags = in_force(count.flags, mark)
     directions = [crossing.direction for crossing in count.crossings]
     return ListedPerson(
         person=count.person,
@@ -218,13 +253,11 @@ def _row(session: Session, count: Counted, mark: Mark | None, crop: str | None) 
         sightings=sum(visit.sightings for visit in visits),
         first_seen=session.local(visits[0].start) if visits else None,
         last_seen=session.local(visits[-1].end) if visits else None,
-        flagged=bool(flags),
         cameras=sorted({camera for visit in visits for camera in visit.cameras}),
         mark=describe_mark(session, count.person, mark) if mark else None,
         crossings=len(directions),
         entries=directions.count(Direction.IN),
         exits=directions.count(Direction.OUT),
-        rules=rule_names(flags),
-        flags=describe_flags(session, flags),
+        **flag_fields(session, weighed),
         crop=crop,
     )

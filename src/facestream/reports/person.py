@@ -1,6 +1,5 @@
 """Reading one person's record, and every sighting, with the evidence for each."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -9,19 +8,21 @@ from facestream.crossings import Crossing, Direction
 from facestream.people.history import history_of
 from facestream.people.holds import Held, held_crop, held_of, only_held, owed_crops
 from facestream.people.lookup import UnknownPersonError, as_id, sighting_number
-from facestream.people.marks import Mark, MarkKind, mark_history, mark_in_force, note_of
+from facestream.people.marks import Mark, confirmed_at, lifts_flag, mark_history, mark_in_force, note_of
 from facestream.people.notes import notes_of
 from facestream.records import PersonId, Reason, Recording, Sighting
 from facestream.reports.basis import basis_of
-from facestream.reports.flags import describe_flags, in_force
+from facestream.reports.ever_met import rules_ever_met
+from facestream.reports.flags import describe_checks, describe_flags
 from facestream.reports.person_record import CorrectionRecord, CrossingRecord, NoteRecord, PersonTotals, VisitRecord
 from facestream.reports.person_record import MarkRecord as MarkRecord
 from facestream.reports.person_record import PersonRecord as PersonRecord
 from facestream.reports.person_record import SightingRecord as SightingRecord
-from facestream.rules import Count, Flag
+from facestream.reports.weighing import NOTHING_MET, scales_of
+from facestream.rules import Count
 from facestream.session.revisions import describe_revisions
 from facestream.session.session import Session
-from facestream.times import DAY, SECOND
+from facestream.times import SECOND
 from facestream.visits import Visit, Window
 from facestream.writer.recordings import FORGOTTEN_PATH, recording_of
 
@@ -45,15 +46,19 @@ def describe_person(session: Session, person: str, window: Window) -> PersonReco
     crossings = session.rulebook.crossings([*past_retention, *retained])
     describer = _Describer(session, person, mark, retained, held, count)
     described = _with_least_certain([describer.crossing(crossing) for crossing in crossings])
+    weighed = scales_of(session).weigh(count.crossings, confirmed_at(mark)) if count.flags else NOTHING_MET
+    in_force = NOTHING_MET if lifts_flag(mark) else weighed
     return PersonRecord(
         person=person,
-        flagged=bool(in_force(count.flags, mark)),
+        flagged=bool(in_force.flags),
         visits=[visit for crossing in described for visit in crossing.visits],
         crossings=described,
         totals=_totals(session, crossings),
-        meets_rule=bool(count.flags),
-        flags=describe_flags(session, count.flags),
-        rules_met=describe_flags(session, _rules_ever_met(session, crossings)),
+        meets_rule=bool(weighed.flags),
+        flags=describe_flags(session, weighed.flags),
+        confidence=in_force.confidence,
+        to_check=describe_checks(session, in_force.to_check),
+        rules_met=rules_ever_met(session, crossings, set(retained), confirmed_at(mark), weighed),
         mark=describe_mark(session, person, mark) if mark else None,
         notes=[
             NoteRecord(note.by, session.local(note.at), note.text, note.outcome)
@@ -97,7 +102,7 @@ class _Describer:
         count: Count[Sighting],
     ) -> None:
         self._session = session
-        self._confirmed = mark.at if mark and mark.kind is MarkKind.CONFIRMED else None
+        self._confirmed = confirmed_at(mark)
         self._recordings = _recordings(session)
         self._retained = set(retained)
         self._files = {evidence.id: evidence.file for evidence in held}
@@ -147,20 +152,6 @@ def _totals(session: Session, crossings: Sequence[Crossing[Sighting]]) -> Person
         first_seen=session.local(crossings[0].start),
         last_seen=session.local(crossings[-1].end),
     )
-
-
-def _rules_ever_met(session: Session, crossings: Sequence[Crossing[Sighting]]) -> list[Flag]:
-    """Judge each crossing on the window up to it. A hold can span many windows, and must not pass for one."""
-    rulebook = session.rulebook
-    length = round(session.settings.window_days * DAY)
-    met: dict[str, Flag] = {}
-    for number, crossing in enumerate(crossings, 1):
-        first = bisect_right(crossings, crossing.start - length, key=lambda earlier: earlier.start)
-        for flag in rulebook.flags(crossings[first:number]):
-            met.setdefault(flag.rule.name, flag)
-        if len(met) == len(rulebook.rules):
-            break
-    return list(met.values())
 
 
 def _with_least_certain(crossings: list[CrossingRecord]) -> list[CrossingRecord]:

@@ -10,7 +10,7 @@ from facestream.people.marks import MarkKind
 from facestream.people.notes import Outcome
 from facestream.records import Box
 from facestream.reports.basis import Basis, weakest_link
-from facestream.reports.flags import FlagRecord
+from facestream.reports.flags import CheckRecord, FlagRecord
 from facestream.session.revisions import RevisionRecord
 
 
@@ -136,9 +136,12 @@ class PersonRecord:
     meets_rule: bool
     """Whether they would be flagged with no mark."""
     flags: list[FlagRecord]
-    """The rules that they meet, even if their mark lifts the flag."""
+    """The rules that they meet with no doubtful link, even if their mark lifts the flag."""
+    confidence: float | None
+    to_check: list[CheckRecord]
+    """Both are as in a report's row."""
     rules_met: list[FlagRecord]
-    """When they first met each rule in any window, by all that is retained or held."""
+    """When they first met each rule with no doubtful link, in any window, by all that is retained or held."""
     mark: MarkRecord | None
     notes: list[NoteRecord]
     """The oldest first."""

@@ -1,15 +1,19 @@
 """Wording that the terminal and the HTML page share."""
 
+import math
 from datetime import datetime
 
 from facestream.crossings import Direction
 from facestream.people.marks import MarkKind
 from facestream.records import Reason
 from facestream.reports.basis import Basis
+from facestream.reports.flags import CheckRecord, FlagRecord
 from facestream.reports.person_record import CorrectionRecord, MarkRecord, NoteRecord, PersonTotals
 from facestream.session.revisions import RevisionRecord
 from facestream.texts import counted as counted
 
+TO_CHECK = "These are not flags: each meets a rule only if two faces are one person's. Compare the two pictures."
+_ALMOST_CERTAIN = 0.99
 _GONE = "somebody no longer on record"
 
 
@@ -17,6 +21,31 @@ def percent(share: float) -> str:
     """Word a share as a percentage to two significant digits, such as '0.25%'."""
     rounded = float(f"{100 * share:.2g}")
     return f"{rounded:g}%"
+
+
+def chance(confidence: float) -> str:
+    """Word a confidence as a percentage, such as '82%' or '99.7%'. It is never rounded up."""
+    thousandths = math.floor(round(confidence * 1000, 6))
+    if thousandths < 10:
+        return "under 1%"
+    return f"{thousandths / 10:g}%" if confidence >= _ALMOST_CERTAIN else f"{thousandths // 10}%"
+
+
+def confidence(met: FlagRecord | CheckRecord) -> str:
+    """Say how far an officer can rely on a rule that is met."""
+    if met.confidence is None:
+        return "Check the pictures first (too old to weigh)"
+    if met.confidence == 1:
+        return "No link left to check"
+    if isinstance(met, FlagRecord) and met.confidence >= _ALMOST_CERTAIN:
+        return f"Almost certainly one person ({chance(met.confidence)})"
+    return f"Check the pictures first ({chance(met.confidence)} likely one person)"
+
+
+def pair(check: CheckRecord) -> str:
+    """Say which two sightings to compare."""
+    earlier, later = (f"{id_} at {moment(when)}" for id_, when in zip(check.sightings, check.seen, strict=True))
+    return f"{earlier} with {later}, which score {check.score:.2f}"
 
 
 def moment(when: datetime) -> str:

@@ -1,7 +1,7 @@
 """People by visits in the window."""
 
 from bisect import insort
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 from facestream.errors import NotFoundError, UsageError
 from facestream.people.marks import Mark, MarkKind, all_marks
 from facestream.reports.flag_index import flag_candidates
-from facestream.reports.flags import FlagRecord, describe_flags, in_force, rule_names, under_rule
-from facestream.rules import Count, Flag
+from facestream.reports.flags import CheckRecord, FlagRecord, claim_of, flag_fields, under_rule
+from facestream.reports.weigher import Claim, Weigh, weigh_claims
+from facestream.reports.weighing import NOTHING_MET, Weighed
+from facestream.rules import Count
 from facestream.session.session import Session
 from facestream.store.contract import Presence, Rank, Timeline
 from facestream.times import DAY, Time
@@ -35,9 +37,13 @@ class PersonCount:
     entries: int
     exits: int
     rules: list[str]
-    """The names of those that they meet. It is empty if a mark lifts the flag."""
+    """The names of those under which they are flagged."""
     flags: list[FlagRecord]
-    """The same, each with its time."""
+    """The same, each with its time and confidence."""
+    confidence: float | None
+    """That of the surest rule that they meet. None if they meet none, or a mark lifts it."""
+    to_check: list[CheckRecord]
+    """The rules that they meet only through a doubtful link."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,7 @@ class Report:
     """The totals are None where a ranking, or the index of flags, spared the store from reading everyone."""
     total_visits: int | None
     total_flagged: int | None
+    total_to_check: int | None
     visits_before: int
     visits_after: int
     outside_is_whole: bool
@@ -71,7 +78,7 @@ class Row(NamedTuple):
     crossings: int
     entries: int
     exits: int
-    flags: Sequence[Flag]
+    claim: Claim | None
     mark: MarkKind | None
 
     @staticmethod
@@ -87,11 +94,14 @@ class Row(NamedTuple):
             crossings=len(count.crossings),
             entries=len(count.entries),
             exits=len(count.exits),
-            flags=in_force(count.flags, mark),
+            claim=claim_of(person, count.crossings, count.flags, mark),
             mark=mark.kind if mark else None,
         )
 
-    def described(self, session: Session) -> dict[str, Any]:
+    def weighed(self, weights: Mapping[Claim, Weighed]) -> Weighed:
+        return weights[self.claim] if self.claim else NOTHING_MET
+
+    def described(self, session: Session, weighed: Weighed) -> dict[str, Any]:
         """The fields of its `PersonCount`."""
         return {
             "person": self.person,
@@ -99,17 +109,17 @@ class Row(NamedTuple):
             "sightings": self.sightings,
             "first_seen": session.local(self.first_seen),
             "last_seen": session.local(self.last_seen),
-            "flagged": bool(self.flags),
             "mark": self.mark,
             "crossings": self.crossings,
             "entries": self.entries,
             "exits": self.exits,
-            "rules": rule_names(self.flags),
-            "flags": describe_flags(session, self.flags),
+            **flag_fields(session, weighed),
         }
 
 
-def make_report(session: Session, window: Window, min_visits: int, limit: int | None) -> Report:
+def make_report(
+    session: Session, window: Window, min_visits: int, limit: int | None, weigh: Weigh = weigh_claims
+) -> Report:
     """List the people with at least `min_visits` in the window: the first `limit` of them, or all if that is None.
 
     With a limit or a minimum above 1, it stops reading as soon as the store's ranking shows that nobody else can make
@@ -120,7 +130,7 @@ def make_report(session: Session, window: Window, min_visits: int, limit: int | 
     rows = list[Row]()
     for timeline in session.store.timelines(ranked=limit is not None or min_visits > 1):
         if _none_can_follow(timeline.rank, session.settings.visit_gap, rows, min_visits, limit):
-            return _report_of_some(session, window, rows, None)
+            return _report_of_some(session, window, rows, weigh(session, claims_of(rows)))
         row = tally.add(timeline)
         if row and -row.negated_visits >= min_visits:
             if limit is None:
@@ -128,17 +138,32 @@ def make_report(session: Session, window: Window, min_visits: int, limit: int | 
             else:
                 insort(rows, row)
                 del rows[limit:]
-    return _report(session, window, rows, tally)
+    weights = weigh(session, tally.claims)
+    return replace(
+        _report(session, window, rows, weights, tally),
+        total_people=tally.people,
+        total_visits=tally.visits,
+        total_flagged=sum(bool(weighed.flags) for weighed in weights.values()),
+        total_to_check=sum(bool(weighed.to_check) for weighed in weights.values()),
+    )
 
 
 def make_flagged_report(
-    session: Session, window: Window, rule: str | None, min_visits: int, limit: int | None
+    session: Session, window: Window, rule: str | None, min_visits: int, limit: int | None, *, to_check: bool = False
 ) -> Report:
-    """The same for those who are flagged, under any rule or under the one that is named."""
+    """The same for those who are flagged, or else those to check, under any rule or under the one that is named."""
     check_limit(limit)
-    rows = filter(None, map(_Tally(session, window).add, flag_candidates(session)))
-    flagged = sorted(row for row in rows if under_rule(row.flags, rule) and -row.negated_visits >= min_visits)
-    return _report_of_some(session, window, flagged[:limit], len(flagged))
+    counted = filter(None, map(_Tally(session, window).add, flag_candidates(session)))
+    rows = sorted(row for row in counted if row.claim and -row.negated_visits >= min_visits)
+    weights = weigh_claims(session, claims_of(rows))
+    flagged = [row for row in rows if under_rule(row.weighed(weights).flags, rule)]
+    doubtful = [row for row in rows if under_rule(row.weighed(weights).to_check, rule)]
+    report = _report_of_some(session, window, (doubtful if to_check else flagged)[:limit], weights)
+    return replace(report, total_flagged=len(flagged), total_to_check=len(doubtful))
+
+
+def claims_of(rows: Iterable[Row]) -> list[Claim]:
+    return [row.claim for row in rows if row.claim]
 
 
 def check_limit(limit: int | None) -> None:
@@ -162,13 +187,17 @@ def window_facts(session: Session, window: Window) -> dict[str, Any]:
     }
 
 
-def _report(session: Session, window: Window, rows: list[Row], tally: "_Tally") -> Report:
+def _report(
+    session: Session, window: Window, rows: list[Row], weights: Mapping[Claim, Weighed], tally: "_Tally"
+) -> Report:
+    """The caller fills in the totals that it knows."""
     return Report(
-        people=[PersonCount(**row.described(session)) for row in sorted(rows)],
+        people=[PersonCount(**row.described(session, row.weighed(weights))) for row in sorted(rows)],
         **window_facts(session, window),
-        total_people=tally.people,
-        total_visits=tally.visits,
-        total_flagged=tally.flagged,
+        total_people=None,
+        total_visits=None,
+        total_flagged=None,
+        total_to_check=None,
         visits_before=tally.before,
         visits_after=tally.after,
         outside_is_whole=True,
@@ -176,19 +205,13 @@ def _report(session: Session, window: Window, rows: list[Row], tally: "_Tally") 
     )
 
 
-def _report_of_some(session: Session, window: Window, rows: list[Row], total_flagged: int | None) -> Report:
+def _report_of_some(session: Session, window: Window, rows: list[Row], weights: Mapping[Claim, Weighed]) -> Report:
     """Not everyone was read, so those with visits outside the window are asked for separately."""
     outsiders = session.store.people_outside(window.start, window.end, _MOST_OUTSIDERS)
     tally = _Tally(session, window)
     for timeline in outsiders:
         tally.add(timeline)
-    return replace(
-        _report(session, window, rows, tally),
-        total_people=None,
-        total_visits=None,
-        total_flagged=total_flagged,
-        outside_is_whole=len(outsiders) < _MOST_OUTSIDERS,
-    )
+    return replace(_report(session, window, rows, weights, tally), outside_is_whole=len(outsiders) < _MOST_OUTSIDERS)
 
 
 class _Tally:
@@ -200,7 +223,7 @@ class _Tally:
         self._marks = all_marks(session.store, session.clock())
         self.people = 0
         self.visits = 0
-        self.flagged = 0
+        self.claims: list[Claim] = []
         self.before = 0
         self.after = 0
 
@@ -220,7 +243,8 @@ class _Tally:
         row = Row.of(timeline.person, count, self._marks.get(timeline.person))
         self.people += 1
         self.visits += len(inside)
-        self.flagged += bool(row.flags)
+        if row.claim:
+            self.claims.append(row.claim)
         return row
 
 

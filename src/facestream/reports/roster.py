@@ -7,16 +7,23 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from facestream.crossings import Crossing
-from facestream.people.marks import Mark, lifts_flag
+from facestream.people.marks import Mark, all_marks
 from facestream.records import PersonId
 from facestream.reports.flag_index import flag_candidates
+from facestream.reports.flags import claim_of
+from facestream.reports.weigher import Claim, Weigher
+from facestream.reports.weighing import Scales, Weighed, scales_of
 from facestream.rules import Flag, Rulebook
 from facestream.session.session import Session
+from facestream.session.windows import choose_window
 from facestream.store.clock_record import LARGEST_STEP
 from facestream.store.contract import Presence, Timeline
 from facestream.store.following import follow
 from facestream.times import END_OF_TIME, Time
 from facestream.visits import Timed, Window
+
+# While the crowd is within this factor of the one that was weighed for, a page does not wait for the new weights.
+_CROWD_DRIFT = 1.2
 
 
 class Passage(NamedTuple):
@@ -40,7 +47,13 @@ class Counted(NamedTuple):
     visits: list[Passage]
     crossings: list[Crossing[Presence]]
     """Without their visits."""
-    flags: list[Flag]
+    met: list[Flag]
+    """Not yet weighed."""
+    unmarked_claim: Claim | None
+    """Kept, since a page asks for that of every regular."""
+
+    def claim(self, mark: Mark | None) -> Claim | None:
+        return claim_of(self.person, self.crossings, self.met, mark) if mark else self.unmarked_claim
 
 
 class Regular:
@@ -69,15 +82,16 @@ class Regular:
             visits = self.visits[within]
             crossings = [crossing for crossing in self.crossings if window.holds(crossing)]
             first_seen = visits[0].start if visits else 0
-            flags = self._rulebook.flags(crossings)
-            self._last = within, Counted(-len(visits), first_seen, self.person, visits, crossings, flags)
+            met = self._rulebook.flags(crossings)
+            claim = claim_of(self.person, crossings, met, None)
+            self._last = within, Counted(-len(visits), first_seen, self.person, visits, crossings, met, claim)
         return self._last[1]
 
 
 class Roster:
     """The regulars: everyone whose retained crossings meet a rule, in whichever window.
 
-    It follows the journal, the store's horizon and the rules. Threads share it.
+    It follows the journal, the store's horizon and the rules, and remembers how their rules weigh. Threads share it.
     """
 
     def __init__(self) -> None:
@@ -85,6 +99,9 @@ class Roster:
         self._reached: int | None = None
         self._horizon = -END_OF_TIME
         self._rulebook: Rulebook | None = None
+        self._weighers: list[Weigher] = []
+        """The one in use, and after it any that is being filled for another size of crowd."""
+        self._filled: Weigher | None = None
         self._lock = threading.Lock()
 
     def follow_journal(self, session: Session) -> None:
@@ -104,18 +121,62 @@ class Roster:
                 self._reread(session, set[PersonId]().union(*(commit.touched for commit in commits)))
                 self._reached = reached
 
-    def flagged(self, session: Session, window: Window, marks: dict[PersonId, Mark]) -> list[Counted]:
-        """Return those who meet a rule in the window, and whose flag no mark lifts."""
+    def meeting_a_rule(
+        self, session: Session, window: Window, marks: dict[PersonId, Mark]
+    ) -> list[tuple[Counted, Weighed]]:
+        """Return those who meet a rule in the window that no mark lifts, each with their flags and rules to check."""
+        claims = self._claims(session, window, marks)
+        weights = self._weigh(session, list(claims))
+        return [(count, weights[claim]) for claim, count in claims.items()]
+
+    def weigh(self, session: Session, claims: Sequence[Claim]) -> dict[Claim, Weighed]:
+        """Weigh claims, reading only those people who have changed since they were last weighed."""
         self.follow_journal(session)
+        return self._weigh(session, claims)
+
+    def weigh_ahead(self, session: Session) -> None:
+        """For a background thread: weigh everyone whenever the scales change, so that no page has to."""
+        if not self._regulars:
+            return
+        scales = scales_of(session)
         with self._lock:
-            counts = [regular.counted(window) for regular in self._regulars.values()]
-        return [count for count in counts if count.flags and not lifts_flag(marks.get(count.person))]
+            weigher = self._weigher_for(scales)
+            if weigher.scales != scales:
+                weigher = Weigher(scales)
+                self._weighers[1:] = [weigher]
+        if weigher is self._filled:
+            return
+        claims = self._claims(session, choose_window(session), all_marks(session.store, session.clock()))
+        weigher.weigh(session.store, list(claims))
+        with self._lock:
+            self._filled = weigher
+            if weigher in self._weighers:
+                self._weighers = [weigher]
 
     def crossed_in(self, session: Session, window: Window) -> list[PersonId]:
         """Return the regulars with a crossing that began in the window."""
         self.follow_journal(session)
         with self._lock:
             return [person for person, regular in self._regulars.items() if _any_in(regular.crossings, window)]
+
+    def _claims(self, session: Session, window: Window, marks: dict[PersonId, Mark]) -> dict[Claim, Counted]:
+        self.follow_journal(session)
+        with self._lock:
+            counts = [regular.counted(window) for regular in self._regulars.values()]
+        return {claim: count for count in counts if (claim := count.claim(marks.get(count.person)))}
+
+    def _weigh(self, session: Session, claims: Sequence[Claim]) -> dict[Claim, Weighed]:
+        if not claims:
+            return {}
+        scales = scales_of(session)
+        with self._lock:
+            weigher = self._weigher_for(scales)
+        return weigher.weigh(session.store, claims)
+
+    def _weigher_for(self, scales: Scales) -> Weigher:
+        if not self._weighers or not _are_close(self._weighers[0].scales, scales):
+            self._weighers = [Weigher(scales)]
+        return self._weighers[0]
 
     def _follow_horizon(self, session: Session) -> None:
         """Reread those whose sightings have begun to expire, or have everyone reread if the clock has gone back.
@@ -133,6 +194,7 @@ class Roster:
         position = session.store.position()
         self._reached = None
         self._regulars = {}
+        self._weighers = []
         self._rulebook = session.rulebook
         self._add(session, flag_candidates(session))
         self._reached = position
@@ -141,6 +203,8 @@ class Roster:
         timelines = session.store.timelines_of(people)
         for person in people:
             self._regulars.pop(person, None)
+        for weigher in self._weighers:
+            weigher.forget(people)
         self._add(session, timelines)
 
     def _add(self, session: Session, timelines: Iterable[Timeline]) -> None:
@@ -148,6 +212,12 @@ class Roster:
         for timeline in timelines:
             if rulebook.flags(rulebook.crossings(timeline.presences)):
                 self._regulars[timeline.person] = Regular(timeline, rulebook)
+
+
+def _are_close(one: Scales, other: Scales) -> bool:
+    """Whether they differ only in the size of the crowd, and by little."""
+    fewer, more = sorted((one.odds.people, other.odds.people))
+    return more <= fewer * _CROWD_DRIFT and replace(one, odds=replace(one.odds, people=other.odds.people)) == other
 
 
 def _any_in(stretches: Sequence[Timed], window: Window) -> bool:

@@ -1,10 +1,10 @@
 """Reading many people without holding them all in memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, takewhile
 
 from facestream.chunks import in_chunks
-from facestream.records import PersonId
+from facestream.records import PersonId, Sighting
 from facestream.session.session import Session
 from facestream.store.contract import Store, Timeline
 
@@ -18,6 +18,14 @@ def in_groups(people: Sequence[PersonId]) -> Iterator[Sequence[PersonId]]:
 
 def timelines_of(store: Store, people: Sequence[PersonId]) -> Iterator[Timeline]:
     return chain.from_iterable(map(store.timelines_of, in_groups(people)))
+
+
+def sightings_by_person(store: Store, people: Collection[PersonId]) -> dict[PersonId, list[Sighting]]:
+    """Read these people's sightings, features and all. Whoever has none is left out."""
+    found: dict[PersonId, list[Sighting]] = {}
+    for sighting in store.sightings_of(people) if people else ():
+        found.setdefault(sighting.person, []).append(sighting)
+    return found
 
 
 def with_enough_visits(session: Session) -> Iterator[Timeline]:

@@ -33,6 +33,8 @@ class Totals:
     flagged: int
     unreviewed: int
     """Of the people who are flagged, those with no mark."""
+    to_check: int
+    """The people who meet a rule only through a doubtful link."""
 
 
 def make_totals(session: Session, roster: Roster, camera: str | None) -> Totals:
@@ -47,15 +49,17 @@ def make_totals(session: Session, roster: Roster, camera: str | None) -> Totals:
     last_moment = end_of(session, shown[-1])
     quarters = range(first_moment // QUARTER, last_moment // QUARTER + 1)
     days = _hours_by_day(session, quarters, _visits(session, quarters, camera))
-    flagged = [
-        count.person
-        for count in roster.flagged(session, window, marks)
+    meeting = [
+        (count.person, weighed)
+        for count, weighed in roster.meeting_a_rule(session, window, marks)
         if camera is None or any(camera in visit.cameras for visit in count.visits)
     ]
+    flagged = [person for person, weighed in meeting if weighed.flags]
     return Totals(
         [DayTotal(day, sum(hour.visits for hour in hours), hours) for day, hours in days.items()],
         len(flagged),
         sum(person not in marks for person in flagged),
+        sum(bool(weighed.to_check) for _, weighed in meeting),
     )
 
 

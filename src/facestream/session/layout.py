@@ -17,7 +17,14 @@ from facestream.settings.rules import RuleSettings
 
 log = logging.getLogger("facestream")
 
-FLAG_NUMBERS = ("visit_gap_seconds", "crossing_gap_minutes", "flag_spacing_minutes", "flag_visits", "window_days")
+FLAG_NUMBERS = (
+    "visit_gap_seconds",
+    "crossing_gap_minutes",
+    "flag_spacing_minutes",
+    "flag_visits",
+    "flag_confidence",
+    "window_days",
+)
 
 
 class _Layout(BaseModel, frozen=True):

@@ -81,6 +81,8 @@ class Settings(BaseSettings):
     visit_gap_seconds: float = Field(10, ge=1, le=86_400)
     window_days: float = Field(15, gt=0, le=MOST_DAYS)
     flag_visits: int = Field(5, ge=1)
+    flag_confidence: float = Field(0.99, ge=0, le=0.999)
+    """No higher, since no match by machine is surer than that."""
     flag_spacing_minutes: float = Field(45, ge=0)
     crossing_gap_minutes: float = Field(90, gt=0)
     retention_days: float = Field(15, gt=0, le=MOST_DAYS)

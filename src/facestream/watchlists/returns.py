@@ -5,8 +5,10 @@ from operator import attrgetter
 
 from facestream.crossings import Crossing, Direction
 from facestream.documents.ownership import current_ids
-from facestream.people.marks import EXEMPTIONS, MARKS, Mark, MarkKind
+from facestream.people.marks import EXEMPTIONS, MARKS, Mark, confirmed_at, lifts_flag
 from facestream.records import PersonId, Sighting
+from facestream.reports.flags import rule_names
+from facestream.reports.weighing import Scales
 from facestream.times import DAY
 from facestream.visits import Window
 from facestream.watchlists.alerts import RAISED, Alert, AlertStatus, alerts_on, delete_alerts, put_alert
@@ -48,16 +50,20 @@ class ReturnWatcher(Part):
 
     def _judge(self, crossing: Crossing[Sighting], earlier: Sequence[Crossing[Sighting]], mark: Mark | None) -> None:
         """Alert if they were flagged before this crossing, and it is one of those that their rule counts."""
-        if mark and mark.kind is not MarkKind.CONFIRMED:
+        if lifts_flag(mark):
             return
         window = Window(crossing.start - round(self.tools.settings.window_days * DAY), crossing.start)
-        flags = self.tools.rulebook.flags([before for before in earlier if window.holds(before)])
-        rules = [flag.rule.name for flag in flags if flag.rule.applies_to(crossing)]
+        before = list(filter(window.holds, earlier))
         # An officer can confirm somebody who meets no rule.
-        if not rules and not (mark and self._is_arrival(crossing)):
+        is_expected = mark is not None and self._is_arrival(crossing)
+        if not is_expected and not any(flag.rule.applies_to(crossing) for flag in self.tools.rulebook.flags(before)):
             return
         shown = max(crossing.sightings, key=attrgetter("quality"))
         if (not mark and self._is_exempt(shown.person)) or self._has_alert(crossing):
+            return
+        flags = self._scales().weigh(before, confirmed_at(mark)).flags
+        rules = rule_names(flag for flag in flags if flag.rule.applies_to(crossing))
+        if not rules and not is_expected:
             return
         link = crossing.sightings[0].link
         alert = Alert(
@@ -70,6 +76,12 @@ class ReturnWatcher(Part):
         )
         put_alert(self.batch, alert)
         self.batch.notify(RAISED, alert.id)
+
+    def _scales(self) -> Scales:
+        tools = self.tools
+        return Scales.of(
+            tools.settings, tools.rulebook, tools.matcher.space, tools.matcher.calibration, len(self.gallery)
+        )
 
     def _is_arrival(self, crossing: Crossing[Sighting]) -> bool:
         """Where no camera sees people come in, any crossing is."""

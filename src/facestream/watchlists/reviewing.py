@@ -11,6 +11,8 @@ from facestream.errors import NotFoundError
 from facestream.people.lookup import as_id
 from facestream.people.marks import lifts_flag, marks_in_force, newest_notes
 from facestream.records import LONGEST_SIGHTING, PersonId, Sighting
+from facestream.reports.timelines import sightings_by_person
+from facestream.reports.weighing import scales_of
 from facestream.session.audit import audit_list, audited
 from facestream.session.revisions import RevisionRecord, describe_revisions, explaining_staleness
 from facestream.session.session import Session
@@ -92,7 +94,7 @@ def describe_alerts(session: Session, ids: Sequence[str]) -> dict[str, AlertReco
         instructions = [entry.reason if entry else None, notes.get(seen.person), *of_rules]
         own = crossings[seen.person] if entry is None else []
         mark = marks.get(seen.person)
-        lapsed = entry is None and (lifts_flag(mark) or not (mark or session.rulebook.flags(own)))
+        lapsed = entry is None and (lifts_flag(mark) or not (mark or _is_flagged(session, own)))
         described[alert.id] = AlertRecord(
             id=alert.id,
             entry=entry,
@@ -140,10 +142,13 @@ def _entries(session: Session, ids: set[str]) -> dict[str, EntryRecord]:
 
 
 def _crossings(session: Session, people: set[PersonId]) -> dict[PersonId, list[Crossing[Sighting]]]:
-    sightings: dict[PersonId, list[Sighting]] = {person: [] for person in people}
-    for sighting in session.store.sightings_of(people) if people else ():
-        sightings[sighting.person].append(sighting)
-    return {person: session.rulebook.crossings(own) for person, own in sightings.items()}
+    sightings = sightings_by_person(session.store, people)
+    return {person: session.rulebook.crossings(sightings.get(person, [])) for person in people}
+
+
+def _is_flagged(session: Session, crossings: Sequence[Crossing[Sighting]]) -> bool:
+    """For somebody who has no mark."""
+    return bool(session.rulebook.flags(crossings) and scales_of(session).weigh(crossings, None).flags)
 
 
 def _best_before(seen: Sighting, crossings: Sequence[Crossing[Sighting]]) -> str | None:

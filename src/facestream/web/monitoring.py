@@ -58,6 +58,7 @@ class _SiteMetrics(Collector):
             ("visits", "Visits on the days of the window.", sum(day.visits for day in totals.days)),
             ("people_flagged", "People flagged.", totals.flagged),
             ("people_unreviewed", "People flagged and not yet confirmed.", totals.unreviewed),
+            ("people_to_check", "People who meet a rule only through a doubtful link.", totals.to_check),
             ("alerts_open", "Alerts that await review.", len(shown_alert_ids(self._session, AlertStatus.OPEN))),
             ("frames_lost", "Frames that expired in Kafka unread.", lost_frames(store)),
             ("socket_clients", "Socket.IO clients of this server.", len(self._server.push)),

@@ -37,6 +37,7 @@ class Live:
     unreviewed: list[ListedPerson]
     """The flagged and unconfirmed who were seen last."""
     total_unreviewed: int
+    total_to_check: int
 
 
 class _CachedLive(NamedTuple):
@@ -85,8 +86,7 @@ class Service:
             newest = shown_alert_ids(session, AlertStatus.OPEN, MOST_ALERTS_COUNTED)[:_ALERTS_SHOWN]
             alerts = [alert for alert in describe_alerts(session, newest).values() if not alert.lapsed]
             arrivals = latest_arrivals(session)
-            unreviewed, total_unreviewed = last_unreviewed(session, self.roster, _UNREVIEWED_SHOWN)
-            live = Live(arrivals, alerts, unreviewed, total_unreviewed)
+            live = Live(arrivals, alerts, *last_unreviewed(session, self.roster, _UNREVIEWED_SHOWN))
             self._live = _CachedLive(position, time.monotonic(), live)
             return live
 

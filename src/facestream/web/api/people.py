@@ -86,11 +86,12 @@ def list_day(
     rule: OneRule = None,
     offset: Annotated[int, Query(ge=0, le=1_000_000)] = 0,
     limit: Annotated[int, Query(ge=1, le=200)] = 25,
+    to_check_offset: Annotated[int, Query(ge=0, le=1_000_000, description="The offset of those to check.")] = 0,
 ) -> DayList:
     """The morning list: the flagged who crossed on a day, judged on the window up to it. Viewers get no documents."""
     with service.sites.reading(caller.actor) as site:
-        listed = _day_list(service, site.session, caller, day, rule, offset, limit)
-        audit(site.session, "list", *(row.person for row in listed.people), detail=f"{listed.day}, flagged")
+        listed = _day_list(service, site.session, caller, day, rule, offset, limit, to_check_offset)
+        audit(site.session, "list", *listed.shown, detail=f"{listed.day}, flagged")
         return listed
 
 
@@ -143,13 +144,29 @@ def search_by_photo(service: Served, caller: Officer, photo: UploadFile) -> Foun
 
 
 def _day_list(
-    service: Service, session: Session, caller: Caller, day: str, rule: str | None, offset: int, limit: int | None
+    service: Service,
+    session: Session,
+    caller: Caller,
+    day: str,
+    rule: str | None,
+    offset: int,
+    limit: int | None,
+    to_check_offset: int = 0,
 ) -> DayList:
     choice = DayChoice(read_day(session, day), rule=rule)
     check_choice(session, choice)
     people = service.roster.crossed_in(session, day_window(session, choice.day))
     is_officer = caller.account.role.covers(Role.OFFICER)
-    return make_day_list(session, choice, timelines_of(session.store, people), offset, limit, with_documents=is_officer)
+    return make_day_list(
+        session,
+        choice,
+        timelines_of(session.store, people),
+        offset,
+        limit,
+        to_check_offset=to_check_offset,
+        with_documents=is_officer,
+        weigh=service.roster.weigh,
+    )
 
 
 def _download(content: bytes, name: str) -> Response:

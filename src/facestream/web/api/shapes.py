@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from facestream.crossings import Direction
 from facestream.reports.basis import Basis
-from facestream.reports.flags import FlagRecord
+from facestream.reports.flags import CheckRecord, FlagRecord
 from facestream.reports.person_record import (
     CorrectionRecord,
     MarkRecord,
@@ -94,6 +94,8 @@ class Person(BaseModel):
     flagged: bool
     meets_rule: bool
     flags: list[FlagRecord]
+    confidence: float | None
+    to_check: list[CheckRecord]
     rules_met: list[FlagRecord]
     mark: MarkRecord | None
     notes: list[NoteRecord]
@@ -129,6 +131,8 @@ class Person(BaseModel):
             flagged=record.flagged,
             meets_rule=record.meets_rule,
             flags=record.flags,
+            confidence=record.confidence,
+            to_check=record.to_check,
             rules_met=record.rules_met,
             mark=record.mark,
             notes=record.notes,

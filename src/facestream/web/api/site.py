@@ -43,6 +43,7 @@ class SiteFacts(BaseModel):
     today: date
     window_days: float
     flag_visits: int
+    flag_confidence: float
     flag_spacing_minutes: float
     rules: list[Rule]
     directions: dict[str, Direction]
@@ -75,6 +76,7 @@ def describe_site(service: Served, caller: Viewer) -> SiteFacts:
         open_alerts=open_alerts,
         window_days=settings.window_days,
         flag_visits=settings.flag_visits,
+        flag_confidence=settings.flag_confidence,
         flag_spacing_minutes=settings.flag_spacing_minutes,
         rules=list(rulebook.rules),
         directions=rulebook.directions,

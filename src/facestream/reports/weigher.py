@@ -1,0 +1,80 @@
+"""Weighing many people's rules. Features are read only for those who meet one, and each result is remembered."""
+
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from facestream.chunks import in_chunks
+from facestream.crossings import Crossing, Filmed
+from facestream.records import PersonId, Sighting
+from facestream.reports.timelines import sightings_by_person
+from facestream.reports.weighing import NOTHING_MET, Scales, Weighed, scales_of
+from facestream.session.session import Session
+from facestream.store.contract import Store
+from facestream.times import Time
+
+# Few enough that their features take little memory, and that another thread soon gets its turn.
+_PEOPLE_AT_ONCE = 100
+
+
+class Claim(NamedTuple):
+    """That a run of one person's crossings meets a rule."""
+
+    person: PersonId
+    first: Time
+    last: Time
+    """The starts of its first and last crossings."""
+    confirmed_at: Time | None = None
+
+    @staticmethod
+    def of(person: PersonId, crossings: Sequence[Crossing[Filmed]], confirmed_at: Time | None = None) -> "Claim":
+        return Claim(person, crossings[0].start, crossings[-1].start, confirmed_at)
+
+
+Weigh: TypeAlias = Callable[[Session, Sequence[Claim]], dict[Claim, Weighed]]
+"""`weigh_claims`, or in a server the roster's `weigh`."""
+
+
+class Weigher:
+    """Weighs claims on one pair of scales. Whoever keeps it must tell it who has changed. Threads share it."""
+
+    def __init__(self, scales: Scales) -> None:
+        self.scales = scales
+        self._weighed: dict[Claim, Weighed] = {}
+        self._claims: dict[PersonId, list[Claim]] = {}
+        self._lock = threading.Lock()
+
+    def weigh(self, store: Store, claims: Sequence[Claim]) -> dict[Claim, Weighed]:
+        with self._lock:
+            found = {claim: weighed for claim in claims if (weighed := self._weighed.get(claim))}
+        if len(found) < len(claims):
+            for group in in_chunks([claim for claim in claims if claim not in found], _PEOPLE_AT_ONCE):
+                # Held while reading too, or what is read could be remembered after it was to be forgotten.
+                with self._lock:
+                    self._remember(store, {claim for claim in group if claim not in self._weighed})
+                    found |= {claim: self._weighed.get(claim, NOTHING_MET) for claim in group}
+        return found
+
+    def forget(self, people: Iterable[PersonId]) -> None:
+        with self._lock:
+            for person in people:
+                for claim in self._claims.pop(person, ()):
+                    del self._weighed[claim]
+
+    def _remember(self, store: Store, claims: set[Claim]) -> None:
+        sightings = sightings_by_person(store, {claim.person for claim in claims})
+        crossings = {person: self.scales.rulebook.crossings(own) for person, own in sightings.items()}
+        for claim in claims:
+            # Nothing may stay behind of somebody who has just been erased.
+            if claim.person in crossings:
+                self._weighed[claim] = self.scales.weigh(_claimed(claim, crossings), claim.confirmed_at)
+                self._claims.setdefault(claim.person, []).append(claim)
+
+
+def weigh_claims(session: Session, claims: Sequence[Claim]) -> dict[Claim, Weighed]:
+    """For a caller that has no roster, and so remembers nothing."""
+    return Weigher(scales_of(session)).weigh(session.store, claims) if claims else {}
+
+
+def _claimed(claim: Claim, crossings: Mapping[PersonId, list[Crossing[Sighting]]]) -> list[Crossing[Sighting]]:
+    return [crossing for crossing in crossings[claim.person] if claim.first <= crossing.start <= claim.last]
