@@ -13,15 +13,20 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
 import httpx2
 import numpy as np
-from reference_site import BOX, FOLDER, timed
+import psutil
+from reference_site import AT_ONCE, BOX, FOLDER, features_of, timed
 
 from facestream import Site
 from facestream.accounts import accounts
+from facestream.chunks import in_chunks
+from facestream.index.space import unit
+from facestream.matching.fits import space_of
 from facestream.reports.day_list import DayChoice, make_day_list
 from facestream.session.windows import read_day
 from facestream.store.tallies import QUARTER
@@ -42,7 +47,7 @@ TRAVELLERS = {
 
 
 def sightings(random):
-    """Yield the person, camera and time of each."""
+    """Yield the person's number, the camera and the time of each."""
     first_day = (wall_clock() // DAY - DAYS) * DAY
     shares, trips, hours = zip(*TRAVELLERS.values(), strict=True)
     for person, kind in enumerate(random.choice(len(shares), SIGHTINGS, p=shares).tolist()):
@@ -51,22 +56,31 @@ def sightings(random):
         for trip in range(trips[kind]):
             for step, camera in enumerate(CAMERAS):
                 stay = 2 * HOUR * (camera["direction"] == "out")
-                yield person_id(person, 0), camera["name"], start + trip * hours[kind] * HOUR + stay + step * MINUTE
+                yield person, camera["name"], start + trip * hours[kind] * HOUR + stay + step * MINUTE
+
+
+def with_features(rows, space, random):
+    """A crossing's three sightings are nearly alike. Two crossings of a person score about 0.68."""
+    for some in in_chunks(rows, AT_ONCE // 3 * 3):
+        of_crossings = features_of(space, [person for person, _, _ in some[::3]], random)
+        features = np.repeat(of_crossings, 3, axis=0)[: len(some)]
+        features = unit(features + 0.025 * random.standard_normal(features.shape, np.float32))
+        for (person, camera, start), feature in zip(some, features, strict=True):
+            yield person_id(person, 0), camera, start, feature.tobytes()
 
 
 def build():
     with Site(DATA, cameras=CAMERAS, timezone="UTC") as site, site._opened.client.counting():
-        pass
+        space = space_of(site._opened.session.store, site._opened.pinned.fit.space)
     random = np.random.default_rng(0)
-    rows = sorted((row for row, _ in zip(sightings(random), range(SIGHTINGS), strict=False)), key=lambda row: row[2])
+    rows = sorted(with_features(list(islice(sightings(random), SIGHTINGS)), space, random), key=lambda row: row[2])
     box = struct.pack("<4i", *BOX)
-    feature = bytes(512)
     with closing(sqlite3.connect(DATA / "default/records.sqlite", isolation_level=None)) as database:
         database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")
         database.executemany(
             "INSERT INTO sightings VALUES "
-            "(?1, 'camera:' || ?3, ?3, ?4, ?4, ?5, ?5, ?5, 0.5, ?6, ?4, ?2, 'new', 0, 0.56, 0, 0, 0, 0)",
-            ((id_, *row, box, feature) for id_, row in enumerate(rows, 1)),
+            "(?1, 'camera:' || ?3, ?3, ?4, ?4, ?6, ?6, ?6, 0.5, ?5, ?4, ?2, 'new', 0, 0.56, 0, 0, 0, 0)",
+            ((id_, *row, box) for id_, row in enumerate(rows, 1)),
         )
         database.executescript(
             "INSERT INTO people SELECT person, count(*), min(start) FROM sightings GROUP BY person;"
@@ -76,9 +90,17 @@ def build():
         )
 
 
+def processor_time():
+    own = psutil.Process()
+    return sum(sum(process.cpu_times()[:4]) for process in (own, *own.children()))
+
+
 def tell(name, call, times=9):
+    """Also the processor time of this process and its children, which a busy machine changes less."""
+    before = processor_time()
     seconds = median(timed(call) for _ in range(times))
-    print(f"{name}: {1e3 * seconds:,.0f} ms")
+    used = (processor_time() - before) / times
+    print(f"{name}: {1e3 * seconds:,.0f} ms; {1e3 * used:,.0f} ms of processor time on average")
     return seconds
 
 
@@ -107,6 +129,8 @@ def time_server(token):
             url = re.search(r"http://\S+", server.stderr.readline())[0]
             headers = {"Authorization": f"Bearer {token}"}
             with httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as client:
+                tell("The server's first page of the flagged", lambda: client.get("/api/people?show=flagged"), 1)
+                tell("Its first page of yesterday's list", lambda: client.get("/api/days/yesterday/flagged"), 1)
                 time.sleep(3)
                 for path in ("days/yesterday/flagged", "days/yesterday/flagged.csv", "people?show=flagged", "people"):
                     tell(f"GET /api/{path}", lambda path=path: client.get(f"/api/{path}").raise_for_status())

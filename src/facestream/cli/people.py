@@ -41,6 +41,8 @@ def person(
         met = f"{rules[check.rule]} on {phrases.moment(check.at)}"
         show(f"Not a flag, but one to check: {met}. {phrases.confidence(check)}.", "yellow")
         show(f"  Compare {phrases.pair(check)}.")
+        show(f"  If they are one person: facestream mark {record.person} confirmed")
+        show(f"  If they are two: facestream split {record.person} {' '.join(record.to_split[check.rule])}")
     if record.mark and record.mark.kind is MarkKind.EXEMPT:
         show(f"Exempt as {record.mark.note}, by {record.mark.by}.")
     if record.notes:

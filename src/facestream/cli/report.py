@@ -189,8 +189,7 @@ def _show_to_check(people: Sequence[PersonCount]) -> None:
         for check in row.to_check:
             show(f"  {headings.flag(check)}. {phrases.confidence(check)}.")
             show(f"  Compare {phrases.pair(check)}.")
-    show("\nThe console and --format html show the pictures.")
-    show("If they are one person, 'facestream mark ID confirmed'. If they are two, 'facestream split ID SIGHTING'.\n")
+    show("\nThe console and --format html show the pictures, and 'facestream person ID' says how to settle each.\n")
 
 
 def _how_to_check(people: int) -> str:

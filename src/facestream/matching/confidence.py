@@ -89,7 +89,7 @@ def support_for(
 
     `confirmed_at` is when an officer confirmed that all of the person's sightings were one individual's.
     """
-    groups = _with_vouched_as_one(groups_of(odds.space, [crossing.sightings for crossing in crossings]), confirmed_at)
+    groups = with_vouched_as_one(groups_of(odds.space, [crossing.sightings for crossing in crossings]), confirmed_at)
     found: dict[Rule, Support] = {}
     fewest = min((rule.at_least for rule in rules), default=0)
     for group in chain(groups, join_best_first(groups)):
@@ -105,7 +105,7 @@ def support_for(
     return found
 
 
-def _with_vouched_as_one(groups: list[Group], confirmed_at: Time | None) -> list[Group]:
+def with_vouched_as_one(groups: list[Group], confirmed_at: Time | None) -> list[Group]:
     """Make one group of the crossings that an officer has confirmed, or has merged with the person's first."""
     merged = [group for group in groups if any(s.link.reason is Reason.MERGED for s in group.sightings)]
     vouched = [group for group in groups if confirmed_at is not None and _stored(group) <= confirmed_at]

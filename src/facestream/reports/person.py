@@ -14,11 +14,12 @@ from facestream.records import PersonId, Reason, Recording, Sighting
 from facestream.reports.basis import basis_of
 from facestream.reports.ever_met import rules_ever_met
 from facestream.reports.flags import describe_checks, describe_flags
+from facestream.reports.parting import other_side
 from facestream.reports.person_record import CorrectionRecord, CrossingRecord, NoteRecord, PersonTotals, VisitRecord
 from facestream.reports.person_record import MarkRecord as MarkRecord
 from facestream.reports.person_record import PersonRecord as PersonRecord
 from facestream.reports.person_record import SightingRecord as SightingRecord
-from facestream.reports.weighing import NOTHING_MET, scales_of
+from facestream.reports.weighing import NOTHING_MET, Met, scales_of
 from facestream.rules import Count
 from facestream.session.revisions import describe_revisions
 from facestream.session.session import Session
@@ -58,6 +59,7 @@ def describe_person(session: Session, person: str, window: Window) -> PersonReco
         flags=describe_flags(session, weighed.flags),
         confidence=in_force.confidence,
         to_check=describe_checks(session, in_force.to_check),
+        to_split=_to_split(session, in_force.to_check, retained, window, mark),
         rules_met=rules_ever_met(session, crossings, set(retained), confirmed_at(mark), weighed),
         mark=describe_mark(session, person, mark) if mark else None,
         notes=[
@@ -152,6 +154,18 @@ def _totals(session: Session, crossings: Sequence[Crossing[Sighting]]) -> Person
         first_seen=session.local(crossings[0].start),
         last_seen=session.local(crossings[-1].end),
     )
+
+
+def _to_split(
+    session: Session, to_check: Sequence[Met], retained: Sequence[Sighting], window: Window, mark: Mark | None
+) -> dict[str, list[str]]:
+    found = {}
+    for met in to_check:
+        if met.weakest:
+            crossings = session.rulebook.crossings(retained)
+            leaving = other_side(scales_of(session).odds.space, crossings, window, met.weakest, confirmed_at(mark))
+            found[met.rule.name] = [f"{visit.sightings[0].id:016x}" for own in leaving for visit in own.visits]
+    return found
 
 
 def _with_least_certain(crossings: list[CrossingRecord]) -> list[CrossingRecord]:

@@ -77,6 +77,10 @@ class CrossingRecord:
     visits: list[VisitRecord]
 
     @property
+    def best(self) -> SightingRecord:
+        return max((visit.best for visit in self.visits), key=lambda sighting: sighting.quality)
+
+    @property
     def day(self) -> date:
         """The day on which it began, in the site's zone."""
         return self.start.date()
@@ -140,6 +144,8 @@ class PersonRecord:
     confidence: float | None
     to_check: list[CheckRecord]
     """Both are as in a report's row."""
+    to_split: dict[str, list[str]]
+    """For each rule to check, the ids of the visits to split off if its link joins two people."""
     rules_met: list[FlagRecord]
     """When they first met each rule with no doubtful link, in any window, by all that is retained or held."""
     mark: MarkRecord | None

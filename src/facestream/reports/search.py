@@ -10,6 +10,7 @@ from facestream.matching.thresholds import score_at
 from facestream.people.history import told_apart
 from facestream.people.lookup import UnknownPersonError, known_person
 from facestream.records import Box, PersonId
+from facestream.reports.gains import Gain, gain_from
 from facestream.reports.person import PersonRecord, describe_person
 from facestream.session.audit import audited
 from facestream.session.inference import Inference
@@ -48,10 +49,17 @@ class SearchResult:
 
 
 @dataclass(frozen=True)
+class Duplicate(SearchMatch):
+    own_crop: str
+    """The id of the best sighting of the person in hand, to compare with."""
+    gain: Gain
+
+
+@dataclass(frozen=True)
 class Duplicates:
     """The people who may be the same as one person, best first."""
 
-    matches: list[SearchMatch]
+    matches: list[Duplicate]
     threshold: float
     """What matching would need to join them by itself."""
 
@@ -96,7 +104,12 @@ def suggest_duplicates(session: Session, searcher: Searcher, person: str) -> Dup
         for match in ranked
         if match.score >= needed and not seen_together(sightings, matcher.gallery.sightings_of(match.person))
     ]
-    return Duplicates(_described(session, likely[:_MOST_SUGGESTED]), matcher.threshold(raised_by=crowding))
+    duplicates = []
+    for match in _described(session, likely[:_MOST_SUGGESTED]):
+        theirs = matcher.gallery.sightings_of(match.person)
+        gain = gain_from(session, sightings, theirs)
+        duplicates.append(Duplicate(match.score, match.record, f"{best[0].id:016x}", gain))
+    return Duplicates(duplicates, matcher.threshold(raised_by=crowding))
 
 
 def people_in_view(session: Session, matcher: Matcher) -> set[PersonId]:

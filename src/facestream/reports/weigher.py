@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
 from facestream.chunks import in_chunks
@@ -14,7 +15,7 @@ from facestream.store.contract import Store
 from facestream.times import Time
 
 # Few enough that their features take little memory, and that another thread soon gets its turn.
-_PEOPLE_AT_ONCE = 100
+_CLAIMS_AT_ONCE = 100
 
 
 class Claim(NamedTuple):
@@ -48,7 +49,9 @@ class Weigher:
         with self._lock:
             found = {claim: weighed for claim in claims if (weighed := self._weighed.get(claim))}
         if len(found) < len(claims):
-            for group in in_chunks([claim for claim in claims if claim not in found], _PEOPLE_AT_ONCE):
+            # In order, so that one read serves all of a person's claims.
+            missing = sorted((claim for claim in claims if claim not in found), key=attrgetter("person"))
+            for group in in_chunks(missing, _CLAIMS_AT_ONCE):
                 # Held while reading too, or what is read could be remembered after it was to be forgotten.
                 with self._lock:
                     self._remember(store, {claim for claim in group if claim not in self._weighed})

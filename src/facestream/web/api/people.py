@@ -19,7 +19,7 @@ from facestream.session.session import Session
 from facestream.session.windows import choose_window, day_window, days_of, read_day
 from facestream.texts import as_csv
 from facestream.web.api.access import Officer, Served, Viewer, uploaded
-from facestream.web.api.shapes import Match, Person
+from facestream.web.api.shapes import Match, NearMiss, Person
 from facestream.web.failures import MOST_UPLOADED
 from facestream.web.guard import Caller
 from facestream.web.service import Service
@@ -30,12 +30,14 @@ OneRule = Annotated[str | None, Query(description="Only those who meet the rule 
 _CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
 
 
-class Matches(BaseModel):
-    matches: list[Match]
+class NearMisses(BaseModel):
+    matches: list[NearMiss]
     threshold: float
 
 
-class Found(Matches):
+class Found(BaseModel):
+    matches: list[Match]
+    threshold: float
     box: tuple[int, int, int, int]
     faces: int
 
@@ -117,13 +119,13 @@ def print_person(service: Served, caller: Officer, person: str) -> Person:
 
 
 @router.get("/people/{person}/duplicates")
-def list_duplicates(service: Served, caller: Officer, person: str) -> Matches:
+def list_duplicates(service: Served, caller: Officer, person: str) -> NearMisses:
     """People who may be the same individual. Most score under the threshold, or matching would have joined them."""
     with service.sites.searching(caller.actor) as site:
         found = suggest_duplicates(site.session, site.searcher, person)
         if found.matches:
             audit(site.session, "list", *(match.person for match in found.matches), detail="suggested duplicates")
-    return Matches(matches=list(map(Match.of, found.matches)), threshold=found.threshold)
+    return NearMisses(matches=list(map(NearMiss.offered, found.matches)), threshold=found.threshold)
 
 
 @router.get("/crops/{sighting}", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})

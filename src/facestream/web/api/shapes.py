@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from facestream.crossings import Direction
 from facestream.reports.basis import Basis
 from facestream.reports.flags import CheckRecord, FlagRecord
+from facestream.reports.gains import Gain
 from facestream.reports.person_record import (
     CorrectionRecord,
     MarkRecord,
@@ -15,7 +16,7 @@ from facestream.reports.person_record import (
     PersonTotals,
     VisitRecord,
 )
-from facestream.reports.search import SearchMatch
+from facestream.reports.search import Duplicate, SearchMatch
 from facestream.session.revisions import RevisionRecord
 
 _CROPS_OF_A_MATCH = 4
@@ -76,6 +77,8 @@ class Crossing(BaseModel):
     in_window: bool
     visits: list[str]
     """The ids of its visits."""
+    crop: str
+    """The id of its best sighting."""
 
 
 class DayCount(BaseModel):
@@ -96,6 +99,7 @@ class Person(BaseModel):
     flags: list[FlagRecord]
     confidence: float | None
     to_check: list[CheckRecord]
+    to_split: dict[str, list[str]]
     rules_met: list[FlagRecord]
     mark: MarkRecord | None
     notes: list[NoteRecord]
@@ -118,6 +122,7 @@ class Person(BaseModel):
                 direction=crossing.direction,
                 in_window=crossing.in_window,
                 visits=[visit.id for visit in crossing.visits],
+                crop=crossing.best.id,
             )
             for crossing in record.crossings
         ]
@@ -133,6 +138,7 @@ class Person(BaseModel):
             flags=record.flags,
             confidence=record.confidence,
             to_check=record.to_check,
+            to_split=record.to_split,
             rules_met=record.rules_met,
             mark=record.mark,
             notes=record.notes,
@@ -168,4 +174,28 @@ class Match(BaseModel):
             mark=record.mark,
             last_seen=record.visits[-1].end,
             crops=[visit.best.id for visit in record.visits[-_CROPS_OF_A_MATCH:]],
+        )
+
+
+class OfferedCrossing(BaseModel):
+    start: datetime
+    direction: Direction | None
+    crop: str
+
+
+class NearMiss(Match):
+    """Somebody whose crossings may be the person's."""
+
+    crossings: list[OfferedCrossing]
+    own_crop: str
+    gain: Gain
+
+    @staticmethod
+    def offered(duplicate: Duplicate) -> "NearMiss":
+        crossings = [
+            OfferedCrossing(start=crossing.start, direction=crossing.direction, crop=crossing.best.id)
+            for crossing in duplicate.record.crossings
+        ]
+        return NearMiss(
+            **dict(Match.of(duplicate)), crossings=crossings, own_crop=duplicate.own_crop, gain=duplicate.gain
         )

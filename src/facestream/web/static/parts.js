@@ -2,9 +2,9 @@
 
 import { query, site } from "./api.js";
 import { fill, h } from "./dom.js";
-import { fullDay, moment, t } from "./words.js";
+import { chance, fullDay, moment, t } from "./words.js";
 
-const TYPING_PAUSE = 900;
+const TYPING_PAUSE = 900, ALMOST_CERTAIN = 0.99;
 
 export const personLink = (person) => `#/people/${encodeURIComponent(person)}`;
 export const personId = (person) => h("code.id", person);
@@ -18,8 +18,16 @@ export const picture = (image, caption) => h("figure", image, h("figcaption", ca
 export const badge = (kind, text = t(`state.${kind}`)) => h(`span.badge.${kind}`, text);
 
 /** For anything with `flagged`, and a `mark` that is a record or only its kind. */
-export function state({ flagged, mark }) {
-  return mark ? badge(mark.kind ?? mark) : flagged && badge("flagged");
+export function state({ flagged, mark, to_check }) {
+  if (mark) return badge(mark.kind ?? mark);
+  return flagged ? badge("flagged") : to_check?.length > 0 && badge("doubt", t("check.title"));
+}
+
+/** How far an officer can rely on a flag, or on a rule to check, which has `sightings`. */
+export function confidenceText({ confidence, sightings }) {
+  if (confidence === null) return t("confidence.unknown");
+  if (confidence === 1) return t("confidence.vouched");
+  return t(confidence >= ALMOST_CERTAIN && !sightings ? "confidence.high" : "confidence.low", { chance: chance(confidence) });
 }
 
 export function markUntil(mark) {
@@ -40,7 +48,8 @@ export const hasDirections = () => Object.keys(site.directions).length > 0;
 
 /** For anything with `crossings`, `entries` and `exits`. */
 export const crossingCount = (own) => (hasDirections() ? t("inAndOut", own) : t("crossings", { n: own.crossings }));
-export const flagLines = (flags) => flags.map((flag) => h("div.met", h("strong", flag.rule), " ", h("span.quiet.time", moment(flag.at))));
+export const flagLines = (flags) =>
+  flags.map((flag) => h("div.met", h("strong", flag.rule), " ", h("span.quiet.time", moment(flag.at)), h("small", confidenceText(flag))));
 
 export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
 
@@ -81,11 +90,12 @@ export function table(headings, rows) {
   return h("div.card.scrolls", h("table", h("thead", head), h("tbody", rows)));
 }
 
-export const pageOf = (values) => Math.max(parseInt(values.page) || 1, 1);
+export const pageOf = (values, key = "page") => Math.max(parseInt(values[key]) || 1, 1);
 
-export function pager(address, values, page, length, shown, total, more) {
+/** `key` is the parameter of the address that holds the page, where a page has two lists. */
+export function pager(address, values, page, length, shown, total, more, key = "page") {
   const range = { first: (page - 1) * length + 1, last: (page - 1) * length + shown, total };
-  const step = (name, to, isOpen) => isOpen && h("a.button", { id: name, href: address + query({ ...values, page: to }) }, t(name));
+  const step = (name, to, isOpen) => isOpen && h("a.button", { id: key === "page" ? name : `${name}-${key}`, href: address + query({ ...values, [key]: to }) }, t(name));
   return h(
     "nav.toolbar.pager",
     { "aria-label": t("pages") },

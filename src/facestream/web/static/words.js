@@ -28,6 +28,12 @@ const dayFormat = (options) => {
 
 export const number = (value) => value.toLocaleString(locale);
 export const score = (value) => value.toFixed(2);
+/** A confidence as a percentage, which is never rounded up. */
+export function chance(confidence) {
+  const thousandths = Math.floor(confidence * 1000 + 1e-6);
+  if (thousandths < 10) return t("confidence.tiny");
+  return `${thousandths >= 990 ? thousandths / 10 : Math.floor(thousandths / 10)}%`;
+}
 export const month = dayFormat({ month: "short" });
 export const shortDay = dayFormat({ month: "short", day: "numeric" });
 export const weekDay = dayFormat({ weekday: "short", month: "short", day: "numeric" });

@@ -3,8 +3,8 @@
 import { atVersion, call, get, personPath, site } from "../api.js";
 import { ask, isUntouched } from "../dialog.js";
 import { h } from "../dom.js";
-import { crop, field, personId, personLink, select, toast } from "../parts.js";
-import { daysAfter, score, t } from "../words.js";
+import { crop, field, personId, personLink, picture, select, toast } from "../parts.js";
+import { daysAfter, moment, score, t } from "../words.js";
 
 const DISMISSED_DAYS = 30, CROPS_SHOWN = 4;
 const OUTCOMES = ["nothing-found", "warned", "duty-paid", "seized", "referred"];
@@ -65,6 +65,27 @@ export function confirm(record, reload) {
     version: record.mark_version,
     act: putMark(record, reload, "confirmed"),
   });
+}
+
+/** The officer's word covers every crossing, so all are shown, and not only the two of the link. */
+export function samePerson(record, check, reload) {
+  const face = ({ crop: id, start }) => picture(crop(id, "", "eager"), moment(start));
+  ask({
+    title: t("check.sameTitle"),
+    body: [
+      h("div.side-by-side.every", record.crossings.map(face)),
+      h("p", t("check.sameText", { rules: record.to_check.map(({ rule }) => rule).join(", ") })),
+      note(),
+    ],
+    verb: t("check.sameVerb"),
+    version: record.mark_version,
+    act: putMark(record, reload, "confirmed"),
+  });
+}
+
+export function twoPeople(record, check, reload) {
+  const leaving = record.to_split[check.rule];
+  split(record, record.visits.filter((visit) => leaving.includes(visit.id)), reload);
 }
 
 export function dismiss(record, reload) {
@@ -143,12 +164,25 @@ export function merge(record, match, threshold, reload) {
       (isHeld(record) || isHeld(match)) && h("p.notice", t("hold.takesMerged")),
     ],
     verb: t("act.mergeNow"),
-    async act() {
-      const done = await call("POST", `${personPath(record.person)}/merge`, { other: match.person });
-      toast(t("merge.done"), undoButton(done, reload));
-      return () => open(done.person, reload);
-    },
+    act: () => sendMerge(record, match, reload),
   });
+}
+
+/** With no dialog, for crossings that the page already shows. */
+export async function addAtOnce(record, match, reload, button) {
+  button.disabled = true;
+  try {
+    (await sendMerge(record, match, reload))();
+  } catch (failure) {
+    toast(failure.message);
+    button.disabled = false;
+  }
+}
+
+async function sendMerge(record, match, reload) {
+  const done = await call("POST", `${personPath(record.person)}/merge`, { other: match.person });
+  toast(t("merge.done"), undoButton(done, reload));
+  return () => open(done.person, reload);
 }
 
 export function mergeById(record, reload) {

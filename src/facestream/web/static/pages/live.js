@@ -13,6 +13,7 @@ export async function livePage({ signal }) {
   const [nobody, summary, noCamera, said] = [h("div"), h("div"), h("div"), h("p.unseen", { role: "status" })];
   const pause = h("button", { "aria-pressed": "false", onclick: togglePause }, t("live.pause"));
   const alarms = h("ul.alarms", { "aria-live": "assertive" });
+  const toCheck = h("div");
   let announced;
 
   async function readLive() {
@@ -25,6 +26,8 @@ export async function livePage({ signal }) {
     const all = { href: "#/people?show=unreviewed" };
     const summaries = live.total_unreviewed ? [live.total_unreviewed] : [0];
     reconcile(summary, summaries, (n) => (n ? h("a.more", all, t("live.allUnreviewed", { n })) : h("p.quiet", t("live.noneWaiting"))));
+    const checks = live.total_to_check ? [live.total_to_check] : [];
+    reconcile(toCheck, checks, (n) => h("a.more", { href: "#/people?show=to_check" }, `${t("check.count", { n })} →`));
     const newest = live.arrivals.find((own) => own.newly_flagged);
     if (newest && announced !== undefined && newest.person !== announced) fill(said, t("live.announce", { camera: newest.camera, rules: newest.rules.join(", ") }));
     announced = newest?.person ?? null;
@@ -58,7 +61,7 @@ export async function livePage({ signal }) {
     h("section", heading(t("live.title"), h("p.quiet", t("live.hint", { days: site.window_days })), pause), arrivals, nobody, said),
     h(
       "aside",
-      h("section.card", h("h2", t("live.waiting")), waiting, summary),
+      h("section.card", h("h2", t("live.waiting")), waiting, summary, toCheck),
       h("section.card", h("h2", t("live.cameras")), cameras, noCamera),
     ),
   )];

@@ -5,18 +5,20 @@ import { fill, h } from "../dom.js";
 import { badge, crop, empty, filter, flagLines, heading, pageOf, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
 import { daysAfter, moment, shortDay, t, weekDay } from "../words.js";
 import { CLOCK_FAULTS } from "./cameras.js";
+import { checkList } from "./checks.js";
 
 const PAGE = "#/morning", LENGTH = 25;
 const TIMES = { entries: "entry_times", exits: "exit_times", crossings: "crossing_times" };
 
-export async function morningPage({ values }) {
+export async function morningPage({ values, reload }) {
   const day = /^\d{4}-\d\d-\d\d$/.test(values.day) && Date.parse(values.day) ? values.day : daysAfter(site.today, -1);
   const selection = { day, rule: values.rule };
   const page = pageOf(values);
   const offset = (page - 1) * LENGTH;
+  const checkPage = pageOf(values, "checks");
   const path = `/api/days/${day}/flagged`;
   // The day can still be changed where there is nothing to judge.
-  const found = await get(path, { rule: values.rule, offset, limit: LENGTH }).catch((failure) => {
+  const found = await get(path, { rule: values.rule, offset, to_check_offset: (checkPage - 1) * LENGTH, limit: LENGTH }).catch((failure) => {
     if (!["no_footage", "no_store"].includes(failure.code)) throw failure;
     return { failure };
   });
@@ -34,12 +36,25 @@ export async function morningPage({ values }) {
       ruleFilter(PAGE, selection),
       h("span.spacer"),
       found.total > 0 && h("strong.summary", t("morning.totals", { n: found.total, new: found.total_new })),
+      found.total_to_check > 0 && h("button.plain", { onclick: () => document.querySelector(".to-check").scrollIntoView() }, t("check.count", { n: found.total_to_check })),
       may("officer") && found.total > 0 && h("a.button", { href: `${path}.csv${query({ rule: values.rule })}`, download: true }, t("people.export")),
     ),
   ];
   if (found.failure) return [top, empty(t("morning.noFootage"), t("morning.noFootageAdvice"), h("a.button", { href: "#/totals" }, t("morning.daysWithFootage")))];
-  if (!found.people.length) return [top, empty(t("morning.none"), t("morning.noneAdvice"))];
-  return [top, list(found), pager(PAGE, selection, page, LENGTH, found.people.length, found.total, offset + LENGTH < found.total)];
+  const pages = { ...selection, page: values.page, checks: values.checks };
+  const flagged = found.people.length
+    ? [list(found), pager(PAGE, pages, page, LENGTH, found.people.length, found.total, offset + LENGTH < found.total)]
+    : empty(t("morning.none"), t("morning.noneAdvice"));
+  return [top, flagged, found.total_to_check > 0 && toCheck(found, pages, checkPage, reload)];
+}
+
+function toCheck({ to_check: people, total_to_check: total }, pages, page, reload) {
+  return h(
+    "section.card.to-check",
+    h("div.heading", h("h2", t("check.title")), h("p.quiet", t("check.hint"))),
+    checkList(people, reload),
+    (total > LENGTH || page > 1) && pager(PAGE, pages, page, LENGTH, people.length, total, page * LENGTH < total, "checks"),
+  );
 }
 
 function outages({ day, outages, frames_lost }) {

@@ -3,9 +3,10 @@ import { fill, h } from "../dom.js";
 import { cameraFilter, crop, empty, filter, flagLines, hasDirections, heading, markUntil, pageOf, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
 import { socket } from "../socket.js";
 import { fullMoment, moment, number, t } from "../words.js";
+import { checkList } from "./checks.js";
 
 const PAGE = "#/people", LENGTH = 25, CAMERAS_NAMED = 3;
-const LISTS = ["flagged", "unreviewed", "confirmed", "dismissed", "staff", "poster", "exempt", "everyone"];
+const LISTS = ["flagged", "unreviewed", "to_check", "confirmed", "dismissed", "staff", "poster", "exempt", "everyone"];
 
 export async function peoplePage({ values, signal, reload }) {
   const show = LISTS.includes(values.show) ? values.show : LISTS[0];
@@ -18,7 +19,7 @@ export async function peoplePage({ values, signal, reload }) {
   // The rows hold still under the officer's finger; news is offered instead.
   const news = h("span", { role: "status" });
   socket.addEventListener("events", ({ detail }) => {
-    const matters = detail.missed || detail.events.some((event) => event.type !== "sighting" || event.flagged || show === "everyone");
+    const matters = detail.missed || detail.events.some((event) => event.type !== "sighting" || event.flagged || (show === "to_check" && event.to_check.length) || show === "everyone");
     if (matters && !news.firstChild) fill(news, h("button.news", { onclick: reload }, t("people.changed")));
   }, { signal });
 
@@ -39,12 +40,14 @@ export async function peoplePage({ values, signal, reload }) {
       may("officer") && found.people.length > 0 && h("a.button", { href: `/api/people.csv${query(selection)}`, download: true }, t("people.export")),
     ),
     found.people.length
-      ? [list(found.people, offset), pager(PAGE, selection, page, LENGTH, found.people.length, found.total, found.more)]
+      ? [show === "to_check" ? toCheck(found.people, reload) : list(found.people, offset), pager(PAGE, selection, page, LENGTH, found.people.length, found.total, found.more)]
       : isFiltered || page > 1
         ? empty(t("people.noMatch"), t("people.noMatchAdvice"), unfiltered)
         : empty(t(`people.none.${show}`), t(`people.noneAdvice.${show}`)),
   ];
 }
+
+const toCheck = (people, reload) => h("section.card.to-check", h("p.quiet", t("check.hint")), checkList(people, reload));
 
 function list(people, offset) {
   const counts = [...(hasDirections() ? ["entries", "exits"] : ["crossings"]), "visits"];

@@ -1,15 +1,16 @@
 import { get, may, personPath } from "../api.js";
 import { chart, dayLabel } from "../chart.js";
 import { fill, h } from "../dom.js";
-import { badge, loading, markUntil, personId, personLink, state } from "../parts.js";
+import { badge, markUntil, personId, personLink, state } from "../parts.js";
 import { revisionList } from "../revisions.js";
 import { socket } from "../socket.js";
-import { fullMoment, month, score, t, weekDay } from "../words.js";
+import { fullMoment, month, t, weekDay } from "../words.js";
 import { caseFileButton } from "./cases.js";
+import { checkCard } from "./checks.js";
 import * as correct from "./corrections.js";
 import { enrolPerson } from "./enrolment.js";
 import { gateCard } from "./gate-card.js";
-import { matchCard } from "./matches.js";
+import { nearMisses } from "./near-misses.js";
 import { crossingList, headline, onRecord, rulesMet, sources, visitFigure } from "./visit.js";
 
 export async function personPage({ parts: [id], signal, reload }) {
@@ -38,12 +39,13 @@ export async function personPage({ parts: [id], signal, reload }) {
     rulesMet(record),
     news,
     (record.mark || record.notes.length > 0) && caseCard(record, reload),
+    checkCard(record, reload),
     gallery(record, reload),
+    may("officer") && nearMisses(record, reload),
     h(
       "div.columns",
       gateCard(record, reload),
       record.crossings_in_window > 0 && h("section.card", h("h2", t("crossing.byDay")), daysChart(record)),
-      may("officer") && duplicates(record, reload),
       record.corrections.length > 0 && history(record, reload),
       record.mark_history.length > (record.mark ? 1 : 0) && h("section.card", h("h2", t("revision.marks")), revisionList(record.mark_history)),
     ),
@@ -62,13 +64,13 @@ function daysChart({ days }) {
 
 function differs(event, record) {
   const hasOtherMark = event.type === "corrected" && event.mark !== (record.mark?.kind ?? null);
-  return hasOtherMark || event.visits !== record.visits_in_window;
+  return hasOtherMark || ("flagged" in event && event.flagged !== record.flagged) || event.visits !== record.visits_in_window;
 }
 
 function actions(record, reload) {
   const button = (id, word, kind, act) => h("button", { id, class: kind, onclick: () => act(record, reload) }, t(word));
   const isConfirmed = record.mark?.kind === "confirmed";
-  const canBeFlagged = record.meets_rule && record.mark?.kind !== "exempt";
+  const canBeFlagged = (record.meets_rule || record.to_check.length > 0) && record.mark?.kind !== "exempt";
   return h(
     "div.buttons",
     !isConfirmed && button("confirm", correct.confirmWord(record), record.flagged && "primary", correct.confirm),
@@ -144,21 +146,6 @@ function gallery(record, reload) {
     crossingList(record, tile),
     sources(record.visits),
   );
-}
-
-function duplicates(record, reload) {
-  const body = h("div", loading());
-  const merge = (match, threshold) => h("button", { onclick: () => correct.merge(record, match, threshold, reload) }, t("act.merge"));
-  get(`${personPath(record.person)}/duplicates`).then(
-    ({ matches, threshold }) => fill(
-      body,
-      h("p.quiet", t(matches.length ? "duplicates.hint" : "duplicates.none", { threshold: score(threshold) })),
-      h("ul.matches", matches.map((match) => matchCard(match, merge(match, threshold)))),
-    ),
-    (failure) => fill(body, h("p.problem", failure.message)),
-  );
-  const byId = h("button.plain", { onclick: () => correct.mergeById(record, reload) }, t("act.mergeById"));
-  return h("section.card", h("div.heading", h("h2", t("duplicates.title")), h("span.spacer"), byId), body);
 }
 
 function history(record, reload) {

@@ -8,7 +8,7 @@ const PAGE = "#/totals";
 
 export async function totalsPage({ values }) {
   const { camera } = values;
-  const [{ days, flagged, unreviewed }, cameras] = await Promise.all([get("/api/totals", { camera }), get("/api/cameras")]);
+  const [{ days, flagged, unreviewed, to_check }, cameras] = await Promise.all([get("/api/totals", { camera }), get("/api/cameras")]);
   const visits = days.reduce((sum, day) => sum + day.visits, 0);
   const chosen = days.find(({ day }) => day === values.day) ?? days.findLast((day) => day.visits);
   const top = [
@@ -35,6 +35,7 @@ export async function totalsPage({ values }) {
       figure(visits, t("totals.visits", { first: weekDay(days[0].day), last: weekDay(days.at(-1).day) })),
       figure(flagged, t("totals.flagged"), `#/people${query({ camera })}`),
       figure(unreviewed, t("totals.unreviewed"), `#/people${query({ show: "unreviewed", camera })}`),
+      figure(to_check, t("totals.toCheck"), `#/people${query({ show: "to_check", camera })}`),
     ),
     h("section.card", h("div.heading", h("h2", t("person.byDay")), h("p.quiet", t("totals.chooseDay"))), chart(dayBars, t("person.byDay"))),
     h("section.card", h("h2", byHour), chart(hourBars, byHour)),

@@ -2,7 +2,7 @@
 
 import { site } from "../api.js";
 import { h } from "../dom.js";
-import { badge, crop, ruleText } from "../parts.js";
+import { badge, confidenceText, crop, ruleText } from "../parts.js";
 import { clock, fullDay, fullMoment, offset, score, t } from "../words.js";
 
 const secondOf = (iso) => `${fullDay(iso)} ${clock(iso)}`;
@@ -47,6 +47,8 @@ export function visitFigure(visit, isHeld, loading) {
   );
 }
 
+export const wayLabel = (direction) => h("span.way", { class: direction }, t(`crossing.${direction ?? "any"}`));
+
 /** Every crossing, with `tile` of each of its visits. */
 export function crossingList(record, tile, { withZone = false } = {}) {
   const visits = new Map(record.visits.map((visit) => [visit.id, visit]));
@@ -55,7 +57,7 @@ export function crossingList(record, tile, { withZone = false } = {}) {
     "li.crossing",
     h(
       "h3",
-      h("span.way", { class: crossing.direction }, t(`crossing.${crossing.direction ?? "any"}`)),
+      wayLabel(crossing.direction),
       h("time", { datetime: crossing.start }, withZone ? `${secondOf(crossing.start)} ${zoneOf(crossing.start)}` : fullMoment(crossing.start)),
       flags.filter((flag) => flag.at === crossing.start).map((flag) => h("span.met-here", { class: record.flagged && "failed" }, t("met.here", { rule: flag.rule }))),
     ),
@@ -73,13 +75,13 @@ export function rulesMet(record) {
     const rule = known ? ruleText(known) : flag.rule;
     const instruction = known?.instruction;
     const met = t(record.flags.length ? "met.on" : "met.earlier", { rule, time: secondOf(flag.at) });
-    return h("li", h("strong", met), record.flagged && instruction && ` ${instruction}`);
+    return h("li", h("strong", met), record.flagged && instruction && ` ${instruction}`, h("span.confidence", confidenceText(flag)));
   };
   return shownFlags(record).length > 0 && h("ul.rules-met", { class: record.flagged && "failed" }, shownFlags(record).map(line));
 }
 
 /** Such as "3 entries and 2 exits". Crossings with no direction are counted too. */
-function counted({ crossings, entries, exits }) {
+export function counted({ crossings, entries, exits }) {
   if (!entries && !exits) return t("crossings", { n: crossings });
   const values = { entries: t("entries", { n: entries }), exits: t("exits", { n: exits }), crossings: t("crossings", { n: crossings }) };
   return t(entries + exits === crossings ? "count.bothWays" : "count.mixed", values);
