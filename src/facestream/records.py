@@ -14,7 +14,7 @@ from facestream.errors import UnreadableError
 from facestream.times import HOUR, SECOND, Time
 
 Image: TypeAlias = NDArray[np.uint8]
-"""Upright pixels: height x width x 3, in BGR order."""
+"""Pixels as the camera or file shows them: height x width x 3, in BGR order."""
 Floats: TypeAlias = NDArray[np.float32]
 Codes: TypeAlias = NDArray[np.uint8]
 Neighbours: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int64]]
@@ -45,6 +45,8 @@ def decoded(features: Collection[str]) -> Floats:
 
 
 class Box(NamedTuple):
+    """In the pixels of the frame as it was recorded, even if the camera is turned."""
+
     x: int
     y: int
     width: int
@@ -99,13 +101,15 @@ class Slice:
 
 
 class Flaw(StrEnum):
-    """Why a face is too poor to found a person."""
+    """Why a face founds nobody."""
 
     SMALL = "too small"
     UNCERTAIN = "unclear"
     CUT_OFF = "cut off by the edge"
     TURNED = "turned aside"
     BLURRED = "blurred"
+    UNREADABLE = "unreadable"
+    REFLECTED = "reflected"
 
 
 class Shortlist(NamedTuple):
@@ -140,13 +144,15 @@ class Face:
 
 @dataclass(frozen=True, slots=True)
 class Observation:
-    """What was seen in a slice. `turned_away` lists faces that were not worth embedding."""
+    """What was seen in a slice. `turned_away` lists faces that must join nobody, or were not worth embedding."""
 
     slice: Slice
     faces: tuple[Face, ...] = ()
     turned_away: tuple[Flaw, ...] = ()
     brightness: int | None = None
     """Of the watched part of its first frame, from 0 to 255. None if no frame could be read."""
+    turn: int | None = None
+    """The degrees clockwise that put its faces upright, if the camera's `rotate` did not."""
 
 
 class Reason(StrEnum):

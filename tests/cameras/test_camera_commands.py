@@ -169,7 +169,7 @@ def test_a_live_camera_is_asked_once_and_not_while_run_is_being_refused(tmp_path
 
 @pytest.mark.parametrize("cause", Trouble)
 def test_every_fault_is_put_in_words(cause):
-    fault = Fault(cause, Level.PROBLEM, FIRST_DAY, -3600, found=0.1, usual=0.9, others=list("abcde"), reason="x")
+    fault = Fault(cause, Level.PROBLEM, FIRST_DAY, -3600, 0.1, 0.9, others=list("abcde"), reason="x", rotate=90)
     text = describe("gate", fault)
     assert text.startswith("gate ")
     assert text.endswith(".")

@@ -43,6 +43,7 @@ def test_a_cameras_slice_and_frames():
         "turned_away": [],
         "space": None,
         "brightness": None,
+        "turn": None,
     }
     assert json.loads(frames) == [{"time": 1741003200000005, "jpeg": PICTURE_TEXT, "partition": 3, "offset": 17}]
     assert wire.unpack_frames(frames) == [(NOON + 5, PICTURE, Position(3, 17))]
@@ -74,6 +75,7 @@ def test_a_files_slice():
         "turned_away": ["too small", "unclear"],
         "space": "v1",
         "brightness": 7,
+        "turn": None,
     }
     assert wire.Label.unpack(label.pack()) == label
 
@@ -93,6 +95,7 @@ def test_paths():
                 "box": [9, 9, 20, 20],
                 "landmarks": [[14.5, 14], [24, 14], [19, 19], [15, 24], [23, 24.099998474121094]],
                 "score": 0.875,
+                "turn": 0,
             }
         ]
     ]

@@ -41,6 +41,8 @@ _ADVICE = {
     Flaw.CUT_OFF: "aim the camera so that people pass through the middle",
     Flaw.TURNED: "aim the camera along the way that people walk",
     Flaw.BLURRED: "check the focus, add light, or shorten the exposure",
+    Flaw.UNREADABLE: "check the focus, the light and the picture's quality, and that the camera is upright",
+    Flaw.REFLECTED: "set a region that leaves out the glass",
 }
 
 

@@ -9,6 +9,7 @@ from facestream.session.feature import Level
 from facestream.texts import counted
 
 _MOST_NAMED = 3
+_LIES: dict[int | None, str] = {0: "upright", 90: "sideways", 180: "upside down", 270: "sideways"}
 
 
 class Trouble(StrEnum):
@@ -27,6 +28,7 @@ class Trouble(StrEnum):
     MISSES_TRAVELLERS = "misses travellers"
     OUTAGES = "outages"
     NOT_COUNTED = "not counted"
+    TURNED = "turned"
 
 
 CLOCK_TROUBLES = (Trouble.CLOCK, Trouble.CLOCKS_DISAGREE)
@@ -49,6 +51,8 @@ class Fault:
     """The cameras that it was compared with, or the one whose name nearly matches."""
     reason: str | None = None
     """Why no picture came, or why its faces were turned away."""
+    rotate: int | None = None
+    """The setting that puts its picture upright."""
     text: str = ""
 
 
@@ -108,6 +112,12 @@ def describe(camera: str, fault: Fault) -> str:
         case Trouble.NOT_COUNTED:
             when = f"has not been counted since {since}" if since else "has not been counted yet"
             return f"{camera} is a live camera, and {when}. No live camera is being counted: start 'facestream run'."
+        case Trouble.TURNED:
+            return (
+                f"{camera} is turned otherwise than its settings say: it is {_LIES.get(fault.rotate, 'tilted')}. "
+                "Its faces were put right and counted, which takes longer and misses some. "
+                f'Under [[cameras]] with name = "{camera}", set rotate = {fault.rotate}.'
+            )
 
 
 def length_in_words(seconds: float) -> str:

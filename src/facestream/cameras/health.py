@@ -155,7 +155,7 @@ class _Judge:
         """A fault that explains why there is no footage, or why it is misplaced, is not followed by its effects."""
         cause = self._connection(camera) or self._misnamed(camera) or self._wrong_clock(camera)
         found = [cause] if cause else [self._disputed_clock(camera), *examination.faults(), self._not_counted(camera)]
-        faults = [fault for fault in found if fault]
+        faults = [fault for fault in (*found, self._turned(camera)) if fault]
         if self._listed and camera not in self._listed:
             # Taking a camera out of the settings is how a site retires it.
             faults = [replace(own, level=Level.ADVICE) if own.cause is Trouble.STOPPED else own for own in faults]
@@ -206,6 +206,11 @@ class _Judge:
         is_one_way = self._session.rulebook.directions.keys() >= {camera, *reading.others}
         level = Level.PROBLEM if is_one_way else Level.ADVICE
         return Fault(Trouble.CLOCKS_DISAGREE, level, seconds=round(reading.offset / SECOND), others=reading.others)
+
+    def _turned(self, camera: str) -> Fault | None:
+        """This is only advice, since its faces have been put right and counted."""
+        turn = self._survey.turns.get(camera)
+        return None if turn is None else Fault(Trouble.TURNED, Level.ADVICE, rotate=turn)
 
     def _not_counted(self, camera: str) -> Fault | None:
         """When the count itself has stopped, that is not its cameras' fault."""

@@ -66,7 +66,8 @@ def look_at_frames(recipe: Recipe, view: CameraView, frames: Sequence[Frame], ea
     region = region_in(latest, view.region)
     watched = latest[region.y : region.y + region.height, region.x : region.x + region.width]
     is_dark = brightness(watched) < DARKEST_USABLE
-    everywhere = recipe._replace(smallest_face=min(view.smallest_face, _SMALLEST_SHOWN), cameras=())
+    whole_view = CameraView("", None, min(view.smallest_face, _SMALLEST_SHOWN), view.rotate)
+    everywhere = recipe._replace(cameras=(whole_view,))
     seen = [_faces_in(everywhere, frame) for frame in frames if frame.image.shape == latest.shape]
     shown = seen[-1] if is_dark else max(reversed(seen), key=lambda one: len(one.faces))
     found = [face for one in seen for face in one.faces]

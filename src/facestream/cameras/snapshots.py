@@ -64,7 +64,8 @@ def take_snapshot(session: Session, inference: Inference, camera: str, file: Pat
         known = [*(own.name for own in settings.cameras), *filmed]
         hint = "".join(f"; the nearest is {name!r}" for name in difflib.get_close_matches(camera, known, 1, 0))
         raise NotFoundError(f"no camera is named {camera!r}, in the settings or in the footage{hint}")
-    view = CameraView(camera, listed.region if listed else None, settings.smallest_face_on(camera))
+    region = listed.region if listed else None
+    view = CameraView(camera, region, settings.smallest_face_on(camera), listed.rotate if listed else 0)
     earlier = _latest_faces(session, camera, filmed[camera]) if camera in filmed and file is None else []
     is_live = file is None and bool(listed and listed.address)
     recipe = inference.recipe

@@ -11,6 +11,7 @@ import numpy as np
 from facestream.cameras.clocks import ClockReading, read_clocks, read_streams_clocks
 from facestream.cameras.coverage import Coverage, last_filmed, read_coverage
 from facestream.cameras.states import Camera, camera_health
+from facestream.cameras.turns import turns_found
 from facestream.cameras.walks import Walks, sample_travellers
 from facestream.session.session import Session
 from facestream.session.windows import CLOCK_SLACK
@@ -40,6 +41,8 @@ class Survey:
     turned_away: Mapping[str, Counter[str]]
     walks: Walks
     clocks: Mapping[str, ClockReading]
+    turns: Mapping[str, int]
+    """The `rotate` of each camera that needs another than it has."""
 
 
 def take_survey(session: Session) -> Survey:
@@ -77,6 +80,7 @@ def take_survey(session: Session) -> Survey:
         turned_away=turned_away(store, since=start),
         walks=Walks(([one for one in passes if one.camera not in wrong] for passes in travellers), directions),
         clocks=clocks,
+        turns=turns_found(session, start, end),
     )
 
 

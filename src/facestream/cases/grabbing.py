@@ -14,14 +14,16 @@ from facestream.sources.photos import is_photo, read_photo
 from facestream.sources.reading.files import digest_of, status_of
 from facestream.sources.video import open_video
 from facestream.times import Spans
-from facestream.vision.detector import resized, window
-from facestream.vision.models import Recipe
+from facestream.vision.detector import Detection, resized, window
+from facestream.vision.models import CameraView, Recipe
 
 _SMALLEST_FACE = 20
 _LONGEST_SIDE = 1920
 _PREVIEW_SIDE = 640
 _SAME_PLACE = 0.5
 """In face sizes."""
+_OWN_BOX = 0.5
+"""The share of the smaller box that lies in the other."""
 _CHANGED = "the file has changed since it was counted"
 
 
@@ -33,7 +35,7 @@ def grab(recipe: Recipe, recording: Recording, rate: float, shots: Sequence[Shot
     if not any(counted and digest.startswith(counted) for counted in (recording.source, recording.digest)):
         raise UnreadableError(_CHANGED)
 
-    finder = _Finder(recipe)
+    finder = _Finder(recipe, recording.camera)
     frames: dict[str, WholeFrame | Missing] = {}
     for shot, frame in finder.best_frames(_frames(path, recording, rate, shots), shots):
         frames[shot.sighting] = finder.blurred(shot, frame)
@@ -57,9 +59,11 @@ def _frames(path: Path, recording: Recording, rate: float, shots: Sequence[Shot]
 class _Finder:
     """Finds a person's face again in the frames of their sighting."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, camera: str) -> None:
+        self._rotate = next((view.rotate for view in recipe.cameras if view.camera == camera), 0)
         # No camera's region or smallest face applies: a bystander can be anywhere.
-        self._observer = observer_for(recipe._replace(smallest_face=_SMALLEST_FACE, cameras=()))
+        whole_view = CameraView("", None, _SMALLEST_FACE, self._rotate)
+        self._observer = observer_for(recipe._replace(smallest_face=_SMALLEST_FACE, cameras=(whole_view,)))
         self._same_face = recipe.pack.embedder.same_face
 
     def best_frames(self, frames: Iterator[Frame], shots: Sequence[Shot]) -> Iterator[tuple[Shot, Frame]]:
@@ -82,7 +86,7 @@ class _Finder:
             image = _at_most(frame.image, _LONGEST_SIDE)
             scale = image.shape[1] / frame.image.shape[1]
             kept = Box(*(round(side * scale) for side in shot.box))
-            others = [box for box in self._boxes(image) if box.distance(kept) >= _SAME_PLACE]
+            others = self._bystanders(image, kept, self._turn_at(frame.image, shot.box))
         except UnreadableError as error:
             return Missing(f"the frame could not be checked: {error}")
         blurred = cover_faces(image, others) if shot.sharp else blur_all_but(image, kept, others)
@@ -93,18 +97,31 @@ class _Finder:
         crop = from_jpeg(shot.crop)
         if crop is None:
             return False
-        known, _ = self._observer.main_face(crop)
+        height, width = crop.shape[:2]
+        known = min(self._observer.faces_in(crop), key=lambda found: found.box.distance(Box(0, 0, width, height)))
         surroundings, box = _surroundings(image, shot.box)
         face = min(self._observer.faces_in(surroundings), key=lambda found: found.box.distance(box))
         return face.box.distance(box) < _SAME_PLACE and bool(face.feature @ known.feature >= self._same_face)
 
     def _distance(self, image: Image, box: Box) -> float:
         surroundings, within = _surroundings(image, box)
-        return min((found.distance(within) for found in self._boxes(surroundings)), default=inf)
+        return min((found.box.distance(within) for found in self._detections(surroundings)), default=inf)
 
-    def _boxes(self, image: Image) -> list[Box]:
+    def _turn_at(self, image: Image, box: Box) -> int:
+        surroundings, within = _surroundings(image, box)
+        return min(self._detections(surroundings), key=lambda found: found.box.distance(within)).turn
+
+    def _bystanders(self, image: Image, kept: Box, turn: int) -> list[Box]:
+        """They stand as the person does, who needed `turn`, or else as the camera's settings say."""
+        others = [box for box in self._observer.boxes_in(image, turn) if box.distance(kept) >= _SAME_PLACE]
+        if turn != self._rotate:
+            # At the wrong turn, the person's own box can be far off.
+            others += [box for box in self._observer.boxes_in(image, self._rotate) if box.overlap(kept) < _OWN_BOX]
+        return others
+
+    def _detections(self, image: Image) -> list[Detection]:
         paths, _ = self._observer.detect([Frame(0, image)], still=True)
-        return [path[0].detection.box for path in paths]
+        return [path[0].detection for path in paths]
 
 
 def _surroundings(image: Image, face: Box) -> tuple[Image, Box]:

@@ -24,8 +24,13 @@ class UsualTraveller:
         self._stay = median(face.end - face.start for face in faces)
         self._width = median(face.closest.box.width for face in faces)
         self._places = {}
+        self._sideways = set[str]()
         for camera in {face.closest.camera for face in faces}:
-            middles = [_middle(face) for face in faces if face.closest.camera == camera]
+            boxes = [face.closest.box for face in faces if face.closest.camera == camera]
+            # A face is taller than it is wide, unless its camera lies on its side.
+            if median(box.width - box.height for box in boxes) > 0:
+                self._sideways.add(camera)
+            middles = [self._middle(face) for face in faces if face.closest.camera == camera]
             usual = median(middles)
             spread = median(abs(middle - usual) for middle in middles)
             self._places[camera] = usual, max(_FURTHEST * spread, self._width)
@@ -34,14 +39,13 @@ class UsualTraveller:
         """False for somebody who walked by, stood further back, or stood in the next lane."""
         if face.end - face.start < _LEAST_STAY * self._stay or face.closest.box.width < _LEAST_WIDTH * self._width:
             return False
-        usual, furthest = self._places.get(face.closest.camera, (_middle(face), 0))
-        return abs(_middle(face) - usual) <= furthest
+        usual, furthest = self._places.get(face.closest.camera, (self._middle(face), 0))
+        return abs(self._middle(face) - usual) <= furthest
 
-
-def _middle(face: GateFace) -> float:
-    """From the left of the picture. Height tells nothing, since travellers differ in it."""
-    box = face.closest.box
-    return box.x + box.width / 2
+    def _middle(self, face: GateFace) -> float:
+        """Across the lane. Height tells nothing, since travellers differ in it."""
+        box = face.closest.box
+        return box.y + box.height / 2 if face.closest.camera in self._sideways else box.x + box.width / 2
 
 
 def chance_of_a_stray(moments: Sequence[Time], strays: Sequence[tuple[Time, Time]]) -> float:

@@ -42,7 +42,7 @@ class Inference:
                 f"{settings.place} was counted with another model than {paths.embedder}, of SHA-256 {fit.embedder}"
             )
         views = [
-            CameraView(camera.name, camera.region, settings.smallest_face_on(camera.name))
+            CameraView(camera.name, camera.region, settings.smallest_face_on(camera.name), camera.rotate)
             for camera in settings.cameras
         ]
         return Recipe(self._pack, paths, settings.smallest_face, tuple(views))

@@ -10,7 +10,12 @@ from facestream.settings.cluster import Section
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Region: TypeAlias = tuple[float, float, float, float]
-"""Left, top, width and height, as shares of the picture, so that it holds at any resolution."""
+"""Left, top, width and height, as shares of the picture as it is recorded, so that it holds at any resolution."""
+
+
+def degrees_apart(turn: float, other: float) -> float:
+    """Give the angle between two turns, from 0 to 180."""
+    return abs((turn - other + 180) % 360 - 180)
 
 
 class CameraSettings(Section):
@@ -22,6 +27,8 @@ class CameraSettings(Section):
     certificate: Path | None = Field(None, exclude=True)
     region: tuple[Share, Share, Share, Share] | None = None
     smallest_face: int | None = Field(None, ge=16, le=1000)
+    rotate: int = 0
+    """The degrees clockwise that put its picture upright, from 0 to 359."""
     direction: Direction | None = None
     gate: str | None = Field(None, pattern=r"^\S(.*\S)?$", max_length=200, coerce_numbers_to_str=True)
     """The passport gate at which it stands, as the gates' log names it."""
@@ -32,6 +39,13 @@ class CameraSettings(Section):
         if address and not address.get_secret_value().strip().lower().startswith(("rtsp://", "rtsps://")):
             raise ValueError("it must begin with rtsp:// or rtsps://")
         return address
+
+    @field_validator("rotate", mode="before")
+    @classmethod
+    def _is_a_turn(cls, degrees: object) -> int:
+        if isinstance(degrees, bool) or not isinstance(degrees, int | float) or degrees not in range(-359, 360):
+            raise ValueError("it is whole degrees clockwise from -359 to 359, such as 90, 180 or 270")
+        return int(degrees) % 360
 
     @field_validator("region")
     @classmethod

@@ -167,7 +167,7 @@ class EmbedBolt(_SeeingBolt, _SpaceBolt):
             seen = Observation(label.slice)
         space = self.space_for(None)
         vectors = wire.pack_vectors([space.vectors(face.feature) for face in seen.faces])
-        label = replace(label, turned_away=seen.turned_away, space=space.version)
+        label = replace(label, turned_away=seen.turned_away, space=space.version, turn=seen.turn)
         self.emit([tup.values.key, label.pack(), wire.pack_faces(seen.faces), vectors])
 
 

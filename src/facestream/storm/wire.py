@@ -71,6 +71,7 @@ class _LabelJson(BaseModel):
     space: str | None
     # A user's bolt that was written for an earlier release leaves it out.
     brightness: int | None = None
+    turn: int | None = None
 
 
 @dataclass(slots=True)
@@ -89,6 +90,7 @@ class _GlimpseJson:
     box: Box
     landmarks: list[list[float]]
     score: float
+    turn: int = 0
 
 
 @dataclass(slots=True)
@@ -141,6 +143,8 @@ class Label:
     """The version of the space that the slice's vectors and codes are in."""
     brightness: int | None = None
     """As in `Observation`. The detect bolt measures it."""
+    turn: int | None = None
+    """As in `Observation`. The embed bolt sets it."""
 
     def pack(self) -> str:
         """Give the field's text, in which the slice's own keys lie beside the others."""
@@ -155,6 +159,7 @@ class Label:
             turned_away=self.turned_away,
             space=self.space,
             brightness=self.brightness,
+            turn=self.turn,
         )
         return _pack(_LABEL, label)
 
@@ -163,7 +168,7 @@ class Label:
         """Read the field `slice`."""
         label = _LABEL.validate_json(text)
         slice_ = Slice(label.source, label.camera, label.start, label.end, label.previous)
-        return cls(slice_, label.recording, label.still, label.turned_away, label.space, label.brightness)
+        return cls(slice_, label.recording, label.still, label.turned_away, label.space, label.brightness, label.turn)
 
 
 class EncodedFrame(NamedTuple):
@@ -254,6 +259,7 @@ def _glimpse_to_json(glimpse: Glimpse) -> _GlimpseJson:
         box=glimpse.detection.box,
         landmarks=glimpse.detection.landmarks.tolist(),
         score=glimpse.detection.score,
+        turn=glimpse.detection.turn,
     )
 
 
@@ -261,5 +267,5 @@ def _glimpse_from_json(glimpse: _GlimpseJson) -> Glimpse:
     image = from_jpeg(glimpse.jpeg)
     # The detect bolt has only just encoded it.
     assert image is not None
-    detection = Detection(glimpse.box, np.array(glimpse.landmarks, np.float32), glimpse.score)
+    detection = Detection(glimpse.box, np.array(glimpse.landmarks, np.float32), glimpse.score, glimpse.turn)
     return Glimpse(Frame(glimpse.time, image), detection, glimpse.origin)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -13,6 +13,7 @@ import numpy as np
 from facestream.records import MOST_FACES, Box, Floats, Image
 from facestream.vision.model_runner import Candidates, ModelRunner
 from facestream.vision.motion import Motion
+from facestream.vision.turning import Turning, turned_in_place
 from facestream.vision.yunet import too_many_faces
 
 # YuNet finds some faces of 10 px, but nearly all only from 20 px, and up to about 300.
@@ -38,8 +39,10 @@ class Detection:
 
     box: Box
     landmarks: Floats
-    """Eyes, tip of the nose and corners of the mouth, left to right in the picture."""
+    """Eyes, tip of the nose and corners of the mouth, left to right once the face is upright."""
     score: float
+    turn: int = 0
+    """The degrees clockwise by which the frame was turned to find it."""
 
 
 class CloseLook(NamedTuple):
@@ -99,11 +102,16 @@ class Detector:
     def __init__(self, models: ModelRunner) -> None:
         self._models = models
 
-    def detect(self, images: Sequence[Image], smallest_face: int, *, still: bool) -> list[list[Detection]]:
+    def detect(
+        self, images: Sequence[Image], smallest_face: int, *, still: bool, turn: int = 0
+    ) -> list[list[Detection]]:
         """Give every face in each of a slice's frames, roughly. `still` says that the frame is a photo.
 
-        After the first frame, it looks only where something has changed.
+        After the first frame, it looks only where something has changed. The network is shown the frames turned by
+        `turn` degrees clockwise.
         """
+        if turn:
+            return self._detect_turned(images, smallest_face, turn, still=still)
         found: list[list[Detection]] = []
         motion = None
         for number, image in enumerate(images):
@@ -111,8 +119,7 @@ class Detector:
             if number and image is images[number - 1]:
                 found.append(found[-1])
                 continue
-            scale = max(_SMALLEST_FOUND / smallest_face, _LARGEST_FOUND / max(image.shape[:2]))
-            level = _Level.of(image, min(1.0, scale))
+            level = _Level.of(image, _scale_for(image, smallest_face))
             if motion and image.shape == images[number - 1].shape:
                 found.append(self._detect_changes(level, motion, found[-1]))
             else:
@@ -132,6 +139,23 @@ class Detector:
             _face_in_close_up(look, square, candidates)
             for look, square, candidates in zip(looks, squares, answers, strict=True)
         ]
+
+    def _detect_turned(
+        self, images: Sequence[Image], smallest_face: int, turn: int, *, still: bool
+    ) -> list[list[Detection]]:
+        # Turning a frame costs less once it is shrunk. Frames that shared an array still do.
+        canvases: dict[int, Image] = {}
+        for image in images:
+            if id(image) not in canvases:
+                shrunk = _Level.of(image, _scale_for(image, smallest_face)).pixels
+                canvases[id(image)] = Turning.of_whole(image, turn).apply(shrunk)
+        on_canvases = self.detect([canvases[id(image)] for image in images], _SMALLEST_FOUND, still=still)
+        found = []
+        for image, faces in zip(images, on_canvases, strict=True):
+            turning = Turning.of_whole(image, turn)
+            pixel = turning.width / canvases[id(image)].shape[1]
+            found.append([_turned_back(face, turning, pixel) for face in faces])
+        return found
 
     def _detect_everywhere(self, level: _Level, *, still: bool) -> list[Detection]:
         return _distinct(self._detect_in_levels([level, *level.smaller_levels()], still=still))
@@ -190,6 +214,33 @@ def resized(image: Image, size: tuple[int, int]) -> Image:
     return np.asarray(cv2.resize(image, size))
 
 
+def moved_part(before: Image, image: Image, smallest_face: int) -> Box | None:
+    """Give the part of an image that differs from the one before, with room for a face around it, or None."""
+    height, width = image.shape[:2]
+    if image is before:
+        return None
+    if image.shape != before.shape:
+        return Box(0, 0, width, height)
+    scale = _scale_for(image, smallest_face)
+    regions = Motion(_Level.of(before, scale).padded).regions(_Level.of(image, scale).padded, [])
+    if not regions:
+        return None
+    moved = Box(*(round(side / scale) for side in Box.around(*regions)))
+    left = min(max(moved.x - smallest_face, 0), width - 1)
+    top = min(max(moved.y - smallest_face, 0), height - 1)
+    return Box(left, top, moved.width + 2 * smallest_face, moved.height + 2 * smallest_face)
+
+
+def _scale_for(image: Image, smallest_face: int) -> float:
+    return min(1.0, max(_SMALLEST_FOUND / smallest_face, _LARGEST_FOUND / int(max(image.shape[:2]))))
+
+
+def _turned_back(face: Detection, turning: Turning, pixel: float) -> Detection:
+    """Move a face from a turning's canvas into the frame."""
+    box = turning.box_in_frame(face.box, pixel)
+    return Detection(box, turning.points_in_frame(face.landmarks, pixel), face.score, turning.turn)
+
+
 def _tile_for(region: Box, width: int, height: int) -> Box:
     """Give the smallest square that holds a region; or else a column, as a walking body needs; or else the whole."""
     squares = [(side, side) for side in _TILE_SIDES]
@@ -212,6 +263,7 @@ def _square_around(face: Box) -> Box:
 
 def _close_up(look: CloseLook, square: Box) -> Image:
     pixels = resized(window(look.image, square), (_CLOSE_UP_SIDE, _CLOSE_UP_SIDE))
+    pixels = turned_in_place(pixels, look.rough.turn)
     return np.asarray(cv2.flip(pixels, 1)) if look.mirrored else pixels
 
 
@@ -222,10 +274,19 @@ def _face_in_close_up(look: CloseLook, square: Box, candidates: Candidates) -> D
     found = _distinct(_in_frame(candidates, to_frame, corner))
     if look.mirrored:
         found = [_reflected(face, square) for face in found]
+    if look.rough.turn:
+        turning = Turning(square, look.rough.turn, square.width, square.height)
+        found = [_turned_back(_from_corner(face, square), turning, pixel=1) for face in found]
     nearest = min(found, key=lambda face: face.box.distance(look.rough.box), default=None)
     if nearest and nearest.box.overlap(look.rough.box) > _SAME_FACE_OVERLAP:
         return nearest
     return None
+
+
+def _from_corner(face: Detection, square: Box) -> Detection:
+    """Measure a face from the corner of the square in which it was found."""
+    box = face.box._replace(x=face.box.x - square.x, y=face.box.y - square.y)
+    return replace(face, box=box, landmarks=face.landmarks - np.array([square.x, square.y], np.float32))
 
 
 def _reflected(face: Detection, square: Box) -> Detection:

@@ -12,6 +12,7 @@ from facestream.records import Box, Floats, Image
 from facestream.vision.detector import Detection, resized, window
 from facestream.vision.model_runner import ModelRunner
 from facestream.vision.pack import EmbedderModel
+from facestream.vision.turning import turned_in_place, turned_sides
 
 SIDE = 112
 # The crop shows the hair and ears too, which help an officer but not the model.
@@ -38,6 +39,8 @@ class Embedding(NamedTuple):
     """Of length one."""
     strength: float
     """From 0 to 1. Some models answer faintly for a face that they cannot read."""
+    length: float
+    """Of the feature as the network gave it."""
 
 
 def align(image: Image, landmarks: Floats, zoom: float = 1) -> Image:
@@ -64,6 +67,18 @@ def face_of(crop: Image) -> Image:
     return crop[margin:-margin, margin:-margin]
 
 
+def _upright(face: AlignedFace) -> tuple[Image, Box]:
+    """Give a picture in which the face stands upright, and its box there."""
+    box = face.detection.box
+    turn = face.detection.turn
+    if not turn:
+        return face.image, box
+    side = 2 * max(box.width, box.height)
+    square = window(face.image, Box(box.x + (box.width - side) // 2, box.y + (box.height - side) // 2, side, side))
+    width, height = map(round, turned_sides(box.width, box.height, turn))
+    return turned_in_place(square, turn), Box((side - width) // 2, (side - height) // 2, width, height)
+
+
 class Embedder:
     """Frames faces as the pack's manifest says, and scales the features that the network gives for them."""
 
@@ -88,9 +103,9 @@ class Embedder:
 
     def _framed(self, face: AlignedFace) -> Image:
         if self._model.framing == "box":
-            x, y, width, height = face.detection.box
+            image, (x, y, width, height) = _upright(face)
             margin = round(self._model.margin * (width + height) / 2)
-            return window(face.image, Box(x - margin, y - margin, width + 2 * margin, height + 2 * margin))
+            return window(image, Box(x - margin, y - margin, width + 2 * margin, height + 2 * margin))
         if self._model.size == SIDE:
             return face_of(face.crop)
         return face_of(align(face.image, face.detection.landmarks, zoom=self._model.size / SIDE))
@@ -100,4 +115,4 @@ class Embedder:
         if not 0 < length < np.inf:
             raise FacestreamError(f"{self._path} gave a feature of length {length}; check its mean and scale")
         full_length = self._model.full_length or length
-        return Embedding(feature / np.float32(length), strength=min(length / full_length, 1.0) ** 2)
+        return Embedding(feature / np.float32(length), strength=min(length / full_length, 1.0) ** 2, length=length)

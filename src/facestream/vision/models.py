@@ -23,11 +23,12 @@ class ModelPaths(NamedTuple):
 
 
 class CameraView(NamedTuple):
-    """Where one camera is watched, and for faces of what size in pixels."""
+    """Where one camera is watched, for faces of what size in pixels, and how far its picture must be turned."""
 
     camera: str
     region: Region | None
     smallest_face: int
+    rotate: int = 0
 
 
 class Recipe(NamedTuple):

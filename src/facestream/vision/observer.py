@@ -17,9 +17,12 @@ from facestream.vision.brightness import brightness
 from facestream.vision.cuts import split_at_cuts
 from facestream.vision.detector import CloseLook, Detection, Detector
 from facestream.vision.embedder import AlignedFace, Embedder, align
+from facestream.vision.legibility import Legibility
 from facestream.vision.model_runner import ModelRunner
 from facestream.vision.models import CameraView, Recipe
-from facestream.vision.tracking import Glimpse, follow, within_region
+from facestream.vision.orientation import TurnFinder
+from facestream.vision.reflections import ReflectionFinder
+from facestream.vision.tracking import Glimpse, Reading, follow, paths_elsewhere, within_region
 
 _CROP_QUALITY = 85
 # A rough box may be this much too small for a face that is just large enough.
@@ -58,6 +61,7 @@ class _EmbeddedView:
     flaw: Flaw | None
     crop: Image
     feature: Floats
+    length: float
 
 
 class Observer:
@@ -69,6 +73,9 @@ class Observer:
         self._cameras = {view.camera: view for view in recipe.cameras}
         self._detector = Detector(models)
         self._embedder = Embedder(models, recipe.pack.embedder, recipe.paths.embedder)
+        self._legibility = Legibility(recipe.pack)
+        self._turn_finder = TurnFinder(self._detector, self._embedder, self._legibility)
+        self._reflection_finder = ReflectionFinder(self._detector, self._same_face)
 
     def try_models(self) -> Floats:
         """Run both models on noise, and give its feature. Raises `FacestreamError` if either fails."""
@@ -97,43 +104,71 @@ class Observer:
     def detect(
         self, frames: Sequence[Frame], *, still: bool = False, camera: str = ""
     ) -> tuple[list[list[Glimpse]], list[Flaw]]:
-        """Give the paths that are worth embedding, and for each of the others why it is not."""
+        """Give the paths that are worth embedding, and for each of the others why it is not.
+
+        If the faces are plainly turned, the frames are searched again the right way up.
+        """
         view = self._camera(camera)
         frames, origins = within_region(frames, view.region)
-        detections = self._detector.detect([frame.image for frame in frames], view.smallest_face, still=still)
+        images = [frame.image for frame in frames]
+        detections = self._detector.detect(images, view.smallest_face, still=still, turn=view.rotate)
         paths = follow(frames, origins, detections)
+        turn = self._turn_finder.turn_of(frames, detections, view.smallest_face, view.rotate)
+        if turn != view.rotate:
+            detections = self._detector.detect(images, view.smallest_face, still=still, turn=turn)
+            turned = follow(frames, origins, detections)
+            # It may be one head that leans, among others that do not.
+            paths = [*turned, *paths_elsewhere(paths, turned)]
         least_size = view.smallest_face * _SIZE_ALLOWANCE
         large = [path for path in paths if max(quality.size(glimpse.detection) for glimpse in path) >= least_size]
         return large, [Flaw.SMALL] * (len(paths) - len(large))
 
     def embed(self, slice_: Slice, paths: Sequence[list[Glimpse]], turned_away: Sequence[Flaw]) -> Observation:
-        """Take what `detect` gave, and give the slice's faces. A path with no face up close is turned away too."""
-        smallest_face = self._camera(slice_.camera).smallest_face
-        faces_by_path = []
-        for start in range(0, len(paths), _PATHS_PER_BATCH):
-            faces_by_path += self._faces_along(paths[start : start + _PATHS_PER_BATCH], smallest_face)
-        faces = _without_doubles([face for found in faces_by_path for face in found], self._same_face)
-        unclear = [Flaw.UNCERTAIN for found in faces_by_path if not found]
-        return Observation(slice_, tuple(faces), (*turned_away, *unclear))
+        """Take what `detect` gave, and give the slice's faces.
+
+        Turned away too are a path with no face up close, a face that the model cannot read, and a reflection.
+        """
+        view = self._camera(slice_.camera)
+        causes = list(turned_away)
+        readable = []
+        for readings in self._read(paths, view.smallest_face):
+            readable += [reading for reading in readings if reading.is_readable]
+            if not any(reading.is_readable for reading in readings):
+                causes.append(_why_unread(readings))
+        distinct = _without_doubles(readable, self._same_face)
+        real = self._reflection_finder.without_reflections(distinct)
+        causes += [Flaw.REFLECTED] * (len(distinct) - len(real))
+        turns = (reading.path[0].detection.turn for reading in real)
+        turn = next((turn for turn in turns if turn != view.rotate), None)
+        return Observation(slice_, tuple(reading.face for reading in real), tuple(causes), turn=turn)
 
     def main_face(self, photo: Image) -> tuple[Face, int]:
-        """Give a photo's most prominent face, and how many it shows. Raises `UnreadableError` if it shows none.
+        """Give a photo's most prominent face, and how many it shows. That is the one near the centre, or a far larger.
 
-        That is the face near the centre, unless another is far larger.
+        Raises `UnreadableError` if it shows none, or the model cannot read that one.
         """
         paths, turned_away = self.detect([Frame(0, photo)], still=True)
         for path in sorted(paths, key=lambda path: _prominence(path[0].detection.box, photo), reverse=True):
-            (faces,) = self._faces_along([path], self._smallest_face)
-            if faces:
-                return faces[0], len(paths)
+            (readings,) = self._read([path], self._smallest_face)
+            if readings and not readings[0].is_readable:
+                raise _no_face([_why_unread(readings)])
+            if readings:
+                return readings[0].face, len(paths)
         raise _no_face(turned_away)
 
     def faces_in(self, photo: Image) -> list[Face]:
-        """Give every face in a photo. Raises `UnreadableError` if it shows none."""
-        observation = self.observe(Slice("", "", 0, 1), [Frame(0, photo)], still=True)
-        if not observation.faces:
-            raise _no_face(observation.turned_away)
-        return list(observation.faces)
+        """Give every face in a photo. One that cannot be read has a flaw. Raises `UnreadableError` if it shows none."""
+        paths, turned_away = self.detect([Frame(0, photo)], still=True)
+        readings = [reading for own in self._read(paths, self._smallest_face) for reading in own]
+        if not readings:
+            raise _no_face([*turned_away, *[Flaw.UNCERTAIN] * len(paths)])
+        real = self._reflection_finder.without_reflections(_without_doubles(readings, self._same_face))
+        return [own.face if own.is_readable else replace(own.face, flaw=_why_unread([own])) for own in real]
+
+    def boxes_in(self, photo: Image, turn: int) -> list[Box]:
+        """Give whatever may be a face when a photo is turned by so many degrees clockwise."""
+        (found,) = self._detector.detect([photo], self._smallest_face, still=True, turn=turn)
+        return [face.box for face in found]
 
     def surest_face(self, photo: Image) -> float:
         """Give the detector's best score up close, or 0 if it finds no face. It tells which way up a picture is."""
@@ -144,29 +179,35 @@ class Observer:
     def _camera(self, name: str) -> CameraView:
         return self._cameras.get(name) or CameraView(name, None, self._smallest_face)
 
-    def _faces_along(self, paths: Sequence[list[Glimpse]], smallest_face: int) -> list[list[Face]]:
-        """Give each path's faces: usually one, none if no face is there up close, or more if it changed hands.
+    def _read(self, paths: Sequence[list[Glimpse]], smallest_face: int) -> list[list[Reading]]:
+        """Give each path's faces: usually one, none if no face is there up close, or more if it changed hands."""
+        batches = (paths[start : start + _PATHS_PER_BATCH] for start in range(0, len(paths), _PATHS_PER_BATCH))
+        return [readings for batch in batches for readings in self._read_batch(batch, smallest_face)]
 
-        The best frame of each half is embedded, one of them mirrored, which evens out the model's errors. If the two
-        disagree, the path passed from one face to another.
+    def _read_batch(self, paths: Sequence[list[Glimpse]], smallest_face: int) -> list[list[Reading]]:
+        """Embed the best frame of each half of each path, one of them mirrored, which evens out the model's errors.
+
+        If the two disagree, the path passed from one face to another, or else neither could be read.
         """
         picks = [pick for path in paths for pick in _best_of_each_half(path)]
         views = self._look_closely(picks, smallest_face)
         views_by_path = [_worth_embedding(*pair) for pair in zip(views[::2], views[1::2], strict=True)]
         all_embedded = iter(self._embed_views([view for chosen in views_by_path for view in chosen]))
 
-        faces_by_path: list[list[Face]] = []
+        faces_by_path: list[list[Reading]] = []
         for path, chosen in zip(paths, views_by_path, strict=True):
             embedded = list(islice(all_embedded, len(chosen)))
             if not embedded:
                 faces_by_path.append([])
             elif len(path) == 1 or self._is_same_face(embedded[0], embedded[-1]):
-                faces_by_path.append([_fuse(path[0], path[-1], embedded)])
+                faces_by_path.append([self._reading(path, embedded)])
+            elif all(self._legibility.of(view.feature, view.length, view.crop) < 0 for view in embedded):
+                faces_by_path.append([self._reading(path, embedded)._replace(is_readable=False)])
             else:
                 faces_by_path.append(self._split(path, smallest_face))
         return faces_by_path
 
-    def _split(self, path: list[Glimpse], smallest_face: int) -> list[Face]:
+    def _split(self, path: list[Glimpse], smallest_face: int) -> list[Reading]:
         """Embed every frame of a path, and give a face for each run of frames that agree."""
         views = self._look_closely([_Pick(glimpse, mirrored=False) for glimpse in path], smallest_face)
         runs: list[list[_EmbeddedView]] = []
@@ -175,7 +216,15 @@ class Observer:
                 runs[-1].append(embedded)
             else:
                 runs.append([embedded])
-        return [_fuse(run[0].glimpse, run[-1].glimpse, run) for run in runs]
+        return [self._reading([view.glimpse for view in run], run) for run in runs]
+
+    def _reading(self, path: list[Glimpse], views: list[_EmbeddedView]) -> Reading:
+        """Make one face of the views of a path. Flawed views count only if all are."""
+        views = [view for view in views if view.flaw is None] or views
+        face = _fuse(path[0], path[-1], views)
+        length = float(np.average([view.length for view in views], weights=[view.quality for view in views]))
+        best = max(views, key=lambda view: view.quality)
+        return Reading(path, face, is_readable=self._legibility.of(face.feature, length, best.crop) >= 0)
 
     def _is_same_face(self, view: _EmbeddedView, other: _EmbeddedView) -> bool:
         return bool(view.feature @ other.feature >= self._same_face)
@@ -199,6 +248,7 @@ class Observer:
                 flaw=view.flaw,
                 crop=view.face.crop,
                 feature=embedding.feature,
+                length=embedding.length,
             )
             for view, embedding in zip(views, embeddings, strict=True)
         ]
@@ -238,6 +288,14 @@ def _prominence(face: Box, photo: Image) -> float:
     return (face.width + face.height) / (_CENTRE + abs(complex(off_centre_x, off_centre_y)))
 
 
+def _why_unread(readings: Sequence[Reading]) -> Flaw:
+    """Name the cause for a path that gave no face that could be read. A flaw that says what to mend comes first."""
+    if not readings:
+        return Flaw.UNCERTAIN
+    flaw = max(readings, key=lambda reading: reading.face.quality).face.flaw
+    return flaw if flaw and flaw is not Flaw.UNCERTAIN else Flaw.UNREADABLE
+
+
 def _no_face(turned_away: Sequence[Flaw]) -> UnreadableError:
     if turned_away:
         return UnreadableError(f"the face is {turned_away[0]}", "poor_face")
@@ -245,8 +303,7 @@ def _no_face(turned_away: Sequence[Flaw]) -> UnreadableError:
 
 
 def _fuse(first: Glimpse, last: Glimpse, views: list[_EmbeddedView]) -> Face:
-    """Make one face of the views of a path that runs from `first` to `last`. Flawed views count only if all are."""
-    views = [view for view in views if view.flaw is None] or views
+    """Make one face of the views of a path that runs from `first` to `last`."""
     best = max(views, key=lambda view: view.quality)
     feature = np.average([view.feature for view in views], axis=0, weights=[view.quality for view in views])
     _, jpeg = cv2.imencode(".jpg", best.crop, [cv2.IMWRITE_JPEG_QUALITY, _CROP_QUALITY])
@@ -263,13 +320,14 @@ def _fuse(first: Glimpse, last: Glimpse, views: list[_EmbeddedView]) -> Face:
     )
 
 
-def _without_doubles(faces: list[Face], same_face: float) -> list[Face]:
+def _without_doubles(readings: list[Reading], same_face: float) -> list[Reading]:
     """Keep the better of two rough boxes that settled on one face, which would be taken for two people."""
-    kept: list[Face] = []
-    for face in sorted(faces, key=lambda face: -face.quality):
-        look_alikes = (other for other in kept if face.feature @ other.feature >= same_face)
+    kept: list[Reading] = []
+    for reading in sorted(readings, key=lambda reading: -reading.face.quality):
+        face = reading.face
+        look_alikes = (other.face for other in kept if face.feature @ other.face.feature >= same_face)
         if not any(_share_time_and_place(face, other) for other in look_alikes):
-            kept.append(face)
+            kept.append(reading)
     return kept
 
 

@@ -1,18 +1,23 @@
 """Following faces from frame to frame within one slice, by position alone."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
-from facestream.records import Box, Frame, Image
+from facestream.records import Box, Face, Frame, Image
 from facestream.settings.cameras import Region
 from facestream.vision.detector import Detection
 
 # In face sizes between two detections. Appearance is checked later, so this can be generous.
 _LONGEST_STEP = 1.5
 _CUT_OUT_MARGIN = 0.45
+# The share of the smaller box that lies in the other.
+_SAME_PLACE = 0.3
 
 
 class Glimpse(NamedTuple):
@@ -34,8 +39,16 @@ class Glimpse(NamedTuple):
         top = max(y - margin, 0)
         piece = self.frame.image[top : y + height + margin, left : x + width + margin]
         landmarks = self.detection.landmarks - np.array([left, top], np.float32)
-        moved = Detection(Box(x - left, y - top, width, height), landmarks, self.detection.score)
+        moved = replace(self.detection, box=Box(x - left, y - top, width, height), landmarks=landmarks)
         return Glimpse(Frame(self.frame.time, piece), moved, (self.origin[0] + left, self.origin[1] + top))
+
+
+class Reading(NamedTuple):
+    """The face that was made of a path, and whether the model could read it."""
+
+    path: list[Glimpse]
+    face: Face
+    is_readable: bool
 
 
 def region_in(image: Image, region: Region | None) -> Box:
@@ -83,3 +96,15 @@ def follow(
                 path.append(Glimpse(frame, unplaced.pop(detection_number), origin))
         paths += ([Glimpse(frame, detection, origin)] for detection in unplaced.values())
     return paths
+
+
+def paths_elsewhere(paths: Sequence[list[Glimpse]], others: Sequence[list[Glimpse]]) -> list[list[Glimpse]]:
+    """Give the paths that at no moment lie on one of the others."""
+    taken = defaultdict(list)
+    for glimpse in chain.from_iterable(others):
+        taken[glimpse.frame.time].append(glimpse.detection.box)
+
+    def is_taken(glimpse: Glimpse) -> bool:
+        return any(box.overlap(glimpse.detection.box) > _SAME_PLACE for box in taken[glimpse.frame.time])
+
+    return [path for path in paths if not any(map(is_taken, path))]

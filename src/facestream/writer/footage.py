@@ -1,4 +1,4 @@
-"""Which minutes each camera has footage of, whether it was dark, and how many faces it gave.
+"""Which minutes each camera has footage of, whether it was dark, and how many faces it gave, which way up.
 
 It is a summary for speed, with one document for each camera and UTC day. It names nobody.
 """
@@ -32,6 +32,8 @@ class DayOfFootage(BaseModel):
     """The minutes with any frame that was not dark."""
     faces: list[int] = Field(default_factory=lambda: [0] * _QUARTERS)
     """The tracks that began in each quarter of an hour. So a poster counts once, however long it is seen."""
+    turns: dict[int, int] = Field(default_factory=dict)
+    """Those of the day's tracks that had to be turned otherwise than the settings said, by degrees clockwise."""
     hours_stored: list[int] = Field(default_factory=lambda: [0] * _HOURS)
     """For each hour, the last whole hour since 1970 in which some of it was stored. Its sightings expire by that."""
     stored: Time = 0
@@ -101,6 +103,8 @@ class FootageLog:
             has_changed = footage.add(start, end, now, is_lit=is_lit)
             if tracks_begun and start == slice_.start:
                 footage.faces[start % DAY // QUARTER] += tracks_begun
+                if observation.turn is not None:
+                    footage.turns[observation.turn] = footage.turns.get(observation.turn, 0) + tracks_begun
                 has_changed = True
             if has_changed:
                 FOOTAGE.put(self._batch, footage_key(day, slice_.camera), footage)
@@ -115,9 +119,13 @@ class FootageLog:
                 continue
             for span in self._filmed_only_by(recording, start, end):
                 footage.remove(*span)
+            faces_before = max(sum(footage.faces), 1)
             for number, count in enumerate(footage.faces):
                 is_filmed = footage.filmed[number * QUARTER // HOUR]
                 footage.faces[number] = max(count - faces[day * _QUARTERS + number], 0) if is_filmed else 0
+            # Which of the tracks were turned is not kept, so the file takes its share.
+            left = {turn: count * sum(footage.faces) // faces_before for turn, count in footage.turns.items()}
+            footage.turns = {turn: count for turn, count in left.items() if count}
             FOOTAGE.put(self._batch, footage_key(day, camera), footage if any(footage.filmed) else None)
 
     def _filmed_only_by(self, recording: Recording, start: Time, end: Time) -> list[tuple[Time, Time]]:

@@ -51,6 +51,7 @@ function sentence(fault) {
     others: names(fault.others),
     way: t(fault.seconds > 0 ? "health.way.ahead" : "health.way.behind"),
     reason: has(`health.flaw.${fault.reason}`) ? t(`health.flaw.${fault.reason}`) : fault.reason,
+    rotate: String(fault.rotate),
     faces: fault.found,
     usualFaces: Math.round(fault.usual),
     share: percent(fault.found),
