@@ -2,6 +2,7 @@
 
 import io
 import json
+import threading
 import zipfile
 
 import pytest
@@ -12,6 +13,7 @@ from facestream.errors import UsageError
 from facestream.events.events import Cursor, events_after, newest_cursor
 from facestream.features import FEATURES
 from facestream.reports import phrases
+from facestream.reports.people_lists import Selection, Show, page_of_people
 from facestream.reports.roster import Roster
 from facestream.session.windows import choose_window
 
@@ -149,6 +151,23 @@ def test_a_roster_reads_features_only_of_those_who_meet_a_rule_and_have_changed(
     assert people_read() == {doubted}
     cross(hall, 7, "in 03T11:00")
     assert people_read() == {doubted, courier}
+
+
+def test_a_roster_takes_up_a_slightly_larger_crowd_in_the_background(hall, monkeypatch):
+    doubted = doubtful_pair(hall)
+    session = hall.opened.session
+    roster = Roster()
+
+    def confidences(people):
+        monkeypatch.setattr(hall.store, "count_people", lambda: people)
+        page = page_of_people(session, roster, Selection(Show.TO_CHECK), 0, 1)
+        return page.people[0].confidence, hall.person(doubted).confidence
+
+    before, _ = confidences(100)
+    remembered, fresh = confidences(110)
+    assert remembered == before > fresh
+    roster.weigh_ahead(session, threading.Event())
+    assert confidences(110) == (fresh, fresh)
 
 
 def test_a_confidence_is_never_rounded_up():

@@ -130,9 +130,10 @@ def show_report(counts: Report, settings: Settings, to_check: bool = False) -> N
     ]
     if rows:
         show_table(("Person", "Visits", *map(str.capitalize, crossings), "Last seen", "", "Rule met"), rows)
-    _show_to_check([row for row in counts.people if row.to_check])
+    doubtful = [row for row in counts.people if row.to_check]
+    _show_to_check(doubtful)
     show(headings.totals(counts, to_check), "bold")
-    if counts.total_to_check and not to_check:
+    if counts.total_to_check and counts.total_to_check > len(doubtful) and not to_check:
         show(_how_to_check(counts.total_to_check))
     show(headings.flag_rule(settings))
     show(headings.outside(counts))

@@ -13,11 +13,11 @@ from facestream.errors import UsageError
 from facestream.people.holds import held_of
 from facestream.people.marks import Mark, MarkKind, all_marks
 from facestream.records import PersonId, Sighting
-from facestream.reports.flags import CheckRecord, FlagRecord, check_rule, flag_fields, under_rule
+from facestream.reports.flags import CheckRecord, FlagRecord, check_rule, flag_fields
 from facestream.reports.headings import CONFIDENCE_COLUMNS, check_cells
 from facestream.reports.person import MarkRecord, describe_mark
 from facestream.reports.report import make_report
-from facestream.reports.roster import Counted, Passage, Regular, Roster
+from facestream.reports.roster import Counted, Meeting, Passage, Regular, Roster
 from facestream.reports.timelines import in_groups
 from facestream.reports.weighing import NOTHING_MET, Weighed
 from facestream.session.session import Session
@@ -121,10 +121,10 @@ def last_unreviewed(session: Session, roster: Roster, count: int) -> Waiting:
     window = choose_window(session)
     marks = all_marks(session.store, session.clock())
     meeting = roster.meeting_a_rule(session, window, marks)
-    waiting = _among(meeting, Selection(Show.UNREVIEWED), marks)
+    waiting = _among(meeting, Show.UNREVIEWED, marks)
     last = heapq.nlargest(count, waiting, key=lambda counted: counted.visits[-1].start)
     rows = _rows(session, roster, [counted.person for counted in last], window, marks)
-    return Waiting(rows, len(waiting), len(_among(meeting, Selection(Show.TO_CHECK), marks)))
+    return Waiting(rows, len(waiting), len(meeting.to_check))
 
 
 def people_as_csv(session: Session, roster: Roster, selection: Selection) -> tuple[bytes, list[PersonId]]:
@@ -178,20 +178,17 @@ def _candidates(
 ) -> list[Counted]:
     """Return the counts of the people whom a selection's list and rule name, in no order. It cannot be 'everyone'."""
     if selection.show in (Show.FLAGGED, Show.UNREVIEWED, Show.TO_CHECK):
-        return _among(roster.meeting_a_rule(session, window, marks), selection, marks)
+        return _among(roster.meeting_a_rule(session, window, marks, selection.rule), selection.show, marks)
     marked = [person for person, mark in marks.items() if mark.kind is MarkKind(selection.show.value)]
     counts = _counts(session, marked, window, marks)
     return [count for count in counts if not selection.rule or selection.rule in (met.rule.name for met in count.met)]
 
 
-def _among(meeting: list[tuple[Counted, Weighed]], selection: Selection, marks: dict[PersonId, Mark]) -> list[Counted]:
-    """Pick the flagged, the unreviewed or those to check from those who meet a rule."""
-    if selection.show is Show.TO_CHECK:
-        found = [(count, weighed.to_check) for count, weighed in meeting if weighed.to_check]
-    else:
-        left_out = marks if selection.show is Show.UNREVIEWED else {}
-        found = [(count, weighed.flags) for count, weighed in meeting if weighed.flags and count.person not in left_out]
-    return [count for count, met in found if not selection.rule or under_rule(met, selection.rule)]
+def _among(meeting: Meeting, show: Show, marks: dict[PersonId, Mark]) -> list[Counted]:
+    """Pick the flagged, the unreviewed or those to check."""
+    if show is Show.UNREVIEWED:
+        return [count for count in meeting.flagged if count.person not in marks]
+    return meeting.to_check if show is Show.TO_CHECK else meeting.flagged
 
 
 def _rows(

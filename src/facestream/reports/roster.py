@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from facestream.chunks import in_chunks
 from facestream.crossings import Crossing
 from facestream.people.marks import Mark, all_marks
 from facestream.records import PersonId
 from facestream.reports.flag_index import flag_candidates
-from facestream.reports.flags import claim_of
+from facestream.reports.flags import claim_of, under_rule
 from facestream.reports.weigher import Claim, Weigher
 from facestream.reports.weighing import Scales, Weighed, scales_of
 from facestream.rules import Flag, Rulebook
@@ -24,6 +25,9 @@ from facestream.visits import Timed, Window
 
 # While the crowd is within this factor of the one that was weighed for, a page does not wait for the new weights.
 _CROWD_DRIFT = 1.2
+# Weighing holds Python's lock, so in the background it leaves gaps for pages and events.
+_WEIGHED_AT_A_STRETCH = 20
+_REST_SECONDS = 0.02
 
 
 class Passage(NamedTuple):
@@ -54,6 +58,13 @@ class Counted(NamedTuple):
 
     def claim(self, mark: Mark | None) -> Claim | None:
         return claim_of(self.person, self.crossings, self.met, mark) if mark else self.unmarked_claim
+
+
+class Meeting(NamedTuple):
+    """Those who meet a rule, in no order. Somebody can be in both lists, under different rules."""
+
+    flagged: list[Counted]
+    to_check: list[Counted]
 
 
 class Regular:
@@ -122,19 +133,24 @@ class Roster:
                 self._reached = reached
 
     def meeting_a_rule(
-        self, session: Session, window: Window, marks: dict[PersonId, Mark]
-    ) -> list[tuple[Counted, Weighed]]:
-        """Return those who meet a rule in the window that no mark lifts, each with their flags and rules to check."""
-        claims = self._claims(session, window, marks)
-        weights = self._weigh(session, list(claims))
-        return [(count, weights[claim]) for claim, count in claims.items()]
+        self, session: Session, window: Window, marks: dict[PersonId, Mark], rule: str | None = None
+    ) -> Meeting:
+        """Return those who meet a rule in the window that no mark lifts: any rule, or the one that is named."""
+        counts = self._claims(session, window, marks)
+        meeting = Meeting([], [])
+        for claim, weighed in self._weigh(session, list(counts)).items():
+            if weighed.flags and (rule is None or under_rule(weighed.flags, rule)):
+                meeting.flagged.append(counts[claim])
+            if weighed.to_check and under_rule(weighed.to_check, rule):
+                meeting.to_check.append(counts[claim])
+        return meeting
 
     def weigh(self, session: Session, claims: Sequence[Claim]) -> dict[Claim, Weighed]:
         """Weigh claims, reading only those people who have changed since they were last weighed."""
         self.follow_journal(session)
         return self._weigh(session, claims)
 
-    def weigh_ahead(self, session: Session) -> None:
+    def weigh_ahead(self, session: Session, stopping: threading.Event) -> None:
         """For a background thread: weigh everyone whenever the scales change, so that no page has to."""
         if not self._regulars:
             return
@@ -147,7 +163,10 @@ class Roster:
         if weigher is self._filled:
             return
         claims = self._claims(session, choose_window(session), all_marks(session.store, session.clock()))
-        weigher.weigh(session.store, list(claims))
+        for group in in_chunks(list(claims), _WEIGHED_AT_A_STRETCH):
+            weigher.weigh(session.store, group)
+            if stopping.wait(_REST_SECONDS):
+                return
         with self._lock:
             self._filled = weigher
             if weigher in self._weighers:

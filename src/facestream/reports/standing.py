@@ -27,12 +27,16 @@ class Grounds:
     """The crossings by which one person meets a rule, and how they came to be flagged."""
 
     def __init__(self, scales: Scales, crossings: Sequence[Crossing[Sighting]], confirmed_at: Time | None) -> None:
-        self.weighed = scales.weigh(crossings, confirmed_at)
         self._scales = scales
+        self._crossings = crossings
         self._confirmed_at = confirmed_at
         # In the order of storing, since a late camera can bring the fifth entry after a later one.
         visits = (visit for crossing in crossings for visit in crossing.visits)
         self._visits = sorted(visits, key=lambda visit: visit.sightings[0].stored)
+
+    @cached_property
+    def weighed(self) -> Weighed:
+        return self._scales.weigh(self._crossings, self._confirmed_at)
 
     @cached_property
     def flagging(self) -> Sighting | None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from facestream.people.marks import all_marks
-from facestream.reports.roster import Roster
+from facestream.records import PersonId
+from facestream.reports.roster import Counted, Roster
 from facestream.session.session import Session
 from facestream.session.windows import choose_window, days_of, end_of
 from facestream.store.contract import SMALL_SITE
@@ -49,18 +50,18 @@ def make_totals(session: Session, roster: Roster, camera: str | None) -> Totals:
     last_moment = end_of(session, shown[-1])
     quarters = range(first_moment // QUARTER, last_moment // QUARTER + 1)
     days = _hours_by_day(session, quarters, _visits(session, quarters, camera))
-    meeting = [
-        (count.person, weighed)
-        for count, weighed in roster.meeting_a_rule(session, window, marks)
-        if camera is None or any(camera in visit.cameras for visit in count.visits)
-    ]
-    flagged = [person for person, weighed in meeting if weighed.flags]
+    meeting = roster.meeting_a_rule(session, window, marks)
+    flagged = _seen_by(camera, meeting.flagged)
     return Totals(
         [DayTotal(day, sum(hour.visits for hour in hours), hours) for day, hours in days.items()],
         len(flagged),
         sum(person not in marks for person in flagged),
-        sum(bool(weighed.to_check) for _, weighed in meeting),
+        len(_seen_by(camera, meeting.to_check)),
     )
+
+
+def _seen_by(camera: str | None, counts: list[Counted]) -> list[PersonId]:
+    return [own.person for own in counts if camera is None or any(camera in visit.cameras for visit in own.visits)]
 
 
 def _hours_by_day(session: Session, quarters: range, visits: dict[int, int]) -> dict[date, list[HourTotal]]:

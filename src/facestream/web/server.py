@@ -108,7 +108,7 @@ class Server:
         while True:
             with self._service.troubles.surviving("following the journal"), self._service.sites.reading() as site:
                 self._service.roster.follow_journal(site.session)
-                self._service.roster.weigh_ahead(site.session)
+                self._service.roster.weigh_ahead(site.session, self._stopping)
             if self._stopping.wait(_FOLLOWING_SECONDS):
                 return
 

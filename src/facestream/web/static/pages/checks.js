@@ -37,17 +37,18 @@ function cards(own, read, reload, heading) {
   });
 }
 
-/** A list holds still, so the link may have been settled since it was read. */
+/** The verdict is on the person as they are now. If the rule is no longer in doubt, their page shows why. */
 async function verdict(read, shown, reload, act) {
   try {
     const record = await read();
-    const check = record.to_check.find(({ sightings }) => sightings.join() === shown.sightings.join());
+    const check = record.to_check.find(({ rule }) => rule === shown.rule);
     if (check) return act(record, check, reload);
-    toast(t("person.changed"));
+    toast(t("check.settled"));
+    location.hash = personLink(record.person);
   } catch (failure) {
     toast(failure.message);
+    reload();
   }
-  reload();
 }
 
 export function checkList(people, reload) {
