@@ -19,6 +19,7 @@ from pathlib import Path
 
 import httpx2
 import numpy as np
+import psutil
 import reference_site
 from playwright.sync_api import sync_playwright
 from websockets.asyncio.client import connect
@@ -104,14 +105,23 @@ def pages(client, photo):
     }
 
 
-def time_pages(client, photo):
+def cost(call, server):
+    """The seconds that a call takes, and the processor time that the server uses meanwhile, which load changes less."""
+    before = sum(server.cpu_times()[:2])
+    return reference_site.timed(call), sum(server.cpu_times()[:2]) - before
+
+
+def time_pages(client, photo, server):
     calls = pages(client, photo)
     first = {name: reference_site.timed(call) for name, call in calls.items()}
     with writing(60):
-        seconds = [[reference_site.timed(call) for call in calls.values()] for _ in range(REQUESTS)]
-    for name, own in zip(calls, 1e3 * np.transpose(seconds), strict=True):
+        costs = [[cost(call, server) for call in calls.values()] for _ in range(REQUESTS)]
+    for name, own, used in zip(calls, *1e3 * np.transpose(costs), strict=True):
         median, p95 = np.percentile(own, [50, 95])
-        print(f"{name}: median {median:.0f} ms, p95 {p95:.0f} ms, the first {1e3 * first[name]:.0f} ms")
+        print(
+            f"{name}: median {median:.0f} ms, p95 {p95:.0f} ms, the first {1e3 * first[name]:.0f} ms; "
+            f"{used.mean():.0f} ms of the server's processor time"
+        )
 
 
 async def console(url, headers, heard):
@@ -184,7 +194,7 @@ def main(shared, models):
         try:
             url = re.search(r"http://\S+", server.stderr.readline())[0]
             with httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as client:
-                time_pages(client, min(Path(shared, "data/faces").glob("*/*")).read_bytes())
+                time_pages(client, min(Path(shared, "data/faces").glob("*/*")).read_bytes(), psutil.Process(server.pid))
             time_events(url, headers)
         finally:
             server.terminate()
