@@ -4,6 +4,7 @@ Their order is that of their hooks in the writer, of their events within a commi
 """
 
 from facestream.accounts.feature import ACCOUNTS
+from facestream.accuracy.self_fit import SELF_FIT
 from facestream.admin.upgrade import UPGRADE_OF_THE_CORE
 from facestream.cameras.feature import CAMERAS
 from facestream.cases.feature import CASES
@@ -30,4 +31,5 @@ FEATURES: list[Feature] = [
     CAMERAS,
     SCREENING,
     ACCOUNTS,
+    SELF_FIT,
 ]

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from facestream.accuracy.curves import Chart
 from facestream.accuracy.fit import FitResult, fit_site
 from facestream.accuracy.pairs import PairsResult, evaluate_pairs
+from facestream.accuracy.stranger_pairs import StrangersResult, evaluate_strangers
 from facestream.accuracy.stream import StreamResult, evaluate_stream
 from facestream.admin.backup import Backup, back_up
 from facestream.admin.doctor import Diagnosis, diagnose
@@ -332,6 +333,10 @@ class Site:
         if chart:
             chart.draw_pairs(result)
         return result
+
+    def evaluate_strangers(self, photos: PathLike, *, progress: Progress | None = None) -> StrangersResult:
+        """Measure how often this site's matching accepts two different people, in a folder for each person."""
+        return evaluate_strangers(self._opened.session, self._opened.inference, Path(photos), progress or Progress())
 
     def evaluate_stream(
         self,

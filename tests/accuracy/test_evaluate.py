@@ -1,20 +1,26 @@
-"""`evaluate pairs` and `evaluate stream`."""
+"""`evaluate pairs`, `evaluate stream` and `evaluate strangers`."""
 
 import json
 import shutil
 from itertools import combinations
+from pathlib import Path
 
 import cv2
 import numpy as np
 import PIL.Image
 import pytest
 from filming import Shell
-from synthetic import SPACE
+from synthetic import SPACE, face, feature_for, recalibrate
 
 from facestream import FacestreamError
 from facestream.accuracy.pairs import cross_validate, read_pairs
+from facestream.accuracy.stranger_pairs import judge_strangers
 from facestream.accuracy.strangers import Strangers
 from facestream.accuracy.stream import score
+from facestream.index.space import unit
+from facestream.ingest.portraits import Portraits
+from facestream.matching.thresholds import pair_rate_at
+from facestream.vision.pack import load_pack
 
 PEOPLE = ["s5", "s6", "s10", "s11", "s12"]
 
@@ -60,6 +66,44 @@ def test_a_stranger_is_drawn_again_as_they_were_indexed():
     again = SPACE.codes(SPACE.vectors(np.array([strangers.feature(n) for n in (0, 33, 8999)])))
     assert (len(indexed), len(np.unique(indexed, axis=0))) == (9000, 9000)
     assert np.bitwise_count(indexed[[0, 33, 8999]] ^ again).sum() <= 1
+
+
+def test_the_strangers_have_the_calibrations_tail():
+    random = np.random.default_rng(0)
+    own = np.repeat(random.standard_normal((100, 128), np.float32), 3, axis=0)
+    features = np.array([feature_for(vector) for vector in own + 0.7 * random.standard_normal(own.shape, np.float32)])
+    calibration = load_pack().calibration
+    strangers = Strangers(100_000, features, SPACE, 1, np.repeat(np.arange(100), 3).tolist(), calibration)
+    scores = np.vstack([SPACE.vectors(batch) @ SPACE.vectors(features).T for _, batch in strangers.batches()])
+    for least in (0.36, 0.4, 0.44, 0.47):
+        assert 0.6 < np.mean(scores >= least) / pair_rate_at(calibration, least) < 1.6
+
+
+def test_strangers_are_measured_against_what_matching_believes(sqlite_bench):
+    """These are random directions, and the first calibration describes exactly those."""
+    vectors = unit(np.random.default_rng(0).standard_normal((2500, 128), np.float32))
+    portraits = Portraits({Path(f"p{number}/1.png"): face(vector, 0) for number, vector in enumerate(vectors)})
+    recalibrate(sqlite_bench, dimensions=128, offset=0, kinds=())
+    honest = judge_strangers(sqlite_bench.opened.session, portraits)
+    assert [(check.rate, check.enough_pairs) for check in honest.rates] == [
+        (1e-4, True), (1e-5, True), (1e-6, False), (1e-7, False),
+    ]  # fmt: skip
+    assert (honest.rates[0].pairs, honest.suspects) == (2500 * 2499 // 2, [])
+    assert 0.6e-4 < honest.rates[0].measured < 1.2e-4
+    assert np.mean(honest.rates[0].by_density) == pytest.approx(honest.rates[0].measured)
+    recalibrate(sqlite_bench, dimensions=400, offset=0.07)
+    assert judge_strangers(sqlite_bench.opened.session, portraits).rates[1].measured > 2e-5
+
+
+def test_strangers_from_the_command_line_name_one_person_in_two_folders(few, models, tmp_path):
+    shutil.copytree(few, tmp_path / "photos")
+    (tmp_path / "photos/s5/s5_0001.png").rename(tmp_path / "photos/s6/really s5.png")
+    done = Shell(tmp_path / "data", models)("evaluate", "strangers", tmp_path / "photos", "--format", "json")
+    rates = json.loads(done.stdout)
+    assert [check["rate"] for check in rates] == [1e-4, 1e-5, 1e-6, 1e-7]
+    assert (rates[-1]["pairs"], rates[-1]["without_suspects"]) == (999, 0)
+    assert rates[-1]["measured"] == pytest.approx(9 / 999, abs=0.002)
+    assert "really s5.png" in done.stderr
 
 
 def test_pairs_from_the_command_line(few, models, tmp_path):

@@ -20,6 +20,7 @@ from facestream.matching.fits import put_space, space_of
 from facestream.matching.thresholds import pair_rate_at, score_at, threshold
 from facestream.session.refitting import keep_code_length, replace_fit
 from facestream.times import HOUR, MINUTE, wall_clock
+from facestream.vision.pack import load_pack
 from facestream.writer.requests import Refit, make_request
 
 NOBODY_TOGETHER = np.empty((0, 2), np.int64)
@@ -45,7 +46,8 @@ def test_a_fit_brings_an_unknown_population_back_to_the_setting(tmp_path):
             *(
                 seen(*(showing(draw((2 * n + lane) % 1200), at(NOON) + n * MINUTE, lane=lane) for lane in range(2)))
                 for n in range(750)
-            )
+            ),
+            close=False,  # At the end of a count, the site would fit itself.
         )
         links = list(bench.export())
         assert false_matches(bench.opened, odd_population(22_000, seed=2), 1200) > 0.5
@@ -76,7 +78,7 @@ def test_the_sample_does_not_blend_strangers_whom_the_store_has_joined(sqlite_be
 
 def test_the_old_fit_is_measured_however_bad_it_is():
     vectors = unit(directions(1500, 64) + directions(1, 64, seed=1))
-    assert pair_rate_at(tail_among(vectors, np.arange(1500)), 0.45) > 0.01
+    assert pair_rate_at(tail_among(vectors, np.arange(1500), load_pack().calibration), 0.45) > 0.01
 
 
 def test_a_fit_refuses_too_few_faces(bench):

@@ -28,6 +28,8 @@ from facestream.sources.prefixes import Opening
 from facestream.times import HOUR, SECOND
 from facestream.watchlists.enrolment import _Enroller
 from facestream.writer import cameras, ledger
+from facestream.writer.reconciled import Change, note_reconciled
+from facestream.writer.reconciling import WEAK_RECORDS
 from facestream.writer.requests import Erase, Withdraw, make_request
 
 
@@ -93,6 +95,9 @@ def test_every_collection_is_filled_and_an_erasure_leaves_nothing_of_the_person(
     bench.watchlists.add("staff", "Zhao again", person=person, exempt=True)
     with bench.opened.client.writer() as writer:
         OWED_CROPS.put(writer._batch, person, OwedCrops(sightings=[], retry=bench.now + HOUR))
+        WEAK_RECORDS.put(writer._batch, person, True)
+        first = bench.store.sightings_of([person])[-1]
+        note_reconciled(writer._batch, first.id, Change.JOINED, first.link, bench.now)
         writer.commit()
     # Its caller has gone, and will not collect the answer.
     make_request(bench.store, Merge(person=person, other=in_a_hat, by="officer", gap=10 * SECOND))

@@ -26,7 +26,7 @@ def codes(bench):
 
 def test_the_shares_of_a_visits_searches_add_up_to_the_rate():
     later = sum(map(thresholds.share_of_later_search, range(2, 100_000)))
-    assert 0.999 < thresholds.FIRST_TRACK + thresholds.CLOSING + later <= 1
+    assert 0.999 < thresholds.FIRST_TRACK + later <= 1
 
 
 @pytest.mark.parametrize("slices", [1, 6])
@@ -84,28 +84,11 @@ def test_someone_with_a_thousand_sightings_attracts_no_look_alike(sqlite_bench):
     assert sqlite_bench.visits() == [1000, 1]
 
 
-def test_a_return_that_was_missed_is_reclaimed_when_the_person_is_better_known(bench):
-    first, second = (0.6 * look(0) + 0.8 * look(other) for other in (1, 2))
-    bench.passes(first, NOON)
-    bench.passes(second, at(NOON) + HOUR)
-    assert bench.visits() == [1, 1]
-    bench.passes(0, LATER)
-    assert bench.visits() == [3]
-    assert sorted(sighting.reason for sighting in bench.export()) == ["match", "new", "second look"]
-
-
 def test_a_face_between_two_people_does_not_join_them(bench):
     bench.passes(0, NOON)
     bench.passes(1, at(NOON) + HOUR)
     bench.passes(along(44), LATER)
     assert bench.visits() == [2, 1]
-
-
-def test_only_a_person_of_one_visit_is_reclaimed(bench):
-    for other in (1, 2):
-        bench.passes(0.6 * look(0) + 0.8 * look(other), at(NOON) + other * HOUR, at(NOON) + (other + 5) * HOUR)
-    bench.passes(0, LATER)
-    assert bench.visits() == [3, 2]
 
 
 def test_the_greatest_distance_cuts_the_shortlist(open_bench):

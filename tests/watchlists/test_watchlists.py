@@ -129,7 +129,7 @@ def test_the_threshold_follows_the_lists_size_above_its_floor(sqlite_bench):
     assert bench.watchlists.all()[0].threshold == bench.opened.pinned.fit.calibration.floor
     bench.passes(faint, *hours(0))
     bench.enlist("couriers", *unit(np.random.default_rng(0).standard_normal((600, 128), np.float32)), each=True)
-    assert 0.44 < bench.watchlists.all()[0].threshold < 0.46
+    assert 0.45 < bench.watchlists.all()[0].threshold < 0.47
     bench.passes(faint, *hours(1))
     assert len(alerted(bench)) == 1
     recalibrate(bench, floor=0.7)

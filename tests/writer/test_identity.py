@@ -52,9 +52,10 @@ def test_a_score_that_passes_in_a_small_crowd_fails_in_a_large_one(open_bench):
     with open_bench(false_match_rate=1e-4) as bench:
         bench.passes(0, NOON)
         bench.passes(look(101, like=0, cosine=0.41), LATER)
+        assert bench.visits() == [2]
         bench.feed(*(seen(face(who, at(LATER) + who * HOUR)) for who in range(1, 100)))
         bench.passes(look(102, like=1, cosine=0.41), "2025-03-10T12:00:00")
-        assert bench.visits(min_visits=2) == [2]
+        assert bench.visits(min_visits=2) == []
         assert reasons(bench)[-1] == "new"
 
 

@@ -107,7 +107,7 @@ def fit_site(site: OpenSite, photos: Path | None, progress: Progress, *, dry_run
 
     before = None
     if old and old_space:
-        measured = tail_among(old_space.vectors(sample.features), groups)
+        measured = tail_among(old_space.vectors(sample.features), groups, old.calibration)
         before = operation(old.calibration, measured.model_copy(update={"returns": calibration.returns}))
     if not dry_run:
         fit = Fit(space=space.version, calibration=calibration, embedder=embedder, fitted=site.session.clock())

@@ -46,8 +46,8 @@ def thinned(sample: Sample) -> Sample:
         sample = Sample(features[rows], np.searchsorted(rows, kept_pairs))
 
 
-def sample_of(sightings: Iterable[Sighting]) -> Sample:
-    """Draw up to MOST_FACES tracks, and return the best feature of each and the pairs that shared a frame."""
+def sample_of(sightings: Iterable[Sighting], most: int = MOST_FACES) -> Sample:
+    """Draw up to `most` tracks, and return the best feature of each and the pairs that shared a frame."""
     tracks = list[list[Sighting]]()
     on_camera = defaultdict[tuple[str, str], list[Sighting]](list)
     for sighting in _draw_minutes(sightings):
@@ -56,7 +56,7 @@ def sample_of(sightings: Iterable[Sighting]) -> Sample:
             on_camera[key] = []
             tracks.append(on_camera[key])
         on_camera[key].append(sighting)
-    tracks = sorted(tracks, key=lambda track: _lot(track[0]))[:MOST_FACES]
+    tracks = sorted(tracks, key=lambda track: _lot(track[0]))[:most]
 
     together = set()
     in_view = list[tuple[int, Sighting]]()

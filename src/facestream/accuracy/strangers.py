@@ -1,14 +1,16 @@
 """A scratch store that seems to hold millions of synthetic people, each seen once, beside what is written to it."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from facestream.accuracy.look_alikes import look_alikes, mean_square_between
 from facestream.documents.retention import put_retention_days
 from facestream.index.space import Space, unit
 from facestream.matching.fits import Fit, put_first_fit, put_space
-from facestream.records import Box, Floats, Link, PersonId, Reason, Sighting, SightingId
+from facestream.records import Box, Calibration, Floats, Link, PersonId, Reason, Sighting, SightingId
 from facestream.store.contract import CodeBatch
 from facestream.store.journal import Commit
 from facestream.store.sqlite.store import SqliteStore
@@ -23,17 +25,33 @@ _QUALITY = 0.5
 
 
 class Strangers:
-    """Synthetic people, drawn from a Gaussian with the mean and covariance of `features`.
+    """Synthetic people, each with one sighting. Their ids count up from 0, and only their codes are kept.
 
-    Each has one sighting, and their ids count up from 0. Only their codes are kept.
+    They are drawn from a Gaussian like `features`, of which `people` says whose each is. With a `calibration`, the
+    first few are look-alikes, so that their highest scores with `features` are as common as it says.
     """
 
-    def __init__(self, count: int, features: Floats, space: Space, seed: int) -> None:
+    def __init__(
+        self,
+        count: int,
+        features: Floats,
+        space: Space,
+        seed: int,
+        people: Sequence[Hashable] = (),
+        calibration: Calibration | None = None,
+    ) -> None:
         self.count = count
         self.space = space
         self._seed = seed
+        rows_of = defaultdict(list)
+        for row, person in enumerate(people or range(len(features))):
+            rows_of[person].append(row)
+        rows = list(rows_of.values())
+        self._look_alikes = features[:0]
+        if calibration:
+            self._look_alikes = look_alikes(count, features, rows, space, calibration, seed)[:count]
         self._mean = features.mean(axis=0)
-        variances, axes = np.linalg.eigh(np.cov(features, rowvar=False, ddof=0))
+        variances, axes = np.linalg.eigh(_covariance(features - self._mean, rows))
         self._spread = (axes * np.sqrt(variances.clip(0))).T.astype(np.float32)
         self.codes = [CodeBatch(0, ids, space.codes(space.vectors(batch))) for ids, batch in self.batches()]
 
@@ -42,16 +60,38 @@ class Strangers:
         for start in range(0, self.count, _BLOCK * _BLOCKS_AT_ONCE):
             ids = range(start, min(start + _BLOCK * _BLOCKS_AT_ONCE, self.count))
             noise = np.vstack([self._noise(first // _BLOCK, _BLOCK) for first in ids[::_BLOCK]])
-            yield ids, self._mean + noise[: len(ids)] @ self._spread
+            features = self._mean + noise[: len(ids)] @ self._spread
+            alike = self._look_alikes[ids.start : ids.stop]
+            features[: len(alike)] = alike
+            yield ids, features
 
     def feature(self, number: int) -> Floats:
         """Draw one stranger's feature again, scaled to length one."""
+        if number < len(self._look_alikes):
+            return unit(self._look_alikes[number])
         block, row = divmod(number, _BLOCK)
         noise = self._noise(block, row + 1)[-1]
         return unit(self._mean + noise @ self._spread)
 
     def _noise(self, block: int, rows: int) -> Floats:
         return np.random.default_rng((self._seed, block)).standard_normal((rows, len(self._mean)), np.float32)
+
+
+def _covariance(centred: Floats, people: Sequence[list[int]]) -> Floats:
+    """Estimate the covariance of the population that these features come from. `people` holds each one's rows.
+
+    Their own covariance leans towards the very people in it, so strangers drawn from it would resemble them. It is
+    blended with a round one, until strangers' scores spread as widely as those between different people do.
+    """
+    count, dimensions = centred.shape
+    own = centred.T @ centred / count
+    round_ = np.eye(dimensions, dtype=np.float32) * np.trace(own) / dimensions
+    # Each is the mean square of the scores that it would give.
+    with_own = float((own * own).sum())
+    with_round = float((own * round_).sum())
+    between_people = mean_square_between(centred, people)
+    share = np.clip((between_people - with_round) / max(with_own - with_round, 1e-12), 0, 1)
+    return np.asarray(share * own + (1 - share) * round_, np.float32)
 
 
 class CrowdedStore(SqliteStore):
@@ -72,6 +112,9 @@ class CrowdedStore(SqliteStore):
 
     def count_people(self) -> int:
         return super().count_people() + self._strangers.count - len(self.relinked)
+
+    def count_visits(self) -> int:
+        return super().count_visits() + self._strangers.count
 
     def codes(self, space: str) -> Iterator[CodeBatch]:
         yield from self._strangers.codes

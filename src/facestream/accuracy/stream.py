@@ -9,14 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from facestream.accuracy.fit import fit_sample
-from facestream.accuracy.sampling import Sample, thinned
+from facestream.accuracy.labelled import fit_to_judge, read_labelled
 from facestream.accuracy.strangers import CrowdedStore, Strangers, is_stranger
 from facestream.errors import FacestreamError, UsageError
-from facestream.index.space import Space
 from facestream.ingest.plan import Progress
-from facestream.ingest.portraits import Portraits, photos_in, read_portraits
-from facestream.matching.fits import Fit, read_fit, space_of
+from facestream.ingest.portraits import Portraits
+from facestream.matching.fits import Fit
 from facestream.matching.thresholds import threshold
 from facestream.records import Face, Observation, PersonId, Slice
 from facestream.session.inference import Inference
@@ -73,10 +71,7 @@ def evaluate_stream(
     """
     if not 0 <= strangers <= MOST_STRANGERS or seed < 0:
         raise UsageError(f"the strangers number from 0 to {MOST_STRANGERS:,}, and the seed cannot be negative")
-    photos = photos_in(folder)
-    if loose := [photo for photo in photos if photo.parent.samefile(folder)]:
-        raise FacestreamError(f"{loose[0]} has no label: put each person's photos in a folder of their own")
-    return judge_stream(session, read_portraits(inference, photos, progress), strangers, seed, progress, curve=curve)
+    return judge_stream(session, read_labelled(inference, folder, progress), strangers, seed, progress, curve=curve)
 
 
 def judge_stream(
@@ -93,10 +88,10 @@ def judge_stream(
     if not len(portraits.features):
         first_flaw = next(iter(portraits.faces.values())).flaw
         raise FacestreamError(f"no face is good enough to count; the first is {first_flaw}")
-    stored = read_fit(session.store)
-    fit, space = _fit_to_judge(session, stored, portraits)
+    fit, space, is_fitted_on_photos = fit_to_judge(session, portraits)
     progress.counting(0, 1)
-    crowd = Strangers(strangers, portraits.features, space, seed)
+    people = [photo.parent for photo in portraits.good_photos]
+    crowd = Strangers(strangers, portraits.features, space, seed, people, fit.calibration)
 
     labels = [photo.parent for photo in photos]
     faces = [portraits.faces.get(photo) for photo in photos]
@@ -117,22 +112,10 @@ def judge_stream(
         strangers=strangers,
         false_match_rate=at_site_rate.false_match_rate,
         threshold=threshold(fit.calibration, len(set(labels)) + strangers, at_site_rate.false_match_rate),
-        fitted_on_photos=stored is None,
+        fitted_on_photos=is_fitted_on_photos,
         unusable=list(portraits.unusable.values()),
         curve=points,
     )
-
-
-def _fit_to_judge(session: Session, stored: Fit | None, portraits: Portraits) -> tuple[Fit, Space]:
-    """Return the site's fit, with codes as long as the settings say. A site with none gets one fitted on the photos."""
-    settings = session.settings
-    if stored is None:
-        space, calibration, *_ = fit_sample(thinned(Sample(portraits.features)), settings.code_bits)
-        return Fit(space=space.version, calibration=calibration, embedder=""), space
-    space = space_of(session.store, stored.space)
-    if settings.given("code_bits"):
-        space = space.with_bits(settings.code_bits)
-    return stored.model_copy(update={"replacing": None, "space": space.version}), space
 
 
 def score(

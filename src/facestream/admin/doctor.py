@@ -8,6 +8,7 @@ from functools import partial
 
 from facestream.accuracy.fit import expected_rate
 from facestream.accuracy.sampling import FEWEST_FACES
+from facestream.accuracy.self_fit import SELF_CHECK, SelfCheck
 from facestream.admin.backup import abandoned_copies
 from facestream.cameras.faults import Trouble
 from facestream.cameras.health import judge_cameras
@@ -182,7 +183,7 @@ def _matching(session: Session, pinned: PinnedPack, census: _Census, diagnosis: 
         yield finding(Level.FINE, f"Expect up to {_how_often(wrong)}. A lower false_match_rate means fewer.")
     diagnosis.missed_returns = share_missed(fit.calibration, needed)
     yield _missed_returns(diagnosis.missed_returns)
-    yield _origin_of_rates(session, fit, census)
+    yield _origin_of_rates(session, fit)
 
 
 def _missed_returns(missed: float | None) -> Finding:
@@ -198,15 +199,26 @@ def _missed_returns(missed: float | None) -> Finding:
     return finding(Level.FINE, f"Going by one picture a visit, about {missed:.0%} of first returns are missed.")
 
 
-def _origin_of_rates(session: Session, fit: Fit, census: _Census) -> Finding:
+def _origin_of_rates(session: Session, fit: Fit) -> Finding:
     finding = partial(Finding, "matching")
     if fit.replacing:
         return finding(Level.ADVICE, "A fit is still re-hashing the store. The next count or search finishes it.")
+    if fit.tightened:
+        return finding(
+            Level.ADVICE,
+            f"The site tightened its calibration on {session.local(fit.tightened):%Y-%m-%d}, since its strangers score "
+            "higher than that said. 'facestream fit' also fits the space, which can win back some returns.",
+        )
+    checked = (SELF_CHECK.get(session.store) or SelfCheck()).at
+    held = f" They held when the site last checked them, on {session.local(checked):%Y-%m-%d}." if checked else ""
     if fit.fitted:
-        return finding(Level.FINE, f"These rates come from the fit of {session.local(fit.fitted):%Y-%m-%d}.")
-    when = "now" if census.retained >= FEWEST_FACES else f"once about {FEWEST_FACES:,} people have passed"
+        return finding(Level.FINE, f"These rates come from the fit of {session.local(fit.fitted):%Y-%m-%d}.{held}")
+    if checked:
+        return finding(Level.FINE, f"These rates are the pack's defaults.{held}")
     return finding(
-        Level.ADVICE, f"These rates are the pack's defaults, and yours can be far worse. Run 'facestream fit' {when}."
+        Level.ADVICE,
+        "These rates are the pack's defaults, and yours can be far worse. The site checks them by itself, and tightens "
+        f"them if need be, once about {FEWEST_FACES:,} people have passed.",
     )
 
 

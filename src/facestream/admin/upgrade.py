@@ -10,13 +10,15 @@ from facestream.documents.converting import convert, delete_all
 from facestream.documents.draft import Draft
 from facestream.documents.retention import DEFAULT_AUDIT_DAYS, SiteClock
 from facestream.ingest import openings
-from facestream.matching.fits import SPACES
+from facestream.matching.fits import FIT, SPACES, read_fit, space_of
 from facestream.session.audit import AUDIT_LOG, time_of
 from facestream.session.feature import Feature
+from facestream.session.pinned_pack import default_fit
 from facestream.session.session import Session
 from facestream.store.contract import Store
 from facestream.store.journal import Commit
 from facestream.times import DAY, END_OF_TIME, Time
+from facestream.vision.pack import load_pack
 from facestream.writer import cameras, ledger, recordings
 from facestream.writer.recordings import SavedPath
 from facestream.writer.requests import ANSWERS, ANSWERS_KEPT, REQUESTS
@@ -49,6 +51,7 @@ def _to_format_4(session: Session) -> None:
         store.apply(empty)
     for collection in _UNCHANGED_IN_FORMAT_4:
         convert(store, collection)
+    _renew_default_calibration(store)
     _set_paths_apart(store, now)
     convert(store, REQUESTS, _request)
     convert(store, ANSWERS, lambda key, body: {"expires": now + ANSWERS_KEPT} | body)
@@ -61,6 +64,19 @@ def _commit(now: Time, saved: dict[str, Any]) -> Commit:
         return Commit.model_validate(saved)
     notices = {kind: ids for kind, ids in (("alert", saved["alerted"]), ("reviewed", saved["reviewed"])) if ids}
     return Commit.model_validate(saved | {"at": now, "notices": notices, "documents": {}})
+
+
+def _renew_default_calibration(store: Store) -> None:
+    """A store that still has the default pack's own calibration gets its present one, which knows kinds of face.
+
+    Any other keeps its figures, from which the straight tail follows, and finds its kinds when it next checks itself.
+    """
+    fit = read_fit(store)
+    if fit is None or fit.fitted:
+        return
+    shipped = default_fit(load_pack(), space_of(store, fit.space).bits)
+    if shipped and shipped[0].space == fit.space:
+        FIT.put(store, fit.model_copy(update={"calibration": shipped[0].calibration}))
 
 
 def _set_paths_apart(store: Store, now: Time) -> None:

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from facestream.accuracy.fit import FitResult
+from facestream.accuracy.stranger_pairs import FEWEST_FACES_TO_CHECK, TOLERATED, RateCheck, StrangersResult
 from facestream.cli.options import Config, Data, Format, FormatOption, Models, Pack
 from facestream.cli.progress import ProgressDisplay
 from facestream.cli.terminal import say, show, show_table
@@ -23,6 +24,8 @@ evaluate = typer.Typer(help="Measure accuracy on labelled photos.", no_args_is_h
 Photos = Annotated[Path, typer.Argument(metavar="PHOTOS", help="A folder with one folder of photos for each person.")]
 Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the error curve: .png, .svg or .pdf.")]
 _PHOTOS_NAMED = 5
+_SUSPECTS_NAMED = 50
+_FITTED_ON_PHOTOS = "The pack has no calibration, so one was fitted on these photos, without their labels."
 _WIDTH = 100
 _MARKS = {Level.FINE: ("", ""), Level.ADVICE: ("Advice: ", "yellow"), Level.PROBLEM: ("PROBLEM: ", "bold red")}
 
@@ -99,7 +102,7 @@ def stream(
         result = site.evaluate_stream(photos, strangers=strangers, seed=seed, plot=plot, progress=display)
     _name_unusable(result.unusable)
     if result.fitted_on_photos:
-        say("The pack has no calibration, so one was fitted on these photos, without their labels.")
+        say(_FITTED_ON_PHOTOS)
     if form is Format.JSON:
         _print_json(result, "curve")
         return
@@ -114,7 +117,35 @@ def stream(
     show_table(("", "Share"), ((name, f"{share:.2%}") for name, share in rows))
     show(f"At the end a match needed {result.threshold:.2f}, for a false_match_rate of {result.false_match_rate:g}.")
     if result.strangers:
-        show("Synthetic strangers flatter: real look-alikes come closer.")
+        show("The strangers' highest scores follow the calibration, which is extrapolated so far out.")
+
+
+@evaluate.command()
+def strangers(
+    photos: Photos,
+    form: FormatOption = Format.TABLE,
+    pack: Pack = None,
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Check that different people are taken for each other no more often than the calibration says."""
+    display = ProgressDisplay()
+    with _site_to_judge(pack, data, models, config) as site, display.shown():
+        result = site.evaluate_strangers(photos, progress=display)
+    _name_unusable(result.unusable)
+    if result.fitted_on_photos:
+        say(_FITTED_ON_PHOTOS)
+    if result.suspects:
+        say("These are far too alike for strangers. They count as errors, unless you put them in one folder:", "yellow")
+    for suspect in result.suspects[:_SUSPECTS_NAMED]:
+        say(f"  {suspect.score:.2f}  {suspect.photo}  {suspect.other}")
+    if len(result.suspects) > _SUSPECTS_NAMED:
+        say(f"  ... and {len(result.suspects) - _SUSPECTS_NAMED:,} more pairs.")
+    if form is Format.JSON:
+        print(json.dumps([asdict(check) for check in result.rates], indent=1))
+    else:
+        _show_strangers(result)
 
 
 def doctor(
@@ -153,6 +184,39 @@ def _site_to_judge(pack: str | None, data: Path | None, models: Path | None, con
         return Site(data, models=models, config=config, pack=pack, scratch=True)
 
 
+def _show_strangers(result: StrangersResult) -> None:
+    pairs = phrases.counted(result.rates[0].pairs, "pair")
+    show(f"{result.faces:,} faces of {result.people:,} people make {pairs} of different people.")
+    headings = ["Believed", "Measured", "Without those named", "Worst tenth by density", ""]
+    rows = [
+        [
+            *map(_one_in, (check.rate, check.measured, check.without_suspects, check.worst_tenth)),
+            _verdict(check),
+        ]
+        for check in result.rates
+    ]
+    if not result.suspects:
+        for row in (headings, *rows):
+            del row[2]
+    show_table(headings, rows)
+    if not result.rates[0].enough_pairs:
+        show(f"It takes about {FEWEST_FACES_TO_CHECK} faces to check even the first rate.")
+    elif any(check.enough_pairs and check.without_suspects > TOLERATED * check.rate for check in result.rates):
+        show("If these are like the site's own faces, run 'facestream fit'.")
+
+
+def _one_in(share: float) -> str:
+    return f"1 in {float(f'{1 / share:.2g}'):,.0f}" if share else "none"
+
+
+def _verdict(check: RateCheck) -> str:
+    if not check.enough_pairs:
+        return "too few pairs"
+    if check.measured <= TOLERATED * check.rate:
+        return "holds"
+    return "check the labels" if check.without_suspects <= TOLERATED * check.rate else "TOO OFTEN"
+
+
 def _show_fit(result: FitResult) -> None:
     together = f"; {phrases.counted(result.seen_together, 'pair')} shared a frame" if result.seen_together else ""
     show(f"Fitted on {result.faces:,} faces of about {result.people:,} people{together}.", "bold")
@@ -172,7 +236,7 @@ def _show_fit(result: FitResult) -> None:
     if not result.applied:
         show("Nothing was changed.")
     elif result.before:
-        show("The store is re-hashed. Links made before stay as they are; 'run --redo' decides a file's links again.")
+        show("The store is re-hashed. Links made before can stay; 'run --redo' decides a file's links again.")
     else:
         show("The site can now count.")
 

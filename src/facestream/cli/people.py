@@ -56,6 +56,8 @@ def person(
     for correction in record.corrections:
         undone = " (undone)" if correction.undone else ""
         show(f"{phrases.correction(correction)}{undone}.")
+    for done in record.reconciled:
+        show(phrases.reconciled(done))
     for day, grouped in groupby(record.crossings, key=lambda crossing: crossing.day):
         crossings = list(grouped)
         visits = sum(len(crossing.visits) for crossing in crossings)

@@ -24,9 +24,14 @@ class Portraits:
     """What is wrong with each of the others, as a message that names the photo."""
 
     @property
+    def good_photos(self) -> list[Path]:
+        """Those whose face is good enough to found a person."""
+        return [photo for photo, face in self.faces.items() if not face.flaw]
+
+    @property
     def features(self) -> Floats:
-        """One row for each face that is good enough to found a person."""
-        return np.array([face.feature for face in self.faces.values() if not face.flaw], np.float32)
+        """One row for each of `good_photos`."""
+        return np.array([self.faces[photo].feature for photo in self.good_photos], np.float32)
 
 
 def photos_in(folder: Path) -> list[Path]:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facestream.errors import FacestreamError
+from facestream.matching.density import densities, find_kinds, held_out_densities
 from facestream.matching.thresholds import TAIL_RATE, deviations, normal_score_at, score_at, stretched
 from facestream.records import Calibration, Floats
 
@@ -20,6 +21,8 @@ Indices = NDArray[np.int64]
 
 FEWEST_PEOPLE = 500
 _VISITS_A_PERSON = 10
+# The average between one person's visits, however poor the pictures.
+_LEAST_OWN_SCORE = 0.35
 _ROWS_AT_ONCE = 512
 _SHARE_KEPT = 0.05
 _ROUNDS = 5
@@ -60,8 +63,13 @@ def calibrate(vectors: Floats, together: Indices, least_floor: float = 0) -> tup
     count = len(vectors)
     if count < FEWEST_PEOPLE:
         raise TooLittleDataError(f"these faces look like only a few people, and a fit needs {FEWEST_PEOPLE} or more")
-    tail_start, beyond_doubt = _rough_limits(vectors)
-    pairs = _highest_pairs(vectors, tail_start)
+    _, beyond_doubt = _rough_limits(vectors)
+    certain = _highest_pairs(vectors, beyond_doubt)
+    individuals = _groups(count, certain.first, certain.second)
+    # Matching allows for density, so the tail is that of the scores which are left when it has.
+    density = held_out_densities(vectors, individuals)
+    tail_start, _ = _rough_limits(vectors, density)
+    pairs = _highest_pairs(vectors, tail_start, density)
     all_pairs = count * (count - 1) // 2
     strangers_past_cut = max(count // _FACES_A_FALSE_JOIN, 1)
     # Each pair of rows becomes one number, so that one set of pairs can be looked up in the other.
@@ -90,7 +98,7 @@ def calibrate(vectors: Floats, together: Indices, least_floor: float = 0) -> tup
 
     caution = _CAUTION + _CAUTION_OF_SAMPLE / count**0.5
     tail = tail.model_copy(update={"offset": round(tail.offset + caution / tail.dimensions**0.5, 4)})
-    together_scores = (vectors[together[:, 0]] * vectors[together[:, 1]]).sum(axis=1)
+    together_scores = (vectors[together[:, 0]] * vectors[together[:, 1]]).sum(axis=1) - density[together].sum(axis=1)
     tail = _no_laxer_than(together_scores, tail)
     # Someone with many visits has very many pairs, so each of them weighs less.
     weights = 1 / sizes[groups[pairs.first[joined]]]
@@ -100,21 +108,25 @@ def calibrate(vectors: Floats, together: Indices, least_floor: float = 0) -> tup
         raise TooLittleDataError(
             f"the pack cannot tell these {count:,} faces apart: even strangers would score {floor:.2f}"
         )
-    return tail.model_copy(update={"floor": floor, "returns": returns}), groups
+    kinds = find_kinds(vectors, individuals)
+    return tail.model_copy(update={"floor": floor, "returns": returns, "kinds": kinds}), groups
 
 
-def tail_among(vectors: Floats, groups: Indices) -> Calibration:
-    """Measure the strangers' tail of the same faces in another space.
+def tail_among(vectors: Floats, groups: Indices, in_force: Calibration) -> Calibration:
+    """Measure the strangers' tail of the same faces under another fit, whose calibration is `in_force`.
 
     `groups` says whose each row is, as `calibrate` returned it.
     """
-    tail_start, _ = _rough_limits(vectors)
-    pairs = _highest_pairs(vectors, tail_start)
+    density = densities(in_force, vectors)
+    tail_start, _ = _rough_limits(vectors, density)
+    pairs = _highest_pairs(vectors, tail_start, density)
     sizes = np.bincount(groups)
     same = groups[pairs.first] == groups[pairs.second]
     stranger_pairs = (len(vectors) ** 2 - int(sizes @ sizes)) // 2
     stranger_scores = pairs.scores[~same]
-    beyond = max(min(len(vectors) // 4, len(stranger_scores) // 4), 1)
+    if len(stranger_scores) < _FEWEST_BEYOND:
+        raise TooLittleDataError(f"too many of these {len(vectors):,} faces show the same few people")
+    beyond = min(len(vectors) // 4, len(stranger_scores) // 4)
     return _tail(stranger_scores, stranger_pairs, beyond, 0)
 
 
@@ -135,6 +147,11 @@ def without_regulars(vectors: Floats, together: Indices) -> Indices:
     groups = _groups(len(vectors), pairs.first[joined], pairs.second[joined])
     # A group that was seen beside itself is look-alikes, and those must be measured.
     look_alikes = {groups[first] for first, second in together if groups[first] == groups[second]}
+    # So is a large group that is only a chain of near matches.
+    for group in np.flatnonzero(np.bincount(groups) > _VISITS_A_PERSON):
+        mean = vectors[groups == group].mean(axis=0)
+        if mean @ mean < _LEAST_OWN_SCORE:
+            look_alikes.add(group)
     taken = Counter[int]()
     rows = []
     for row, group in enumerate(groups.tolist()):
@@ -144,29 +161,40 @@ def without_regulars(vectors: Floats, together: Indices) -> Indices:
     return np.array(rows)
 
 
-def _rough_limits(vectors: Floats) -> tuple[float, float]:
+def _rough_limits(vectors: Floats, density: Floats | None = None) -> tuple[float, float]:
     """Estimate the score at which the tail begins, and one that no stranger reaches.
 
     The second goes by the spread of the middle of the scores.
     """
-    sample = vectors[:: max(len(vectors) // 1000, 1)]
-    scores = (sample @ sample.T)[np.triu_indices(len(sample), 1)]
+    rows = slice(None, None, max(len(vectors) // 1000, 1))
+    square = _scores(vectors, rows, rows, density)
+    scores = square[np.triu_indices(len(square), 1)]
     # The first two quantiles lie one deviation either side of the middle.
     low, high, tail_start = np.quantile(scores, [0.16, 0.84, 1 - _SHARE_KEPT])
     deviation = max((high - low) / 2, 1e-3)
-    return tail_start, normal_score_at(Calibration(floor=0.5, dimensions=deviation**-2), _BEYOND_DOUBT)
+    # In a space that was fitted elsewhere, the middle can lie well above 0.
+    middle = Calibration(floor=0.5, dimensions=deviation**-2, offset=max((high + low) / 2, 0))
+    return tail_start, normal_score_at(middle, _BEYOND_DOUBT)
 
 
-def _highest_pairs(vectors: Floats, least: float) -> _Pairs:
+def _highest_pairs(vectors: Floats, least: float, density: Floats | None = None) -> _Pairs:
     """Find every pair of rows that scores `least` or more, a block of rows at a time to bound memory."""
     parts = []
     for start in range(0, len(vectors), _ROWS_AT_ONCE):
-        scores = vectors[start : start + _ROWS_AT_ONCE] @ vectors[start:].T
+        scores = _scores(vectors, slice(start, start + _ROWS_AT_ONCE), slice(start, None), density)
         first, second = np.nonzero(np.triu(scores >= least, 1))
         parts.append((scores[first, second], first + start, second + start))
     scores, first, second = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(-scores)
     return _Pairs(scores[order], first[order], second[order])
+
+
+def _scores(vectors: Floats, rows: slice, columns: slice, density: Floats | None) -> Floats:
+    """Score some vectors against others. With each one's `density`, a pair's is taken off its score."""
+    scores = vectors[rows] @ vectors[columns].T
+    if density is not None:
+        scores -= density[rows, None] + density[columns]
+    return scores
 
 
 def _tail(scores: Floats, total: int, beyond: int, unlisted: int) -> Calibration:

@@ -21,8 +21,6 @@ from facestream.records import Calibration, Reason, Sighting
 from facestream.rules import Rule, Rulebook
 from facestream.times import Time
 
-# Before faces are compared. A hall that films both ways has more returns, so there the result errs low.
-_SHARE_RETURNING = 0.3
 # No score tells identical twins apart.
 _SUREST_MATCH = 0.999
 
@@ -62,7 +60,10 @@ class Odds:
         _, tenth = tail_of(calibration)
         # Both are densities of chance: per unit of score, at this score.
         strangers = self.people * pair_rate_at(calibration, usual_score) * log(10) / tenth
-        returns = _SHARE_RETURNING * self._among_returns(float(one.mean @ other.mean))
+        # A poor face meets close strangers more often, about as many times as it is poorer than the other.
+        poorer, better = sorted(_clearest(group).quality for group in (one, other))
+        strangers *= better / poorer
+        returns = _share_returning(max(one.size, other.size)) * self._among_returns(float(one.mean @ other.mean))
         return returns / (returns + strangers) if returns else 0
 
     def _among_returns(self, average_score: float) -> float:
@@ -76,6 +77,11 @@ class Odds:
         """By how much the searches for all of these faces were stricter than usual, as they are for masked ones."""
         searched = (s.link.threshold for s in group.sightings if s.link.reason in (Reason.NEW, Reason.MATCH))
         return min(searched, default=0) - threshold(self.calibration, self.people, self.false_match_rate)
+
+
+def _share_returning(crossings: int) -> float:
+    """Of those who have crossed so often, before any face is compared: a third of one-timers, and more of regulars."""
+    return crossings / (crossings + 2)
 
 
 def support_for(

@@ -23,6 +23,8 @@ class Fit(BaseModel, frozen=True):
     """The digest of the model whose features these suit."""
     fitted: Time | None = None
     """None for the pack's default."""
+    tightened: Time | None = None
+    """When the site last made the calibration stricter by itself."""
     replacing: str | None = None
     """The earlier space, for as long as codes of it are left. Nothing is searched meanwhile."""
     since: int = 0

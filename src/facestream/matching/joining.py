@@ -8,7 +8,7 @@ import numpy as np
 
 from facestream.index.space import Space, unit
 from facestream.matching.gallery import shortened
-from facestream.records import Floats, Sighting
+from facestream.records import Floats, PersonId, Sighting
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,13 @@ class Group:
     def template(self) -> Floats:
         return shortened(self.mean)
 
+    @cached_property
+    def people(self) -> frozenset[PersonId]:
+        """The records that its sightings were on when this was first asked."""
+        if self.parts:
+            return self.parts[0].people | self.parts[1].people
+        return frozenset(sighting.person for sighting in self.sightings)
+
     def score(self, other: "Group") -> float:
         return float(self.template @ other.template)
 
@@ -48,8 +55,12 @@ class Group:
         rest = [sighting for sighting in self.sightings if sighting not in leaving]
         return Group(rest, self.total - part.total, self.weight - part.weight, self.size - part.size)
 
+    def leaves(self) -> list["Group"]:
+        """Return the groups that were given whole, of which this one is made."""
+        return [side for sides in self.joins() for side in sides if side.parts is None] or [self]
+
     def joins(self) -> Iterator[tuple["Group", "Group"]]:
-        """Yield the two sides of every join that made this group."""
+        """Yield the two sides of every join that made this group, each join before those that made its sides."""
         unopened = [self]
         while unopened:
             if parts := unopened.pop().parts:

@@ -5,13 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from facestream.index.space import unit
+from facestream.matching.density import densities, with_crowding
 from facestream.matching.fits import Fit, space_of
 from facestream.matching.gallery import Gallery
+from facestream.matching.joining import Group
 from facestream.matching.shortlists import Shortlists
 from facestream.matching.thresholds import FIRST_TRACK, crowding, threshold
-from facestream.records import Floats, PersonId, Reason, Shortlist, Sighting
+from facestream.records import Floats, PersonId, Reason, Shortlist, Sighting, SightingId
 from facestream.settings import Settings
 from facestream.store.contract import Store
+from facestream.times import Time
 
 # Whoever joins a person or a track must reach this share of the floor with its first few sightings, which never move.
 ANCHORING = 2 / 3
@@ -24,6 +28,15 @@ class Match(NamedTuple):
 
     person: PersonId
     score: float
+    density: float = 0
+    """Of the face and the template together."""
+
+
+class Accepted(NamedTuple):
+    """A match, and the score that it needed."""
+
+    match: Match
+    needed: float
 
 
 class Matcher:
@@ -39,9 +52,13 @@ class Matcher:
     def threshold(self, share: float = FIRST_TRACK, raised_by: float = 0) -> float:
         """Return the score that a match needs among as many people as the gallery now holds.
 
-        `share` is this search's part of the rate of false matches, and `raised_by` is the face's `crowding`.
+        `share` is this search's part of the rate of false matches, and `raised_by` allows for faces like many.
         """
         return threshold(self.calibration, len(self.gallery), self._settings.false_match_rate, share, raised_by)
+
+    def needed(self, match: Match, crowding: float, share: float = FIRST_TRACK) -> float:
+        """Return the score that this match needs, for a face of this `crowding`."""
+        return self.threshold(share, with_crowding(match.density, crowding))
 
     def crowding(self, ranked: Sequence[Match]) -> float:
         """Return how much to raise the threshold for a face that resembles many, given its ranked matches."""
@@ -70,18 +87,26 @@ class Matcher:
                 templates[person] = self.gallery.template(others)
         if not templates:
             return []
-        best = best_rows(np.array(list(templates.values())), vector, CANDIDATES_KEPT, self.calibration.floor)
+        rows = np.array(list(templates.values()))
+        best = best_rows(rows, vector, CANDIDATES_KEPT, self.calibration.floor)
+        own, *theirs = densities(self.calibration, np.vstack([vector, rows[list(best)]])).tolist()
         person_of_row = list(templates)
-        matches = (Match(person_of_row[row], score) for row, score in best.items())
+        matches = (
+            Match(person_of_row[row], score, own + density)
+            for (row, score), density in zip(best.items(), theirs, strict=True)
+        )
         return sorted(matches, key=lambda match: (-match.score, match.person))
 
-    def accept(self, ranked: Iterable[Match], sightings: Sequence[Sighting], needed: float) -> Match | None:
-        """Return the best match that reaches `needed` and can be these sightings' person, or None."""
+    def accept(
+        self, ranked: Iterable[Match], sightings: Sequence[Sighting], crowding: float, share: float = FIRST_TRACK
+    ) -> Accepted | None:
+        """Return the best match that reaches what it needs and can be these sightings' person, or None."""
         for match in ranked:
-            if match.score < needed:
+            if match.score < self.calibration.floor:
                 break
-            if self.can_join(sightings, match.person):
-                return match
+            needed = self.needed(match, crowding, share)
+            if match.score >= needed and self.can_join(sightings, match.person):
+                return Accepted(match, needed)
         return None
 
     def can_join(self, sightings: Sequence[Sighting], person: PersonId) -> bool:
@@ -94,12 +119,24 @@ class Matcher:
         # Someone can expire between one sweep and the next.
         if not others or seen_together(sightings, others):
             return False
-        # The sighting that founded the person or, if that is gone, the one that was stored first.
-        founder = min(others, key=lambda s: (s.link.reason != Reason.NEW, s.stored, s.start, s.id))
+        founder = min(others, key=_seniority)
         # An officer's merge vouches for a second look of the same person.
         founders = [founder, *(s for s in others if s.link.reason is Reason.MERGED)]
         vector = self.gallery.mean_vector(sightings)
         return any(self.is_anchored(vector, self._anchor(first, others)) for first in founders)
+
+    def can_become_one(self, one: Group, other: Group) -> bool:
+        """Whether two groups may be one person's, whatever their score.
+
+        They may not if they shared a frame, or if any visit of either is unlike the other's first sightings.
+        """
+        if seen_together(one.sightings, other.sightings):
+            return False
+        for group, joining in ((one, other), (other, one)):
+            anchor = self._anchor(min(group.sightings, key=_seniority), group.sightings)
+            if not all(self.is_anchored(unit(visit.mean), anchor) for visit in joining.leaves()):
+                return False
+        return True
 
     def is_anchored(self, vector: Floats, anchor: Sequence[Sighting]) -> bool:
         """Whether a vector is near enough to `anchor`, the first sightings of a person or a track.
@@ -112,6 +149,11 @@ class Matcher:
         """Return the first few sightings that begin with `founder`, or within a visit's gap after it."""
         since = (s for s in sightings if 0 <= s.start - founder.start <= self._settings.visit_gap)
         return sorted(since, key=lambda sighting: (sighting.start, sighting.id))[:ANCHOR_SIGHTINGS]
+
+
+def _seniority(sighting: Sighting) -> tuple[bool, Time, Time, SightingId]:
+    """The least is the sighting that founded a person or, if that is gone, the one that was stored first."""
+    return sighting.link.reason != Reason.NEW, sighting.stored, sighting.start, sighting.id
 
 
 def best_rows(templates: Floats, vector: Floats, count: int, floor: float) -> dict[int, float]:

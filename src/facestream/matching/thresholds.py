@@ -9,11 +9,15 @@ from facestream.records import Calibration
 
 # How a visit's searches share its rate of false matches. A track's searches count as one, since each undoes the last.
 FIRST_TRACK = 0.8
-CLOSING = 0.1
-_OTHER_TRACKS = 0.1
+_OTHER_TRACKS = 0.2
 # The best few may be one person on several records, who must still be able to match one of them.
 _SHALLOWEST = 4
 _MOST_CROWDING = 0.25
+# A shortlist misses some of the nearest people, so an excess that is not chance is greater than it seems.
+_EXCESS_BY_CHANCE = 0.005
+_UNSEEN_EXCESS = 0.02
+# However often someone is seen, they may attract no more strangers than so many others do.
+_HIGHEST_WEIGHT = 7
 TAIL_RATE = 4e-5
 """Of pairs of strangers. Commoner scores follow a normal curve, and rarer ones a straight line on a log scale."""
 _HIGHEST_SCORE = 0.9999
@@ -25,6 +29,17 @@ def share_of_later_search(sightings: int) -> float:
     `sightings` is how many the visit has so far. The shares from two on add up to _OTHER_TRACKS.
     """
     return _OTHER_TRACKS / (sightings * (sightings - 1))
+
+
+def return_weight(visits: int, people: int, all_visits: int) -> float:
+    """Return how many times a first search's share of the rate is spent on someone who has made so many visits.
+
+    Most people come once, and whoever has come often is by far the likelier to come again: 2 x visits - 1 times, as in
+    a Pitman-Yor process. That is scaled by the site's mean, so that all joins together still keep to the rate.
+    """
+    mean = max(all_visits / max(people, 1), 1)
+    weight = (2 * visits - 1) * mean / (2 * mean**2 - 1)
+    return min(max(weight, 1), _HIGHEST_WEIGHT)
 
 
 def threshold(
@@ -49,7 +64,8 @@ def crowding(calibration: Calibration, people: int, best_scores: Sequence[float]
     if not _SHALLOWEST <= rank <= len(best_scores):
         return 0
     excess = best_scores[rank - 1] - score_at(calibration, rank / people)
-    return min(max(excess, 0), _MOST_CROWDING)
+    unseen = min(max(excess - _EXCESS_BY_CHANCE, 0), _UNSEEN_EXCESS)
+    return min(max(excess, 0) + unseen, _MOST_CROWDING)
 
 
 def score_at(calibration: Calibration, pair_rate: float) -> float:
@@ -65,7 +81,7 @@ def pair_rate_at(calibration: Calibration, score: float) -> float:
     start, tenth = tail_of(calibration)
     if score > start:
         return float(TAIL_RATE * 10 ** ((start - score) / tenth))
-    return NormalDist().cdf((calibration.offset - stretched(score)) * sqrt(calibration.dimensions))
+    return normal_rate_at(calibration, score)
 
 
 @lru_cache(maxsize=16)
@@ -85,6 +101,11 @@ def normal_score_at(calibration: Calibration, pair_rate: float) -> float:
     stretched_score = max(calibration.offset + deviations(pair_rate) / sqrt(calibration.dimensions), 0)
     # The inverse of `stretched`.
     return sqrt(1 - exp(-(stretched_score**2)))
+
+
+def normal_rate_at(calibration: Calibration, score: float) -> float:
+    """The inverse of `normal_score_at`."""
+    return NormalDist().cdf((calibration.offset - stretched(score)) * sqrt(calibration.dimensions))
 
 
 def deviations(rate: float) -> float:

@@ -19,6 +19,7 @@ from facestream.reports.person_record import CorrectionRecord, CrossingRecord, N
 from facestream.reports.person_record import MarkRecord as MarkRecord
 from facestream.reports.person_record import PersonRecord as PersonRecord
 from facestream.reports.person_record import SightingRecord as SightingRecord
+from facestream.reports.reconciled import describe_reconciled
 from facestream.reports.weighing import NOTHING_MET, Met, scales_of
 from facestream.rules import Count
 from facestream.session.revisions import describe_revisions
@@ -72,6 +73,7 @@ def describe_person(session: Session, person: str, window: Window) -> PersonReco
             )
             for done in describer.corrections
         ],
+        reconciled=describe_reconciled(session, person),
         mark_version=len(revisions),
         mark_history=revisions,
     )

@@ -11,6 +11,7 @@ from facestream.people.notes import Outcome
 from facestream.records import Box
 from facestream.reports.basis import Basis, weakest_link
 from facestream.reports.flags import CheckRecord, FlagRecord
+from facestream.reports.reconciled import ReconciledRecord
 from facestream.session.revisions import RevisionRecord
 
 
@@ -152,6 +153,8 @@ class PersonRecord:
     notes: list[NoteRecord]
     """The oldest first."""
     corrections: list[CorrectionRecord]
+    reconciled: list[ReconciledRecord]
+    """The visits that the writer has brought to this record, or taken off it, on deciding again."""
     mark_version: int
     mark_history: list[RevisionRecord]
     """Every change that an officer has made to the mark, the oldest first."""

@@ -9,8 +9,10 @@ from facestream.records import Reason
 from facestream.reports.basis import Basis
 from facestream.reports.flags import CheckRecord, FlagRecord
 from facestream.reports.person_record import CorrectionRecord, MarkRecord, NoteRecord, PersonTotals
+from facestream.reports.reconciled import ReconciledRecord
 from facestream.session.revisions import RevisionRecord
 from facestream.texts import counted as counted
+from facestream.writer.reconciled import Change
 
 TO_CHECK = "These are not flags: each meets a rule only if two faces are one person's. Compare the two pictures."
 _ALMOST_CERTAIN = 0.99
@@ -122,3 +124,14 @@ def basis(why: Basis) -> str:
     if why.reason == Reason.MERGED:
         return f"merged by {officer}, {f'scoring {scored}' if scored else 'with no score'}"
     return f"{why.reason} {scored}" if scored else "followed from an earlier frame"
+
+
+def reconciled(done: ReconciledRecord) -> str:
+    """A sentence on what deciding again did with one visit."""
+    what = {
+        Change.JOINED: "was joined to this person",
+        Change.TAKEN_OFF: f"was taken off, and is now {done.person}'s",
+        Change.SET_APART: "was taken off another person",
+    }[done.change]
+    scores = f"{done.score:.2f} (needs {done.threshold:.2f})"
+    return f"Decided again on {moment(done.at)}: the visit of {moment(done.seen)} {what}. It scored {scores}."

@@ -76,8 +76,9 @@ def search_photo(session: Session, searcher: Searcher, inference: Inference, pho
         matcher = searcher.matcher()
         people = matcher.shortlist(face.feature) | people_in_view(session, matcher)
         ranked = matcher.rank(matcher.space.vectors(face.feature), people)
-        needed = matcher.threshold(raised_by=matcher.crowding(ranked))
-        matches = _described(session, (match for match in ranked if match.score >= needed))
+        crowding = matcher.crowding(ranked)
+        matches = _described(session, (match for match in ranked if match.score >= matcher.needed(match, crowding)))
+        needed = matcher.needed(ranked[0], crowding) if ranked else matcher.threshold()
         event.people += (match.person for match in matches)
     return SearchResult(matches, needed, face.box, faces)
 
@@ -121,7 +122,7 @@ def people_in_view(session: Session, matcher: Matcher) -> set[PersonId]:
 def _described(session: Session, matches: Iterable[Match]) -> list[SearchMatch]:
     window = choose_window(session)
     described = []
-    for person, score in matches:
+    for person, score, _ in matches:
         with suppress(UnknownPersonError):  # erased or joined to another meanwhile
             described.append(SearchMatch(score, describe_person(session, person, window)))
     return described

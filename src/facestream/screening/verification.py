@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from facestream.errors import UsageError
 from facestream.inference.worker import document_portrait_of, main_face_of, named
+from facestream.matching.density import raised_for
 from facestream.matching.fits import space_of
 from facestream.matching.thresholds import pair_rate_at, threshold
 from facestream.session.inference import Inference
@@ -48,7 +49,10 @@ def verify_photos(
     with named(live):
         face.require_good()
     space = space_of(session.store, fit.space)
-    score = float(space.vectors(portrait.feature) @ space.vectors(face.feature))
-    needed = threshold(fit.calibration, 1, false_match_rate, 1)
-    rate = float(f"{pair_rate_at(fit.calibration, needed):.2g}")
+    on_document = space.vectors(portrait.feature)
+    in_person = space.vectors(face.feature)
+    score = float(on_document @ in_person)
+    raised_by = raised_for(fit.calibration, on_document, in_person)
+    needed = threshold(fit.calibration, 1, false_match_rate, 1, raised_by)
+    rate = float(f"{pair_rate_at(fit.calibration, needed - raised_by):.2g}")
     return Verification(score >= needed, score, needed, rate, faces, portrait.crop, face.crop)

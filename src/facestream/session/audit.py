@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from facestream.documents.collection import Collection
 from facestream.documents.declarations import OF_THE_SITE, Term, after
+from facestream.documents.draft import Draft
 from facestream.documents.retention import SiteClock
 from facestream.errors import FacestreamError, UnreadableError
 from facestream.session.session import Session
@@ -57,7 +58,7 @@ def audit(
     session: Session, action: str, *people: str, detail: str = "", failure: str | None = None, everyone: bool = False
 ) -> None:
     """Log a look. Call it before anything is shown, so that what cannot be logged is not shown."""
-    _write(session, _new_key(session), AuditEvent(action, list(people), detail, everyone), failure)
+    _write(session, _new_key(session.clock()), AuditEvent(action, list(people), detail, everyone), failure)
 
 
 def audit_list(session: Session, action: str, people: Sequence[str], detail: str) -> None:
@@ -72,7 +73,7 @@ def audit_list(session: Session, action: str, people: Sequence[str], detail: str
 @contextmanager
 def audited(session: Session, action: str, *people: str, detail: str = "") -> Iterator[AuditEvent]:
     """For a change: it is logged before it is tried, and again with how it went."""
-    key = _new_key(session)
+    key = _new_key(session.clock())
     event = AuditEvent(action, list(people), detail)
     _write(session, key, event, "not known to have finished")
     try:
@@ -84,6 +85,20 @@ def audited(session: Session, action: str, *people: str, detail: str = "") -> It
     _write(session, key, event, None)
 
 
+def audit_in_commit(batch: Draft, site_clock: SiteClock, now: Time, action: str, detail: str) -> None:
+    """Log what the writer does unasked, in the commit that does it."""
+    entry = SavedEntry(
+        account="facestream",
+        via="automatic",
+        action=action,
+        people=[],
+        detail=detail,
+        failure=None,
+        at=site_clock.stamp(),
+    )
+    AUDIT_LOG.put(batch, _new_key(now), entry)
+
+
 def key_prefix(moment: Time) -> str:
     """The start of the keys of entries made at this moment. Keys sort with the newest first."""
     return f"{END_OF_TIME - moment:019}"
@@ -93,8 +108,8 @@ def time_of(key: str) -> Time:
     return END_OF_TIME - int(key.partition("-")[0])
 
 
-def _new_key(session: Session) -> str:
-    return f"{key_prefix(session.clock())}-{END_OF_TIME - time.monotonic_ns():016x}{secrets.token_hex(2)}"
+def _new_key(now: Time) -> str:
+    return f"{key_prefix(now)}-{END_OF_TIME - time.monotonic_ns():016x}{secrets.token_hex(2)}"
 
 
 def _write(session: Session, key: str, event: AuditEvent, failure: str | None) -> None:

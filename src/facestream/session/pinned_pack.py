@@ -6,6 +6,7 @@ from zipfile import BadZipFile
 from facestream.documents.collection import SiteValue
 from facestream.errors import FacestreamError, UsageError
 from facestream.index.space import Space
+from facestream.matching.density import saved_kinds
 from facestream.matching.fits import FIT, Fit, fit_of, put_first_fit, put_space, read_fit
 from facestream.settings import Settings
 from facestream.store.contract import Store
@@ -26,10 +27,12 @@ def default_fit(pack: Pack, bits: int) -> tuple[Fit, Space] | None:
     if not (pack.space and pack.calibration and pack.embedder.sha256):
         return None
     try:
-        space = Space.from_bytes((pack.folder / pack.space).read_bytes()).with_bits(bits)
+        saved = (pack.folder / pack.space).read_bytes()
+        space = Space.from_bytes(saved).with_bits(bits)
+        calibration = pack.calibration.model_copy(update={"kinds": saved_kinds(saved)})
     except (OSError, ValueError, KeyError, EOFError, BadZipFile):
         raise UsageError(f"the pack's space {pack.folder / pack.space} is missing or damaged") from None
-    return Fit(space=space.version, calibration=pack.calibration, embedder=pack.embedder.sha256), space
+    return Fit(space=space.version, calibration=calibration, embedder=pack.embedder.sha256), space
 
 
 class PinnedPack:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from facestream.errors import FacestreamError, ServiceError
 from facestream.records import Box, Codes, PersonId, Sighting, SightingId
 from facestream.store.journal import Commit
+from facestream.store.tallies import QUARTER
 from facestream.times import END_OF_TIME, Clock, Spans, Time
 
 FORMAT_VERSION = 4
@@ -264,6 +265,10 @@ class Store(ABC):
     @abstractmethod
     def count_people(self) -> int:
         """It can include people who have expired since the last sweep."""
+
+    def count_visits(self) -> int:
+        """Of all people, by `summary_gap`. It can include some that have expired since the last sweep."""
+        return sum(self.tallies(-END_OF_TIME // QUARTER, END_OF_TIME // QUARTER, None).values())
 
     @abstractmethod
     def crop(self, sighting: SightingId) -> bytes | None:

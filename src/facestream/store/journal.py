@@ -53,6 +53,8 @@ class Commit(BaseModel):
     """Indexed earlier, and now given their code in a new space."""
     refitted: bool = False
     """Whether a new space begins or is complete."""
+    recalibrated: bool = False
+    """Whether the fit's calibration has changed, and its space has not."""
     removed: list[SightingId] = []
     unindexed: list[SightingId] = []
     """Those of `removed` whose codes must leave memory now, rather than with their day."""

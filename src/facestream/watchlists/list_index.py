@@ -7,6 +7,7 @@ import numpy as np
 
 from facestream.index import HammingIndex
 from facestream.index.space import Space
+from facestream.matching.density import raised_for
 from facestream.matching.gallery import shortened
 from facestream.matching.matcher import CANDIDATES_KEPT
 from facestream.matching.thresholds import crowding, threshold
@@ -91,18 +92,19 @@ class ListIndex:
         scores = templates @ vector
         needed = list_threshold(self._calibration, size, self._settings)
         ranked = np.argsort(-scores)
-        if scores[ranked[0]] < needed:
+        if scores[ranked[0]] < self._calibration.floor:
             return []
         # The best one's duplicates are no sign of a face that resembles many.
         is_other = templates @ templates[ranked[0]] < needed
         others = [float(scores[row]) for row in ranked if row == ranked[0] or is_other[row]]
-        raised_by = crowding(self._calibration, size - (len(rows) - len(others)), others, CANDIDATES_KEPT)
-        needed = list_threshold(self._calibration, size, self._settings, raised_by)
-        return [
-            Hit(rows[row].entry, float(scores[row]), needed, rows[row].expires)
-            for row in ranked
-            if scores[row] >= needed
-        ]
+        crowded_by = crowding(self._calibration, size - (len(rows) - len(others)), others, CANDIDATES_KEPT)
+        hits = []
+        for row in ranked[scores[ranked] >= self._calibration.floor]:
+            raised_by = raised_for(self._calibration, vector, templates[row], crowded_by)
+            needed = list_threshold(self._calibration, size, self._settings, raised_by)
+            if scores[row] >= needed:
+                hits.append(Hit(rows[row].entry, float(scores[row]), needed, rows[row].expires))
+        return hits
 
 
 def list_threshold(calibration: Calibration, listings: int, settings: Settings, raised_by: float = 0) -> float:

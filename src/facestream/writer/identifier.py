@@ -5,15 +5,15 @@ has shown, since its first sighting is usually its worst.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
 
 from facestream.documents.ownership import is_protected
-from facestream.matching.matcher import ANCHOR_SIGHTINGS, CANDIDATES_KEPT, Match, Matcher, seen_together
-from facestream.matching.thresholds import CLOSING, share_of_later_search
+from facestream.matching.matcher import ANCHOR_SIGHTINGS, CANDIDATES_KEPT, Accepted, Match, Matcher, seen_together
+from facestream.matching.thresholds import share_of_later_search
 from facestream.records import LONGEST_SIGHTING, Face, Flaw, Link, PersonId, Reason, Sighting, Slice
 from facestream.settings import Settings
 from facestream.store.journal import WriterState
 from facestream.times import DAY, SECOND, Time
-from facestream.visits import visits_of
 from facestream.writer.batch import Batch
 from facestream.writer.ids import person_id, sighting_id
 from facestream.writer.tracks import OpenTrack, OpenTracks
@@ -30,6 +30,18 @@ _CODES_A_DAY = 3
 _CODES_A_PERSON = 6
 
 
+class EndedVisit(NamedTuple):
+    """A visit that has just been closed, with what its searches found."""
+
+    sighting: Sighting
+    """One of its own. It names the person, even after a change."""
+    length: int
+    """In sightings."""
+    candidates: set[PersonId]
+    crowding: float
+    is_settled: bool
+
+
 class Identifier:
     """The part of the writer that links each face to a track and a person, and indexes visits when they end.
 
@@ -41,18 +53,20 @@ class Identifier:
         self._gallery = matcher.gallery
         self._batch = batch
         self.tracks = OpenTracks(state.tracks, self._gallery)
-        self._people_founded = state.people_founded
+        self.people_founded = state.people_founded
+        """Since the site began. Every track founds one, even if it then matches somebody."""
         self.grown: list[OpenTrack] = []
         """The tracks that the last slice began or continued."""
         self._visit_gap = settings.visit_gap
         self._longest_break = max(_LONGEST_BREAK, round(1.5 * SECOND / settings.frames_per_second))
-        # Nobody fills more than a quarter of a shortlist, or about half with the visits that they reclaim.
+        # Nobody fills more than a quarter of a shortlist, or about half with the records that are joined to theirs.
         self._most_codes = min(_CODES_A_PERSON, settings.shortlist_length // 4)
+        self.most_joined_codes = 2 * self._most_codes + 1
 
     @property
     def state(self) -> WriterState:
         """What a commit saves, so that a restarted writer decides as an unbroken run would."""
-        return WriterState(tracks=self.tracks.saved(), people_founded=self._people_founded)
+        return WriterState(tracks=self.tracks.saved(), people_founded=self.people_founded)
 
     def identify(self, slice_: Slice, faces: Sequence[Face], now: Time) -> list[Flaw]:
         """Link or turn away each face of a slice; returns the causes of those turned away."""
@@ -71,22 +85,21 @@ class Identifier:
                 self._start_track(slice_, face, now)
         return turned_away
 
-    def close_visits(self, reached: Callable[[str], Time]) -> bool:
-        """Close and index the open visits that are over. Returns whether there were any.
+    def close_visits(self, reached: Callable[[str], Time]) -> list[EndedVisit]:
+        """Close and index the open visits that are over, and return them.
 
         `reached` gives the capture time that a camera has reached.
         """
-        ended = self.tracks.ended(reached, self._visit_gap)
-        for person in ended:
+        ended = []
+        for person in self.tracks.ended(reached, self._visit_gap):
             visit = self.tracks.visit_of(person)
-            candidates = self._candidates_for(person)
-            needed = self._matcher.threshold(CLOSING, self._crowding_of(person))
+            is_settled = any(track.settled for track in self.tracks.of(person))
+            ended.append(
+                EndedVisit(visit[0], len(visit), self._candidates_for(person), self._crowding_of(person), is_settled)
+            )
             self.index_visit(visit)
             self.tracks.close(person)
-            is_return = len(self._gallery.sightings_of(person)) > len(visit)
-            if is_return:
-                self._reclaim_missed(person, {other for other in candidates if other not in self.tracks.people}, needed)
-        return bool(ended)
+        return ended
 
     def close_expired_visits(self, horizon: Time) -> bool:
         """Close the open visits whose sightings were all stored by `horizon`. Returns whether there were any.
@@ -128,8 +141,8 @@ class Identifier:
 
     def found_person(self, founder: int) -> PersonId:
         """Make the id of a new person. `founder` is the id of the sighting that they begin with."""
-        self._people_founded += 1
-        return person_id(founder, self._people_founded)
+        self.people_founded += 1
+        return person_id(founder, self.people_founded)
 
     def forget_candidates(self, people: Collection[PersonId]) -> None:
         """Take erased people's ids out of the open tracks, which every commit saves."""
@@ -222,12 +235,14 @@ class Identifier:
         ranked = self._matcher.rank(vector, people, without=sightings)
         track.candidates = [match.person for match in ranked[:CANDIDATES_KEPT]]
         track.crowding = self._matcher.crowding(ranked)
-        match, needed = self._choose(ranked, sightings, track.crowding)
-        if match is None:
+        accepted = self._choose(ranked, sightings, track.crowding)
+        if accepted is None:
+            needed = self._matcher.needed(ranked[0], track.crowding) if ranked else self._matcher.threshold()
             alone = len(self._gallery.sightings_of(first.person)) == len(sightings)
             person = first.person if alone else self.found_person(first.id)
             self._move_track(track, Link(person, Reason.NEW, ranked[0].score if ranked else 0.0, needed))
             return
+        match, needed = accepted
         if match.person == first.person:
             reason = first.link.reason
         elif len(sightings) == 1:
@@ -237,25 +252,19 @@ class Identifier:
         self._move_track(track, Link(match.person, reason, match.score, needed))
         self._join_first_visit(match.person)
 
-    def _choose(
-        self, ranked: Sequence[Match], sightings: Sequence[Sighting], crowding: float
-    ) -> tuple[Match | None, float]:
-        """Return the match to accept for a track's sightings, or None, and the score that it needed.
+    def _choose(self, ranked: Sequence[Match], sightings: Sequence[Sighting], crowding: float) -> Accepted | None:
+        """Return the match to accept for a track's sightings, if there is one.
 
         A track that matches someone in view is part of their visit, which has had its first search. So anyone who ranks
         higher must reach the threshold of a later search.
         """
-        needed = self._matcher.threshold(raised_by=crowding)
         in_view = (match for match in ranked if set(self.tracks.visit_of(match.person)).difference(sightings))
-        match_in_view = self._matcher.accept(in_view, sightings, needed)
-        if match_in_view is None:
-            return self._matcher.accept(ranked, sightings, needed), needed
-        visit = {*self.tracks.visit_of(match_in_view.person), *sightings}
-        needed_later = self._matcher.threshold(share_of_later_search(len(visit)), crowding)
-        better = self._matcher.accept(ranked[: ranked.index(match_in_view)], sightings, needed_later)
-        if better:
-            return better, needed_later
-        return match_in_view, needed
+        seen_now = self._matcher.accept(in_view, sightings, crowding)
+        if seen_now is None:
+            return self._matcher.accept(ranked, sightings, crowding)
+        visit = {*self.tracks.visit_of(seen_now.match.person), *sightings}
+        better = ranked[: ranked.index(seen_now.match)]
+        return self._matcher.accept(better, sightings, crowding, share_of_later_search(len(visit))) or seen_now
 
     def _join_first_visit(self, person: PersonId) -> None:
         """Move a new person's whole visit to someone whom its tracks match together, though none does alone."""
@@ -263,34 +272,17 @@ class Identifier:
         if len(visit) > len(self.tracks.visit_of(person)):
             return
         ranked = self._matcher.rank(self._gallery.mean_vector(visit), self._candidates_for(person))
-        needed = self._matcher.threshold(share_of_later_search(len(visit)), self._crowding_of(person))
-        match = self._matcher.accept(ranked, visit, needed)
-        if match and not is_protected(self._batch, person):
+        accepted = self._matcher.accept(ranked, visit, self._crowding_of(person), share_of_later_search(len(visit)))
+        if accepted and not is_protected(self._batch, person):
+            match, needed = accepted
             for track in self.tracks.of(person):
                 self._move_track(track, Link(match.person, Reason.SECOND_LOOK, match.score, needed))
 
-    def _reclaim_missed(self, person: PersonId, candidates: set[PersonId], needed: float) -> None:
-        """A return makes a person better known, and a visit that was missed before may now match them.
-
-        Only people of one visit are taken over, so a false match costs one visit here as anywhere.
-        """
-        template = self._gallery.template(self._gallery.sightings_of(person))
-        for other, score in self._matcher.rank(template, candidates):
-            if score < needed:
-                break
-            missed = self._gallery.sightings_of(other)
-            codes = sum(sighting.indexed for sighting in (*missed, *self._gallery.sightings_of(person)))
-            is_one_visit = len(visits_of(missed, self._visit_gap)) == 1
-            can_join = is_one_visit and codes <= 2 * self._most_codes + 1 and self._matcher.can_join(missed, person)
-            if can_join and not is_protected(self._batch, other):
-                in_order = sorted(missed, key=lambda sighting: (sighting.start, sighting.id))
-                self._move(in_order, Link(person, Reason.SECOND_LOOK, score, needed))
-
     def _move_track(self, track: OpenTrack, link: Link) -> None:
-        self._move(track.sightings, link)
+        self.move(track.sightings, link)
         self.tracks.changed(track)
 
-    def _move(self, sightings: Sequence[Sighting], link: Link) -> None:
+    def move(self, sightings: Sequence[Sighting], link: Link) -> None:
         """Relink sightings to the person of `link`.
 
         The first sighting records why they are this person's; the others, why they belong with it.

@@ -78,6 +78,9 @@ class Part:
     def sightings_moved(self, moves: Sequence[Move]) -> None:
         """These stored sightings have gone to other people, by a second look or an officer's correction."""
 
+    def between_batches(self, *, is_the_end: bool) -> None:
+        """A count has committed all that it has. `is_the_end` says that no more slices will come."""
+
     def documents_dropped(self, dropped: Dropped) -> None:
         """These documents, of any feature, have expired, been erased, or gone with their owners."""
 

@@ -13,25 +13,28 @@ from facestream.documents.retention import SiteClock
 from facestream.errors import DiskFullError, RefusedError, ServiceError
 from facestream.matching.fits import FIT, SPACES, Fit, fit_of
 from facestream.matching.matcher import Matcher
-from facestream.matching.shortlists import BehindShards, OwnIndex
+from facestream.matching.shortlists import BehindShards, OwnIndex, Shortlists
 from facestream.records import Flaw, Observation, Recording, Slice
 from facestream.settings import Settings
 from facestream.store.clock_record import LARGEST_STEP
 from facestream.store.contract import Store
 from facestream.store.journal import Commit, Receipt
-from facestream.times import END_OF_TIME, MINUTE, Clock, Time
+from facestream.times import END_OF_TIME, MINUTE, SECOND, Clock, Time
 from facestream.writer import cameras, ledger, recordings, removal
 from facestream.writer.batch import Batch
 from facestream.writer.footage import FootageLog
 from facestream.writer.identifier import Identifier
 from facestream.writer.ordering import CameraClocks, WaitingRoom
 from facestream.writer.parts import Part, WriterTools
+from facestream.writer.reconciling import Reconciler
 from facestream.writer.rehashing import Rehashing
 from facestream.writer.requests import REQUESTS, Erase, Refit, Request, SavedRequest, Withdraw, answer, as_failure
 from facestream.writer.upkeep import tie_loose_ends
 
 _SWEEP_INTERVAL = MINUTE
 _SWEPT_AT_ONCE = 5000
+# With no face for so long, the writer has time to spare.
+_QUIET = 2 * SECOND
 
 
 class Writer:
@@ -59,20 +62,24 @@ class Writer:
         self._cameras = CameraClocks(clock) if in_topology else None
         self._next_sweep: Time | None = None
         self._closed_some = False
+        self._last_face: Time | None = None
+        """By the machine's clock. It is None while this writer has counted nobody."""
         self.run_housekeeping()
 
-    def _load(self) -> None:
-        """Read the state from the store, and forget all that is not committed."""
+    def _load(self, index: Shortlists | None = None) -> None:
+        """Read the state from the store, and forget all that is not committed. `index` is one that still holds."""
         store = self._store
         settings = self._settings
         last = store.last_commit() or Commit(number=0)
         self.fit = fit_of(store)
-        index = BehindShards(store, settings) if self._in_topology else OwnIndex(store, settings)
+        if index is None:
+            index = BehindShards(store, settings) if self._in_topology else OwnIndex(store, settings)
         self._matcher = Matcher(store, self.fit, settings, index)
         self._batch = Batch(store, self._matcher, last.number + 1)
         self._footage = FootageLog(self._batch)
         with store.at_horizon(self._cutoff.horizon):
             self._identifier = Identifier(self._matcher, self._batch, last.state, settings)
+            self._reconciler = Reconciler(self._matcher, self._batch, self._identifier, settings, self._clock)
             self._rehashing = Rehashing(store, self.fit.replacing, settings.visit_gap) if self.fit.replacing else None
 
         self._tools = WriterTools(
@@ -140,11 +147,15 @@ class Writer:
         self._batch.add_receipt(Receipt(recording.source, recording.start, recording.end))
 
     def end_input(self) -> None:
-        """No more slices will come: take those that are held back, close every visit, and commit."""
+        """No more slices will come: take those that are held back, close every visit, reconcile, and commit."""
         for held in self._waiting.release(everything=True):
             self._identify(held)
         self._close_visits(lambda camera: END_OF_TIME)
         self.commit()
+        if self._last_face is not None:
+            self._tell_parts_of_pause(is_the_end=True)
+            while self._review_some():
+                pass
 
     def _identify(self, observation: Observation) -> None:
         slice_ = observation.slice
@@ -161,6 +172,7 @@ class Writer:
         faces = ledger.without_erased(self._batch, slice_.source, observation.faces)
         causes = [*self._identifier.identify(slice_, faces, now), *observation.turned_away]
         if grown := self._identifier.grown:
+            self._last_face = self._clock()
             if not slice_.is_live:
                 recordings.keep_path(self._batch, slice_.source, now)
             for part in self._parts:
@@ -174,7 +186,10 @@ class Writer:
         self._footage.note(observation, len(tracks_begun), now)
 
     def _close_visits(self, reached: Callable[[str], Time]) -> None:
-        self._closed_some |= self._identifier.close_visits(reached)
+        self._reconciler.count_visits()
+        if ended := self._identifier.close_visits(reached):
+            self._closed_some = True
+            self._reconciler.visits_ended(ended)
 
     # Committing.
 
@@ -191,6 +206,7 @@ class Writer:
             self._matcher.gallery.reread(commit.touched)
             self._identifier.reread_tracks()
             self._identifier.keep_findable(commit.touched)
+            self._reconciler.forget_visit_count()
         if commit.touched:
             for part in self._parts:
                 part.people_changed(commit.touched)
@@ -203,6 +219,8 @@ class Writer:
                 # Their shortlists are of the old space. With no receipt, they are sent again.
                 self._waiting.clear()
             self._load()
+        elif commit.recalibrated:
+            self._load(self._matcher.index)
 
     def _store_batch(self) -> None:
         self._batch.commit(self._identifier.state, self._site_clock.stamp())
@@ -211,7 +229,7 @@ class Writer:
     # Between batches.
 
     def run_housekeeping(self) -> None:
-        """Commit, and then do what is done between batches: the sweep, re-hashing and the requests."""
+        """Commit, and then do what is done between batches: the sweep, re-hashing, requests and reconciling."""
         if not self.fit.replacing:
             for overdue in self._waiting.release():
                 self._identify(overdue)
@@ -230,6 +248,22 @@ class Writer:
                 if holds_hidden:
                     self._reread_people()
                 self._answer(key, request)
+        # A command that has only borrowed the writer's role must not be kept waiting.
+        if self._last_face is not None and not self.fit.replacing:
+            self._tell_parts_of_pause(is_the_end=False)
+            if self._clock() - self._last_face >= _QUIET:
+                self._review_some()
+
+    def _tell_parts_of_pause(self, *, is_the_end: bool) -> None:
+        for part in self._parts:
+            part.between_batches(is_the_end=is_the_end)
+        self.commit()
+
+    def _review_some(self) -> bool:
+        """Reconcile some of the weak records again, in one commit. Returns whether there are more."""
+        has_more = self._reconciler.review_some()
+        self.commit()
+        return has_more
 
     def _sweep(self) -> None:
         """Delete the sightings, documents and commits that have expired."""

@@ -16,6 +16,7 @@ from facestream.reports.person_record import (
     PersonTotals,
     VisitRecord,
 )
+from facestream.reports.reconciled import ReconciledRecord
 from facestream.reports.search import Duplicate, SearchMatch
 from facestream.session.revisions import RevisionRecord
 
@@ -109,6 +110,7 @@ class Person(BaseModel):
     crossings: list[Crossing]
     visits: list[Visit]
     corrections: list[CorrectionRecord]
+    reconciled: list[ReconciledRecord]
     read_at: datetime
 
     @staticmethod
@@ -148,6 +150,7 @@ class Person(BaseModel):
             crossings=crossings,
             visits=list(map(Visit.of, record.visits)),
             corrections=record.corrections,
+            reconciled=record.reconciled,
             read_at=now,
         )
 

@@ -47,6 +47,7 @@ export async function personPage({ parts: [id], signal, reload }) {
       gateCard(record, reload),
       record.crossings_in_window > 0 && h("section.card", h("h2", t("crossing.byDay")), daysChart(record)),
       record.corrections.length > 0 && history(record, reload),
+      record.reconciled.length > 0 && reconciled(record),
       record.mark_history.length > (record.mark ? 1 : 0) && h("section.card", h("h2", t("revision.marks")), revisionList(record.mark_history)),
     ),
   ];
@@ -166,4 +167,23 @@ function history(record, reload) {
     );
   };
   return h("section.card", h("h2", t("history.title")), h("ul.rows.history", record.corrections.toReversed().map(line)));
+}
+
+/** What the writer moved by itself, the newest first. */
+function reconciled(record) {
+  const line = ({ change, at, seen, person, score, threshold }) =>
+    h(
+      "li",
+      h(
+        "span",
+        h("span", t(`reconciled.${change}`, { time: fullMoment(seen) }), " ", person !== record.person && h("a", { href: personLink(person) }, personId(person))),
+        h("small", `${t("reconciled.score", { score: score.toFixed(2), needed: threshold.toFixed(2) })} · ${fullMoment(at)}`),
+      ),
+    );
+  return h(
+    "section.card.reconciled",
+    h("h2", t("reconciled.title")),
+    h("p.quiet", t("reconciled.why")),
+    h("ul.rows.history", record.reconciled.toReversed().map(line)),
+  );
 }

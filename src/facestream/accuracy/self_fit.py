@@ -1,0 +1,110 @@
+"""A site's own check of its calibration, which the writer makes as people pass. It can only tighten.
+
+The space stays as it is, so nothing is re-hashed and the count goes on.
+"""
+
+from math import sqrt
+
+import numpy as np
+from pydantic import BaseModel
+
+from facestream.accuracy.sampling import FEWEST_FACES, Sample, sample_of, thinned
+from facestream.documents.collection import SiteValue
+from facestream.index.space import Space
+from facestream.matching.calibrating import TooLittleDataError, calibrate, tail_among
+from facestream.matching.density import densities, held_out_densities
+from facestream.matching.fits import FIT, fit_of
+from facestream.matching.thresholds import TAIL_RATE, deviations, pair_rate_at, stretched, tail_of, threshold
+from facestream.records import Calibration
+from facestream.session.audit import audit_in_commit
+from facestream.session.feature import Feature
+from facestream.times import END_OF_TIME, MINUTE, Time
+from facestream.writer.parts import Part, WriterTools
+
+# The writer waits while it checks, so a check takes only the newest faces, and is made seldom.
+_SIGHTINGS_READ = 16_000
+_MOST_FACES = 6000
+_MOST_TRACKS_BETWEEN = 50_000
+_LEAST_TIME_BETWEEN = 10 * MINUTE
+# Chance alone does not make a sample's strangers pass this many times too often.
+_EXCESS_WORTH_A_FIT = 1.6
+# Nor does it make this share of the faces denser than was known by this much.
+_DENSER_BY = 0.025
+_DENSER_SHARE = 0.008
+
+
+class SelfCheck(BaseModel, frozen=True):
+    """When the site last checked its calibration."""
+
+    at: Time | None = None
+    """None until there have been enough people."""
+    tracks: int = 0
+    """How many the writer had ever begun at the last try."""
+
+
+SELF_CHECK = SiteValue("self check", SelfCheck)
+
+
+class SelfFitter(Part):
+    def __init__(self, tools: WriterTools) -> None:
+        super().__init__(tools)
+        self._last = SELF_CHECK.get(self.store) or SelfCheck()
+        self._tried_at = self._last.at or -END_OF_TIME
+
+    def between_batches(self, *, is_the_end: bool) -> None:
+        """Check the calibration against the newest faces, if enough have come since the last time."""
+        tracks = self.tools.identifier.people_founded
+        now = self.tools.clock()
+        enough = min(max(len(self.gallery) // 2, FEWEST_FACES), _MOST_TRACKS_BETWEEN)
+        is_too_soon = 0 <= now - self._tried_at < _LEAST_TIME_BETWEEN and not is_the_end
+        if tracks - self._last.tracks < enough or is_too_soon:
+            return
+        self._tried_at = now
+        try:
+            self._check(now)
+            self._last = SelfCheck(at=now, tracks=tracks)
+        except TooLittleDataError:
+            self._last = SelfCheck(at=self._last.at, tracks=tracks)
+        SELF_CHECK.put(self.batch, self._last)
+
+    def _check(self, now: Time) -> None:
+        matcher = self.tools.matcher
+        sample = thinned(sample_of(self.store.last_stored(_SIGHTINGS_READ), _MOST_FACES))
+        stricter = tightened(matcher.calibration, matcher.space, sample)
+        faces = f"{len(sample.features):,} faces"
+        if stricter is None:
+            if self._last.at is None:
+                self._audit("check calibration", f"it holds on {faces}")
+            return
+        FIT.put(self.batch, fit_of(self.store).model_copy(update={"calibration": stricter, "tightened": now}))
+        self.batch.pending.recalibrated = True
+        before = matcher.threshold()
+        after = threshold(stricter, len(self.gallery), self.tools.settings.false_match_rate)
+        self._audit("tighten calibration", f"on {faces}; the threshold goes from {before:.3f} to {after:.3f}")
+
+    def _audit(self, action: str, detail: str) -> None:
+        audit_in_commit(self.batch, self.tools.site_clock, self.tools.clock(), action, detail)
+
+
+def tightened(calibration: Calibration, space: Space, sample: Sample) -> Calibration | None:
+    """Return a calibration that holds for these faces, and is nowhere laxer than this one. None if this one holds.
+
+    Raises TooLittleDataError if the faces will not do.
+    """
+    vectors = space.vectors(sample.features)
+    measured, people = calibrate(vectors, sample.together, calibration.floor)
+    start, _ = tail_of(calibration)
+    excess = pair_rate_at(tail_among(vectors, people, calibration), start) / TAIL_RATE
+    denser = held_out_densities(vectors, people) - densities(calibration, vectors) > _DENSER_BY
+    if excess < _EXCESS_WORTH_A_FIT and np.mean(denser) < _DENSER_SHARE:
+        return None
+
+    # A tail that begins no lower, and falls no faster, lies above the other all along.
+    dimensions = min(measured.dimensions, calibration.dimensions)
+    highest_start = max(start, tail_of(measured)[0])
+    offset = stretched(highest_start) - deviations(TAIL_RATE) / sqrt(dimensions)
+    kinds = calibration.kinds + measured.kinds
+    return measured.model_copy(update={"dimensions": dimensions, "offset": offset, "kinds": kinds})
+
+
+SELF_FIT = Feature("self fit", part=SelfFitter)

@@ -1,0 +1,84 @@
+"""Deciding afresh which of a few records' visits are one person's, with all of them in view."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from facestream.matching.density import raised_for
+from facestream.matching.joining import Group, join_best_first
+from facestream.matching.thresholds import FIRST_TRACK, return_weight, threshold
+from facestream.records import Calibration
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """The score at which two groups of visits are one person's."""
+
+    calibration: Calibration
+    false_match_rate: float
+    people: int
+    visits: int
+    """Of all those people."""
+    crowding: float = 0
+    """That of the search which brought the records together. It counts only between different records."""
+
+    def needed(self, one: Group, other: Group) -> float:
+        share = FIRST_TRACK * return_weight(max(one.size, other.size), self.people, self.visits)
+        crowding = self.crowding if one.people.isdisjoint(other.people) else 0
+        raised_by = raised_for(self.calibration, one.template, other.template, crowding)
+        by_rate = threshold(self.calibration, self.people, self.false_match_rate, share, raised_by)
+        # Averaging makes two look-alikes' records more alike than any of their visits are, so the floor is for those.
+        by_floor = self.calibration.floor * _gain_from_averaging(one) * _gain_from_averaging(other)
+        return max(by_rate, by_floor)
+
+    def margin(self, one: Group, other: Group) -> float:
+        """By how much two groups score above what they need. It is negative if they fall short."""
+        return one.score(other) - self.needed(one, other)
+
+
+def regroup(
+    visits: Sequence[Group], requirement: Requirement, may_join: Callable[[Group, Group], bool]
+) -> dict[Group, float]:
+    """Return the people that these visits make, each with the margin of their weakest join."""
+    # Joins are tried down to the floor, since a third visit can bear out two that fall short by themselves.
+    trees = dict.fromkeys(visits)
+    for joined in join_best_first(visits, requirement.calibration.floor, may_join):
+        for part in joined.parts or ():
+            del trees[part]
+        trees[joined] = None
+
+    people = {}
+    undecided = list(trees)
+    while undecided:
+        group = undecided.pop()
+        weakest = _weakest_margin(group, requirement)
+        if weakest >= 0:
+            people[group] = weakest
+        else:
+            undecided += group.parts or ()
+    return people
+
+
+def _weakest_margin(group: Group, requirement: Requirement) -> float:
+    """The least of the margins of a group's joins, or the first that is negative."""
+    weakest = np.inf
+    for margin in _margins(group, requirement):
+        weakest = min(weakest, margin)
+        if weakest < 0:
+            break
+    return weakest
+
+
+def _margins(group: Group, requirement: Requirement) -> Iterator[float]:
+    """A join that fell short when it was made still holds, if each of its sides matches all the rest of the group."""
+    for sides in group.joins():
+        margin = requirement.margin(*sides)
+        if margin < 0 and sides != group.parts:
+            margin = min(requirement.margin(side, group.without(side)) for side in sides)
+        yield margin
+
+
+def _gain_from_averaging(group: Group) -> float:
+    """How many times higher a group's template scores than its visits do on average."""
+    return 1 if group.size == 1 else float(np.linalg.norm(group.template) / np.linalg.norm(group.mean))

@@ -1,0 +1,193 @@
+"""Deciding again, with everything known, whose a person's visits are.
+
+A link is first decided from what came before it, so it depends on the order. Whenever a visit ends, its person and the
+records that resemble them are regrouped. Records that only just hold together are noted, and are looked at again once
+the threshold has risen.
+"""
+
+from collections.abc import Collection as Several
+from collections.abc import Mapping, Sequence
+
+from pydantic import BaseModel
+
+from facestream.documents.collection import Collection, SiteValue
+from facestream.documents.declarations import KEY, OnMerge, Owner, with_its
+from facestream.documents.ownership import is_protected
+from facestream.matching.joining import Group, as_one, groups_of
+from facestream.matching.matcher import Matcher
+from facestream.matching.regrouping import Requirement, regroup
+from facestream.records import PersonId, Reason
+from facestream.settings import Settings
+from facestream.times import Clock
+from facestream.visits import visits_of
+from facestream.writer.batch import Batch
+from facestream.writer.identifier import EndedVisit, Identifier
+from facestream.writer.reconciled import Change, note_reconciled
+from facestream.writer.relinking import MovingVisit, Relinking
+
+# A record that scores this far under the threshold can still hold a visit that belongs to the person.
+_REACH = 0.1
+# Of someone seen more often, the earlier visits stay together, so that the work for each new one is bounded.
+_VISITS_DECIDED = 24
+_WEAK_MARGIN = 0.08
+_RISE_WORTH_A_REVIEW = 0.01
+_REVIEWED_AT_ONCE = 100
+
+
+class _Review(BaseModel, frozen=True):
+    """How far the weak records have been looked at again."""
+
+    threshold: float
+    kinds: int
+    """The threshold, and the number of the calibration's kinds, when the review began."""
+    after: PersonId | None = ""
+    """The last who has been looked at. None when all have."""
+
+
+WEAK_RECORDS = Collection(
+    "weak record", bool, owners={Owner.PERSON: KEY}, expiry=with_its(Owner.PERSON), on_merge=OnMerge.DROP
+)
+_REVIEW = SiteValue("review", _Review)
+
+
+class Reconciler:
+    """The part of the writer that joins records and takes visits off them. It makes its changes in `batch`."""
+
+    def __init__(
+        self, matcher: Matcher, batch: Batch, identifier: Identifier, settings: Settings, clock: Clock
+    ) -> None:
+        self._matcher = matcher
+        self._gallery = matcher.gallery
+        self._batch = batch
+        self._identifier = identifier
+        self._settings = settings
+        self._clock = clock
+        self._review = _REVIEW.get(batch)
+        self._visits_ended: int | None = None
+
+    def count_visits(self) -> None:
+        """Ask the store how many visits it has, unless that is known. Call it before any more are opened or closed."""
+        if self._visits_ended is None:
+            self._visits_ended = self._batch.store.count_visits() - len(self._identifier.tracks.people)
+
+    def forget_visit_count(self) -> None:
+        """Call it after sightings have been removed."""
+        self._visits_ended = None
+
+    def visits_ended(self, visits: Sequence[EndedVisit]) -> None:
+        """Reconcile the people of these visits, each with the records that their searches found."""
+        self._visits_ended = (self._visits_ended or 0) + len(visits)
+        for visit in visits:
+            person = visit.sighting.person
+            sightings = self._gallery.sightings_of(person)
+            if not sightings:
+                continue
+            ranked = self._matcher.rank(self._gallery.template(sightings), visit.candidates - {person})
+            least = max(self._matcher.threshold() - _REACH, self._matcher.calibration.floor)
+            near = [match.person for match in ranked if match.score >= least]
+            if near or len(sightings) > visit.length:
+                self._reconcile([person, *near], visit.crowding, {person} if visit.is_settled else set())
+
+    def review_some(self) -> bool:
+        """Look again at some of the weak records, if the threshold has risen. Returns whether there are more.
+
+        Call it when all is committed.
+        """
+        self.count_visits()
+        review = self._review_in_hand()
+        if review.after is not None:
+            people = list(WEAK_RECORDS.scan(self._batch.store, after=review.after, limit=_REVIEWED_AT_ONCE))
+            self._gallery.load(people)
+            WEAK_RECORDS.put_many(self._batch, dict.fromkeys(people))
+            for person in people:
+                self._reconcile([person], 0, set())
+            review = review.model_copy(update={"after": people[-1] if len(people) == _REVIEWED_AT_ONCE else None})
+        if review != self._review:
+            self._review = review
+            _REVIEW.put(self._batch, review)
+        return review.after is not None
+
+    def _review_in_hand(self) -> _Review:
+        """Return the last review, or a new one if that is complete and matching has grown stricter since it began."""
+        last = self._review
+        now = _Review(threshold=self._matcher.threshold(), kinds=len(self._matcher.calibration.kinds))
+        if last is None:
+            return now
+        is_stricter = now.threshold >= last.threshold + _RISE_WORTH_A_REVIEW or now.kinds != last.kinds
+        return now if last.after is None and is_stricter else last
+
+    def _reconcile(self, people: Sequence[PersonId], crowding: float, settled: set[PersonId]) -> None:
+        """Regroup these people's visits. The records of those in `settled` are kept whole."""
+        self._gallery.load(people)
+        visits = {person: own for person in people if (own := self._visits_of(person))}
+        if not visits:
+            return
+        tracks = self._identifier.tracks
+        on_record = (self._visits_ended or 0) + len(tracks.people)
+        rate = self._settings.false_match_rate
+        requirement = Requirement(self._matcher.calibration, rate, len(self._gallery), on_record, crowding)
+        in_view = visits.keys() & tracks.people
+        groups = self._regroup(visits, requirement, in_view | settled, settled)
+        if _changes_anything(groups, visits):
+            # Only now, since it takes a read of the store for each.
+            if protected := {person for person in visits if is_protected(self._batch, person)}:
+                settled = settled | protected
+                groups = self._regroup(visits, requirement, in_view | settled, settled)
+            gap = self._settings.visit_gap
+            self._move(
+                Relinking(list(groups), in_view | settled, requirement, gap, self._identifier.found_person).moves()
+            )
+        weak = [group.sightings[0].person for group, margin in groups.items() if margin < _WEAK_MARGIN]
+        WEAK_RECORDS.put_many(self._batch, dict.fromkeys(weak, True))
+
+    def _visits_of(self, person: PersonId) -> list[Group]:
+        # A fixed order makes ties and sums come out the same way every time.
+        sightings = sorted(self._gallery.sightings_of(person), key=lambda sighting: sighting.id)
+        visits = visits_of(sightings, self._settings.visit_gap)
+        return groups_of(self._matcher.space, [visit.sightings for visit in visits])
+
+    def _regroup(
+        self,
+        visits: Mapping[PersonId, list[Group]],
+        requirement: Requirement,
+        whole: set[PersonId],
+        settled: set[PersonId],
+    ) -> dict[Group, float]:
+        """Those in `whole` keep their ids and their visits. Those in `settled` also gain no more than single visits."""
+        groups = []
+        for person, own in visits.items():
+            kept_together = len(own) if person in whole else len(own) - _VISITS_DECIDED
+            groups += [as_one(own[:kept_together]), *own[kept_together:]] if kept_together > 1 else own
+
+        def may_join(one: Group, other: Group) -> bool:
+            if one.people == other.people and len(one.people) == 1:
+                return True
+            if len(whole & (one.people | other.people)) > 1:
+                return False
+            if (settled & one.people and other.size > 1) or (settled & other.people and one.size > 1):
+                return False
+            codes = sum(sighting.indexed for sighting in (*one.sightings, *other.sightings))
+            return codes <= self._identifier.most_joined_codes and self._matcher.can_become_one(one, other)
+
+        return regroup(groups, requirement, may_join)
+
+    def _move(self, moves: Sequence[MovingVisit]) -> None:
+        now = self._clock()
+        changed = {person for move in moves for person in (move.sightings[0].person, move.link.person)}
+        for sightings, link, misfit in moves:
+            first = sightings[0].id
+            if misfit:
+                note_reconciled(self._batch, first, Change.TAKEN_OFF, misfit, now)
+            note_reconciled(
+                self._batch, first, Change.SET_APART if link.reason is Reason.NEW else Change.JOINED, link, now
+            )
+            self._identifier.move(sightings, link)
+        for person in sorted(changed):
+            # Someone in view now has another template.
+            for track in self._identifier.tracks.of(person):
+                self._identifier.tracks.changed(track)
+        self._identifier.keep_findable(changed)
+
+
+def _changes_anything(groups: Several[Group], people: Several[PersonId]) -> bool:
+    return len(groups) != len(people) or any(len(group.people) > 1 for group in groups)
