@@ -33,7 +33,7 @@ def test_people_threshold_and_wrong_links(busy_site):
         "wrong link in 3 days",
     ):
         assert words in text(diagnosis, "fine")
-    assert "facestream fit" in text(diagnosis, "advice")
+    assert "checks them by itself" in text(diagnosis, "advice")
 
 
 def test_a_pack_that_is_too_weak_for_the_crowd(busy_site):

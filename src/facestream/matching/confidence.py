@@ -21,6 +21,8 @@ from facestream.records import Calibration, Reason, Sighting
 from facestream.rules import Rule, Rulebook
 from facestream.times import Time
 
+# A few people in one room and light look more alike than as many strangers, which is also why there is a floor.
+_SMALLEST_CROWD = 100
 # No score tells identical twins apart.
 _SUREST_MATCH = 0.999
 
@@ -59,7 +61,7 @@ class Odds:
         usual_score = score - raised_for(calibration, one.template, other.template, crowding)
         _, tenth = tail_of(calibration)
         # Both are densities of chance: per unit of score, at this score.
-        strangers = self.people * pair_rate_at(calibration, usual_score) * log(10) / tenth
+        strangers = max(self.people, _SMALLEST_CROWD) * pair_rate_at(calibration, usual_score) * log(10) / tenth
         # A poor face meets close strangers more often, about as many times as it is poorer than the other.
         poorer, better = sorted(_clearest(group).quality for group in (one, other))
         strangers *= better / poorer

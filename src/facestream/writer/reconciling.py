@@ -153,18 +153,19 @@ class Reconciler:
         whole: set[PersonId],
         settled: set[PersonId],
     ) -> dict[Group, float]:
-        """Those in `whole` keep their ids and their visits. Those in `settled` also gain no more than single visits."""
+        """Those in `whole` keep their ids and their visits. Those in `settled` also gain only one-visit records."""
         groups = []
         for person, own in visits.items():
             kept_together = len(own) if person in whole else len(own) - _VISITS_DECIDED
             groups += [as_one(own[:kept_together]), *own[kept_together:]] if kept_together > 1 else own
 
         def may_join(one: Group, other: Group) -> bool:
-            if one.people == other.people and len(one.people) == 1:
+            both = one.people | other.people
+            if len(both) == 1:
                 return True
-            if len(whole & (one.people | other.people)) > 1:
+            if len(both & whole) > 1:
                 return False
-            if (settled & one.people and other.size > 1) or (settled & other.people and one.size > 1):
+            if both & settled and any(len(visits[person]) > 1 for person in both - settled):
                 return False
             codes = sum(sighting.indexed for sighting in (*one.sightings, *other.sightings))
             return codes <= self._identifier.most_joined_codes and self._matcher.can_become_one(one, other)
