@@ -153,7 +153,13 @@ class Reconciler:
         whole: set[PersonId],
         settled: set[PersonId],
     ) -> dict[Group, float]:
-        """Those in `whole` keep their ids and their visits. Those in `settled` also gain only one-visit records."""
+        """Those in `whole` keep their ids and their visits.
+
+        Those in `settled` gain nothing either, but for one case: the first person, on a return, can be found to have
+        made a single visit that was missed.
+        """
+        first = next(iter(visits))
+        may_gain = {first} if len(visits[first]) > 1 else set()
         groups = []
         for person, own in visits.items():
             kept_together = len(own) if person in whole else len(own) - _VISITS_DECIDED
@@ -165,7 +171,8 @@ class Reconciler:
                 return True
             if len(both & whole) > 1:
                 return False
-            if both & settled and any(len(visits[person]) > 1 for person in both - settled):
+            are_single = all(len(visits[person]) == 1 for person in both - settled)
+            if both & settled and not (both & settled <= may_gain and are_single):
                 return False
             codes = sum(sighting.indexed for sighting in (*one.sightings, *other.sightings))
             return codes <= self._identifier.most_joined_codes and self._matcher.can_become_one(one, other)
