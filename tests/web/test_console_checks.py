@@ -40,11 +40,12 @@ def test_the_api_keeps_those_to_check_apart(served, hall):
     assert (totals["flagged"], totals["to_check"], read(client, "/api/live")["total_to_check"]) == (1, 2, 2)
 
     listed = read(client, "/api/days/yesterday/flagged", to_check_offset=1)
-    assert (listed["total"], [row["person"] for row in listed["to_check"]]) == (1, [hall.doubted])
+    less_likely = min(hall.doubted, hall.other, key=in_report.get)
+    assert (listed["total"], [row["person"] for row in listed["to_check"]]) == (1, [less_likely])
     assert hall.doubted not in client.get("/api/days/yesterday/flagged.csv").text
     assert listed["to_check"][0]["to_check"][0]["sightings"][1] in client.get("/api/people.csv?show=to_check").text
     assert any(
-        "flagged" in line["detail"] for line in read(served.api("admin"), "/api/audit", person=hall.doubted)["entries"]
+        "flagged" in line["detail"] for line in read(served.api("admin"), "/api/audit", person=less_likely)["entries"]
     )
 
 
