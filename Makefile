@@ -38,6 +38,7 @@ lint: .venv/.dev
 accuracy: models
 	$(BIN)/python tools/check_accuracy.py $(SHARED) .cache/models
 	$(BIN)/python tools/check_accuracy.py $(SHARED) .cache/models --hall
+	$(BIN)/python tools/check_orders.py $(SHARED) .cache/models
 	$(BIN)/python tools/check_awkward.py $(SHARED) .cache/models
 
 bench: .venv/.dev models

@@ -7,14 +7,13 @@ SHARED holds data/ and tools/. Given other scenes, it judges their mean score in
 and the tying of gate records.
 """
 
-import csv
 import json
 import os
 import runpy
 import subprocess
 import sys
 from collections import defaultdict
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -48,25 +47,8 @@ def check_scenes(shared: Path, models: Path, scenes: list[Path], *, cluster: boo
     return list(scorer["misses"](mean))
 
 
-def check_clips(shared: Path, models: Path) -> list[str]:
-    with (shared / "data/clips-truth.csv").open() as file:
-        truth = list(csv.DictReader(file))
-    with TemporaryDirectory() as data, TemporaryDirectory() as clips:
-        for hour, row in enumerate(truth):
-            Path(clips, f"20250303T{hour:02}0000Z.mkv").symlink_to((shared / "data/clips" / row["clip"]).absolute())
-        facestream(data, models, "run", clips)
-        visits = [row["visits"] for row in json.loads(facestream(data, models, "report", "--format", "json"))]
-        labels = defaultdict(set)
-        for sighting in map(json.loads, facestream(data, models, "export").splitlines()):
-            labels[sighting["person"]].add(
-                truth[datetime.fromisoformat(sighting["start"]).astimezone(UTC).hour]["person"]
-            )
-    print("clips", visits)
-    return [] if visits == [6, 5, 4, 3, 2] and all(len(own) == 1 for own in labels.values()) else ["clips"]
-
-
 def check_hall(shared: Path, models: Path, seed: int, *, cluster: bool) -> list[str]:
-    """Photograph the hall, count it, and score the flags. A false flag passes only if a wrong link explains it."""
+    """Photograph the hall, count it, and score the flags."""
     sys.path.insert(0, str(shared / "tools"))
     hall = runpy.run_path(str(shared / "tools/hall.py"))
     with TemporaryDirectory() as data, TemporaryDirectory() as out:
@@ -83,14 +65,17 @@ def check_hall(shared: Path, models: Path, seed: int, *, cluster: bool) -> list[
         flagged = json.loads(facestream(data, models, "report", "--flagged", "--format", "json", "--config", config))
         of_gates = check_gates(partial(facestream, data, models), Path(out), config)
     scores = hall["score"](truth, exported, report)
-    mixed = mixed_records(truth, exported)
-    unmixed = [row | {"rules": []} if row["person"] in mixed else row for row in report]
-    unexplained = hall["score"](truth, exported, unmixed)["false_flags"]
-    print(f"hall {seed}", json.dumps(scores | {"records_with_a_wrong_link": len(mixed), "unexplained": unexplained}))
+    with_doubtful = [row | {"rules": row["rules"] + [own["rule"] for own in row["to_check"]]} for row in report]
+    others = {
+        "records_with_a_wrong_link": len(mixed_records(truth, exported)),
+        "rules_to_check": sum(len(row["to_check"]) for row in report),
+    }
+    print(f"hall {seed}", json.dumps(scores | others))
     checks = {
-        "flags_found": scores["flags_found"] >= 0.9,
+        "false_flags": scores["false_flags"] == 0,
+        "flags_found": scores["flags_found"] >= 0.85,
         "exact_entries": scores["exact_entries"] >= 0.97,
-        "false flags with no wrong link": not unexplained,
+        "rules found, as flags or to check": hall["score"](truth, exported, with_doubtful)["flags_found"] >= 0.9,
         "the list of the flagged": flagged == [row for row in report if row["flagged"]],
     }
     missed = [name for name, holds in checks.items() if not holds] + of_gates
@@ -115,7 +100,6 @@ def main() -> None:
         missed = [miss for seed in seeds for miss in check_hall(shared, models, seed, cluster=cluster)]
     else:
         missed = check_scenes(shared, models, scenes or [shared / "data/scene"], cluster=cluster)
-        missed += [] if scenes or cluster else check_clips(shared, models)
     if missed:
         sys.exit(f"outside the limits: {', '.join(missed)}")
 

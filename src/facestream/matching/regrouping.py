@@ -28,8 +28,8 @@ class Requirement:
         crowding = self.crowding if one.people.isdisjoint(other.people) else 0
         raised_by = raised_for(self.calibration, one.template, other.template, crowding)
         by_rate = threshold(self.calibration, self.people, self.false_match_rate, share, raised_by)
-        # Averaging makes two look-alikes' records more alike than any of their visits are, so the floor is for those.
-        by_floor = self.calibration.floor * _gain_from_averaging(one) * _gain_from_averaging(other)
+        # Two look-alikes' records, both averaged, are more alike than their visits are. One look keeps the plain floor.
+        by_floor = self.calibration.floor * min(_gain_from_averaging(one), _gain_from_averaging(other)) ** 2
         return max(by_rate, by_floor)
 
     def margin(self, one: Group, other: Group) -> float:
