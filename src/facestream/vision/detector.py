@@ -214,21 +214,24 @@ def resized(image: Image, size: tuple[int, int]) -> Image:
     return np.asarray(cv2.resize(image, size))
 
 
-def moved_part(before: Image, image: Image, smallest_face: int) -> Box | None:
-    """Give the part of an image that differs from the one before, with room for a face around it, or None."""
-    height, width = image.shape[:2]
+def moved_part(before: Image, image: Image, smallest_face: int) -> Image | None:
+    """Give a part of an image that holds all that differs from the one before, or None if nothing does.
+
+    It is a square of one size, or else the whole image, because each new size costs the network more than a search.
+    """
     if image is before:
         return None
     if image.shape != before.shape:
-        return Box(0, 0, width, height)
+        return image
     scale = _scale_for(image, smallest_face)
     regions = Motion(_Level.of(before, scale).padded).regions(_Level.of(image, scale).padded, [])
     if not regions:
         return None
     moved = Box(*(round(side / scale) for side in Box.around(*regions)))
-    left = min(max(moved.x - smallest_face, 0), width - 1)
-    top = min(max(moved.y - smallest_face, 0), height - 1)
-    return Box(left, top, moved.width + 2 * smallest_face, moved.height + 2 * smallest_face)
+    side = int(_LARGEST_FOUND / scale)
+    if max(moved.width, moved.height) + smallest_face > side or side**2 >= prod(image.shape[:2]):
+        return image
+    return window(image, Box(moved.x + (moved.width - side) // 2, moved.y + (moved.height - side) // 2, side, side))
 
 
 def _scale_for(image: Image, smallest_face: int) -> float:

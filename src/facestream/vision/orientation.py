@@ -34,7 +34,7 @@ _MOST_FACES_TRIED = 2
 # Searching at half the pixels misses only faces that are barely large enough.
 _COARSER = 1.4
 # Where nothing moves, only one slice in so many is searched.
-_STILL_SLICES = 5
+_STILL_SLICES = 15
 
 
 class _Trial(NamedTuple):
@@ -139,6 +139,6 @@ def _worth_searching(frames: Sequence[Frame], smallest_face: int) -> Image | Non
         return frames[0].image if frames else None
     first = frames[0].image
     for _, image in (frames[len(frames) // 2], frames[-1]):
-        if part := moved_part(first, image, smallest_face):
-            return image[part.y : part.y + part.height, part.x : part.x + part.width]
+        if (part := moved_part(first, image, smallest_face)) is not None:
+            return part
     return None if frames[0].time // SLICE_LENGTH % _STILL_SLICES else first
