@@ -43,6 +43,7 @@ accuracy: models
 
 bench: .venv/.dev models
 	$(BIN)/python benchmarks/error_rates.py $(SHARED) .cache/models
+	$(BIN)/python benchmarks/real_strangers.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/reference_site.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/console.py $(SHARED) .cache/models

@@ -1,4 +1,4 @@
-"""Every figure of docs/accuracy.md. Name parts to run only those.
+"""The figures of docs/accuracy.md that name no other command. Name parts to run only those.
 
 python benchmarks/error_rates.py SHARED MODELS [pairs stream shortlist scene masks fit facenet]
 """
@@ -96,7 +96,8 @@ def score_scene(folder, name, strangers=0):
     store = counting._opened.session.store
     if strangers:
         fit = counting._opened.pinned.fit
-        crowd = Strangers(strangers, portraits().features, space_of(store, fit.space), seed=1)
+        people = [photo.parent for photo in portraits().good_photos]
+        crowd = Strangers(strangers, portraits().features, space_of(store, fit.space), 1, people, fit.calibration)
         store = CrowdedStore(SCRATCH / name, crowd, fit)
         store.put_document("site", "pack", counting._opened.pinned.pack.model_dump(mode="json"))
         with patch("facestream.session.opening.SqliteStore", return_value=store):

@@ -15,7 +15,7 @@ _SHALLOWEST = 4
 _MOST_CROWDING = 0.25
 # A shortlist misses some of the nearest people, so an excess that is not chance is greater than it seems.
 _EXCESS_BY_CHANCE = 0.005
-_UNSEEN_EXCESS = 0.02
+_UNSEEN_EXCESS = 0.03
 # However often someone is seen, they may attract no more strangers than so many others do.
 _HIGHEST_WEIGHT = 7
 TAIL_RATE = 4e-5
