@@ -12,6 +12,7 @@ from travellers import CAMERAS, cross, crossing, doubtful_pair
 from facestream.errors import UsageError
 from facestream.events.events import Cursor, events_after, newest_cursor
 from facestream.features import FEATURES
+from facestream.records import Reason
 from facestream.reports import phrases
 from facestream.reports.people_lists import Selection, Show, page_of_people
 from facestream.reports.roster import Roster
@@ -100,6 +101,74 @@ def test_the_officers_word_does_not_cover_a_later_link(hall):
     hall.wait(0.01)
     assert cross(hall, look(1, like=0, cosine=0.385), "in 03T13:00") == person
     assert [(row.flagged, len(row.to_check)) for row in hall.report().people] == [(False, 1)]
+
+
+def move_by_second_look(bench, former, person):
+    with bench.opened.client.writer() as writer:
+        sightings = writer._matcher.gallery.sightings_of(former)
+        writer._identifier.move(list(sightings), sightings[0].link._replace(person=person, reason=Reason.SECOND_LOOK))
+        writer.commit()
+
+
+def flag_confidences(bench, person):
+    """Of their flags, by a list and by their record, which must agree."""
+    (row,) = (row for row in bench.report().people if row.person == person)
+    record = bench.person(person)
+    assert row.flags == record.flags == record.rules_met
+    return [flag.confidence for flag in row.flags]
+
+
+@pytest.mark.parametrize("until", [None, "2025-06-01"])
+def test_the_officers_word_does_not_cover_an_old_visit_that_is_moved_to_them(hall, until):
+    person = cross(hall, 0, "in 03T08:00")
+    stranger = cross(hall, 1, "in 03T13:00")
+    hall.wait(0.01)
+    hall.mark(person, "confirmed", until=until)
+    hall.wait(0.01)
+    move_by_second_look(hall, stranger, person)
+    assert flag_confidences(hall, person) == []
+    assert [visit.since_confirmed for visit in hall.person(person).visits] == [False] * 3 + [True] * 3
+    assert cross(hall, 0, "in 04T06:00") == person
+    assert [alert.rules for alert in hall.alerts()] == [[]]
+    assert announced(hall) == []
+
+    before = newest_cursor(hall.opened.session)
+    hall.wait(0.01)
+    hall.mark(person, "confirmed")
+    assert flag_confidences(hall, person) == [1]
+    assert announced(hall, before) == [("sighting", "03T13:00", ["same-day"])]
+    hall.wait(0.01)
+    hall.split(person, [visit.id for visit in hall.person(person).crossings[0].visits])
+    hall.undo(person)
+    assert flag_confidences(hall, person) == [1]
+
+
+def test_the_officers_word_covers_only_the_part_of_a_crossing_that_was_there(hall):
+    person = cross(hall, 0, "in 03T08:00")
+    hall.feed(*walk([look(0)], "2025-03-03T12:50", "lobby"))
+    hall.mark(person, "confirmed")
+    hall.wait(0.01)
+    # Only these make the second crossing an entry.
+    assert cross(hall, look(1, like=0, cosine=0.385), "in 03T13:00") == person
+    assert flag_confidences(hall, person) == []
+    record = hall.person(person)
+    assert record.to_split == {"same-day": [visit.id for visit in record.visits[-3:]]}
+
+
+def test_a_flag_stays_confirmed_while_its_crossing_goes_on(hall):
+    doubted = doubtful_pair(hall)
+    hall.mark(doubted, "confirmed")
+    hall.wait(0.01)
+    assert cross(hall, 0, "in 03T13:10") == doubted
+    assert flag_confidences(hall, doubted) == [1]
+
+
+def test_a_merge_does_not_vouch_for_a_later_link_once_the_first_crossing_has_left_the_window(hall):
+    person = cross(hall, 0, "in 01T08:00")
+    hall.merge(person, cross(hall, 5, "in 03T08:00"))
+    hall.wait(0.01)
+    assert cross(hall, look(1, like=0, cosine=0.7), "in 03T13:00") == person
+    assert [(row.flagged, len(row.to_check)) for row in hall.report(window=1).people] == [(False, 1)]
 
 
 def test_a_later_crossing_makes_a_flag_that_is_new_and_dated_by_it(hall):

@@ -25,7 +25,11 @@ def merge(
     """Make two people one. The first keeps their id, unless only the second is marked."""
     with Site(data, models=models, config=config, create=False) as site:
         if not yes:
-            ask(f"{summary(site.person(person_id))}.\n{summary(site.person(other_id))}.\nMerge them?", "merged")
+            both = f"{summary(site.person(person_id))}.\n{summary(site.person(other_id))}."
+            ask(
+                f"{both}\nA merge vouches for every crossing that it brings.\nMerge them?",
+                "merged",
+            )
         merged = site.merge(person_id, other_id)
         show(f"Merged {merged.other} into {summary(site.person(merged.person))}.")
     say(f"'facestream undo {merged.person}' parts them again.")

@@ -17,9 +17,9 @@ from facestream.index.space import Space
 from facestream.matching.density import raised_for
 from facestream.matching.joining import Group, as_one, groups_of, join_best_first
 from facestream.matching.thresholds import pair_rate_at, tail_of, threshold
+from facestream.matching.vouching import Confirmed, vouched_for
 from facestream.records import Calibration, Reason, Sighting
 from facestream.rules import Rule, Rulebook
-from facestream.times import Time
 
 # A few people in one room and light look more alike than as many strangers, which is also why there is a floor.
 _SMALLEST_CROWD = 100
@@ -91,13 +91,11 @@ def support_for(
     crossings: Sequence[Crossing[Sighting]],
     rulebook: Rulebook,
     odds: Odds,
-    confirmed_at: Time | None = None,
+    confirmed: Confirmed | None = None,
 ) -> dict[Rule, Support]:
-    """Return the support for each of `rules`, which one person's `crossings` must meet.
-
-    `confirmed_at` is when an officer confirmed that all of the person's sightings were one individual's.
-    """
-    groups = with_vouched_as_one(groups_of(odds.space, [crossing.sightings for crossing in crossings]), confirmed_at)
+    """Return the support for each of `rules`, which one person's `crossings` must meet."""
+    groups = groups_to_join(odds.space, crossings, confirmed)
+    whole_size = sum(group.size for group in groups)
     found: dict[Rule, Support] = {}
     fewest = min((rule.at_least for rule in rules), default=0)
     for group in chain(groups, join_best_first(groups)):
@@ -106,27 +104,21 @@ def support_for(
         if group.size < fewest:
             continue
         # They are counted again, since a stranger's exit can be all that parts one entry into two.
-        is_everything = group.size == len(crossings)
+        is_everything = group.size == whole_size
         met = rules if is_everything else [flag.rule for flag in rulebook.flags(rulebook.crossings(group.sightings))]
         if newly_met := [rule for rule in met if rule in rules and rule not in found]:
             found |= dict.fromkeys(newly_met, _support_of(group, odds))
     return found
 
 
-def with_vouched_as_one(groups: list[Group], confirmed_at: Time | None) -> list[Group]:
-    """Make one group of the crossings that an officer has confirmed, or has merged with the person's first."""
-    merged = [group for group in groups if any(s.link.reason is Reason.MERGED for s in group.sightings)]
-    vouched = [group for group in groups if confirmed_at is not None and _stored(group) <= confirmed_at]
-    if merged:
-        others = [group for group in groups if group not in merged]
-        vouched += [*merged, *sorted(others, key=_stored)[:1]]
-    if not vouched:
-        return groups
-    return [as_one(list(dict.fromkeys(vouched))), *(group for group in groups if group not in vouched)]
-
-
-def _stored(group: Group) -> Time:
-    return min(sighting.stored for sighting in group.sightings)
+def groups_to_join(space: Space, crossings: Sequence[Crossing[Sighting]], confirmed: Confirmed | None) -> list[Group]:
+    """Make one group of all that an officer has vouched for, and one of whatever else each crossing holds."""
+    runs = [crossing.sightings for crossing in crossings]
+    if not (vouched := vouched_for(crossings, confirmed)):
+        return groups_of(space, runs)
+    inside = ([sighting for sighting in run if sighting in vouched] for run in runs)
+    outside = ([sighting for sighting in run if sighting not in vouched] for run in runs)
+    return [as_one(groups_of(space, list(filter(None, inside)))), *groups_of(space, list(filter(None, outside)))]
 
 
 def _support_of(group: Group, odds: Odds) -> Support:

@@ -135,6 +135,8 @@ class Corrector(Marker):
                 links |= self._links(split.person, Reason.MERGED, visit.sightings, kept, request.gap)
         self._move(moved, split.person, links | split.replaced, split)
         self.batch.merge(split.other, split.person)
+        if (mark := self.standing_mark(split.person)) and mark.at < split.at:
+            self.given_back = theirs
 
     def _move(
         self, sightings: Sequence[Sighting], person: PersonId, links: dict[SightingId, Link], correction: Correction

@@ -1,5 +1,7 @@
 """The writer's side of marks and notes."""
 
+from collections.abc import Sequence
+
 from facestream.documents.declarations import Owner
 from facestream.documents.ownership import Dropped, current_id
 from facestream.documents.revisions import Revision, require_version
@@ -18,15 +20,16 @@ from facestream.people.marks import (
     Mark,
     MarkEnd,
     MarkKind,
-    confirmed_at,
+    confirmed_by,
     mark_history,
     mark_of,
 )
 from facestream.people.notes import Note, append_note
 from facestream.people.requests import AddNote, SetMark
-from facestream.records import PersonId
+from facestream.records import PersonId, SightingId
 from facestream.times import Time
-from facestream.writer.parts import Actions, Erasure
+from facestream.writer.batch import Move
+from facestream.writer.parts import Actions, Erasure, WriterTools
 
 
 def gone(person: PersonId) -> RefusedError:
@@ -34,8 +37,22 @@ def gone(person: PersonId) -> RefusedError:
 
 
 class Marker(Holder):
+    def __init__(self, tools: WriterTools) -> None:
+        super().__init__(tools)
+        self.given_back: set[SightingId] = set()
+        """What the request in hand returns to a person who already had it when they were marked."""
+
     def actions(self) -> Actions:
         return {**super().actions(), SetMark: self._set_mark, AddNote: self._add_note}
+
+    def sightings_moved(self, moves: Sequence[Move]) -> None:
+        """A confirmation does not cover what comes to its person afterwards, however long ago that was stored."""
+        super().sightings_moved(moves)
+        for person, mark in MARKS.get_many(self.batch, {move.person for move in moves}).items():
+            if mark.kind is MarkKind.CONFIRMED:
+                came = {move.sighting for move in moves if move.person == person} - self.given_back
+                MARKS.put(self.batch, person, mark.model_copy(update={"unseen": tuple(sorted({*mark.unseen, *came}))}))
+        self.given_back = set()
 
     def documents_dropped(self, dropped: Dropped) -> None:
         """Let the marks lapse whose date has come. What they held expires by itself."""
@@ -84,7 +101,7 @@ class Marker(Holder):
         if mark:
             self._keep_whole(person)
         if mark and mark.kind is MarkKind.CONFIRMED:
-            self.batch.notify(CONFIRMATIONS, str(Confirmation(person, confirmed_at(earlier))))
+            self.batch.notify(CONFIRMATIONS, str(Confirmation(person, confirmed_by(earlier))))
         self.batch.pending.corrected.append(person)
 
     def _add_note(self, request: AddNote) -> PersonId:

@@ -12,8 +12,9 @@ from facestream.documents.declarations import KEY, OnMerge, Owner, at, with_its
 from facestream.documents.draft import Draft
 from facestream.documents.ownership import FORMER_IDS
 from facestream.documents.revisions import Revision
+from facestream.matching.vouching import Confirmed
 from facestream.people.notes import CASE_NOTES, notes_of
-from facestream.records import PersonId
+from facestream.records import PersonId, SightingId
 from facestream.store.contract import Store
 from facestream.times import Time
 
@@ -36,6 +37,8 @@ class Mark(BaseModel, frozen=True):
     at: Time
     until: Time | None = None
     """When a dismissal lapses, or a confirmed flag stops holding its evidence."""
+    unseen: tuple[SightingId, ...] = ()
+    """Of a confirmation: older sightings that have come to the person since, and so were not shown to the officer."""
 
     @property
     def holds(self) -> bool:
@@ -53,16 +56,20 @@ class Confirmation(NamedTuple):
     """A commit's notice that an officer has confirmed a person, which can make a flag of one to check."""
 
     person: PersonId
-    earlier: Time | None
-    """The time of the confirmation that it replaces."""
+    earlier: Confirmed | None
+    """The confirmation that it replaces."""
 
     def __str__(self) -> str:
-        return f"{self.person}/{'' if self.earlier is None else self.earlier}"
+        numbers = [self.earlier.at, *sorted(self.earlier.unseen)] if self.earlier else []
+        return f"{self.person}/{' '.join(map(str, numbers))}"
 
     @staticmethod
     def parse(notice: str) -> "Confirmation":
         person, _, earlier = notice.partition("/")
-        return Confirmation(person, int(earlier) if earlier else None)
+        if not earlier:
+            return Confirmation(person, None)
+        moment, *unseen = map(int, earlier.split())
+        return Confirmation(person, Confirmed(moment, frozenset(unseen)))
 
 
 class MarkEnd(BaseModel, frozen=True):
@@ -108,9 +115,9 @@ def lifts_flag(mark: Mark | None) -> bool:
     return mark is not None and mark.kind is not MarkKind.CONFIRMED
 
 
-def confirmed_at(mark: Mark | None) -> Time | None:
-    """When an officer last said that all of the person's pictures show one individual, if that is their mark."""
-    return mark.at if mark and mark.kind is MarkKind.CONFIRMED else None
+def confirmed_by(mark: Mark | None) -> Confirmed | None:
+    """An officer's word that the person's pictures show one individual, if that is their mark."""
+    return Confirmed(mark.at, frozenset(mark.unseen)) if mark and mark.kind is MarkKind.CONFIRMED else None
 
 
 def mark_of(place: Place, person: PersonId, now: Time) -> Mark | None:

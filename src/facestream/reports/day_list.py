@@ -8,7 +8,7 @@ from typing import NamedTuple
 from facestream.cameras.outages import Outage, has_footage, outages_on
 from facestream.errors import NotFoundError
 from facestream.gates.lookup import documents_of
-from facestream.people.marks import Mark, all_marks, confirmed_at, newest_notes
+from facestream.people.marks import Mark, all_marks, confirmed_by, newest_notes
 from facestream.records import PersonId, SightingId
 from facestream.reports.flags import check_rule, under_rule
 from facestream.reports.report import PersonCount, Row, check_limit, claims_of, require_store, window_facts
@@ -184,8 +184,8 @@ def _crossed(
         if row.claim:
             earlier = list(filter(window_before.holds, crossings))
             # A flag that an officer has made of one to check since then is new.
-            confirmed = confirmed_at(mark)
-            confirmed_then = confirmed if confirmed is not None and confirmed <= (day.start or 0) else None
+            confirmed = confirmed_by(mark)
+            confirmed_then = confirmed if confirmed and confirmed.at <= (day.start or 0) else None
             yield _Crossed(row, count, Claim.of(person, earlier, confirmed_then) if rulebook.flags(earlier) else None)
         elif not choice.is_of_flagged:
             yield _Crossed(row, count, None)

@@ -4,19 +4,20 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 
 from facestream.crossings import Crossing
+from facestream.matching.vouching import Confirmed
 from facestream.records import Sighting
 from facestream.reports.flags import FlagRecord, describe_flags
 from facestream.reports.weighing import Weighed, scales_of
 from facestream.rules import Flag
 from facestream.session.session import Session
-from facestream.times import DAY, Time
+from facestream.times import DAY
 
 
 def rules_ever_met(
     session: Session,
     crossings: Sequence[Crossing[Sighting]],
     retained: Collection[Sighting],
-    confirmed_at: Time | None,
+    confirmed: Confirmed | None,
     now: Weighed,
 ) -> list[FlagRecord]:
     """Judge each crossing on the window up to it. A hold can span many windows, and must not pass for one.
@@ -32,7 +33,7 @@ def rules_ever_met(
         within = crossings[first:number]
         if met := [flag for flag in session.rulebook.flags(within) if flag.rule.name not in found]:
             sightings = [sighting for own in within for sighting in own.sightings]
-            for flag in _flags(session, met, sightings, retained, confirmed_at):
+            for flag in _flags(session, met, sightings, retained, confirmed):
                 if (flag.rule, flag.at) not in doubted:
                     found[flag.rule] = flags.get((flag.rule, flag.at), flag)
         if len(found) == len(session.rulebook.rules):
@@ -45,15 +46,15 @@ def _flags(
     met: Sequence[Flag],
     sightings: Sequence[Sighting],
     retained: Collection[Sighting],
-    confirmed_at: Time | None,
+    confirmed: Confirmed | None,
 ) -> Iterator[FlagRecord]:
     """Yield those of `met` that are not known to be doubtful. Held evidence has no features to weigh."""
     rulebook = session.rulebook
-    weighed = scales_of(session).weigh_sightings((own for own in sightings if own in retained), confirmed_at)
+    weighed = scales_of(session).weigh_sightings((own for own in sightings if own in retained), confirmed)
     sure = {flag.rule: flag for flag in describe_flags(session, weighed.flags)}
     doubtful = {own.rule for own in weighed.to_check}
-    confirmed = (own for own in sightings if confirmed_at is not None and own.stored <= confirmed_at)
-    vouched = {flag.rule for flag in rulebook.flags(rulebook.crossings(confirmed))}
+    covered = filter(confirmed.covers, sightings) if confirmed else ()
+    vouched = {flag.rule for flag in rulebook.flags(rulebook.crossings(covered))}
     for flag in met:
         if flag.rule in vouched:
             yield FlagRecord(flag.rule.name, session.local(flag.at), 1)

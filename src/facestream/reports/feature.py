@@ -5,6 +5,7 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
+from facestream.matching.vouching import Confirmed
 from facestream.people.marks import CONFIRMATIONS, Confirmation
 from facestream.records import PersonId, Sighting, SightingId
 from facestream.reports.flag_index import FlagIndexer
@@ -47,7 +48,7 @@ def _events_of(
         yield _flag_by_confirmation(session, now.get(person), earlier)
 
 
-def _flag_by_confirmation(session: Session, standing: Standing | None, earlier: Time | None) -> Event | None:
+def _flag_by_confirmation(session: Session, standing: Standing | None, earlier: Confirmed | None) -> Event | None:
     """The sighting that met the rule comes again, so that programs hear of this flag as of any other."""
     if standing and (grounds := standing.grounds) and grounds.is_by_confirmation(earlier) and grounds.flagging:
         return _sighting_event(session, grounds.flagging, standing, True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from facestream.crossings import Crossing, Filmed
 from facestream.errors import UsageError
-from facestream.people.marks import Mark, confirmed_at, lifts_flag
+from facestream.people.marks import Mark, confirmed_by, lifts_flag
 from facestream.records import PersonId
 from facestream.reports.weigher import Claim
 from facestream.reports.weighing import Met, Weighed
@@ -42,7 +42,7 @@ def claim_of(
     person: PersonId, crossings: Sequence[Crossing[Filmed]], met: Sequence[Flag], mark: Mark | None
 ) -> Claim | None:
     """Return what there is to weigh of a window's crossings: nothing if they meet no rule, or if the mark lifts it."""
-    return Claim.of(person, crossings, confirmed_at(mark)) if met and not lifts_flag(mark) else None
+    return Claim.of(person, crossings, confirmed_by(mark)) if met and not lifts_flag(mark) else None
 
 
 def rule_names(flags: Iterable[Met]) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from facestream.people.marks import confirmed_at, lifts_flag, marks_in_force
+from facestream.people.marks import confirmed_by, lifts_flag, marks_in_force
 from facestream.records import Reason, Sighting
 from facestream.reports.flags import rule_names
 from facestream.reports.weighing import scales_of
@@ -38,8 +38,8 @@ def gain_from(session: Session, own: Sequence[Sighting], added: Sequence[Sightin
     would_flag = []
     if after.flags and not lifts_flag(mark):
         scales = scales_of(session)
-        flagged = rule_names(scales.weigh(before.crossings, confirmed_at(mark)).flags)
-        would_flag = rule_names(scales.weigh(after.crossings, confirmed_at(mark)).flags)
+        flagged = rule_names(scales.weigh(before.crossings, confirmed_by(mark)).flags)
+        would_flag = rule_names(scales.weigh(after.crossings, confirmed_by(mark)).flags)
         would_flag = [name for name in would_flag if name not in flagged]
     return Gain(
         crossings=len(after.crossings),

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 from facestream.crossings import Crossing
 from facestream.index.space import Space
-from facestream.matching.confidence import with_vouched_as_one
+from facestream.matching.confidence import groups_to_join
 from facestream.matching.joining import Group, groups_of, join_best_first
+from facestream.matching.vouching import Confirmed
 from facestream.records import Sighting
 from facestream.reports.weighing import Pair
-from facestream.times import Time
-from facestream.visits import Window
+from facestream.visits import Visit, Window
 
 
 def other_side(
-    space: Space, crossings: Sequence[Crossing[Sighting]], window: Window, link: Pair, confirmed_at: Time | None
-) -> list[Crossing[Sighting]]:
-    """Give each crossing to the side of the link that it is more like, and return the side that was stored later."""
-    inside = groups_of(space, [crossing.sightings for crossing in crossings if window.holds(crossing)])
+    space: Space, crossings: Sequence[Crossing[Sighting]], window: Window, link: Pair, confirmed: Confirmed | None
+) -> list[Visit[Sighting]]:
+    """Give each crossing to the side of the link that it is more like, and return the visits of the later side."""
+    inside = groups_to_join(space, list(filter(window.holds, crossings)), confirmed)
     outside = groups_of(space, [crossing.sightings for crossing in crossings if not window.holds(crossing)])
-    groups = [*with_vouched_as_one(inside, confirmed_at), *outside]
+    groups = [*inside, *outside]
 
     def is_a_side(group: Group) -> bool:
         return any(sighting.id in link.sightings for sighting in group.sightings)
@@ -28,4 +28,4 @@ def other_side(
         sides = sides.difference(joined.parts or ()) | {joined}
     later = max(sides, key=lambda side: min((sighting.stored, sighting.start) for sighting in side.sightings))
     leaving = set(later.sightings)
-    return [crossing for crossing in crossings if crossing.sightings[0] in leaving]
+    return [visit for crossing in crossings for visit in crossing.visits if visit.sightings[0] in leaving]

@@ -8,7 +8,7 @@ from facestream.crossings import Crossing, Direction
 from facestream.people.history import history_of
 from facestream.people.holds import Held, held_crop, held_of, only_held, owed_crops
 from facestream.people.lookup import UnknownPersonError, as_id, sighting_number
-from facestream.people.marks import Mark, confirmed_at, lifts_flag, mark_history, mark_in_force, note_of
+from facestream.people.marks import Mark, confirmed_by, lifts_flag, mark_history, mark_in_force, note_of
 from facestream.people.notes import notes_of
 from facestream.records import PersonId, Reason, Recording, Sighting
 from facestream.reports.basis import basis_of
@@ -48,7 +48,7 @@ def describe_person(session: Session, person: str, window: Window) -> PersonReco
     crossings = session.rulebook.crossings([*past_retention, *retained])
     describer = _Describer(session, person, mark, retained, held, count)
     described = _with_least_certain([describer.crossing(crossing) for crossing in crossings])
-    weighed = scales_of(session).weigh(count.crossings, confirmed_at(mark)) if count.flags else NOTHING_MET
+    weighed = scales_of(session).weigh(count.crossings, confirmed_by(mark)) if count.flags else NOTHING_MET
     in_force = NOTHING_MET if lifts_flag(mark) else weighed
     return PersonRecord(
         person=person,
@@ -61,7 +61,7 @@ def describe_person(session: Session, person: str, window: Window) -> PersonReco
         confidence=in_force.confidence,
         to_check=describe_checks(session, in_force.to_check),
         to_split=_to_split(session, in_force.to_check, retained, window, mark),
-        rules_met=rules_ever_met(session, crossings, set(retained), confirmed_at(mark), weighed),
+        rules_met=rules_ever_met(session, crossings, set(retained), confirmed_by(mark), weighed),
         mark=describe_mark(session, person, mark) if mark else None,
         notes=[
             NoteRecord(note.by, session.local(note.at), note.text, note.outcome)
@@ -106,7 +106,7 @@ class _Describer:
         count: Count[Sighting],
     ) -> None:
         self._session = session
-        self._confirmed = confirmed_at(mark)
+        self._confirmed = confirmed_by(mark)
         self._recordings = _recordings(session)
         self._retained = set(retained)
         self._files = {evidence.id: evidence.file for evidence in held}
@@ -131,8 +131,7 @@ class _Describer:
         sightings = visit.sightings
         records = [_record(session, self._recordings, own, self._files.get(own.id)) for own in sightings]
         basis = basis_of(session, sightings, self.corrections)
-        came = min(self._joined.get(sighting.id, sighting.stored) for sighting in sightings)
-        is_new = self._confirmed is not None and came > self._confirmed
+        is_new = all(map(self._came_since_confirmed, sightings))
         return VisitRecord(
             id=records[0].id,
             start=records[0].start,
@@ -144,6 +143,11 @@ class _Describer:
             in_hold=all(sighting.id in self._in_hold for sighting in sightings),
             since_confirmed=is_new and basis.reason != Reason.MERGED,
         )
+
+    def _came_since_confirmed(self, sighting: Sighting) -> bool:
+        if (confirmed := self._confirmed) is None:
+            return False
+        return not confirmed.covers(sighting) or self._joined.get(sighting.id, confirmed.at) > confirmed.at
 
 
 def _totals(session: Session, crossings: Sequence[Crossing[Sighting]]) -> PersonTotals:
@@ -165,8 +169,8 @@ def _to_split(
     for met in to_check:
         if met.weakest:
             crossings = session.rulebook.crossings(retained)
-            leaving = other_side(scales_of(session).odds.space, crossings, window, met.weakest, confirmed_at(mark))
-            found[met.rule.name] = [f"{visit.sightings[0].id:016x}" for own in leaving for visit in own.visits]
+            leaving = other_side(scales_of(session).odds.space, crossings, window, met.weakest, confirmed_by(mark))
+            found[met.rule.name] = [f"{visit.sightings[0].id:016x}" for visit in leaving]
     return found
 
 

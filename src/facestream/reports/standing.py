@@ -8,7 +8,8 @@ from operator import attrgetter
 from typing import TypeVar
 
 from facestream.crossings import Crossing
-from facestream.people.marks import Mark, confirmed_at, marks_in_force
+from facestream.matching.vouching import Confirmed
+from facestream.people.marks import Mark, confirmed_by, marks_in_force
 from facestream.records import PersonId, Reason, Sighting
 from facestream.reports.flags import claim_of
 from facestream.reports.timelines import sightings_by_person
@@ -26,17 +27,17 @@ Stretch = TypeVar("Stretch", bound=Timed)
 class Grounds:
     """The crossings by which one person meets a rule, and how they came to be flagged."""
 
-    def __init__(self, scales: Scales, crossings: Sequence[Crossing[Sighting]], confirmed_at: Time | None) -> None:
+    def __init__(self, scales: Scales, crossings: Sequence[Crossing[Sighting]], confirmed: Confirmed | None) -> None:
         self._scales = scales
         self._crossings = crossings
-        self._confirmed_at = confirmed_at
+        self._confirmed = confirmed
         # In the order of storing, since a late camera can bring the fifth entry after a later one.
         visits = (visit for crossing in crossings for visit in crossing.visits)
         self._visits = sorted(visits, key=lambda visit: visit.sightings[0].stored)
 
     @cached_property
     def weighed(self) -> Weighed:
-        return self._scales.weigh(self._crossings, self._confirmed_at)
+        return self._scales.weigh(self._crossings, self._confirmed)
 
     @cached_property
     def flagging(self) -> Sighting | None:
@@ -48,13 +49,13 @@ class Grounds:
             return None
         known: list[Sighting] = []
         for visit in self._visits:
-            if visit is self._visits[-1] or self._would_flag([*known, *visit.sightings], self._confirmed_at):
+            if visit is self._visits[-1] or self._would_flag([*known, *visit.sightings], self._confirmed):
                 break
             known += visit.sightings
         *earlier, last = sorted(visit.sightings, key=attrgetter("stored"))
         for sighting in earlier:
             known.append(sighting)
-            if self._would_flag(known, self._confirmed_at):
+            if self._would_flag(known, self._confirmed):
                 return sighting
         return last
 
@@ -70,18 +71,18 @@ class Grounds:
         if own is None or self.flagging in own.sightings:
             return False
         others = (sighting for visit in self._visits if visit is not own for sighting in visit.sightings)
-        return not self._would_flag(others, self._confirmed_at)
+        return not self._would_flag(others, self._confirmed)
 
-    def is_by_confirmation(self, earlier: Time | None) -> bool:
-        """Whether the officer's confirmation made a flag of one to check. `earlier` is the time of the one before."""
-        confirmed = self._confirmed_at
+    def is_by_confirmation(self, earlier: Confirmed | None) -> bool:
+        """Whether the officer's confirmation made a flag of one to check. `earlier` is the one before."""
+        confirmed = self._confirmed
         if confirmed is None:
             return False
-        then = [sighting for visit in self._visits for sighting in visit.sightings if sighting.stored <= confirmed]
+        then = [sighting for visit in self._visits for sighting in visit.sightings if confirmed.covers(sighting)]
         return self._would_flag(then, confirmed) and not self._would_flag(then, earlier)
 
-    def _would_flag(self, sightings: Iterable[Sighting], confirmed_at: Time | None) -> bool:
-        return bool(self._scales.weigh_sightings(sightings, confirmed_at).flags)
+    def _would_flag(self, sightings: Iterable[Sighting], confirmed: Confirmed | None) -> bool:
+        return bool(self._scales.weigh_sightings(sightings, confirmed).flags)
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def standings(session: Session, people: Collection[PersonId]) -> dict[PersonId, 
         scales = scales_of(session)
         for person, sightings in sightings_by_person(session.store, claiming).items():
             crossings = list(filter(window.holds, rulebook.crossings(sightings)))
-            grounds[person] = Grounds(scales, crossings, confirmed_at(marks.get(person)))
+            grounds[person] = Grounds(scales, crossings, confirmed_by(marks.get(person)))
     return {
         person: Standing(counts[person], marks.get(person), retained[person], grounds.get(person)) for person in counts
     }

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from facestream.chunks import in_chunks
 from facestream.crossings import Crossing, Filmed
+from facestream.matching.vouching import Confirmed
 from facestream.records import PersonId, Sighting
 from facestream.reports.timelines import sightings_by_person
 from facestream.reports.weighing import NOTHING_MET, Scales, Weighed, scales_of
@@ -25,11 +26,11 @@ class Claim(NamedTuple):
     first: Time
     last: Time
     """The starts of its first and last crossings."""
-    confirmed_at: Time | None = None
+    confirmed: Confirmed | None = None
 
     @staticmethod
-    def of(person: PersonId, crossings: Sequence[Crossing[Filmed]], confirmed_at: Time | None = None) -> "Claim":
-        return Claim(person, crossings[0].start, crossings[-1].start, confirmed_at)
+    def of(person: PersonId, crossings: Sequence[Crossing[Filmed]], confirmed: Confirmed | None = None) -> "Claim":
+        return Claim(person, crossings[0].start, crossings[-1].start, confirmed)
 
 
 Weigh: TypeAlias = Callable[[Session, Sequence[Claim]], dict[Claim, Weighed]]
@@ -70,7 +71,7 @@ class Weigher:
         for claim in claims:
             # Nothing may stay behind of somebody who has just been erased.
             if claim.person in crossings:
-                self._weighed[claim] = self.scales.weigh(_claimed(claim, crossings), claim.confirmed_at)
+                self._weighed[claim] = self.scales.weigh(_claimed(claim, crossings), claim.confirmed)
                 self._claims.setdefault(claim.person, []).append(claim)
 
 

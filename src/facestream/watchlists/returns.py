@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from facestream.crossings import Crossing, Direction
 from facestream.documents.ownership import current_ids
-from facestream.people.marks import EXEMPTIONS, MARKS, Mark, confirmed_at, lifts_flag
+from facestream.people.marks import EXEMPTIONS, MARKS, Mark, confirmed_by, lifts_flag
 from facestream.records import PersonId, Sighting
 from facestream.reports.flags import rule_names
 from facestream.reports.weighing import Scales
@@ -61,7 +61,7 @@ class ReturnWatcher(Part):
         shown = max(crossing.sightings, key=attrgetter("quality"))
         if (not mark and self._is_exempt(shown.person)) or self._has_alert(crossing):
             return
-        flags = self._scales().weigh(before, confirmed_at(mark)).flags
+        flags = self._scales().weigh(before, confirmed_by(mark)).flags
         rules = rule_names(flag for flag in flags if flag.rule.applies_to(crossing))
         if not rules and not is_expected:
             return
