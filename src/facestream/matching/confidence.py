@@ -5,10 +5,12 @@ flag that needs it. Each join is weighed by Bayes' rule: how often one person sc
 site's strangers does.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, product
-from math import log
+from functools import cached_property
+from itertools import chain, pairwise, product, starmap
+from math import log, prod
+from operator import attrgetter
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -25,6 +27,8 @@ from facestream.rules import Rule, Rulebook
 _SMALLEST_CROWD = 100
 # No score tells identical twins apart.
 _SUREST_MATCH = 0.999
+_SEARCHED = (Reason.NEW, Reason.MATCH)
+_START = attrgetter("start")
 
 
 class WeakestLink(NamedTuple):
@@ -59,13 +63,13 @@ class Odds:
         score = one.score(other)
         crowding = max(self._crowding(one), self._crowding(other))
         usual_score = score - raised_for(calibration, one.template, other.template, crowding)
-        _, tenth = tail_of(calibration)
+        _, tenth = self._tail
         # Both are densities of chance: per unit of score, at this score.
         strangers = max(self.people, _SMALLEST_CROWD) * pair_rate_at(calibration, usual_score) * log(10) / tenth
         # A poor face meets close strangers more often, about as many times as it is poorer than the other.
-        poorer, better = sorted(_clearest(group).quality for group in (one, other))
+        poorer, better = sorted((_best_quality(one), _best_quality(other)))
         strangers *= better / poorer
-        returns = _share_returning(max(one.size, other.size)) * self._among_returns(float(one.mean @ other.mean))
+        returns = _share_returning(max(one.size, other.size)) * self._among_returns(float(one.mean.dot(other.mean)))
         return returns / (returns + strangers) if returns else 0
 
     def _among_returns(self, average_score: float) -> float:
@@ -77,8 +81,16 @@ class Odds:
 
     def _crowding(self, group: Group) -> float:
         """By how much the searches for all of these faces were stricter than usual, as they are for masked ones."""
-        searched = (s.link.threshold for s in group.sightings if s.link.reason in (Reason.NEW, Reason.MATCH))
-        return min(searched, default=0) - threshold(self.calibration, self.people, self.false_match_rate)
+        searched = [s.link.threshold for s in group.sightings if s.link.reason in _SEARCHED]
+        return min(searched, default=0) - self._usual_threshold
+
+    @cached_property
+    def _usual_threshold(self) -> float:
+        return threshold(self.calibration, self.people, self.false_match_rate)
+
+    @cached_property
+    def _tail(self) -> tuple[float, float]:
+        return tail_of(self.calibration)
 
 
 def _share_returning(crossings: int) -> float:
@@ -86,55 +98,87 @@ def _share_returning(crossings: int) -> float:
     return crossings / (crossings + 2)
 
 
-def support_for(
-    rules: Collection[Rule],
-    crossings: Sequence[Crossing[Sighting]],
-    rulebook: Rulebook,
-    odds: Odds,
-    confirmed: Confirmed | None = None,
-) -> dict[Rule, Support]:
-    """Return the support for each of `rules`, which one person's `crossings` must meet."""
-    groups = groups_to_join(odds.space, crossings, confirmed)
-    whole_size = sum(group.size for group in groups)
-    found: dict[Rule, Support] = {}
-    fewest = min((rule.at_least for rule in rules), default=0)
-    for group in chain(groups, join_best_first(groups)):
-        if len(found) == len(rules):
-            break
-        if group.size < fewest:
-            continue
-        # They are counted again, since a stranger's exit can be all that parts one entry into two.
-        is_everything = group.size == whole_size
-        met = rules if is_everything else [flag.rule for flag in rulebook.flags(rulebook.crossings(group.sightings))]
-        if newly_met := [rule for rule in met if rule in rules and rule not in found]:
-            found |= dict.fromkeys(newly_met, _support_of(group, odds))
-    return found
+class Links:
+    """Weighs the links between one person's crossings.
 
+    It remembers its groups and chances, since a flag is weighed on several runs of crossings that mostly overlap.
+    """
 
-def groups_to_join(space: Space, crossings: Sequence[Crossing[Sighting]], confirmed: Confirmed | None) -> list[Group]:
-    """Make one group of all that an officer has vouched for, and one of whatever else each crossing holds."""
-    runs = [crossing.sightings for crossing in crossings]
-    if not (vouched := vouched_for(crossings, confirmed)):
-        return groups_of(space, runs)
-    inside = ([sighting for sighting in run if sighting in vouched] for run in runs)
-    outside = ([sighting for sighting in run if sighting not in vouched] for run in runs)
-    return [as_one(groups_of(space, list(filter(None, inside)))), *groups_of(space, list(filter(None, outside)))]
+    def __init__(self, rulebook: Rulebook, odds: Odds) -> None:
+        self._rulebook = rulebook
+        self._odds = odds
+        self._leaves: dict[tuple[Sighting, ...], Group] = {}
+        self._joined: dict[tuple[Group, Group], Group] = {}
+        self._chances: dict[tuple[Group, Group], float] = {}
 
+    def support_for(
+        self, rules: Collection[Rule], crossings: Sequence[Crossing[Sighting]], confirmed: Confirmed | None
+    ) -> dict[Rule, Support]:
+        """Return the support for each of `rules`, which `crossings` must meet."""
+        groups = self.groups_to_join(crossings, confirmed)
+        whole_size = sum(group.size for group in groups)
+        whole_crossings = {
+            group: crossing for crossing in crossings if (group := self._leaves.get(tuple(crossing.sightings)))
+        }
+        found: dict[Rule, Support] = {}
+        unmet = list(rules)
+        for group in chain(groups, join_best_first(groups, join=self._join)):
+            possible = [rule for rule in unmet if group.size >= rule.at_least]
+            if possible and group.size < whole_size:
+                possible = self._met_by(group, possible, whole_crossings)
+            if possible:
+                found |= dict.fromkeys(possible, self._support_of(group))
+                unmet = [rule for rule in unmet if rule not in found]
+            if not unmet:
+                break
+        return found
 
-def _support_of(group: Group, odds: Odds) -> Support:
-    chances = {sides: _chance_of_join(*sides, odds) for sides in group.joins()}
-    if not chances:
-        return Support(1, None)
-    confidence = 1.0
-    for chance in chances.values():
-        confidence *= chance
-    one, other = min(chances, key=chances.__getitem__)
-    earlier, later = sorted((_clearest(one), _clearest(other)), key=lambda sighting: sighting.start)
-    return Support(min(confidence, _SUREST_MATCH), WeakestLink(earlier, later, one.score(other), chances[one, other]))
+    def groups_to_join(self, crossings: Sequence[Crossing[Sighting]], confirmed: Confirmed | None) -> list[Group]:
+        """Make one group of all that an officer has vouched for, and one of whatever else each crossing holds."""
+        runs = [crossing.sightings for crossing in crossings]
+        if not (vouched := vouched_for(crossings, confirmed)):
+            return self._groups_of(runs)
+        inside = ([sighting for sighting in run if sighting in vouched] for run in runs)
+        outside = ([sighting for sighting in run if sighting not in vouched] for run in runs)
+        return [as_one(self._groups_of(inside)), *self._groups_of(outside)]
+
+    def _groups_of(self, runs: Iterable[Sequence[Sighting]]) -> list[Group]:
+        keys = [tuple(run) for run in runs if run]
+        unknown = [key for key in keys if key not in self._leaves]
+        self._leaves.update(zip(unknown, groups_of(self._odds.space, unknown), strict=True))
+        return [self._leaves[key] for key in keys]
+
+    def _join(self, one: Group, other: Group) -> Group:
+        if (one, other) not in self._joined:
+            self._joined[one, other] = one.joined(other)
+        return self._joined[one, other]
+
+    def _met_by(
+        self, group: Group, rules: Sequence[Rule], whole_crossings: dict[Group, Crossing[Sighting]]
+    ) -> list[Rule]:
+        """They are counted again, since a stranger's exit can be all that parts one entry into two."""
+        rulebook = self._rulebook
+        leaves = group.leaves()
+        crossings = sorted((whole_crossings[leaf] for leaf in leaves if leaf in whole_crossings), key=_START)
+        are_apart = all(later.start - earlier.end >= rulebook.crossing_gap for earlier, later in pairwise(crossings))
+        if len(crossings) < len(leaves) or not are_apart:
+            crossings = rulebook.crossings(group.sightings)
+        return [rule for rule in rules if next(rulebook.times_met(rule, crossings), None) is not None]
+
+    def _support_of(self, group: Group) -> Support:
+        joins = list(group.joins())
+        if not joins:
+            return Support(1, None)
+        chances = self._chances
+        chances |= {sides: _chance_of_join(*sides, self._odds) for sides in joins if sides not in chances}
+        confidence = min(prod(chances[sides] for sides in joins), _SUREST_MATCH)
+        one, other = min(joins, key=chances.__getitem__)
+        earlier, later = sorted((_clearest(one), _clearest(other)), key=_START)
+        return Support(confidence, WeakestLink(earlier, later, one.score(other), chances[one, other]))
 
 
 def _chance_of_join(one: Group, other: Group, odds: Odds) -> float:
-    return max(odds.chance(*looks) for looks in product(_looks(one, odds.space), _looks(other, odds.space)))
+    return max(starmap(odds.chance, product(_looks(one, odds.space), _looks(other, odds.space))))
 
 
 def _looks(group: Group, space: Space) -> list[Group]:
@@ -144,6 +188,10 @@ def _looks(group: Group, space: Space) -> list[Group]:
         return [group]
     own = [sighting for sighting in group.sightings if sighting.link.reason is not Reason.MERGED]
     return [group, *(as_one(groups_of(space, [[sighting] for sighting in look])) for look in (own, merged))]
+
+
+def _best_quality(group: Group) -> float:
+    return max([sighting.quality for sighting in group.sightings])
 
 
 def _clearest(group: Group) -> Sighting:

@@ -1,8 +1,7 @@
 """Joining visits into people, the best-supported first. The result does not depend on the order in which they came."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,9 +10,12 @@ from facestream.matching.gallery import shortened
 from facestream.records import Floats, PersonId, Sighting
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Group:
-    """Sightings that are taken for one person's: a visit or a crossing, or what joining such has made."""
+    """Sightings that are taken for one person's: a visit or a crossing, or what joining such has made.
+
+    It never changes. It is not frozen only because that makes one slower to build.
+    """
 
     sightings: Sequence[Sighting]
     total: Floats
@@ -23,25 +25,27 @@ class Group:
     """How many visits or crossings went into it."""
     parts: tuple["Group", "Group"] | None = None
     """The two that were joined to make it. None if it was given whole."""
+    mean: Floats = field(init=False)
+    """The product of two groups' means is the average score between their visits."""
+    template: Floats = field(init=False)
+    _people: frozenset[PersonId] | None = field(default=None, init=False)
 
-    @cached_property
-    def mean(self) -> Floats:
-        """The product of two groups' means is the average score between their visits."""
-        return self.total / np.float32(self.weight)
+    def __post_init__(self) -> None:
+        self.mean = self.total / np.float32(self.weight)
+        self.template = shortened(self.mean)
 
-    @cached_property
-    def template(self) -> Floats:
-        return shortened(self.mean)
-
-    @cached_property
+    @property
     def people(self) -> frozenset[PersonId]:
         """The records that its sightings were on when this was first asked."""
-        if self.parts:
-            return self.parts[0].people | self.parts[1].people
-        return frozenset(sighting.person for sighting in self.sightings)
+        if self._people is None:
+            if self.parts:
+                self._people = self.parts[0].people | self.parts[1].people
+            else:
+                self._people = frozenset(sighting.person for sighting in self.sightings)
+        return self._people
 
     def score(self, other: "Group") -> float:
-        return float(self.template @ other.template)
+        return float(self.template.dot(other.template))
 
     def joined(self, other: "Group") -> "Group":
         sightings = [*self.sightings, *other.sightings]
@@ -90,32 +94,34 @@ def as_one(groups: Sequence[Group]) -> Group:
 
 
 def join_best_first(
-    groups: Sequence[Group], least: float = -1, may_join: Callable[[Group, Group], bool] = lambda one, other: True
+    groups: Sequence[Group],
+    least: float = -1,
+    may_join: Callable[[Group, Group], bool] = lambda one, other: True,
+    join: Callable[[Group, Group], Group] = Group.joined,
 ) -> Iterator[Group]:
     """Join the two groups that score highest, again and again, and yield each result.
 
-    It stops when no pair that `may_join` scores `least`.
+    It stops when no pair that `may_join` scores `least`. `join` is for a caller that remembers earlier joins.
     """
     groups = list(groups)
     templates = np.array([group.template for group in groups])
     scores = np.einsum("ik,jk->ij", templates, templates)
     np.fill_diagonal(scores, -np.inf)
-    is_gone = np.zeros(len(groups), bool)
+    struck_out = np.zeros(len(groups), np.float32)
     while True:
         one, other = divmod(int(scores.argmax()), len(groups))
-        if scores[one, other] < least:
+        if scores.item(one, other) < least:
             return
         if not may_join(groups[one], groups[other]):
             scores[one, other] = -np.inf
             scores[other, one] = -np.inf
             continue
         # The result takes the row of one, and the other's row is struck out.
-        groups[one] = groups[one].joined(groups[other])
-        yield groups[one]
-        templates[one] = groups[one].template
-        is_gone[other] = True
-        row = np.einsum("ik,k->i", templates, templates[one])
-        row[is_gone] = -np.inf
+        joined = groups[one] = join(groups[one], groups[other])
+        yield joined
+        templates[one] = joined.template
+        struck_out[other] = -np.inf
+        row = np.einsum("ik,k->i", templates, joined.template) + struck_out
         row[one] = -np.inf
         scores[one] = row
         scores[:, one] = row

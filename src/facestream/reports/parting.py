@@ -3,21 +3,19 @@
 from collections.abc import Sequence
 
 from facestream.crossings import Crossing
-from facestream.index.space import Space
-from facestream.matching.confidence import groups_to_join
 from facestream.matching.joining import Group, groups_of, join_best_first
 from facestream.matching.vouching import Confirmed
 from facestream.records import Sighting
-from facestream.reports.weighing import Pair
+from facestream.reports.weighing import Pair, Scales
 from facestream.visits import Visit, Window
 
 
 def other_side(
-    space: Space, crossings: Sequence[Crossing[Sighting]], window: Window, link: Pair, confirmed: Confirmed | None
+    scales: Scales, crossings: Sequence[Crossing[Sighting]], window: Window, link: Pair, confirmed: Confirmed | None
 ) -> list[Visit[Sighting]]:
     """Give each crossing to the side of the link that it is more like, and return the visits of the later side."""
-    inside = groups_to_join(space, list(filter(window.holds, crossings)), confirmed)
-    outside = groups_of(space, [crossing.sightings for crossing in crossings if not window.holds(crossing)])
+    inside = scales.links().groups_to_join(list(filter(window.holds, crossings)), confirmed)
+    outside = groups_of(scales.odds.space, [crossing.sightings for crossing in crossings if not window.holds(crossing)])
     groups = [*inside, *outside]
 
     def is_a_side(group: Group) -> bool:

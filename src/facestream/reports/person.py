@@ -169,7 +169,7 @@ def _to_split(
     for met in to_check:
         if met.weakest:
             crossings = session.rulebook.crossings(retained)
-            leaving = other_side(scales_of(session).odds.space, crossings, window, met.weakest, confirmed_by(mark))
+            leaving = other_side(scales_of(session), crossings, window, met.weakest, confirmed_by(mark))
             found[met.rule.name] = [f"{visit.sightings[0].id:016x}" for visit in leaving]
     return found
 

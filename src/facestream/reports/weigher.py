@@ -1,14 +1,14 @@
 """Weighing many people's rules. Features are read only for those who meet one, and each result is remembered."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
 from facestream.chunks import in_chunks
 from facestream.crossings import Crossing, Filmed
 from facestream.matching.vouching import Confirmed
-from facestream.records import PersonId, Sighting
+from facestream.records import PersonId
 from facestream.reports.timelines import sightings_by_person
 from facestream.reports.weighing import NOTHING_MET, Scales, Weighed, scales_of
 from facestream.session.session import Session
@@ -66,19 +66,19 @@ class Weigher:
                     del self._weighed[claim]
 
     def _remember(self, store: Store, claims: set[Claim]) -> None:
-        sightings = sightings_by_person(store, {claim.person for claim in claims})
-        crossings = {person: self.scales.rulebook.crossings(own) for person, own in sightings.items()}
+        by_person: dict[PersonId, list[Claim]] = {}
         for claim in claims:
-            # Nothing may stay behind of somebody who has just been erased.
-            if claim.person in crossings:
-                self._weighed[claim] = self.scales.weigh(_claimed(claim, crossings), claim.confirmed)
-                self._claims.setdefault(claim.person, []).append(claim)
+            by_person.setdefault(claim.person, []).append(claim)
+        # Nothing may stay behind of somebody who has just been erased, so it goes by who is read.
+        for person, sightings in sightings_by_person(store, by_person).items():
+            crossings = self.scales.rulebook.crossings(sightings)
+            links = self.scales.links()
+            for claim in by_person[person]:
+                claimed = [crossing for crossing in crossings if claim.first <= crossing.start <= claim.last]
+                self._weighed[claim] = self.scales.weigh(claimed, claim.confirmed, links)
+            self._claims.setdefault(person, []).extend(by_person[person])
 
 
 def weigh_claims(session: Session, claims: Sequence[Claim]) -> dict[Claim, Weighed]:
     """For a caller that has no roster, and so remembers nothing."""
     return Weigher(scales_of(session)).weigh(session.store, claims) if claims else {}
-
-
-def _claimed(claim: Claim, crossings: Mapping[PersonId, list[Crossing[Sighting]]]) -> list[Crossing[Sighting]]:
-    return [crossing for crossing in crossings[claim.person] if claim.first <= crossing.start <= claim.last]

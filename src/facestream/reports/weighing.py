@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from facestream.crossings import Crossing
 from facestream.index.space import Space
-from facestream.matching.confidence import Odds, Support, support_for
+from facestream.matching.confidence import Links, Odds, Support
 from facestream.matching.fits import fit_of, space_of
 from facestream.matching.vouching import Confirmed
 from facestream.records import Calibration, Sighting, SightingId
@@ -72,17 +72,24 @@ class Scales:
         crowd = math.ceil(_CROWD_STEP ** math.ceil(math.log(max(people, 1), _CROWD_STEP)))
         return cls(rulebook, Odds(space, calibration, crowd, settings.false_match_rate), settings.flag_confidence)
 
-    def weigh(self, crossings: Sequence[Crossing[Sighting]], confirmed: Confirmed | None) -> Weighed:
+    def links(self) -> Links:
+        """For a caller that weighs one person in several windows."""
+        return Links(self.rulebook, self.odds)
+
+    def weigh(
+        self, crossings: Sequence[Crossing[Sighting]], confirmed: Confirmed | None, links: Links | None = None
+    ) -> Weighed:
         """Judge one person's crossings of a window."""
         if not (met := self.rulebook.flags(crossings)):
             return NOTHING_MET
-        supports = support_for([flag.rule for flag in met], crossings, self.rulebook, self.odds, confirmed)
+        links = links or self.links()
+        supports = links.support_for([flag.rule for flag in met], crossings, confirmed)
         flags = []
         to_check = []
         for flag in met:
             support = supports[flag.rule]
             if self._is_enough(support):
-                flags.append(_met(flag.rule, self._first_sure(flag, crossings, confirmed), support))
+                flags.append(_met(flag.rule, self._first_sure(flag, crossings, confirmed, links), support))
             else:
                 to_check.append(_met(flag.rule, flag.at, support))
         return Weighed(flags, to_check)
@@ -94,12 +101,14 @@ class Scales:
     def _is_enough(self, support: Support) -> bool:
         return _rounded_down(support.confidence) >= self.needed
 
-    def _first_sure(self, flag: Flag, crossings: Sequence[Crossing[Sighting]], confirmed: Confirmed | None) -> Time:
+    def _first_sure(
+        self, flag: Flag, crossings: Sequence[Crossing[Sighting]], confirmed: Confirmed | None, links: Links
+    ) -> Time:
         """When a flag's rule was first met with no doubtful link. It must not be dated by a stranger's crossing."""
         times = list(self.rulebook.times_met(flag.rule, crossings))
         for time in times[:-1]:
             so_far = [crossing for crossing in crossings if crossing.start <= time]
-            if self._is_enough(support_for([flag.rule], so_far, self.rulebook, self.odds, confirmed)[flag.rule]):
+            if self._is_enough(links.support_for([flag.rule], so_far, confirmed)[flag.rule]):
                 return time
         return times[-1]
 

@@ -3,6 +3,7 @@
 import json
 import struct
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -35,6 +36,9 @@ TOUCHING = (
     "ifnull((SELECT max(start) FROM receipts WHERE source = ?1 AND start <= ?2), ?2) AND ?3"
 )
 BOX = struct.Struct("<4i")
+_FEATURE = np.dtype("<f4")
+# Calling an enum is slow, and weighing reads many sightings.
+_reason = cache(Reason)
 
 
 class SqliteReads(Store):
@@ -198,10 +202,24 @@ class SqliteReads(Store):
 
 
 def _sighting(row: Any) -> Sighting:
-    id_, source, camera, start, end, *boxes, quality, feature, stored, person, reason, score, threshold, indexed = row
-    box, first_box, last_box = (Box(*BOX.unpack(packed)) for packed in boxes)
-    link = Link(person, Reason(reason), score, threshold)
-    feature = np.frombuffer(feature, "<f4")
+    id_, source, camera, start, end, box, first_box, last_box, quality, feature, stored, *link, indexed = row
+    person, reason, score, threshold = link
     return Sighting(
-        id_, source, camera, start, end, box, first_box, last_box, quality, feature, stored, link, bool(indexed)
+        id_,
+        source,
+        camera,
+        start,
+        end,
+        _box(box),
+        _box(first_box),
+        _box(last_box),
+        quality,
+        np.frombuffer(feature, _FEATURE),
+        stored,
+        Link(person, _reason(reason), score, threshold),
+        bool(indexed),
     )
+
+
+def _box(packed: bytes) -> Box:
+    return Box._make(BOX.unpack(packed))
