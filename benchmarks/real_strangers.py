@@ -103,18 +103,14 @@ def rates():
             )
 
 
-@cache
-def five_each():
-    """A site that is fitted on everyone with under five photos, and the photos of the others."""
-    people = by_person(portraits()).values()
-    session = fitted_on("under five", only(portraits(), (photo for own in people if len(own) < 5 for photo in own)))
-    return session, [own for own in people if len(own) >= 5]
+def with_five(faces):
+    """The photos of each person who has five or more."""
+    return [own for own in by_person(faces).values() if len(own) >= 5]
 
 
 def tail():
-    session, people = five_each()
-    faces = only(portraits(), (photo for own in people for photo in own[:5]))
-    fit, space, _ = fit_to_judge(session, faces)
+    faces = only(portraits(), (photo for own in with_five(portraits()) for photo in own[:5]))
+    fit, space, _ = fit_to_judge(site()._opened.session, faces)
     labels = np.array([photo.parent.name for photo in faces.good_photos])
     vectors = space.vectors(faces.features)
     means = unit(np.array([vectors[labels == label].mean(axis=0) for label in np.unique(labels)]))
@@ -133,21 +129,26 @@ def tail():
 
 
 def reference():
-    session, people = five_each()
-    runs = [
-        ("first five, default fit", site()._opened.session, seed, [own[:5] for own in people]) for seed in (1, 2, 3)
+    """Five photos of each person among 6,000,000 strangers: the first five, and then five at random."""
+    halves = [
+        (fitted_on(f"reference {which}", half(portraits(), 1 - which)), half(portraits(), which)) for which in (0, 1)
     ]
-    runs += [("first five", session, seed, [own[:5] for own in people]) for seed in (1, 2, 3)]
-    runs += [
-        ("any five", session, seed, [random.Random(seed).sample(own, 5) for own in people]) for seed in range(4, 10)
-    ]
-    for name, own_session, seed, chosen in runs:
-        faces = only(portraits(), (photo for own in chosen for photo in own))
-        result = stream.judge_stream(own_session, faces, CROWD, seed, Progress())
-        print(
-            f"{name}, seed {seed}: exact {result.exact_count:.3f}, wrong {result.wrong_person:.4f}, "
-            f"missed {result.missed_return:.3f}, threshold {result.threshold:.3f}"
-        )
+    for name, parts in (
+        ("each half fitted on the other", halves),
+        ("default fit", [(site()._opened.session, portraits())]),
+    ):
+        for seed in range(1, 6):
+            results = []
+            for session, faces in parts:
+                chosen = [
+                    own[:5] if seed == 1 else random.Random(f"{seed} {own[0].name}").sample(own, 5)
+                    for own in with_five(faces)
+                ]
+                five_each = only(faces, (photo for own in chosen for photo in own))
+                results.append(stream.judge_stream(session, five_each, CROWD, seed, Progress()))
+            figures = [(own.exact_count, own.wrong_person, own.missed_return, own.threshold) for own in results]
+            exact, wrong, missed, needed = np.average(figures, axis=0, weights=[own.people for own in results])
+            print(f"{name}, seed {seed}: exact {exact:.3f}, wrong {wrong:.4f}, missed {missed:.3f}, at {needed:.3f}")
 
 
 def flags_of(session, faces, strangers, seed):

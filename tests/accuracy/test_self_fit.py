@@ -4,15 +4,16 @@ import numpy as np
 import pytest
 from synthetic import NOON, SPACE, Bench, at, face, odd_population, seen, showing
 
-from facestream.accuracy.sampling import Sample
+from facestream.accuracy.sampling import Sample, sample_of
 from facestream.accuracy.self_fit import tightened
 from facestream.index.space import unit
 from facestream.matching.calibrating import calibrate
-from facestream.matching.density import densities
+from facestream.matching.density import densities, find_kinds
 from facestream.matching.thresholds import pair_rate_at, score_at
+from facestream.records import Box, Link, Reason, Sighting, decoded
 from facestream.session.audit_reading import read_audit
 from facestream.session.pinned_pack import default_fit
-from facestream.times import MINUTE
+from facestream.times import DAY, MINUTE
 from facestream.vision.pack import load_pack
 
 DEFAULT = default_fit(load_pack(), 512)[0].calibration
@@ -92,3 +93,30 @@ def test_it_never_loosens():
     assert (densities(stricter, faces) >= densities(strict, faces)).all()
     assert densities(stricter, faces)[:50].mean() > 0.03
     assert stricter.floor >= strict.floor
+
+
+def test_a_guard_who_passes_all_day_is_neither_kept_as_a_kind_nor_taken_for_the_crowd():
+    guard = directions(1, 7)
+    visits = unit(0.7 * guard + 0.71 * directions(300, 8))
+    vectors = np.vstack([directions(1000, 1), visits])
+    kinds = decoded(find_kinds(vectors, np.arange(len(vectors))))
+    assert (unit(kinds[:, :-1]) @ guard[0]).max() < 0.5
+
+    link = Link("guard", Reason.MATCH, 0.6, 0.4)
+    box = Box(0, 0, 1, 1)
+    seen_all_day = [
+        Sighting(number, "file", "gate", number * MINUTE, number * MINUTE, box, box, box, 0.5, vector, 0, link)
+        for number, vector in enumerate(visits)
+    ]
+    assert len(sample_of(seen_all_day, most_of_a_record=4).features) == 4
+
+
+def test_returns_are_measured_between_walks_and_not_within_one():
+    people = directions(600, 1)
+    walks = [unit(0.8 * people + 0.6 * directions(600, seed)) for seed in (2, 3)]
+    vectors = np.vstack(
+        [unit(walk + 0.35 * directions(600, 4 + 3 * n + camera)) for n, walk in enumerate(walks) for camera in range(3)]
+    )
+    times = np.repeat([0, MINUTE, 2 * MINUTE, DAY, DAY + MINUTE, DAY + 2 * MINUTE], 600)
+    calibration, _ = calibrate(vectors, np.empty((0, 2), np.int64), times=times)
+    assert calibration.returns[0] == pytest.approx(0.64 * 0.89, abs=0.03)

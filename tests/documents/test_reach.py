@@ -95,7 +95,7 @@ def test_every_collection_is_filled_and_an_erasure_leaves_nothing_of_the_person(
     bench.watchlists.add("staff", "Zhao again", person=person, exempt=True)
     with bench.opened.client.writer() as writer:
         OWED_CROPS.put(writer._batch, person, OwedCrops(sightings=[], retry=bench.now + HOUR))
-        WEAK_RECORDS.put(writer._batch, person, True)
+        WEAK_RECORDS.put(writer._batch, person, 0.4)
         first = bench.store.sightings_of([person])[-1]
         note_reconciled(writer._batch, first.id, Change.JOINED, first.link, bench.now)
         writer.commit()

@@ -5,8 +5,10 @@ import random
 import numpy as np
 import pytest
 from filming import Shell
-from synthetic import NOON, Bench, at, face, look, recalibrate, seen
+from gate_records import CAMERAS, Traveller, line
+from synthetic import NOON, Bench, at, face, look, recalibrate, seen, walk
 
+from facestream import FacestreamError
 from facestream.index.space import unit
 from facestream.matching.thresholds import FIRST_TRACK, return_weight
 from facestream.times import HOUR, SECOND, wall_clock
@@ -41,7 +43,7 @@ def test_a_return_that_was_missed_is_joined_when_the_person_is_better_known(benc
     assert records(bench) == [[0, 1, 2]]
     assert [sighting.reason for sighting in bench.export()] == ["new", "second look", "match"]
     assert changes(bench, first) == [("joined", 1, True)]
-    with pytest.raises(Exception, match=first):
+    with pytest.raises(FacestreamError, match=first):
         bench.person(second)
 
 
@@ -83,16 +85,68 @@ def test_the_order_does_not_matter(tmp_path):
             assert sorted(sorted(order[hour] for hour in own) for own in records(bench)) == [[0, 2, 4, 6], [1, 3, 5]]
 
 
-@pytest.mark.parametrize("settle", ["confirm", "note"])
-def test_a_record_that_an_officer_has_worked_on_loses_nothing(sqlite_bench, settle):
-    bench = sqlite_bench
+def tie_by_hand(bench, person):
+    bench.gates.add(line(Traveller(1, at(NOON) + HOUR)))
+    bench.gates.tie(bench.gates.records("7")[0].id, person, bench.person(person).visits[1].id)
+
+
+SETTLING = {
+    "mark": lambda bench, person: bench.mark(person, "confirmed"),
+    "note": lambda bench, person: bench.cases.note(person, "Seen at the desk"),
+    "listing": lambda bench, person: bench.watchlists.add("couriers", "From the hall", person=person),
+    "verdict": lambda bench, person: bench.watchlists.review(bench.alerts()[0].id, "confirmed"),
+    "gate record": tie_by_hand,
+}
+
+
+@pytest.mark.parametrize("settle", SETTLING)
+def test_a_record_that_an_officer_has_worked_on_loses_nothing(tmp_path, settle):
     vectors = look_alikes()
-    one_by_one(bench, vectors[:2])
-    person = next(bench.export()).person
-    bench.mark(person, "confirmed") if settle == "confirm" else bench.cases.note(person, "Seen at the desk")
-    one_by_one(bench, vectors[2:], 2)
-    assert {0, 1} <= set(records(bench)[0])
-    assert bench.person(person).reconciled == []
+    with Bench(tmp_path, cameras=CAMERAS) as bench:
+        bench.enlist("couriers", "From a photo", vectors[1])
+        one_by_one(bench, vectors[:2])
+        person = next(bench.export()).person
+        SETTLING[settle](bench, person)
+        one_by_one(bench, vectors[2:], 2)
+        assert {0, 1} <= set(records(bench)[0])
+        assert bench.person(person).reconciled == []
+
+
+def test_an_id_never_passes_to_the_stranger_who_was_on_the_record(sqlite_bench):
+    bench = sqlite_bench
+    bare, in_a_hat = (0.61 * look(0) + 0.79 * look(other) for other in (1, 2))
+    one_by_one(bench, [bare, look(9, like=1, cosine=0.52), *[bare] * 6, *[in_a_hat] * 8])
+    known_as = next(bench.export()).person
+    assert bench.visits() == [8, 8]
+    one_by_one(bench, [unit(look(0) + 0.1 * look(2))] * 5, 16)
+    assert bench.visits() == [20, 1]
+    with pytest.raises(FacestreamError, match=bench.report().people[0].person):
+        bench.person(known_as)
+
+
+def test_a_track_that_is_not_yet_decided_joins_nobody(sqlite_bench):
+    """For a moment it is on the first person, whom it makes more like the second. It proves to be the third."""
+    bench = sqlite_bench
+    between = 0.46 * look(0) + 0.22 * look(1) + 0.42 * look(2) + 0.75 * look(3)
+    one_by_one(bench, [look(0), look(2)])
+    start = at(NOON) + 5 * HOUR
+    bench.feed(
+        seen(face(look(1, like=0, cosine=0.35), start), camera="exit"),
+        *walk([between], start + 9 * SECOND),
+        *walk([look(2) + 0.25 * look(3)] * 3, start + 11 * SECOND, quality=0.9),
+    )
+    assert bench.visits() == [2, 1, 1]
+
+
+def test_a_flagged_persons_return_raises_an_alert_though_only_reconciling_finds_it(sqlite_bench):
+    bench = sqlite_bench
+    recalibrate(bench, offset=0.25)
+    one_by_one(bench, [look(60 + who) for who in range(40)], -50)
+    one_by_one(bench, [view(0, number, 0.9) for number in range(5)])
+    bench.feed(seen(face(look(7, like=0, cosine=0.54), at(NOON) + 6 * HOUR)), close=False)
+    assert (bench.visits()[0], bench.alerts()) == (5, [])
+    bench.feed()
+    assert (bench.visits()[0], len(bench.alerts())) == (6, 1)
 
 
 def test_people_whom_an_officer_has_told_apart_stay_apart(sqlite_bench):
@@ -121,9 +175,9 @@ def test_three_visits_bear_each_other_out(sqlite_bench):
 
 def test_weak_records_are_judged_again_in_a_lull_once_matching_is_stricter(sqlite_bench):
     bench = sqlite_bench
-    one_by_one(bench, [look(0), look(1, like=0, cosine=0.42), look(2), look(3, like=2, cosine=0.9)])
+    one_by_one(bench, [look(0), look(1, like=0, cosine=0.52), look(2), look(3, like=2, cosine=0.9)])
     assert list(WEAK_RECORDS.scan(bench.store)) == [next(bench.export()).person]
-    recalibrate(bench, floor=0.45)
+    recalibrate(bench, floor=0.6)
     with bench.opened.client.writer() as writer:
         writer.add(seen(face(4, at(NOON) + 4 * HOUR)))
         writer.run_housekeeping()

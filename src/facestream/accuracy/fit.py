@@ -66,7 +66,7 @@ def fit_sample(sample: Sample, bits: int, least_floor: float = 0) -> Fitted:
     """Fit a space with codes of `bits` bits, and its calibration. Raises TooLittleDataError."""
     space = Space.fit(sample.features, bits)
     vectors = space.vectors(sample.features)
-    calibration, groups = calibrate(vectors, sample.together, least_floor)
+    calibration, groups = calibrate(vectors, sample.together, least_floor, sample.times)
     # One face a person, so that nobody is on both sides.
     people = np.random.default_rng(0).permutation(vectors[np.unique(groups)])
     rotation, rotations = better_rotation(people[::2], people[1::2], bits)

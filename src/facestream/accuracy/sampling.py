@@ -1,7 +1,7 @@
 """The faces that a fit is made on. Links between visits are not used: a site needs a fit when they are wrong."""
 
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from operator import itemgetter
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from facestream.index.space import unit
 from facestream.matching.calibrating import Indices, TooLittleDataError, without_regulars
 from facestream.matching.matcher import seen_together
-from facestream.records import Floats, Reason, Sighting
+from facestream.records import Floats, PersonId, Reason, Sighting
 from facestream.times import MINUTE
 
 FEWEST_FACES = 1000
@@ -25,6 +25,8 @@ class Sample(NamedTuple):
     features: Floats
     together: Indices = np.empty((0, 2), np.int64)
     """Pairs of rows that shared a frame."""
+    times: Indices | None = None
+    """When each row was seen. Photos have none."""
 
 
 def thinned(sample: Sample) -> Sample:
@@ -37,16 +39,16 @@ def thinned(sample: Sample) -> Sample:
             f"a fit needs faces from {FEWEST_FACES:,} visits or photos, and there are {len(sample.features):,}"
         )
     while True:
-        features, together = sample
+        features, together, times = sample
         rows = without_regulars(unit(features - features.mean(axis=0)), together)
         if len(rows) == len(features):
             return sample
         # Keep the pairs that still have both faces, under their new row numbers.
         kept_pairs = together[np.isin(together, rows).all(axis=1)]
-        sample = Sample(features[rows], np.searchsorted(rows, kept_pairs))
+        sample = Sample(features[rows], np.searchsorted(rows, kept_pairs), None if times is None else times[rows])
 
 
-def sample_of(sightings: Iterable[Sighting], most: int = MOST_FACES) -> Sample:
+def sample_of(sightings: Iterable[Sighting], most: int = MOST_FACES, most_of_a_record: int = MOST_FACES) -> Sample:
     """Draw up to `most` tracks, and return the best feature of each and the pairs that shared a frame."""
     tracks = list[list[Sighting]]()
     on_camera = defaultdict[tuple[str, str], list[Sighting]](list)
@@ -56,7 +58,13 @@ def sample_of(sightings: Iterable[Sighting], most: int = MOST_FACES) -> Sample:
             on_camera[key] = []
             tracks.append(on_camera[key])
         on_camera[key].append(sighting)
-    tracks = sorted(tracks, key=lambda track: _lot(track[0]))[:most]
+    taken = Counter[PersonId]()
+    drawn = []
+    for track in sorted(tracks, key=lambda track: _lot(track[0])):
+        taken[track[0].person] += 1
+        if taken[track[0].person] <= most_of_a_record:
+            drawn.append(track)
+    tracks = drawn[:most]
 
     together = set()
     in_view = list[tuple[int, Sighting]]()
@@ -68,7 +76,8 @@ def sample_of(sightings: Iterable[Sighting], most: int = MOST_FACES) -> Sample:
                 together.add((min(other_row, row), max(other_row, row)))
         in_view.append((row, sighting))
     features = [max(track, key=lambda sighting: sighting.quality).feature for track in tracks]
-    return Sample(np.array(features, np.float32), np.array(sorted(together), np.int64).reshape(-1, 2))
+    pairs = np.array(sorted(together), np.int64).reshape(-1, 2)
+    return Sample(np.array(features, np.float32), pairs, np.array([track[0].start for track in tracks], np.int64))
 
 
 def _draw_minutes(sightings: Iterable[Sighting]) -> list[Sighting]:

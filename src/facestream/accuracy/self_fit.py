@@ -3,6 +3,7 @@
 The space stays as it is, so nothing is re-hashed and the count goes on.
 """
 
+import logging
 from math import sqrt
 
 import numpy as np
@@ -21,9 +22,14 @@ from facestream.session.feature import Feature
 from facestream.times import END_OF_TIME, MINUTE, Time
 from facestream.writer.parts import Part, WriterTools
 
+log = logging.getLogger("facestream")
+
 # The writer waits while it checks, so a check takes only the newest faces, and is made seldom.
 _SIGHTINGS_READ = 16_000
 _MOST_FACES = 6000
+# A guard who passes all day must not become the population.
+_MOST_OF_A_RECORD = 4
+_MOST_KINDS = 512
 _MOST_TRACKS_BETWEEN = 50_000
 _LEAST_TIME_BETWEEN = 10 * MINUTE
 # Chance alone does not make a sample's strangers pass this many times too often.
@@ -60,27 +66,34 @@ class SelfFitter(Part):
         if tracks - self._last.tracks < enough or is_too_soon:
             return
         self._tried_at = now
-        try:
-            self._check(now)
-            self._last = SelfCheck(at=now, tracks=tracks)
-        except TooLittleDataError:
-            self._last = SelfCheck(at=self._last.at, tracks=tracks)
+        was_checked = self._check(now)
+        self._last = SelfCheck(at=now if was_checked else self._last.at, tracks=tracks)
         SELF_CHECK.put(self.batch, self._last)
 
-    def _check(self, now: Time) -> None:
+    def _check(self, now: Time) -> bool:
+        """Returns False if the faces would not do."""
         matcher = self.tools.matcher
-        sample = thinned(sample_of(self.store.last_stored(_SIGHTINGS_READ), _MOST_FACES))
-        stricter = tightened(matcher.calibration, matcher.space, sample)
+        sample = sample_of(self.store.last_stored(_SIGHTINGS_READ), _MOST_FACES, _MOST_OF_A_RECORD)
+        try:
+            sample = thinned(sample)
+            stricter = tightened(matcher.calibration, matcher.space, sample)
+        except TooLittleDataError:
+            return False
+        except Exception:
+            # The same faces would stop every later writer too.
+            log.exception("The site could not check its calibration. The count goes on.")
+            return False
         faces = f"{len(sample.features):,} faces"
         if stricter is None:
             if self._last.at is None:
                 self._audit("check calibration", f"it holds on {faces}")
-            return
+            return True
         FIT.put(self.batch, fit_of(self.store).model_copy(update={"calibration": stricter, "tightened": now}))
         self.batch.pending.recalibrated = True
         before = matcher.threshold()
         after = threshold(stricter, len(self.gallery), self.tools.settings.false_match_rate)
         self._audit("tighten calibration", f"on {faces}; the threshold goes from {before:.3f} to {after:.3f}")
+        return True
 
     def _audit(self, action: str, detail: str) -> None:
         audit_in_commit(self.batch, self.tools.site_clock, self.tools.clock(), action, detail)
@@ -92,19 +105,25 @@ def tightened(calibration: Calibration, space: Space, sample: Sample) -> Calibra
     Raises TooLittleDataError if the faces will not do.
     """
     vectors = space.vectors(sample.features)
-    measured, people = calibrate(vectors, sample.together, calibration.floor)
+    measured, people = calibrate(vectors, sample.together, calibration.floor, sample.times)
     start, _ = tail_of(calibration)
     excess = pair_rate_at(tail_among(vectors, people, calibration), start) / TAIL_RATE
     denser = held_out_densities(vectors, people) - densities(calibration, vectors) > _DENSER_BY
-    if excess < _EXCESS_WORTH_A_FIT and np.mean(denser) < _DENSER_SHARE:
+    has_room = len(calibration.kinds) < _MOST_KINDS
+    if excess < _EXCESS_WORTH_A_FIT and not (has_room and np.mean(denser) >= _DENSER_SHARE):
         return None
 
     # A tail that begins no lower, and falls no faster, lies above the other all along.
     dimensions = min(measured.dimensions, calibration.dimensions)
     highest_start = max(start, tail_of(measured)[0])
     offset = stretched(highest_start) - deviations(TAIL_RATE) / sqrt(dimensions)
-    kinds = calibration.kinds + measured.kinds
-    return measured.model_copy(update={"dimensions": dimensions, "offset": offset, "kinds": kinds})
+    changes = {
+        "dimensions": dimensions,
+        "offset": offset,
+        "kinds": calibration.kinds + measured.kinds if has_room else calibration.kinds,
+        "returns": measured.returns or calibration.returns,
+    }
+    return measured.model_copy(update=changes)
 
 
 SELF_FIT = Feature("self fit", part=SelfFitter)

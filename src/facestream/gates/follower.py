@@ -31,7 +31,7 @@ from facestream.gates.records import (
 )
 from facestream.gates.requests import ApplyVerdicts, Verdict
 from facestream.people.marks import HOLD_ENDS
-from facestream.records import SAMPLING_SHIFT, STREAM, Sighting, SightingId
+from facestream.records import SAMPLING_SHIFT, STREAM, PersonId, Sighting, SightingId
 from facestream.session.session import Session, local_actor
 from facestream.times import MINUTE, SECOND, Spans, Time
 from facestream.visits import visits_of
@@ -75,6 +75,11 @@ class Follower(Part):
         self._note_faces(track.last for track in tracks)
         if self._awaited.get(source):
             self._hand_over(source, [track.last for track in tracks])
+
+    def has_settled(self, person: PersonId) -> bool:
+        """An officer has tied a record to them by hand."""
+        tied = RECORDS.owned_by(self.batch, Owner.PERSON, [person]) if self.gates else {}
+        return any(record.officer for record in tied.values())
 
     def sightings_moved(self, moves: Sequence[Move]) -> None:
         """A tie is to a face, so it goes wherever the sighting goes."""

@@ -16,6 +16,7 @@ from facestream.errors import FacestreamError
 from facestream.matching.density import densities, find_kinds, held_out_densities
 from facestream.matching.thresholds import TAIL_RATE, deviations, normal_score_at, score_at, stretched
 from facestream.records import Calibration, Floats
+from facestream.times import HOUR
 
 Indices = NDArray[np.int64]
 
@@ -54,9 +55,12 @@ class _Pairs(NamedTuple):
     second: Indices
 
 
-def calibrate(vectors: Floats, together: Indices, least_floor: float = 0) -> tuple[Calibration, Indices]:
+def calibrate(
+    vectors: Floats, together: Indices, least_floor: float = 0, times: Indices | None = None
+) -> tuple[Calibration, Indices]:
     """Measure how high strangers score, from one vector a visit and the pairs of rows that shared a frame.
 
+    `times` says when each row was seen, where that is known.
     Returns the calibration, whose floor is at least `least_floor`, and for each row a number for the person whom it
     seems to show. Raises TooLittleDataError if the faces are of too few people, or if the pack cannot tell them apart.
     """
@@ -101,6 +105,9 @@ def calibrate(vectors: Floats, together: Indices, least_floor: float = 0) -> tup
     together_scores = (vectors[together[:, 0]] * vectors[together[:, 1]]).sum(axis=1) - density[together].sum(axis=1)
     tail = _no_laxer_than(together_scores, tail)
     # Someone with many visits has very many pairs, so each of them weighs less.
+    if times is not None:
+        # The cameras of one walk see a face far more alike than those of another day do.
+        joined &= np.abs(times[pairs.first] - times[pairs.second]) >= HOUR
     weights = 1 / sizes[groups[pairs.first[joined]]]
     returns = _returns(pairs.scores[joined], weights, cut)
     floor = max(least_floor, round(score_at(tail, TAIL_RATE), 3))

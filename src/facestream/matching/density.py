@@ -18,6 +18,8 @@ Raise = TypeVar("Raise", float, Floats)
 
 # With fewer, a centre would be noise, and too like the people in it.
 _FEWEST_IN_A_KIND = 20
+# A cluster whose faces average so much with each other may be one person, whose face must not be kept.
+_ONE_PERSONS_SCORE = 0.42
 _PEOPLE_A_KIND = 60
 _MOST_KINDS = 96
 # A kind that is e times rarer offers as few look-alikes as one that is this much less alike.
@@ -86,7 +88,7 @@ def _densities(kinds: tuple[str, ...], vectors: Floats) -> Floats:
 
 
 def _clusters(people: Floats) -> tuple[Floats, Floats]:
-    """Return the centres of the clusters that are large enough, and each one's share of the people."""
+    """Return the centres of the clusters that are of many people, and each one's share of the people."""
     import cv2
 
     if len(people) < _FEWEST_IN_A_KIND:
@@ -96,8 +98,8 @@ def _clusters(people: Floats) -> tuple[Floats, Floats]:
     until = (cv2.TERM_CRITERIA_MAX_ITER, 30, 0)
     _, labels, centres = cv2.kmeans(people, count, np.empty(0, np.int32), until, 1, cv2.KMEANS_PP_CENTERS)
     sizes = np.bincount(np.asarray(labels, np.int64).ravel(), minlength=count)
-    large = sizes >= _FEWEST_IN_A_KIND
-    return np.asarray(centres, np.float32)[large], np.asarray(sizes[large] / len(people), np.float32)
+    kept = (sizes >= _FEWEST_IN_A_KIND) & (np.square(centres).sum(axis=1) < _ONE_PERSONS_SCORE)
+    return np.asarray(centres, np.float32)[kept], np.asarray(sizes[kept] / len(people), np.float32)
 
 
 @lru_cache(maxsize=4)

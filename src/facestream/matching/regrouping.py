@@ -42,14 +42,10 @@ def regroup(
 ) -> dict[Group, float]:
     """Return the people that these visits make, each with the margin of their weakest join."""
     # Joins are tried down to the floor, since a third visit can bear out two that fall short by themselves.
-    trees = dict.fromkeys(visits)
-    for joined in join_best_first(visits, requirement.calibration.floor, may_join):
-        for part in joined.parts or ():
-            del trees[part]
-        trees[joined] = None
-
+    floor = requirement.calibration.floor
+    undecided = _joined(visits, floor, may_join)
     people = {}
-    undecided = list(trees)
+    was_cut = False
     while undecided:
         group = undecided.pop()
         weakest = _weakest_margin(group, requirement)
@@ -57,7 +53,25 @@ def regroup(
             people[group] = weakest
         else:
             undecided += group.parts or ()
-    return people
+            was_cut = True
+    if not was_cut or len(people) == 2:
+        return people
+
+    # A part may fit another, from which a join that has been cut kept it.
+    def holds(one: Group, other: Group) -> bool:
+        return requirement.margin(one, other) >= 0 and may_join(one, other)
+
+    return {group: people.get(group, 0) for group in _joined(list(people), floor, holds)}
+
+
+def _joined(groups: Sequence[Group], least: float, may_join: Callable[[Group, Group], bool]) -> list[Group]:
+    """Return what is left when no more can be joined."""
+    left = dict.fromkeys(groups)
+    for joined in join_best_first(groups, least, may_join):
+        for part in joined.parts or ():
+            del left[part]
+        left[joined] = None
+    return list(left)
 
 
 def _weakest_margin(group: Group, requirement: Requirement) -> float:

@@ -82,6 +82,10 @@ class Recounter(Part):
             if recording and placeholder.sighting not in stored:
                 erasure.sightings[placeholder.sighting] = placeholder.as_sighting(recording)
 
+    def has_settled(self, person: PersonId) -> bool:
+        """Some of their sightings wait for their recount."""
+        return bool(PLACEHOLDERS.owned_by(self.batch, Owner.PERSON, [person]))
+
     def sightings_moved(self, moves: Sequence[Move]) -> None:
         """A merge that is undone takes along the sightings that wait for their recount."""
         owners = {move.sighting: move.person for move in moves}

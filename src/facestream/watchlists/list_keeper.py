@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from facestream.documents.declarations import Owner
-from facestream.documents.ownership import Dropped, current_id
+from facestream.documents.ownership import Dropped, current_id, ids_of
 from facestream.documents.revisions import Revision, require_version
 from facestream.errors import RefusedError
 from facestream.people.marks import EXEMPTIONS
 from facestream.records import PersonId, SightingId
-from facestream.watchlists.alerts import ALERTS, REVIEWED, AlertStatus, put_alert
+from facestream.watchlists.alerts import ALERTS, REVIEWED, AlertStatus, alerts_on, put_alert
 from facestream.watchlists.listings import (
     BY_NAME,
     CROPS,
@@ -67,6 +67,13 @@ class ListKeeper(Watcher):
                 self.announce_change(person)
                 # So that they are judged again: they may match another listing.
                 self.batch.pending.touched.add(person)
+
+    def has_settled(self, person: PersonId) -> bool:
+        """An officer has put their photo on a list, or has given a verdict on an alert of theirs."""
+        if ORIGINS.owned_by(self.batch, Owner.PERSON, ids_of(self.batch, person)):
+            return True
+        sightings = (sighting.id for sighting in self.gallery.sightings_of(person))
+        return any(alert.history for alert in alerts_on(self.batch, sightings))
 
     def sightings_moved(self, moves: Sequence[Move]) -> None:
         """A photo that was made from a sighting is erased with whoever that sighting belongs to now."""

@@ -6,15 +6,17 @@ from operator import attrgetter
 from facestream.crossings import Crossing, Direction
 from facestream.documents.ownership import current_ids
 from facestream.people.marks import EXEMPTIONS, MARKS, Mark, confirmed_by, lifts_flag
-from facestream.records import PersonId, Sighting
+from facestream.records import PersonId, Reason, Sighting
 from facestream.reports.flags import rule_names
 from facestream.reports.weighing import Scales
-from facestream.times import DAY
+from facestream.times import DAY, MINUTE
 from facestream.visits import Window
 from facestream.watchlists.alerts import RAISED, Alert, AlertStatus, alerts_on, delete_alerts, put_alert
 from facestream.writer.batch import Move
 from facestream.writer.parts import Part, WriterTools
 from facestream.writer.tracks import OpenTrack
+
+_STILL_IN_THE_HALL = 10 * MINUTE
 
 
 class ReturnWatcher(Part):
@@ -33,6 +35,15 @@ class ReturnWatcher(Part):
         now = current_ids(self.batch, {move.former for move in moves})
         alerts = alerts_on(self.batch, (move.sighting for move in moves if now[move.former] != move.person))
         delete_alerts(self.batch, [alert for alert in alerts if alert.entry is None and not alert.history])
+        # A visit can be found to be somebody's only once it has ended. An earlier crossing is no news.
+        lately = self.tools.clock() - _STILL_IN_THE_HALL
+        for sighting in self.gallery.sightings([move.sighting for move in moves]):
+            if sighting.link.reason is Reason.SECOND_LOOK and sighting.stored > lately and self._is_latest(sighting):
+                self._just_seen.add(sighting)
+
+    def _is_latest(self, sighting: Sighting) -> bool:
+        """Whether it is in its person's last crossing."""
+        return sighting in self.tools.rulebook.crossings(self.gallery.sightings_of(sighting.person))[-1].sightings
 
     def people_changed(self, people: Collection[PersonId]) -> None:
         just_seen = sorted(self._just_seen, key=lambda sighting: (sighting.start, sighting.id))

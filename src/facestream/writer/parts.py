@@ -78,6 +78,13 @@ class Part:
     def sightings_moved(self, moves: Sequence[Move]) -> None:
         """These stored sightings have gone to other people, by a second look or an officer's correction."""
 
+    def has_settled(self, person: PersonId) -> bool:
+        """Whether an officer's work in this feature needs the person's record to stay as it is.
+
+        A collection that is declared `PROTECT` says so by itself.
+        """
+        return False
+
     def between_batches(self, *, is_the_end: bool) -> None:
         """A count has committed all that it has. `is_the_end` says that no more slices will come."""
 

@@ -14,14 +14,12 @@ from facestream.documents.collection import Collection, SiteValue
 from facestream.documents.declarations import KEY, OnMerge, Owner, with_its
 from facestream.documents.ownership import is_protected
 from facestream.matching.joining import Group, as_one, groups_of
-from facestream.matching.matcher import Matcher
 from facestream.matching.regrouping import Requirement, regroup
+from facestream.matching.thresholds import threshold
 from facestream.records import PersonId, Reason
-from facestream.settings import Settings
-from facestream.times import Clock
 from facestream.visits import visits_of
-from facestream.writer.batch import Batch
-from facestream.writer.identifier import EndedVisit, Identifier
+from facestream.writer.identifier import EndedVisit
+from facestream.writer.parts import Part, WriterTools
 from facestream.writer.reconciled import Change, note_reconciled
 from facestream.writer.relinking import MovingVisit, Relinking
 
@@ -31,7 +29,8 @@ _REACH = 0.1
 _VISITS_DECIDED = 24
 _WEAK_MARGIN = 0.08
 _RISE_WORTH_A_REVIEW = 0.01
-_REVIEWED_AT_ONCE = 100
+_LARGE_CROWD = 6_000_000
+_REVIEWED_AT_ONCE = 200
 
 
 class _Review(BaseModel, frozen=True):
@@ -40,29 +39,31 @@ class _Review(BaseModel, frozen=True):
     threshold: float
     kinds: int
     """The threshold, and the number of the calibration's kinds, when the review began."""
+    up_to: float
+    """Records are looked at if they would come apart under this threshold."""
     after: PersonId | None = ""
     """The last who has been looked at. None when all have."""
 
 
 WEAK_RECORDS = Collection(
-    "weak record", bool, owners={Owner.PERSON: KEY}, expiry=with_its(Owner.PERSON), on_merge=OnMerge.DROP
+    "weak record", float, owners={Owner.PERSON: KEY}, expiry=with_its(Owner.PERSON), on_merge=OnMerge.DROP
 )
+"""The site's threshold at which each would come apart."""
 _REVIEW = SiteValue("review", _Review)
 
 
 class Reconciler:
-    """The part of the writer that joins records and takes visits off them. It makes its changes in `batch`."""
+    """The part of the writer that joins records and takes visits off them. It makes its changes in the batch."""
 
-    def __init__(
-        self, matcher: Matcher, batch: Batch, identifier: Identifier, settings: Settings, clock: Clock
-    ) -> None:
-        self._matcher = matcher
-        self._gallery = matcher.gallery
-        self._batch = batch
-        self._identifier = identifier
-        self._settings = settings
-        self._clock = clock
-        self._review = _REVIEW.get(batch)
+    def __init__(self, tools: WriterTools, parts: Sequence[Part]) -> None:
+        self._matcher = tools.matcher
+        self._gallery = tools.matcher.gallery
+        self._batch = tools.batch
+        self._identifier = tools.identifier
+        self._settings = tools.settings
+        self._clock = tools.clock
+        self._parts = parts
+        self._review = _REVIEW.get(tools.batch)
         self._visits_ended: int | None = None
 
     def count_visits(self) -> None:
@@ -77,12 +78,15 @@ class Reconciler:
     def visits_ended(self, visits: Sequence[EndedVisit]) -> None:
         """Reconcile the people of these visits, each with the records that their searches found."""
         self._visits_ended = (self._visits_ended or 0) + len(visits)
+        # Their tracks may yet prove to be somebody else's. They are reconciled when their own visits end.
+        in_view = self._identifier.tracks.people
         for visit in visits:
             person = visit.sighting.person
             sightings = self._gallery.sightings_of(person)
             if not sightings:
                 continue
-            ranked = self._matcher.rank(self._gallery.template(sightings), visit.candidates - {person})
+            others = {other for other in visit.candidates if other != person and other not in in_view}
+            ranked = self._matcher.rank(self._gallery.template(sightings), others)
             least = max(self._matcher.threshold() - _REACH, self._matcher.calibration.floor)
             near = [match.person for match in ranked if match.score >= least]
             if near or len(sightings) > visit.length:
@@ -96,12 +100,14 @@ class Reconciler:
         self.count_visits()
         review = self._review_in_hand()
         if review.after is not None:
-            people = list(WEAK_RECORDS.scan(self._batch.store, after=review.after, limit=_REVIEWED_AT_ONCE))
-            self._gallery.load(people)
-            WEAK_RECORDS.put_many(self._batch, dict.fromkeys(people))
-            for person in people:
+            page = WEAK_RECORDS.scan(self._batch.store, after=review.after, limit=_REVIEWED_AT_ONCE)
+            in_view = self._identifier.tracks.people
+            due = [person for person, highest in page.items() if highest < review.up_to and person not in in_view]
+            self._gallery.load(due)
+            WEAK_RECORDS.put_many(self._batch, dict.fromkeys(due))
+            for person in due:
                 self._reconcile([person], 0, set())
-            review = review.model_copy(update={"after": people[-1] if len(people) == _REVIEWED_AT_ONCE else None})
+            review = review.model_copy(update={"after": max(page) if len(page) == _REVIEWED_AT_ONCE else None})
         if review != self._review:
             self._review = review
             _REVIEW.put(self._batch, review)
@@ -110,11 +116,15 @@ class Reconciler:
     def _review_in_hand(self) -> _Review:
         """Return the last review, or a new one if that is complete and matching has grown stricter since it began."""
         last = self._review
-        now = _Review(threshold=self._matcher.threshold(), kinds=len(self._matcher.calibration.kinds))
+        needed = self._matcher.threshold()
+        kinds = len(self._matcher.calibration.kinds)
+        has_new_kinds = last is not None and kinds != last.kinds
+        # New kinds raise the threshold of some faces by more than that of the site.
+        new = _Review(threshold=needed, kinds=kinds, up_to=needed + _WEAK_MARGIN * has_new_kinds)
         if last is None:
-            return now
-        is_stricter = now.threshold >= last.threshold + _RISE_WORTH_A_REVIEW or now.kinds != last.kinds
-        return now if last.after is None and is_stricter else last
+            return new
+        is_stricter = needed >= last.threshold + _RISE_WORTH_A_REVIEW or has_new_kinds
+        return new if last.after is None and is_stricter else last
 
     def _reconcile(self, people: Sequence[PersonId], crowding: float, settled: set[PersonId]) -> None:
         """Regroup these people's visits. The records of those in `settled` are kept whole."""
@@ -122,23 +132,34 @@ class Reconciler:
         visits = {person: own for person in people if (own := self._visits_of(person))}
         if not visits:
             return
-        tracks = self._identifier.tracks
-        on_record = (self._visits_ended or 0) + len(tracks.people)
+        on_record = (self._visits_ended or 0) + len(self._identifier.tracks.people)
         rate = self._settings.false_match_rate
         requirement = Requirement(self._matcher.calibration, rate, len(self._gallery), on_record, crowding)
-        in_view = visits.keys() & tracks.people
-        groups = self._regroup(visits, requirement, in_view | settled, settled)
+        groups = self._regroup(visits, requirement, settled)
         if _changes_anything(groups, visits):
-            # Only now, since it takes a read of the store for each.
-            if protected := {person for person in visits if is_protected(self._batch, person)}:
-                settled = settled | protected
-                groups = self._regroup(visits, requirement, in_view | settled, settled)
-            gap = self._settings.visit_gap
-            self._move(
-                Relinking(list(groups), in_view | settled, requirement, gap, self._identifier.found_person).moves()
-            )
-        weak = [group.sightings[0].person for group, margin in groups.items() if margin < _WEAK_MARGIN]
-        WEAK_RECORDS.put_many(self._batch, dict.fromkeys(weak, True))
+            # Only now, since it takes reads of the store.
+            if also_settled := set(filter(self._is_settled, visits)) - settled:
+                settled = settled | also_settled
+                groups = self._regroup(visits, requirement, settled)
+            relinking = Relinking(list(groups), settled, requirement, self._settings.visit_gap)
+            if len(visits) > 1 and relinking.parts_what_fits():
+                # A visit of another record got in the way. No record is broken up for that.
+                for person in visits:
+                    self._reconcile([person], 0, settled)
+                return
+            self._move(relinking.moves(self._identifier.found_person))
+        self._note_weak(groups)
+
+    def _is_settled(self, person: PersonId) -> bool:
+        return is_protected(self._batch, person) or any(part.has_settled(person) for part in self._parts)
+
+    def _note_weak(self, margins: Mapping[Group, float]) -> None:
+        """Note the records that a larger crowd or a stricter calibration could take apart."""
+        needed = self._matcher.threshold()
+        in_large_crowd = threshold(self._matcher.calibration, _LARGE_CROWD, self._settings.false_match_rate)
+        for group, margin in margins.items():
+            if needed + margin < max(needed + _WEAK_MARGIN, in_large_crowd):
+                WEAK_RECORDS.put(self._batch, group.sightings[0].person, round(needed + margin, 3))
 
     def _visits_of(self, person: PersonId) -> list[Group]:
         # A fixed order makes ties and sums come out the same way every time.
@@ -147,30 +168,24 @@ class Reconciler:
         return groups_of(self._matcher.space, [visit.sightings for visit in visits])
 
     def _regroup(
-        self,
-        visits: Mapping[PersonId, list[Group]],
-        requirement: Requirement,
-        whole: set[PersonId],
-        settled: set[PersonId],
+        self, visits: Mapping[PersonId, list[Group]], requirement: Requirement, settled: set[PersonId]
     ) -> dict[Group, float]:
-        """Those in `whole` keep their ids and their visits.
+        """Those in `settled` keep their visits.
 
-        Those in `settled` gain nothing either, but for one case: the first person, on a return, can be found to have
-        made a single visit that was missed.
+        They gain none either, but for one case: the first person, on a return, can be found to have made a single
+        visit that was missed.
         """
         first = next(iter(visits))
         may_gain = {first} if len(visits[first]) > 1 else set()
         groups = []
         for person, own in visits.items():
-            kept_together = len(own) if person in whole else len(own) - _VISITS_DECIDED
+            kept_together = len(own) if person in settled else len(own) - _VISITS_DECIDED
             groups += [as_one(own[:kept_together]), *own[kept_together:]] if kept_together > 1 else own
 
         def may_join(one: Group, other: Group) -> bool:
             both = one.people | other.people
             if len(both) == 1:
                 return True
-            if len(both & whole) > 1:
-                return False
             are_single = all(len(visits[person]) == 1 for person in both - settled)
             if both & settled and not (both & settled <= may_gain and are_single):
                 return False
@@ -190,10 +205,6 @@ class Reconciler:
                 self._batch, first, Change.SET_APART if link.reason is Reason.NEW else Change.JOINED, link, now
             )
             self._identifier.move(sightings, link)
-        for person in sorted(changed):
-            # Someone in view now has another template.
-            for track in self._identifier.tracks.of(person):
-                self._identifier.tracks.changed(track)
         self._identifier.keep_findable(changed)
 
 

@@ -79,13 +79,13 @@ class Writer:
         self._footage = FootageLog(self._batch)
         with store.at_horizon(self._cutoff.horizon):
             self._identifier = Identifier(self._matcher, self._batch, last.state, settings)
-            self._reconciler = Reconciler(self._matcher, self._batch, self._identifier, settings, self._clock)
             self._rehashing = Rehashing(store, self.fit.replacing, settings.visit_gap) if self.fit.replacing else None
 
         self._tools = WriterTools(
             store, self._batch, self._matcher, self._identifier, settings, self._clock, self._site_clock
         )
         self._parts = [part_type(self._tools) for part_type in self._part_types]
+        self._reconciler = Reconciler(self._tools, self._parts)
         self._actions: dict[type[Request], Callable[[Any], Any]] = {
             Erase: partial(removal.erase, self._tools, self._parts),
             Withdraw: self._withdraw,
