@@ -21,7 +21,7 @@ from facestream.accuracy.stranger_pairs import judge_strangers
 from facestream.accuracy.strangers import CrowdedStore, Strangers
 from facestream.index.space import unit
 from facestream.ingest.portraits import Portraits
-from facestream.matching.confidence import Odds, support_for
+from facestream.matching.confidence import Links, Odds
 from facestream.rules import Counted, Rule
 from facestream.times import HOUR
 
@@ -176,7 +176,8 @@ def flags_of(session, faces, strangers, seed):
         if len(sightings) > 1:
             rule = Rule("all", Counted.CROSSINGS, len(sightings))
             odds = Odds(space, fit.calibration, people, session.settings.false_match_rate)
-            support = support_for([rule], session.rulebook.crossings(sightings), session.rulebook, odds)[rule]
+            crossings = session.rulebook.crossings(sightings)
+            support = Links(session.rulebook, odds).support_for([rule], crossings, None)[rule]
             labels = {label_of.get(sighting.feature.tobytes(), sighting.id) for sighting in sightings}
             yield support.confidence, len(labels) == 1
 
