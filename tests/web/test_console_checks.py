@@ -58,6 +58,7 @@ def test_an_officer_settles_the_morning_lists_doubts(browser, served, hall):
         check_layout(page, "to-check")
 
         page.locator(".check", has_text=hall.other).get_by_role("button", name="Same person").click()
+        expect(page.locator("dialog")).to_be_visible()
         press(page, "Confirm and flag")
         expect(page.locator("tr.morning", has_text=hall.other)).to_contain_text("New flag")
 
