@@ -16,6 +16,7 @@ from facestream.accuracy.sampling import Sample, sample_of, thinned
 from facestream.index.rotations import better_rotation, neighbours_kept
 from facestream.index.space import unit
 from facestream.matching.calibrating import calibrate, tail_among
+from facestream.matching.density import densities
 from facestream.matching.fits import put_space, space_of
 from facestream.matching.thresholds import pair_rate_at, score_at, threshold
 from facestream.session.refitting import keep_code_length, replace_fit
@@ -114,7 +115,8 @@ def test_a_fit_refuses_faces_that_the_pack_cannot_tell_apart():
 def test_the_calibration_finds_the_tail_whoever_returns(dimensions, visits):
     people = np.tile(directions(3000 // visits, dimensions), (visits, 1))
     calibration, _ = calibrate(unit(people + 0.5 * directions(3000, dimensions, seed=1)), NOBODY_TOGETHER)
-    strangers = directions(6000, dimensions, seed=2) @ directions(6000, dimensions, seed=3).T
+    searching, on_record = (directions(6000, dimensions, seed) for seed in (2, 3))
+    strangers = searching @ on_record.T - densities(calibration, searching)[:, None] - densities(calibration, on_record)
     assert 0.1e-5 < np.mean(strangers >= score_at(calibration, 1e-5)) <= 1e-5
     assert calibration.returns is None if visits == 1 else abs(calibration.returns[0] - 0.8) < 0.03
 

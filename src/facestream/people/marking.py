@@ -48,10 +48,14 @@ class Marker(Holder):
     def sightings_moved(self, moves: Sequence[Move]) -> None:
         """A confirmation does not cover what comes to its person afterwards, however long ago that was stored."""
         super().sightings_moved(moves)
-        for person, mark in MARKS.get_many(self.batch, {move.person for move in moves}).items():
+        both_sides = {person for move in moves for person in (move.former, move.person)}
+        for person, mark in MARKS.get_many(self.batch, both_sides).items():
             if mark.kind is MarkKind.CONFIRMED:
                 came = {move.sighting for move in moves if move.person == person} - self.given_back
-                MARKS.put(self.batch, person, mark.model_copy(update={"unseen": tuple(sorted({*mark.unseen, *came}))}))
+                # An erasure of whoever has these now would not reach this mark.
+                left = {move.sighting for move in moves if move.former == person}
+                unseen = came.union(mark.unseen) - left
+                MARKS.put(self.batch, person, mark.model_copy(update={"unseen": tuple(sorted(unseen))}))
         self.given_back = set()
 
     def documents_dropped(self, dropped: Dropped) -> None:
