@@ -24,10 +24,12 @@ from synthetic import Bench
 from facestream import FacestreamError, Site
 from facestream.cli.main import make_app
 from facestream.documents.draft import BY_OWNER, saved_declarations
+from facestream.session.pinned_pack import default_fit
 from facestream.store.hbase.tables import Tables
 from facestream.store.sqlite.database import Database
 from facestream.store.sqlite.locks import try_lock
 from facestream.times import wall_clock
+from facestream.vision.pack import load_pack
 
 RELEASED = CACHE / "released"
 SCRIPT = Path(__file__).parents[1] / "tools/released_store.py"
@@ -108,6 +110,7 @@ def test_a_store_that_the_release_wrote_opens_whole_however_often_its_upgrade_is
         assert {file.status for file in site.run(hall).files} == {"already counted"}
         (match,) = site.search(courier).matches
         assert match.record.mark.note == match.record.mark_history[0].values["note"] == "Held for case 17. 证据"
+        assert site._opened.pinned.fit.calibration == default_fit(load_pack(), 512)[0].calibration
         store = site._opened.session.store
         assert stored_kinds(store) - INDEXES <= saved_declarations(store).keys()
         assert not any(commit.documents or commit.links for commit in store.commits_after(0))

@@ -84,3 +84,14 @@ def test_a_crossing_that_just_missed_is_added_with_one_click_and_undone(browser,
         assert hall.person(person).flagged
         page.locator("#toast").get_by_role("button", name="Undo").click()
         expect(page.locator(".rules-met")).to_have_count(0)
+
+
+def test_a_persons_page_says_what_was_decided_again(browser, served, hall):
+    first = cross(hall, 0.6 * look(10) + 0.8 * look(11), "in 01T08:00")
+    cross(hall, 0.6 * look(10) + 0.8 * look(12), "in 02T08:00")
+    assert cross(hall, look(10) + 0.1 * look(11), "in 03T11:00") == first
+    with open_page(browser) as page:
+        log_in(page, f"{served.url}/#/people/{first}", served.account("viewer"))
+        page.locator(".reconciled").scroll_into_view_if_needed()
+        expect(page.locator(".reconciled li")).to_contain_text(["was joined to this person"])
+        check_layout(page, "decided-again")
