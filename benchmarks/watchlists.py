@@ -155,5 +155,7 @@ def verify(site, shared):
 
 if __name__ == "__main__":
     for part in sys.argv[3:] or ("photos", "scene", "large", "verify"):
-        with TemporaryDirectory() as data, Site(data, models=sys.argv[2]) as opened:
+        # A list alerts once for a crossing, so each photo must be one of its own.
+        settings = {"flag_spacing_minutes": 0, "flag_visits": 1000} if part == "photos" else {}
+        with TemporaryDirectory() as data, Site(data, models=sys.argv[2], **settings) as opened:
             globals()[part](opened, Path(sys.argv[1]).absolute())
