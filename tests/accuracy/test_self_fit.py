@@ -84,8 +84,9 @@ def test_a_site_checks_itself_and_tightens_when_its_strangers_drift(tmp_path):
         assert (last.reason, last.threshold > fit.calibration.floor) == ("match", True)
 
 
-def test_it_never_loosens():
-    strict = DEFAULT.model_copy(update={"dimensions": 60, "floor": 0.5})
+@pytest.mark.parametrize("kinds", [DEFAULT.kinds, ()], ids=["default kinds", "none"])
+def test_it_never_loosens(kinds):
+    strict = DEFAULT.model_copy(update={"dimensions": 60, "floor": 0.5, "kinds": kinds})
     features = np.array([face(vector, 0).feature for vector in with_a_rare_kind(2000, 1)])
     stricter = tightened(strict, SPACE, Sample(features))
     faces = with_a_rare_kind(1000, 2)

@@ -16,7 +16,7 @@ from facestream.matching.calibrating import TooLittleDataError, calibrate, tail_
 from facestream.matching.density import densities, held_out_densities
 from facestream.matching.fits import FIT, fit_of
 from facestream.matching.thresholds import TAIL_RATE, deviations, pair_rate_at, stretched, tail_of, threshold
-from facestream.records import Calibration
+from facestream.records import Calibration, encoded
 from facestream.session.audit import audit_in_commit
 from facestream.session.feature import Feature
 from facestream.times import END_OF_TIME, MINUTE, Time
@@ -117,10 +117,12 @@ def tightened(calibration: Calibration, space: Space, sample: Sample) -> Calibra
     dimensions = min(measured.dimensions, calibration.dimensions)
     highest_start = max(start, tail_of(measured)[0])
     offset = stretched(highest_start) - deviations(TAIL_RATE) / sqrt(dimensions)
+    # A calibration with no kinds gives every face a density of 0, and none may fall below what it was.
+    known = calibration.kinds or (encoded(np.zeros(vectors.shape[1] + 1, np.float32)),)
     changes = {
         "dimensions": dimensions,
         "offset": offset,
-        "kinds": calibration.kinds + measured.kinds if has_room else calibration.kinds,
+        "kinds": known + measured.kinds if has_room else known,
         "returns": measured.returns or calibration.returns,
     }
     return measured.model_copy(update=changes)
