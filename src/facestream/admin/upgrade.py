@@ -69,7 +69,7 @@ def _commit(now: Time, saved: dict[str, Any]) -> Commit:
 def _renew_default_calibration(store: Store) -> None:
     """A store that still has the default pack's own calibration gets its present one, which knows kinds of face.
 
-    Any other keeps its figures, from which the straight tail follows, and finds its kinds when it next checks itself.
+    Any other keeps its figures, from which the straight tail follows, and gains kinds if it ever tightens itself.
     """
     fit = read_fit(store)
     if fit is None or fit.fitted:

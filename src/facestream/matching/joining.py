@@ -93,6 +93,16 @@ def as_one(groups: Sequence[Group]) -> Group:
     return Group(sightings, total, sum(group.weight for group in groups), sum(group.size for group in groups))
 
 
+def join_all(groups: Sequence[Group], may_join: Callable[[Group, Group], bool], least: float = -1) -> list[Group]:
+    """Join as `join_best_first` does, and return the groups that are left when no more can be joined."""
+    left = dict.fromkeys(groups)
+    for joined in join_best_first(groups, least, may_join):
+        for part in joined.parts or ():
+            del left[part]
+        left[joined] = None
+    return list(left)
+
+
 def join_best_first(
     groups: Sequence[Group],
     least: float = -1,

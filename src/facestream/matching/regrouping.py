@@ -1,12 +1,12 @@
 """Deciding afresh which of a few records' visits are one person's, with all of them in view."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from facestream.matching.density import raised_for
-from facestream.matching.joining import Group, join_best_first
+from facestream.matching.joining import Group, join_all
 from facestream.matching.thresholds import FIRST_TRACK, return_weight, threshold
 from facestream.records import Calibration
 
@@ -43,7 +43,7 @@ def regroup(
     """Return the people that these visits make, each with the margin of their weakest join."""
     # Joins are tried down to the floor, since a third visit can bear out two that fall short by themselves.
     floor = requirement.calibration.floor
-    undecided = _joined(visits, floor, may_join)
+    undecided = join_all(visits, may_join, floor)
     people = {}
     was_cut = False
     while undecided:
@@ -61,36 +61,23 @@ def regroup(
     def holds(one: Group, other: Group) -> bool:
         return requirement.margin(one, other) >= 0 and may_join(one, other)
 
-    return {group: people.get(group, 0) for group in _joined(list(people), floor, holds)}
-
-
-def _joined(groups: Sequence[Group], least: float, may_join: Callable[[Group, Group], bool]) -> list[Group]:
-    """Return what is left when no more can be joined."""
-    left = dict.fromkeys(groups)
-    for joined in join_best_first(groups, least, may_join):
-        for part in joined.parts or ():
-            del left[part]
-        left[joined] = None
-    return list(left)
+    return {group: people.get(group, 0) for group in join_all(list(people), holds, floor)}
 
 
 def _weakest_margin(group: Group, requirement: Requirement) -> float:
-    """The least of the margins of a group's joins, or the first that is negative."""
+    """The least of the margins of a group's joins, or the first that is negative.
+
+    A join that fell short when it was made still holds, if each of its sides matches all the rest of the group.
+    """
     weakest = np.inf
-    for margin in _margins(group, requirement):
-        weakest = min(weakest, margin)
-        if weakest < 0:
-            break
-    return weakest
-
-
-def _margins(group: Group, requirement: Requirement) -> Iterator[float]:
-    """A join that fell short when it was made still holds, if each of its sides matches all the rest of the group."""
     for sides in group.joins():
         margin = requirement.margin(*sides)
         if margin < 0 and sides != group.parts:
             margin = min(requirement.margin(side, group.without(side)) for side in sides)
-        yield margin
+        if margin < 0:
+            return margin
+        weakest = min(weakest, margin)
+    return weakest
 
 
 def _gain_from_averaging(group: Group) -> float:

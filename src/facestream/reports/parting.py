@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from facestream.crossings import Crossing
-from facestream.matching.joining import Group, groups_of, join_best_first
+from facestream.matching.joining import Group, groups_of, join_all
 from facestream.matching.vouching import Confirmed
 from facestream.records import Sighting
 from facestream.reports.weighing import Pair, Scales
@@ -21,9 +21,7 @@ def other_side(
     def is_a_side(group: Group) -> bool:
         return any(sighting.id in link.sightings for sighting in group.sightings)
 
-    sides = set(groups)
-    for joined in join_best_first(groups, may_join=lambda one, other: not (is_a_side(one) and is_a_side(other))):
-        sides = sides.difference(joined.parts or ()) | {joined}
+    sides = join_all(groups, lambda one, other: not (is_a_side(one) and is_a_side(other)))
     later = max(sides, key=lambda side: min((sighting.stored, sighting.start) for sighting in side.sightings))
     leaving = set(later.sightings)
     return [visit for crossing in crossings for visit in crossing.visits if visit.sightings[0] in leaving]

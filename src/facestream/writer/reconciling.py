@@ -86,7 +86,7 @@ class Reconciler:
             if not sightings:
                 continue
             others = {other for other in visit.candidates if other != person and other not in in_view}
-            ranked = self._matcher.rank(self._gallery.template(sightings), others)
+            ranked = self._matcher.rank(self._gallery.templates_of([person])[person], others)
             least = max(self._matcher.threshold() - _REACH, self._matcher.calibration.floor)
             near = [match.person for match in ranked if match.score >= least]
             if near or len(sightings) > visit.length:
