@@ -21,14 +21,13 @@ import httpx2
 import numpy as np
 import psutil
 import reference_site
+from filling import CAMERAS
+from peak import next_peak
 from playwright.sync_api import sync_playwright
 from websockets.asyncio.client import connect
 
 from facestream import Site
 from facestream.accounts import accounts
-from facestream.matching.fits import space_of
-from facestream.records import SLICE_LENGTH
-from facestream.times import SECOND
 
 VISITS, CLIENTS, REQUESTS, PASSWORD = 1_000_000, 50, 100, "only for measuring"
 DATA = reference_site.FOLDER / "console"
@@ -44,11 +43,8 @@ WATCH_ARRIVALS = """() => {
 
 def write(seconds):
     """Count in real time. Prints, for each commit, when it began, and its sightings and people."""
-    reference_site.SIGHTINGS_A_SECOND, reference_site.LOAD_SECONDS = SIGHTINGS_A_SECOND, int(seconds)
     with Site(DATA) as site, site._opened.client.writer() as writer:
-        store = site._opened.session.store
-        began = store.newest_capture(1 << 62) // SLICE_LENGTH * SLICE_LENGTH + 60 * SECOND
-        ticks = reference_site.load(space_of(store, site._opened.pinned.fit.space), VISITS, began)
+        ticks = next_peak(site, VISITS, rate=SIGHTINGS_A_SECOND, seconds=int(seconds))
         writer.prefetch_shortlists(ticks[0])
         start = time.monotonic()
         for number, quarter in enumerate(tick[n::4] for tick in ticks for n in range(4)):
@@ -81,7 +77,7 @@ def pages(client, photo):
     print(f"{flagged['total']:,} people are flagged; the most visits are {flagged['people'][0]['visits']}.")
 
     def camera():
-        return f"gate-{random.randrange(reference_site.CAMERAS)}"
+        return f"gate-{random.randrange(CAMERAS)}"
 
     def get(path, **parameters):
         for asked, given in (("/api/site", {}), (path, parameters), ("/api/cameras", {})):

@@ -20,7 +20,8 @@ from statistics import median
 import httpx2
 import numpy as np
 import psutil
-from reference_site import AT_ONCE, BOX, FOLDER, features_of, timed
+from filling import AT_ONCE, BOX, features_of
+from reference_site import FOLDER, timed
 
 from facestream import Site
 from facestream.accounts import accounts

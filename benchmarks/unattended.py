@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 import psutil
-import reference_site
+from filling import BOX, features_of
 
 from facestream import Site
 from facestream.demo.film import FRAME_RATE, Walk, frames_of, write_video
@@ -46,14 +46,14 @@ def soak(data, shared, models):
     now, draw, people = [wall_clock()], np.random.default_rng(0), portraits(shared, DAYS)
     with Site(data, models=models, clock=lambda: now[0]) as site, serving.Served(site) as served:
         opened, client = site._opened, served.api("officer")
-        space, box = space_of(opened.session.store, opened.pinned.fit.space), reference_site.BOX
+        space, box = space_of(opened.session.store, opened.pinned.fit.space), BOX
         for day in range(1, DAYS + 1):
             is_regular = draw.random(VISITS_A_DAY) < 0.2
             who = np.where(
                 is_regular, draw.integers(0, REGULARS, VISITS_A_DAY), draw.integers(1 << 30, 1 << 40, VISITS_A_DAY)
             )
             with opened.client.writer() as writer:
-                for number, feature in enumerate(reference_site.features_of(space, who, draw)):
+                for number, feature in enumerate(features_of(space, who, draw)):
                     now[0] += DAY // VISITS_A_DAY
                     face = Face(now[0], now[0] + SECOND, box, box, box, 0.5, None, feature, bytes([255]) * 5000)
                     gate = f"gate-{number % 4}"

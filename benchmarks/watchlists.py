@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 import reference_site
+from filling import features_of
 
 from facestream import FacestreamError, Site
 from facestream.matching.fits import space_of
@@ -104,7 +105,7 @@ def large(site, shared):
     )
     terms = {"watchlist": watchlist.id, "reason": "", "by": "", "at": 0, "expires": expiry(opened.session, None)}
     for first in range(0, LARGE, 2000):
-        features = reference_site.features_of(space, np.arange(first, first + 2000), np.random.default_rng(first))
+        features = features_of(space, np.arange(first, first + 2000), np.random.default_rng(first))
         enrolments = [
             Enrolment(
                 entry=kept.Listing(id=f"e{n:012}", name=f"entry {n}", **terms),

@@ -1,0 +1,84 @@
+"""The reference hall's peak as synthetic slices, and how fast a site's writer takes it. No video is decoded."""
+
+import time
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from filling import BOX, CAMERAS, features_of, space_at
+
+from facestream.index.space import unit
+from facestream.records import SLICE_LENGTH, Face, Observation, Slice
+from facestream.times import DAY, END_OF_TIME, MINUTE, SECOND
+from facestream.writer.commit_loop import CommitLoop
+
+SIGHTINGS_A_SECOND = 150
+SECONDS = 40
+# Each person walks through this many slices.
+WALK = 3
+RETURNING = 0.2
+CROP = bytes([255]) * 5000
+
+
+class Result(NamedTuple):
+    loading_seconds: float
+    """Starting the writer and loading its index."""
+    sightings_a_second: float
+    matched: float
+    """The share of arrivals who were found to have come before."""
+
+
+def peak(space, visits, began, seed=0, rate=SIGHTINGS_A_SECOND, seconds=SECONDS):
+    """For each 2 s, one slice from every camera. Those who return made one of the site's first `visits`."""
+    random = np.random.default_rng(seed)
+    arrivals = rate * SLICE_LENGTH // SECOND // WALK
+    returning = round(arrivals * RETURNING)
+    ticks = [[[] for _ in range(CAMERAS)] for _ in range(seconds * SECOND // SLICE_LENGTH + WALK)]
+    for tick in range(len(ticks) - WALK):
+        people = random.integers(1 << 40, 1 << 50, arrivals)
+        people[:returning] = random.integers(0, visits, returning)
+        for n, feature in enumerate(features_of(space, people, random)):
+            box = BOX._replace(x=400 * (n // CAMERAS), y=400 * (tick % WALK))
+            for step in range(WALK):
+                start = began + (tick + step) * SLICE_LENGTH
+                face = Face(start, start + 1_800_000, box, box, box, 0.5, None, feature, CROP)
+                seen = unit(feature + 0.025 * random.standard_normal(128, np.float32))
+                ticks[tick + step][n % CAMERAS].append(replace(face, feature=seen))
+    return [
+        [
+            Observation(Slice(f"camera:gate-{n}", f"gate-{n}", start, start + SLICE_LENGTH), tuple(faces))
+            for n, faces in enumerate(cameras)
+        ]
+        for start, cameras in zip(range(began, began + DAY, SLICE_LENGTH), ticks, strict=False)
+    ]
+
+
+def next_peak(site, visits, **options):
+    """A peak that begins a minute after the site's last sighting. Sites with the same people get the same one."""
+    store = site._opened.session.store
+    began = store.newest_capture(END_OF_TIME) // SLICE_LENGTH * SLICE_LENGTH + MINUTE
+    return peak(space_at(site), visits, began, seed=store.count_people(), **options)
+
+
+def carry_peak(site, visits):
+    """Give the peak to the writer of a site that `filling` has filled, as fast as it takes it."""
+    store = site._opened.session.store
+    people_before = store.count_people()
+    ticks = next_peak(site, visits)
+    began = time.perf_counter()
+    with site._opened.client.writer() as writer:
+        # The first search loads the index. This face is of a walk that is never added.
+        writer.prefetch_shortlists(peak(space_at(site), 1, 0, rate=2, seconds=2)[0])
+        loaded = time.perf_counter()
+        # As `run` does with a backlog: the slices in hand are searched for together, and commits go by the clock.
+        commits = CommitLoop(writer.run_housekeeping, due_at_once=False)
+        for tick in ticks:
+            writer.prefetch_shortlists(tick)
+            for observation in tick:
+                writer.add(observation)
+                commits.commit_if_due()
+        writer.end_input()
+        ended = time.perf_counter()
+    sightings = sum(len(observation.faces) for tick in ticks for observation in tick)
+    founded = store.count_people() - people_before
+    return Result(loaded - began, sightings / (ended - loaded), 1 - founded * WALK / sightings)
