@@ -48,6 +48,7 @@ bench: .venv/.dev models
 	$(BIN)/python benchmarks/reference_site.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/console.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/morning_list.py
+	$(BIN)/python benchmarks/growth.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/cases.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/gates.py
 	$(BIN)/python benchmarks/camera_health.py

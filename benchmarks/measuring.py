@@ -1,12 +1,15 @@
 """Timing a command and watching the memory of all its processes."""
 
+import gc
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+import timeit
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import psutil
@@ -18,6 +21,11 @@ class Cost(NamedTuple):
     seconds: float
     peak_megabytes: float
     """Resident memory, summed over the command and its children, so shared libraries count several times."""
+
+
+def processor_seconds(call: Callable[[], object], times: int = 1) -> float:
+    """The median of this process's processor time for a call, which a busy machine changes little."""
+    return median(timeit.repeat(call, timer=time.process_time, setup=gc.enable, repeat=times, number=1))
 
 
 def measure(command: Sequence[str | Path], environment: Mapping[str, str] | None = None) -> Cost:

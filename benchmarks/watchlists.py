@@ -3,7 +3,6 @@
 python benchmarks/watchlists.py SHARED MODELS [photos] [scene] [large] [verify]
 """
 
-import base64
 import json
 import random
 import sys
@@ -16,14 +15,9 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 import reference_site
-from filling import features_of
+from growth import fill_list
 
 from facestream import FacestreamError, Site
-from facestream.matching.fits import space_of
-from facestream.records import encoded
-from facestream.watchlists import listings as kept
-from facestream.watchlists.editing import create_list, expiry
-from facestream.watchlists.requests import Enrol, Enrolment
 
 ENROLLED, IN_THE_SCENE, LARGE, PAIRS = 500, 10, 100_000, 150
 # A photo's label names the face at its middle, and says nothing of the bystanders.
@@ -98,24 +92,7 @@ def scene(site, shared):
 
 def large(site, shared):
     """Fresh counts of the scene, by turns with no list and with one of synthetic entries. Loading it is included."""
-    opened, crop = site._opened, base64.b64encode(bytes(5000)).decode()
-    watchlist, space = (
-        create_list(opened.session, opened.client, "large", kept.ListKind.WATCH),
-        space_of(opened.session.store, opened.pinned.fit.space),
-    )
-    terms = {"watchlist": watchlist.id, "reason": "", "by": "", "at": 0, "expires": expiry(opened.session, None)}
-    for first in range(0, LARGE, 2000):
-        features = features_of(space, np.arange(first, first + 2000), np.random.default_rng(first))
-        enrolments = [
-            Enrolment(
-                entry=kept.Listing(id=f"e{n:012}", name=f"entry {n}", **terms),
-                is_new=True,
-                features={"0": encoded(feature)},
-                crops={"0": crop},
-            )
-            for n, feature in enumerate(features, first)
-        ]
-        opened.client.request(Enrol(watchlist=watchlist.id, enrolments=enrolments, people=[]))
+    fill_list(site, "large", LARGE)
     site.close()
     seconds = defaultdict(list)
     for name in ("none", "large", "large", "none", "none", "large"):

@@ -172,7 +172,7 @@ def test_a_file_that_is_counted_afresh_takes_its_footage_with_it(bench):
     misdated = count_file(bench, "one", "gate", MONDAY + 23 * HOUR, 2 * HOUR)
     count_file(bench, "two", "gate", MONDAY + DAY + 30 * MINUTE, 10 * MINUTE)
     assert days_with_footage(bench) == [3, 4]
-    bench.opened.client.request(Withdraw(recording=replace(misdated, start=MONDAY + 3 * DAY)))
+    bench.opened.client.request(Withdraw(recordings=[replace(misdated, start=MONDAY + 3 * DAY)]))
     assert days_with_footage(bench) == [4]
     count_file(bench, "one", "gate", MONDAY + 3 * DAY, 30 * MINUTE)
     assert days_with_footage(bench) == [4, 6]

@@ -104,7 +104,7 @@ def test_every_collection_is_filled_and_an_erasure_leaves_nothing_of_the_person(
     observations = [observation for _, observation in files[:-1]]
     marks = traces(bench, observations)
     sightings = [sighting.id for sighting in bench.store.sightings_of([person, in_a_hat])]
-    bench.opened.client.request(Withdraw(recording=replace(files[0][0], camera="west")))
+    bench.opened.client.request(Withdraw(recordings=[replace(files[0][0], camera="west")]))
     make_request(bench.store, Erase(person="p0"))
 
     declared = declared_in_the_source()

@@ -246,7 +246,7 @@ def test_ties_come_back_after_a_recount_and_an_officers_stay(tmp_path, shift):
         untied, by_hand = (bench.gates.untie(record_of(bench, own).id) for own in queued[:2])
         bench.gates.tie(by_hand.id, person := person_at(bench, queued[0]))
         moved = replace(FILE, start=FILE.start + shift)
-        bench.opened.client.request(Withdraw(recording=moved))
+        bench.opened.client.request(Withdraw(recordings=[moved]))
         assert tied(bench) == {by_hand.document: person}
     with Bench(tmp_path, cameras=CAMERAS) as bench:
         later = [own._replace(arrives=own.arrives + shift) for own in queued]

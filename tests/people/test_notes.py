@@ -93,7 +93,7 @@ def test_a_note_and_the_basis_of_a_merge_survive_a_recount(sqlite_bench):
     bench.merge(kept, merged)
     bench.cases.note(stopped, "Six phones")
     moved = replace(file, start=file.start + 8 * HOUR)
-    bench.opened.client.request(Withdraw(recording=moved))
+    bench.opened.client.request(Withdraw(recordings=[moved]))
     count(moved)
     assert texts(bench, stopped) == ["Six phones"]
     assert [visit.basis.reason for visit in bench.person(kept).visits][-2:] == ["merged", "merged"]

@@ -31,7 +31,7 @@ def count(bench, recording, walks, slices=1):
 
 
 def withdraw(bench, recording):
-    bench.opened.client.request(Withdraw(recording=recording))
+    bench.opened.client.request(Withdraw(recordings=[recording]))
 
 
 def test_everything_follows_the_person_through_real_recordings(tmp_path, models, hall):

@@ -104,8 +104,8 @@ def _request(key: str, body: dict[str, Any]) -> dict[str, Any]:
     subject = body["subject"]
     if action == "erase" and isinstance(subject, str):
         subject = {"person": subject}
-    elif action == "withdraw" and "recording" not in subject:
-        subject = {"recording": subject, "crop_features": subject.get("held_features", {})}
+    elif action == "withdraw" and "recordings" not in subject:
+        subject = {"recordings": [subject], "crop_features": subject.get("held_features", {})}
     elif action == "refit" and "fit" not in subject:
         subject = {"fit": subject}
     return body | {"subject": subject}

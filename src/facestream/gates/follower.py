@@ -123,16 +123,17 @@ class Follower(Part):
 
     def withdrawing(self, request: Withdraw, sightings: Sequence[Sighting]) -> None:
         """Ties are made afresh with the count. Those by hand, or under a hold, wait for their face to come back."""
-        source = request.recording.source
         self._judge.reader.forget_all()
         by_id = {sighting.id: sighting for sighting in sightings}
         records = RECORDS.owned_by(self.batch, Owner.SIGHTING, by_id) if self.gates else {}
-        recording = RECORDINGS.get(self.batch, source)
+        recordings = RECORDINGS.get_many(self.batch, request.sources) if records else {}
         held = self.held_among(records)
         untied = {}
         for key, record in records.items():
-            if recording and record.sighting is not None and (record.officer or key in held):
-                sighting = by_id[record.sighting]
+            sighting = None if record.sighting is None else by_id[record.sighting]
+            if sighting and sighting.source in recordings and (record.officer or key in held):
+                source = sighting.source
+                recording = recordings[source]
                 self._awaited[source][key] = AwaitedFace(
                     sighting=sighting.id,
                     source=source,

@@ -21,9 +21,8 @@ _PHOTO_SECONDS = 0.4
 
 def withdraw_redone(session: Session, client: WriterClient, inference: Inference, plan: Plan) -> None:
     """Remove what was counted before from each file that the plan counts again."""
-    for placement, result in plan.work:
-        if result.status is Status.REDONE:
-            withdraw(session, client, inference, placement.recording)
+    redone = [placement.recording for placement, result in plan.work if result.status is Status.REDONE]
+    withdraw(session, client, inference, redone)
 
 
 def run_plan(

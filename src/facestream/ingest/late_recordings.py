@@ -1,6 +1,9 @@
 """Recordings that the first release placed late, as it took an older file's modification time for its start."""
 
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from pathlib import Path
 
 from facestream.errors import UnreadableError
@@ -12,21 +15,36 @@ from facestream.sources.layout import TOLERATED_OVERLAP, Placement
 from facestream.sources.reading.files import status_of
 from facestream.store.contract import Store
 
+_START = attrgetter("start")
+
+
+class ByTime:
+    """Recordings in order of time, to find those that overlap another without going through them all."""
+
+    def __init__(self, recordings: Iterable[Recording]) -> None:
+        self._by_camera: dict[str, list[Recording]] = defaultdict(list)
+        self._longest = 0
+        for recording in sorted(recordings, key=_START):
+            self._by_camera[recording.camera].append(recording)
+            self._longest = max(self._longest, recording.duration)
+
+    def overlapping(self, other: Recording) -> list[Recording]:
+        """Return those that are of the other's camera and share some time with it, the earliest first."""
+        own = self._by_camera[other.camera]
+        first = bisect_right(own, other.start - self._longest, key=_START)
+        stop = bisect_left(own, other.end, key=_START)
+        return [recording for recording in own[first:stop] if other.start < recording.end]
+
 
 def late_recordings(store: Store, counted: Iterable[Recording], placements: Sequence[Placement]) -> list[Recording]:
     """Return those of `counted` that lie where a new file belongs, only because they were placed late."""
-    new_recordings = [placement.recording for placement in placements if placement.basis is Basis.MODIFIED]
+    new_recordings = ByTime(placement.recording for placement in placements if placement.basis is Basis.MODIFIED)
     late = []
     for recording in counted:
-        covered = [new for new in new_recordings if overlap(new, recording)]
+        covered = new_recordings.overlapping(recording)
         if covered and is_from_earlier_release(store, recording) and _began_at_its_modification(recording, covered):
             late.append(recording)
     return late
-
-
-def overlap(one: Recording, other: Recording) -> bool:
-    """Whether two recordings are of one camera and share some time."""
-    return one.camera == other.camera and one.start < other.end and other.start < one.end
 
 
 def _began_at_its_modification(recording: Recording, covered: Sequence[Recording]) -> bool:

@@ -16,7 +16,7 @@ from typing import TypeVar
 from facestream.errors import FacestreamError, StoppedError, UnreadableError, UsageError
 from facestream.inference.bugs import WorkerBugError
 from facestream.ingest.kinship import Kinship
-from facestream.ingest.late_recordings import late_recordings, overlap
+from facestream.ingest.late_recordings import ByTime, late_recordings
 from facestream.records import Fingerprint, Recording
 from facestream.session.inference import Inference
 from facestream.session.session import Session
@@ -155,10 +155,8 @@ def make_plan(
 
     for placement in map(_with_origin_of_time, placements):
         result = _describe(session, placement, placement.recording.source in redone)
-        if result.status is Status.NEW:
-            overlapping = [recording for recording in late if overlap(recording, placement.recording)]
-            if overlapping:
-                result.note = f"{overlapping[0].path} was counted at this time too, by its end; --redo moves it back"
+        if result.status is Status.NEW and (overlapping := late.overlapping(placement.recording)):
+            result.note = f"{overlapping[0].path} was counted at this time too, by its end; --redo moves it back"
         plan.files.append(result)
         if placement.file.fingerprint and placement.file.opening:
             plan.openings.append((placement.recording.source, placement.file.fingerprint, placement.file.opening))
@@ -205,7 +203,7 @@ def _inspect_and_place(
 
 def _fit_among_counted(
     session: Session, stopping: threading.Event, placements: list[Placement], choices: Choices, redone: set[str]
-) -> tuple[list[Placement], list[Recording]]:
+) -> tuple[list[Placement], ByTime]:
     """Check guessed times against each other and against earlier runs, after laying the files in a row if asked to.
 
     `redone` holds the sources that are counted afresh, whose old places are free. Returns the placements, and the
@@ -224,14 +222,14 @@ def _fit_among_counted(
         now = session.clock() if choices.start is None else None
         placements = lay_out(placements, staying, session.settings.visit_gap, now)
     with while_reading(partial(_stop_if_asked, stopping)):
-        late = late_recordings(session.store, staying, placements)
+        late = set(late_recordings(session.store, staying, placements))
     # A late recording really ended at the time that is stored as its start.
     in_true_places = (
         replace(recording, start=recording.start - recording.duration) if recording in late else recording
         for recording in staying
     )
     refuse_overlaps(placements, in_true_places)
-    return placements, late
+    return placements, ByTime(late)
 
 
 def result_of(stopping: threading.Event, work: Future[Result], meanwhile: Callable[[], None]) -> Result:

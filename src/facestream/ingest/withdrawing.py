@@ -1,5 +1,6 @@
-"""Taking a file's sightings back, so that it can be counted afresh."""
+"""Taking files' sightings back, so that they can be counted afresh."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from facestream.errors import UnreadableError
@@ -10,17 +11,40 @@ from facestream.session.inference import Inference
 from facestream.session.session import Session
 from facestream.session.writer_client import WriterClient
 from facestream.sources.photos import Upload
+from facestream.times import HOUR
 from facestream.writer.requests import Withdraw
 
+# One commit takes back so much. Each commit reads all of the people whom it touches, so a request for each file would
+# read someone who is in every file again and again.
+_MOST_FILES = 2000
+_MOST_FOOTAGE = 2 * HOUR
 
-def withdraw(session: Session, client: WriterClient, inference: Inference, recording: Recording) -> None:
-    """`recording` has the file's new time and camera."""
-    client.request(Withdraw(recording=recording, crop_features=_held_features(session, inference, recording.source)))
+
+def withdraw(session: Session, client: WriterClient, inference: Inference, recordings: Sequence[Recording]) -> None:
+    """`recordings` have the files' new times and cameras."""
+    for group in _in_groups(recordings):
+        features = _held_features(session, inference, {recording.source for recording in group})
+        client.request(Withdraw(recordings=group, crop_features=features))
 
 
-def _held_features(session: Session, inference: Inference, source: str) -> dict[SightingId, str]:
+def _in_groups(recordings: Sequence[Recording]) -> Iterator[list[Recording]]:
+    """Yield as many at a time as one commit should take."""
+    group: list[Recording] = []
+    footage = 0
+    for recording in recordings:
+        if group and (len(group) == _MOST_FILES or footage + recording.duration > _MOST_FOOTAGE):
+            yield group
+            group = []
+            footage = 0
+        group.append(recording)
+        footage += recording.duration
+    if group:
+        yield group
+
+
+def _held_features(session: Session, inference: Inference, sources: set[str]) -> dict[SightingId, str]:
     """By sighting. Evidence that is held past retention has only its crop by which to know its person again."""
-    held = [evidence.id for evidence in held_from(session.store, source)]
+    held = [evidence.id for evidence in held_from(session.store, sources)]
     features = {}
     for id_ in set(held) - session.store.owners(held).keys():
         if crop := held_crop(session.store, id_, session.clock()):

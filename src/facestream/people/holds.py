@@ -1,7 +1,7 @@
 """The evidence that a confirmed mark holds past the retention: copies of sightings and crops, without features."""
 
 import base64
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -112,9 +112,9 @@ def owed_crops(place: Place, person: PersonId) -> set[SightingId]:
     return set(owed.sightings) if owed else set()
 
 
-def held_from(store: Store, source: str) -> list[Held]:
-    """Everybody's held sightings of one file."""
-    return [held for held in HELD.scan(store).values() if held.source == source]
+def held_from(store: Store, sources: Container[str]) -> list[Held]:
+    """Everybody's held sightings of these files."""
+    return [held for page in HELD.pages(store) for held in page.values() if held.source in sources]
 
 
 def held_crop(store: Store, sighting: SightingId, now: Time) -> bytes | None:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from facestream.documents.collection import Collection
 from facestream.documents.declarations import OnMerge, Owner, Term, after
 from facestream.records import SAMPLING_SHIFT, Box, Link, PersonId, Recording, Sighting, SightingId
-from facestream.times import Time
+from facestream.times import MINUTE, Time
 from facestream.watchlists.alerts import Alert
 
 
@@ -72,3 +72,51 @@ PLACEHOLDERS = Collection(
     on_merge=OnMerge.KEEP,
     keeps_person=True,
 )
+
+
+class Awaited:
+    """The placeholders in the writer's memory, found by sighting or by their place in a file."""
+
+    def __init__(self) -> None:
+        self._by_sighting: dict[SightingId, Placeholder] = {}
+        self._by_minute: dict[str, dict[int, set[SightingId]]] = {}
+        """By source, and then by each minute of the file that a placeholder touches."""
+
+    def __bool__(self) -> bool:
+        return bool(self._by_sighting)
+
+    def get(self, sighting: SightingId) -> Placeholder | None:
+        return self._by_sighting.get(sighting)
+
+    def has_any_in(self, source: str) -> bool:
+        return source in self._by_minute
+
+    def at(self, sighting: Sighting, origin: Time) -> list[Placeholder]:
+        """Return those at a sighting's time and place, the earliest first. Its file begins at `origin`."""
+        minutes = self._by_minute.get(sighting.source, {})
+        touched = _minutes(sighting.start - origin - SAMPLING_SHIFT, sighting.end - origin + SAMPLING_SHIFT)
+        near = (self._by_sighting[id_] for id_ in {id_ for minute in touched for id_ in minutes.get(minute, ())})
+        here = (placeholder for placeholder in near if placeholder.is_at(sighting, origin))
+        return sorted(here, key=lambda placeholder: (placeholder.start, placeholder.sighting))
+
+    def put(self, placeholder: Placeholder) -> None:
+        """Add a placeholder, or replace the one of its sighting, which has the same place."""
+        self._by_sighting[placeholder.sighting] = placeholder
+        minutes = self._by_minute.setdefault(placeholder.source, {})
+        for minute in _minutes(placeholder.start, placeholder.end):
+            minutes.setdefault(minute, set()).add(placeholder.sighting)
+
+    def discard(self, sighting: SightingId) -> None:
+        if (placeholder := self._by_sighting.pop(sighting, None)) is None:
+            return
+        minutes = self._by_minute[placeholder.source]
+        for minute in _minutes(placeholder.start, placeholder.end):
+            minutes[minute].discard(sighting)
+            if not minutes[minute]:
+                del minutes[minute]
+        if not minutes:
+            del self._by_minute[placeholder.source]
+
+
+def _minutes(start: Time, end: Time) -> range:
+    return range(start // MINUTE, end // MINUTE + 1)

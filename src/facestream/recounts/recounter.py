@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from facestream.documents.declarations import Owner
-from facestream.documents.ownership import Dropped, current_id, has_lasting_documents
+from facestream.documents.ownership import Dropped, current_id, has_lasting_documents, owned_by
 from facestream.people import holds
 from facestream.people.history import HISTORIES, with_true_link
 from facestream.people.holds import HELD, Held
 from facestream.records import PersonId, Recording, Sighting, SightingId, decoded, encoded
-from facestream.recounts.placeholders import PLACEHOLDERS, Placeholder
+from facestream.recounts.placeholders import PLACEHOLDERS, Awaited, Placeholder
 from facestream.times import Time
 from facestream.visits import visits_of
 from facestream.watchlists.alerts import Alert, alerts_on, delete_alerts, put_alert
@@ -26,17 +26,16 @@ class Recounter(Part):
         super().__init__(tools)
         self._held_anew: dict[str, set[SightingId]] = {}
         """By source: the sightings that have been held in the place of withdrawn ones."""
-        self._by_source: dict[str, dict[SightingId, Placeholder]] = defaultdict(dict)
+        self._awaited = Awaited()
         for placeholder in PLACEHOLDERS.scan(tools.store).values():
-            self._by_source[placeholder.source][placeholder.sighting] = placeholder
+            self._awaited.put(placeholder)
 
     def withdrawing(self, request: Withdraw, sightings: Sequence[Sighting]) -> None:
         """Leave a placeholder for each sighting that is held, or whose person an officer has dealt with."""
-        source = request.recording.source
-        self._held_anew.pop(source, None)
-        recording = RECORDINGS.get(self.batch, source)
-        if recording is None:
-            return
+        for source in request.sources:
+            self._held_anew.pop(source, None)
+        as_counted = RECORDINGS.get_many(self.batch, request.sources)
+        sightings = [sighting for sighting in sightings if sighting.source in as_counted]
         people = {sighting.person for sighting in sightings}
         verdicts = self._verdicts_by_sighting(people)
         followed = self._followed(people) | {sighting.person for sighting in sightings if sighting.id in verdicts}
@@ -44,18 +43,21 @@ class Recounter(Part):
         for sighting in sightings:
             if sighting.person in followed:
                 linked = with_true_link(sighting, histories.get(sighting.person, []))
+                feature = encoded(sighting.feature)
                 self._leave(
-                    linked, recording, encoded(sighting.feature), sighting.stored, verdicts.get(sighting.id, [])
+                    linked, as_counted[sighting.source], feature, sighting.stored, verdicts.get(sighting.id, [])
                 )
 
         now = self.tools.site_clock.stamp()
-        for held in holds.held_from(self.store, source):
-            self._leave(held.as_sighting(), recording, request.crop_features.get(held.id, ""), now, [])
-            self._move_with_file(held, request.recording)
+        moved = {recording.source: recording for recording in request.recordings}
+        for held in holds.held_from(self.store, as_counted):
+            feature = request.crop_features.get(held.id, "")
+            place = self._leave(held.as_sighting(), as_counted[held.source], feature, now, [])
+            self._move_with_file(held, place, moved[held.source])
 
     def tracks_grown(self, source: str, tracks: Sequence[OpenTrack]) -> None:
         """Give each track to whoever was there before."""
-        is_awaited = self._by_source.get(source) or self._held_anew.get(source)
+        is_awaited = self._awaited.has_any_in(source) or self._held_anew.get(source)
         if not is_awaited or (recording := RECORDINGS.get(self.batch, source)) is None:
             return
         held_anew = self._held_anew.setdefault(source, set())
@@ -75,7 +77,7 @@ class Recounter(Part):
 
     def erasing(self, erasure: Erasure) -> None:
         """Tell where their placeholders stand, so that the count does not bring them back."""
-        stored = self.store.owners(erasure.sightings) if any(self._by_source.values()) else {}
+        stored = self.store.owners(erasure.sightings) if self._awaited else {}
         for placeholder in PLACEHOLDERS.owned_by(self.batch, Owner.PERSON, erasure.people).values():
             recording = RECORDINGS.get(self.batch, placeholder.source)
             # It knows the place better than held evidence does, and less well than a stored sighting.
@@ -84,20 +86,18 @@ class Recounter(Part):
 
     def has_settled(self, person: PersonId) -> bool:
         """Some of their sightings wait for their recount."""
-        return bool(PLACEHOLDERS.owned_by(self.batch, Owner.PERSON, [person]))
+        owned = owned_by(self.batch, Owner.PERSON, [person]) if self._awaited else []
+        return any(address.collection == PLACEHOLDERS.name for address in owned)
 
     def sightings_moved(self, moves: Sequence[Move]) -> None:
         """A merge that is undone takes along the sightings that wait for their recount."""
-        owners = {move.sighting: move.person for move in moves}
-        for placeholders in self._by_source.values():
-            for sighting in owners.keys() & placeholders.keys():
-                moved = placeholders[sighting].model_copy(update={"person": owners[sighting]})
-                placeholders[sighting] = moved
-                PLACEHOLDERS.put(self.batch, moved.key, moved)
+        for move in moves:
+            if placeholder := self._awaited.get(move.sighting):
+                self._put(placeholder.model_copy(update={"person": move.person}))
 
     def documents_dropped(self, dropped: Dropped) -> None:
         for placeholder in dropped.of(PLACEHOLDERS).values():
-            self._by_source[placeholder.source].pop(placeholder.sighting, None)
+            self._awaited.discard(placeholder.sighting)
 
     def _followed(self, people: set[PersonId]) -> set[PersonId]:
         """Those who own something that cannot be derived again: a mark, a history, a listing's photo, a placeholder."""
@@ -111,21 +111,25 @@ class Recounter(Part):
         for sighting in self.store.sightings_of(people):
             by_person[sighting.person].append(sighting)
         alerts = alerts_on(self.batch, (sighting.id for sightings in by_person.values() for sighting in sightings))
-        reviewed = [alert for alert in alerts if alert.history]
-        verdicts = {}
-        for person in set(self.store.owners([alert.sighting for alert in reviewed]).values()):
+        reviewed = defaultdict(list)
+        for alert in alerts:
+            if alert.history:
+                reviewed[alert.sighting].append(alert)
+        verdicts: dict[SightingId, list[Alert]] = {}
+        for person in set(self.store.owners(reviewed).values()):
             for visit in visits_of(by_person[person], self.tools.settings.visit_gap):
-                sources = {sighting.id: sighting.source for sighting in visit.sightings}
-                for id_, source in sources.items():
-                    verdicts[id_] = [alert for alert in reviewed if sources.get(alert.sighting) == source]
+                by_source: dict[str, list[Alert]] = defaultdict(list)
+                for sighting in visit.sightings:
+                    by_source[sighting.source] += reviewed.get(sighting.id, [])
+                verdicts |= {sighting.id: by_source[sighting.source] for sighting in visit.sightings}
         return verdicts
 
     def _leave(
         self, sighting: Sighting, recording: Recording, feature: str, stored: Time, verdicts: list[Alert]
-    ) -> None:
-        """Leave a placeholder for the sighting, unless it has one."""
-        if sighting.id in self._by_source[sighting.source]:
-            return
+    ) -> Placeholder:
+        """Leave a placeholder for the sighting, unless it has one. Returns the one that it has now."""
+        if earlier := self._awaited.get(sighting.id):
+            return earlier
         placeholder = Placeholder(
             person=sighting.person,
             sighting=sighting.id,
@@ -140,23 +144,22 @@ class Recounter(Part):
             stored=stored,
             verdicts=verdicts,
         )
-        self._by_source[sighting.source][sighting.id] = placeholder
+        self._put(placeholder)
+        return placeholder
+
+    def _put(self, placeholder: Placeholder) -> None:
+        self._awaited.put(placeholder)
         PLACEHOLDERS.put(self.batch, placeholder.key, placeholder)
 
-    def _move_with_file(self, held: Held, moved: Recording) -> None:
+    def _move_with_file(self, held: Held, place: Placeholder, moved: Recording) -> None:
         """The file's new time and camera are right for its held evidence too, whether or not that is found again."""
-        place = self._by_source[held.source][held.id]
         changes = {"camera": moved.camera, "start": moved.start + place.start, "end": moved.start + place.end}
         HELD.put(self.batch, held.key, held.model_copy(update={**changes, "file": moved.path}))
 
     def _claim(self, track: OpenTrack, origin: Time) -> list[Placeholder]:
         """Settle the track on the person who was there, if anyone was. Returns their placeholders at that spot."""
         sighting = track.last
-        here = [
-            placeholder
-            for placeholder in self._by_source[sighting.source].values()
-            if placeholder.is_at(sighting, origin)
-        ]
+        here = self._awaited.at(sighting, origin)
         scores = {placeholder.sighting: self._likeness(placeholder, sighting) for placeholder in here}
         alike = [
             placeholder for placeholder in here if scores[placeholder.sighting] >= self.tools.matcher.calibration.floor
@@ -178,7 +181,7 @@ class Recounter(Part):
 
     def _hand_over(self, placeholder: Placeholder, sighting: Sighting) -> None:
         """The sighting takes the placeholder's place, in the hold and as the origin of listings' photos."""
-        del self._by_source[placeholder.source][placeholder.sighting]
+        self._awaited.discard(placeholder.sighting)
         self.batch.drop(PLACEHOLDERS.addresses([placeholder.key]))
         held_anew = self._held_anew[sighting.source]
         if sighting.id in held_anew and placeholder.sighting not in held_anew:

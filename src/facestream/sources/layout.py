@@ -44,10 +44,14 @@ def refuse_overlaps(placements: Sequence[Placement], counted: Iterable[Recording
         if placement.basis is not Basis.EARLIER_RUN:
             timeline.append((placement.recording, placement.basis if placement.guessed else None))
     timeline += [(recording, None) for recording in counted]
+    # Those that may not have ended yet: all of them, and the guesses among them.
     running: list[tuple[Recording, Basis | None]] = []
+    guesses: list[tuple[Recording, Basis | None]] = []
     for later, basis in sorted(timeline, key=lambda item: (item[0].camera, item[0].start)):
-        running = [item for item in running if item[0].camera == later.camera and _end(item[0]) > later.start]
-        for earlier, earlier_basis in running:
+        # Any number of known times may overlap, so those are never compared with each other.
+        rivals = running if basis else guesses
+        rivals[:] = [item for item in rivals if item[0].camera == later.camera and _end(item[0]) > later.start]
+        for earlier, earlier_basis in rivals:
             shorter = min(_end(earlier) - earlier.start, _end(later) - later.start)
             overlap = min(_end(earlier), _end(later)) - later.start
             guess = basis or earlier_basis
@@ -58,6 +62,8 @@ def refuse_overlaps(placements: Sequence[Placement], counted: Iterable[Recording
                     "out one after another, or run each with its own --start or --camera"
                 )
         running.append((later, basis))
+        if basis:
+            guesses.append((later, basis))
 
 
 def lay_out(

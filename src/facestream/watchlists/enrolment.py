@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -40,8 +40,8 @@ from facestream.watchlists.editing import (
     listings_named,
     new_id,
 )
-from facestream.watchlists.list_index import ListIndex
-from facestream.watchlists.listings import FEATURES, Features, Listing, ListKind, Origin, Watchlist, folded
+from facestream.watchlists.list_index import candidate_vector, templates_of
+from facestream.watchlists.listings import FEATURES, Listing, ListKind, Origin, Watchlist, folded
 from facestream.watchlists.requests import Enrol, Enrolment
 
 MOST_PHOTOS = 20
@@ -176,15 +176,10 @@ class _Enroller:
         self._list = watchlist
         self._result = result
         self._space = space_of(site.session.store, site.pinned.fit.space)
-        calibration = site.pinned.fit.calibration
-        self._floor = calibration.floor
-        self._names = {known.id: known.name for known in kept.all_watchlists(site.session.store)}
-        self._indexes = {
-            id_: ListIndex(site.session.store, id_, self._space, calibration, site.session.settings)
-            for id_ in self._names
-        }
-        self._index = self._indexes[watchlist.id]
+        self._floor = site.pinned.fit.calibration.floor
         self._pending: dict[str, Enrolment] = {}
+        self._unsent: list[tuple[Enrolled, list[_Portrait]]] = []
+        """The candidates behind the pending enrolments. The writer's answer will name their duplicates."""
         self._people: set[PersonId] = set()
 
     def add(self, candidate: Candidate, portraits: list[_Portrait]) -> None:
@@ -206,17 +201,16 @@ class _Enroller:
         listing = enrolment.entry
         added = self._portraits_to_add(listing, portraits)
         self._put(enrolment, added)
-        self._result.enrolled.append(
-            Enrolled(
-                id=listing.id,
-                name=listing.name,
-                is_new=known is None,
-                photos_added=len(added),
-                duplicates=self._lookalikes(vector, listing.id),
-                namesakes=len(namesakes),
-            )
+        enrolled = Enrolled(
+            id=listing.id,
+            name=listing.name,
+            is_new=known is None,
+            photos_added=len(added),
+            duplicates=[],
+            namesakes=len(namesakes),
         )
-        if sum(len(pending.crops) + 1 for pending in self._pending.values()) >= _PHOTOS_A_REQUEST:
+        self._unsent.append((enrolled, portraits))
+        if sum(len(portraits) + 1 for _, portraits in self._unsent) >= _PHOTOS_A_REQUEST:
             self.send()
 
     def send(self) -> None:
@@ -227,22 +221,47 @@ class _Enroller:
                 enrolments=list(self._pending.values()),
                 people=sorted(self._people),
                 by=self._site.session.actor.name,
+                probes=[[encoded(portrait.feature) for portrait in portraits] for _, portraits in self._unsent],
             )
-            self._site.client.request(request)
+            self._note_enrolled(self._site.client.request(request))
         self._pending = {}
+        self._unsent = []
         self._people = set()
+
+    def _note_enrolled(self, matches: Sequence[Mapping[str, float]]) -> None:
+        """Add the candidates who were just sent to the result. `matches` has each one's scores, by listing."""
+        session = self._site.session
+        listings = kept.listings_at(session.store, set[str]().union(*matches), session.clock())
+        names = {watchlist.id: watchlist.name for watchlist in kept.all_watchlists(session.store)}
+        # Of two new listings of one person, only the later is called a duplicate.
+        still_to_come = {enrolled.id for enrolled, _ in self._unsent if enrolled.is_new}
+        for (enrolled, _), scores in zip(self._unsent, matches, strict=True):
+            still_to_come.discard(enrolled.id)
+            others = (listings.get(id_) for id_ in scores if id_ != enrolled.id and id_ not in still_to_come)
+            duplicates = [
+                Lookalike(other.id, other.name, names[other.watchlist], scores[other.id])
+                for other in others
+                if other and other.watchlist in names
+            ]
+            self._result.enrolled.append(replace(enrolled, duplicates=duplicates))
 
     def _best_match(self, vector: Floats, listings: Iterable[Listing]) -> Listing | None:
         """Return the one of these listings that is most like a vector, if it reaches the floor."""
         scored = []
         for listing in listings:
-            template = self._index.template(listing.id)
-            if template is not None:
+            if features := self._features_of(listing):
+                (template,) = templates_of(self._space, [features])
                 scored.append((float(template @ vector), listing.id, listing))
         if not scored:
             return None
         score, _, best = max(scored)
         return best if score >= self._floor else None
+
+    def _features_of(self, listing: Listing) -> dict[str, str]:
+        """Return a listing's features by photo, whether stored or pending."""
+        saved = FEATURES.get(self._site.session.store, listing.features_key)
+        pending = self._pending.get(listing.id)
+        return (saved.by_photo if saved else {}) | (pending.features if pending else {})
 
     def _portraits_to_add(self, listing: Listing, portraits: list[_Portrait]) -> list[_Portrait]:
         """Return the portraits that the listing lacks, each once. Those that it has no room for are refused."""
@@ -253,7 +272,7 @@ class _Enroller:
         return fresh[:room]
 
     def _put(self, enrolment: Enrolment, portraits: list[_Portrait]) -> None:
-        """Add portraits to an enrolment and hold it for the next request. Later candidates are compared with it."""
+        """Add portraits to an enrolment and hold it for the next request."""
         listing = enrolment.entry
         enrolment = Enrolment(
             entry=listing.model_copy(update={"photos": [*listing.photos, *(portrait.id for portrait in portraits)]}),
@@ -268,9 +287,6 @@ class _Enroller:
             ],
         )
         self._pending[listing.id] = enrolment
-        saved = None if enrolment.is_new else FEATURES.get(self._site.session.store, listing.features_key)
-        saved_by_photo = saved.by_photo if saved else {}
-        self._index.put({listing.id: Features(listing.expires, saved_by_photo | enrolment.features)})
         if self._list.kind is ListKind.EXEMPT:
             # People who are already stored may become exempt, so the request names those for the writer to check.
             for portrait in portraits:
@@ -305,7 +321,7 @@ class _Enroller:
         return list(compress(portraits, group))
 
     def _vector(self, portraits: Sequence[_Portrait]) -> Floats:
-        return unit(self._space.vectors(np.array([portrait.feature for portrait in portraits])).sum(axis=0))
+        return candidate_vector(self._space, np.array([portrait.feature for portrait in portraits]))
 
     def _named(self, name: str) -> dict[str, Listing]:
         """Return by id this list's listings of that name, whether stored or pending."""
@@ -319,14 +335,3 @@ class _Enroller:
         now = self._site.session.clock()
         expires = expiry(self._site.session, None)
         return Listing(id=new_id("e"), watchlist=self._list.id, name=name, reason="", by=by, at=now, expires=expires)
-
-    def _lookalikes(self, vector: Floats, listing_id: str) -> list[Lookalike]:
-        """Return the listings, on any list, that a vector matches, apart from the one that it belongs to."""
-        hits = [hit for index in self._indexes.values() for hit in index.hits(vector, self._site.session.clock())]
-        listings = kept.listings_at(self._site.session.store, [hit.entry for hit in hits], self._site.session.clock())
-        listings |= {hit.entry: self._pending[hit.entry].entry for hit in hits if hit.entry in self._pending}
-        return [
-            Lookalike(listing.id, listing.name, self._names[listing.watchlist], hit.score)
-            for hit in hits
-            if hit.entry != listing_id and (listing := listings.get(hit.entry))
-        ]

@@ -1,12 +1,12 @@
 """Matching a vector against one watchlist: a Hamming shortlist, then cosines with each listing's mean vector."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from facestream.index import HammingIndex
-from facestream.index.space import Space
+from facestream.index.space import Space, unit
 from facestream.matching.density import raised_for
 from facestream.matching.gallery import shortened
 from facestream.matching.matcher import CANDIDATES_KEPT
@@ -61,13 +61,7 @@ class ListIndex:
     def put(self, listings: Mapping[str, Features]) -> None:
         """Add listings, or replace them."""
         self.remove(listings)
-        counts = np.array([len(features) for _, features in listings.values()])
-        all_features = [feature for _, features in listings.values() for feature in features.values()]
-        vectors = self._space.vectors(decoded(all_features))
-        if len(vectors) > len(listings):
-            # Some listing has several photos: take the mean of each listing's run of vectors.
-            sums = np.add.reduceat(vectors, counts.cumsum() - counts)
-            vectors = shortened(np.asarray(sums / counts[:, None], np.float32))
+        vectors = templates_of(self._space, [features for _, features in listings.values()])
         self._codes.add(self._space.codes(vectors))
         self._row_of.update((listing, row) for row, listing in enumerate(listings, len(self._rows)))
         self._rows += map(_Row, listings, (expires for expires, _ in listings.values()), vectors)
@@ -105,6 +99,22 @@ class ListIndex:
             if scores[row] >= needed:
                 hits.append(Hit(rows[row].entry, float(scores[row]), needed, rows[row].expires))
         return hits
+
+
+def templates_of(space: Space, listings: Sequence[Mapping[str, str]]) -> Floats:
+    """Return the vectors that listings are matched by. Each is given as its features, by photo."""
+    counts = np.array([len(features) for features in listings])
+    vectors = space.vectors(decoded([feature for features in listings for feature in features.values()]))
+    if len(vectors) == len(listings):
+        return vectors
+    # Some listing has several photos: take the mean of each listing's run of vectors.
+    sums = np.add.reduceat(vectors, counts.cumsum() - counts)
+    return shortened(np.asarray(sums / counts[:, None], np.float32))
+
+
+def candidate_vector(space: Space, features: Floats) -> Floats:
+    """Return the vector by which somebody who is being enrolled is compared. Each row is a feature of theirs."""
+    return unit(space.vectors(features).sum(axis=0))
 
 
 def list_threshold(calibration: Calibration, listings: int, settings: Settings, raised_by: float = 0) -> float:

@@ -8,8 +8,9 @@ from facestream.documents.ownership import Dropped, current_id, ids_of
 from facestream.documents.revisions import Revision, require_version
 from facestream.errors import RefusedError
 from facestream.people.marks import EXEMPTIONS
-from facestream.records import PersonId, SightingId
+from facestream.records import PersonId, SightingId, decoded
 from facestream.watchlists.alerts import ALERTS, REVIEWED, AlertStatus, alerts_on, put_alert
+from facestream.watchlists.list_index import ListIndex, candidate_vector
 from facestream.watchlists.listings import (
     BY_NAME,
     CROPS,
@@ -112,13 +113,15 @@ class ListKeeper(Watcher):
         self.loaded.pop(request.watchlist, None)
         WATCHLISTS.put(self.batch, request.watchlist, None)
 
-    def _enrol(self, request: Enrol) -> None:
+    def _enrol(self, request: Enrol) -> list[dict[str, float]]:
         watchlist = self._list(request.watchlist)
         known = LISTINGS.get_many(self.batch, (enrolment.entry.id for enrolment in request.enrolments))
         for enrolment in request.enrolments:
             if not enrolment.is_new and enrolment.entry.id not in known:
                 raise RefusedError(f"the entry {enrolment.entry.id} has just been removed", "list_changed")
         owners = self._owners_of_origins(request.enrolments)
+        # Loaded first, so that they follow the changes below.
+        indexes = [self.index(id_) for id_ in self.lists] if request.probes else []
 
         changed = {}
         for enrolment in request.enrolments:
@@ -136,6 +139,12 @@ class ListKeeper(Watcher):
                 ORIGINS.put(self.batch, f"{listing.id}/{origin.photo}", current)
         self._put_list(watchlist.model_copy(update={"entries": watchlist.entries + len(changed.keys() - known)}))
         self._follow(watchlist, changed, request.people)
+        return [self._lookalikes(features, indexes) for features in request.probes]
+
+    def _lookalikes(self, features: Sequence[str], indexes: Iterable[ListIndex]) -> dict[str, float]:
+        """Return the scores of the listings that one person's features match, by id."""
+        vector = candidate_vector(self.tools.matcher.space, decoded(features))
+        return {hit.entry: hit.score for index in indexes for hit in index.hits(vector, self.tools.clock())}
 
     def _owners_of_origins(self, enrolments: Iterable[Enrolment]) -> dict[SightingId, PersonId]:
         """Raises RefusedError if a sighting has gone since its crop was read: its person may have been erased."""

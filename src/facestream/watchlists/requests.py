@@ -1,5 +1,7 @@
 """What an officer asks of the writer about watchlists and alerts."""
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel
 
 from facestream.records import PersonId
@@ -37,12 +39,16 @@ class Enrolment(BaseModel, frozen=True):
 
 
 class Enrol(Request, frozen=True):
+    """It is answered with the listings, on any list, that each of `probes` matches: their ids and scores."""
+
     action = "enrol"
     watchlist: str
     enrolments: list[Enrolment]
     people: list[PersonId]
     """Those already seen who may be among them."""
     by: str = ""
+    probes: Sequence[list[str]] = ()
+    """For each candidate, the features of their photos. The writer compares them, since it has the lists in memory."""
 
 
 class ChangeListing(Request, frozen=True):

@@ -129,7 +129,7 @@ class FootageLog:
             FOOTAGE.put(self._batch, footage_key(day, camera), footage if any(footage.filmed) else None)
 
     def _filmed_only_by(self, recording: Recording, start: Time, end: Time) -> list[tuple[Time, Time]]:
-        """The minutes of a span of which the camera has no other file.
+        """The minutes of a span of which the camera has no file that stays.
 
         A photo or a clip is not looked into: there can be thousands, and a minute that is lost makes no outage.
         """
@@ -139,7 +139,7 @@ class FootageLog:
         others = Spans(
             span
             for other in recordings_during(store, recording.camera, start - MINUTE, end + MINUTE)
-            if other.source != recording.source and other.camera == recording.camera
+            if other.source not in self._batch.pending.withdrawn and other.camera == recording.camera
             for span in store.receipts(other.source).spans
         )
         minutes = [(minute, minute + MINUTE) for minute in range(start - start % MINUTE, end, MINUTE)]

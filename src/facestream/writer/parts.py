@@ -95,4 +95,4 @@ class Part:
         """A person is about to be erased. Everything that they own is still there, and is deleted afterwards."""
 
     def withdrawing(self, request: Withdraw, sightings: Sequence[Sighting]) -> None:
-        """A file's sightings are about to be removed, so that it can be counted afresh. It still has its old place."""
+        """These sightings are about to go, so that their files can be counted afresh. Those have their old places."""

@@ -1,13 +1,14 @@
-"""The two requests that take sightings out before their time: erasing a person, and withdrawing a file."""
+"""The two requests that take sightings out before their time: erasing a person, and withdrawing files."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from pydantic import BaseModel
 
 from facestream.documents import ownership
 from facestream.documents.declarations import Owner
-from facestream.records import Sighting
 from facestream.writer import ledger, recordings
+from facestream.writer.footage import FootageLog
 from facestream.writer.parts import Erasure, Part, WriterTools
 from facestream.writer.requests import Erase, Withdraw
 
@@ -49,13 +50,22 @@ def erase(tools: WriterTools, parts: Sequence[Part], request: Erase) -> dict[str
     ).model_dump()
 
 
-def withdraw(tools: WriterTools, parts: Sequence[Part], request: Withdraw, sightings: Sequence[Sighting]) -> None:
-    """Remove a file's sightings. From now on, slices of it in its old place are turned down. Marks of erasure stay."""
+def withdraw(tools: WriterTools, parts: Sequence[Part], footage: FootageLog, request: Withdraw) -> None:
+    """Remove files' sightings. From now on, slices of them in their old places are turned down.
+
+    Marks of erasure stay.
+    """
     batch = tools.batch
-    source = request.recording.source
+    by_source = {source: list(tools.store.sightings_from(source)) for source in request.sources}
+    sightings = list(chain.from_iterable(by_source.values()))
     for part in parts:
         part.withdrawing(request, sightings)
-    recordings.place_anew(batch, request.recording, tools.site_clock.stamp())
-    ledger.forget_turned_away(batch, source)
-    batch.pending.withdrawn.append(source)
+    batch.pending.withdrawn.extend(by_source)
+    for source, as_counted in recordings.RECORDINGS.get_many(batch, by_source).items():
+        if tools.store.receipts(source):
+            footage.withdraw(as_counted, by_source[source])
+    now = tools.site_clock.stamp()
+    for recording in request.recordings:
+        recordings.place_anew(batch, recording, now)
+        ledger.forget_turned_away(batch, recording.source)
     batch.remove(sightings)

@@ -33,13 +33,17 @@ class Erase(Request, frozen=True):
 
 
 class Withdraw(Request, frozen=True):
-    """Remove a file's sightings and receipts, so that it can be counted afresh."""
+    """Remove some files' sightings and receipts, so that they can be counted afresh."""
 
     action = "withdraw"
-    recording: Recording
-    """With the file's new time and camera."""
+    recordings: list[Recording]
+    """With the files' new times and cameras."""
     crop_features: dict[SightingId, str] = {}
-    """For the file's sightings of which only a crop is kept: a feature made from that, in base64."""
+    """For their sightings of which only a crop is kept: a feature made from that, in base64."""
+
+    @property
+    def sources(self) -> list[str]:
+        return [recording.source for recording in self.recordings]
 
 
 class Refit(Request, frozen=True):

@@ -66,8 +66,10 @@ def _with_sightings(batch: Batch, people: Collection[PersonId]) -> set[PersonId]
     if not people:
         return set()
     commit = batch.pending
-    with batch.store.at_horizon(-END_OF_TIME):
-        owners = {sighting.id: sighting.person for sighting in batch.store.sightings_of(people)}
-    owners |= {id_: link.person for id_, link in commit.links.items()}
     removed = set(commit.removed)
+    # Whoever gains a sighting now need not be read, which spares each commit of a recount a regular's whole record.
+    gaining = {link.person for id_, link in commit.links.items() if id_ not in removed}
+    with batch.store.at_horizon(-END_OF_TIME):
+        owners = {sighting.id: sighting.person for sighting in batch.store.sightings_of(set(people) - gaining)}
+    owners |= {id_: link.person for id_, link in commit.links.items()}
     return {person for id_, person in owners.items() if id_ not in removed}

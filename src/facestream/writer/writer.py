@@ -343,13 +343,9 @@ class Writer:
             self._rehash()
 
     def _withdraw(self, request: Withdraw) -> None:
-        source = request.recording.source
-        as_counted = recordings.RECORDINGS.get(self._batch, source)
-        sightings = list(self._store.sightings_from(source))
-        removal.withdraw(self._tools, self._parts, request, sightings)
-        if as_counted and self._store.receipts(source):
-            self._footage.withdraw(as_counted, sightings)
-        self._waiting.drop(source)
+        removal.withdraw(self._tools, self._parts, self._footage, request)
+        for source in request.sources:
+            self._waiting.drop(source)
 
     def _refit(self, request: Refit) -> None:
         """One commit puts the new fit in force. If re-hashing is cut off, the next writer goes on with it."""

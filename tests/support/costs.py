@@ -1,0 +1,21 @@
+"""What a call costs, counted rather than timed."""
+
+from unittest.mock import patch
+
+from facestream.store.sqlite.database import Database
+
+
+def rows_read(call):
+    """How many rows SQLite hands over while `call` runs."""
+    count = 0
+    rows = Database.rows
+
+    def counted(*arguments):
+        nonlocal count
+        for row in rows(*arguments):
+            count += 1
+            yield row
+
+    with patch.object(Database, "rows", counted):
+        call()
+    return count
