@@ -1,4 +1,4 @@
-"""Saving a file that holds faces, where the user asks for it."""
+"""Saving a private file whole."""
 
 import os
 from pathlib import Path

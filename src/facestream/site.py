@@ -1,28 +1,20 @@
-"""The library's front door."""
+"""The library's front door.
+
+What a count of files does not need is imported by the method that does, so that every command starts sooner.
+"""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from numpy.typing import ArrayLike
-
-from facestream.accuracy.curves import Chart
-from facestream.accuracy.fit import FitResult, fit_site
-from facestream.accuracy.pairs import PairsResult, evaluate_pairs
-from facestream.accuracy.stranger_pairs import StrangersResult, evaluate_strangers
-from facestream.accuracy.stream import StreamResult, evaluate_stream
 from facestream.admin.backup import Backup, back_up
-from facestream.admin.doctor import Diagnosis, diagnose
-from facestream.admin.retention import AuditRetentionChange, RetentionChange, change_audit_retention, change_retention
-from facestream.cameras.front_door import Cameras
-from facestream.cases.front_door import Cases
 from facestream.errors import UsageError, needs_extra
 from facestream.features import FEATURES
-from facestream.gates.front_door import Gates
 from facestream.ingest.count import RunResult, count_files, count_frames, preview
-from facestream.ingest.following import follow
 from facestream.ingest.plan import Choices, Progress, camera_name
 from facestream.people.corrections import (
     Corrected,
@@ -33,13 +25,9 @@ from facestream.people.corrections import (
     undo_correction,
 )
 from facestream.people.marks import MarkKind
-from facestream.reports.choosing import day_list_on, report_on
 from facestream.reports.day_list import DayChoice, DayList
-from facestream.reports.page import render_day_page, render_page
 from facestream.reports.person import PersonRecord, SightingRecord, all_sightings, crop_of, describe_person
 from facestream.reports.report import Report
-from facestream.reports.search import SearchResult, search_photo
-from facestream.screening.screen import ScreenedFile, Screening, screen_files
 from facestream.screening.verification import DEFAULT_RATE, Verification, verify_photos
 from facestream.session.audit import audit, audit_list
 from facestream.session.layout import remember_layout
@@ -48,14 +36,32 @@ from facestream.session.windows import WindowDays, choose_window, read_day
 from facestream.session.zone import remember_zone
 from facestream.settings import Settings, load_settings
 from facestream.sources.cameras.addresses import cameras_of, is_rtsp
-from facestream.sources.discovery import find_files, printable, shortest_name
+from facestream.sources.discovery import PathLike, find_files, printable, shortest_name
 from facestream.sources.patterns import PathPattern
 from facestream.sources.watching import Watch
 from facestream.texts import choice
 from facestream.times import Clock, parse_time, wall_clock
 from facestream.watchlists.alerts import AlertStatus
-from facestream.watchlists.front_door import PathLike, Watchlists
 from facestream.watchlists.reviewing import AlertRecord, list_alerts
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from facestream.accuracy.fit import FitResult
+    from facestream.accuracy.pairs import PairsResult
+    from facestream.accuracy.stranger_pairs import StrangersResult
+    from facestream.accuracy.stream import StreamResult
+    from facestream.admin.doctor import Diagnosis
+    from facestream.admin.retention import (
+        AuditRetentionChange,
+        RetentionChange,
+    )
+    from facestream.cameras.front_door import Cameras
+    from facestream.cases.front_door import Cases
+    from facestream.gates.front_door import Gates
+    from facestream.reports.search import SearchResult
+    from facestream.screening.screen import Screening
+    from facestream.watchlists.front_door import Watchlists
 
 
 class Site:
@@ -95,18 +101,26 @@ class Site:
 
     @property
     def watchlists(self) -> Watchlists:
+        from facestream.watchlists.front_door import Watchlists
+
         return Watchlists(self._swept)
 
     @property
     def cameras(self) -> Cameras:
+        from facestream.cameras.front_door import Cameras
+
         return Cameras(self._swept)
 
     @property
     def gates(self) -> Gates:
+        from facestream.gates.front_door import Gates
+
         return Gates(self._swept)
 
     @property
     def cases(self) -> Cases:
+        from facestream.cases.front_door import Cases
+
         return Cases(self._swept)
 
     def run(
@@ -138,6 +152,8 @@ class Site:
                 return count_files(site, files, choices, progress)
             if start is not None or redo or dry_run:
                 raise UsageError("--start, --redo and --dry-run are for a count that ends, not for cameras or --watch")
+            from facestream.ingest.following import follow
+
             return follow(site, cameras, Watch(files) if watch else files, choices, progress)
         finally:
             site.stopping.clear()
@@ -185,6 +201,8 @@ class Site:
 
         With `to_check`, only those who meet a rule through a doubtful link.
         """
+        from facestream.reports.choosing import report_on
+
         site = self._swept()
         chosen = choose_window(site.session, until, window)
         report = report_on(site, chosen, min_visits, limit, flagged=flagged, rule=rule, to_check=to_check)
@@ -203,6 +221,9 @@ class Site:
         to_check: bool = False,
     ) -> str:
         """The report as a page that shows each visit's crop and source file."""
+        from facestream.reports.choosing import report_on
+        from facestream.reports.page import render_page
+
         site = self._swept()
         chosen = choose_window(site.session, until, window)
         report = report_on(site, chosen, min_visits, limit, flagged=flagged, rule=rule, to_check=to_check)
@@ -220,6 +241,8 @@ class Site:
         limit: int | None = None,
     ) -> DayList:
         """Who crossed on a day, judged on the window up to it. Raises if the site has no footage of that day."""
+        from facestream.reports.choosing import day_list_on
+
         site = self._swept()
         chosen = DayChoice(read_day(site.session, day), flagged, rule, window, min_visits)
         listed = day_list_on(site, chosen, limit)
@@ -228,6 +251,8 @@ class Site:
 
     def day_list_html(self, listed: DayList) -> str:
         """A day's list as a page that shows each person's best crop."""
+        from facestream.reports.page import render_day_page
+
         session = self._opened.session
         audit_list(session, "export", listed.shown, f"HTML list of {listed.day}, with crops")
         return render_day_page(session, listed)
@@ -253,6 +278,8 @@ class Site:
 
     def search(self, photo: PathLike) -> SearchResult:
         """The people who match the most prominent face in a photo."""
+        from facestream.reports.search import search_photo
+
         site = self._swept()
         return search_photo(site.session, site.searcher, site.inference, Path(photo))
 
@@ -298,6 +325,8 @@ class Site:
         self, videos: PathLike | Iterable[PathLike], watchlist: str, *, progress: Progress | None = None
     ) -> Screening:
         """Where a list's people appear. A file that cannot be read is listed in the result's `failed`."""
+        from facestream.screening.screen import ScreenedFile, screen_files
+
         found = find_files(_listed(videos))
         files = {path: printable(shortest_name(path)) for path in found.files}
         screening = screen_files(self._swept(), files, watchlist, progress or Progress())
@@ -319,6 +348,8 @@ class Site:
         self, photos: PathLike | None = None, *, dry_run: bool = False, progress: Progress | None = None
     ) -> FitResult:
         """Refit the space and calibration on the stored sightings, or on a folder of portraits, and re-hash."""
+        from facestream.accuracy.fit import fit_site
+
         return fit_site(
             self._swept(), None if photos is None else Path(photos), progress or Progress(), dry_run=dry_run
         )
@@ -326,6 +357,9 @@ class Site:
     def evaluate_pairs(
         self, photos: PathLike, pairs: PathLike, *, plot: PathLike | None = None, progress: Progress | None = None
     ) -> PairsResult:
+        from facestream.accuracy.curves import Chart
+        from facestream.accuracy.pairs import evaluate_pairs
+
         chart = None if plot is None else Chart(Path(plot))
         result = evaluate_pairs(
             self._opened.session, self._opened.inference, Path(photos), Path(pairs), progress or Progress()
@@ -336,6 +370,8 @@ class Site:
 
     def evaluate_strangers(self, photos: PathLike, *, progress: Progress | None = None) -> StrangersResult:
         """Measure how often this site's matching accepts two different people, in a folder for each person."""
+        from facestream.accuracy.stranger_pairs import evaluate_strangers
+
         return evaluate_strangers(self._opened.session, self._opened.inference, Path(photos), progress or Progress())
 
     def evaluate_stream(
@@ -348,6 +384,9 @@ class Site:
         progress: Progress | None = None,
     ) -> StreamResult:
         """It uses this site's settings and fit, and a scratch store."""
+        from facestream.accuracy.curves import Chart
+        from facestream.accuracy.stream import evaluate_stream
+
         chart = None if plot is None else Chart(Path(plot))
         result = evaluate_stream(
             self._opened.session,
@@ -368,14 +407,20 @@ class Site:
 
     def set_retention(self, days: float, *, dry_run: bool = False) -> RetentionChange:
         """Keep sightings for so many days from now on. The result says what expires; `dry_run` changes nothing."""
+        from facestream.admin.retention import change_retention
+
         site = self._opened
         return change_retention(site.session, site.client, site.horizon, days, self._stated_retention, dry_run=dry_run)
 
     def set_audit_retention(self, days: float, *, dry_run: bool = False) -> AuditRetentionChange:
         """The same for the audit log's entries."""
+        from facestream.admin.retention import change_audit_retention
+
         return change_audit_retention(self._opened.session, self._opened.client, days, dry_run=dry_run)
 
     def doctor(self) -> Diagnosis:
+        from facestream.admin.doctor import diagnose
+
         site = self._swept()
         return diagnose(site.session, site.features, site.pinned, site.inference)
 

@@ -16,7 +16,7 @@ import facestream
 from facestream import FacestreamError
 from facestream.accounts import accounts
 from facestream.admin.backup import UNFINISHED_BACKUPS
-from facestream.delivery.webhooks import WEBHOOK_CURSORS
+from facestream.delivery.cursors import WEBHOOK_CURSORS
 from facestream.documents.collection import Collection
 from facestream.documents.draft import BY_OWNER, saved_declarations
 from facestream.events.events import Cursor

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from facestream.admin.backup import UNFINISHED_BACKUPS
-from facestream.delivery.webhooks import WEBHOOK_CURSORS
+from facestream.delivery.cursors import WEBHOOK_CURSORS
 from facestream.documents.collection import SITE, stored_pages
 from facestream.documents.converting import convert, delete_all
 from facestream.documents.draft import Draft

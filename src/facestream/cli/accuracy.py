@@ -19,7 +19,7 @@ from facestream.session.feature import Level
 from facestream.session.pinned_pack import PackMismatchError
 from facestream.site import Site
 
-evaluate = typer.Typer(help="Measure accuracy on labelled photos.", no_args_is_help=True)
+evaluate = typer.Typer(name="evaluate", help="Measure accuracy on labelled photos.", no_args_is_help=True)
 
 Photos = Annotated[Path, typer.Argument(metavar="PHOTOS", help="A folder with one folder of photos for each person.")]
 Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the error curve: .png, .svg or .pdf.")]

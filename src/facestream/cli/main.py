@@ -4,16 +4,29 @@ import logging
 import os
 import signal
 import sys
+from contextlib import nullcontext
 from pkgutil import resolve_name
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from facestream import __version__
-from facestream.cli import accuracy, backup, cluster, demo, retention, run, serve
 from facestream.cli.terminal import say
 from facestream.errors import FacestreamError, UsageError
-from facestream.features import FEATURES
+from facestream.inference.pool import workers_started_early
+from facestream.starting import lasting_objects
+
+# As 'module:name', like the features' commands, so that only the one that is used is imported.
+_COUNTING = ["facestream.cli.demo:demo", "facestream.cli.run:run", "facestream.cli.serve:serve"]
+_RUNNING = [
+    "facestream.cli.cluster:feed",
+    "facestream.cli.cluster:submit",
+    "facestream.cli.accuracy:fit",
+    "facestream.cli.accuracy:doctor",
+    "facestream.cli.retention:retention",
+    "facestream.cli.backup:backup",
+    "facestream.cli.accuracy:evaluate",
+]
 
 
 def _print_version(asked: bool) -> None:
@@ -28,8 +41,13 @@ def _common(
     pass
 
 
-def make_app() -> typer.Typer:
-    """The commands for counting, those that the features register, and those for running a site."""
+def make_app(wanted: str | None = None) -> typer.Typer:
+    """The commands for counting, those that the features register, and those for running a site.
+
+    If `wanted` names one of them, the others are left out.
+    """
+    from facestream.features import FEATURES
+
     app = typer.Typer(
         help="Count how often each person passed a site's cameras.",
         callback=_common,
@@ -39,16 +57,13 @@ def make_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    counting = [demo.demo, run.run, serve.serve]
-    registered = [resolve_name(command) for feature in FEATURES for command in feature.commands]
-    running = [cluster.feed, cluster.submit, accuracy.fit, accuracy.doctor, retention.retention, backup.backup]
-    commands: list[Any] = [*counting, *registered, *running]
-    for command in commands:
+    commands = [*_COUNTING, *(command for feature in FEATURES for command in feature.commands), *_RUNNING]
+    named = [command for command in commands if command.endswith(f":{wanted}")]
+    for command in map(resolve_name, named or commands):
         if isinstance(command, typer.Typer):
             app.add_typer(command)
         else:
             app.command()(command)
-    app.add_typer(accuracy.evaluate, name="evaluate")
     return app
 
 
@@ -63,8 +78,12 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
+    wanted = sys.argv[1] if len(sys.argv) > 1 else None
     try:
-        make_app()(prog_name="facestream")
+        with workers_started_early() if wanted == "run" else nullcontext():
+            with lasting_objects():
+                app = make_app(wanted)
+            app(prog_name="facestream")
     except FacestreamError as error:
         say(f"facestream: {error}", "red")
         sys.exit(2 if isinstance(error, UsageError) else 1)

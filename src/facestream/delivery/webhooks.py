@@ -8,18 +8,15 @@ import time
 
 import httpx2
 
+from facestream.delivery.cursors import WEBHOOK_CURSORS
 from facestream.delivery.event_source import EventSource
 from facestream.delivery.troubles import Troubles
-from facestream.documents.collection import Collection
-from facestream.documents.declarations import NEVER, OF_THE_SITE
 from facestream.errors import ServiceError
 from facestream.events.events import Cursor, EventBatch
 from facestream.session.feature import Event
 from facestream.session.sites import OpenSites
 from facestream.settings.web import Webhook
 
-WEBHOOK_CURSORS = Collection("webhook", Cursor, owners=OF_THE_SITE, expiry=NEVER)
-"""By the digest of the address."""
 _POLL_SECONDS = 0.2
 _FIRST_RETRY_SECONDS = 1
 _LAST_RETRY_SECONDS = 60

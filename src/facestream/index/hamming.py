@@ -7,7 +7,7 @@ import numpy as np
 from facestream.index.cpu import CpuCodes, nearest_of
 from facestream.index.gpu import GpuCodes
 from facestream.records import Codes, Neighbours
-from facestream.settings import usable_cores
+from facestream.starting import usable_cores
 
 
 class HammingIndex:

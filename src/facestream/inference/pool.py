@@ -11,19 +11,31 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from facestream.errors import FacestreamError, WorkerDiedError
 from facestream.inference.serving import Phase
 from facestream.sources.reading.processes import end_process
 from facestream.sources.reading.readers import end_idle_readers
+from facestream.starting import usable_cores
 
 Result = TypeVar("Result")
 
-_COMMAND = "import sys; sys.path[:] = sys.argv[1:]; from facestream.inference.serving import serve; serve()"
+_COMMAND = "import sys; sys.path[:] = sys.argv[1:]; from facestream.inference.serving import serve; serve({})"
+# Imported before any request, so that a library which crashes as it loads is not taken for a bad file.
+_FOR_ANY_WORK = ["facestream.sources.video"]
+_FOR_COUNTING = [
+    *_FOR_ANY_WORK,
+    "facestream.ingest.jobs",
+    "facestream.inference.worker",
+    "facestream.vision.observer",
+    "facestream.vision.runtimes.openvino",
+]
+# The settings are not read yet, and may ask for fewer workers than there are cores.
+_MOST_STARTED_EARLY = 2
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 # Otherwise glibc hands each frame's memory back to the system, and faults it in again for the next.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
@@ -47,7 +59,7 @@ class _Worker(subprocess.Popen[bytes]):
     It is reached by a socket, which unlike a pipe can be broken off while the process still holds it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, modules: list[str]) -> None:
         self._socket, workers_end = socket.socketpair()
         # A program's default timeout for sockets must not apply.
         self._socket.setblocking(True)
@@ -55,7 +67,7 @@ class _Worker(subprocess.Popen[bytes]):
         with workers_end:
             # In its own session, Ctrl-C reaches only the parent, which stops in good order.
             super().__init__(
-                [sys.executable, "-c", _COMMAND, *sys.path],
+                [sys.executable, "-c", _COMMAND.format(modules), *sys.path],
                 stdin=workers_end.fileno(),
                 stdout=workers_end.fileno(),
                 env=_KEEP_MEMORY | os.environ | _ONE_THREAD,
@@ -91,6 +103,31 @@ class _Worker(subprocess.Popen[bytes]):
         end_process(self)
 
 
+_started_early: list[_Worker] = []
+
+
+@contextmanager
+def workers_started_early() -> Iterator[None]:
+    """Start workers for the block's first pool, so that they import their libraries while this process does."""
+    _started_early.extend(_Worker(_FOR_COUNTING) for _ in range(min(usable_cores(), _MOST_STARTED_EARLY)))
+    try:
+        yield
+    finally:
+        _end_early_workers()
+
+
+def _end_early_workers(kept: int = 0) -> None:
+    while len(_started_early) > kept:
+        _started_early.pop().end()
+
+
+def _new_worker() -> _Worker:
+    try:
+        return _started_early.pop()
+    except IndexError:
+        return _Worker(_FOR_ANY_WORK)
+
+
 class WorkerPool:
     """Up to `size` worker processes, each driven by a thread and started when it is first needed. Close it."""
 
@@ -100,6 +137,7 @@ class WorkerPool:
         self._processes: dict[int, _Worker] = {}
         self._starting = threading.Lock()
         self._closed = False
+        _end_early_workers(kept=size)
 
     def submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
         """Have a worker call a function. It, its arguments and its result must be picklable.
@@ -144,6 +182,6 @@ class WorkerPool:
                 raise FacestreamError("the workers were stopped")
             process = self._processes.get(threading.get_ident())
             if process is None or process.has_ended:
-                process = _Worker()
+                process = _new_worker()
                 self._processes[threading.get_ident()] = process
             return process

@@ -7,15 +7,17 @@ import os
 import pickle
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum, auto
 from functools import partial
+from importlib import import_module
 from typing import BinaryIO
 
 from facestream.errors import FacestreamError, WorkerDiedError
 from facestream.inference.bugs import as_bug
 from facestream.sources.reading.readers import while_reading
+from facestream.starting import lasting_objects
 
 _replies: BinaryIO | None = None
 
@@ -35,12 +37,17 @@ def loading() -> Iterator[None]:
     _send(Phase.WORKING)
 
 
-def serve() -> None:
-    """Answer the pool's requests until it closes the socket. This is a worker's main function."""
+def serve(modules: Iterable[str]) -> None:
+    """Import these modules, and answer the pool's requests until it closes the socket. This is a worker's main."""
     global _replies
     # Anything that a library prints must not land among the replies.
     _replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    with lasting_objects():
+        for module in modules:
+            # The request that needs it will fail in the same way, and say why.
+            with suppress(Exception):
+                import_module(module)
     watching_parent = while_reading(partial(_end_if_orphaned, os.getppid()))
     with suppress(EOFError, ConnectionError, pickle.UnpicklingError), _replies, watching_parent:
         while True:

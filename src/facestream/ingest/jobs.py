@@ -13,7 +13,6 @@ from facestream.sources.inspection import Inspection
 from facestream.sources.photos import read_photo
 from facestream.sources.reading.readers import StalledError
 from facestream.sources.slicing import cut, slice_start
-from facestream.sources.video import open_video
 from facestream.times import SECOND, Spans, Time
 
 # Long enough to repay opening the file and seeking, short enough to keep every core busy.
@@ -90,6 +89,9 @@ class SpanJob:
     """The times that are counted already, whose frames are dropped."""
 
     def __call__(self, stage: Stage[Product]) -> Outcome[Product]:
+        # Imported here, so that a process which only hands out jobs does not load FFmpeg and OpenCV.
+        from facestream.sources.video import open_video
+
         span = (self.start, self.end)
         with open_video(self.path) as video:
             frames = video.frames(self.recording.start, self.rate, self.smallest_face, self.covered, span)
@@ -129,6 +131,8 @@ def jobs_for(file: Inspection, recording: Recording, covered: Spans, settings: S
             if not covered.covers(start, end):
                 yield SpanJob(file.path, recording, start, end, rate, smallest_face, covered)
     else:
+        from facestream.sources.video import open_video
+
         try:
             with open_video(file.path, threads=0 if settings.workers > 2 else 1) as video:
                 frames = video.frames(recording.start, rate, smallest_face, covered, None)

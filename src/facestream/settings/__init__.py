@@ -24,6 +24,7 @@ from facestream.settings.cluster import ClusterSettings
 from facestream.settings.faults import describe_fault
 from facestream.settings.rules import RuleSettings, default_rules
 from facestream.settings.web import WebSettings
+from facestream.starting import usable_cores
 from facestream.times import MINUTE, SECOND, Time
 
 MOST_DAYS = 36_500
@@ -47,13 +48,6 @@ def _machines_zone() -> ZoneInfo:
 
 
 Folder = Annotated[Path, AfterValidator(lambda path: _expanded(path).absolute())]
-
-
-def usable_cores() -> int:
-    """Count the cores that this process may run on, or the machine's where the system does not say."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class Settings(BaseSettings):

@@ -12,6 +12,8 @@ from facestream.sources.reading import reader_process
 from facestream.sources.reading.files import is_folder
 from facestream.sources.reading.readers import call_on
 
+PathLike = str | os.PathLike[str]
+
 _VIDEO_SUFFIX = re.compile(
     r"""\.( mp4 | m4v | mov | mkv | webm | avi | ts | mts | m2ts | mpe?g | ps | vob | dav | flv | asf | wmv | 3gp | ogv
           | mxf | h?26[45] | hevc | mjpe?g )""",

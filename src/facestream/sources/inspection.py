@@ -10,7 +10,6 @@ from facestream.records import Fingerprint
 from facestream.sources.photos import is_photo, time_taken
 from facestream.sources.prefixes import Opening, Prefixes
 from facestream.sources.reading.files import digest_of, status_of
-from facestream.sources.video import open_video
 from facestream.times import Time
 
 
@@ -41,6 +40,9 @@ def inspect_file(path: Path) -> tuple[Inspection, Prefixes]:
 
     A video's prefixes are returned separately, as they are too large to hold for every file of a run.
     """
+    # Imported here, so that a process which only plans does not load FFmpeg and OpenCV.
+    from facestream.sources.video import open_video
+
     status = status_of(path)
     if not status.st_size:
         raise UnreadableError("the file is empty")
@@ -71,5 +73,7 @@ def modified_time(status: os.stat_result) -> Time:
 
 def moves_within(path: Path, packets: int, smallest_face: int) -> bool:
     """Whether a video's picture changes within its first `packets` packets."""
+    from facestream.sources.video import open_video
+
     with open_video(path) as video:
         return video.moves(packets, smallest_face)

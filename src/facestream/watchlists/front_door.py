@@ -10,6 +10,7 @@ from facestream.ingest.plan import Progress
 from facestream.ingest.portraits import photos_in
 from facestream.session.opening import OpenSite
 from facestream.sources.dates import DateOrder
+from facestream.sources.discovery import PathLike
 from facestream.sources.reading.files import is_folder
 from facestream.texts import choice
 from facestream.watchlists import editing as watchlists
@@ -19,8 +20,6 @@ from facestream.watchlists.editing import EntryRecord, ListRecord
 from facestream.watchlists.enrolment import EnrolmentResult, enrol, with_defaults
 from facestream.watchlists.listings import ListKind
 from facestream.watchlists.reviewing import AlertRecord, list_alerts, review_alert
-
-PathLike = str | os.PathLike[str]
 
 
 class Watchlists:
