@@ -49,6 +49,8 @@ bench: .venv/.dev models
 	$(BIN)/python benchmarks/console.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/morning_list.py
 	$(BIN)/python benchmarks/growth.py $(SHARED) .cache/models
+	$(BIN)/python benchmarks/operations.py $(SHARED) .cache/models
+	tools/sandbox -- $(BIN)/python benchmarks/operations.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/cases.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/gates.py
 	$(BIN)/python benchmarks/camera_health.py

@@ -5,7 +5,6 @@ python benchmarks/growth.py SHARED MODELS [COST...]
 The sites are synthetic, on SQLite. Times are this process's processor time, so they leave out the workers' models.
 """
 
-import base64
 import io
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -17,20 +16,18 @@ from typing import NamedTuple
 import numpy as np
 import PIL.Image
 from filling import BOX, features_of, space_at
+from furnishing import fill_list
 from measuring import processor_seconds
 
 from facestream import Site
 from facestream.chunks import in_chunks
 from facestream.ingest.execution import withdraw_redone
 from facestream.ingest.plan import FileResult, Plan, Status
-from facestream.records import SLICE_LENGTH, Face, Observation, Recording, Slice, encoded
+from facestream.records import SLICE_LENGTH, Face, Observation, Recording, Slice
 from facestream.sources.capture_time import Basis
 from facestream.sources.inspection import Inspection
 from facestream.sources.layout import Placement
 from facestream.times import DAY, MINUTE, wall_clock
-from facestream.watchlists.editing import create_list, expiry
-from facestream.watchlists.listings import Listing, ListKind
-from facestream.watchlists.requests import Enrol, Enrolment
 
 CROP = bytes(5000)
 # A run commits twice a second, in which two cores see about so many short files.
@@ -111,23 +108,6 @@ def one_person(marks: int) -> float:
         for other in others:
             site.mark(other, "staff", note="A cleaner")
         return processor_seconds(lambda: site.person(person), 25)
-
-
-def fill_list(site: Site, name: str, listings: int) -> None:
-    opened = site._opened
-    watchlist = create_list(opened.session, opened.client, name, ListKind.WATCH)
-    terms = {"watchlist": watchlist.id, "reason": "", "by": "", "at": 0, "expires": expiry(opened.session, None)}
-    for numbers in in_chunks(range(listings), 2000):
-        enrolments = [
-            Enrolment(
-                entry=Listing(id=f"e{number:012}", name=f"listing {number}", **terms),
-                is_new=True,
-                features={"0": encoded(feature)},
-                crops={"0": base64.b64encode(CROP).decode()},
-            )
-            for number, feature in zip(numbers, features(site, [(1 << 50) + own for own in numbers]), strict=True)
-        ]
-        opened.client.request(Enrol(watchlist=watchlist.id, enrolments=enrolments, people=[]))
 
 
 def one_listing(listings: int) -> float:

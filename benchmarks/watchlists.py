@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 import reference_site
-from growth import fill_list
+from furnishing import fill_list
 
 from facestream import FacestreamError, Site
 

@@ -8,7 +8,10 @@ from costs import rows_read
 from synthetic import NOON, Bench, at, face, look, seen
 
 from facestream.ingest.withdrawing import withdraw
+from facestream.people.marks import MARKS
 from facestream.records import Recording
+from facestream.reports import headings
+from facestream.reports.roster import Roster
 from facestream.sources import layout
 from facestream.sources.capture_time import Basis
 from facestream.sources.inspection import Inspection
@@ -68,3 +71,33 @@ def test_a_listing_is_added_without_reading_the_list_again(growth):
         return lambda: bench.enlist("wanted", "One more", look(100))
 
     assert growth(prepare, 10) == 1
+
+
+def test_a_full_list_of_the_flagged_weighs_nobody_else(sqlite_bench, monkeypatch):
+    for who in range(4):
+        sqlite_bench.passes(who, *(at(NOON) + (10 * who + hour) * HOUR for hour in range(5 + who)))
+    whole = sqlite_bench.report(flagged=True)
+    monkeypatch.setattr("facestream.reports.report._MOST_WEIGHED_FOR_TOTALS", 2)
+    monkeypatch.setattr("facestream.reports.report._WEIGHED_AT_ONCE", 1)
+    with patch.object(sqlite_bench.store, "sightings_of", wraps=sqlite_bench.store.sightings_of) as read:
+        first = sqlite_bench.report(flagged=True, limit=2)
+    assert (first.people, read.call_count) == (whole.people[:2], 2)
+    assert (first.total_flagged, first.total_meeting_a_rule) == (None, 4)
+    assert headings.totals(first).startswith("4 are flagged or to check")
+    assert sqlite_bench.report(flagged=True, limit=0).total_flagged == 4
+
+
+def test_a_roster_rereads_only_the_marks_that_change(sqlite_bench):
+    sqlite_bench.feed(*(seen(face(who, at(NOON) + who * HOUR)) for who in range(3)))
+    cleaner, guard, poster = (row.person for row in sqlite_bench.report().people)
+    session = sqlite_bench.opened.session
+    roster = Roster()
+    sqlite_bench.mark(cleaner, "staff")
+    sqlite_bench.mark(guard, "staff")
+    assert roster.marks(session).keys() == {cleaner, guard}
+
+    sqlite_bench.mark(poster, "poster")
+    sqlite_bench.mark(cleaner, None)
+    sqlite_bench.erase(guard)
+    with patch.object(MARKS, "scan", side_effect=AssertionError):
+        assert roster.marks(session).keys() == {poster}

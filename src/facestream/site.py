@@ -418,11 +418,12 @@ class Site:
 
         return change_audit_retention(self._opened.session, self._opened.client, days, dry_run=dry_run)
 
-    def doctor(self) -> Diagnosis:
+    def doctor(self, *, thorough: bool = False) -> Diagnosis:
+        """Check the site. A large one is judged by its summaries and by samples, unless `thorough`."""
         from facestream.admin.doctor import diagnose
 
         site = self._swept()
-        return diagnose(site.session, site.features, site.pinned, site.inference)
+        return diagnose(site.session, site.features, site.pinned, site.inference, thorough=thorough)
 
     def _swept(self) -> OpenSite:
         self._opened.client.sweep()

@@ -36,6 +36,32 @@ def test_people_threshold_and_wrong_links(busy_site):
     assert "checks them by itself" in text(diagnosis, "advice")
 
 
+def test_a_large_site_is_judged_by_summaries_and_says_so(busy_site, monkeypatch):
+    monkeypatch.setattr("facestream.admin.doctor.SMALL_SITE", 0)
+    busy_site.feed(seen(face(0, "2031-01-01T00:00"), camera="roof"), seen(face(0, "2000-01-01T00:00"), camera="door"))
+    with monkeypatch.context() as patch:
+        patch.setattr("facestream.admin.doctor.take_census", None)
+        quick = busy_site.doctor()
+    thorough = busy_site.doctor(thorough=True)
+    assert (quick.people, quick.threshold) == (thorough.people, thorough.threshold)
+    assert quick.visits_a_day == thorough.visits_a_day
+    assert [finding.text.split(". ")[0] for finding in quick.problems] == [
+        "roof has at least 1 sighting dated in the future",
+        "door has at least 1 sighting dated before 2005",
+    ]
+    for words in ("gate: about 200 sightings", "come from summaries", "from all through the store"):
+        assert words in text(quick, "fine")
+    assert "--thorough" not in text(thorough, "fine")
+
+
+@pytest.mark.parametrize("harm", [lambda crops: crops[:-1], lambda crops: bytes(9000) + crops[9000:]])
+def test_a_quick_check_finds_a_file_of_crops_cut_short_or_zeroed_in_part(busy_site, monkeypatch, harm):
+    monkeypatch.setattr("facestream.admin.doctor.SMALL_SITE", 0)
+    (path,) = busy_site.settings.data.glob("*/crops/*")
+    path.write_bytes(harm(path.read_bytes()))
+    assert str(path) in text(busy_site.doctor(), "problem")
+
+
 def test_a_pack_that_is_too_weak_for_the_crowd(busy_site):
     recalibrate(busy_site, dimensions=20)
     assert "too weak for this crowd" in text(busy_site.doctor(), "problem")

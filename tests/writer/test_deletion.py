@@ -19,6 +19,12 @@ def test_a_sighting_expires_fifteen_days_after_it_was_stored(bench):
     assert bench.visits() == []
 
 
+def test_people_can_be_erased_while_the_sightings_are_exported(bench, monkeypatch):
+    monkeypatch.setattr("facestream.store.sqlite.reads._SIGHTINGS_AT_ONCE", 1)
+    bench.feed(*(seen(face(who, at(NOON) + who * HOUR)) for who in range(4)))
+    assert [bench.erase(sighting.person) for sighting in bench.export()] == [1] * 4
+
+
 def test_reads_hide_what_has_expired_before_any_sweep(bench):
     bench.passes(0, NOON)
     (sighting,) = bench.export()

@@ -1,7 +1,6 @@
 """Checking a site: its models, services, error rates, cameras, clocks and disk. Each finding is a sentence."""
 
 import shutil
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,10 +9,11 @@ from facestream.accuracy.fit import expected_rate
 from facestream.accuracy.sampling import FEWEST_FACES
 from facestream.accuracy.self_fit import SELF_CHECK, SelfCheck
 from facestream.admin.backup import abandoned_copies
+from facestream.admin.census import Census, estimate_census, take_census
+from facestream.admin.spot_check import spot_check
 from facestream.cameras.faults import Trouble
-from facestream.cameras.health import judge_cameras
-from facestream.cameras.survey import UNSET_CLOCK
-from facestream.documents.retention import FAR_AHEAD, SiteClock, audit_retention_of, retention_of
+from facestream.cameras.health import CameraHealth, judge_cameras
+from facestream.documents.retention import SiteClock, audit_retention_of, retention_of
 from facestream.errors import FacestreamError, needs_extra
 from facestream.index import HammingIndex
 from facestream.index.gpu import card
@@ -27,9 +27,9 @@ from facestream.session.inference import Inference
 from facestream.session.pinned_pack import PinnedPack
 from facestream.session.retention import describe_jump, describe_unheeded_setting
 from facestream.session.session import Session
-from facestream.session.windows import CLOCK_SLACK, choose_window
+from facestream.session.windows import choose_window
+from facestream.store.contract import SMALL_SITE
 from facestream.times import DAY
-from facestream.visits import Window, visits_of
 from facestream.writer import ledger
 
 # A pack is too weak when the threshold leaves out this share of first returns.
@@ -65,28 +65,17 @@ class Diagnosis:
         return [finding for finding in self.findings if finding.level is Level.PROBLEM]
 
 
-@dataclass
-class _Census:
-    """What one pass over everyone's sightings has counted. `people` are those with a visit in the window."""
+def diagnose(
+    session: Session, features: Sequence[Feature], pinned: PinnedPack, inference: Inference, *, thorough: bool = False
+) -> Diagnosis:
+    """Run every check of a site, those of its features included.
 
-    people: int = 0
-    retained: int = 0
-    visits: Counter[int] = field(default_factory=Counter)
-    """In the window, by whole days before its end."""
-    sightings: Counter[str] = field(default_factory=Counter)
-    """In the window, by camera."""
-    ahead: Counter[str] = field(default_factory=Counter)
-    """Sightings dated in the future, by camera."""
-    unset: Counter[str] = field(default_factory=Counter)
-    """Sightings dated so early that the camera's clock cannot have been set, by camera."""
-    stored_ahead: int = 0
-    """Sightings stored while this machine's clock was far ahead of where it is now."""
-
-
-def diagnose(session: Session, features: Sequence[Feature], pinned: PinnedPack, inference: Inference) -> Diagnosis:
-    """Run every check of a site, those of its features included. It reads everyone's sightings once."""
+    A large site is judged by its summaries and by samples, unless the check is to be `thorough`.
+    """
     window = choose_window(session)
-    census = _take_census(session, window)
+    cameras = judge_cameras(session, may_connect=True)
+    reads_all = thorough or session.store.count_people() <= SMALL_SITE
+    census = take_census(session, window) if reads_all else estimate_census(session, window, cameras)
     diagnosis = Diagnosis(people=census.people, visits_a_day=census.visits.total() / max(len(census.visits), 1))
     turned_away = ledger.turned_away(session.store, since=window.start)
     diagnosis.turned_away = {camera: dict(causes.most_common()) for camera, causes in turned_away.items()}
@@ -96,30 +85,15 @@ def diagnose(session: Session, features: Sequence[Feature], pinned: PinnedPack, 
         findings.append(_attempt("search", _gpu))
     findings += _services(session)
     findings += _matching(session, pinned, census, diagnosis)
-    findings += _cameras(session, census, diagnosis)
+    findings += _cameras(cameras, census, diagnosis)
     findings += _clocks(census)
     findings += _retention(session, census)
     for feature in features:
         for check in feature.checks:
             findings += check(session)
-    findings += _store(session)
+    findings += _store(session, reads_all)
     findings += _disk(session)
     return diagnosis
-
-
-def _take_census(session: Session, window: Window) -> _Census:
-    census = _Census()
-    latest = session.clock() + CLOCK_SLACK
-    for _, presences, _ in session.store.timelines():
-        visits = [visit for visit in visits_of(presences, session.settings.visit_gap) if window.holds(visit)]
-        census.retained += 1
-        census.people += bool(visits)
-        census.visits.update(((window.end or 0) - visit.start) // DAY for visit in visits)
-        census.sightings.update(presence.camera for visit in visits for presence in visit.sightings)
-        census.ahead.update(presence.camera for presence in presences if presence.start > latest)
-        census.unset.update(presence.camera for presence in presences if presence.start < UNSET_CLOCK)
-        census.stored_ahead += sum(presence.stored > latest + FAR_AHEAD for presence in presences)
-    return census
 
 
 def _attempt(topic: str, check: Callable[[], str]) -> Finding:
@@ -156,15 +130,19 @@ def _services(session: Session) -> Iterator[Finding]:
             yield Finding("services", Level.PROBLEM, ledger.describe_lost(lost))
 
 
-def _matching(session: Session, pinned: PinnedPack, census: _Census, diagnosis: Diagnosis) -> Iterator[Finding]:
+def _matching(session: Session, pinned: PinnedPack, census: Census, diagnosis: Diagnosis) -> Iterator[Finding]:
     """Yield findings on the crowd, the threshold and the errors to expect, and put those figures in `diagnosis`."""
     finding = partial(Finding, "matching")
     rate = session.settings.false_match_rate
+    up_to, about = ("", "") if census.is_exact else ("Up to ", "about ")
     yield finding(
         Level.FINE,
-        f"{phrases.counted(census.people, 'person', 'people')} in the window, "
-        f"on {phrases.counted(census.visits.total(), 'visit')}: {diagnosis.visits_a_day:,.0f} on a day with any.",
+        f"{up_to}{phrases.counted(census.people, 'person', 'people')} in the window, "
+        f"on {about}{phrases.counted(census.visits.total(), 'visit')}: "
+        f"{diagnosis.visits_a_day:,.0f} on a day with any.",
     )
+    if not census.is_exact:
+        yield finding(Level.FINE, "Those figures, and the cameras', come from summaries. --thorough reads everyone.")
     fit = read_fit(session.store)
     if fit is None:
         yield finding(Level.PROBLEM, f"The pack has no calibration. Run 'facestream fit PHOTOS{pinned.pack_option}'.")
@@ -228,9 +206,9 @@ def _how_often(a_day: float) -> str:
     return f"one wrong link in {phrases.counted(min(round(1 / a_day), 10_000), 'day')}"
 
 
-def _cameras(session: Session, census: _Census, diagnosis: Diagnosis) -> Iterator[Finding]:
+def _cameras(cameras: Sequence[CameraHealth], census: Census, diagnosis: Diagnosis) -> Iterator[Finding]:
     """Yield each camera's faces, and then its faults."""
-    faults = {camera.name: camera.faults for camera in judge_cameras(session, may_connect=True)}
+    faults = {camera.name: camera.faults for camera in cameras}
     for name in sorted({*faults, *census.sightings, *diagnosis.turned_away}):
         yield _faces_of(name, census, diagnosis)
         is_under_clocks = name in census.ahead or name in census.unset
@@ -240,12 +218,12 @@ def _cameras(session: Session, census: _Census, diagnosis: Diagnosis) -> Iterato
                 yield Finding("cameras", fault.level, fault.text)
 
 
-def _faces_of(name: str, census: _Census, diagnosis: Diagnosis) -> Finding:
+def _faces_of(name: str, census: Census, diagnosis: Diagnosis) -> Finding:
     """Say how many faces a camera gave and turned away, with advice if it turned away most."""
     causes = diagnosis.turned_away.get(name, {})
     kept = census.sightings[name]
     refused = sum(causes.values())
-    text = f"{name}: {phrases.counted(kept, 'sighting')}"
+    text = f"{name}: {'' if census.is_exact else 'about '}{phrases.counted(kept, 'sighting')}"
     if not refused:
         return Finding("cameras", Level.FINE, f"{text}, and no face turned away.")
     listed = ", ".join(f"{number:,} {cause}" for cause, number in causes.items())
@@ -256,16 +234,20 @@ def _faces_of(name: str, census: _Census, diagnosis: Diagnosis) -> Finding:
     return Finding("cameras", Level.ADVICE, f"{text} That is most of them: {_ADVICE[commonest]}.")
 
 
-def _clocks(census: _Census) -> Iterator[Finding]:
+def _clocks(census: Census) -> Iterator[Finding]:
     for cameras, when in ((census.ahead, "in the future"), (census.unset, "before 2005")):
         for name, number in sorted(cameras.items()):
-            dated = f"{phrases.counted(number, 'sighting')} dated {when}"
+            dated = f"{_sightings_found(number, census)} dated {when}"
             yield Finding("clocks", Level.PROBLEM, f"{name} has {dated}. Check its clock and time zone.")
     if not census.ahead and not census.unset:
         yield Finding("clocks", Level.FINE, "No sighting is dated in the future, or before 2005.")
 
 
-def _retention(session: Session, census: _Census) -> Iterator[Finding]:
+def _sightings_found(number: int, census: Census) -> str:
+    return f"{'' if census.is_exact else 'at least '}{phrases.counted(number, 'sighting')}"
+
+
+def _retention(session: Session, census: Census) -> Iterator[Finding]:
     finding = partial(Finding, "retention")
     days = retention_of(session.store) / DAY
     if session.settings.given("retention_days") and session.settings.retention_days < days:
@@ -279,17 +261,27 @@ def _retention(session: Session, census: _Census) -> Iterator[Finding]:
     if census.stored_ahead:
         yield finding(
             Level.ADVICE,
-            f"Stored under a clock that was ahead of today's: {phrases.counted(census.stored_ahead, 'sighting')}. "
+            f"Stored under a clock that was ahead of today's: {_sightings_found(census.stored_ahead, census)}. "
             "They go when a whole retention has passed since the clock went back.",
         )
 
 
-def _store(session: Session) -> Iterator[Finding]:
-    faults = session.store.faults()
+def _store(session: Session, reads_all: bool) -> Iterator[Finding]:
+    is_on_one_machine = not session.settings.cluster
+    faults = session.store.faults(thorough=reads_all)
+    passed = "The records and the crops pass their checks."
+    if is_on_one_machine and not reads_all:
+        checked = spot_check(session.store)
+        faults += (fault for fault in checked.faults if fault not in faults)
+        passed = (
+            "Officers' work and the other small records pass their checks, and no file of crops is cut short. "
+            f"Of the sightings, {checked.sightings:,} from all through the store were read with their crops, and are "
+            "whole. --thorough reads them all."
+        )
     faults += (f"{path} holds faces from a backup that was cut off. Delete it." for path in abandoned_copies(session))
     yield from (Finding("store", Level.PROBLEM, fault) for fault in faults)
-    if not faults and not session.settings.cluster:
-        yield Finding("store", Level.FINE, "The records and the crops pass their checks.")
+    if not faults and is_on_one_machine:
+        yield Finding("store", Level.FINE, passed)
 
 
 def _disk(session: Session) -> Iterator[Finding]:

@@ -79,8 +79,10 @@ def _preview(session: Session, days: float) -> RetentionChange:
     horizon = session.clock() - round(days * DAY)
     sightings = 0
     people = 0
+    with session.store.at_horizon(horizon):
+        expires_any = bool(session.store.expired(1))
     with session.store.at_horizon(-END_OF_TIME):
-        for timeline in session.store.timelines():
+        for timeline in session.store.timelines() if expires_any else ():
             expired = sum(presence.stored <= horizon for presence in timeline.presences)
             sightings += expired
             people += expired == len(timeline.presences)

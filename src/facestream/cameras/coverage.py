@@ -48,6 +48,11 @@ class Footage:
         return np.asarray(self.filmed.reshape(-1, MINUTES_A_QUARTER).any(axis=1))
 
     @cached_property
+    def faces_before(self) -> list[int]:
+        """The faces that came before each quarter of an hour, and then all of them."""
+        return [0, *self.faces.cumsum().tolist()]
+
+    @cached_property
     def lit_minutes(self) -> Counts:
         """In each quarter of an hour."""
         minutes: Counts = self.lit.reshape(-1, MINUTES_A_QUARTER).sum(axis=1)

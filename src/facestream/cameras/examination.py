@@ -227,7 +227,8 @@ class Examination:
         first = footage.extent[0] // MINUTES_A_QUARTER if footage.extent else end
         # The first day counts if the camera had most of it.
         earlier = range(end - QUARTERS_A_DAY, first + QUARTERS_A_DAY // 2, -QUARTERS_A_DAY)
-        return [int(footage.faces[max(stop - QUARTERS_A_DAY, 0) : stop].sum()) for stop in (end, *earlier)]
+        before = footage.faces_before
+        return [before[stop] - before[max(stop - QUARTERS_A_DAY, 0)] for stop in (end, *earlier)]
 
     def _usual_faces(self, footage: Footage) -> float | None:
         """The median of the earlier days that had any. This camera's poor days are left out, or they become usual."""

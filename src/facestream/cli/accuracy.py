@@ -149,6 +149,9 @@ def strangers(
 
 
 def doctor(
+    thorough: Annotated[
+        bool, typer.Option("--thorough", help="Read every record and crop, however large the site.")
+    ] = False,
     form: FormatOption = Format.TABLE,
     pack: Pack = None,
     data: Data = None,
@@ -157,7 +160,7 @@ def doctor(
 ) -> None:
     """Check the models, services, error rates, cameras, clocks and disk. Exits 1 on a problem."""
     with Site(data, models=models, config=config, pack=pack, create=False) as site:
-        diagnosis = site.doctor()
+        diagnosis = site.doctor(thorough=thorough)
     if form is Format.JSON:
         _print_json(diagnosis)
     else:

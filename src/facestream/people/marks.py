@@ -133,7 +133,7 @@ def mark_history(place: Place, person: PersonId) -> list[Revision]:
 
 def all_marks(store: Store, now: Time) -> dict[PersonId, Mark]:
     """Every mark in force, exemptions included."""
-    return _in_force(MARKS.scan(store), EXEMPTIONS.scan(store), now)
+    return MarksInMemory(store).in_force(now)
 
 
 def marks_in_force(store: Store, people: Several[PersonId], now: Time) -> dict[PersonId, Mark]:
@@ -142,6 +142,24 @@ def marks_in_force(store: Store, people: Several[PersonId], now: Time) -> dict[P
 
 def mark_in_force(store: Store, person: PersonId, now: Time) -> Mark | None:
     return marks_in_force(store, [person], now).get(person)
+
+
+class MarksInMemory:
+    """Everyone's marks and exemptions, for a reader who knows whose have changed."""
+
+    def __init__(self, store: Store) -> None:
+        self._marks = MARKS.scan(store)
+        self._exemptions = EXEMPTIONS.scan(store)
+
+    def reread(self, store: Store, people: Several[PersonId]) -> None:
+        for person in people:
+            self._marks.pop(person, None)
+            self._exemptions.pop(person, None)
+        self._marks |= MARKS.get_many(store, people)
+        self._exemptions |= EXEMPTIONS.get_many(store, people)
+
+    def in_force(self, now: Time) -> dict[PersonId, Mark]:
+        return _in_force(self._marks, self._exemptions, now)
 
 
 def note_of(store: Store, person: PersonId, mark: Mark | None) -> str:

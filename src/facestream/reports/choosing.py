@@ -5,6 +5,7 @@ from facestream.reports.day_list import DayChoice, DayList, check_choice, make_d
 from facestream.reports.flag_index import flag_candidates, refresh_index
 from facestream.reports.flags import check_rule
 from facestream.reports.report import Report, make_flagged_report, make_report, require_store
+from facestream.reports.timelines import seen_on
 from facestream.session.opening import OpenSite
 from facestream.visits import Window
 
@@ -34,6 +35,6 @@ def day_list_on(site: OpenSite, choice: DayChoice, limit: int | None) -> DayList
     session = site.session
     check_choice(session, choice)
     if not choice.is_of_flagged:
-        return make_day_list(session, choice, session.store.timelines(), 0, limit)
+        return make_day_list(session, choice, seen_on(session, choice.day), 0, limit)
     refresh_index(session, site.client)
     return make_day_list(session, choice, flag_candidates(session, choice.day), 0, limit)

@@ -126,17 +126,18 @@ def make_day_list(
     to_check_offset: int = 0,
     with_documents: bool = True,
     weigh: Weigh = weigh_claims,
+    marks: Mapping[PersonId, Mark] | None = None,
 ) -> DayList:
     """List those of the candidates whom the choice names: `limit` of them from `offset` on, or all if that is None.
 
-    Those to check have an offset of their own.
+    Those to check have an offset of their own. `marks` are those in force, if the caller has them.
     """
     check_limit(limit)
     window = choose_window(session, choice.day, choice.window)
-    marks = all_marks(session.store, session.clock())
+    if marks is None:
+        marks = all_marks(session.store, session.clock())
     crossed = list(_crossed(session, choice, candidates, marks))
-    claims = claims_of(person.row for person in crossed) + [person.before for person in crossed if person.before]
-    weights = weigh(session, claims)
+    weights = weigh(session, _claims(crossed))
     judged = sorted((_judge(person, choice.rule, weights) for person in crossed), key=lambda person: person[:4])
     chosen = [person for person in judged if not (choice.is_of_flagged and person.is_unflagged)]
     doubtful = [person for person in judged if under_rule(person.weighed.to_check, choice.rule)]
@@ -156,6 +157,17 @@ def make_day_list(
     )
 
 
+def claims_for(
+    session: Session, choice: DayChoice, candidates: Iterable[Timeline], marks: Mapping[PersonId, Mark]
+) -> list[Claim]:
+    """Return what that list would weigh, for a server that does so ahead."""
+    return _claims(list(_crossed(session, choice, candidates, marks)))
+
+
+def _claims(crossed: Sequence[_Crossed]) -> list[Claim]:
+    return claims_of(person.row for person in crossed) + [person.before for person in crossed if person.before]
+
+
 def _window_before(session: Session, choice: DayChoice) -> Window:
     return choose_window(session, choice.day - timedelta(days=1), choice.window)
 
@@ -166,7 +178,7 @@ def _expired_within(session: Session, window: Window) -> datetime | None:
 
 
 def _crossed(
-    session: Session, choice: DayChoice, candidates: Iterable[Timeline], marks: dict[PersonId, Mark]
+    session: Session, choice: DayChoice, candidates: Iterable[Timeline], marks: Mapping[PersonId, Mark]
 ) -> Iterator[_Crossed]:
     rulebook = session.rulebook
     day = day_window(session, choice.day)
@@ -200,7 +212,7 @@ def _judge(person: _Crossed, rule: str | None, weights: Mapping[Claim, Weighed])
 
 
 def _rows(
-    session: Session, chosen: Sequence[_Chosen], window: Window, marks: dict[PersonId, Mark], with_documents: bool
+    session: Session, chosen: Sequence[_Chosen], window: Window, marks: Mapping[PersonId, Mark], with_documents: bool
 ) -> list[DayRow]:
     """Make the rows, leaving out anyone who has been erased or merged meanwhile."""
     people = [person.row.person for person in chosen]

@@ -53,7 +53,10 @@ def totals(report: Report, to_check: bool = False) -> str:
         chosen = (report.total_to_check or 0) if to_check else report.total_flagged
         return f"{report.total_flagged:,} flagged{_to_check(report)}.{_listed(report, chosen)}"
     if report.total_people is None or report.total_visits is None:
-        return f"Listed: the first {counted(len(report.people), 'person', 'people')}."
+        listed = f"Listed: the first {counted(len(report.people), 'person', 'people')}."
+        if report.total_meeting_a_rule is None:
+            return listed
+        return f"{report.total_meeting_a_rule:,} are flagged or to check; --limit 0 says how many of each. {listed}"
     people = counted(report.total_people, "person", "people")
     shown = _listed(report, report.total_people)
     visits = counted(report.total_visits, "visit")

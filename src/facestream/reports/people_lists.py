@@ -11,7 +11,7 @@ from typing import NamedTuple
 from facestream.crossings import Direction
 from facestream.errors import UsageError
 from facestream.people.holds import held_of
-from facestream.people.marks import Mark, MarkKind, all_marks
+from facestream.people.marks import Mark, MarkKind, marks_in_force, newest_notes
 from facestream.records import PersonId, Sighting
 from facestream.reports.flags import CheckRecord, FlagRecord, check_rule, flag_fields
 from facestream.reports.headings import CONFIDENCE_COLUMNS, check_cells
@@ -107,7 +107,7 @@ def page_of_people(session: Session, roster: Roster, selection: Selection, offse
     Raises UsageError if 'everyone' is filtered.
     """
     window = choose_window(session)
-    marks = all_marks(session.store, session.clock())
+    marks = roster.marks(session)
     # One more than the page holds tells whether another page follows.
     ranked, total = _ranked(session, roster, selection, window, marks, offset + limit + 1)
     rows = _rows(session, roster, ranked[offset : offset + limit], window, marks)
@@ -119,7 +119,7 @@ def page_of_people(session: Session, roster: Roster, selection: Selection, offse
 def last_unreviewed(session: Session, roster: Roster, count: int) -> Waiting:
     """Return the `count` flagged people with no mark who were seen last, and how many people await an officer."""
     window = choose_window(session)
-    marks = all_marks(session.store, session.clock())
+    marks = roster.marks(session)
     meeting = roster.meeting_a_rule(session, window, marks)
     waiting = _among(meeting, Show.UNREVIEWED, marks)
     last = heapq.nlargest(count, waiting, key=lambda counted: counted.visits[-1].start)
@@ -130,13 +130,14 @@ def last_unreviewed(session: Session, roster: Roster, count: int) -> Waiting:
 def people_as_csv(session: Session, roster: Roster, selection: Selection) -> tuple[bytes, list[PersonId]]:
     """Return a CSV file of everyone selected, and their ids."""
     window = choose_window(session)
-    marks = all_marks(session.store, session.clock())
+    marks = roster.marks(session)
     people, _ = _ranked(session, roster, selection, window, marks, None)
 
     def rows() -> Iterator[tuple[object, ...]]:
         for group in in_groups(people):
+            described = _describe_marks(session, group, marks)
             for count, weighed in _weighed(session, roster, _counts(session, group, window, marks), marks):
-                row = _row(session, count, weighed, marks.get(count.person), None)
+                row = _row(session, count, weighed, described.get(count.person), None)
                 mark = (row.mark.kind, row.mark.by, row.mark.until, row.mark.note) if row.mark else (None,) * 4
                 doubts = (row.confidence, check_cells(row.to_check))
                 yield *attrgetter(*_COLUMNS)(row), *mark, *attrgetter(*_CROSSING_COLUMNS)(row), *doubts
@@ -161,7 +162,7 @@ def _ranked(
     if selection.show is Show.EVERYONE:
         if is_filtered or selection.rule:
             raise UsageError("day, camera and rule filter the flagged and the marked, not 'everyone'; add show=flagged")
-        report = make_report(session, window, 1, most, roster.weigh)
+        report = make_report(session, window, 1, most, roster.weigh, marks)
         return [row.person for row in report.people], report.total_people
     day = day_window(session, selection.day) if selection.day else Window(None, None)
 
@@ -179,8 +180,12 @@ def _candidates(
     """Return the counts of the people whom a selection's list and rule name, in no order. It cannot be 'everyone'."""
     if selection.show in (Show.FLAGGED, Show.UNREVIEWED, Show.TO_CHECK):
         return _among(roster.meeting_a_rule(session, window, marks, selection.rule), selection.show, marks)
-    marked = [person for person, mark in marks.items() if mark.kind is MarkKind(selection.show.value)]
-    counts = _counts(session, marked, window, marks)
+    kind = MarkKind(selection.show.value)
+    counts = _counts(session, [person for person, mark in marks.items() if mark.kind is kind], window, marks)
+    # The roster can still have the mark of someone who has no sighting, and has since been forgotten.
+    unseen = {count.person for count in counts if not count.visits}
+    forgotten = unseen - marks_in_force(session.store, unseen, session.clock()).keys()
+    counts = [count for count in counts if count.person not in forgotten]
     return [count for count in counts if not selection.rule or selection.rule in (met.rule.name for met in count.met)]
 
 
@@ -200,11 +205,20 @@ def _rows(
     """
     counts = _counts(session, people, window, marks)
     crops = _crops(session, people, marks)
+    described = _describe_marks(session, people, marks)
     return [
-        _row(session, count, weighed, marks.get(count.person), crops[count.person])
+        _row(session, count, weighed, described.get(count.person), crops[count.person])
         for count, weighed in _weighed(session, roster, counts, marks)
         if count.person in crops
     ]
+
+
+def _describe_marks(
+    session: Session, people: Sequence[PersonId], marks: dict[PersonId, Mark]
+) -> dict[PersonId, MarkRecord]:
+    marked = [person for person in people if person in marks]
+    notes = newest_notes(session.store, marked, marks)
+    return {person: describe_mark(session, marks[person], notes.get(person, "")) for person in marked}
 
 
 def _weighed(
@@ -241,7 +255,7 @@ def _crops(session: Session, people: Sequence[PersonId], marks: dict[PersonId, M
     return {sighting.person: f"{sighting.id:016x}" for sighting in sightings}
 
 
-def _row(session: Session, count: Counted, weighed: Weighed, mark: Mark | None, crop: str | None) -> ListedPerson:
+def _row(session: Session, count: Counted, weighed: Weighed, mark: MarkRecord | None, crop: str | None) -> ListedPerson:
     visits = count.visits
     directions = [crossing.direction for crossing in count.crossings]
     return ListedPerson(
@@ -251,7 +265,7 @@ def _row(session: Session, count: Counted, weighed: Weighed, mark: Mark | None, 
         first_seen=session.local(visits[0].start) if visits else None,
         last_seen=session.local(visits[-1].end) if visits else None,
         cameras=sorted({camera for visit in visits for camera in visit.cameras}),
-        mark=describe_mark(session, count.person, mark) if mark else None,
+        mark=mark,
         crossings=len(directions),
         entries=directions.count(Direction.IN),
         exits=directions.count(Direction.OUT),

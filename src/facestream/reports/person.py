@@ -62,7 +62,7 @@ def describe_person(session: Session, person: str, window: Window) -> PersonReco
         to_check=describe_checks(session, in_force.to_check),
         to_split=_to_split(session, in_force.to_check, retained, window, mark),
         rules_met=rules_ever_met(session, crossings, set(retained), confirmed_by(mark), weighed),
-        mark=describe_mark(session, person, mark) if mark else None,
+        mark=describe_mark(session, mark, note_of(session.store, person, mark)) if mark else None,
         notes=[
             NoteRecord(note.by, session.local(note.at), note.text, note.outcome)
             for note in notes_of(session.store, person)
@@ -79,9 +79,9 @@ def describe_person(session: Session, person: str, window: Window) -> PersonReco
     )
 
 
-def describe_mark(session: Session, person: PersonId, mark: Mark) -> MarkRecord:
+def describe_mark(session: Session, mark: Mark, note: str) -> MarkRecord:
     until = None if mark.until is None else session.local(mark.until)
-    return MarkRecord(mark.kind, mark.by, session.local(mark.at), until, note_of(session.store, person, mark))
+    return MarkRecord(mark.kind, mark.by, session.local(mark.at), until, note)
 
 
 def all_sightings(session: Session) -> Iterator[SightingRecord]:

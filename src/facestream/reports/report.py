@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from facestream.chunks import in_chunks
 from facestream.errors import NotFoundError, UsageError
 from facestream.people.marks import Mark, MarkKind, all_marks
+from facestream.records import PersonId
 from facestream.reports.flag_index import flag_candidates
 from facestream.reports.flags import CheckRecord, FlagRecord, claim_of, flag_fields, under_rule
 from facestream.reports.weigher import Claim, Weigh, weigh_claims
@@ -20,6 +22,9 @@ from facestream.visits import Window
 from facestream.writer.ledger import lost_frames
 
 _MOST_OUTSIDERS = 2000
+# Weighing is most of what a list costs. Beyond so many people, a full list does not wait for its totals.
+_MOST_WEIGHED_FOR_TOTALS = 500
+_WEIGHED_AT_ONCE = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +65,8 @@ class Report:
     total_visits: int | None
     total_flagged: int | None
     total_to_check: int | None
+    total_meeting_a_rule: int | None
+    """In a list of the flagged or of those to check: everyone who is either, under any rule."""
     visits_before: int
     visits_after: int
     outside_is_whole: bool
@@ -118,15 +125,21 @@ class Row(NamedTuple):
 
 
 def make_report(
-    session: Session, window: Window, min_visits: int, limit: int | None, weigh: Weigh = weigh_claims
+    session: Session,
+    window: Window,
+    min_visits: int,
+    limit: int | None,
+    weigh: Weigh = weigh_claims,
+    marks: Mapping[PersonId, Mark] | None = None,
 ) -> Report:
     """List the people with at least `min_visits` in the window: the first `limit` of them, or all if that is None.
 
     With a limit or a minimum above 1, it stops reading as soon as the store's ranking shows that nobody else can make
-    the list. The totals are then unknown. Raises UsageError if `limit` is negative.
+    the list. The totals are then unknown. `marks` are those in force, if the caller has them. Raises UsageError if
+    `limit` is negative.
     """
     check_limit(limit)
-    tally = _Tally(session, window)
+    tally = _Tally(session, window, all_marks(session.store, session.clock()) if marks is None else marks)
     rows = list[Row]()
     for timeline in session.store.timelines(ranked=limit is not None or min_visits > 1):
         if _none_can_follow(timeline.rank, session.settings.visit_gap, rows, min_visits, limit):
@@ -151,14 +164,29 @@ def make_report(
 def make_flagged_report(
     session: Session, window: Window, rule: str | None, min_visits: int, limit: int | None, *, to_check: bool = False
 ) -> Report:
-    """The same for those who are flagged, or else those to check, under any rule or under the one that is named."""
+    """The same for those who are flagged, or else those to check, under any rule or under the one that is named.
+
+    Where many meet a rule, it stops weighing once the list is full, and the totals are then unknown. A limit of 0 asks
+    for the totals alone.
+    """
     check_limit(limit)
-    counted = filter(None, map(_Tally(session, window).add, flag_candidates(session)))
+    tally = _Tally(session, window, all_marks(session.store, session.clock()))
+    counted = filter(None, map(tally.add, flag_candidates(session)))
     rows = sorted(row for row in counted if row.claim and -row.negated_visits >= min_visits)
-    weights = weigh_claims(session, claims_of(rows))
-    flagged = [row for row in rows if under_rule(row.weighed(weights).flags, rule)]
-    doubtful = [row for row in rows if under_rule(row.weighed(weights).to_check, rule)]
-    report = _report_of_some(session, window, (doubtful if to_check else flagged)[:limit], weights)
+    enough = limit if limit and len(rows) > _MOST_WEIGHED_FOR_TOTALS else len(rows)
+    weights: dict[Claim, Weighed] = {}
+    flagged = list[Row]()
+    doubtful = list[Row]()
+    chosen = doubtful if to_check else flagged
+    for group in in_chunks(rows, _WEIGHED_AT_ONCE):
+        weights |= weigh_claims(session, claims_of(group))
+        flagged += (row for row in group if under_rule(row.weighed(weights).flags, rule))
+        doubtful += (row for row in group if under_rule(row.weighed(weights).to_check, rule))
+        if len(chosen) >= enough:
+            break
+    report = replace(_report_of_some(session, window, chosen[:limit], weights), total_meeting_a_rule=len(rows))
+    if len(weights) < len(rows):
+        return report
     return replace(report, total_flagged=len(flagged), total_to_check=len(doubtful))
 
 
@@ -198,6 +226,7 @@ def _report(
         total_visits=None,
         total_flagged=None,
         total_to_check=None,
+        total_meeting_a_rule=None,
         visits_before=tally.before,
         visits_after=tally.after,
         outside_is_whole=True,
@@ -208,7 +237,7 @@ def _report(
 def _report_of_some(session: Session, window: Window, rows: list[Row], weights: Mapping[Claim, Weighed]) -> Report:
     """Not everyone was read, so those with visits outside the window are asked for separately."""
     outsiders = session.store.people_outside(window.start, window.end, _MOST_OUTSIDERS)
-    tally = _Tally(session, window)
+    tally = _Tally(session, window, marks={})
     for timeline in outsiders:
         tally.add(timeline)
     return replace(_report(session, window, rows, weights, tally), outside_is_whole=len(outsiders) < _MOST_OUTSIDERS)
@@ -217,10 +246,10 @@ def _report_of_some(session: Session, window: Window, rows: list[Row], weights: 
 class _Tally:
     """The running totals of the people who have been read."""
 
-    def __init__(self, session: Session, window: Window) -> None:
+    def __init__(self, session: Session, window: Window, marks: Mapping[PersonId, Mark]) -> None:
         self._session = session
         self._window = window
-        self._marks = all_marks(session.store, session.clock())
+        self._marks = marks
         self.people = 0
         self.visits = 0
         self.claims: list[Claim] = []

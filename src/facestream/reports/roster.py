@@ -2,21 +2,24 @@
 
 import threading
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import NamedTuple
 
 from facestream.chunks import in_chunks
 from facestream.crossings import Crossing
-from facestream.people.marks import Mark, all_marks
+from facestream.people.marks import Mark, MarksInMemory
 from facestream.records import PersonId
+from facestream.reports.day_list import DayChoice, claims_for
 from facestream.reports.flag_index import flag_candidates
 from facestream.reports.flags import claim_of, under_rule
+from facestream.reports.timelines import timelines_of
 from facestream.reports.weigher import Claim, Weigher
 from facestream.reports.weighing import Scales, Weighed, scales_of
 from facestream.rules import Flag, Rulebook
 from facestream.session.session import Session
-from facestream.session.windows import choose_window
+from facestream.session.windows import choose_window, day_window, read_day
 from facestream.store.clock_record import LARGEST_STEP
 from facestream.store.contract import Presence, Timeline
 from facestream.store.following import follow
@@ -102,17 +105,20 @@ class Regular:
 class Roster:
     """The regulars: everyone whose retained crossings meet a rule, in whichever window.
 
-    It follows the journal, the store's horizon and the rules, and remembers how their rules weigh. Threads share it.
+    It follows the journal, the store's horizon and the rules, and remembers how their rules weigh, and everyone's
+    marks. Threads share it.
     """
 
     def __init__(self) -> None:
         self._regulars: dict[PersonId, Regular] = {}
+        self._marks: MarksInMemory | None = None
         self._reached: int | None = None
         self._horizon = -END_OF_TIME
         self._rulebook: Rulebook | None = None
         self._weighers: list[Weigher] = []
         """The one in use, and after it any that is being filled for another size of crowd."""
-        self._filled: Weigher | None = None
+        self._filled: tuple[Weigher, date] | None = None
+        """The one that has weighed everyone, and the day whose morning list it has weighed too."""
         self._lock = threading.Lock()
 
     def follow_journal(self, session: Session) -> None:
@@ -129,8 +135,19 @@ class Roster:
                 if missed:
                     self._load(session)
                     return
-                self._reread(session, set[PersonId]().union(*(commit.touched for commit in commits)))
+                touched = set[PersonId]().union(*(commit.touched for commit in commits))
+                self._reread(session, touched)
+                if self._marks:
+                    named = (person for commit in commits for person in (*commit.corrected, *commit.erased))
+                    self._marks.reread(session.store, touched.union(named))
                 self._reached = reached
+
+    def marks(self, session: Session) -> dict[PersonId, Mark]:
+        """Return the marks in force. That of someone with no sighting left may linger here after it has expired."""
+        self.follow_journal(session)
+        with self._lock:
+            self._marks = self._marks or MarksInMemory(session.store)
+            return self._marks.in_force(session.clock())
 
     def meeting_a_rule(
         self, session: Session, window: Window, marks: dict[PersonId, Mark], rule: str | None = None
@@ -151,7 +168,7 @@ class Roster:
         return self._weigh(session, claims)
 
     def weigh_ahead(self, session: Session, stopping: threading.Event) -> None:
-        """For a background thread: weigh everyone whenever the scales change, so that no page has to."""
+        """For a background thread: weigh everyone whenever the scales or the day change, so that no page has to."""
         if not self._regulars:
             return
         scales = scales_of(session)
@@ -160,23 +177,28 @@ class Roster:
             if weigher.scales != scales:
                 weigher = Weigher(scales)
                 self._weighers[1:] = [weigher]
-        if weigher is self._filled:
+        yesterday = read_day(session, "yesterday")
+        if self._filled == (weigher, yesterday):
             return
-        claims = self._claims(session, choose_window(session), all_marks(session.store, session.clock()))
-        for group in in_chunks(list(claims), _WEIGHED_AT_A_STRETCH):
+        marks = self.marks(session)
+        claims = list(self._claims(session, choose_window(session), marks))
+        claims += claims_for(session, DayChoice(yesterday), self.crossed_on(session, yesterday), marks)
+        for group in in_chunks(claims, _WEIGHED_AT_A_STRETCH):
             weigher.weigh(session.store, group)
             if stopping.wait(_REST_SECONDS):
                 return
         with self._lock:
-            self._filled = weigher
+            self._filled = weigher, yesterday
             if weigher in self._weighers:
                 self._weighers = [weigher]
 
-    def crossed_in(self, session: Session, window: Window) -> list[PersonId]:
-        """Return the regulars with a crossing that began in the window."""
+    def crossed_on(self, session: Session, day: date) -> Iterator[Timeline]:
+        """Read afresh the regulars with a crossing that began on the day."""
+        window = day_window(session, day)
         self.follow_journal(session)
         with self._lock:
-            return [person for person, regular in self._regulars.items() if _any_in(regular.crossings, window)]
+            people = [person for person, regular in self._regulars.items() if _any_in(regular.crossings, window)]
+        return timelines_of(session.store, people)
 
     def _claims(self, session: Session, window: Window, marks: dict[PersonId, Mark]) -> dict[Claim, Counted]:
         self.follow_journal(session)
@@ -213,6 +235,7 @@ class Roster:
         position = session.store.position()
         self._reached = None
         self._regulars = {}
+        self._marks = None
         self._weighers = []
         self._rulebook = session.rulebook
         self._add(session, flag_candidates(session))

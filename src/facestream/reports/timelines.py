@@ -1,11 +1,14 @@
 """Reading many people without holding them all in memory."""
 
+import sys
 from collections.abc import Collection, Iterator, Sequence
+from datetime import date
 from itertools import chain, takewhile
 
 from facestream.chunks import in_chunks
-from facestream.records import PersonId, Sighting
+from facestream.records import LONGEST_SIGHTING, PersonId, Sighting
 from facestream.session.session import Session
+from facestream.session.windows import day_bounds
 from facestream.store.contract import Store, Timeline
 
 _PEOPLE_AT_ONCE = 1000
@@ -18,6 +21,13 @@ def in_groups(people: Sequence[PersonId]) -> Iterator[Sequence[PersonId]]:
 
 def timelines_of(store: Store, people: Sequence[PersonId]) -> Iterator[Timeline]:
     return chain.from_iterable(map(store.timelines_of, in_groups(people)))
+
+
+def seen_on(session: Session, day: date) -> Iterator[Timeline]:
+    """Yield everyone with a sighting that began on the day, and perhaps others."""
+    start, end = day_bounds(session, day)
+    people = session.store.people_seen(start, end + LONGEST_SIGHTING, sys.maxsize)
+    return timelines_of(session.store, sorted(people))
 
 
 def sightings_by_person(store: Store, people: Collection[PersonId]) -> dict[PersonId, list[Sighting]]:

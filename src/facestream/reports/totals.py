@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from facestream.people.marks import all_marks
 from facestream.records import PersonId
 from facestream.reports.roster import Counted, Roster
 from facestream.session.session import Session
@@ -44,7 +43,7 @@ def make_totals(session: Session, roster: Roster, camera: str | None) -> Totals:
     A visit counts for the hour and the camera at which it began.
     """
     window = choose_window(session)
-    marks = all_marks(session.store, session.clock())
+    marks = roster.marks(session)
     shown = days_of(session, window)
     first_moment = end_of(session, shown[0] - timedelta(days=1)) + 1
     last_moment = end_of(session, shown[-1])

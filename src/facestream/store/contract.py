@@ -192,8 +192,11 @@ class Store(ABC):
         """Whether crops of removed sightings still wait for `tidy`."""
         return False
 
-    def faults(self) -> list[str]:
-        """What is damaged and cannot be made again, in sentences. HBase and HDFS check their own files."""
+    def faults(self, *, thorough: bool = True) -> list[str]:
+        """What is damaged and cannot be made again, in sentences. HBase and HDFS check their own files.
+
+        Unless `thorough`, it checks only the documents and the lengths of the crops' files.
+        """
         return []
 
     # Reads.

@@ -1,7 +1,6 @@
 """The crops of a SQLite store. Each sighting's row says where its crop lies, and has a checksum of it."""
 
 import zlib
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
@@ -12,10 +11,9 @@ from facestream.errors import DamagedError, FacestreamError
 from facestream.records import Sighting, SightingId
 from facestream.store.sqlite.crop_files import CropFiles, Location
 from facestream.store.sqlite.database import LISTED, Database, listed
-from facestream.times import DAY
+from facestream.times import DAY, END_OF_TIME
 
 _LONGEST_CROP = 1 << 16
-_MOST_CHECKED = 200_000
 _JPEG_START = b"\xff\xd8"
 # A release that kept no checksums wrote new crops over the lost end of a file that had been cut short.
 _OVERWRITTEN_FROM = f"""CASE WHEN own.crop_check IS NULL THEN (
@@ -119,28 +117,38 @@ class SqliteCrops:
                 self.files.cut(day, reached)
                 self._database.change("DELETE FROM owed_scrubs WHERE day = ?", [(day,)])
 
-    def faults(self) -> Iterator[str]:
+    def faults(self, thorough: bool) -> Iterator[str]:
         """Yield a sentence for each file that has lost crops, or that holds some which should be gone.
 
-        In a large store, this reads an even sample of the crops.
+        Unless `thorough`, it reads only the last crop of each day, which shows a file that is missing or cut short.
         """
-        stride = self._database.value("SELECT count(*) FROM sightings") // _MOST_CHECKED + 1
-        checked = Counter[int]()
-        lost = Counter[int]()
-        query = f"SELECT id, stored / {DAY} FROM sightings WHERE rowid % ? = 0"
-        for sighting, day in list(self._database.rows(query, stride)):
-            checked[day] += 1
-            try:
-                self.read(sighting)
-            except FacestreamError:
-                lost[day] += 1
-        for day, number in sorted(lost.items()):
-            yield (
-                f"{self.files.path(day)} is damaged or cannot be read: {number:,} of the {checked[day]:,} crops "
-                "checked are lost. The counts stand. 'run --redo' makes a recording's crops again."
-            )
+        for day in self._days():
+            ids = self._ids_of(day) if thorough else self._ids_of(day, "DESC LIMIT 1")
+            if lost := sum(not self._is_readable(sighting) for sighting in ids):
+                yield (
+                    f"{self.files.path(day)} is damaged or cannot be read: {lost:,} of the {len(ids):,} crops "
+                    "checked are lost. The counts stand. 'run --redo' makes a recording's crops again."
+                )
         for day in self.owed_days():
             yield f"{self.files.path(day)} cannot be written, and still holds crops that should have been deleted."
+
+    def _days(self) -> Iterator[int]:
+        """Yield each day on which a sighting was stored, with one look-up for each."""
+        day = -END_OF_TIME
+        query = f"SELECT min(stored / {DAY}) FROM sightings WHERE stored / {DAY} > ?"
+        while (day := self._database.value(query, day)) is not None:
+            yield day
+
+    def _ids_of(self, day: int, ending: str = "") -> list[SightingId]:
+        query = f"SELECT id FROM sightings WHERE stored / {DAY} = ? ORDER BY crop_offset {ending}"
+        return [id_ for (id_,) in self._database.rows(query, day)]
+
+    def _is_readable(self, sighting: SightingId) -> bool:
+        try:
+            self.read(sighting)
+        except FacestreamError:
+            return False
+        return True
 
     def _rows(self, condition: str, *values: object) -> list[_Row]:
         return list(map(_Row._make, self._database.rows(f"{_ROWS} {condition}", *values)))

@@ -125,6 +125,8 @@ class Database:
     def copy_to(self, path: Path) -> None:
         """As it is at one moment."""
         with closing(Database(path, is_new=True)) as copy, copy._explained():
+            # Or every page would be written twice. The copy gets its mode back with the original's first page.
+            copy.value("PRAGMA journal_mode = DELETE")
             self._connection.backup(copy._connection)
 
     @contextmanager
@@ -153,8 +155,8 @@ class Database:
         finally:
             self.value(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
-    def faults(self) -> list[str]:
-        verdict = self.value("PRAGMA quick_check(1)")
+    def faults(self, thorough: bool) -> list[str]:
+        verdict = self.value(f"PRAGMA quick_check({1 if thorough else 'documents'})")
         return [] if verdict == "ok" else [str(self.damage(verdict.splitlines()[-1]))]
 
     def damage(self, cause: str) -> DamagedError:

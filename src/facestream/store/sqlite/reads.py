@@ -4,7 +4,7 @@ import json
 import struct
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
@@ -36,6 +36,7 @@ TOUCHING = (
     "ifnull((SELECT max(start) FROM receipts WHERE source = ?1 AND start <= ?2), ?2) AND ?3"
 )
 BOX = struct.Struct("<4i")
+_SIGHTINGS_AT_ONCE = 500
 _FEATURE = np.dtype("<f4")
 # Calling an enum is slow, and weighing reads many sightings.
 _reason = cache(Reason)
@@ -81,7 +82,15 @@ class SqliteReads(Store):
         return self._retained("AND end BETWEEN ? AND ? AND source = ?", *within, source)
 
     def all_sightings(self) -> Iterator[Sighting]:
-        return self._retained("ORDER BY start, camera, id")
+        # No read stays open between pages, so the caller may change the store meanwhile. Nor are features sorted.
+        query = f"SELECT rowid, id FROM sightings WHERE {RETAINED} ORDER BY start, camera, id"
+        ordered = np.fromiter(chain.from_iterable(self._database.rows(query, self.horizon())), np.int64).reshape(-1, 2)
+        for first in range(0, len(ordered), _SIGHTINGS_AT_ONCE):
+            rows, ids = ordered[first : first + _SIGHTINGS_AT_ONCE].T.tolist()
+            # Rows are quicker to find than ids, but an erasure can number them afresh.
+            found = {sighting.id: sighting for sighting in self._retained(f"AND rowid {LISTED}", listed(rows))}
+            found |= {sighting.id: sighting for sighting in self.sightings(set(ids) - found.keys())}
+            yield from (found[id_] for id_ in ids if id_ in found)
 
     def glimpses(self, cameras: Collection[str], start: Time, end: Time) -> list[Glimpse]:
         query = (

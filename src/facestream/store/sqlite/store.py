@@ -156,8 +156,8 @@ class SqliteStore(SqliteReads):
     def owes_deletions(self) -> bool:
         return bool(self._crops.owed_days())
 
-    def faults(self) -> list[str]:
-        return [*self._database.faults(), *self._crops.faults()]
+    def faults(self, *, thorough: bool = True) -> list[str]:
+        return [*self._database.faults(thorough), *self._crops.faults(thorough)]
 
     def copy_to(self, folder: Path) -> bool:
         """False if a sighting was deleted here meanwhile, before its time: its crop in the copy cannot be trusted."""

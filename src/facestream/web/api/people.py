@@ -13,10 +13,9 @@ from facestream.reports.headings import DAY_COLUMNS, as_cells
 from facestream.reports.people_lists import PeoplePage, Selection, Show, page_of_people, people_as_csv
 from facestream.reports.person import crop_of, describe_person
 from facestream.reports.search import search_photo, suggest_duplicates
-from facestream.reports.timelines import timelines_of
 from facestream.session.audit import audit, audit_list
 from facestream.session.session import Session
-from facestream.session.windows import choose_window, day_window, days_of, read_day
+from facestream.session.windows import choose_window, days_of, read_day
 from facestream.texts import as_csv
 from facestream.web.api.access import Officer, Served, Viewer, uploaded
 from facestream.web.api.shapes import Match, NearMiss, Person
@@ -157,17 +156,17 @@ def _day_list(
 ) -> DayList:
     choice = DayChoice(read_day(session, day), rule=rule)
     check_choice(session, choice)
-    people = service.roster.crossed_in(session, day_window(session, choice.day))
     is_officer = caller.account.role.covers(Role.OFFICER)
     return make_day_list(
         session,
         choice,
-        timelines_of(session.store, people),
+        service.roster.crossed_on(session, choice.day),
         offset,
         limit,
         to_check_offset=to_check_offset,
         with_documents=is_officer,
         weigh=service.roster.weigh,
+        marks=service.roster.marks(session),
     )
 
 
