@@ -4,7 +4,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
-from costs import rows_read
+from costs import queries_made, rows_read
 from synthetic import NOON, Bench, at, face, look, seen
 
 from facestream.ingest.withdrawing import withdraw
@@ -20,14 +20,14 @@ from facestream.times import HOUR, SECOND
 
 @pytest.fixture
 def growth(tmp_path):
-    """The ratio of the rows that a call reads at two sizes, 4 to 1. `prepare` fills a site, and gives the call."""
+    """The ratio of what a call costs at two sizes, 4 to 1. `prepare` fills a site, and gives the call."""
 
-    def measured(prepare, size):
-        rows = []
+    def measured(prepare, size, cost=rows_read):
+        costs = []
         for own_size in (size, 4 * size):
             with Bench(tmp_path / str(own_size)) as bench:
-                rows.append(rows_read(prepare(bench, own_size)))
-        return rows[1] / rows[0]
+                costs.append(cost(prepare(bench, own_size)))
+        return costs[1] / costs[0]
 
     return measured
 
@@ -101,3 +101,14 @@ def test_a_roster_rereads_only_the_marks_that_change(sqlite_bench):
     sqlite_bench.erase(guard)
     with patch.object(MARKS, "scan", side_effect=AssertionError):
         assert roster.marks(session).keys() == {poster}
+
+
+def test_the_held_cases_are_read_together(growth):
+    def prepare(bench, cases):
+        for who in range(cases):
+            bench.passes(who, *(at(NOON) + (10 * who + hour) * HOUR for hour in range(5)))
+        for row in bench.report().people:
+            bench.mark(row.person, "confirmed", until="2025-06-30", note="Stopped")
+        return bench.cases.holds
+
+    assert growth(prepare, 1, queries_made) == 1

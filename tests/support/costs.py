@@ -19,3 +19,10 @@ def rows_read(call):
     with patch.object(Database, "rows", counted):
         call()
     return count
+
+
+def queries_made(call):
+    """How many queries `call` makes. On a cluster, each would be a round trip."""
+    with patch.object(Database, "rows", autospec=True, side_effect=Database.rows) as rows:
+        call()
+    return rows.call_count

@@ -20,7 +20,8 @@ def test_a_sighting_expires_fifteen_days_after_it_was_stored(bench):
 
 
 def test_people_can_be_erased_while_the_sightings_are_exported(bench, monkeypatch):
-    monkeypatch.setattr("facestream.store.sqlite.reads._SIGHTINGS_AT_ONCE", 1)
+    for module in ("store.sqlite.reads", "reports.person"):
+        monkeypatch.setattr(f"facestream.{module}._SIGHTINGS_AT_ONCE", 1)
     bench.feed(*(seen(face(who, at(NOON) + who * HOUR)) for who in range(4)))
     assert [bench.erase(sighting.person) for sighting in bench.export()] == [1] * 4
 

@@ -1,17 +1,16 @@
 """The cases that are held, listed or found by a document or an id."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from facestream.documents.ownership import current_id
 from facestream.gates.lookup import documents_of, people_with_document
-from facestream.people.lookup import UnknownPersonError, as_id
+from facestream.people.lookup import as_id
 from facestream.people.marks import HOLD_ENDS, marks_in_force
 from facestream.people.notes import Outcome
 from facestream.records import PersonId
 from facestream.reports.flags import FlagRecord
-from facestream.reports.person import describe_person
+from facestream.reports.person import describe_people
 from facestream.reports.person_record import PersonRecord, PersonTotals
 from facestream.session.audit import audit_list
 from facestream.session.session import Session
@@ -55,11 +54,9 @@ def held_cases(session: Session, find: str | None = None, offset: int = 0, limit
 
     window = choose_window(session)
     documents = documents_of(session, shown)
-    cases = []
-    for person in shown:
-        with suppress(UnknownPersonError):  # erased or released meanwhile
-            if case := _as_case(describe_person(session, person, window), documents.get(person, [])):
-                cases.append(case)
+    records = describe_people(session, shown, window)
+    # A hold can have been released meanwhile.
+    cases = [case for record in records if (case := _as_case(record, documents.get(record.person, [])))]
     detail = "held cases, by document or id" if find else "held cases"
     audit_list(session, "list", [case.person for case in cases], detail)
     return CasesPage(cases, len(ranked))

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from facestream.documents.collection import Collection, Place
 from facestream.documents.declarations import KEY, SECOND_OF_KEY, OnMerge, Owner, at
+from facestream.documents.draft import Draft
 from facestream.errors import DamagedError, RefusedError, ServiceError
 from facestream.records import SAMPLING_SHIFT, Box, Link, PersonId, Sighting, SightingId
 from facestream.store.contract import Store
@@ -93,6 +94,14 @@ OWED_CROPS = Collection(
 def held_of(store: Store, person: PersonId) -> list[Held]:
     """The caller checks that the hold is in force."""
     return list(HELD.scan(store, f"{person}/").values())
+
+
+def held_by_person(store: Store, people: Iterable[PersonId]) -> dict[PersonId, list[Held]]:
+    """The same for many. Those with nothing held are left out."""
+    found: dict[PersonId, list[Held]] = {}
+    for key, held in sorted(HELD.owned_by(Draft(store), Owner.PERSON, people).items()):
+        found.setdefault(key.partition("/")[0], []).append(held)
+    return found
 
 
 def only_held(held: Iterable[Held], retained: Sequence[Sighting]) -> list[Held]:

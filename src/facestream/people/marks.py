@@ -9,11 +9,9 @@ from pydantic import BaseModel
 
 from facestream.documents.collection import Collection, Place
 from facestream.documents.declarations import KEY, OnMerge, Owner, at, with_its
-from facestream.documents.draft import Draft
-from facestream.documents.ownership import FORMER_IDS
 from facestream.documents.revisions import Revision
 from facestream.matching.vouching import Confirmed
-from facestream.people.notes import CASE_NOTES, notes_of
+from facestream.people.notes import notes_by_person
 from facestream.records import PersonId, SightingId
 from facestream.store.contract import Store
 from facestream.times import Time
@@ -140,10 +138,6 @@ def marks_in_force(store: Store, people: Several[PersonId], now: Time) -> dict[P
     return _in_force(MARKS.get_many(store, people), EXEMPTIONS.get_many(store, people), now)
 
 
-def mark_in_force(store: Store, person: PersonId, now: Time) -> Mark | None:
-    return marks_in_force(store, [person], now).get(person)
-
-
 class MarksInMemory:
     """Everyone's marks and exemptions, for a reader who knows whose have changed."""
 
@@ -162,23 +156,17 @@ class MarksInMemory:
         return _in_force(self._marks, self._exemptions, now)
 
 
-def note_of(store: Store, person: PersonId, mark: Mark | None) -> str:
-    """The newest note that stands: an earlier mark's does not. An exemption's note is the name of its listing."""
-    if mark and mark.kind is MarkKind.EXEMPT:
-        exemption = EXEMPTIONS.get(store, person)
-        return exemption.name if exemption else ""
-    of_the_mark = (mark and NOTES.get(store, person)) or ""
-    texts = (note.text for note in reversed(notes_of(store, person)) if not note.with_mark or note.text == of_the_mark)
-    return next(filter(None, texts), of_the_mark)
-
-
 def newest_notes(store: Store, people: Several[PersonId], marks: Mapping[PersonId, Mark]) -> dict[PersonId, str]:
-    """The same for many people. Most have none, and one read tells which."""
-    owned = Draft(store).owned(Owner.PERSON, people)
-    # A former id means that somebody was merged into them, who may have brought notes.
-    signs = (NOTES.name, CASE_NOTES.name, EXEMPTIONS.name, FORMER_IDS.name)
-    noted = (person for person, addresses in owned.items() if any(name in signs for name, _ in addresses))
-    return {person: note_of(store, person, marks.get(person)) for person in noted}
+    """Each one's newest note that stands: an earlier mark's does not. An exemption's is the name of its listing."""
+    marked = [person for person in people if person in marks]
+    exempt = {person for person in marked if marks[person].kind is MarkKind.EXEMPT}
+    newest = {person: exemption.name for person, exemption in EXEMPTIONS.get_many(store, exempt).items()}
+    of_marks = NOTES.get_many(store, marked)
+    for person, notes in notes_by_person(store, set(people) - exempt).items():
+        of_the_mark = of_marks.get(person, "")
+        texts = (note.text for note in reversed(notes) if not note.with_mark or note.text == of_the_mark)
+        newest[person] = next(filter(None, texts), of_the_mark)
+    return newest
 
 
 def _in_force(marks: Mapping[str, Mark], exemptions: Mapping[str, Exemption], now: Time) -> dict[PersonId, Mark]:

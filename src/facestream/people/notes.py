@@ -1,6 +1,8 @@
 """Officers' notes on a person. They only ever add up, so no officer's note can replace a colleague's."""
 
+from collections.abc import Collection as Several
 from enum import StrEnum
+from itertools import chain
 
 from pydantic import BaseModel
 
@@ -39,12 +41,19 @@ CASE_NOTES = Collection(
 """Under the id that they were written on, so that an undone merge gives each side its own again."""
 
 
-def notes_of(store: Store, person: PersonId) -> list[Note]:
-    """The notes on a person and on everyone who was merged into them, the oldest first."""
-    lists = CASE_NOTES.get_many(store, ids_of(Draft(store), person))
-    notes = [note for id_ in sorted(lists) for note in lists[id_]]
+def notes_by_person(store: Store, people: Several[PersonId]) -> dict[PersonId, list[Note]]:
+    """The notes on each person and on everyone who was merged into them, the oldest first."""
+    draft = Draft(store)
+    # The draft remembers these, so that only someone who has been merged with another takes a read of their own.
+    draft.owned(Owner.PERSON, people)
+    ids = {person: sorted(ids_of(draft, person)) for person in people}
+    saved = CASE_NOTES.get_many(store, chain.from_iterable(ids.values()))
+    return {person: _in_order([saved[id_] for id_ in own if id_ in saved]) for person, own in ids.items()}
+
+
+def _in_order(lists: list[list[Note]]) -> list[Note]:
     # One list is in the order of writing, whatever the clock did meanwhile.
-    return notes if len(lists) == 1 else sorted(notes, key=lambda note: note.at)
+    return lists[0] if len(lists) == 1 else sorted(chain.from_iterable(lists), key=lambda note: note.at)
 
 
 def append_note(batch: Batch, person: PersonId, note: Note) -> None:

@@ -1,13 +1,13 @@
 """When a person was first flagged under each rule, in any window, by all that is retained or held."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from facestream.crossings import Crossing
 from facestream.matching.vouching import Confirmed
 from facestream.records import Sighting
 from facestream.reports.flags import FlagRecord, describe_flags
-from facestream.reports.weighing import Weighed, scales_of
+from facestream.reports.weighing import Scales, Weighed
 from facestream.rules import Flag
 from facestream.session.session import Session
 from facestream.times import DAY
@@ -15,6 +15,7 @@ from facestream.times import DAY
 
 def rules_ever_met(
     session: Session,
+    scales: Callable[[], Scales],
     crossings: Sequence[Crossing[Sighting]],
     retained: Collection[Sighting],
     confirmed: Confirmed | None,
@@ -33,7 +34,7 @@ def rules_ever_met(
         within = crossings[first:number]
         if met := [flag for flag in session.rulebook.flags(within) if flag.rule.name not in found]:
             sightings = [sighting for own in within for sighting in own.sightings]
-            for flag in _flags(session, met, sightings, retained, confirmed):
+            for flag in _flags(session, scales(), met, sightings, retained, confirmed):
                 if (flag.rule, flag.at) not in doubted:
                     found[flag.rule] = flags.get((flag.rule, flag.at), flag)
         if len(found) == len(session.rulebook.rules):
@@ -43,6 +44,7 @@ def rules_ever_met(
 
 def _flags(
     session: Session,
+    scales: Scales,
     met: Sequence[Flag],
     sightings: Sequence[Sighting],
     retained: Collection[Sighting],
@@ -50,7 +52,7 @@ def _flags(
 ) -> Iterator[FlagRecord]:
     """Yield those of `met` that are not known to be doubtful. Held evidence has no features to weigh."""
     rulebook = session.rulebook
-    weighed = scales_of(session).weigh_sightings((own for own in sightings if own in retained), confirmed)
+    weighed = scales.weigh_sightings((own for own in sightings if own in retained), confirmed)
     sure = {flag.rule: flag for flag in describe_flags(session, weighed.flags)}
     doubtful = {own.rule for own in weighed.to_check}
     covered = filter(confirmed.covers, sightings) if confirmed else ()

@@ -9,28 +9,24 @@ import jinja2
 
 from facestream.cameras.health import wrong_clocks
 from facestream.errors import DamagedError
-from facestream.people.lookup import UnknownPersonError
 from facestream.reports import headings, phrases
 from facestream.reports.day_list import DayList
-from facestream.reports.person import PersonRecord, crop_of, describe_person
-from facestream.reports.report import PersonCount, Report
+from facestream.reports.person import crop_of, describe_people
+from facestream.reports.report import Report
 from facestream.session.session import Session
 from facestream.visits import Window
 from facestream.writer.ledger import describe_lost
 
 
 def render_page(session: Session, report: Report, window: Window, *, to_check: bool) -> Iterator[str]:
-    """Yield the page's HTML piece by piece. Each person is read only when the page comes to them."""
+    """Yield the page's HTML piece by piece. People are read only as the page comes to them."""
 
-    def people() -> Iterator[tuple[PersonCount, PersonRecord]]:
-        for row in report.people:
-            with suppress(UnknownPersonError):  # erased or joined to another meanwhile
-                yield row, describe_person(session, row.person, window)
-
+    rows = {row.person: row for row in report.people}
+    people = ((rows[record.person], record) for record in describe_people(session, list(rows), window))
     return template("report.html").generate(
         report=report,
         to_check=to_check,
-        people=people(),
+        people=people,
         settings=session.settings,
         crop=partial(_encoded_crop, session),
         headings=headings,

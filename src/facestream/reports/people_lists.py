@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from facestream.crossings import Direction
 from facestream.errors import UsageError
-from facestream.people.holds import held_of
+from facestream.people.holds import Held, held_by_person
 from facestream.people.marks import Mark, MarkKind, marks_in_force, newest_notes
 from facestream.records import PersonId, Sighting
 from facestream.reports.flags import CheckRecord, FlagRecord, check_rule, flag_fields
@@ -232,24 +232,27 @@ def _weighed(
 def _counts(session: Session, people: Sequence[PersonId], window: Window, marks: dict[PersonId, Mark]) -> list[Counted]:
     """Count these people in the window. Someone of whom only held evidence is left keeps the count of that."""
     timelines = {timeline.person: timeline for timeline in session.store.timelines_of(people)}
+    held = _held(session, set(people) - timelines.keys(), marks)
     counts = []
     for person in people:
         if person in timelines:
             counts.append(Regular(timelines[person], session.rulebook).counted(window))
             continue
-        held = held_of(session.store, person) if person in marks and marks[person].holds else []
-        kept = Timeline(person, [Presence(own.start, own.end, own.camera, own.stored) for own in held])
+        kept = Timeline(person, [Presence(own.start, own.end, own.camera, own.stored) for own in held.get(person, ())])
         # What is only held flags nobody.
         counts.append(Regular(kept, session.rulebook).counted(Window(None, None))._replace(met=[], unmarked_claim=None))
     return counts
 
 
+def _held(session: Session, people: set[PersonId], marks: dict[PersonId, Mark]) -> dict[PersonId, list[Held]]:
+    return held_by_person(session.store, [person for person in people if person in marks and marks[person].holds])
+
+
 def _crops(session: Session, people: Sequence[PersonId], marks: dict[PersonId, Mark]) -> dict[PersonId, str]:
     """Choose each person's crop: the best of their last sightings or, with none left, of their held evidence."""
     sightings: list[Sighting] = session.store.last_sightings_of(people, _CROP_AMONG_LAST)
-    for person in set(people).difference(sighting.person for sighting in sightings):
-        if person in marks and marks[person].holds:
-            sightings += (held.as_sighting() for held in held_of(session.store, person))
+    for held in _held(session, set(people).difference(sighting.person for sighting in sightings), marks).values():
+        sightings += (evidence.as_sighting() for evidence in held)
     # The best comes last, and so is the one that stays.
     sightings = sorted(sightings, key=lambda sighting: sighting.quality)
     return {sighting.person: f"{sighting.id:016x}" for sighting in sightings}

@@ -1,57 +1,68 @@
 """Reading one person's record, and every sighting, with the evidence for each."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cache, partial
+from itertools import islice
 
+from facestream.chunks import in_chunks
 from facestream.crossings import Crossing, Direction
-from facestream.people.history import history_of
-from facestream.people.holds import Held, held_crop, held_of, only_held, owed_crops
+from facestream.people.holds import held_crop, only_held
 from facestream.people.lookup import UnknownPersonError, as_id, sighting_number
-from facestream.people.marks import Mark, confirmed_by, lifts_flag, mark_history, mark_in_force, note_of
-from facestream.people.notes import notes_of
+from facestream.people.marks import Mark, confirmed_by, lifts_flag
 from facestream.records import PersonId, Reason, Recording, Sighting
 from facestream.reports.basis import basis_of
 from facestream.reports.ever_met import rules_ever_met
 from facestream.reports.flags import describe_checks, describe_flags
+from facestream.reports.gathering import Gathered, gather
 from facestream.reports.parting import other_side
 from facestream.reports.person_record import CorrectionRecord, CrossingRecord, NoteRecord, PersonTotals, VisitRecord
 from facestream.reports.person_record import MarkRecord as MarkRecord
 from facestream.reports.person_record import PersonRecord as PersonRecord
 from facestream.reports.person_record import SightingRecord as SightingRecord
-from facestream.reports.reconciled import describe_reconciled
-from facestream.reports.weighing import NOTHING_MET, Met, scales_of
+from facestream.reports.weighing import NOTHING_MET, Met, Scales, scales_of
 from facestream.rules import Count
 from facestream.session.revisions import describe_revisions
 from facestream.session.session import Session
 from facestream.times import SECOND
 from facestream.visits import Visit, Window
-from facestream.writer.recordings import FORGOTTEN_PATH, recording_of
+from facestream.writer.recordings import FORGOTTEN_PATH, recordings_of
 
-_Recordings = Callable[[str], Recording | None]
+_PEOPLE_AT_ONCE = 50
+_SIGHTINGS_AT_ONCE = 500
 
 
 def describe_person(session: Session, person: str, window: Window) -> PersonRecord:
     """Raises UnknownPersonError unless they have a retained sighting, or held evidence."""
-    person = as_id(person)
-    # Before the mark, so that a change in between makes the view stale rather than pass for one that was seen.
-    revisions = describe_revisions(session, mark_history(session.store, person))
-    mark = mark_in_force(session.store, person, session.clock())
-    retained = session.store.sightings_of([person])
-    held = held_of(session.store, person) if mark and mark.holds else []
-    past_retention = [evidence.as_sighting() for evidence in only_held(held, retained)]
-    if not retained and not past_retention:
-        raise UnknownPersonError(session, person)
+    for record in describe_people(session, [as_id(person)], window):
+        return record
+    raise UnknownPersonError(session, as_id(person))
+
+
+def describe_people(session: Session, people: Sequence[PersonId], window: Window) -> Iterator[PersonRecord]:
+    """The same for many, in the order given. Whoever has been erased, or joined to another, is left out."""
+    scales = cache(partial(scales_of, session))
+    for group in in_chunks(people, _PEOPLE_AT_ONCE):
+        for gathered in gather(session, group):
+            yield _describe(session, gathered, window, scales)
+
+
+def _describe(session: Session, gathered: Gathered, window: Window, scales: Callable[[], Scales]) -> PersonRecord:
+    """`scales` is called only if they meet a rule."""
+    mark = gathered.mark
+    retained = gathered.retained
+    revisions = describe_revisions(session, gathered.mark_history)
+    past_retention = [evidence.as_sighting() for evidence in only_held(gathered.held, retained)]
 
     # What is only held is shown, but never flags anybody.
     count = session.rulebook.count(session.rulebook.crossings(retained), window)
     crossings = session.rulebook.crossings([*past_retention, *retained])
-    describer = _Describer(session, person, mark, retained, held, count)
+    describer = _Describer(session, gathered, count)
     described = _with_least_certain([describer.crossing(crossing) for crossing in crossings])
-    weighed = scales_of(session).weigh(count.crossings, confirmed_by(mark)) if count.flags else NOTHING_MET
+    weighed = scales().weigh(count.crossings, confirmed_by(mark)) if count.flags else NOTHING_MET
     in_force = NOTHING_MET if lifts_flag(mark) else weighed
     return PersonRecord(
-        person=person,
+        person=gathered.person,
         flagged=bool(in_force.flags),
         visits=[visit for crossing in described for visit in crossing.visits],
         crossings=described,
@@ -60,20 +71,17 @@ def describe_person(session: Session, person: str, window: Window) -> PersonReco
         flags=describe_flags(session, weighed.flags),
         confidence=in_force.confidence,
         to_check=describe_checks(session, in_force.to_check),
-        to_split=_to_split(session, in_force.to_check, retained, window, mark),
-        rules_met=rules_ever_met(session, crossings, set(retained), confirmed_by(mark), weighed),
-        mark=describe_mark(session, mark, note_of(session.store, person, mark)) if mark else None,
-        notes=[
-            NoteRecord(note.by, session.local(note.at), note.text, note.outcome)
-            for note in notes_of(session.store, person)
-        ],
+        to_split=_to_split(scales(), in_force.to_check, retained, window, mark) if in_force.to_check else {},
+        rules_met=rules_ever_met(session, scales, crossings, set(retained), confirmed_by(mark), weighed),
+        mark=describe_mark(session, mark, gathered.note) if mark else None,
+        notes=[NoteRecord(note.by, session.local(note.at), note.text, note.outcome) for note in gathered.notes],
         corrections=[
             CorrectionRecord(
                 done.kind, done.person, done.other, done.visits, done.by, session.local(done.at), done.undone
             )
-            for done in describer.corrections
+            for done in gathered.corrections
         ],
-        reconciled=describe_reconciled(session, person),
+        reconciled=gathered.reconciled,
         mark_version=len(revisions),
         mark_history=revisions,
     )
@@ -85,7 +93,10 @@ def describe_mark(session: Session, mark: Mark, note: str) -> MarkRecord:
 
 
 def all_sightings(session: Session) -> Iterator[SightingRecord]:
-    return map(partial(_record, session, _recordings(session)), session.store.all_sightings())
+    sightings = session.store.all_sightings()
+    while some := list(islice(sightings, _SIGHTINGS_AT_ONCE)):
+        recordings = recordings_of(session.store, {sighting.source for sighting in some})
+        yield from (_record(session, recordings, sighting) for sighting in some)
 
 
 def crop_of(session: Session, sighting: str) -> bytes | None:
@@ -96,26 +107,19 @@ def crop_of(session: Session, sighting: str) -> bytes | None:
 class _Describer:
     """Makes the records of one person's crossings and visits."""
 
-    def __init__(
-        self,
-        session: Session,
-        person: PersonId,
-        mark: Mark | None,
-        retained: Sequence[Sighting],
-        held: Sequence[Held],
-        count: Count[Sighting],
-    ) -> None:
+    def __init__(self, session: Session, gathered: Gathered, count: Count[Sighting]) -> None:
+        held = gathered.held
         self._session = session
-        self._confirmed = confirmed_by(mark)
-        self._recordings = _recordings(session)
-        self._retained = set(retained)
+        self._confirmed = confirmed_by(gathered.mark)
+        self._recordings = gathered.recordings
+        self._corrections = gathered.corrections
+        self._retained = set(gathered.retained)
         self._files = {evidence.id: evidence.file for evidence in held}
         # A second look can bring a sighting that was stored long before.
         self._joined = {evidence.id: evidence.joined for evidence in held if evidence.joined}
-        self._in_hold = self._files.keys() - owed_crops(session.store, person) if held else set()
+        self._in_hold = self._files.keys() - gathered.owed_crops
         self._in_counted_visit = {sighting for visit in count.visits for sighting in visit.sightings}
         self._in_counted_crossing = {sighting for crossing in count.crossings for sighting in crossing.sightings}
-        self.corrections = history_of(session.store, person)
 
     def crossing(self, crossing: Crossing[Sighting]) -> CrossingRecord:
         return CrossingRecord(
@@ -130,7 +134,7 @@ class _Describer:
         session = self._session
         sightings = visit.sightings
         records = [_record(session, self._recordings, own, self._files.get(own.id)) for own in sightings]
-        basis = basis_of(session, sightings, self.corrections)
+        basis = basis_of(session, sightings, self._corrections)
         is_new = all(map(self._came_since_confirmed, sightings))
         return VisitRecord(
             id=records[0].id,
@@ -163,13 +167,13 @@ def _totals(session: Session, crossings: Sequence[Crossing[Sighting]]) -> Person
 
 
 def _to_split(
-    session: Session, to_check: Sequence[Met], retained: Sequence[Sighting], window: Window, mark: Mark | None
+    scales: Scales, to_check: Sequence[Met], retained: Sequence[Sighting], window: Window, mark: Mark | None
 ) -> dict[str, list[str]]:
     found = {}
     for met in to_check:
         if met.weakest:
-            crossings = session.rulebook.crossings(retained)
-            leaving = other_side(scales_of(session), crossings, window, met.weakest, confirmed_by(mark))
+            crossings = scales.rulebook.crossings(retained)
+            leaving = other_side(scales, crossings, window, met.weakest, confirmed_by(mark))
             found[met.rule.name] = [f"{visit.sightings[0].id:016x}" for visit in leaving]
     return found
 
@@ -186,13 +190,11 @@ def _with_least_certain(crossings: list[CrossingRecord]) -> list[CrossingRecord]
     ]
 
 
-def _recordings(session: Session) -> _Recordings:
-    return lru_cache(maxsize=1024)(partial(recording_of, session.store))
-
-
-def _record(session: Session, recordings: _Recordings, sighting: Sighting, file: str | None = None) -> SightingRecord:
+def _record(
+    session: Session, recordings: Mapping[str, Recording], sighting: Sighting, file: str | None = None
+) -> SightingRecord:
     """`file` is for held evidence, which keeps the path for longer than the store does."""
-    recording = recordings(sighting.source)
+    recording = recordings.get(sighting.source)
     if recording and recording.path != FORGOTTEN_PATH:
         file = recording.path
     return SightingRecord(

@@ -1,5 +1,7 @@
 """What the writer's reconciling has done to a person, as users are shown it."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -23,14 +25,15 @@ class ReconciledRecord:
     threshold: float
 
 
-def describe_reconciled(session: Session, person: PersonId) -> list[ReconciledRecord]:
-    """The oldest first. What an officer has since reversed is left out."""
-    changes = reconciled_of(session.store, person)
-    records = []
-    for sighting in session.store.sightings(changes) if changes else ():
-        done = changes[sighting.id]
-        if (sighting.person == person) != (done.change is Change.TAKEN_OFF):
-            records.append(
+def describe_reconciled(session: Session, people: Iterable[PersonId]) -> dict[PersonId, list[ReconciledRecord]]:
+    """Each one's, the oldest first. What an officer has since reversed is left out."""
+    changes = reconciled_of(session.store, people)
+    sightings = {own.id: own for own in session.store.sightings({id_ for _, id_ in changes})} if changes else {}
+    records = defaultdict(list)
+    for (person, id_), done in changes.items():
+        sighting = sightings.get(id_)
+        if sighting and (sighting.person == person) != (done.change is Change.TAKEN_OFF):
+            records[person].append(
                 ReconciledRecord(
                     change=done.change,
                     at=session.local(done.at),
@@ -41,4 +44,4 @@ def describe_reconciled(session: Session, person: PersonId) -> list[ReconciledRe
                     threshold=round(done.threshold, 3),
                 )
             )
-    return sorted(records, key=lambda record: (record.at, record.seen))
+    return {person: sorted(own, key=lambda record: (record.at, record.seen)) for person, own in records.items()}

@@ -1,17 +1,16 @@
 """The people who match a photo, of which nothing is kept, and those who may be the same as a person."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from facestream.inference.worker import main_face_of, named
 from facestream.matching.matcher import Match, Matcher, seen_together
 from facestream.matching.thresholds import score_at
 from facestream.people.history import told_apart
-from facestream.people.lookup import UnknownPersonError, known_person
+from facestream.people.lookup import known_person
 from facestream.records import Box, PersonId
 from facestream.reports.gains import Gain, gain_from
-from facestream.reports.person import PersonRecord, describe_person
+from facestream.reports.person import PersonRecord, describe_people
 from facestream.session.audit import audited
 from facestream.session.inference import Inference
 from facestream.session.searcher import Searcher
@@ -120,9 +119,6 @@ def people_in_view(session: Session, matcher: Matcher) -> set[PersonId]:
 
 
 def _described(session: Session, matches: Iterable[Match]) -> list[SearchMatch]:
-    window = choose_window(session)
-    described = []
-    for person, score, _ in matches:
-        with suppress(UnknownPersonError):  # erased or joined to another meanwhile
-            described.append(SearchMatch(score, describe_person(session, person, window)))
-    return described
+    scores = {match.person: match.score for match in matches}
+    records = describe_people(session, list(scores), choose_window(session))
+    return [SearchMatch(scores[record.person], record) for record in records]

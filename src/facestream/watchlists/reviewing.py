@@ -1,6 +1,6 @@
 """Reading and reviewing alerts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from operator import attrgetter
@@ -87,6 +87,7 @@ def describe_alerts(session: Session, ids: Sequence[str]) -> dict[str, AlertReco
     # Why somebody was dismissed or is exempt is no instruction.
     notes = newest_notes(store, [person for person in people if not lifts_flag(marks.get(person))], marks)
     crossings = _crossings(session, {seen.person for _, seen, entry in shown if entry is None})
+    flagged = _flagged(session, {person: own for person, own in crossings.items() if person not in marks})
 
     described = {}
     for alert, seen, entry in shown:
@@ -94,7 +95,7 @@ def describe_alerts(session: Session, ids: Sequence[str]) -> dict[str, AlertReco
         instructions = [entry.reason if entry else None, notes.get(seen.person), *of_rules]
         own = crossings[seen.person] if entry is None else []
         mark = marks.get(seen.person)
-        lapsed = entry is None and (lifts_flag(mark) or not (mark or _is_flagged(session, own)))
+        lapsed = entry is None and (lifts_flag(mark) or not (mark or seen.person in flagged))
         described[alert.id] = AlertRecord(
             id=alert.id,
             entry=entry,
@@ -146,9 +147,13 @@ def _crossings(session: Session, people: set[PersonId]) -> dict[PersonId, list[C
     return {person: session.rulebook.crossings(sightings.get(person, [])) for person in people}
 
 
-def _is_flagged(session: Session, crossings: Sequence[Crossing[Sighting]]) -> bool:
-    """For somebody who has no mark."""
-    return bool(session.rulebook.flags(crossings) and scales_of(session).weigh(crossings, None).flags)
+def _flagged(session: Session, crossings: Mapping[PersonId, Sequence[Crossing[Sighting]]]) -> set[PersonId]:
+    """Those who are flagged, among people who have no mark."""
+    meeting = [person for person, own in crossings.items() if session.rulebook.flags(own)]
+    if not meeting:
+        return set()
+    scales = scales_of(session)
+    return {person for person in meeting if scales.weigh(crossings[person], None).flags}
 
 
 def _best_before(seen: Sighting, crossings: Sequence[Crossing[Sighting]]) -> str | None:

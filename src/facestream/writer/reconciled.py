@@ -1,11 +1,13 @@
 """What reconciling has done to each person, kept for their page."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from pydantic import BaseModel
 
 from facestream.documents.collection import Collection
 from facestream.documents.declarations import KEY, SECOND_OF_KEY, OnMerge, Owner, with_its
+from facestream.documents.draft import Draft
 from facestream.records import Link, PersonId, SightingId
 from facestream.store.contract import Store
 from facestream.times import Time
@@ -46,5 +48,6 @@ def note_reconciled(batch: Batch, sighting: SightingId, change: Change, link: Li
     RECONCILED.put(batch, f"{link.person}/{sighting}", done)
 
 
-def reconciled_of(store: Store, person: PersonId) -> dict[SightingId, Reconciled]:
-    return {int(key.partition("/")[2]): done for key, done in RECONCILED.scan(store, f"{person}/").items()}
+def reconciled_of(store: Store, people: Iterable[PersonId]) -> dict[tuple[PersonId, SightingId], Reconciled]:
+    found = RECONCILED.owned_by(Draft(store), Owner.PERSON, people)
+    return {(key.partition("/")[0], int(key.partition("/")[2])): done for key, done in found.items()}

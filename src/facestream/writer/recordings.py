@@ -15,7 +15,7 @@ from facestream.documents.collection import Collection, Place
 from facestream.documents.declarations import NEVER, OF_THE_SITE, Term, after
 from facestream.documents.draft import Draft
 from facestream.documents.retention import FAR_AHEAD
-from facestream.records import Recording, Sighting
+from facestream.records import STREAM, Recording, Sighting
 from facestream.store.contract import Store
 from facestream.times import DAY, END_OF_TIME, HOUR, Time
 from facestream.writer.batch import Batch
@@ -47,7 +47,13 @@ BY_START = Collection("recording by start", _Ending, owners=OF_THE_SITE, expiry=
 
 def recording_of(store: Store, source: str) -> Recording | None:
     """With its path, or FORGOTTEN_PATH."""
-    return _with_paths(store, RECORDINGS.get_many(store, [source])).get(source)
+    return recordings_of(store, [source]).get(source)
+
+
+def recordings_of(store: Store, sources: Iterable[str]) -> dict[str, Recording]:
+    """The same for many, by source. A stream has none."""
+    files = (source for source in sources if not source.startswith(STREAM))
+    return _with_paths(store, RECORDINGS.get_many(store, files))
 
 
 def path_of(place: Place, source: str) -> str | None:
@@ -80,7 +86,7 @@ def recordings_during(store: Store, camera: str, start: Time, end: Time) -> list
         sources.update(found.source for key, found in page.items() if key < last and found.end >= start)
         if next(reversed(page)) >= last:
             break
-    return list(_with_paths(store, RECORDINGS.get_many(store, sources)).values())
+    return list(recordings_of(store, sources).values())
 
 
 def digest_of_path(path: str) -> str:
