@@ -81,7 +81,7 @@ def shortlist():
                 best = int(scores.argmax())
                 kept.extend([list(exact)[best] in found] if scores[best] >= matcher.threshold() else [])
             # The face being searched for has just founded a person, who is a candidate from the next search on.
-            people.update(person for person in matcher.gallery._people if not is_stranger(person))
+            people.update(person for person in matcher.gallery._records if not is_stranger(person))
             return found
 
         with patch.object(Matcher, "shortlist", compared):

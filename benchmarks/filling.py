@@ -2,16 +2,18 @@
 
 import sqlite3
 import struct
+from collections import defaultdict
 from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
 
 from facestream.index.space import unit
+from facestream.matching.averaging import shortened
 from facestream.matching.fits import space_of
 from facestream.records import Box, Link, Reason, Sighting
 from facestream.store.contract import CodeBatch
-from facestream.store.journal import Commit
+from facestream.store.journal import Commit, SavedTemplate
 from facestream.store.tallies import QUARTER
 from facestream.times import DAY, HOUR, wall_clock
 from facestream.writer.ids import person_id
@@ -19,7 +21,7 @@ from facestream.writer.ids import person_id
 DAYS = 15
 CAMERAS = 40
 AT_ONCE = 50_000
-VISITS_A_COMMIT = 5000
+VISITS_AT_ONCE = 5000
 # Of visits. The rest are by people seen once; these come from a pool a tenth their number, unevenly.
 BY_FREQUENT = 0.1
 NOISE = 0.06
@@ -34,6 +36,8 @@ class Visits(NamedTuple):
     times: np.ndarray
     features: np.ndarray
     codes: np.ndarray
+    templates: dict[int, SavedTemplate]
+    """Those that change with these visits, under every sighting of their people so far."""
 
     def codes_by_day(self):
         for day in np.unique(self.times // DAY).tolist():
@@ -54,25 +58,34 @@ def space_at(site):
     return space_of(site._opened.session.store, site._opened.pinned.fit.space)
 
 
-def synthetic_visits(space, count, at_once):
+def synthetic_visits(space, count):
     """The same visits every time, but for their times, which end an hour ago."""
     first = wall_clock() - DAYS * DAY + 6 * HOUR
     step = (DAYS * DAY - 7 * HOUR) // count
-    for start in range(0, count, AT_ONCE):
+    earlier = defaultdict(list)
+    for start in range(0, count, VISITS_AT_ONCE):
         random = np.random.default_rng(start)
-        numbers = np.arange(start, min(start + AT_ONCE, count))
+        numbers = np.arange(start, min(start + VISITS_AT_ONCE, count))
         frequent = count + (random.random(len(numbers)) ** 1.5 * count * BY_FREQUENT / 10).astype(int)
-        people = np.where(random.random(len(numbers)) < BY_FREQUENT, frequent, numbers)
+        is_frequent = random.random(len(numbers)) < BY_FREQUENT
+        people = np.where(is_frequent, frequent, numbers)
         features = features_of(space, people, random)
-        visits = Visits(
-            ids=random.integers(1, 1 << 63, len(numbers)),
-            people=[person_id(person, 0) for person in people.tolist()],
-            times=first + numbers * step,
-            features=features,
-            codes=space.codes(space.vectors(features)),
-        )
-        for place in range(0, len(numbers), at_once):
-            yield Visits(*(column[place : place + at_once] for column in visits))
+        vectors = space.vectors(features)
+        ids = random.integers(1, 1 << 63, len(numbers))
+        times = first + numbers * step
+        names = [person_id(person, 0) for person in people.tolist()]
+        saved = map(bytes, vectors.astype("<f2"))
+        templates = {
+            id_: SavedTemplate(name, space.version, moment, vector)
+            for id_, name, moment, vector in zip(ids.tolist(), names, times.tolist(), saved, strict=True)
+        }
+        for row in np.flatnonzero(is_frequent).tolist():
+            own = earlier[names[row]]
+            own.append((int(ids[row]), int(times[row]), vectors[row].copy()))
+            own_ids, own_times, own_vectors = zip(*own, strict=True)
+            template = shortened(np.mean(own_vectors, axis=0)).astype("<f2").tobytes()
+            templates |= dict.fromkeys(own_ids, SavedTemplate(names[row], space.version, own_times[0], template))
+        yield Visits(ids, names, times, features, space.codes(vectors), templates)
 
 
 def fill(site, count):
@@ -86,10 +99,12 @@ def fill(site, count):
 def fill_by_commits(site, count):
     store = site._opened.session.store
     space = space_at(site)
-    for number, visits in enumerate(synthetic_visits(space, count, VISITS_A_COMMIT), store.position() + 1):
+    for number, visits in enumerate(synthetic_visits(space, count), store.position() + 1):
         sightings = list(map(sighting_of, visits.ids.tolist(), visits.people, visits.times.tolist(), visits.features))
         links = {sighting.id: sighting.link for sighting in sightings}
-        commit = Commit(number=number, at=sightings[-1].stored, links=links, indexed=list(links))
+        commit = Commit(
+            number=number, at=sightings[-1].stored, links=links, indexed=list(links), templates=visits.templates
+        )
         store.put_evidence([(sighting, b"") for sighting in sightings], list(visits.codes_by_day()), space.version)
         store.append(commit)
         store.apply(commit)
@@ -109,7 +124,7 @@ def fill_sqlite(site, count):
     path = site.settings.data / site.settings.site / "records.sqlite"
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         database.executescript("PRAGMA synchronous = OFF; PRAGMA cache_size = -2000000; BEGIN")
-        for visits in synthetic_visits(space, count, AT_ONCE):
+        for visits in synthetic_visits(space, count):
             database.executemany(
                 f"INSERT INTO sightings VALUES (?1, 'camera:gate-' || (?1 % {CAMERAS}), 'gate-' || (?1 % {CAMERAS}), "
                 f"?2, ?2, ?5, ?5, ?5, {QUALITY}, ?3, ?2, ?4, 'new', 0, {THRESHOLD}, 1, 0, 0, 0)",
@@ -121,6 +136,10 @@ def fill_sqlite(site, count):
                     [box] * len(visits.ids),
                     strict=True,
                 ),
+            )
+            database.executemany(
+                "INSERT INTO templates VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET vector = excluded.vector",
+                ((id_, *template) for id_, template in visits.templates.items()),
             )
             for day, ids, codes in visits.codes_by_day():
                 first = slots.get(day, 0)

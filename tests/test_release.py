@@ -113,6 +113,8 @@ def test_a_store_that_the_release_wrote_opens_whole_however_often_its_upgrade_is
         assert site._opened.pinned.fit.calibration == default_fit(load_pack(), 512)[0].calibration
         store = site._opened.session.store
         assert stored_kinds(store) - INDEXES <= saved_declarations(store).keys()
+        coded = [id_ for batch in store.codes(site._opened.pinned.fit.space) for id_ in batch.sightings]
+        assert sorted(coded) == sorted(sighting.id for sighting in store.all_sightings() if sighting.indexed) != []
         assert not any(commit.documents or commit.links for commit in store.commits_after(0))
         with Served(site) as served:
             assert served.client().post("/login", data={"name": "admin", "password": PASSWORD}).status_code == 303
@@ -130,6 +132,8 @@ def test_a_store_that_the_release_wrote_opens_whole_however_often_its_upgrade_is
         declarations = saved_declarations(store)
         assert [kind for kind in stored_kinds(store) - INDEXES if declarations[kind].is_the_writers] == []
         assert store.documents(BY_OWNER) == {}
+        if backend == "hbase":
+            assert list(servers.hbase_table("released", "IndexTable").scan()) == []
 
 
 def test_requests_that_the_release_left_are_served_and_its_running_count_is_not_upgraded_under(

@@ -26,6 +26,9 @@
   <!-- Each open connection holds a thread, and beyond this number they queue. -->
   <property><name>hbase.thrift.minWorkerThreads</name><value>200</value></property>
 
+  <!-- So that a benchmark can empty a table's cache by disabling it. -->
+  <property><name>hbase.rs.evictblocksonclose</name><value>true</value></property>
+
   <!-- Start, and create tables, without waiting. -->
   <property><name>hbase.master.wait.on.regionservers.mintostart</name><value>1</value></property>
   <property><name>hbase.master.wait.on.regionservers.maxtostart</name><value>1</value></property>

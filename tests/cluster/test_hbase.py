@@ -8,11 +8,11 @@ import happybase
 import pytest
 import servers
 from filming import HALL_VISITS, Shell
-from synthetic import NOON, Bench, at, face, seen, walk
+from synthetic import NOON, SPACE, Bench, at, face, seen, walk
 
 from facestream import FacestreamError, Site
 from facestream.errors import ServiceError
-from facestream.store.hbase.tables import Table
+from facestream.store.hbase.tables import Table, Tables
 from facestream.times import DAY, HOUR, MINUTE
 
 pytestmark = pytest.mark.cluster
@@ -33,8 +33,48 @@ def test_the_three_tables_carry_the_count(bench):
     assert [(json.loads(cells[b"d:count"]), json.loads(cells[b"d:times"])) for _, cells in days] == [(1, 1), (3, 1)]
     sightings = [cells for _, cells in servers.hbase_table(SITE, "HashTable").scan()]
     assert all({b"d:feature", b"d:crop", b"d:time", b"d:person"} <= cells.keys() for cells in sightings)
-    indexed = {cells[b"d:code"] for _, cells in servers.hbase_table(SITE, "IndexTable").scan()}
-    assert indexed == {cells[b"d:code"] for cells in sightings if b"d:code" in cells} != set()
+    blocks = b"".join(cells.get(b"d:codes", b"") for _, cells in servers.hbase_table(SITE, "IndexTable").scan())
+    assert [cells[b"d:code"] in blocks for cells in sightings if b"d:code" in cells] == [True, True]
+
+
+def codes_in(bench, *share):
+    batches = bench.store.codes(SPACE.version, *share)
+    return [(int(id_), bytes(code)) for _, ids, codes in batches for id_, code in zip(ids, codes, strict=True)]
+
+
+def test_blocks_keep_codes_in_order_and_a_shard_reads_only_its_own(bench, monkeypatch):
+    monkeypatch.setattr("facestream.store.hbase.code_blocks._TURNS_A_BLOCK", 16)
+    monkeypatch.setattr("facestream.store.hbase.code_blocks._ROWS_AT_ONCE", 2)
+    for first in (0, 25, 50):
+        bench.feed(*(seen(face(who, at(NOON) + who * MINUTE)) for who in range(first, first + 25)))
+        bench.wait(0.6)
+    bench.erase(bench.report().people[30].person)
+    stored = [(s.id, bytes(SPACE.codes(SPACE.vectors(s.feature)))) for s in bench.store.all_sightings()]
+    assert (len(stored), codes_in(bench)) == (74, stored)
+    assert codes_in(bench, 1, 4) == [code for code in stored if code[0] % 4 == 1]
+    assert codes_in(bench, 1, 5) == stored
+
+
+def test_a_backlog_takes_no_more_requests_for_more_faces_or_cameras(bench, monkeypatch):
+    bench.feed(*(seen(face(who, at(NOON) + who * MINUTE)) for who in range(40)))
+    requests = []
+    call = Tables._call
+    monkeypatch.setattr(Tables, "_call", lambda tables, request: requests.append(1) or call(tables, request))
+
+    def requests_for(hour, cameras):
+        slices = [seen(face(40 + 20 * hour + n, at(NOON) + (hour + 1) * HOUR), camera=str(n)) for n in range(cameras)]
+        before = len(requests)
+        writer.prefetch_shortlists(slices)
+        for observation in slices:
+            writer.add(observation)
+        writer.commit()
+        return len(requests) - before
+
+    with bench.opened.client.writer() as writer:
+        # The first slice of each camera reads its receipts and its day of footage.
+        requests_for(0, 20)
+        few = requests_for(1, 2)
+        assert requests_for(2, 20) <= few + 2
 
 
 def test_crops_share_a_private_file(bench):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC
 
 import pytest
-from remains import INDEXES, stored_kinds
+from remains import INDEXES, check_templates, stored_kinds
 from synthetic import NOON, at, face, look, seen
 
 from facestream.documents.declarations import Owner
@@ -109,6 +109,7 @@ def check(store):
             assert {kind for kind, _ in found} <= {"former id", "photo's origin"}
     for origin in documents["photo's origin"].values():
         assert owners.get(origin["sighting"]) in (None, current_id(store, origin["person"]))
+    check_templates(store)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -64,7 +64,7 @@ def test_a_crash_after_any_step_of_a_commit_changes_nothing(open_bench, monkeypa
 
 def test_evidence_that_no_entry_names_is_never_read_and_is_deleted(bench, monkeypatch):
     lost = face(0, NOON)
-    crash_after(monkeypatch, bench.store, "put_evidence", 1)
+    crash_after(monkeypatch, bench.store, "_write_files" if bench.settings.cluster else "put_evidence", 1)
     with pytest.raises(Crash):
         bench.feed(seen(lost))
     assert list(bench.store.all_sightings()) == []

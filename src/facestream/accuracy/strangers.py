@@ -116,7 +116,7 @@ class CrowdedStore(SqliteStore):
     def count_visits(self) -> int:
         return super().count_visits() + self._strangers.count
 
-    def codes(self, space: str) -> Iterator[CodeBatch]:
+    def codes(self, space: str, shard: int = 0, shards: int = 1) -> Iterator[CodeBatch]:
         yield from self._strangers.codes
         yield from super().codes(space)
 

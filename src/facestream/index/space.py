@@ -13,7 +13,8 @@ from facestream.index.rotations import random_rotation
 from facestream.records import Codes, Floats
 
 MOST_DIMENSIONS = 256
-_FEW_VECTORS = 256
+FEW_VECTORS = 256
+"""Up to so many at once, a vector is rounded the same whichever others come with it."""
 
 
 def unit(vectors: Floats) -> Floats:
@@ -29,7 +30,7 @@ def _multiply(vectors: Floats, matrix: Floats) -> Floats:
 
     BLAS would wake its threads, which then spin on the cores that the search needs.
     """
-    if vectors.size <= _FEW_VECTORS * len(matrix):
+    if vectors.size <= FEW_VECTORS * len(matrix):
         return np.asarray(np.einsum("...i,ij->...j", vectors, matrix))
     return vectors @ matrix
 

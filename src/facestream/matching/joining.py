@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from facestream.index.space import Space, unit
-from facestream.matching.gallery import shortened
+from facestream.matching.averaging import shortened
 from facestream.records import Floats, PersonId, Sighting
 
 

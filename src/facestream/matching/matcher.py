@@ -1,6 +1,8 @@
 """Ranking people against a vector: a Hamming shortlist, then cosines with each person's mean vector."""
 
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
+from math import acos, pi
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +12,12 @@ from facestream.matching.density import densities, with_crowding
 from facestream.matching.fits import Fit, space_of
 from facestream.matching.gallery import Gallery
 from facestream.matching.joining import Group
+from facestream.matching.record import seniority
 from facestream.matching.shortlists import Shortlists
 from facestream.matching.thresholds import FIRST_TRACK, crowding, threshold
-from facestream.records import Floats, PersonId, Reason, Shortlist, Sighting, SightingId
+from facestream.records import Codes, Face, Floats, PersonId, Shortlist, Sighting, SightingId
 from facestream.settings import Settings
 from facestream.store.contract import Store
-from facestream.times import Time
 
 # Whoever joins a person or a track must reach this share of the floor with its first few sightings, which never move.
 ANCHORING = 2 / 3
@@ -64,16 +66,28 @@ class Matcher:
         """Return how much to raise the threshold for a face that resembles many, given its ranked matches."""
         return crowding(self.calibration, len(self.gallery), [match.score for match in ranked], CANDIDATES_KEPT)
 
+    def prefetch(self, faces: Sequence[Face]) -> None:
+        """Search for these faces together, and begin to read their shortlists' people. They will be matched next."""
+        if faces:
+            shortlists = self.index.prefetch_shortlists(np.array([self._code(face.feature) for face in faces]))
+            shortlists += [face.shortlist for face in faces if face.shortlist]
+            # Two codes differ in about the share of their bits that the angle between their vectors is of 180 degrees.
+            matching = acos(self.threshold()) / pi * self.space.bits
+            likely = {id_ for found in shortlists for id_ in _within(found, matching)}
+            self.gallery.prefetch((id_ for found in shortlists for id_ in self._near(found)), likely)
+
     def shortlist(self, feature: Floats, from_shards: Shortlist | None = None) -> set[PersonId]:
         """Return the people who own the codes nearest to this feature's, less codes that are too far.
 
         `from_shards` is what a cluster's shards have already found for it.
         """
-        code = self.space.codes(self.space.vectors(feature))
-        found = self.index.nearest(code, from_shards)
-        farthest = self._settings.farthest_code(self.space.bits)
-        near = [id_ for id_, distance in zip(found.sightings, found.distances, strict=True) if distance <= farthest]
-        return self.gallery.owners(near)
+        return self.gallery.people_indexed(self._near(self.index.nearest(self._code(feature), from_shards)))
+
+    def _code(self, feature: Floats) -> Codes:
+        return self.space.codes(self.space.vectors(feature))
+
+    def _near(self, found: Shortlist) -> list[SightingId]:
+        return _within(found, self._settings.farthest_code(self.space.bits))
 
     def rank(self, vector: Floats, people: Collection[PersonId], without: Collection[Sighting] = ()) -> list[Match]:
         """Score `people` against a vector. Returns the best few and all who reach the floor, best first.
@@ -83,8 +97,8 @@ class Matcher:
         judged = {sighting.person for sighting in without}
         templates = self.gallery.templates_of([person for person in people if person not in judged])
         for person in judged.intersection(people):
-            if others := [sighting for sighting in self.gallery.sightings_of(person) if sighting not in without]:
-                templates[person] = self.gallery.template(others)
+            if (rest := self.gallery.template_without(person, without)) is not None:
+                templates[person] = rest
         if not templates:
             return []
         rows = np.array(list(templates.values()))
@@ -115,15 +129,20 @@ class Matcher:
         They may not if they shared a frame with the person, or if they are unlike both the person's first sightings and
         those of every merge.
         """
-        others = [other for other in self.gallery.sightings_of(person) if other not in sightings]
-        # Someone can expire between one sweep and the next.
-        if not others or seen_together(sightings, others):
+        if self.was_beside(sightings, person):
             return False
-        founder = min(others, key=_seniority)
-        # An officer's merge vouches for a second look of the same person.
-        founders = [founder, *(s for s in others if s.link.reason is Reason.MERGED)]
+        record = self.gallery.record_of(person)
         vector = self.gallery.mean_vector(sightings)
-        return any(self.is_anchored(vector, self._anchor(first, others)) for first in founders)
+        # An officer's merge vouches for a second look of the same person. Someone who has just expired has no founder.
+        for founder in record.founders(without=sightings):
+            following = record.begun(founder.start, founder.start + self._settings.visit_gap)
+            if self.is_anchored(vector, self._anchor(founder, (s for s in following if s not in sightings))):
+                return True
+        return False
+
+    def was_beside(self, sightings: Collection[Sighting], person: PersonId) -> bool:
+        """Whether any of these sightings shared a frame with one of the person's."""
+        return seen_together(sightings, self.gallery.record_of(person).around(sightings))
 
     def can_become_one(self, one: Group, other: Group) -> bool:
         """Whether two groups may be one person's, whatever their score.
@@ -133,7 +152,7 @@ class Matcher:
         if seen_together(one.sightings, other.sightings):
             return False
         for group, joining in ((one, other), (other, one)):
-            anchor = self._anchor(min(group.sightings, key=_seniority), group.sightings)
+            anchor = self._anchor(min(group.sightings, key=seniority), group.sightings)
             if not all(self.is_anchored(unit(visit.mean), anchor) for visit in joining.leaves()):
                 return False
         return True
@@ -151,9 +170,8 @@ class Matcher:
         return sorted(since, key=lambda sighting: (sighting.start, sighting.id))[:ANCHOR_SIGHTINGS]
 
 
-def _seniority(sighting: Sighting) -> tuple[bool, Time, Time, SightingId]:
-    """The least is the sighting that founded a person or, if that is gone, the one that was stored first."""
-    return sighting.link.reason != Reason.NEW, sighting.stored, sighting.start, sighting.id
+def _within(found: Shortlist, farthest: float) -> list[SightingId]:
+    return list(found.sightings[: bisect_right(found.distances, farthest)])
 
 
 def best_rows(templates: Floats, vector: Floats, count: int, floor: float) -> dict[int, float]:

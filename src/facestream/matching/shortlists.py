@@ -24,8 +24,8 @@ _COMMITS_KEPT = 100
 class Shortlists(Protocol):
     """An index of codes, as the matcher searches it and the writer keeps it up to date."""
 
-    def prefetch_shortlists(self, codes: Codes) -> None:
-        """Prepare for searches for these codes, which may be asked for soon."""
+    def prefetch_shortlists(self, codes: Codes) -> list[Shortlist]:
+        """Prepare for searches for these codes, which may be asked for soon. Returns what it has found so far."""
 
     def nearest(self, code: Codes, from_shards: Shortlist | None) -> Shortlist:
         """Return the sightings whose codes are nearest to `code`. `from_shards` is what shards have found for it."""
@@ -85,7 +85,8 @@ class Shard:
                 self._index = None
                 self._loaded()
                 return
-            for codes in self._store.codes_of([id_ for commit in commits for id_ in commit.indexed]):
+            indexed = (id_ for commit in commits for id_ in commit.indexed)
+            for codes in self._store.codes_of([id_ for id_ in indexed if id_ % self._count == self._number]):
                 self.add(codes)
             # A file counted afresh gives the same ids again.
             gone: set[SightingId] = set()
@@ -103,7 +104,7 @@ class Shard:
             try:
                 # The only code of someone who is still retained may be hidden, and wait for the sweep to replace it.
                 with self._store.at_horizon(swept_to(self._store)):
-                    for codes in self._store.codes(self._space):
+                    for codes in self._store.codes(self._space, self._number, self._count):
                         self.add(codes)
             except BaseException:
                 self._index = None
@@ -116,7 +117,6 @@ class OwnIndex:
     """The whole index. Codes that are prefetched are searched in one pass, which costs little more than one."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
         self._shard = Shard(store, settings)
         self._length = settings.shortlist_length
         self._prefetched: dict[bytes, Shortlist] = {}
@@ -128,11 +128,11 @@ class OwnIndex:
         self._prefetched = {}
         self._added_since = []
 
-    def prefetch_shortlists(self, codes: Codes) -> None:
+    def prefetch_shortlists(self, codes: Codes) -> list[Shortlist]:
         """Search for all of these codes at once, and keep their shortlists in place of those kept before."""
         self._prefetched = dict(zip(map(bytes, codes), self._shard.search(codes), strict=True))
         self._added_since = []
-        self._store.read_ahead([id_ for found in self._prefetched.values() for id_ in found.sightings])
+        return list(self._prefetched.values())
 
     def nearest(self, code: Codes, from_shards: Shortlist | None) -> Shortlist:
         """Return the code's shortlist, with the codes added since it was prefetched. `from_shards` is not used."""
@@ -159,8 +159,9 @@ class BehindShards:
         self._holds_after = store.position()
         self._recent: list[tuple[int, SightingId, Codes]] = []
 
-    def prefetch_shortlists(self, codes: Codes) -> None:
+    def prefetch_shortlists(self, codes: Codes) -> list[Shortlist]:
         """Do nothing, since the shards have searched already."""
+        return []
 
     def nearest(self, code: Codes, from_shards: Shortlist | None) -> Shortlist:
         """Complete the shards' shortlist with the codes of the commits that they had not reached."""

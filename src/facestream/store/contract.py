@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from facestream.errors import FacestreamError, ServiceError
 from facestream.records import Box, Codes, PersonId, Sighting, SightingId
-from facestream.store.journal import Commit
+from facestream.store.journal import Commit, SavedTemplate
 from facestream.store.tallies import QUARTER
 from facestream.times import END_OF_TIME, Clock, Spans, Time
 
@@ -144,7 +144,7 @@ class Store(ABC):
 
     @abstractmethod
     def put_evidence(self, sightings: Sequence[tuple[Sighting, bytes]], codes: Sequence[CodeBatch], space: str) -> None:
-        """Durably keep features, crops and codes. No read sees them until a commit that names them is applied."""
+        """Take features, crops and codes. They are durable after `append`, and are read once that commit is applied."""
 
     @abstractmethod
     def append(self, commit: Commit) -> None:
@@ -200,9 +200,6 @@ class Store(ABC):
         return []
 
     # Reads.
-
-    def read_ahead(self, ids: Sequence[SightingId]) -> None:  # noqa: B027 (a hint that a backend may ignore)
-        """The people of these sightings will be read soon, in this order."""
 
     @abstractmethod
     def sightings(self, ids: Collection[SightingId]) -> list[Sighting]: ...
@@ -278,11 +275,19 @@ class Store(ABC):
         """None if the sighting is gone. Raises DamagedError if only its crop is."""
 
     @abstractmethod
-    def codes(self, space: str) -> Iterator[CodeBatch]:
-        """Each day's codes in the order of indexing."""
+    def codes(self, space: str, shard: int = 0, shards: int = 1) -> Iterator[CodeBatch]:
+        """Each day's codes in the order of indexing. Those whose id modulo `shards` is not `shard` may be left out."""
 
     @abstractmethod
     def codes_of(self, ids: Collection[SightingId]) -> Iterator[CodeBatch]: ...
+
+    @abstractmethod
+    def templates(self, ids: Collection[SightingId]) -> dict[SightingId, SavedTemplate]:
+        """What commits have saved under these sightings, expired or not."""
+
+    @abstractmethod
+    def read_templates_ahead(self, ids: Collection[SightingId]) -> Callable[[], dict[SightingId, SavedTemplate]]:
+        """Begin `templates` in the background. The result gives them as they were at some moment before its call."""
 
     @abstractmethod
     def receipts(self, source: str, since: Time = -END_OF_TIME) -> Spans:

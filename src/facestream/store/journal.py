@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from facestream.records import Box, Link, PersonId, SightingId
 from facestream.times import Time
@@ -17,6 +17,16 @@ class Receipt(NamedTuple):
 class Extension(NamedTuple):
     end: Time
     last_box: Box
+
+
+class SavedTemplate(NamedTuple):
+    """A person's template as it is kept under each of their codes: a cache, so that a shortlist costs one read."""
+
+    person: PersonId
+    space: str
+    oldest: Time
+    """When the first of its sightings was stored. It holds only until that one expires."""
+    vector: bytes
 
 
 class Track(NamedTuple):
@@ -39,6 +49,8 @@ class WriterState(BaseModel):
 
 class Commit(BaseModel):
     """Applying a commit twice changes nothing more, so a restart can always finish the last one."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     number: int
     at: Time = 0
@@ -74,6 +86,8 @@ class Commit(BaseModel):
     """Kind, then key, to the new body; None deletes. These are the collections that may enter the journal."""
     private: dict[str, dict[str, Any]] = {}
     """The same for all other documents. A store keeps them with the commit only until it is applied."""
+    templates: dict[SightingId, SavedTemplate] = {}
+    """Of everyone whose sightings or codes have changed. These too are kept with the commit only until then."""
 
     @property
     def bodies(self) -> dict[tuple[str, str], Any]:
@@ -87,8 +101,8 @@ class Commit(BaseModel):
 
     def without_private(self) -> str:
         """As JSON: what a store keeps of its last commit."""
-        return self.model_dump_json(exclude={"private"})
+        return self.model_dump_json(exclude={"private", "templates"})
 
     def summary(self) -> str:
         """As JSON: what the journal keeps for its followers, with no box and no score."""
-        return self.model_dump_json(exclude={"private", "state", "links", "extensions"})
+        return self.model_dump_json(exclude={"private", "templates", "state", "links", "extensions"})

@@ -125,7 +125,9 @@ class WriterBolt(Bolt):
             self._settle_last_added(stored=False)
             return
         searched = tuple(replace(face, shortlist=found) for face, found in zip(faces, shortlists, strict=True))
-        writer.add(Observation(label.slice, searched, label.turned_away, label.brightness, label.turn))
+        observation = Observation(label.slice, searched, label.turned_away, label.brightness, label.turn)
+        writer.prefetch_shortlists([observation])
+        writer.add(observation)
 
     def _run_housekeeping(self) -> None:
         """Commit. After a fit, go on re-hashing for as long as Storm can be left unanswered."""

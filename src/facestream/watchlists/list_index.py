@@ -7,8 +7,8 @@ import numpy as np
 
 from facestream.index import HammingIndex
 from facestream.index.space import Space, unit
+from facestream.matching.averaging import shortened
 from facestream.matching.density import raised_for
-from facestream.matching.gallery import shortened
 from facestream.matching.matcher import CANDIDATES_KEPT
 from facestream.matching.thresholds import crowding, threshold
 from facestream.records import Calibration, Floats, decoded

@@ -11,6 +11,7 @@ from facestream.matching.matcher import Matcher
 from facestream.records import Face, Floats, Link, PersonId, Sighting, SightingId
 from facestream.store.contract import CodeBatch, Store
 from facestream.store.journal import Commit, Extension, Receipt, WriterState
+from facestream.store.receipts import KnownReceipts
 from facestream.times import DAY, Spans, Time
 
 
@@ -43,6 +44,7 @@ class Batch(Draft):
     def __init__(self, store: Store, matcher: Matcher, number: int) -> None:
         super().__init__(store)
         self._matcher = matcher
+        self._receipts = KnownReceipts(store.receipts)
         self._open(number)
 
     def __bool__(self) -> bool:
@@ -76,7 +78,7 @@ class Batch(Draft):
             self.pending.arrived.append(sighting.id)
         if sighting.id not in self._evidence:
             self.note_move(sighting.id, former, link.person)
-        if not gallery.sightings_of(former):
+        if not gallery.record_of(former):
             self.loose_ends.emptied[former] = sighting
 
     def note_move(self, sighting: SightingId, former: PersonId, person: PersonId) -> None:
@@ -95,7 +97,7 @@ class Batch(Draft):
         """Put the vector's code in the index, under this sighting."""
         self._matcher.index.add(self.pending.number, self._code(sighting, vector))
         self.pending.indexed.append(sighting.id)
-        sighting.indexed = True
+        self._matcher.gallery.note_indexed(sighting)
 
     def recode(self, sighting: Sighting, vector: Floats) -> None:
         """Give an indexed sighting its code in a new space."""
@@ -152,20 +154,24 @@ class Batch(Draft):
 
     def receipts(self, source: str, since: Time) -> Spans:
         """The spans of a source that have been counted. Those that end before `since` may be missing."""
-        if source not in self._receipts or since < self._receipts[source][0]:
-            pending = [(receipt.start, receipt.end) for receipt in self.pending.receipts if receipt.source == source]
-            self._receipts[source] = since, Spans([*self.store.receipts(source, since).spans, *pending])
-        return self._receipts[source][1]
+        return self._receipts.of(source, since)
 
     def add_receipt(self, receipt: Receipt) -> None:
-        self.receipts(receipt.source, receipt.start).add(receipt.start, receipt.end)
+        self._receipts.add(receipt)
         self.pending.receipts.append(receipt)
 
-    def commit(self, state: WriterState, now: Time) -> None:
-        """Store all of it, and begin the next batch."""
+    def commit(self, state: WriterState, now: Time, *, holds_hidden: bool) -> None:
+        """Store all of it, and begin the next batch. `holds_hidden` is whether a doubted clock hides sightings."""
         commit = self.pending
         commit.state = state
         commit.at = now
+        gallery = self._matcher.gallery
+        if commit.removed:
+            gallery.delete(commit.removed, commit.touched)
+        changed = commit.touched | {sighting.person for sighting in self._coded}
+        commit.templates = gallery.templates_to_save(changed)
+        if holds_hidden:
+            commit.templates |= gallery.void_templates(changed)
         for (name, key), body in self.changes().items():
             is_public = name not in (BY_OWNER, BY_EXPIRY) and declaration_of(self.store, name).in_journal
             documents = commit.documents if is_public else commit.private
@@ -173,9 +179,12 @@ class Batch(Draft):
         self.store.put_evidence(list(self._evidence.values()), self._codes, self._matcher.space.version)
         self.store.append(commit)
         self.store.apply(commit)
+        self._receipts.forget(commit.withdrawn)
+        self._receipts.trim()
         self._open(commit.number + 1)
 
     def _code(self, sighting: Sighting, vector: Floats) -> CodeBatch:
+        self._coded.append(sighting)
         self._codes.append(CodeBatch(sighting.stored // DAY, [sighting.id], self._matcher.space.codes(vector[None])))
         return self._codes[-1]
 
@@ -186,4 +195,4 @@ class Batch(Draft):
         self.is_urgent = False
         self._evidence: dict[SightingId, tuple[Sighting, bytes]] = {}
         self._codes: list[CodeBatch] = []
-        self._receipts: dict[str, tuple[Time, Spans]] = {}
+        self._coded: list[Sighting] = []

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from facestream.documents.ownership import is_protected
-from facestream.matching.matcher import ANCHOR_SIGHTINGS, CANDIDATES_KEPT, Accepted, Match, Matcher, seen_together
+from facestream.matching.matcher import ANCHOR_SIGHTINGS, CANDIDATES_KEPT, Accepted, Match, Matcher
 from facestream.matching.thresholds import share_of_later_search
 from facestream.records import LONGEST_SIGHTING, Face, Flaw, Link, PersonId, Reason, Sighting, Slice
 from facestream.settings import Settings
@@ -116,16 +116,16 @@ class Identifier:
     def index_visit(self, sightings: Sequence[Sighting]) -> None:
         """Give a visit a code, filed under its best sighting, unless its person has enough for the day or in all."""
         best = max(sightings, key=lambda sighting: (sighting.quality, sighting.id))
-        days = [other.stored // DAY for other in self._gallery.sightings_of(best.person) if other.indexed]
+        days = [other.stored // DAY for other in self._gallery.record_of(best.person).indexed]
         if days.count(best.stored // DAY) < _CODES_A_DAY and len(days) < self._most_codes:
             self._batch.index(best, self._gallery.mean_vector(sightings))
 
     def keep_findable(self, people: Iterable[PersonId]) -> None:
         """Give a new code to those of `people` who have lost their last code but not their last sighting."""
         for person in sorted(set(people) - self.tracks.people):
-            remaining = self._gallery.sightings_of(person)
-            if remaining and not any(sighting.indexed for sighting in remaining):
-                self.index_visit(remaining)
+            remaining = self._gallery.record_of(person)
+            if remaining and not remaining.indexed:
+                self.index_visit(self._gallery.sightings_of(person))
 
     def assign(self, track: OpenTrack, link: Link) -> bool:
         """Settle a track on a person, as an officer would, so that it is not decided again.
@@ -133,7 +133,7 @@ class Identifier:
         Returns False if it cannot be theirs: it is settled on someone else, or it shared a frame with them.
         """
         if track.last.person != link.person:
-            if track.settled or seen_together(track.sightings, self._gallery.sightings_of(link.person)):
+            if track.settled or self._matcher.was_beside(track.sightings, link.person):
                 return False
             self._move_track(track, link)
         track.settled = True
@@ -142,7 +142,9 @@ class Identifier:
     def found_person(self, founder: int) -> PersonId:
         """Make the id of a new person. `founder` is the id of the sighting that they begin with."""
         self.people_founded += 1
-        return person_id(founder, self.people_founded)
+        person = person_id(founder, self.people_founded)
+        self._gallery.found(person)
+        return person
 
     def forget_candidates(self, people: Collection[PersonId]) -> None:
         """Take erased people's ids out of the open tracks, which every commit saves."""
@@ -218,7 +220,7 @@ class Identifier:
             and max(map(earlier[-1].box.distance, (sighting.first_box, sighting.box, sighting.last_box))) <= _SAME_SPOT
             and sighting.source == earlier[-1].source
             and sighting.end - earlier[-1].start <= LONGEST_SIGHTING
-            and not seen_together([sighting], self._gallery.sightings_of(sighting.person))
+            and not self._matcher.was_beside([sighting], sighting.person)
         )
 
     def _decide(self, track: OpenTrack, latest: Face) -> None:
@@ -238,7 +240,7 @@ class Identifier:
         accepted = self._choose(ranked, sightings, track.crowding)
         if accepted is None:
             needed = self._matcher.needed(ranked[0], track.crowding) if ranked else self._matcher.threshold()
-            alone = len(self._gallery.sightings_of(first.person)) == len(sightings)
+            alone = len(self._gallery.record_of(first.person)) == len(sightings)
             person = first.person if alone else self.found_person(first.id)
             self._move_track(track, Link(person, Reason.NEW, ranked[0].score if ranked else 0.0, needed))
             return
@@ -268,9 +270,9 @@ class Identifier:
 
     def _join_first_visit(self, person: PersonId) -> None:
         """Move a new person's whole visit to someone whom its tracks match together, though none does alone."""
-        visit = self._gallery.sightings_of(person)
-        if len(visit) > len(self.tracks.visit_of(person)):
+        if len(self._gallery.record_of(person)) > len(self.tracks.visit_of(person)):
             return
+        visit = self._gallery.sightings_of(person)
         ranked = self._matcher.rank(self._gallery.mean_vector(visit), self._candidates_for(person))
         accepted = self._matcher.accept(ranked, visit, self._crowding_of(person), share_of_later_search(len(visit)))
         if accepted and not is_protected(self._batch, person):

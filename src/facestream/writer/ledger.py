@@ -104,10 +104,10 @@ def mark_erased(batch: Batch, sightings: Iterable[Sighting]) -> None:
         ERASED_PLACES.put(batch, source, places)
 
 
-def without_erased(batch: Batch, source: str, faces: Sequence[Face]) -> Sequence[Face]:
-    """The faces of a slice, less those at a place where somebody was erased."""
-    places = ERASED_PLACES.get(batch, source) if faces else None
-    if not places or (recording := RECORDINGS.get(batch, source)) is None:
+def without_erased(batch: Batch, slice_: Slice, faces: Sequence[Face]) -> Sequence[Face]:
+    """The faces of a slice, less those at a place in its file where somebody was erased."""
+    places = ERASED_PLACES.get(batch, slice_.source) if faces and not slice_.is_live else None
+    if not places or (recording := RECORDINGS.get(batch, slice_.source)) is None:
         return faces
     return [face for face in faces if not any(_is_at(face, place, recording.start) for place in places)]
 

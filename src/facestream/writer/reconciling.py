@@ -6,7 +6,7 @@ the threshold has risen.
 """
 
 from collections.abc import Collection as Several
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import BaseModel
 
@@ -16,7 +16,7 @@ from facestream.documents.ownership import is_protected
 from facestream.matching.joining import Group, as_one, groups_of
 from facestream.matching.regrouping import Requirement, regroup
 from facestream.matching.thresholds import threshold
-from facestream.records import PersonId, Reason
+from facestream.records import PersonId, Reason, Sighting
 from facestream.visits import visits_of
 from facestream.writer.identifier import EndedVisit
 from facestream.writer.parts import Part, WriterTools
@@ -27,6 +27,8 @@ from facestream.writer.relinking import MovingVisit, Relinking
 _REACH = 0.1
 # Of someone seen more often, the earlier visits stay together, so that the work for each new one is bounded.
 _VISITS_DECIDED = 24
+# And it takes only so many of their latest sightings to tell that nothing is to change, as is nearly always so.
+_SIGHTINGS_TRIED = 100
 _WEAK_MARGIN = 0.08
 _RISE_WORTH_A_REVIEW = 0.01
 _LARGE_CROWD = 6_000_000
@@ -82,14 +84,14 @@ class Reconciler:
         in_view = self._identifier.tracks.people
         for visit in visits:
             person = visit.sighting.person
-            sightings = self._gallery.sightings_of(person)
-            if not sightings:
+            record = self._gallery.record_of(person)
+            if not record:
                 continue
             others = {other for other in visit.candidates if other != person and other not in in_view}
             ranked = self._matcher.rank(self._gallery.templates_of([person])[person], others)
             least = max(self._matcher.threshold() - _REACH, self._matcher.calibration.floor)
             near = [match.person for match in ranked if match.score >= least]
-            if near or len(sightings) > visit.length:
+            if near or len(record) > visit.length:
                 self._reconcile([person, *near], visit.crowding, {person} if visit.is_settled else set())
 
     def review_some(self) -> bool:
@@ -129,17 +131,20 @@ class Reconciler:
     def _reconcile(self, people: Sequence[PersonId], crowding: float, settled: set[PersonId]) -> None:
         """Regroup these people's visits. The records of those in `settled` are kept whole."""
         self._gallery.load(people)
-        visits = {person: own for person in people if (own := self._visits_of(person))}
-        if not visits:
+        records = {person: record for person in people if (record := self._gallery.record_of(person))}
+        if not records:
             return
         on_record = (self._visits_ended or 0) + len(self._identifier.tracks.people)
         rate = self._settings.false_match_rate
         requirement = Requirement(self._matcher.calibration, rate, len(self._gallery), on_record, crowding)
+        visits = {person: self._visits_of(record.latest(_SIGHTINGS_TRIED)) for person, record in records.items()}
         groups = self._regroup(visits, requirement, settled)
         if _changes_anything(groups, visits):
-            # Only now, since it takes reads of the store.
-            if also_settled := set(filter(self._is_settled, visits)) - settled:
+            # Only now, since these take reads of the store, and time that grows with a record.
+            also_settled = set(filter(self._is_settled, visits)) - settled
+            if also_settled or any(len(record) > _SIGHTINGS_TRIED for record in records.values()):
                 settled = settled | also_settled
+                visits = {person: self._visits_of(record.sightings.values()) for person, record in records.items()}
                 groups = self._regroup(visits, requirement, settled)
             relinking = Relinking(list(groups), settled, requirement, self._settings.visit_gap)
             if len(visits) > 1 and relinking.parts_what_fits():
@@ -161,10 +166,9 @@ class Reconciler:
             if needed + margin < max(needed + _WEAK_MARGIN, in_large_crowd):
                 WEAK_RECORDS.put(self._batch, group.sightings[0].person, round(needed + margin, 3))
 
-    def _visits_of(self, person: PersonId) -> list[Group]:
+    def _visits_of(self, sightings: Iterable[Sighting]) -> list[Group]:
         # A fixed order makes ties and sums come out the same way every time.
-        sightings = sorted(self._gallery.sightings_of(person), key=lambda sighting: sighting.id)
-        visits = visits_of(sightings, self._settings.visit_gap)
+        visits = visits_of(sorted(sightings, key=lambda sighting: sighting.id), self._settings.visit_gap)
         return groups_of(self._matcher.space, [visit.sightings for visit in visits])
 
     def _regroup(

@@ -1,7 +1,6 @@
 """Giving every indexed visit its code in a new space. The codes left in the old one say how far this has come."""
 
 from array import array
-from collections import defaultdict
 
 from facestream.matching.gallery import Gallery
 from facestream.store.contract import Store
@@ -16,7 +15,6 @@ class Rehashing:
     """The codes that are still of an old space, to be replaced a commit at a time. Its length is how many are left."""
 
     def __init__(self, store: Store, old_space: str, visit_gap: Time) -> None:
-        self._store = store
         self._visit_gap = visit_gap
         self._left = array("q")
         for codes in store.codes(old_space):
@@ -30,12 +28,10 @@ class Rehashing:
         to_recode = set(self._left[-_CODES_A_COMMIT:])
         del self._left[-_CODES_A_COMMIT:]
         # A code stands for a whole visit, so the rest of each person's sightings are needed too.
-        people = set(self._store.owners(to_recode).values())
-        by_person = defaultdict(list)
-        for sighting in self._store.sightings_of(people):
-            by_person[sighting.person].append(sighting)
-        for sightings in by_person.values():
-            for visit in visits_of(sightings, self._visit_gap):
+        people = gallery.owners(to_recode)
+        gallery.load(people)
+        for person in sorted(people):
+            for visit in visits_of(gallery.sightings_of(person), self._visit_gap):
                 for sighting in visit.sightings:
                     if sighting.id in to_recode:
                         batch.recode(sighting, gallery.mean_vector(visit.sightings))

@@ -100,6 +100,10 @@ class OpenTracks:
         """The people whose visits are open."""
         return self._ends.keys()
 
+    def candidates(self) -> set[PersonId]:
+        """Return everyone against whom an open track will be scored again."""
+        return {person for track in self._all for person in track.candidates}
+
     def saved(self) -> list[Track]:
         """Return the tracks in the form that a commit keeps."""
         return [

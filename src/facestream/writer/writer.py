@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from facestream.documents import expiry
 from facestream.documents.retention import SiteClock
 from facestream.errors import DiskFullError, RefusedError, ServiceError
@@ -119,10 +117,8 @@ class Writer:
         return recordings.note_recording(self._batch, recording, self._site_clock.stamp())
 
     def prefetch_shortlists(self, observations: Iterable[Observation]) -> None:
-        """These will be added next, so their faces can be searched for together."""
-        space = self._matcher.space
-        if codes := [space.codes(space.vectors(face.feature)) for seen in observations for face in seen.faces]:
-            self._matcher.index.prefetch_shortlists(np.array(codes))
+        """These will be added next, so their faces can be searched for, and their shortlists read, together."""
+        self._matcher.prefetch([face for seen in observations for face in seen.faces])
 
     def add(self, observation: Observation) -> None:
         """Identify a slice's faces. That is durable after the next `commit`, which an urgent notice brings at once."""
@@ -169,7 +165,7 @@ class Writer:
         self._close_visits(self._cameras.reached if self._cameras else lambda camera: slice_.start)
 
         now = self._site_clock.stamp()
-        faces = ledger.without_erased(self._batch, slice_.source, observation.faces)
+        faces = ledger.without_erased(self._batch, slice_, observation.faces)
         causes = [*self._identifier.identify(slice_, faces, now), *observation.turned_away]
         if grown := self._identifier.grown:
             self._last_face = self._clock()
@@ -203,7 +199,6 @@ class Writer:
             # Until this is stored, the gallery still shows the removed sightings.
             self._store_batch()
             self._matcher.index.remove(set(commit.unindexed))
-            self._matcher.gallery.reread(commit.touched)
             self._identifier.reread_tracks()
             self._identifier.keep_findable(commit.touched)
             self._reconciler.forget_visit_count()
@@ -213,7 +208,7 @@ class Writer:
             tie_loose_ends(self._batch, self._parts)
         if self._batch or self._closed_some:
             self._store_batch()
-        self._matcher.gallery.trim(keep=self._identifier.tracks.people)
+        self._matcher.gallery.trim(self._identifier.tracks.people, self._identifier.tracks.candidates())
         if commit.refitted:
             if self._in_topology:
                 # Their shortlists are of the old space. With no receipt, they are sent again.
@@ -223,7 +218,7 @@ class Writer:
             self._load(self._matcher.index)
 
     def _store_batch(self) -> None:
-        self._batch.commit(self._identifier.state, self._site_clock.stamp())
+        self._batch.commit(self._identifier.state, self._site_clock.stamp(), holds_hidden=self._holds_hidden())
         self._closed_some = False
 
     # Between batches.
@@ -243,10 +238,7 @@ class Writer:
                 self._rehash()
         for key, request in REQUESTS.scan(self._store).items():
             self._sweep()
-            holds_hidden = self._holds_hidden()
             with self._reaching_hidden():
-                if holds_hidden:
-                    self._reread_people()
                 self._answer(key, request)
         # A command that has only borrowed the writer's role must not be kept waiting.
         if self._last_face is not None and not self.fit.replacing:
@@ -289,7 +281,10 @@ class Writer:
     @contextmanager
     def _reaching_hidden(self) -> Iterator[None]:
         """Changes must reach all that is still stored, or a clock that is put right would show it unchanged."""
+        holds_hidden = self._holds_hidden()
         with self._store.at_horizon(self._cutoff.horizon):
+            if holds_hidden:
+                self._reread_people()
             yield
         horizon = self._store.horizon()
         if horizon < self._hidden_to - LARGEST_STEP:

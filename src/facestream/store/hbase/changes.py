@@ -1,20 +1,24 @@
 """Working out, from a commit and the records before it, every row that it changes."""
 
-import json
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+from pydantic_core import from_json, to_json
 
 from facestream.records import PersonId, SightingId
 from facestream.store.contract import JOURNAL_LENGTH
 from facestream.store.hbase import rows
+from facestream.store.hbase.code_blocks import changed_blocks, codes_in
 from facestream.store.hbase.documents import document_rows
 from facestream.store.hbase.reads import HBaseReads, receipts_prefix
 from facestream.store.hbase.rows import Address, Mark, Rows, key
 from facestream.store.hbase.segments import Location
 from facestream.store.hbase.tables import Cells, Table
 from facestream.store.journal import Commit
+from facestream.store.receipts import KnownReceipts
 from facestream.store.tallies import Tally, tally
-from facestream.times import Spans, Time
+from facestream.times import END_OF_TIME, Spans, Time
 
 
 @dataclass
@@ -24,6 +28,8 @@ class Evidence:
     sightings: dict[SightingId, Cells] = field(default_factory=dict)
     codes: dict[SightingId, tuple[int, str, bytes]] = field(default_factory=dict)
     """Day, space and code."""
+    files: dict[str, bytearray] = field(default_factory=dict)
+    """The crops, by segment."""
 
 
 @dataclass
@@ -35,6 +41,8 @@ class Changes:
     people_gained: int
     stored: list[Time]
     """When each sighting that is new or changed was stored."""
+    turns: dict[int, int]
+    """As in the head, after the commit."""
 
 
 def commit_key(number: int) -> bytes:
@@ -46,7 +54,9 @@ def whole_commit_key(number: int) -> bytes:
     return b"whole/" + key(number)
 
 
-def changes_for(commit: Commit, evidence: Evidence, store: HBaseReads) -> Changes:
+def changes_for(
+    commit: Commit, evidence: Evidence, store: HBaseReads, receipts: KnownReceipts, turns: Mapping[int, int]
+) -> Changes:
     """Work out what a commit changes. It reads the store, which must stand just before that commit, and writes nothing.
 
     The rows of the sightings, people and receipts concerned are laid out as they are and as they will be, and the
@@ -54,7 +64,8 @@ def changes_for(commit: Commit, evidence: Evidence, store: HBaseReads) -> Change
     """
     old = store.cells({*commit.links, *commit.extensions, *commit.indexed, *commit.recoded, *commit.removed})
     removed = set(commit.removed)
-    new = _sightings_after(commit, evidence, old, removed)
+    turns = dict(turns)
+    new = _sightings_after(commit, evidence, old, removed, turns)
 
     people = {cells["person"].decode() for cells in (*old.values(), *new.values())}
     marks, before = store.marks(people)
@@ -72,45 +83,63 @@ def changes_for(commit: Commit, evidence: Evidence, store: HBaseReads) -> Change
     for id_, cells in new.items():
         after |= rows.sighting_rows(id_, cells)
     for source in {*commit.withdrawn, *(receipt.source for receipt in commit.receipts)}:
-        spans_before, spans_after = _receipts_around(commit, source, store)
+        spans_before, spans_after = _receipts_around(commit, source, receipts)
         before |= _receipt_rows(source, spans_before)
         after |= _receipt_rows(source, spans_after)
 
     changed = rows.difference(before, after) | _tally_rows(store, visits_gained)
+    changed |= {(Table.INDEX, row): cells for row, cells in _index_rows(commit, store, old, new).items()}
     changed |= {(Table.DOCUMENTS, row): cells for row, cells in document_rows(commit.bodies).items()}
     changed[Table.JOURNAL, commit_key(commit.number)] = {"entry": commit.summary().encode()}
     if commit.number > JOURNAL_LENGTH:
         changed[Table.JOURNAL, commit_key(commit.number - JOURNAL_LENGTH)] = None
     gone = [old[id_] for id_ in removed if id_ in old]
-    wipes = [Location(*json.loads(cells["crop"])) for cells in gone]
-    stored = [json.loads(cells["time"])[2] for cells in new.values()]
-    return Changes(changed, wipes, people_gained, stored)
+    wipes = [Location(*from_json(cells["crop"])) for cells in gone]
+    stored = [from_json(cells["time"])[2] for cells in new.values()]
+    return Changes(changed, wipes, people_gained, stored, turns)
 
 
 def _sightings_after(
-    commit: Commit, evidence: Evidence, old: dict[SightingId, Cells], removed: set[SightingId]
+    commit: Commit, evidence: Evidence, old: dict[SightingId, Cells], removed: set[SightingId], turns: dict[int, int]
 ) -> dict[SightingId, Cells]:
-    """Return the cells that the commit leaves of each sighting that it adds or changes. `old` holds the stored ones."""
+    """Return the cells that the commit leaves of each sighting that it adds or changes. `old` holds the stored ones.
+
+    Each new code takes one of `turns`.
+    """
     named = {id_: cells for id_, cells in evidence.sightings.items() if id_ in commit.links}
     kept = {id_: cells for id_, cells in (named | old).items() if id_ not in removed}
     new = {id_: _updated(id_, cells, commit) for id_, cells in kept.items()}
-    for place, id_ in enumerate(commit.indexed):
+    for id_ in commit.indexed:
         if id_ in new and "code" not in new[id_]:
             day, space, code = evidence.codes[id_]
-            new[id_] |= {"code": code, "space": space.encode(), "index": key(day, commit.number, place)}
+            # The codes that a day has from format 3 have their commits' numbers as turns.
+            turn = turns.get(day, commit.number)
+            turns[day] = turn + 1
+            new[id_] |= {"code": code, "space": space.encode(), "index": key(day, turn, 0)}
     for id_ in new.keys() & commit.recoded:
         _, space, code = evidence.codes[id_]
         new[id_] |= {"code": code, "space": space.encode()}
     return new
 
 
-def _receipts_around(commit: Commit, source: str, store: HBaseReads) -> tuple[Spans, Spans]:
+def _index_rows(
+    commit: Commit, store: HBaseReads, old: dict[SightingId, Cells], new: dict[SightingId, Cells]
+) -> dict[bytes, Cells | None]:
+    """Return the blocks of codes and the templates that change."""
+    before = codes_in(old)
+    after = codes_in(new)
+    changed = changed_blocks(store.tables, after - before, before - after)
+    changed |= {rows.template_key(id_): rows.template_cells(template) for id_, template in commit.templates.items()}
+    return changed | {rows.template_key(code.sighting): None for code in before if code.sighting not in new}
+
+
+def _receipts_around(commit: Commit, source: str, receipts: KnownReceipts) -> tuple[Spans, Spans]:
     """Return a source's receipts before and after the commit, leaving out early ones that it cannot touch."""
     added = [(receipt.start, receipt.end) for receipt in commit.receipts if receipt.source == source]
     if source in commit.withdrawn:
-        return store.receipts(source), Spans(added)
+        return receipts.of(source, -END_OF_TIME), Spans(added)
     earliest, _ = min(added)
-    before = store.receipts(source, earliest)
+    before = receipts.of(source, earliest)
     return before, Spans([*before.spans, *added])
 
 
@@ -120,11 +149,11 @@ def _visits_of(marks: list[Mark], gap: Time) -> Tally:
 
 def _updated(id_: SightingId, cells: Cells, commit: Commit) -> Cells:
     """Return a sighting's cells with the link and the extension that the commit gives it, if any."""
-    sighting = rows.to_sighting(id_, cells)
-    sighting.link = commit.links.get(id_, sighting.link)
     if id_ in commit.extensions:
+        sighting = rows.to_sighting(id_, cells)
         sighting.end, sighting.last_box = commit.extensions[id_]
-    return cells | rows.sighting_cells(sighting)
+        cells = cells | rows.sighting_cells(sighting)
+    return cells | (rows.link_cells(commit.links[id_]) if id_ in commit.links else {})
 
 
 def _marks_after(
@@ -133,8 +162,7 @@ def _marks_after(
     """Return each person's marks, with those of the `old` sightings taken out and those of the `new` put in."""
     moved = {person: [mark for mark in before if mark.id not in old] for person, before in marks.items()}
     for id_, cells in new.items():
-        sighting = rows.to_sighting(id_, cells)
-        moved[sighting.person].append(Mark(id_, sighting.start, sighting.end, sighting.camera, sighting.stored))
+        moved[cells["person"].decode()].append(rows.to_mark(id_, cells))
     return moved
 
 
@@ -145,11 +173,11 @@ def _tally_rows(store: HBaseReads, gained: Tally) -> dict[Address, Cells | None]
         if visits:
             cameras[rows.BY_QUARTER + key(quarter)][camera] = visits
     for row, cells in store.tables.rows(Table.ORDER, cameras).items():
-        cameras[row].update(json.loads(cells["visits"]))
+        cameras[row].update(from_json(cells["visits"]))
     changed: dict[Address, Cells | None] = {}
     for row, by_camera in cameras.items():
         positive = +by_camera
-        changed[Table.ORDER, row] = {"visits": json.dumps(positive).encode()} if positive else None
+        changed[Table.ORDER, row] = {"visits": to_json(positive)} if positive else None
     return changed
 
 

@@ -44,6 +44,8 @@ class Head(BaseModel):
     people: int = 0
     oldest: int = 0
     """Nothing stored before this is left. The sweep starts here, rather than scan all its own tombstones."""
+    turns: dict[int, int] = {}
+    """For each day of storing, the turn that its next code takes."""
 
 
 class _Stage(BaseModel):

@@ -22,13 +22,13 @@ _BYTES_AROUND_A_VALUE = 250
 
 def is_large(cells: Cells | None) -> bool:
     """Whether any of the row's values must be cut into parts."""
-    return any(len(value) > LARGEST_VALUE for value in (cells or {}).values())
+    return max(map(len, (cells or {}).values()), default=0) > LARGEST_VALUE
 
 
 def split(cells: Cells | None) -> list[Cells | None]:
     """Return the writes that make up a row, in the order to send them. None stands for its deletion."""
-    if cells is None:
-        return [None]
+    if cells is None or not is_large(cells):
+        return [cells]
     writes = []
     last_write = dict(cells)
     for column, value in cells.items():
@@ -54,9 +54,14 @@ def join(cells: Cells) -> Cells:
     return joined
 
 
-def size_of(key: bytes, cells: Cells | None = None) -> int:
+def size_of_key(key: bytes) -> int:
+    return len(key) + _BYTES_AROUND_A_VALUE
+
+
+def size_of(key: bytes, cells: Cells | None) -> int:
     """Estimate the bytes that a row takes in a request, erring on the high side."""
-    return sum(len(value) + _BYTES_AROUND_A_VALUE for value in (key, *(cells or {}).values()))
+    values = (cells or {}).values()
+    return size_of_key(key) + sum(map(len, values)) + len(values) * _BYTES_AROUND_A_VALUE
 
 
 def in_groups(items: Iterable[Item], size: Callable[[Item], int], most: int = LARGEST_VALUE) -> Iterator[list[Item]]:
@@ -67,11 +72,12 @@ def in_groups(items: Iterable[Item], size: Callable[[Item], int], most: int = LA
     group: list[Item] = []
     total = 0
     for item in items:
-        if group and total + size(item) > most:
+        own = size(item)
+        if group and total + own > most:
             yield group
             group = []
             total = 0
         group.append(item)
-        total += size(item)
+        total += own
     if group:
         yield group

@@ -1,16 +1,22 @@
 """Reading a site's records from its tables."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, islice
 from typing import Any
+
+from pydantic_core import from_json
 
 from facestream.records import Box, PersonId, Sighting, SightingId
 from facestream.store.contract import CodeBatch, Glimpse, Presence, Rank, Store, Timeline, in_batches
 from facestream.store.hbase import rows
+from facestream.store.hbase.background import BackgroundReads
+from facestream.store.hbase.code_blocks import read_blocks
 from facestream.store.hbase.documents import document_key
 from facestream.store.hbase.rows import BY_END, BY_QUARTER, BY_RANK, BY_START, BY_STORING, Mark, key, numbers
 from facestream.store.hbase.tables import Cells, Table, Tables
+from facestream.store.journal import SavedTemplate
 from facestream.times import DAY, END_OF_TIME, Spans, Time
 
 _LAST = b"\xff" * 9
@@ -22,6 +28,7 @@ def receipts_prefix(source: str) -> bytes:
 
 class HBaseReads(Store):
     tables: Tables
+    _background: BackgroundReads
 
     def cells(self, ids: Collection[SightingId], *columns: str) -> dict[SightingId, Cells]:
         """Rows of HashTable, expired or not."""
@@ -33,12 +40,12 @@ class HBaseReads(Store):
         heads = self.tables.rows(Table.TIMES, [person.encode() for person in people if person])
         heads = {person: cells for person, cells in heads.items() if "days" in cells}
         days = [
-            rows.day_key(person.decode(), day) for person, cells in heads.items() for day in json.loads(cells["days"])
+            rows.day_key(person.decode(), day) for person, cells in heads.items() for day in from_json(cells["days"])
         ]
         by_day = self.tables.rows(Table.TIMES, days)
         marks = {person: list[Mark]() for person in people}
         for row, cells in by_day.items():
-            marks[row.decode().partition("/")[0]] += map(Mark._make, json.loads(cells["sightings"]))
+            marks[row.decode().partition("/")[0]] += map(Mark._make, from_json(cells["sightings"]))
         current = {(Table.TIMES, row): cells for row, cells in (heads | by_day).items()}
         return marks, current | {(Table.ORDER, cells["rank"]): {} for cells in heads.values()}
 
@@ -73,8 +80,8 @@ class HBaseReads(Store):
         # This order has the latest first.
         for page in self.tables.pages(Table.ORDER, BY_END + key(1 - end), BY_END + key(1 - start)):
             for id_, cells in self.cells(_ids(page), "person", "time", "seen").items():
-                _, camera, box, *_ = json.loads(cells["seen"])
-                began, ended, stored = json.loads(cells["time"])
+                _, camera, box, *_ = from_json(cells["seen"])
+                began, ended, stored = from_json(cells["time"])
                 if camera in cameras and stored > horizon and start <= ended < end:
                     found.append(Glimpse(id_, cells["person"].decode(), camera, began, ended, Box(*box)))
         return found
@@ -91,7 +98,7 @@ class HBaseReads(Store):
     def owners(self, ids: Collection[SightingId]) -> dict[SightingId, PersonId]:
         found = self.cells(ids, "person", "time").items()
         horizon = self.horizon()
-        return {id_: cells["person"].decode() for id_, cells in found if json.loads(cells["time"])[2] > horizon}
+        return {id_: cells["person"].decode() for id_, cells in found if from_json(cells["time"])[2] > horizon}
 
     def timelines(self, *, ranked: bool = False) -> Iterator[Timeline]:
         # Someone whose rank changes during the scan could come twice.
@@ -106,7 +113,7 @@ class HBaseReads(Store):
 
     def tallies(self, first: int, last: int, camera: str | None) -> dict[int, int]:
         found = self.tables.scan(Table.ORDER, BY_QUARTER + key(first), BY_QUARTER + key(last + 1))
-        cameras = {numbers(row[1:])[0]: json.loads(cells["visits"]) for row, cells in found}
+        cameras = {numbers(row[1:])[0]: from_json(cells["visits"]) for row, cells in found}
         sums = {q: sum(own.values()) if camera is None else own.get(camera, 0) for q, own in cameras.items()}
         return {quarter: visits for quarter, visits in sums.items() if visits}
 
@@ -133,21 +140,23 @@ class HBaseReads(Store):
     def newest_capture(self, not_after: Time) -> Time | None:
         horizon = self.horizon()
         for row, cells in self.tables.scan(Table.ORDER, BY_END, BY_END + _LAST):
-            start, stored = json.loads(cells["time"])
+            start, stored = from_json(cells["time"])
             if start <= not_after and stored > horizon:
                 return -numbers(row[1:])[0]
         return None
 
-    def codes(self, space: str) -> Iterator[CodeBatch]:
-        return in_batches(
-            (numbers(row)[0], numbers(cells["sighting"])[0], cells["code"])
-            for row, cells in self.tables.scan(Table.INDEX, key(self.horizon() // DAY), _LAST)
-            if cells["space"] == space.encode()
-        )
+    def codes(self, space: str, shard: int = 0, shards: int = 1) -> Iterator[CodeBatch]:
+        return read_blocks(self.tables, space, self.horizon() // DAY, shard, shards)
 
     def codes_of(self, ids: Collection[SightingId]) -> Iterator[CodeBatch]:
         found = self.cells(ids, "index", "code").items()
         return in_batches((numbers(cells["index"])[0], id_, cells["code"]) for id_, cells in found)
+
+    def templates(self, ids: Collection[SightingId]) -> dict[SightingId, SavedTemplate]:
+        return _templates(self.tables, ids)
+
+    def read_templates_ahead(self, ids: Collection[SightingId]) -> Callable[[], dict[SightingId, SavedTemplate]]:
+        return self._background.submit(partial(_templates, ids=ids)).result
 
     def receipts(self, source: str, since: Time = -END_OF_TIME) -> Spans:
         prefix = receipts_prefix(source)
@@ -184,6 +193,11 @@ class HBaseReads(Store):
         for person, marks in self.marks(ranks)[0].items():
             if presences := [Presence(*mark[1:]) for mark in marks if mark.stored > horizon]:
                 yield Timeline(person, presences, ranks[person])
+
+
+def _templates(tables: Tables, ids: Collection[SightingId]) -> dict[SightingId, SavedTemplate]:
+    by_key = {rows.template_key(id_): id_ for id_ in ids if id_ >= 0}
+    return {by_key[row]: rows.to_template(cell) for row, cell in tables.column(Table.INDEX, by_key, "t").items()}
 
 
 def _bodies(found: Iterable[tuple[bytes, Cells]]) -> dict[str, Any]:

@@ -1,16 +1,17 @@
 """How records are laid out in rows. These are pure functions, so a change is the difference of two layouts."""
 
-import json
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from pydantic_core import from_json, to_json
 
 from facestream.records import Box, Link, PersonId, Reason, Sighting, SightingId
 from facestream.store.contract import Rank
 from facestream.store.hbase.tables import Cells, Table
+from facestream.store.journal import SavedTemplate
 from facestream.times import DAY, Time
 from facestream.visits import visits_of
 
@@ -38,7 +39,7 @@ class Mark(NamedTuple):
 
 def key(*numbers: int) -> bytes:
     """Pack numbers into a key that sorts as they do, negative ones too."""
-    return b"".join((number + (1 << 63)).to_bytes(8) for number in numbers)
+    return b"".join([(number + (1 << 63)).to_bytes(8) for number in numbers])
 
 
 def numbers(packed: bytes) -> list[int]:
@@ -66,10 +67,10 @@ def rank_of(row_key: bytes, cells: Cells) -> tuple[PersonId, Rank]:
 
 def to_sighting(id_: SightingId, cells: Cells) -> Sighting:
     """Read a sighting from its row in HashTable."""
-    source, camera, *boxes, quality = json.loads(cells["seen"])
+    source, camera, *boxes, quality = from_json(cells["seen"])
     box, first_box, last_box = map(Box._make, boxes)
-    start, end, stored = json.loads(cells["time"])
-    reason, score, threshold = json.loads(cells["link"])
+    start, end, stored = from_json(cells["time"])
+    reason, score, threshold = from_json(cells["link"])
     link = Link(cells["person"].decode(), Reason(reason), score, threshold)
     feature = np.frombuffer(cells["feature"], "<f4")
     return Sighting(
@@ -77,30 +78,50 @@ def to_sighting(id_: SightingId, cells: Cells) -> Sighting:
     )
 
 
+def to_mark(id_: SightingId, cells: Cells) -> Mark:
+    """Read from a sighting's row in HashTable what TimesTable lists of it."""
+    start, end, stored = from_json(cells["time"])
+    return Mark(id_, start, end, from_json(cells["seen"])[1], stored)
+
+
+def link_cells(link: Link) -> Cells:
+    return {"person": link.person.encode(), "link": to_json(link[1:])}
+
+
 def sighting_cells(s: Sighting) -> Cells:
     """Lay a sighting out as cells of HashTable. Those of its crop and its code are not among them."""
-    return {
-        "person": s.person.encode(),
-        "link": _json(s.link[1:]),
-        "time": _json([s.start, s.end, s.stored]),
-        "seen": _json([s.source, s.camera, s.box, s.first_box, s.last_box, s.quality]),
+    return link_cells(s.link) | {
+        "time": to_json([s.start, s.end, s.stored]),
+        "seen": to_json([s.source, s.camera, s.box, s.first_box, s.last_box, s.quality]),
         "feature": s.feature.astype("<f4").tobytes(),
     }
 
 
 def sighting_rows(id_: SightingId, cells: Cells) -> Rows:
     """Lay out a sighting's row in HashTable, and every row that points to it."""
-    start, end, stored = json.loads(cells["time"])
-    pointer = {"time": _json([start, stored])}
-    rows: Rows = {
+    start, end, stored = from_json(cells["time"])
+    pointer = {"time": to_json([start, stored])}
+    return {
         (Table.HASH, sighting_key(id_)): cells,
         (Table.ORDER, BY_START + key(start, id_)): pointer,
         (Table.ORDER, BY_END + key(-end, id_)): pointer,
         (Table.ORDER, BY_STORING + key(stored, id_)): pointer,
     }
-    if "code" in cells:
-        rows[Table.INDEX, cells["index"]] = {"sighting": key(id_), "space": cells["space"], "code": cells["code"]}
-    return rows
+
+
+def template_key(id_: SightingId) -> bytes:
+    """The key of the row of IndexTable that holds the template of a sighting's person."""
+    return b"t" + sighting_key(id_)
+
+
+def template_cells(template: SavedTemplate) -> Cells:
+    """Lay a template out as a single cell, since a face's shortlist reads dozens."""
+    return {"t": f"{template.person} {template.space} {template.oldest} ".encode() + template.vector}
+
+
+def to_template(cell: bytes) -> SavedTemplate:
+    person, space, oldest, vector = cell.split(b" ", 3)
+    return SavedTemplate(person.decode(), space.decode(), int(oldest), vector)
 
 
 def person_rows(person: PersonId, marks: Iterable[Mark], gap: Time) -> Rows:
@@ -117,13 +138,13 @@ def person_rows(person: PersonId, marks: Iterable[Mark], gap: Time) -> Rows:
     visits = Counter(visit.start // DAY for visit in visits_of(ordered, gap))
     rank = BY_RANK + key(_MOST_VISITS - visits.total(), ordered[0].start) + person.encode()
     # These two must outlast the newest sighting's TTL, so they change whenever there is a newer one.
-    renewed = _json(max(mark.stored for mark in ordered))
+    renewed = to_json(max(mark.stored for mark in ordered))
     rows: Rows = {
-        (Table.TIMES, person.encode()): {"days": _json(list(days)), "rank": rank, "stored": renewed},
-        (Table.ORDER, rank): {"gap": _json(gap), "stored": renewed},
+        (Table.TIMES, person.encode()): {"days": to_json(list(days)), "rank": rank, "stored": renewed},
+        (Table.ORDER, rank): {"gap": to_json(gap), "stored": renewed},
     }
     for day, of_day in days.items():
-        cells = {"sightings": _json(of_day), "count": _json(len(of_day)), "times": _json(visits[day])}
+        cells = {"sightings": to_json(of_day), "count": to_json(len(of_day)), "times": to_json(visits[day])}
         rows[Table.TIMES, day_key(person, day)] = cells
     return rows
 
@@ -136,7 +157,3 @@ def difference(before: Rows, after: Rows) -> dict[Address, Cells | None]:
     changed = {address: cells for address, cells in after.items() if before.get(address) != cells}
     deleted = dict.fromkeys(before.keys() - after.keys())
     return deleted | changed
-
-
-def _json(value: object) -> bytes:
-    return json.dumps(value, separators=(",", ":")).encode()

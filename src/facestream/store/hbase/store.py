@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from itertools import groupby
 from typing import Any
@@ -12,7 +13,9 @@ from facestream.settings import Settings
 from facestream.settings.cluster import ClusterSettings
 from facestream.store.contract import COMMITS_AT_ONCE, FORMAT_VERSION, JOURNAL_LENGTH, CodeBatch, check_format
 from facestream.store.hbase import documents, rows
+from facestream.store.hbase.background import BackgroundReads
 from facestream.store.hbase.changes import Evidence, changes_for, commit_key, whole_commit_key
+from facestream.store.hbase.code_blocks import pack_rows_of_format_3
 from facestream.store.hbase.commits import Commits, Head
 from facestream.store.hbase.leases import try_lease
 from facestream.store.hbase.parts import is_large
@@ -20,6 +23,7 @@ from facestream.store.hbase.reads import HBaseReads
 from facestream.store.hbase.segments import Location, Segments, new_segment
 from facestream.store.hbase.tables import BACKSTOP, Table, Tables
 from facestream.store.journal import Commit
+from facestream.store.receipts import KnownReceipts
 from facestream.times import DAY, Clock, Time
 
 _FORMAT = ("site", "format")
@@ -30,6 +34,9 @@ class HBaseStore(HBaseReads):
         self.tables = Tables(cluster.hbase, settings.site)
         self._segments = Segments(cluster.hdfs, settings.site)
         self._commits = Commits(self.tables, self._segments)
+        self._background = BackgroundReads(self.tables)
+        self._receipts = KnownReceipts(self.receipts)
+        self._receipts_as_of = 0
         self._horizon = horizon
         self._evidence = Evidence()
         retention = round(settings.retention_days * DAY)
@@ -44,6 +51,7 @@ class HBaseStore(HBaseReads):
             raise
 
     def close(self) -> None:
+        self._background.close()
         self.tables.close()
 
     def format_version(self) -> int:
@@ -65,6 +73,7 @@ class HBaseStore(HBaseReads):
             self.tables.write(Table.JOURNAL, summaries, stamp)
             # Whatever is older in these rows is a part of a large commit as it was.
             self.tables.write(Table.JOURNAL, dict.fromkeys(summaries), stamp - 1)
+        pack_rows_of_format_3(self.tables, stamp)
         self.recover()
 
     def check_retention(self, retention: Time) -> None:
@@ -77,9 +86,9 @@ class HBaseStore(HBaseReads):
         return try_lease(self.tables, "counter")
 
     def put_evidence(self, sightings: Sequence[tuple[Sighting, bytes]], codes: Sequence[CodeBatch], space: str) -> None:
-        """Features and codes are staged with the commit's other changes, just before its claim."""
+        """This only announces the crops' files. `append` writes them, and stages the rest, before its claim."""
         self._evidence = Evidence()
-        files: dict[str, bytearray] = {}
+        files = self._evidence.files
         for day, within in groupby(sightings, key=lambda pair: pair[0].stored // DAY):
             content = files[segment := new_segment(day)] = bytearray()
             for sighting, crop in within:
@@ -91,8 +100,6 @@ class HBaseStore(HBaseReads):
                 int(id_): (day, space, code.tobytes()) for id_, code in zip(ids, batch, strict=True)
             }
         self._commits.announce(list(files), list(self._evidence.sightings))
-        for segment, content in files.items():
-            self._segments.write(segment, bytes(content))
 
     def append(self, commit: Commit) -> None:
         self._append(commit, people=None)
@@ -176,18 +183,44 @@ class HBaseStore(HBaseReads):
         evidence = self._evidence
         self._evidence = Evidence()
         last, saved = self._commits.head_before(commit.number)
-        changes = changes_for(commit, evidence, self)
+        with ThreadPoolExecutor(1) as thread:
+            # HDFS takes the crops while HBase is read.
+            writing = thread.submit(self._write_files, evidence)
+            changes = changes_for(commit, evidence, self, self._receipts_at(last), last.turns)
+        writing.result()
         people = max(last.people + changes.people_gained, 0) if people is None else people
         # It goes by the records, not the clock, and falls when a clock that was ahead is put right.
         oldest = (self.oldest_stored(last.oldest) or last.oldest) if commit.removed else last.oldest
-        public = commit.model_copy(update={"private": {}})
-        head = Head(entry=public, people=people, oldest=min([oldest, *changes.stored]))
+        public = commit.model_copy(update={"private": {}, "templates": {}})
+        oldest = min([oldest, *changes.stored])
+        turns = {day: turn for day, turn in changes.turns.items() if day >= oldest // DAY}
+        head = Head(entry=public, people=people, oldest=oldest, turns=turns)
         if last.abridged:
             changes.rows[Table.JOURNAL, whole_commit_key(last.entry.number)] = None
         if is_large(whole := {"entry": commit.without_private().encode()}):
             changes.rows[Table.JOURNAL, whole_commit_key(commit.number)] = whole
             head = head.model_copy(update={"entry": Commit(number=commit.number), "abridged": True})
         self._commits.claim((last, saved), head, changes.rows, changes.wipes)
+        self._note_receipts(commit)
+
+    def _write_files(self, evidence: Evidence) -> None:
+        for segment, content in evidence.files.items():
+            self._segments.write(segment, bytes(content))
+
+    def _receipts_at(self, head: Head) -> KnownReceipts:
+        """What is known of the receipts is void if anybody else has committed since."""
+        if self._receipts_as_of != head.entry.number:
+            self._receipts = KnownReceipts(self.receipts)
+            self._receipts_as_of = head.entry.number
+        return self._receipts
+
+    def _note_receipts(self, commit: Commit) -> None:
+        """Keep the known receipts in step with a commit that has been claimed here."""
+        for receipt in commit.receipts:
+            self._receipts.add(receipt)
+        self._receipts.forget(commit.withdrawn)
+        self._receipts.trim()
+        self._receipts_as_of = commit.number
 
     def _whole_commit(self, head: Head) -> Commit:
         """Until an abridged commit is applied, only its number is known."""

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any, TypeAlias, TypeVar
 
 import happybase
-from happybase.batch import Mutation
+from happybase.batch import BatchMutation, Mutation
 from thriftpy2.thrift import TException
 
 from facestream.errors import FacestreamError, ServiceError, UsageError
@@ -62,7 +62,7 @@ class Tables:
         self._connection: Any = None
         self._lock = threading.RLock()
 
-    def with_own_connection(self, timeout_seconds: float) -> "Tables":
+    def with_own_connection(self, timeout_seconds: float = _TIMEOUT_SECONDS) -> "Tables":
         """Return the same tables on another connection, which does not wait for calls on this one."""
         return Tables(self._settings, self._site, timeout_seconds)
 
@@ -107,21 +107,33 @@ class Tables:
 
     def rows(self, table: Table, keys: Collection[bytes], columns: Collection[str] = ()) -> dict[bytes, Cells]:
         """Return the cells of those rows that exist, by key. With `columns`, only those are read."""
-        wanted = [f"d:{column}" for column in columns] or None
-        found: dict[bytes, Cells] = {}
-        for group in parts.in_groups(keys, parts.size_of, parts.LARGEST_VALUE // 3):
-            rows = self._call(lambda connection: connection.table(table).rows(group, wanted))  # noqa: B023
-            found.update((key, _without_family(cells)) for key, cells in rows)
+        wanted = [f"d:{column}".encode() for column in columns]
+        found = {
+            row.row: {name[2:].decode(): cell.value for name, cell in row.columns.items()}
+            for row in self._get(table, keys, wanted or None)
+        }
         if columns:
             # Asked for by name, a column comes as it is.
             return found
         # A large row that is only partly written joins to nothing, and is left out.
         return {key: joined for key, cells in found.items() if (joined := parts.join(cells))}
 
+    def column(self, table: Table, keys: Collection[bytes], column: str) -> dict[bytes, bytes]:
+        """Return one column of those rows that have it, by key. For many rows, it is quicker than `rows`."""
+        name = f"d:{column}".encode()
+        return {row.row: row.columns[name].value for row in self._get(table, keys, [name])}
+
     def pages(
-        self, table: Table, start: bytes, stop: bytes, first: int = 64, *, unfinished: bool = False
+        self,
+        table: Table,
+        start: bytes,
+        stop: bytes,
+        first: int = 64,
+        *,
+        most: int = _ROWS_AT_ONCE,
+        unfinished: bool = False,
     ) -> Iterator[list[tuple[bytes, Cells]]]:
-        """Yield the rows from `start` up to `stop`, in pages that grow from `first` rows.
+        """Yield the rows from `start` up to `stop`, in pages that grow from `first` rows to `most`.
 
         No scanner stays open between pages. With `unfinished`, a large row that is only partly written comes too, with
         no cells.
@@ -136,7 +148,7 @@ class Tables:
             last_key, _ = page[-1]
             # The lowest key that sorts after it.
             start = last_key + b"\0"
-            size = min(size * 4, _ROWS_AT_ONCE)
+            size = min(size * 4, most)
 
     def scan(self, table: Table, start: bytes, stop: bytes) -> Iterator[tuple[bytes, Cells]]:
         """Yield the key and cells of each row from `start` up to, but not including, `stop`."""
@@ -170,12 +182,12 @@ class Tables:
 
         def send(group: list[tuple[bytes, Cells | None]], stamp: int | None, _: Any) -> None:
             check()
-            with self._connect().table(table).batch(timestamp=stamp) as batch:
-                for key, cells in group:
-                    if cells is None:
-                        batch.delete(key, ["d"])
-                    else:
-                        batch.put(key, {f"d:{column}": value for column, value in cells.items()})
+            name = f"{self._site}_{table}"
+            mutations = [BatchMutation(key, _mutations(cells)) for key, cells in group]
+            if stamp is None:
+                self._connect().client.mutateRows(name, mutations, {})
+            else:
+                self._connect().client.mutateRowsTs(name, mutations, stamp, {})
 
         def send_all(writes: list[tuple[bytes, Cells | None]], stamp: int | None) -> None:
             for group in parts.in_groups(writes, lambda write: parts.size_of(*write)):
@@ -197,6 +209,12 @@ class Tables:
         put = Mutation(column=f"d:{column}", value=value)
         swapped = self._call(lambda c: c.client.checkAndPut(name, key, f"d:{column}", expected or b"", put, {}))
         return bool(swapped) or self.row(table, key).get(column) == value
+
+    def _get(self, table: Table, keys: Collection[bytes], columns: list[bytes] | None) -> Iterator[Any]:
+        """Yield rows as Thrift gives them. happybase's own reads would copy each once more."""
+        name = f"{self._site}_{table}"
+        for group in parts.in_groups(keys, parts.size_of_key, parts.LARGEST_VALUE // 3):
+            yield from self._call(lambda c: c.client.getRowsWithColumns(name, group, columns, {}))  # noqa: B023
 
     def _page(self, table: Table, start: bytes, stop: bytes, size: int) -> list[tuple[bytes, Cells]]:
         rows = self._call(lambda c: list(c.table(table).scan(start, stop, limit=size, batch_size=size)))
@@ -243,6 +261,12 @@ class Tables:
 def _ttl(table: Table, length: Time) -> int:
     """The TTL, in seconds, that keeps a table's rows for `length`. It is for ever in tables that never expire."""
     return min(length // SECOND, _FOR_EVER) if table in _EXPIRING else _FOR_EVER
+
+
+def _mutations(cells: Cells | None) -> list[Any]:
+    if cells is None:
+        return [Mutation(isDelete=True, column="d")]
+    return [Mutation(column=f"d:{column}", value=value) for column, value in cells.items()]
 
 
 def _without_family(cells: dict[bytes, bytes]) -> Cells:

@@ -18,11 +18,16 @@ _APPLICATION_ID = int.from_bytes(b"face")
 # Its one row holds the whole of the last commit, of which `commits` has only the summary.
 _LAST_COMMIT = "CREATE TABLE IF NOT EXISTS last_commit (only INTEGER PRIMARY KEY, entry TEXT NOT NULL)"
 DOCUMENTS = "CREATE TABLE IF NOT EXISTS documents (kind TEXT, key TEXT, body TEXT NOT NULL, PRIMARY KEY (kind, key))"
+# Rows are appended, and are then overwritten where they lie, so that no split of a page leaves a copy of one.
+_TEMPLATES = """CREATE TABLE IF NOT EXISTS templates (
+    sighting INTEGER NOT NULL UNIQUE,
+    person TEXT NOT NULL, space TEXT NOT NULL, oldest INTEGER NOT NULL, vector BLOB NOT NULL)"""
 _FROM_FORMAT_3 = (
     # Under a new name, so that a process of the earlier release which is still running cannot commit.
     "ALTER TABLE journal RENAME TO commits",
     _LAST_COMMIT,
     "INSERT INTO last_commit SELECT 1, entry FROM commits ORDER BY number DESC LIMIT 1",
+    _TEMPLATES,
     "PRAGMA user_version = 4",
 )
 _SCHEMA = f"""
@@ -45,6 +50,7 @@ CREATE INDEX IF NOT EXISTS codes_by_day ON codes (live, day);
 CREATE INDEX IF NOT EXISTS codes_unpublished ON codes (sighting) WHERE slot IS NULL;
 CREATE TABLE IF NOT EXISTS code_days (
     day INTEGER, space TEXT, count INTEGER NOT NULL, width INTEGER NOT NULL, PRIMARY KEY (day, space));
+{_TEMPLATES};
 CREATE TABLE IF NOT EXISTS people (person TEXT PRIMARY KEY, visits INTEGER NOT NULL, first_seen INTEGER NOT NULL)
     WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS people_by_rank ON people (visits DESC, first_seen);

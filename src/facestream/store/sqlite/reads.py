@@ -2,8 +2,8 @@
 
 import json
 import struct
-from collections.abc import Collection, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache, partial
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
@@ -20,6 +20,7 @@ from facestream.store.contract import (
     Store,
     Timeline,
 )
+from facestream.store.journal import SavedTemplate
 from facestream.store.sqlite.codes import SqliteCodes
 from facestream.store.sqlite.crops import SqliteCrops
 from facestream.store.sqlite.database import LISTED, Database, listed
@@ -48,10 +49,6 @@ class SqliteReads(Store):
     _codes: SqliteCodes
     _people: SqlitePeople
     _read_ahead: ReadAhead
-
-    def read_ahead(self, ids: Sequence[SightingId]) -> None:
-        if len(self._people) > SMALL_SITE:
-            self._read_ahead.people_of(ids)
 
     def sightings(self, ids: Collection[SightingId]) -> list[Sighting]:
         return list(self._retained(f"AND id {LISTED}", listed(ids)))
@@ -164,11 +161,20 @@ class SqliteReads(Store):
                 return None
             raise
 
-    def codes(self, space: str) -> Iterator[CodeBatch]:
+    def codes(self, space: str, shard: int = 0, shards: int = 1) -> Iterator[CodeBatch]:
         return self._codes.since(self.horizon() // DAY, space)
 
     def codes_of(self, ids: Collection[SightingId]) -> Iterator[CodeBatch]:
         return self._codes.of(ids)
+
+    def templates(self, ids: Collection[SightingId]) -> dict[SightingId, SavedTemplate]:
+        query = f"SELECT sighting, person, space, oldest, vector FROM templates WHERE sighting {LISTED}"
+        return {row[0]: SavedTemplate(*row[1:]) for row in self._database.rows(query, listed(ids))}
+
+    def read_templates_ahead(self, ids: Collection[SightingId]) -> Callable[[], dict[SightingId, SavedTemplate]]:
+        if len(self._people) > SMALL_SITE:
+            self._read_ahead.templates(ids)
+        return partial(self.templates, ids)
 
     def receipts(self, source: str, since: Time = -END_OF_TIME) -> Spans:
         return Spans(self._database.rows(f"SELECT start, end {TOUCHING} ORDER BY start", source, since, END_OF_TIME))

@@ -106,7 +106,7 @@ class SqliteStore(SqliteReads):
             for receipt in commit.receipts:
                 self._add_receipt(receipt)
             self._put_documents(commit.bodies)
-            if commit.private:
+            if commit.private or commit.templates:
                 self._keep_as_last(commit.without_private())
             change("UPDATE commits SET applied = 1 WHERE number = ?", [(commit.number,)])
             change("DELETE FROM commits WHERE number <= ?", [(commit.number - JOURNAL_LENGTH,)])
@@ -225,6 +225,12 @@ class SqliteStore(SqliteReads):
             self._codes.publish([*commit.indexed, *commit.recoded])
             change("DELETE FROM sightings WHERE id = ?", zip(commit.removed))
             self._codes.remove(commit.removed)
+        change("DELETE FROM templates WHERE sighting = ?", zip(commit.removed))
+        change(
+            "INSERT INTO templates VALUES (?1, ?2, ?3, ?4, ?5) "
+            "ON CONFLICT DO UPDATE SET person = ?2, space = ?3, oldest = ?4, vector = ?5",
+            ((sighting, *template) for sighting, template in commit.templates.items()),
+        )
 
     def _require_room(self) -> None:
         """Stopping short of the last byte leaves room to read the counts, which is logged, and to erase."""
