@@ -43,7 +43,6 @@ class Subjects:
     def __init__(self, site: Site, shared: Path, scratch: Path) -> None:
         regulars = [row.person for row in site.report(flagged=True, limit=300).people if not row.mark]
         self.person = regulars.pop(0)
-        self.visit = site.person(self.person).visits[0].id
         self.day = datetime.now(UTC).date() - timedelta(days=1)
         self.photo = min((shared / "data/faces").glob("*/*"))
         self._scratch = scratch
@@ -118,7 +117,7 @@ OPERATIONS = [
         "person",
         lambda site, of: site.person(of.person),
         "person {person}",
-        (PERSON, f"{PERSON}/duplicates", f"{PERSON}/gate-records", "/api/crops/{visit}"),
+        (PERSON, f"{PERSON}/duplicates", f"{PERSON}/gate-records"),
     ),
     Operation("search", lambda site, of: site.search(of.photo), "search {photo}", (("POST", "/api/search", None),)),
     Operation(
