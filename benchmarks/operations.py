@@ -72,6 +72,8 @@ class Operation(NamedTuple):
     command: str | None = None
     requests: tuple[str | tuple[str, str, dict | None], ...] = ()
     """Each is a path to get, or a method, a path and a JSON body."""
+    loads: bool = False
+    """Its first call on an open site loads an index or the models, and is not timed. A command pays that each time."""
 
 
 def merge_and_split(site: Site, of: Subjects) -> None:
@@ -118,8 +120,15 @@ OPERATIONS = [
         lambda site, of: site.person(of.person),
         "person {person}",
         (PERSON, f"{PERSON}/duplicates", f"{PERSON}/gate-records"),
+        loads=True,
     ),
-    Operation("search", lambda site, of: site.search(of.photo), "search {photo}", (("POST", "/api/search", None),)),
+    Operation(
+        "search",
+        lambda site, of: site.search(of.photo),
+        "search {photo}",
+        (("POST", "/api/search", None),),
+        loads=True,
+    ),
     Operation(
         "mark",
         lambda site, of: site.mark(of.other, "staff"),
@@ -163,6 +172,7 @@ OPERATIONS = [
         "add a listing",
         lambda site, of: site.watchlists.add(LIST, "Another", of.photo),
         f"watchlist add {LIST} Another {{photo}}",
+        loads=True,
     ),
     Operation("add and remove one", add_and_remove),
     Operation("gates' checks", lambda site, of: site.gates.checks(), "gates checks", ("/api/gates/checks",)),
@@ -271,6 +281,8 @@ def measure(site: Site, shared: Path, operations: list[Operation], interfaces=("
     costs = {}
 
     def note(operation: Operation, interface: str, call: Callable[[], object]) -> None:
+        if operation.loads and interface != "command":
+            call()
         costs[operation.name, interface] = cost = meter.median_cost(call)
         print(f"  {operation.name}, {interface}: {cost}", file=sys.stderr, flush=True)
 

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from facestream.documents.retention import AUDIT_RETENTION_DAYS, audit_retention_of, put_retention_days, retention_of
 from facestream.errors import RefusedError, UsageError
+from facestream.reports.timelines import timelines_of
 from facestream.session.audit import AUDIT_LOG, audited, key_prefix
 from facestream.session.horizon import Horizon
 from facestream.session.session import Session
@@ -13,6 +14,8 @@ from facestream.settings import MOST_DAYS
 from facestream.times import DAY, END_OF_TIME
 
 MOST_AUDIT_DAYS = 36_600
+# If so many sightings expire, the preview reads everyone rather than hold them all in memory.
+_MOST_LOOKED_UP = 100_000
 
 
 @dataclass(frozen=True)
@@ -80,9 +83,10 @@ def _preview(session: Session, days: float) -> RetentionChange:
     sightings = 0
     people = 0
     with session.store.at_horizon(horizon):
-        expires_any = bool(session.store.expired(1))
+        due = session.store.expired(_MOST_LOOKED_UP)
     with session.store.at_horizon(-END_OF_TIME):
-        for timeline in session.store.timelines() if expires_any else ():
+        concerned = timelines_of(session.store, sorted({sighting.person for sighting in due}))
+        for timeline in concerned if len(due) < _MOST_LOOKED_UP else session.store.timelines():
             expired = sum(presence.stored <= horizon for presence in timeline.presences)
             sightings += expired
             people += expired == len(timeline.presences)

@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import PurePath
 
 from facestream.cases.shots import Missing, Shot, WholeFrame, grab_in_worker
-from facestream.errors import DamagedError, FacestreamError, RefusedError, UnreadableError
+from facestream.errors import FacestreamError, RefusedError, UnreadableError
 from facestream.people.holds import held_of
 from facestream.records import SLICE_LENGTH, Recording
-from facestream.reports.person import crop_of
+from facestream.reports.person import crops_of
 from facestream.reports.person_record import PersonRecord, SightingRecord
 from facestream.session.inference import Inference
 from facestream.session.session import Session
@@ -77,10 +76,7 @@ def gather_evidence(session: Session, inference: Inference | None, record: Perso
     """
     evidence = Evidence(sharp=sharp)
     sightings = [sighting for visit in record.visits for sighting in visit.sightings]
-    for sighting in sightings:
-        with suppress(DamagedError):
-            if crop := crop_of(session, sighting.id):
-                evidence.crops[sighting.id] = crop
+    evidence.crops = crops_of(session, (sighting.id for sighting in sightings))
     recordings = _note_sources(session, record.person, sightings, evidence)
 
     shots = defaultdict(list)

@@ -128,8 +128,13 @@ def held_from(store: Store, sources: Container[str]) -> list[Held]:
 
 def held_crop(store: Store, sighting: SightingId, now: Time) -> bytes | None:
     """None unless the sighting is in a hold that is in force."""
-    crop = HELD_CROPS.get(store, str(sighting))
-    return base64.b64decode(crop.jpeg) if crop and now < crop.until else None
+    return held_crops(store, [sighting], now).get(sighting)
+
+
+def held_crops(store: Store, sightings: Iterable[SightingId], now: Time) -> dict[SightingId, bytes]:
+    """The same for many. Those with none are left out."""
+    saved = HELD_CROPS.get_many(store, map(str, sightings))
+    return {int(id_): base64.b64decode(crop.jpeg) for id_, crop in saved.items() if now < crop.until}
 
 
 def held_among(place: Place, person: PersonId, sightings: Iterable[SightingId]) -> list[Held]:

@@ -1,16 +1,16 @@
 """Reading one person's record, and every sighting, with the evidence for each."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 
 from facestream.chunks import in_chunks
 from facestream.crossings import Crossing, Direction
-from facestream.people.holds import held_crop, only_held
+from facestream.people.holds import held_crop, held_crops, only_held
 from facestream.people.lookup import UnknownPersonError, as_id, sighting_number
 from facestream.people.marks import Mark, confirmed_by, lifts_flag
-from facestream.records import PersonId, Reason, Recording, Sighting
+from facestream.records import PersonId, Reason, Recording, Sighting, SightingId
 from facestream.reports.basis import basis_of
 from facestream.reports.ever_met import rules_ever_met
 from facestream.reports.flags import describe_checks, describe_flags
@@ -102,6 +102,15 @@ def all_sightings(session: Session) -> Iterator[SightingRecord]:
 def crop_of(session: Session, sighting: str) -> bytes | None:
     id_ = sighting_number(sighting)
     return held_crop(session.store, id_, session.clock()) or session.store.crop(id_)
+
+
+def crops_of(session: Session, sightings: Iterable[str]) -> dict[str, bytes]:
+    """The same for many. One that is gone or lost is left out. Raises FacestreamError while they cannot be read."""
+    found: dict[SightingId, bytes] = {}
+    for ids in in_chunks(list(map(sighting_number, sightings)), _SIGHTINGS_AT_ONCE):
+        held = held_crops(session.store, ids, session.clock())
+        found |= held | session.store.crops([id_ for id_ in ids if id_ not in held])
+    return {f"{id_:016x}": crop for id_, crop in found.items()}
 
 
 class _Describer:

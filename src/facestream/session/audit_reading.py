@@ -116,6 +116,10 @@ class _Trail:
                 if (now_sought := self._texts(time_of(place))) != texts:
                     texts = now_sought
                     break
+            else:
+                # A short page has been looked for right to the end of the log.
+                if len(page) < _PAGE:
+                    return
 
     def _texts(self, reached: Time) -> list[str]:
         """An older entry concerns them only if its JSON holds one of these. The store finds such entries quickly."""

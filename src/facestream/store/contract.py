@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from itertools import groupby, islice
 from operator import attrgetter, itemgetter
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from facestream.errors import FacestreamError, ServiceError
+from facestream.errors import DamagedError, FacestreamError, ServiceError
 from facestream.records import Box, Codes, PersonId, Sighting, SightingId
 from facestream.store.journal import Commit, SavedTemplate
 from facestream.store.tallies import QUARTER
@@ -273,6 +273,15 @@ class Store(ABC):
     @abstractmethod
     def crop(self, sighting: SightingId) -> bytes | None:
         """None if the sighting is gone. Raises DamagedError if only its crop is."""
+
+    def crops(self, sightings: Collection[SightingId]) -> dict[SightingId, bytes]:
+        """The same for many. Those that are gone or damaged are left out."""
+        found = {}
+        for sighting in sightings:
+            with suppress(DamagedError):
+                if crop := self.crop(sighting):
+                    found[sighting] = crop
+        return found
 
     @abstractmethod
     def codes(self, space: str, shard: int = 0, shards: int = 1) -> Iterator[CodeBatch]:

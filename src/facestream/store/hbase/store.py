@@ -168,10 +168,16 @@ class HBaseStore(HBaseReads):
         return self._commits.head()[0].people
 
     def crop(self, sighting: SightingId) -> bytes | None:
-        cells = self.cells([sighting], "crop", "time").get(sighting)
-        if cells is None or json.loads(cells["time"])[2] <= self.horizon():
-            return None
-        return self._segments.read(Location(*json.loads(cells["crop"])))
+        return self.crops([sighting]).get(sighting)
+
+    def crops(self, sightings: Collection[SightingId]) -> dict[SightingId, bytes]:
+        horizon = self.horizon()
+        found = {}
+        for id_, cells in self.cells(sightings, "crop", "time").items():
+            is_retained = json.loads(cells["time"])[2] > horizon
+            if is_retained and (crop := self._segments.read(Location(*json.loads(cells["crop"])))):
+                found[id_] = crop
+        return found
 
     def put_documents(self, bodies: Mapping[tuple[str, str], Any]) -> None:
         documents.put_documents(self.tables, bodies)
