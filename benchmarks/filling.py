@@ -1,9 +1,7 @@
 """Filling a new site with 15 days of synthetic visits, in bulk. Each visit is one sighting, with a code and no crop."""
 
-import sqlite3
 import struct
 from collections import defaultdict
-from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
@@ -121,38 +119,38 @@ def fill_sqlite(site, count):
     space = space_at(site)
     box = struct.pack("<4i", *BOX)
     slots = {}
-    path = site.settings.data / site.settings.site / "records.sqlite"
-    with closing(sqlite3.connect(path, isolation_level=None)) as database:
-        database.executescript("PRAGMA synchronous = OFF; PRAGMA cache_size = -2000000; BEGIN")
-        for visits in synthetic_visits(space, count):
-            database.executemany(
-                f"INSERT INTO sightings VALUES (?1, 'camera:gate-' || (?1 % {CAMERAS}), 'gate-' || (?1 % {CAMERAS}), "
-                f"?2, ?2, ?5, ?5, ?5, {QUALITY}, ?3, ?2, ?4, 'new', 0, {THRESHOLD}, 1, 0, 0, 0)",
-                zip(
-                    visits.ids.tolist(),
-                    visits.times.tolist(),
-                    map(bytes, visits.features),
-                    visits.people,
-                    [box] * len(visits.ids),
-                    strict=True,
-                ),
-            )
-            database.executemany(
-                "INSERT INTO templates VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET vector = excluded.vector",
-                ((id_, *template) for id_, template in visits.templates.items()),
-            )
-            for day, ids, codes in visits.codes_by_day():
-                first = slots.get(day, 0)
-                slots[day] = first + len(ids)
-                rows = zip(ids, map(bytes, codes), range(first, slots[day]), strict=True)
-                database.executemany(f"INSERT INTO codes VALUES (?, {day}, '{space.version}', ?, 1, ?)", rows)
-        counts = [(day, space.version, slot, space.bits // 8) for day, slot in slots.items()]
-        database.executemany("INSERT INTO code_days VALUES (?, ?, ?, ?)", counts)
-        database.executescript(
-            "INSERT INTO people SELECT person, count(*), min(start) FROM sightings GROUP BY person;"
-            f"INSERT INTO tallies SELECT start / {QUARTER}, camera, count(*) FROM sightings GROUP BY 1, 2;"
-            "UPDATE summary SET people = (SELECT count(*) FROM people); PRAGMA wal_checkpoint(TRUNCATE)"
+    database = site._opened.session.store._database._connection
+    database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -2000000; BEGIN")
+    for visits in synthetic_visits(space, count):
+        database.executemany(
+            f"INSERT INTO sightings VALUES (?1, 'camera:gate-' || (?1 % {CAMERAS}), 'gate-' || (?1 % {CAMERAS}), "
+            f"?2, ?2, ?5, ?5, ?5, {QUALITY}, ?3, ?2, ?4, 'new', 0, {THRESHOLD}, 1, 0, 0, 0)",
+            zip(
+                visits.ids.tolist(),
+                visits.times.tolist(),
+                map(bytes, visits.features),
+                visits.people,
+                [box] * len(visits.ids),
+                strict=True,
+            ),
         )
+        database.executemany(
+            "INSERT INTO templates VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET vector = excluded.vector",
+            ((id_, *template) for id_, template in visits.templates.items()),
+        )
+        for day, ids, codes in visits.codes_by_day():
+            first = slots.get(day, 0)
+            slots[day] = first + len(ids)
+            rows = zip(ids, map(bytes, codes), range(first, slots[day]), strict=True)
+            database.executemany(f"INSERT INTO codes VALUES (?, {day}, '{space.version}', ?, 1, ?)", rows)
+    counts = [(day, space.version, slot, space.bits // 8) for day, slot in slots.items()]
+    database.executemany("INSERT INTO code_days VALUES (?, ?, ?, ?)", counts)
+    database.executescript(
+        "INSERT INTO people SELECT person, count(*), min(start) FROM sightings GROUP BY person;"
+        f"INSERT INTO tallies SELECT start / {QUARTER}, camera, count(*) FROM sightings GROUP BY 1, 2;"
+        "UPDATE summary SET people = (SELECT count(*) FROM people);"
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -2000"
+    )
     # Reading the codes makes their files.
     for _ in site._opened.session.store.codes(space.version):
         pass

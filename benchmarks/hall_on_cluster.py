@@ -1,4 +1,4 @@
-"""The reference hall's peak on HBase and HDFS, beside SQLite, with cold caches; and how fast a shard starts.
+"""The reference hall's peak on HBase and HDFS, beside SQLite, with cold caches.
 
     tools/sandbox -- python benchmarks/hall_on_cluster.py SHARED MODELS VISITS
 
@@ -8,23 +8,19 @@ Both backends get the same synthetic visits and then the same peak. The last lin
 import json
 import os
 import sys
-import time
 from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 import happybase
-import numpy as np
 import psutil
-from filling import fill, space_at
-from peak import carry_peak
-from reference_site import FOLDER
+from filling import fill
+from peak import carry_peak, delete_peak
+from reference_site import FOLDER, timed
 
 from facestream import Site
-from facestream.matching.shortlists import Shard
 
-SHARDS = (1, 2, 4)
 QUIET_PERCENT = 15
 
 
@@ -58,20 +54,16 @@ def empty_caches(settings):
         empty_page_cache(settings.data)
 
 
-def start_shard(site, shards):
-    shard = Shard(site._opened.session.store, site.settings, 0, shards)
-    shard.search(np.zeros((1, space_at(site).bits // 8), np.uint8))
-
-
 def measure(name, visits, **settings):
-    began = time.perf_counter()
     with Site(**settings) as site:
-        fill(site, visits)
-    print(f"{name}: filled with {visits:,} visits in {time.perf_counter() - began:.0f} s", flush=True)
+        filling = timed(lambda: fill(site, visits))
+    print(f"{name}: filled with {visits:,} visits in {filling:.0f} s", flush=True)
     empty_caches(site.settings)
     with Site(**settings) as site:
         loading, rate, matched = carry_peak(site, visits)
+        deleted = delete_peak(site)
     print(f"  the writer starts in {loading:.1f} s; {rate:.0f} sightings a second; {matched:.1%} of arrivals matched")
+    print(f"  it deletes {deleted:.0f} sightings a second", flush=True)
     return rate
 
 

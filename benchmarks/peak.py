@@ -82,3 +82,13 @@ def carry_peak(site, visits):
     sightings = sum(len(observation.faces) for tick in ticks for observation in tick)
     founded = store.count_people() - people_before
     return Result(loaded - began, sightings / (ended - loaded), 1 - founded * WALK / sightings)
+
+
+def delete_peak(site):
+    """Delete what `carry_peak` stored, as the sweep would 15 days on. Returns the sightings deleted in a second."""
+    with site._opened.client.writer() as writer:
+        began = time.perf_counter()
+        sightings = site._opened.session.store.last_stored(SIGHTINGS_A_SECOND * SECONDS)
+        writer._batch.remove(sightings)
+        writer.commit()
+        return len(sightings) / (time.perf_counter() - began)

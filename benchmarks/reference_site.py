@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import median
 
 from filling import fill
-from peak import carry_peak
+from peak import carry_peak, delete_peak
 
 from facestream import Site
 
@@ -39,6 +39,7 @@ def measure(data, visits, shared, models):
     with Site(data, models=models) as site:
         people = site._opened.session.store.count_people()
         loading, rate, matched = carry_peak(site, visits)
+        deleted = delete_peak(site)
         photo, top = min((shared / "data/faces").glob("*/*")), site.report(limit=100).people[0]
         first_search = timed(lambda: site.search(photo))
         calls = (lambda: site.report(limit=100), lambda: site.person(top.person), lambda: site.search(photo))
@@ -46,7 +47,7 @@ def measure(data, visits, shared, models):
     size = sum(path.stat().st_size for path in data.rglob("*") if path.is_file())
     print(
         f"{visits:,} visits of {people:,} people, {size / 1e9:.1f} GB: the index loads in {loading:.1f} s; "
-        f"{rate:.0f} sightings a second; {matched:.1%} of arrivals were matched; "
+        f"{rate:.0f} sightings a second stored, {deleted:.0f} deleted; {matched:.1%} of arrivals were matched; "
         f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB; report {report:.0f} ms, "
         f"person ({top.visits} visits) {person:.0f} ms, search {search:.0f} ms (the first {first_search:.1f} s)"
     )

@@ -77,9 +77,9 @@ class Shard:
     def follow_journal(self) -> None:
         """Apply the commits made since the last call. While a new fit is re-hashing the store, it stands still."""
         self._loaded()
-        if fit_of(self._store).replacing:
-            return
         for commits, reached, missed in follow(self._store, self._reached):
+            if fit_of(self._store).replacing:
+                return
             if missed or any(commit.refitted for commit in commits):
                 # The journal no longer goes back this far, or every code has changed.
                 self._index = None
@@ -92,7 +92,8 @@ class Shard:
             gone: set[SightingId] = set()
             for commit in commits:
                 gone = gone.difference(commit.indexed).union(commit.unindexed)
-            self.remove(gone)
+            if any(commit.removed for commit in commits):
+                self.remove(gone)
             self._reached = reached
 
     def _loaded(self) -> DayIndex:

@@ -51,7 +51,7 @@ class StormSettings(_Client):
     embed: int = Field(2, ge=1)
     hash: int = Field(1, ge=1)
     shards: int = Field(2, ge=1)
-    slices_in_flight: int = Field(16, ge=1, le=200)
+    slices_in_flight: int = Field(32, ge=1, le=200)
 
     @field_validator("nimbus")
     @classmethod

@@ -13,11 +13,15 @@ from facestream.records import Observation, Slice
 from facestream.session.feature import parts_of
 from facestream.storm import wire
 from facestream.storm.base import Bolt
-from facestream.writer.commit_loop import CommitLoop
+from facestream.times import SECOND, wall_clock
+from facestream.writer.commit_loop import COMMIT_SECONDS, CommitLoop
 from facestream.writer.writer import Writer
 
 # After a fit, each commit is followed by this much re-hashing.
 _REHASHING_SECONDS = 0.8
+# Nobody waits for the events of footage that is so old, so while more of it keeps coming, commits can be further apart.
+_BACKLOG_AGE = 30 * SECOND
+_BACKLOG_COMMIT_SECONDS = 2
 
 
 @dataclass
@@ -43,6 +47,7 @@ class WriterBolt(Bolt):
     def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
         self._shards = len(self.tasks_of("search"))
         self._timeout = storm_conf["topology.message.timeout.secs"]
+        self._most_in_flight = self.settings.require_cluster().storm.slices_in_flight
         self._roles = ExitStack()
         self._lock = threading.Lock()
         self._timer: threading.Timer | None = None
@@ -78,11 +83,23 @@ class WriterBolt(Bolt):
 
         Storm's ticks are a second apart, which would be a fifth of the time allowed from capture to event.
         """
-        if self._commits.commit_if_due():
+        pause = self._pause_for_backlog()
+        if not pause and self._commits.commit_if_due():
             self._acknowledge_commit()
         elif self._added and self._timer is None:
-            self._timer = threading.Timer(self._commits.seconds_until_due, self._commit_on_time)
+            self._timer = threading.Timer(pause or self._commits.seconds_until_due, self._commit_on_time)
             self._timer.start()
+
+    def _pause_for_backlog(self) -> float:
+        """Give the seconds for which to wait for more of a backlog. A commit costs much the same whatever it holds."""
+        # With half of them here, the other half keeps the bolts busy during the commit.
+        if not 0 < len(self._added) < self._most_in_flight // 2:
+            return 0
+        if max(slice_.end for slice_, _ in self._added) > wall_clock() - _BACKLOG_AGE:
+            return 0
+        arrivals = [tuples.since for _, tuples in self._added]
+        until = min(min(arrivals) + _BACKLOG_COMMIT_SECONDS, max(arrivals) + COMMIT_SECONDS)
+        return max(until - time.monotonic(), 0)
 
     def _commit_on_time(self) -> None:
         with self._writing():

@@ -118,6 +118,15 @@ class Batch(Draft):
 
     # Documents. A feature reads and writes them through its collections, giving this batch as the place.
 
+    def document(self, kind: str, key: str) -> Any:
+        # Each slice of a file asks for the same few. A batch that has slices is soon committed, so none grows stale.
+        address = Address(kind, key)
+        if not self.pending.receipts or address in self._changes:
+            return super().document(kind, key)
+        if address not in self._documents_read:
+            self._documents_read[address] = super().document(kind, key)
+        return self._documents_read[address]
+
     def put(self, declaration: Declaration, key: str, body: Any, *, is_new: bool = False) -> None:
         super().put(declaration, key, body, is_new=is_new)
         if body is None and declaration.is_the_writers:
@@ -196,3 +205,4 @@ class Batch(Draft):
         self._evidence: dict[SightingId, tuple[Sighting, bytes]] = {}
         self._codes: list[CodeBatch] = []
         self._coded: list[Sighting] = []
+        self._documents_read: dict[Address, Any] = {}
