@@ -16,7 +16,7 @@ from uuid import uuid4
 import happybase
 import psutil
 from filling import fill
-from peak import carry_peak, delete_peak
+from peak import carry_peak, carry_peak_as_bolt, delete_peak
 from reference_site import FOLDER, timed
 
 from facestream import Site
@@ -64,6 +64,10 @@ def measure(name, visits, **settings):
         deleted = delete_peak(site)
     print(f"  the writer starts in {loading:.1f} s; {rate:.0f} sightings a second; {matched:.1%} of arrivals matched")
     print(f"  it deletes {deleted:.0f} sightings a second", flush=True)
+    if site.settings.cluster:
+        empty_caches(site.settings)
+        with Site(**settings) as site:
+            print(f"  as the topology's bolt, {carry_peak_as_bolt(site, visits):.0f} sightings a second", flush=True)
     return rate
 
 

@@ -7,10 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from filling import BOX, CAMERAS, features_of, space_at
 
+from facestream.features import FEATURES
 from facestream.index.space import unit
+from facestream.matching.shortlists import Shard
 from facestream.records import SLICE_LENGTH, Face, Observation, Slice
+from facestream.session.feature import parts_of
 from facestream.times import DAY, END_OF_TIME, MINUTE, SECOND
 from facestream.writer.commit_loop import CommitLoop
+from facestream.writer.writer import Writer
 
 SIGHTINGS_A_SECOND = 150
 SECONDS = 40
@@ -82,6 +86,40 @@ def carry_peak(site, visits):
     sightings = sum(len(observation.faces) for tick in ticks for observation in tick)
     founded = store.count_people() - people_before
     return Result(loaded - began, sightings / (ended - loaded), 1 - founded * WALK / sightings)
+
+
+def carry_peak_as_bolt(site, visits):
+    """The same as the topology's writer takes it: a slice at a time, with a shard's shortlists. Returns the rate.
+
+    The shard's own work is left out of the time, since it is another process's.
+    """
+    session = site._opened.session
+    space = space_at(site)
+    shard = Shard(session.store, site.settings)
+
+    def with_shortlists(observation):
+        codes = space.codes(space.vectors(np.array([face.feature for face in observation.faces])))
+        searched = zip(observation.faces, shard.search(codes), strict=True)
+        return replace(observation, faces=tuple(replace(face, shortlist=found) for face, found in searched))
+
+    ticks = next_peak(site, visits)
+    seconds = 0
+    with session.store.writer_role():
+        writer = Writer(session.store, site.settings, session.clock, parts_of(FEATURES), in_topology=True)
+        commits = CommitLoop(writer.run_housekeeping, due_at_once=False)
+        for tick in ticks:
+            shard.follow_journal()
+            arrivals = [with_shortlists(observation) if observation.faces else observation for observation in tick]
+            began = time.perf_counter()
+            for observation in arrivals:
+                writer.prefetch_shortlists([observation])
+                writer.add(observation)
+                commits.commit_if_due()
+            seconds += time.perf_counter() - began
+        began = time.perf_counter()
+        writer.end_input()
+        seconds += time.perf_counter() - began
+    return sum(len(observation.faces) for tick in ticks for observation in tick) / seconds
 
 
 def delete_peak(site):
