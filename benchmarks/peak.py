@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from filling import BOX, CAMERAS, features_of, space_at
 
+from facestream.chunks import in_chunks
 from facestream.features import FEATURES
 from facestream.index.space import unit
 from facestream.matching.shortlists import Shard
@@ -21,6 +22,8 @@ SECONDS = 40
 # Each person walks through this many slices.
 WALK = 3
 RETURNING = 0.2
+# Those of half a second.
+SLICES_AT_THE_BOLT = 10
 CROP = bytes([255]) * 5000
 
 
@@ -58,9 +61,11 @@ def peak(space, visits, began, seed=0, rate=SIGHTINGS_A_SECOND, seconds=SECONDS)
 
 
 def next_peak(site, visits, **options):
-    """A peak that begins a minute after the site's last sighting. Sites with the same people get the same one."""
+    """A peak that begins a minute after the site's last footage. Sites with the same people get the same one."""
     store = site._opened.session.store
-    began = store.newest_capture(END_OF_TIME) // SLICE_LENGTH * SLICE_LENGTH + MINUTE
+    # The writer would drop slices that have receipts, and those outlast deleted sightings.
+    receipts = [end for _, end in store.receipts("camera:gate-0").spans]
+    began = max([store.newest_capture(END_OF_TIME), *receipts]) // SLICE_LENGTH * SLICE_LENGTH + MINUTE
     return peak(space_at(site), visits, began, seed=store.count_people(), **options)
 
 
@@ -89,7 +94,7 @@ def carry_peak(site, visits):
 
 
 def carry_peak_as_bolt(site, visits):
-    """The same as the topology's writer takes it: a slice at a time, with a shard's shortlists. Returns the rate.
+    """The same as the topology's writer takes it: a few slices at a time, with a shard's shortlists. Returns the rate.
 
     The shard's own work is left out of the time, since it is another process's.
     """
@@ -111,9 +116,10 @@ def carry_peak_as_bolt(site, visits):
             shard.follow_journal()
             arrivals = [with_shortlists(observation) if observation.faces else observation for observation in tick]
             began = time.perf_counter()
-            for observation in arrivals:
-                writer.prefetch_shortlists([observation])
-                writer.add(observation)
+            for some in in_chunks(arrivals, SLICES_AT_THE_BOLT):
+                writer.prefetch_shortlists(some)
+                for observation in some:
+                    writer.add(observation)
                 commits.commit_if_due()
             seconds += time.perf_counter() - began
         began = time.perf_counter()

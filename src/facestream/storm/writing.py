@@ -2,7 +2,9 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -38,7 +40,10 @@ class _SliceTuples:
 
 
 class WriterBolt(Bolt):
-    """Joins each slice's faces with the shards' shortlists, and gives them to the site's one writer."""
+    """Joins each slice's faces with the shards' shortlists, and gives them to the site's one writer.
+
+    A thread writes while tuples go on arriving, so the shortlists of a backlog are read from HBase together.
+    """
 
     outputs = ("position",)
     auto_ack = False
@@ -52,8 +57,11 @@ class WriterBolt(Bolt):
         self._lock = threading.Lock()
         self._timer: threading.Timer | None = None
         self._writer: Writer | None = None
-        # Slices that lack a tuple, by key; and those that the writer has, but that are not settled.
+        self._thread = ThreadPoolExecutor(1)
+        self._writes = deque[Future[None]]()
+        # Slices that lack a tuple, by key; those that have them all; and those that the writer has, but not settled.
         self._arriving: dict[str, _SliceTuples] = {}
+        self._complete = deque[_SliceTuples]()
         self._added: list[tuple[Slice, _SliceTuples]] = []
         self._commits = CommitLoop(self._run_housekeeping)
         self._announced = 0
@@ -66,11 +74,13 @@ class WriterBolt(Bolt):
             tuples.faces = tup
         # The shards are not asked about a slice with no face.
         if tuples.faces and (tuples.faces.values.faces == "[]" or len(tuples.answers) == self._shards):
-            with self._writing():
-                self._add(self._arriving.pop(tup.values.key))
-                self._commit_soon()
+            self._complete.append(self._arriving.pop(tup.values.key))
+            self._writes.append(self._thread.submit(self._add_complete))
 
     def process_tick(self, tup: Any) -> None:
+        # An error that is not one of ours ends the bolt here.
+        while self._writes and self._writes[0].done():
+            self._writes.popleft().result()
         self.ack(tup)
         for key, tuples in list(self._arriving.items()):
             if time.monotonic() - tuples.since > self._timeout:
@@ -108,7 +118,7 @@ class WriterBolt(Bolt):
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        """Hold the writer against the timer's thread. An error drops it, and fails every slice that it had."""
+        """Hold the writer against the other threads. An error drops it, and fails every slice that it had."""
         with self._lock:
             try:
                 yield
@@ -123,7 +133,20 @@ class WriterBolt(Bolt):
                     raise
                 self.complain(error)
 
-    def _add(self, tuples: _SliceTuples) -> None:
+    def _add_complete(self) -> None:
+        if not self._complete:
+            return
+        with self._writing():
+            admitted = (self._admit(self._complete.popleft()) for _ in range(len(self._complete)))
+            observations = [observation for observation in admitted if observation]
+            writer = self._current_writer()
+            writer.prefetch_shortlists(observations)
+            for observation in observations:
+                writer.add(observation)
+            self._commit_soon()
+
+    def _admit(self, tuples: _SliceTuples) -> Observation | None:
+        """Give what the writer is to add of a slice. If that is nothing, its tuples are settled."""
         label = wire.Label.unpack(tuples.faces.values.slice)
         faces = wire.unpack_faces(tuples.faces.values.faces)
         # First, so that an error from here on fails its tuples.
@@ -132,7 +155,7 @@ class WriterBolt(Bolt):
         if label.recording and not writer.begin(label.recording):
             # These frames were sent before the file was counted afresh at another time.
             self._settle_last_added(stored=True)
-            return
+            return None
         by_face = zip(*(wire.unpack_shortlists(answer.values.shortlists) for answer in tuples.answers), strict=True)
         length = self.settings.shortlist_length
         fit = writer.fit
@@ -140,11 +163,9 @@ class WriterBolt(Bolt):
         if fit.replacing or any(label.space != fit.space or found.reached < fit.since for found in shortlists):
             # It was searched for among codes that were missing, or have changed since.
             self._settle_last_added(stored=False)
-            return
+            return None
         searched = tuple(replace(face, shortlist=found) for face, found in zip(faces, shortlists, strict=True))
-        observation = Observation(label.slice, searched, label.turned_away, label.brightness, label.turn)
-        writer.prefetch_shortlists([observation])
-        writer.add(observation)
+        return Observation(label.slice, searched, label.turned_away, label.brightness, label.turn)
 
     def _run_housekeeping(self) -> None:
         """Commit. After a fit, go on re-hashing for as long as Storm can be left unanswered."""
