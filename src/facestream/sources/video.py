@@ -1,12 +1,12 @@
 """Reading videos by presentation time."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,8 @@ from facestream.records import MOST_VIDEO_PIXELS, Fingerprint, Frame, Image
 from facestream.sources.containers import DECODING, open_container
 from facestream.sources.prefixes import DIGEST_BYTES, Prefixes
 from facestream.sources.reading.files import open_file
-from facestream.sources.slicing import sample, slice_start
+from facestream.sources.slicing import sample, slice_start, tick
+from facestream.sources.skipping import Packet, needed_packets
 from facestream.sources.stillness import Stillness
 from facestream.times import SECOND, Spans, Time
 
@@ -34,6 +35,8 @@ _OPTIONS = {
 _SEEKABLE = ("mov", "matroska")
 # A frame can be shown this much before the packets that it is made from.
 _REORDERED_FRAMES = 4
+# That is what encoders do. This is what the standards allow.
+_MOST_REORDERED = 16
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,8 @@ class Video:
         self._seekable = container.format.name.startswith(_SEEKABLE)
         self._converter = VideoReformatter()
         self.damaged = False
+        # A packet of an interlaced video can be half a frame.
+        self._needs_every_packet = False
 
     def survey(self) -> Survey:
         """Read every packet, decoding none. Raises UnreadableError if there are no frames."""
@@ -122,7 +127,13 @@ class Video:
         and not offsets.
         """
         offsets = None if span is None else (span[0] - origin, span[1] - origin)
-        pictures = self.pictures(offsets)
+        # Elsewhere a frame's time can depend on how many were decoded before it.
+        if offsets and self._seekable:
+            packets = self._packets_within(offsets)
+            is_wanted = self._may_be_sampled(origin, rate, covered, offsets)
+            pictures = self._decoded(needed_packets(packets, is_wanted, self._stream.codec_context), offsets)
+        else:
+            pictures = self.pictures(offsets)
         sampled = sample(((origin + offset, picture) for offset, picture in pictures), rate, covered)
         return self.converted(sampled, smallest_face)
 
@@ -160,12 +171,15 @@ class Video:
 
         `goes_on` is asked at every packet, so that a caller can end a stream whose packets give no picture.
         """
-        if span and span[0] > 0:
-            self._container.seek(self._origin + int(span[0] / self._tick), stream=self._stream)
+        if span:
+            self._seek(span[0])
+        yield from self._decoded(takewhile(lambda _: goes_on(), self._packets()), span)
+
+    def _decoded(
+        self, packets: Iterable[Packet], span: tuple[Time, Time] | None
+    ) -> Iterator[tuple[Time, av.VideoFrame]]:
         offset = None
-        for packet in self._packets():
-            if not goes_on():
-                return
+        for packet in packets:
             try:
                 pictures = self._stream.codec_context.decode(packet)
             except av.FFmpegError:
@@ -173,13 +187,49 @@ class Video:
                 continue
             for picture in pictures:
                 offset = self._offset(picture.pts, offset)
+                self._needs_every_packet |= picture.interlaced_frame or picture.pts is None
                 if span and offset >= span[1]:
                     return
                 if not span or offset >= span[0]:
                     self.damaged |= picture.is_corrupt
                     yield offset, picture
 
-    def _packets(self) -> Iterator["av.Packet[av.VideoStream]"]:
+    def _may_be_sampled(
+        self, origin: Time, rate: float, covered: Spans, span: tuple[Time, Time]
+    ) -> Callable[[Packet], bool]:
+        """Give a function that tells of each packet in turn whether it is the earliest of its tick so far."""
+        earliest: dict[tuple[Time, Time], Time] = {}
+
+        def may_be_sampled(packet: Packet) -> bool:
+            # After damage, any frame may have to stand in for one that is lost.
+            if self.damaged or self._needs_every_packet or packet.pts is None or packet.is_discard:
+                return True
+            offset = self._offset(packet.pts, None)
+            if not span[0] <= offset < span[1] or origin + offset in covered:
+                return False
+            own_tick = tick(origin + offset, rate)
+            earliest[own_tick] = min(earliest.get(own_tick, offset), offset)
+            return earliest[own_tick] == offset
+
+        return may_be_sampled
+
+    def _packets_within(self, span: tuple[Time, Time]) -> Iterator[Packet]:
+        """Yield the packets from the key frame before a span to a little past its end, and then an empty one."""
+        self._seek(span[0])
+        past_the_end = 0
+        for packet in self._packets():
+            if packet.size:
+                yield packet
+                past_the_end = past_the_end + 1 if self._offset(packet.pts, None) >= span[1] else 0
+            if past_the_end > _MOST_REORDERED:
+                break
+        yield av.Packet()
+
+    def _seek(self, offset: Time) -> None:
+        if offset > 0:
+            self._container.seek(self._origin + int(offset / self._tick), stream=self._stream)
+
+    def _packets(self) -> Iterator[Packet]:
         try:
             yield from self._container.demux(self._stream)
         except (av.FFmpegError, IndexError):
