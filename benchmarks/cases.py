@@ -20,7 +20,8 @@ from facestream.demo.film import Walk, frames_of, write_video
 from facestream.inference.local import LocalModelRunner
 from facestream.records import SLICE_LENGTH, Box, Face, Image, Observation, Slice
 from facestream.times import HOUR, wall_clock
-from facestream.vision.detector import CloseLook, Detection, Detector
+from facestream.vision.detection import Detection
+from facestream.vision.detector import CloseLook, Detector
 from facestream.vision.embedder import AlignedFace, Embedder, align
 
 BYSTANDERS = 100
@@ -68,7 +69,7 @@ def measure_blur(shared: Path, models: Path) -> None:
     embedder = Embedder(runner, recipe.pack.embedder, recipe.paths.embedder)
 
     def central_face(photo: Image) -> Detection:
-        (found,) = detector.detect([photo], 40, still=True)
+        found = detector.detect_in_photo(photo, 40)
         rough = min(found, key=lambda face: face.box.distance(Box(80, 70, 90, 110)))
         return detector.look_closely([CloseLook(photo, rough)])[0] or rough
 

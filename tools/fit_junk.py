@@ -130,7 +130,7 @@ def main(folder: Path, named: str) -> None:
     models = LocalModelRunner(recipe)
     detector = Detector(models)
     embedder = Embedder(models, pack.embedder, recipe.paths.embedder)
-    found = [(photo, detector.detect([photo], recipe.smallest_face, still=True)[0][0]) for photo in portraits()]
+    found = [(photo, detector.detect_in_photo(photo, recipe.smallest_face)[0]) for photo in portraits()]
 
     def mean_feature(spoil: Callable[[Image], Image]) -> Floats:
         faces = []

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,9 +78,32 @@ class Box(NamedTuple):
         return float((across**2 + down**2) ** 0.5 + 2 * abs(size - other_size)) / max(size, other_size)
 
 
+class LazyImage(Protocol):
+    """An image that is converted from the decoder's format only where it is looked at."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, part: tuple[slice, slice], /) -> Image:
+        """Give these rows and columns, which must have no step."""
+        ...
+
+    def halved(self) -> Image:
+        """Give the whole at half its width and height."""
+        ...
+
+
+Pixels: TypeAlias = Image | LazyImage
+
+
 class Frame(NamedTuple):
     time: Time
-    image: Image
+    pixels: Pixels
+
+    @property
+    def image(self) -> Image:
+        """The whole picture. It may be converted at each call."""
+        return self.pixels if isinstance(self.pixels, np.ndarray) else self.pixels[:, :]
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,7 +50,7 @@ def test_the_same_frames_come_of_fewer_packets(tmp_path, monkeypatch, name, code
             timed = ((origin + offset, opened.upright(picture)) for offset, picture in pictures)
             expected = list(sample(timed, 5, Spans()))
         with video.open_video(tmp_path / name) as opened:
-            frames = [(time, np.asarray(image)) for time, image in opened.frames(origin, 5, 16, Spans(), span)]
+            frames = [(frame.time, frame.image) for frame in opened.frames(origin, 5, 16, Spans(), span)]
             assert not opened.damaged
         assert [time for time, _ in frames] == [time for time, _ in expected]
         np.testing.assert_equal(frames, expected)

@@ -14,7 +14,7 @@ from facestream.sources.jpeg import from_jpeg, to_jpeg
 from facestream.sources.kafka.messages import FrameMessage, FromFile
 from facestream.sources.kafka.streams import Arrival, Cut, Position
 from facestream.storm import wire
-from facestream.vision.detector import Detection
+from facestream.vision.detection import Detection
 from facestream.vision.tracking import Glimpse
 
 NOON = 1_741_003_200_000_000

@@ -8,7 +8,9 @@ from filming import visits
 
 from facestream.demo.film import FRAME_RATE, write_video
 from facestream.inference.local import LocalModelRunner
+from facestream.records import Frame
 from facestream.sources.stillness import Stillness
+from facestream.times import SECOND
 from facestream.vision.detector import Detector
 from facestream.vision.models import Recipe, locate_models
 from facestream.vision.motion import Motion
@@ -44,7 +46,7 @@ def detector(models):
 )
 def test_the_same_faces_are_found(detector, faces, story):
     people = [story(faces["s5"][0], faces["s6"][0], n) for n in range(10)]
-    frames = [hall_with(*present, grain=n) for n, present in enumerate(people)]
+    frames = [Frame(n * SECOND // 5, hall_with(*present, grain=n)) for n, present in enumerate(people)]
     for present, frame, found in zip(people, frames, detector.detect(frames, 40, still=False), strict=True):
         (everywhere,) = detector.detect([frame], 40, still=False)
         sure = [face for face in everywhere if face.score > 0.7]

@@ -14,8 +14,9 @@ from facestream.sources.photos import is_photo, read_photo
 from facestream.sources.reading.files import digest_of, status_of
 from facestream.sources.video import open_video
 from facestream.times import Spans
-from facestream.vision.detector import Detection, resized, window
+from facestream.vision.detection import Detection
 from facestream.vision.models import CameraView, Recipe
+from facestream.vision.pixels import resized, window
 
 _SMALLEST_FACE = 20
 _LONGEST_SIDE = 1920

@@ -134,6 +134,6 @@ class LiveRunner:
         certificate = self._settings.certificate_of(camera.name)
         for frame in live_frames(address, rate, smallest_face, self._stop, lost, certificate):
             if camera.problem:
-                self._tell(f"{camera.name} is live, at {frame.image.shape[1]} x {frame.image.shape[0]}")
+                self._tell(f"{camera.name} is live, at {frame.pixels.shape[1]} x {frame.pixels.shape[0]}")
                 cause_told = ""
             self.queue.add(camera, frame)

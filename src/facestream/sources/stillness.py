@@ -1,12 +1,11 @@
 """Noticing, from brightness alone, that a picture shows nothing new, before paying to convert it."""
 
-from typing import Any
-
 import av
 import cv2
 import numpy as np
 
 from facestream.records import Image
+from facestream.sources.planes import plane_of
 
 _EIGHT_BIT_LUMA = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray")
 # A speck is at most a fifth of the smallest face across, so a face that comes or moves changes many.
@@ -30,8 +29,7 @@ class Stillness:
         """
         if picture.format.name not in _EIGHT_BIT_LUMA or min(picture.width, picture.height) < 1 << self._halvings:
             return False
-        luma: Any = picture.planes[0]
-        specks = np.frombuffer(luma, np.uint8).reshape(-1, abs(luma.line_size))[: picture.height, : picture.width]
+        specks = plane_of(picture, 0)
         for _ in range(self._halvings):
             specks = np.asarray(cv2.resize(specks, None, fx=0.5, fy=0.5))
         is_same = (

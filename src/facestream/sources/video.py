@@ -8,7 +8,7 @@ from datetime import datetime
 from fractions import Fraction
 from itertools import chain, groupby, islice, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 import cv2
@@ -19,10 +19,11 @@ from av.video.reformatter import VideoReformatter
 from facestream.errors import UnreadableError
 from facestream.records import MOST_VIDEO_PIXELS, Fingerprint, Frame, Image
 from facestream.sources.containers import DECODING, open_container
+from facestream.sources.planes import Planes
 from facestream.sources.prefixes import DIGEST_BYTES, Prefixes
 from facestream.sources.reading.files import open_file
-from facestream.sources.slicing import sample, slice_start, tick
 from facestream.sources.skipping import Packet, needed_packets
+from facestream.sources.slicing import sample, slice_start, tick
 from facestream.sources.stillness import Stillness
 from facestream.times import SECOND, Spans, Time
 
@@ -152,7 +153,7 @@ class Video:
             yield Frame(moment, self.upright(picture))
 
     def converted(self, sampled: Iterator[tuple[Time, av.VideoFrame]], smallest_face: int) -> Iterator[Frame]:
-        """Convert sampled pictures into upright frames.
+        """Make upright frames of sampled pictures.
 
         Within a slice, a frame that shows nothing new shares the image of the one before.
         """
@@ -161,7 +162,7 @@ class Video:
             image = None
             for moment, picture in of_slice:
                 if not stillness.shows_nothing_new(picture) or image is None:
-                    image = self.upright(picture)
+                    image = self._planes_if_upright(picture) or self.upright(picture)
                 yield Frame(moment, image)
 
     def pictures(
@@ -223,7 +224,7 @@ class Video:
                 past_the_end = past_the_end + 1 if self._offset(packet.pts, None) >= span[1] else 0
             if past_the_end > _MOST_REORDERED:
                 break
-        yield av.Packet()
+        yield cast(Packet, av.Packet())
 
     def _seek(self, offset: Time) -> None:
         if offset > 0:
@@ -240,7 +241,8 @@ class Video:
         following = 0 if previous is None else previous + self._frame_length
         if stamp is None:
             return following
-        offset = round((stamp - self._origin) * self._tick)
+        # Multiplying by the fraction itself would take twenty times as long, for every packet.
+        offset = round((stamp - self._origin) * self._tick.numerator / self._tick.denominator)
         # In stream formats the stamps restart where recordings were joined.
         if not self._seekable and previous is not None and offset <= previous:
             return following
@@ -252,6 +254,11 @@ class Video:
             with suppress(KeyError, ValueError):
                 return datetime.fromisoformat(tags[name])
         return None
+
+    def _planes_if_upright(self, picture: av.VideoFrame) -> Planes | None:
+        _refuse_large(picture.width, picture.height)
+        is_upright = not (picture.rotation or picture.interlaced_frame) and (self._stream.sample_aspect_ratio or 1) == 1
+        return Planes.of(picture) if is_upright else None
 
     def upright(self, picture: av.VideoFrame) -> Image:
         """Convert a picture to BGR as a player would show it: with square pixels, deinterlaced and rotated."""

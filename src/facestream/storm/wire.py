@@ -16,7 +16,7 @@ from facestream.records import Box, Codes, Face, Flaw, Floats, Frame, Recording,
 from facestream.sources.jpeg import from_jpeg, to_jpeg
 from facestream.sources.kafka.streams import Cut, Position
 from facestream.times import Time
-from facestream.vision.detector import Detection
+from facestream.vision.detection import Detection
 from facestream.vision.tracking import Glimpse
 
 Value = TypeVar("Value")

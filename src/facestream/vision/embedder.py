@@ -1,23 +1,28 @@
 """Aligning a face and turning it into a feature."""
 
 from collections.abc import Sequence
+from math import floor
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from facestream.errors import FacestreamError
-from facestream.records import Box, Floats, Image
-from facestream.vision.detector import Detection, resized, window
+from facestream.records import Box, Floats, Image, Pixels
+from facestream.vision.detection import Detection
 from facestream.vision.model_runner import ModelRunner
 from facestream.vision.pack import EmbedderModel
+from facestream.vision.pixels import resized, window
 from facestream.vision.turning import turned_in_place, turned_sides
 
 SIDE = 112
 # The crop shows the hair and ears too, which help an officer but not the model.
 _MARGIN = 16
 _CROP_SIDE = SIDE + 2 * _MARGIN
+# In pixels of the frame. Warping a large face reads this far beyond the corners of its crop.
+_REACH = 8
 # Where the five landmarks belong, as x + iy.
 _TEMPLATE = complex(_MARGIN, _MARGIN) + np.array(
     [38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j]
@@ -27,7 +32,7 @@ _TEMPLATE = complex(_MARGIN, _MARGIN) + np.array(
 class AlignedFace(NamedTuple):
     """A face that is ready to embed: its frame, its exact detection there, and its crop."""
 
-    image: Image
+    image: Pixels
     detection: Detection
     crop: Image
     mirrored: bool = False
@@ -43,7 +48,7 @@ class Embedding(NamedTuple):
     """Of the feature as the network gave it."""
 
 
-def align(image: Image, landmarks: Floats, zoom: float = 1) -> Image:
+def align(image: Pixels, landmarks: Floats, zoom: float = 1) -> Image:
     """Give the crop: the face turned, scaled and moved so that its landmarks best fit the template."""
     side = round(_CROP_SIDE * zoom)
     template = _TEMPLATE * zoom
@@ -52,13 +57,26 @@ def align(image: Image, landmarks: Floats, zoom: float = 1) -> Image:
     centred = points - points.mean()
     turn = np.vdot(centred, template - template.mean()) / max(np.vdot(centred, centred).real, 1e-6)
     shift = template.mean() - turn * points.mean()
+    # Only the part of the image that the crop comes from is fetched.
+    part = _part_around((np.array([0, 1, 1j, 1 + 1j]) * side - shift) / (turn or 1), image)
+    shift += turn * complex(part.x, part.y)
     motion = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
     # Warping does not average pixels, so a big face is warped large and then shrunk.
     excess = int(np.clip(1 / max(abs(turn), 1e-6), 1, 8))
     motion *= excess
     motion[:, 2] += (excess - 1) / 2
-    large = cv2.warpAffine(image, motion, (side * excess, side * excess))
+    large = cv2.warpAffine(window(image, part), motion, (side * excess, side * excess))
     return np.asarray(cv2.resize(large, (side, side), interpolation=cv2.INTER_AREA))
+
+
+def _part_around(corners: NDArray[np.complex128], image: Pixels) -> Box:
+    """Give the part of an image that holds these points, with a margin for interpolating. It is never empty."""
+    height, width = image.shape[:2]
+    left = max(floor(corners.real.min()) - _REACH, 0)
+    top = max(floor(corners.imag.min()) - _REACH, 0)
+    right = min(floor(corners.real.max()) + _REACH, width)
+    bottom = min(floor(corners.imag.max()) + _REACH, height)
+    return Box(left, top, max(right - left, 1), max(bottom - top, 1))
 
 
 def face_of(crop: Image) -> Image:
@@ -67,7 +85,7 @@ def face_of(crop: Image) -> Image:
     return crop[margin:-margin, margin:-margin]
 
 
-def _upright(face: AlignedFace) -> tuple[Image, Box]:
+def _upright(face: AlignedFace) -> tuple[Pixels, Box]:
     """Give a picture in which the face stands upright, and its box there."""
     box = face.detection.box
     turn = face.detection.turn

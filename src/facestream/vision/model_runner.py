@@ -13,7 +13,7 @@ from facestream.records import Floats, Image
 class Candidates(NamedTuple):
     """What the detector saw in one picture, in that picture's pixels, with one row for each candidate.
 
-    One face gives about ten candidates, which the pipeline merges.
+    One face gives about ten candidates, which the pipeline merges. Those that score low are only hints.
     """
 
     centres: Floats

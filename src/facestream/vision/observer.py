@@ -11,18 +11,20 @@ import cv2
 import numpy as np
 
 from facestream.errors import UnreadableError
-from facestream.records import SLICE_LENGTH, Box, Face, Flaw, Floats, Frame, Image, Observation, Slice
+from facestream.records import SLICE_LENGTH, Box, Face, Flaw, Floats, Frame, Image, Observation, Pixels, Slice
 from facestream.vision import quality
 from facestream.vision.brightness import brightness
 from facestream.vision.cuts import split_at_cuts
-from facestream.vision.detector import CloseLook, Detection, Detector
+from facestream.vision.detection import Detection
+from facestream.vision.detector import CloseLook, Detector
+from facestream.vision.doubles import without_doubles
 from facestream.vision.embedder import AlignedFace, Embedder, align
 from facestream.vision.legibility import Legibility
 from facestream.vision.model_runner import ModelRunner
 from facestream.vision.models import CameraView, Recipe
-from facestream.vision.orientation import TurnFinder
+from facestream.vision.orientation import TurnFinder, each_at_its_turn
 from facestream.vision.reflections import ReflectionFinder
-from facestream.vision.tracking import Glimpse, Reading, follow, paths_elsewhere, within_region
+from facestream.vision.tracking import Glimpse, Reading, follow, within_region
 
 _CROP_QUALITY = 85
 # A rough box may be this much too small for a face that is just large enough.
@@ -94,7 +96,7 @@ class Observer:
     def brightness(self, frames: Sequence[Frame], camera: str) -> int | None:
         """Give the brightness of the watched part of the first frame, or None if there is no frame."""
         watched, _ = within_region(frames[:1], self._camera(camera).region)
-        return brightness(watched[0].image) if watched else None
+        return brightness(watched[0].pixels) if watched else None
 
     def observe_shots(self, slice_: Slice, frames: Sequence[Frame], *, still: bool = False) -> Observation:
         """Do as `observe` does for an edited programme, in which no face is followed across a cut."""
@@ -110,15 +112,13 @@ class Observer:
         """
         view = self._camera(camera)
         frames, origins = within_region(frames, view.region)
-        images = [frame.image for frame in frames]
-        detections = self._detector.detect(images, view.smallest_face, still=still, turn=view.rotate)
+        detections = self._detector.detect(frames, view.smallest_face, still=still, turn=view.rotate)
         paths = follow(frames, origins, detections)
         turn = self._turn_finder.turn_of(frames, detections, view.smallest_face, view.rotate)
         if turn != view.rotate:
-            detections = self._detector.detect(images, view.smallest_face, still=still, turn=turn)
+            detections = self._detector.detect(frames, view.smallest_face, still=still, turn=turn)
             turned = follow(frames, origins, detections)
-            # It may be one head that leans, among others that do not.
-            paths = [*turned, *paths_elsewhere(paths, turned)]
+            paths = each_at_its_turn(paths, turned)
         least_size = view.smallest_face * _SIZE_ALLOWANCE
         large = [path for path in paths if max(quality.size(glimpse.detection) for glimpse in path) >= least_size]
         return large, [Flaw.SMALL] * (len(paths) - len(large))
@@ -135,7 +135,7 @@ class Observer:
             readable += [reading for reading in readings if reading.is_readable]
             if not any(reading.is_readable for reading in readings):
                 causes.append(_why_unread(readings))
-        distinct = _without_doubles(readable, self._same_face)
+        distinct = without_doubles(readable, self._same_face)
         real = self._reflection_finder.without_reflections(distinct)
         causes += [Flaw.REFLECTED] * (len(distinct) - len(real))
         turns = (reading.path[0].detection.turn for reading in real)
@@ -162,17 +162,16 @@ class Observer:
         readings = [reading for own in self._read(paths, self._smallest_face) for reading in own]
         if not readings:
             raise _no_face([*turned_away, *[Flaw.UNCERTAIN] * len(paths)])
-        real = self._reflection_finder.without_reflections(_without_doubles(readings, self._same_face))
+        real = self._reflection_finder.without_reflections(without_doubles(readings, self._same_face))
         return [own.face if own.is_readable else replace(own.face, flaw=_why_unread([own])) for own in real]
 
     def boxes_in(self, photo: Image, turn: int) -> list[Box]:
         """Give whatever may be a face when a photo is turned by so many degrees clockwise."""
-        (found,) = self._detector.detect([photo], self._smallest_face, still=True, turn=turn)
-        return [face.box for face in found]
+        return [face.box for face in self._detector.detect_in_photo(photo, self._smallest_face, turn)]
 
     def surest_face(self, photo: Image) -> float:
         """Give the detector's best score up close, or 0 if it finds no face. It tells which way up a picture is."""
-        (found,) = self._detector.detect([photo], self._smallest_face, still=True)
+        found = self._detector.detect_in_photo(photo, self._smallest_face)
         close = self._detector.look_closely([CloseLook(photo, rough) for rough in found])
         return max((face.score for face in close if face), default=0)
 
@@ -231,7 +230,7 @@ class Observer:
 
     def _look_closely(self, picks: Sequence[_Pick], smallest_face: int) -> list[_View | None]:
         """Give each pick's view, or None where no face is there up close."""
-        looks = [CloseLook(pick.glimpse.frame.image, pick.glimpse.detection, pick.mirrored) for pick in picks]
+        looks = [CloseLook(pick.glimpse.frame.pixels, pick.glimpse.detection, pick.mirrored) for pick in picks]
         detections = self._detector.look_closely(looks)
         return [
             _view_of(pick, detection, smallest_face) if detection else None
@@ -266,7 +265,7 @@ def _best_of_each_half(path: list[Glimpse]) -> tuple[_Pick, _Pick]:
 
 
 def _view_of(pick: _Pick, detection: Detection, smallest_face: int) -> _View:
-    image = pick.glimpse.frame.image
+    image = pick.glimpse.frame.pixels
     crop = align(image, detection.landmarks)
     score, flaw = quality.assess(detection, image, crop, smallest_face)
     return _View(pick.glimpse, AlignedFace(image, detection, crop, pick.mirrored), score, flaw)
@@ -320,22 +319,7 @@ def _fuse(first: Glimpse, last: Glimpse, views: list[_EmbeddedView]) -> Face:
     )
 
 
-def _without_doubles(readings: list[Reading], same_face: float) -> list[Reading]:
-    """Keep the better of two rough boxes that settled on one face, which would be taken for two people."""
-    kept: list[Reading] = []
-    for reading in sorted(readings, key=lambda reading: -reading.face.quality):
-        face = reading.face
-        look_alikes = (other.face for other in kept if face.feature @ other.face.feature >= same_face)
-        if not any(_share_time_and_place(face, other) for other in look_alikes):
-            kept.append(reading)
-    return kept
-
-
-def _share_time_and_place(face: Face, other: Face) -> bool:
-    return face.start <= other.end and other.start <= face.end and face.box.overlap(other.box) > 0.5
-
-
-def _within(box: Box, image: Image) -> Box:
+def _within(box: Box, image: Pixels) -> Box:
     """Give the part of a box that lies in the image, and at least one pixel."""
     height, width = image.shape[:2]
     left = min(max(box.x, 0), width - 1)

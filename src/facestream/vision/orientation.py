@@ -10,17 +10,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facestream.records import SLICE_LENGTH, Frame, Image
+from facestream.records import SLICE_LENGTH, Frame, Pixels
 from facestream.settings.cameras import degrees_apart
-from facestream.vision.detector import CloseLook, Detection, Detector, moved_part
+from facestream.vision.detection import Detection
+from facestream.vision.detector import CloseLook, Detector
 from facestream.vision.embedder import AlignedFace, Embedder, align
 from facestream.vision.legibility import Legibility
+from facestream.vision.levels import moved_part
+from facestream.vision.tracking import Glimpse, paths_elsewhere
 
 # The detector's scores. It gives an upright face 0.9 to 0.95, and one that is upside down up to 0.9.
 _SURELY_UPRIGHT = 0.92
 _PROBABLY_UPRIGHT = 0.9
 _A_FACE = 0.85
 _CLEARLY_SURER = 0.01
+_PLAINLY_SURER = 0.03
 # It is nearly as sure of a face that leans by 20 degrees, so scores this near to the best count towards the turn.
 _PLATEAU = 0.06
 _CLEARLY_MORE_LEGIBLE = 0.2
@@ -40,7 +44,7 @@ _STILL_SLICES = 15
 class _Trial(NamedTuple):
     """A face's detections up close, by the turn at which it was looked at. None where no face was there."""
 
-    image: Image
+    image: Pixels
     found: dict[int, Detection | None]
 
     def score(self, turn: int) -> float:
@@ -64,7 +68,7 @@ class TurnFinder:
         self, frames: Sequence[Frame], found: Sequence[Sequence[Detection]], smallest_face: int, as_set: int
     ) -> int:
         """Give the turn, which is `as_set` unless a face plainly needs another. `found` are the faces at `as_set`."""
-        looks = [CloseLook(frame.image, face) for frame, faces in zip(frames, found, strict=True) for face in faces]
+        looks = [CloseLook(frame.pixels, face) for frame, faces in zip(frames, found, strict=True) for face in faces]
         if surest := max(looks, key=lambda look: look.rough.score, default=None):
             if surest.rough.score >= _SURELY_UPRIGHT or self._is_probably_upright(surest, as_set):
                 return as_set
@@ -86,7 +90,7 @@ class TurnFinder:
         if image is None:
             return []
         turns = [(as_set + quarter) % 360 for quarter in (90, 180, 270)]
-        faces = [face for turn in turns for face in self._detector.detect([image], coarser, still=True, turn=turn)[0]]
+        faces = [face for turn in turns for face in self._detector.detect_in_photo(image, coarser, turn)]
         return [CloseLook(image, face) for face in sorted(faces, key=lambda face: -face.score)[:_MOST_FACES_TRIED]]
 
     def _turn_of_face(self, look: CloseLook, as_set: int) -> int | None:
@@ -120,7 +124,7 @@ class TurnFinder:
         looks = {turn % 360: CloseLook(look.image, replace(look.rough, turn=turn % 360)) for turn in turns}
         return _Trial(look.image, dict(zip(looks, self._detector.look_closely(list(looks.values())), strict=True)))
 
-    def _legibility_of(self, image: Image, face: Detection | None) -> float:
+    def _legibility_of(self, image: Pixels, face: Detection | None) -> float:
         if face is None:
             return -1
         crop = align(image, face.landmarks)
@@ -128,16 +132,35 @@ class TurnFinder:
         return self._legibility.of(embedding.feature, embedding.length, crop)
 
 
+def each_at_its_turn(as_set: Sequence[list[Glimpse]], turned: Sequence[list[Glimpse]]) -> list[list[Glimpse]]:
+    """Give one path for each face, from those that were found before and after turning the frames.
+
+    It may be one head that leans, among others that do not. So a face stays as it was if it was plainly found better.
+    """
+    upright = [path for path in as_set if _best_score(path) >= _PROBABLY_UPRIGHT]
+
+    def is_worse_for_turning(path: list[Glimpse]) -> bool:
+        surer = [other for other in upright if _best_score(other) >= _best_score(path) + _PLAINLY_SURER]
+        return not paths_elsewhere([path], surer)
+
+    better = [path for path in turned if not is_worse_for_turning(path)]
+    return [*better, *paths_elsewhere(as_set, better)]
+
+
+def _best_score(path: list[Glimpse]) -> float:
+    return max(glimpse.detection.score for glimpse in path)
+
+
 def _settled(turn: float, as_set: int) -> int:
     usual = (usual for usual in (as_set, 0, 90, 180, 270) if degrees_apart(turn, usual) <= _LEAN)
     return next(usual, round(turn / _ROUNDED_TO) * _ROUNDED_TO % 360)
 
 
-def _worth_searching(frames: Sequence[Frame], smallest_face: int) -> Image | None:
+def _worth_searching(frames: Sequence[Frame], smallest_face: int) -> Pixels | None:
     """Give a lone frame, or else the part of a frame where something has moved."""
     if len(frames) < 2:
-        return frames[0].image if frames else None
-    first = frames[0].image
+        return frames[0].pixels if frames else None
+    first = frames[0].pixels
     for _, image in (frames[len(frames) // 2], frames[-1]):
         if (part := moved_part(first, image, smallest_face)) is not None:
             return part

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from facestream.records import Flaw, Floats, Image
-from facestream.vision.detector import Detection
+from facestream.records import Flaw, Floats, Image, Pixels
+from facestream.vision.detection import Detection
 from facestream.vision.embedder import SIDE, face_of
 
 _SURE_SCORE = 0.8
@@ -26,7 +26,7 @@ def promise(detection: Detection) -> float:
     return min(size(detection) / SIDE, 1.0) * detection.score**2 / (1 + _turn(detection) ** 2)
 
 
-def assess(detection: Detection, frame: Image, crop: Image, smallest_face: int) -> tuple[float, Flaw | None]:
+def assess(detection: Detection, frame: Pixels, crop: Image, smallest_face: int) -> tuple[float, Flaw | None]:
     """Give a face's quality, from 0.01 to 1, and its first flaw if it has any."""
     sharpness = _sharpness(crop)
     flaws = {
@@ -61,7 +61,7 @@ def _turn(detection: Detection) -> float:
     return float(abs((nose - middle) @ across) / max(across @ across, 1e-6))
 
 
-def _is_cut_off(detection: Detection, frame: Image) -> bool:
+def _is_cut_off(detection: Detection, frame: Pixels) -> bool:
     height, width = frame.shape[:2]
     box = detection.box
     inside = box.shared_area(box._replace(x=0, y=0, width=width, height=height)) / max(box.width * box.height, 1)

@@ -68,7 +68,7 @@ class ReflectionFinder:
 
     def _are_mirror_images(self, glimpse: Glimpse, other: Glimpse) -> bool:
         # The detector is shown the second mirrored, so that it errs the same way on both.
-        looks = [CloseLook(own.frame.image, own.detection, mirrored=own is other) for own in (glimpse, other)]
+        looks = [CloseLook(own.frame.pixels, own.detection, mirrored=own is other) for own in (glimpse, other)]
         found = self._detector.look_closely(looks)
         crops = [align(look.image, (face or look.rough).landmarks) for look, face in zip(looks, found, strict=True)]
         return are_mirror_images(*crops)

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facestream.records import Box, Face, Frame, Image
+from facestream.records import Box, Face, Frame, Pixels
 from facestream.settings.cameras import Region
-from facestream.vision.detector import Detection
+from facestream.vision.detection import Detection
 
 # In face sizes between two detections. Appearance is checked later, so this can be generous.
 _LONGEST_STEP = 1.5
 _CUT_OUT_MARGIN = 0.45
-# The share of the smaller box that lies in the other.
-_SAME_PLACE = 0.3
+SAME_PLACE = 0.3
+"""The share of the smaller of two rough boxes that lies in the other."""
 
 
 class Glimpse(NamedTuple):
@@ -37,7 +37,7 @@ class Glimpse(NamedTuple):
         margin = round(max(width, height) * _CUT_OUT_MARGIN)
         left = max(x - margin, 0)
         top = max(y - margin, 0)
-        piece = self.frame.image[top : y + height + margin, left : x + width + margin]
+        piece = self.frame.pixels[top : y + height + margin, left : x + width + margin]
         landmarks = self.detection.landmarks - np.array([left, top], np.float32)
         moved = replace(self.detection, box=Box(x - left, y - top, width, height), landmarks=landmarks)
         return Glimpse(Frame(self.frame.time, piece), moved, (self.origin[0] + left, self.origin[1] + top))
@@ -51,7 +51,7 @@ class Reading(NamedTuple):
     is_readable: bool
 
 
-def region_in(image: Image, region: Region | None) -> Box:
+def region_in(image: Pixels, region: Region | None) -> Box:
     """Give the part of a picture that is watched, in its pixels."""
     left_share, top_share, width_share, height_share = region or (0, 0, 1, 1)
     height, width = image.shape[:2]
@@ -62,13 +62,13 @@ def region_in(image: Image, region: Region | None) -> Box:
 
 def within_region(frames: Sequence[Frame], region: Region | None) -> tuple[list[Frame], list[tuple[int, int]]]:
     """Give each frame's part that is watched, and where its corner was. Frames that shared an image still do."""
-    parts: dict[int, Image] = {}
+    parts: dict[int, Pixels] = {}
     watched = []
     origins = []
     for time, image in frames:
         left, top, width, height = region_in(image, region)
         if id(image) not in parts:
-            parts[id(image)] = image[top : top + height, left : left + width]
+            parts[id(image)] = image[top : top + height, left : left + width] if region else image
         watched.append(Frame(time, parts[id(image)]))
         origins.append((left, top))
     return watched, origins
@@ -105,6 +105,6 @@ def paths_elsewhere(paths: Sequence[list[Glimpse]], others: Sequence[list[Glimps
         taken[glimpse.frame.time].append(glimpse.detection.box)
 
     def is_taken(glimpse: Glimpse) -> bool:
-        return any(box.overlap(glimpse.detection.box) > _SAME_PLACE for box in taken[glimpse.frame.time])
+        return any(box.overlap(glimpse.detection.box) > SAME_PLACE for box in taken[glimpse.frame.time])
 
     return [path for path in paths if not any(map(is_taken, path))]

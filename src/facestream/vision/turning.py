@@ -6,7 +6,7 @@ from math import cos, hypot, radians, sin
 import cv2
 import numpy as np
 
-from facestream.records import Box, Floats, Image
+from facestream.records import Box, Floats, Image, Pixels
 
 _QUARTER_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
@@ -36,7 +36,7 @@ class Turning:
     """Both are in the frame's pixels."""
 
     @classmethod
-    def of_whole(cls, image: Image, turn: int) -> "Turning":
+    def of_whole(cls, image: Pixels, turn: int) -> "Turning":
         """Give the turning whose canvas just holds the whole image."""
         height, width = image.shape[:2]
         along = abs(cos(radians(turn)))

@@ -10,7 +10,10 @@ from facestream.vision.model_runner import Candidates
 
 # YuNet answers on three grids, whose cells have these sides in pixels.
 _STRIDES = (8, 16, 32)
-_LOWEST_SCORE = 0.5
+LEAST_SCORE = 0.5
+"""Of a face."""
+LEAST_HINT = 0.03
+"""Of a place that is worth a closer look. A face that is shown too small scores more, and a background less."""
 # On one grid. A face gives about ten.
 _MOST_CANDIDATES = 30 * MOST_FACES
 _NO_CANDIDATES = Candidates(
@@ -27,17 +30,17 @@ def too_many_faces() -> UnreadableError:
 
 
 def read_candidates(outputs: Mapping[str, Floats], width: int) -> Candidates:
-    """Take YuNet's outputs by name for a picture `width` pixels wide, and give the candidates that score well enough.
+    """Take YuNet's outputs by name for a picture `width` pixels wide, and give the candidates that are at least hints.
 
     The result shares no memory with `outputs`. Raises `UnreadableError` if there are far too many.
     """
     grids = []
     for stride in _STRIDES:
         squared_scores = outputs[f"cls_{stride}"][:, 0] * outputs[f"obj_{stride}"][:, 0]
-        hits = np.flatnonzero(squared_scores > _LOWEST_SCORE**2)
+        hits = np.flatnonzero(squared_scores > LEAST_HINT**2)
         if not len(hits):
             continue
-        if len(hits) > _MOST_CANDIDATES:
+        if len(hits) > _MOST_CANDIDATES and np.count_nonzero(squared_scores > LEAST_SCORE**2) > _MOST_CANDIDATES:
             raise too_many_faces()
         rows, columns = np.divmod(hits, width // stride)
         cells = np.stack([columns, rows], axis=1).astype(np.float32)

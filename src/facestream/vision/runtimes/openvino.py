@@ -38,11 +38,23 @@ def load(model: Model, path: Path, size: Size, output: str | None) -> Network:
     compiled, names = _from_cache_or_compiled(model, path, size, output)
     request = compiled.create_infer_request()
 
-    def network(image: Image) -> dict[str, Floats]:
+    def of_any_size(image: Image) -> dict[str, Floats]:
         outputs = request.infer(image[None], share_inputs=True, share_outputs=True)
         return {name: values[0] for name, values in zip(names, outputs.values(), strict=True)}
 
-    return network
+    if size is None or any(port.partial_shape.is_dynamic for port in compiled.outputs):
+        return of_any_size
+
+    # The request's own memory stays in place. Looking it up at each call would cost as much as a small picture.
+    pixels = request.get_input_tensor().data[0]
+    answer = {name: tensor.data[0] for name, tensor in zip(names, request.output_tensors, strict=True)}
+
+    def of_one_size(image: Image) -> dict[str, Floats]:
+        pixels[:] = image
+        request.infer(share_outputs=True)
+        return answer
+
+    return of_one_size
 
 
 def _from_cache_or_compiled(model: Model, path: Path, size: Size, output: str | None) -> _Compiled:
@@ -77,8 +89,8 @@ def _compile(model: Model, path: Path, size: Size, output: str | None) -> _Compi
         mean = np.full(3, model.mean, float).tolist()
         scale = np.full(3, model.scale, float).tolist()
         steps.input().preprocess().convert_element_type(openvino.Type.f32).mean(mean).scale(scale)
-    elif _PRECISION == "bf16" and not isinstance(model, EmbedderModel):
-        # In this order the pixels stay interleaved. Otherwise they are parted and joined again, in a fifth of the time.
+    elif _PRECISION == "bf16":
+        # In this order the pixels stay interleaved. Otherwise they are parted and joined again, which is slow.
         steps.input().preprocess().convert_element_type(openvino.Type.bf16).convert_layout(
             openvino.Layout(model.layout)
         )
