@@ -52,7 +52,7 @@ def busy_frames(story, step=SECOND // 5):
 )
 def test_a_glance_finds_each_face_in_each_frame(runner, faces, story):
     def people(number):
-        return story(faces["s5"][0], faces["s6"][0], number)
+        return story(faces["s10"][0], faces["s6"][0], number)
 
     found = Detector(runner).detect(busy_frames(people), 40, still=False)
     assert [sum(face.score > 0.7 for face in own) for own in found] == [len(people(n)) for n in range(10)]

@@ -13,6 +13,8 @@ Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 # It bounds the memory where nothing is sampled for long.
 _MOST_HELD = 300
+# In frames, from one to the next.
+_LONGEST_STEP = 1.5
 
 
 class Role(Enum):
@@ -30,17 +32,29 @@ def needed_packets(
     """Yield the wanted packets, and before each the packets that it may refer to."""
     role_of = _reader_of_roles(codec)
     held: list[Packet] = []
+    latest = None
     for packet in packets:
         role = role_of(memoryview(packet)) if packet.size else Role.FRESH_START
+        # Packets go missing where a file is damaged. Decoding the last ones before the gap shows that it is.
+        if role is Role.FRESH_START and _follows_a_gap(packet, latest):
+            yield from held
         if role is Role.FRESH_START:
             held.clear()
+        if packet.pts is not None:
+            latest = packet.pts if latest is None else max(latest, packet.pts)
         # An empty packet ends the stream, and makes the decoder give up what it still holds.
-        if not packet.size or is_wanted(packet) or len(held) == _MOST_HELD:
+        if not packet.size or is_wanted(packet) or packet.is_corrupt or len(held) == _MOST_HELD:
             yield from held
             held.clear()
             yield packet
         elif role is not Role.DISPOSABLE:
             held.append(packet)
+
+
+def _follows_a_gap(packet: Packet, latest: int | None) -> bool:
+    if latest is None or packet.pts is None or not packet.duration:
+        return False
+    return packet.pts - latest > _LONGEST_STEP * packet.duration
 
 
 def _reader_of_roles(codec: av.VideoCodecContext) -> Callable[[memoryview], Role]:
