@@ -26,8 +26,6 @@ class Level(NamedTuple):
     """A shrunken frame: one level of its pyramid."""
 
     pixels: Image
-    padded: Image
-    """With black added to the right and below, so that its sides are multiples of 32."""
     to_frame: Floats
     """The width and height of one of its pixels, in the frame's."""
 
@@ -38,13 +36,23 @@ class Level(NamedTuple):
         new_width = max(round(width * scale), 1)
         new_height = max(round(height * scale), 1)
         pixels = resized(image, (new_width, new_height))
-        padded = cv2.copyMakeBorder(pixels, 0, -new_height % 32, 0, -new_width % 32, cv2.BORDER_CONSTANT)
         to_image = np.array([width / new_width, height / new_height], np.float32)
-        return cls(pixels, np.asarray(padded), to_image * to_frame)
+        return cls(pixels, to_image * to_frame)
+
+    @property
+    def sides(self) -> tuple[int, int]:
+        """Its height and width, rounded up to the multiples of 32 that the network takes."""
+        height, width = self.pixels.shape[:2]
+        return height + -height % 32, width + -width % 32
 
     @property
     def area(self) -> int:
-        return int(prod(self.padded.shape[:2]))
+        return prod(self.sides)
+
+    def padded(self) -> Image:
+        """Give its pixels with black added to the right and below, up to its `sides`."""
+        below, right = np.subtract(self.sides, self.pixels.shape[:2]).tolist()
+        return np.asarray(cv2.copyMakeBorder(self.pixels, 0, below, 0, right, cv2.BORDER_CONSTANT))
 
     def shows_well(self, face: Box) -> bool:
         """Say whether a face of the frame is large enough here to be found reliably."""
@@ -53,7 +61,7 @@ class Level(NamedTuple):
     def scaled(self, box: Box) -> Box:
         """Give a box of the frame in this level's pixels, without what lies outside the level."""
         scale_x, scale_y = self.to_frame.tolist()
-        height, width = self.padded.shape[:2]
+        height, width = self.sides
         left = max(round(box.x / scale_x), 0)
         top = max(round(box.y / scale_y), 0)
         right = min(round((box.x + box.width) / scale_x), width)
@@ -80,7 +88,7 @@ def moved_part(before: Pixels, image: Pixels, smallest_face: int) -> Pixels | No
     if image.shape != before.shape:
         return image
     scale = scale_for(image, smallest_face)
-    regions = Motion(Level.of(before, scale).padded).regions(Level.of(image, scale).padded, [])
+    regions = Motion(Level.of(before, scale).padded()).regions(Level.of(image, scale).padded(), [])
     if not regions:
         return None
     moved = Box(*(round(side / scale) for side in Box.around(*regions)))
@@ -96,7 +104,7 @@ def scale_for(image: Pixels, smallest_face: int) -> float:
 
 def tile_for(region: Box, level: Level) -> Box:
     """Give the smallest square that holds a region; or else a column, as a walking body needs; or else the whole."""
-    height, width = level.padded.shape[:2]
+    height, width = level.sides
     squares = [(side, side) for side in _TILE_SIDES]
     columns = [(side, height) for side in _COLUMN_WIDTHS]
     sizes = [*squares, *columns, (width, height)]

@@ -77,8 +77,8 @@ class Scanner:
         if self._is_glancing:
             return self._at_a_glance(level) if may_glance else None
         assert self._searched
-        self._motion = self._motion or Motion(self._searched.padded)
-        regions = self._motion.regions(level.padded, [level.scaled(face.box) for face in self._faces])
+        self._motion = self._motion or Motion(self._searched.padded())
+        regions = self._motion.regions(level.padded(), [level.scaled(face.box) for face in self._faces])
         cost = cost_of(tile_for(region, level) for region in regions)
         cost_of_glance = level.area * _GLANCE_SCALE**2 + _COST_OF_HINTS
         if may_glance and cost_of_glance < min(cost, level.area):
@@ -97,7 +97,7 @@ class Scanner:
     def _at_a_glance(self, level: Level) -> list[Detection] | None:
         """Give None if the glance leaves so many doubts that searching everywhere costs less."""
         small = Level.of(level.pixels, _GLANCE_SCALE, level.to_frame)
-        (candidates,) = self._models.detect([small.padded], sizes_recur=True)
+        (candidates,) = self._models.detect([small.padded()], sizes_recur=True)
         plain = [face for face in in_frame(candidates, small.to_frame) if small.shows_well(face.box)]
         plain = distinct(plain + self._close_ups(small.smaller_levels(_LARGEST_AT_A_GLANCE)))
         hints = _hints(candidates, small, plain)
@@ -111,7 +111,7 @@ class Scanner:
 
     def _in_regions(self, level: Level, regions: list[Box]) -> list[Detection]:
         tiles = [tile_for(region, level) for region in regions]
-        answers = self._models.detect([window(level.padded, tile) for tile in tiles], sizes_recur=True)
+        answers = self._models.detect([window(level.pixels, tile) for tile in tiles], sizes_recur=True)
         found = []
         for region, tile, candidates in zip(regions, tiles, answers, strict=True):
             corner = np.array([tile.x, tile.y], np.float32) * level.to_frame
@@ -131,7 +131,7 @@ class Scanner:
 
     def _in_level(self, level: Level) -> list[Detection]:
         # Photos come in all sizes, whereas a camera's frames keep theirs.
-        (candidates,) = self._models.detect([level.padded], sizes_recur=not self._still)
+        (candidates,) = self._models.detect([level.padded()], sizes_recur=not self._still)
         return in_frame(candidates, level.to_frame)
 
 
