@@ -44,6 +44,7 @@ class Subjects:
         regulars = [row.person for row in site.report(flagged=True, limit=300).people if not row.mark]
         self.person = regulars.pop(0)
         self.day = datetime.now(UTC).date() - timedelta(days=1)
+        self.document = site.gates.records(GATE, self.day)[0].document
         self.photo = min((shared / "data/faces").glob("*/*"))
         self._scratch = scratch
         # People who were seen once, and far enough apart that a merge leaves two visits.
@@ -184,9 +185,9 @@ OPERATIONS = [
     ),
     Operation(
         "a document",
-        lambda site, of: site.gates.find(of.person),
-        "gates find {person}",
-        (("POST", "/api/gates/find", {"document": "{person}"}),),
+        lambda site, of: site.gates.find(of.document),
+        "gates find {document}",
+        (("POST", "/api/gates/find", {"document": "{document}"}),),
     ),
     Operation("cameras", lambda site, of: site.cameras.health(), "cameras", ("/api/cameras/health",)),
     Operation("audit log", lambda site, of: read_audit(site._opened.session, 50), "audit", ("/api/audit",)),
@@ -212,7 +213,8 @@ class Cost(NamedTuple):
     """From this process to HBase."""
 
     def __str__(self) -> str:
-        on_a_cluster = f" ({1e3 * self.seconds:,.0f} ms in all, {self.round_trips:,} trips)"
+        trips = f", {self.round_trips:,} round trips" if self.round_trips else ""
+        on_a_cluster = f" ({1e3 * self.seconds:,.0f} ms in all{trips})"
         return f"{1e3 * self.processor_seconds:,.0f} ms{on_a_cluster if ON_A_CLUSTER else ''}"
 
 
