@@ -57,6 +57,7 @@ bench: .venv/.dev models
 	$(BIN)/python benchmarks/watchlists.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/unattended.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/whole_job.py $(SHARED) .cache/models
+	$(BIN)/python benchmarks/brief_faces.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/cluster.py $(SHARED) .cache/models
 
 accuracy-cluster: .venv/.dev models

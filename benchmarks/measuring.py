@@ -21,6 +21,8 @@ class Cost(NamedTuple):
     seconds: float
     peak_megabytes: float
     """Resident memory, summed over the command and its children, so shared libraries count several times."""
+    processor_seconds: float
+    """Of the command, and of the children that it waited for."""
 
 
 def processor_seconds(call: Callable[[], object], times: int = 1) -> float:
@@ -29,7 +31,7 @@ def processor_seconds(call: Callable[[], object], times: int = 1) -> float:
 
 
 def measure(command: Sequence[str | Path], environment: Mapping[str, str] | None = None) -> Cost:
-    began, peak = time.perf_counter(), 0
+    began, peak, used = time.perf_counter(), 0, _used_by_children()
     process = psutil.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=os.environ | dict(environment or {})
     )
@@ -39,4 +41,9 @@ def measure(command: Sequence[str | Path], environment: Mapping[str, str] | None
         time.sleep(_SAMPLE_SECONDS)
     if process.returncode:
         sys.exit(f"exit status {process.returncode} from {command}")
-    return Cost(time.perf_counter() - began, peak / 1e6)
+    return Cost(time.perf_counter() - began, peak / 1e6, _used_by_children() - used)
+
+
+def _used_by_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system

@@ -1,12 +1,22 @@
-"""`facestream run` beside the plain OpenCV loop and beside decoding alone; its memory on ten times the footage.
+"""`facestream run` beside the plain OpenCV loop and beside decoding alone; its start, and its memory over time.
 
-python benchmarks/whole_job.py SHARED MODELS
+python benchmarks/whole_job.py SHARED MODELS [start] [scene] [day] [busy] [empty] [long]
+
+With no part named, it runs them all. The busy scene is filmed once, into .cache.
 """
 
+import compileall
+import importlib.util
+import json
+import os
 import runpy
+import subprocess
 import sys
+import time
+import timeit
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import av
@@ -23,12 +33,34 @@ def decode(path):
             pass
 multiprocessing.get_context("fork").Pool().map(decode, sys.argv[1:], 1)
 """
+# Every Python that starts runs this first. In a worker, it tells when the detector has first answered.
+TELL_OF_FIRST_FRAME = """
+import sys
+if "inference.serving" in " ".join(sys.orig_argv):
+    from facestream.vision import yunet
+    read = yunet.read_candidates
+    told = []
+    def telling(*given):
+        if not told:
+            told.append(print("first frame", file=sys.stderr, flush=True))
+        return read(*given)
+    yunet.read_candidates = telling
+"""
+LIBRARIES = "import sys; sys.modules['openvino_telemetry'] = None; import av, cv2, openvino, pydantic_settings, typer"
+IMPORT_LIBRARIES = [sys.executable, "-c", LIBRARIES]
+STARTS = 5
 NAME = "%Y%m%dT%H%M%SZ"
+ONE_DAY = "20250309"
+BUSY_SCENE = Path(__file__).parents[1] / ".cache/busy-scene"
+
+
+def facestream(data: str, models: Path, *arguments: str | Path) -> list[str | Path]:
+    return [sys.executable, "-m", "facestream", *arguments, "--data", data, "--models", models]
 
 
 def count(videos: Path, models: Path) -> Cost:
     with TemporaryDirectory() as data:
-        return measure([sys.executable, "-m", "facestream", "run", videos, "--data", data, "--models", models])
+        return measure(facestream(data, models, "run", videos))
 
 
 def decode(videos: Path) -> Cost:
@@ -37,10 +69,11 @@ def decode(videos: Path) -> Cost:
 
 def film_empty_corridor(shared: Path, target: Path) -> None:
     """The scene's hall and grain with nobody in it, as long as the scene."""
-    scene, path = runpy.run_path(str(shared / "tools/scene.py")), target / "first/20250303T120000Z.mp4"
-    scene["draw"].__globals__["draw"] = lambda *_: None
+    tool = runpy.run_path(str(shared / "tools/scene.py"))
+    path = target / "first/20250303T120000Z.mp4"
+    tool["draw"].__globals__["draw"] = lambda *_: None
     photo = str(next((shared / "data/faces").glob("*/*")))
-    scene["film"](path, [scene["Passage"]("", photo, "", 0, 0, 0, 68)], 0, 1)
+    tool["film"](path, [tool["Passage"]("", photo, "", 0, 0, 0, 68)], 0, tool["QUIET"], 1)
 
 
 def repeat_footage(videos: Path, target: Path, times: int) -> None:
@@ -58,29 +91,104 @@ def repeat_footage(videos: Path, target: Path, times: int) -> None:
                         copy.mux(packet)
 
 
+def link_one_day(videos: Path, target: Path) -> None:
+    for path in videos.glob(f"*/{ONE_DAY}*.mp4"):
+        (target / path.parent.name).mkdir()
+        (target / path.parent.name / path.name).symlink_to(path.absolute())
+
+
 def show(name: str, cost: Cost) -> None:
-    print(f"{name:<32}{cost.seconds:8.1f} s{cost.peak_megabytes:8.0f} MB", flush=True)
+    figures = f"{cost.seconds:8.1f} s{cost.processor_seconds:8.1f} s of processor{cost.peak_megabytes:8.0f} MB"
+    print(f"{name:<34}{figures}", flush=True)
 
 
-def main(shared: Path, models: Path) -> None:
+def beside_the_loop(name: str, videos: Path, shared: Path, models: Path) -> None:
+    before = count(videos, models)
+    baseline = measure([sys.executable, shared / "tools/baseline.py", videos, models], BASELINE_ENVIRONMENT)
+    after = count(videos, models)
+    show(name, before)
+    show("  OpenCV loop", baseline)
+    show("  facestream again", after)
+    show("  decoding alone", decode(videos))
+    print(f"  facestream is {2 * baseline.seconds / (before.seconds + after.seconds):.1f} times as fast as the loop")
+
+
+def scene(shared: Path, models: Path) -> None:
+    beside_the_loop("the scene", shared / "data/scene/video", shared, models)
+
+
+def day(shared: Path, models: Path) -> None:
+    with TemporaryDirectory() as videos:
+        link_one_day(shared / "data/scene/video", Path(videos))
+        beside_the_loop("one day of the scene", Path(videos), shared, models)
+
+
+def busy(shared: Path, models: Path) -> None:
+    if not (BUSY_SCENE / "truth.json").exists():
+        film = [sys.executable, shared / "tools/scene.py", shared / "data/faces", BUSY_SCENE, "--busy"]
+        subprocess.run(film, check=True)
+    videos = BUSY_SCENE / "video"
+    with TemporaryDirectory() as data:
+        before = decode(videos)
+        counted = measure(facestream(data, models, "run", videos))
+        after = decode(videos)
+        exported = subprocess.check_output(facestream(data, models, "export")).splitlines()
+    show("the busy scene", counted)
+    show("  decoding alone", before)
+    show("  decoding again", after)
+    floor = (before.processor_seconds + after.processor_seconds) / 2
+    print(f"  facestream takes {counted.processor_seconds / floor:.2f} times the processor time of decoding")
+    score = runpy.run_path(str(shared / "tools/score.py"))["score"]
+    print(" ", score(json.loads((BUSY_SCENE / "truth.json").read_text()), map(json.loads, exported)))
+
+
+def start(shared: Path, models: Path) -> None:
     videos = shared / "data/scene/video"
-    show("facestream", before := count(videos, models))
-    show(
-        "OpenCV loop",
-        baseline := measure([sys.executable, shared / "tools/baseline.py", videos, models], BASELINE_ENVIRONMENT),
-    )
-    show("facestream again", after := count(videos, models))
-    print(f"facestream is {2 * baseline.seconds / (before.seconds + after.seconds):.1f} times as fast")
-    show("decoding alone", decode(videos))
-    with TemporaryDirectory() as short, TemporaryDirectory() as empty:
+    with TemporaryDirectory() as cache:
+        unprepared = seconds_to_first_frame(videos, models, cache)
+        usual = median(seconds_to_first_frame(videos, models, cache) for _ in range(STARTS))
+    floor = median(timeit.repeat(lambda: subprocess.check_call(IMPORT_LIBRARIES), number=1, repeat=STARTS))
+    print(f"{'to the first frame':<34}{usual:8.2f} s")
+    print(f"{'  with no network compiled yet':<34}{unprepared:8.2f} s")
+    print(f"{'  importing the libraries alone':<34}{floor:8.2f} s")
+
+
+def seconds_to_first_frame(videos: Path, models: Path, cache: str) -> float:
+    """Time a count into a new store, from its command to the detector's first answer."""
+    with TemporaryDirectory() as folder:
+        Path(folder, "sitecustomize.py").write_text(TELL_OF_FIRST_FRAME)
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join([folder, *sys.path]), "XDG_CACHE_HOME": cache}
+        began = time.perf_counter()
+        command = facestream(folder, models, "run", videos)
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as run:
+            next(line for line in run.stderr if "first frame" in line)
+            seconds = time.perf_counter() - began
+            run.terminate()
+            run.communicate()
+        return seconds
+
+
+def empty(shared: Path, models: Path) -> None:
+    with TemporaryDirectory() as short, TemporaryDirectory() as videos:
         film_empty_corridor(shared, Path(short))
-        repeat_footage(Path(short), Path(empty), 10)
-        show("an empty corridor", count(Path(empty), models))
-        show("decoding that alone", decode(Path(empty)))
-    with TemporaryDirectory() as longer:
-        repeat_footage(videos, Path(longer), 10)
-        show("facestream, 10 times the footage", count(Path(longer), models))
+        repeat_footage(Path(short), Path(videos), 10)
+        show("an empty corridor", count(Path(videos), models))
+        show("  decoding alone", decode(Path(videos)))
+
+
+def long(shared: Path, models: Path) -> None:
+    with TemporaryDirectory() as videos:
+        repeat_footage(shared / "data/scene/video", Path(videos), 10)
+        show("10 times the scene", count(Path(videos), models))
+
+
+def main(shared: Path, models: Path, wanted: list[str]) -> None:
+    # Installing compiles the source. A checkout may be set never to.
+    compileall.compile_dir(Path(importlib.util.find_spec("facestream").origin).parent, quiet=1)
+    parts = {part.__name__: part for part in (start, scene, day, busy, empty, long)}
+    for name in wanted or parts:
+        parts[name](shared, models)
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])
