@@ -13,8 +13,8 @@ from facestream.vision.runtimes import Network, load_network
 from facestream.vision.yunet import read_candidates
 
 # The detector is compiled for each size of picture. A camera's region has sizes of its own.
-_DETECTORS_KEPT = 24
-_DETECTORS_KEPT_PER_CAMERA = 5
+_DETECTORS_KEPT = 40
+_DETECTORS_KEPT_PER_CAMERA = 10
 
 
 class LocalModelRunner:

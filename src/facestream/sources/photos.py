@@ -14,7 +14,9 @@ from typing import TypeAlias
 import numpy as np
 import PIL.Image
 import pillow_heif
-from PIL import ExifTags, ImageOps
+
+# Left to find these three readers itself, Pillow would import all fifty of its own.
+from PIL import AvifImagePlugin, ExifTags, ImageOps, TiffImagePlugin, WebPImagePlugin  # noqa: F401
 
 from facestream.errors import UnreadableError
 from facestream.records import MOST_PIXELS, Image

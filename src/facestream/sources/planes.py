@@ -38,6 +38,9 @@ class Planes:
         """Give a picture's planes, or None if they are of another format, or cannot be halved exactly."""
         if picture.format.name not in _FORMATS or picture.width % 4 or picture.height % 4:
             return None
+        # Such a picture is stored from the bottom up.
+        if picture.planes[0].line_size < 0:
+            return None
         planes = tuple(plane_of(picture, number) for number in range(3))
         halves = tuple(np.asarray(cv2.resize(plane, None, fx=0.5, fy=0.5), np.uint8) for plane in planes)
         return cls(planes, halves, picture.format.name, picture.colorspace, picture.color_range)

@@ -1,6 +1,7 @@
 """The vision of the detect and embed bolts, as run in a worker process. No decoded pixels cross its pipe."""
 
 from dataclasses import replace
+from functools import cache
 
 from facestream.inference.worker import observer_for
 from facestream.records import Frame, Observation
@@ -15,7 +16,9 @@ def detect(recipe: Recipe, label: wire.Label, packed: str) -> tuple[wire.Label, 
 
     Gives the label with what was turned away and the brightness, the field `paths`, and the frames with a damaged JPEG.
     """
-    decoded = [(moment, from_jpeg(jpeg), position) for moment, jpeg, position in wire.unpack_frames(packed)]
+    # A still picture is sent again byte for byte. Frames that share an array are not searched again.
+    decode = cache(from_jpeg)
+    decoded = [(moment, decode(jpeg), position) for moment, jpeg, position in wire.unpack_frames(packed)]
     frames = [Frame(moment, image) for moment, image, _ in decoded if image is not None]
     observer = observer_for(recipe)
     paths, turned_away = observer.detect(frames, still=label.still, camera=label.slice.camera)

@@ -90,7 +90,10 @@ class TurnFinder:
         if image is None:
             return []
         turns = [(as_set + quarter) % 360 for quarter in (90, 180, 270)]
-        faces = [face for turn in turns for face in self._detector.detect_in_photo(image, coarser, turn)]
+        faces = []
+        for turn in turns:
+            (found,) = self._detector.detect([Frame(0, image)], coarser, still=len(frames) == 1, turn=turn)
+            faces += found
         return [CloseLook(image, face) for face in sorted(faces, key=lambda face: -face.score)[:_MOST_FACES_TRIED]]
 
     def _turn_of_face(self, look: CloseLook, as_set: int) -> int | None:
