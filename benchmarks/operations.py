@@ -6,6 +6,7 @@ Within tools/sandbox it measures a cluster, and otherwise SQLite. The sites are 
 A page is the requests that the console makes for it, and its server runs in this process.
 """
 
+import gc
 import os
 import shlex
 import subprocess
@@ -26,6 +27,7 @@ from furnishing import CAMERA_SETTINGS, GATE, LIST, furnish
 from facestream import Site
 from facestream.accounts import accounts
 from facestream.session.audit_reading import read_audit
+from facestream.starting import collect_garbage_rarely
 from facestream.store.hbase.tables import Tables
 from facestream.times import DAY, HOUR, wall_clock
 from facestream.web.server import Server
@@ -270,6 +272,8 @@ def client_of(site: Site) -> Iterator[httpx2.Client]:
     accounts.add_account(session, account, accounts.Role.ADMIN, "only for measuring")
     headers = {"Authorization": f"Bearer {accounts.add_token(session, account, 'benchmark')[1]}"}
     settings = site.settings.model_copy(update={"web": site.settings.web.model_copy(update={"port": 0})})
+    # As `serve` does.
+    collect_garbage_rarely()
     with Server(settings) as server, httpx2.Client(base_url=server.url, headers=headers, trust_env=False) as client:
         client.timeout = httpx2.Timeout(600)
         client.get("/api/totals").raise_for_status()
@@ -308,12 +312,16 @@ def measure(site: Site, shared: Path, operations: list[Operation], interfaces=("
 
 def main(shared: str, models: str, *sizes: str) -> None:
     by_size = {}
+    usual = gc.get_threshold()
     for visits in list(map(int, sizes)) or SIZES:
         settings = {"models": models, "site": f"visits{visits}", "cameras": CAMERA_SETTINGS, "timezone": "UTC"}
         with TemporaryDirectory() as data, Site(data, **settings) as site:
             fill(site, visits)
             furnish(site, visits)
             by_size[visits] = measure(site, Path(shared), OPERATIONS)
+        # The next size begins as a program of the user's would.
+        gc.unfreeze()
+        gc.set_threshold(*usual)
     print(f"Processor time at {' and '.join(f'{visits:,}' for visits in by_size)} visits:")
     for operation in OPERATIONS:
         for key in ((operation.name, interface) for interface in ("Python", "command", "page")):

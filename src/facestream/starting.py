@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 def usable_cores() -> int:
     """Count the cores that this process may run on, or the machine's where the system does not say."""
@@ -22,3 +24,9 @@ def lasting_objects() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def collect_garbage_rarely() -> None:
+    """For a process that makes lists of people. Their many small objects set off full collections, which stall it."""
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

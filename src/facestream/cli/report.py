@@ -21,6 +21,7 @@ from facestream.reports.headings import DAY_COLUMNS, REPORT_COLUMNS, as_cells
 from facestream.reports.report import PersonCount, Report
 from facestream.settings import Settings
 from facestream.site import Site
+from facestream.starting import collect_garbage_rarely
 from facestream.texts import as_cell, counted
 from facestream.writer.ledger import describe_lost
 
@@ -77,6 +78,7 @@ def report(
     # A window that is no number, such as "all", goes on as it is.
     with suppress(ValueError, TypeError):
         choices["window"] = float(choices["window"])
+    collect_garbage_rarely()
     with Site(data, models=models, config=config, create=False) as site:
         if day is not None:
             choices["flagged"] = flagged or to_check

@@ -1,6 +1,5 @@
 """`facestream serve`, and the console beside other commands."""
 
-import gc
 import signal
 import time
 from collections.abc import Iterator
@@ -13,12 +12,12 @@ from facestream.cli.options import Config, Data, Models
 from facestream.cli.terminal import say
 from facestream.errors import UsageError
 from facestream.settings import Settings, load_settings
+from facestream.starting import collect_garbage_rarely
 
 if TYPE_CHECKING:
     from facestream.web.server import Server
 
 _PANEL = "Console"
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 Serve = Annotated[bool, typer.Option("--serve", help="Serve the console too, until Ctrl-C.", rich_help_panel=_PANEL)]
 Port = Annotated[
@@ -50,9 +49,7 @@ def serving(settings: Settings) -> Iterator[None]:
     """Serve during the block and after it, until Ctrl-C or SIGTERM. After a count, the address is given again."""
     from facestream.web.server import Server
 
-    # A list makes many small objects, and each full collection that those set off would stall every request.
-    gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    collect_garbage_rarely()
     with Server(settings) as server:
         _announce(server, settings)
         began = time.monotonic()

@@ -5,10 +5,12 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from itertools import zip_longest
 from typing import Any
 
 import typer
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -16,6 +18,8 @@ from rich.text import Text
 from facestream.errors import FacestreamError
 
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# Fitting a table to the terminal takes a second for some thousands of rows.
+_MOST_ROWS_FITTED = 500
 _NUMERIC_HEADINGS = (
     "Visits",
     "Sightings",
@@ -70,9 +74,28 @@ def show_json(result: Any) -> None:
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table on standard output. Columns of numbers, known by their headings, are aligned right."""
+    rows = list(rows)
+    if len(rows) > _MOST_ROWS_FITTED:
+        _show_long_table(headings, rows)
+        return
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for heading in headings:
         table.add_column(heading, justify="right" if heading in _NUMERIC_HEADINGS else "left", overflow="fold")
     for row in rows:
         table.add_row(*(_plain(cell, "bold red" if cell in ("flagged", "confirmed") else "") for cell in row))
     _results().print(table)
+
+
+def _show_long_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table with no colour, and as wide as its cells are."""
+    lines = [tuple(headings)]
+    for row in rows:
+        lines += zip_longest(*(_plain(cell).plain.split("\n") for cell in row), fillvalue="")
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, tuple("-" * width for width in widths))
+    for line in lines:
+        cells = []
+        for heading, width, cell in zip(headings, widths, line, strict=True):
+            padding = " " * (width - cell_len(cell))
+            cells.append(padding + cell if heading in _NUMERIC_HEADINGS else cell + padding)
+        print(" " + "  ".join(cells).rstrip())
