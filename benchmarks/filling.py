@@ -149,7 +149,7 @@ def fill_sqlite(site, count):
         "INSERT INTO people SELECT person, count(*), min(start) FROM sightings GROUP BY person;"
         f"INSERT INTO tallies SELECT start / {QUARTER}, camera, count(*) FROM sightings GROUP BY 1, 2;"
         "UPDATE summary SET people = (SELECT count(*) FROM people);"
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -2000"
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32000"
     )
     # Reading the codes makes their files.
     for _ in site._opened.session.store.codes(space.version):

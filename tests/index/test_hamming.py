@@ -12,6 +12,7 @@ from facestream.index import HammingIndex, _hamming
 from facestream.index.days import DayIndex
 
 NATIVE = Path(__file__).parents[2] / "src/facestream/index/native"
+PARTS = ("topk", "kernels", "planes")
 # bits, codes, k, and how many different codes there are: few of them force ties.
 CASES = [
     (256, 1, 1, None),
@@ -24,6 +25,8 @@ CASES = [
     (8, 3000, 100, None),
     (72, 999, 7, None),
     (128, 2049, 1, 2),
+    (512, 513, 24, None),
+    (504, 1500, 24, None),
     (2048, 300, 33, None),
 ]
 
@@ -32,8 +35,8 @@ def make(bits, count, kinds):
     random = np.random.default_rng(count)
     codes = random.integers(0, 256, (count, bits // 8), np.uint8)
     codes = codes[random.integers(0, kinds, count)] if kinds else codes
-    extremes = [codes[:1], ~codes[:1], np.zeros_like(codes[:1])]
-    return codes, np.vstack([*extremes, random.integers(0, 256, (13, bits // 8), np.uint8)])
+    extremes = [codes[:1], ~codes[:1], np.zeros_like(codes[:1]), np.full_like(codes[:1], 255)]
+    return codes, np.vstack([*extremes, random.integers(0, 256, (12, bits // 8), np.uint8)])
 
 
 def by_numpy(codes, queries, k):
@@ -59,7 +62,7 @@ def neon_search(tmp_path_factory):
     if not (shutil.which("aarch64-linux-gnu-gcc") and shutil.which("qemu-aarch64")):
         pytest.skip("emulating NEON needs aarch64-linux-gnu-gcc and qemu-aarch64")
     program = tmp_path_factory.mktemp("neon") / "search"
-    sources = [Path(__file__).with_name("search_driver.c"), NATIVE / "topk.c", NATIVE / "kernels.c"]
+    sources = [Path(__file__).with_name("search_driver.c"), *(NATIVE / f"{name}.c" for name in PARTS)]
     flags = ["-O3", "-std=c11", "-Wall", "-Werror", "-static", f"-I{NATIVE}"]
     subprocess.run(["aarch64-linux-gnu-gcc", *flags, *sources, "-o", program], check=True)
     return program
@@ -67,13 +70,12 @@ def neon_search(tmp_path_factory):
 
 if platform.machine() == "x86_64":
 
-    @pytest.mark.parametrize(("bits", "count", "k", "kinds"), [case for case in CASES if case[0] % 32 == 0])
+    @pytest.mark.parametrize(("bits", "count", "k", "kinds"), CASES)
     def test_neon_agrees_with_numpy_under_emulation(neon_search, bits, count, k, kinds):
         codes, queries = make(bits, count, kinds)
-        k, words = min(k, count), bits // 32
-        blocks = np.pad(codes, ((0, -count % 16), (0, 0))).view(np.uint32).reshape(-1, 16, words).transpose(0, 2, 1)
-        command = ["qemu-aarch64", neon_search, "neon", *map(str, (words, count, len(queries), k))]
-        printed = subprocess.run(command, input=blocks.tobytes() + queries.tobytes(), capture_output=True, check=True)
+        k = min(k, count)
+        command = ["qemu-aarch64", neon_search, "neon", *map(str, (bits, count, len(queries), k))]
+        printed = subprocess.run(command, input=codes.tobytes() + queries.tobytes(), capture_output=True, check=True)
         found = np.array(printed.stdout.split(), int).reshape(len(queries), k, 2).transpose(2, 0, 1)
         np.testing.assert_array_equal(found, by_numpy(codes, queries, k))
 
@@ -85,6 +87,19 @@ def test_codes_that_keep_getting_nearer(kernel):
     index.kernel = kernel
     index.add(codes)
     np.testing.assert_array_equal(index.search(query, 20), by_numpy(codes, query, 20))
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_many_queries_over_indexes_of_odd_sizes_with_blanked_rows(threads):
+    codes, _ = make(64, 6000, 900)
+    queries, _ = make(64, 600, None)
+    indexes = []
+    for part in np.split(codes, [1, 1, 700, 1212, 5000]):
+        indexes.append(HammingIndex(64, threads=threads))
+        indexes[-1].add(part)
+        indexes[-1].blank(range(0, len(part), 37))
+        part[::37] = 0
+    np.testing.assert_array_equal(HammingIndex.search_together(indexes, queries, 9), by_numpy(codes, queries, 9))
 
 
 def test_an_empty_index_and_no_queries():
@@ -117,10 +132,11 @@ def test_misuse_is_named(misuse, message):
 
 
 def test_python_runs_on_during_a_search():
-    blocks, queries = np.zeros((4096, 8, 16), np.uint32), np.zeros((256, 8), np.uint32)
+    blocks, queries = np.zeros((128, _hamming.block_bytes(256)), np.uint8), np.zeros((256, 32), np.uint8)
+    queries[:, ::2] = 255
     distances, rows = np.empty((256, 1), np.int32), np.empty((256, 1), np.int64)
     segments = tuple((blocks, 65536, n * 65536) for n in range(8))
-    thread = threading.Thread(target=_hamming.search, args=("portable", segments, 8, queries, 1, distances, rows))
+    thread = threading.Thread(target=_hamming.search, args=("portable", segments, 256, queries, 1, distances, rows))
     idle, seen_inside = sys.getrefcount(blocks), False
     thread.start()
     while thread.is_alive():

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,31 +14,36 @@ from numpy.typing import NDArray
 from facestream.index import _hamming
 from facestream.records import Codes, Neighbours
 
-_Segment: TypeAlias = tuple[NDArray[np.uint32], int, int]
-"""Part of a chunk as the kernels take it: its blocks, the number of codes to scan, and the row of the first."""
-
-_LANES = 16
+_LANES = 512
 # Untouched pages of a chunk cost no memory, so a small index stays small.
 _CHUNK_CODES = 1 << 20
 _HUGE_PAGE = 2 << 20
-_CODES_AT_ONCE = 1 << 13
 # Below this many comparisons, waking a thread costs more than it saves.
-_COMPARISONS_PER_THREAD = 1 << 17
+_COMPARISONS_PER_THREAD = 1 << 18
+
+
+class _Segment(NamedTuple):
+    """Part of a chunk as the kernels take it."""
+
+    blocks: NDArray[np.uint8]
+    length: int
+    """The number of codes to scan."""
+    first_row: int
 
 
 class CpuCodes:
     """The codes of a HammingIndex, in chunks of memory that never move.
 
-    A chunk is an array of blocks of 16 codes. A block holds the first 32-bit word of each of its codes, then the second
-    of each, and so on, so that a kernel can compare many codes at once.
+    A chunk is an array of blocks of 512 codes, each laid out in bit planes as `native/scan.h` describes.
     """
 
     def __init__(self, bits: int, threads: int) -> None:
         self.count = 0
         self.kernel = _hamming.kernels()[0]
-        self._words = -(-bits // 32)
+        self._bits = bits
+        self._block_bytes = _hamming.block_bytes(bits)
         self._threads = threads
-        self._chunks: list[NDArray[np.uint32]] = []
+        self._chunks: list[NDArray[np.uint8]] = []
         self._mapped: mmap.mmap | None = None
 
     def add(self, codes: Codes) -> None:
@@ -46,83 +51,80 @@ class CpuCodes:
         while len(codes):
             used = self.count % _CHUNK_CODES
             if not used:
-                self._mapped = mmap.mmap(-1, _CHUNK_CODES * self._words * 4, mmap.MAP_PRIVATE)
-                self._chunks.append(np.frombuffer(self._mapped, np.uint32).reshape(-1, self._words, _LANES))
-            taken, codes = np.split(codes, [_CHUNK_CODES - used])
+                self._mapped = mmap.mmap(-1, _CHUNK_CODES // _LANES * self._block_bytes, mmap.MAP_PRIVATE)
+                self._chunks.append(np.frombuffer(self._mapped, np.uint8).reshape(-1, self._block_bytes))
+            taken = codes[: _CHUNK_CODES - used]
+            codes = codes[len(taken) :]
             self._ask_for_huge_pages(used + len(taken))
-            for first in range(0, len(taken), _CODES_AT_ONCE):
-                self._write(used + first, self._as_words(taken[first : first + _CODES_AT_ONCE]))
+            _hamming.put(self._chunks[-1], self._bits, used, np.ascontiguousarray(taken))
             self.count += len(taken)
 
     def blank(self, rows: Iterable[int]) -> None:
         """Overwrite these rows' codes with zeros."""
+        zeros = np.zeros(self._bits // 8, np.uint8)
         for row in rows:
             chunk, within = divmod(row, _CHUNK_CODES)
-            self._chunks[chunk][within // _LANES, :, within % _LANES] = 0
+            _hamming.put(self._chunks[chunk], self._bits, within, zeros)
 
-    def search(self, queries: Codes, k: int) -> Neighbours:
-        """Find each query's `k` nearest codes. A large search is shared among the threads."""
-        words = self._as_words(queries)
-        count = self.count
-        shares = max(min(self._threads, count * len(words) // _COMPARISONS_PER_THREAD), 1)
-        # Each share begins at the start of a block.
-        edges = [count * n // shares // _LANES * _LANES for n in range(shares)] + [count]
-        pending = [
-            _thread_pool(self._threads - 1).submit(self._scan, edges[n], edges[n + 1], words, k)
-            for n in range(1, shares)
-        ]
-        first_share = self._scan(0, edges[1], words, k)
-        if not pending:
-            return first_share
-        return nearest_of([first_share, *(future.result() for future in pending)], k)
+    def search(self, queries: Codes, k: int, following: Sequence["CpuCodes"] = ()) -> Neighbours:
+        """Find each query's `k` nearest codes. A large search is shared among the threads.
 
-    def _scan(self, start: int, end: int, queries: NDArray[np.uint32], k: int) -> Neighbours:
-        """Search the rows from `start`, which must begin a block, up to `end`."""
-        segments: list[_Segment] = []
-        k = min(k, end - start)
-        while start < end:
-            chunk, within = divmod(start, _CHUNK_CODES)
-            length = min(end - start, _CHUNK_CODES - within)
-            segments.append((self._chunks[chunk][within // _LANES :], length, start))
-            start += length
+        The codes of `following` are searched too, and their rows are numbered on from this one's.
+        """
+        queries = np.ascontiguousarray(queries)
+        segments = _segments_of([self, *following])
+        count = sum(segment.length for segment in segments)
+        threads = max(min(self._threads, count * len(queries) // _COMPARISONS_PER_THREAD), 1)
+        first, *others = _in_shares(segments, threads) if threads > 1 else [segments]
+        pending = [_thread_pool(self._threads - 1).submit(self._scan, share, queries, k) for share in others]
+        found = self._scan(first, queries, k)
+        return _nearest_of([found, *(future.result() for future in pending)], k) if pending else found
+
+    def _scan(self, segments: list[_Segment], queries: Codes, k: int) -> Neighbours:
+        k = min(k, sum(segment.length for segment in segments))
         distances = np.empty((len(queries), k), np.int32)
         rows = np.empty((len(queries), k), np.int64)
-        _hamming.search(self.kernel, tuple(segments), self._words, queries, k, distances, rows)
+        _hamming.search(self.kernel, tuple(segments), self._bits, queries, k, distances, rows)
         return distances, rows
-
-    def _write(self, first: int, words: NDArray[np.uint32]) -> None:
-        """Copy codes into the last chunk, from its row `first` on.
-
-        The head fills up a block that is already begun, the middle makes whole blocks, and the tail begins another.
-        """
-        chunk = self._chunks[-1]
-        head = min(-first % _LANES, len(words))
-        block = -(-first // _LANES)
-        whole = (len(words) - head) // _LANES
-        chunk[first // _LANES, :, first % _LANES :][:, :head] = words[:head].T
-        middle, tail = np.split(words[head:], [whole * _LANES])
-        chunk[block : block + whole] = middle.reshape(whole, _LANES, self._words).transpose(0, 2, 1)
-        if len(tail):
-            chunk[block + whole, :, : len(tail)] = tail.T
 
     def _ask_for_huge_pages(self, codes: int) -> None:
         """Ask for huge pages under the first `codes` codes of the last chunk.
 
         They speed up the scan, but only pages that will be full get them, or a small index would waste one.
         """
-        length = codes * self._words * 4 // _HUGE_PAGE * _HUGE_PAGE
+        length = codes // _LANES * self._block_bytes // _HUGE_PAGE * _HUGE_PAGE
         if self._mapped and length and hasattr(mmap, "MADV_HUGEPAGE"):
             with suppress(OSError):
                 self._mapped.madvise(mmap.MADV_HUGEPAGE, 0, length)
 
-    def _as_words(self, codes: Codes) -> NDArray[np.uint32]:
-        """View codes as aligned 32-bit words, padding the last word with zeros."""
-        if padding := self._words * 4 - codes.shape[1]:
-            codes = np.pad(codes, ((0, 0), (0, padding)))
-        return np.require(np.ascontiguousarray(codes).view(np.uint32), requirements="A")
+
+def _segments_of(parts: Sequence[CpuCodes]) -> list[_Segment]:
+    """Return the filled part of every chunk, with the rows numbered through."""
+    segments = []
+    row = 0
+    for part in parts:
+        for chunk, first in zip(part._chunks, range(0, part.count, _CHUNK_CODES), strict=False):
+            segments.append(_Segment(chunk, min(part.count - first, _CHUNK_CODES), row))
+            row += segments[-1].length
+    return segments
 
 
-def nearest_of(parts: Sequence[Neighbours], k: int) -> Neighbours:
+def _in_shares(segments: Sequence[_Segment], count: int) -> list[list[_Segment]]:
+    """Deal segments out in order, so that each share has about as many codes. They are cut only between blocks."""
+    size = -(-sum(segment.length for segment in segments) // count)
+    shares: list[list[_Segment]] = [[] for _ in range(count)]
+    for blocks, length, row in segments:
+        while length > 0:
+            share, used = divmod(row, size)
+            taken_blocks = -(-(size - used) // _LANES)
+            shares[share].append(_Segment(blocks, min(length, taken_blocks * _LANES), row))
+            blocks = blocks[taken_blocks:]
+            length -= taken_blocks * _LANES
+            row += taken_blocks * _LANES
+    return shares
+
+
+def _nearest_of(parts: Sequence[Neighbours], k: int) -> Neighbours:
     """Merge searches of several parts into each query's `k` nearest. The earlier part wins a tie."""
     distances = np.hstack([part[0] for part in parts])
     rows = np.hstack([part[1] for part in parts])

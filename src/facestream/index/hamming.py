@@ -1,10 +1,11 @@
 """Exact nearest-neighbour search over binary codes."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from facestream.index.cpu import CpuCodes, nearest_of
+from facestream.index.cpu import CpuCodes
 from facestream.index.gpu import GpuCodes
 from facestream.records import Codes, Neighbours
 from facestream.starting import usable_cores
@@ -60,19 +61,14 @@ class HammingIndex:
     @staticmethod
     def search_together(indexes: Sequence["HammingIndex"], queries: Codes, k: int) -> Neighbours:
         """Search indexes with the same bits and device as if their codes had been added to one, in this order."""
-        on_card = [index._codes for index in indexes if isinstance(index._codes, GpuCodes)]
-        if on_card:
-            # Starting a search on the card takes longer than scanning a day's codes.
-            first, *following = on_card
-            return first.search(indexes[0]._checked(queries, "queries"), min(k, sum(map(len, indexes))), following)
-        # An empty part to begin with, so that no index at all still gives arrays of the right shape.
-        parts = [(np.empty((len(queries), 0), np.int32), np.empty((len(queries), 0), np.int64))]
-        first_row = 0
-        for index in indexes:
-            distances, rows = index.search(queries, k)
-            parts.append((distances, rows + first_row))
-            first_row += len(index)
-        return nearest_of(parts, k)
+        if not indexes:
+            return np.empty((len(queries), 0), np.int32), np.empty((len(queries), 0), np.int64)
+        # In one pass, so that what the first has found rules out most codes of the others.
+        parts: list[Any] = [index._codes for index in indexes]
+        first, *following = parts
+        queries = indexes[0]._checked(queries, "queries")
+        found: Neighbours = first.search(queries, min(k, sum(map(len, indexes))), following)
+        return found
 
     def _checked(self, codes: Codes, name: str) -> Codes:
         codes = np.asarray(codes)

@@ -76,6 +76,8 @@ _CHECKS = (
     "CREATE TABLE owed_scrubs (day INTEGER PRIMARY KEY)",
 )
 _BUSY_SECONDS = 60
+# Enough for the inner pages of the indexes among millions, and for all that a busy commit changes.
+_CACHE_KB = 32_000
 _SMALLEST_PAGE = 4096
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_CORRUPT_INDEX, sqlite3.SQLITE_NOTADB)
 LISTED = "IN (SELECT value FROM json_each(?))"
@@ -191,7 +193,7 @@ class Database:
         if self.value("PRAGMA application_id") != _APPLICATION_ID:
             raise FacestreamError(f"{self._path} is not a facestream store")
         check_format(self._path, self.format_version())
-        for pragma in ("synchronous = FULL", "secure_delete = ON", "cell_size_check = ON"):
+        for pragma in ("synchronous = FULL", "secure_delete = ON", "cell_size_check = ON", f"cache_size = -{_CACHE_KB}"):
             self.value(f"PRAGMA {pragma}")
         if not self._has_checks():
             with self.transaction():
