@@ -58,6 +58,8 @@ bench: .venv/.dev models
 	$(BIN)/python benchmarks/unattended.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/whole_job.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/brief_faces.py $(SHARED) .cache/models
+	tools/sandbox -- $(BIN)/python benchmarks/hall_on_cluster.py $(SHARED) .cache/models 300000
+	tools/sandbox -- $(BIN)/python benchmarks/shard_start.py
 	$(BIN)/python benchmarks/cluster.py $(SHARED) .cache/models
 
 accuracy-cluster: .venv/.dev models

@@ -1,8 +1,8 @@
-"""The topology beside `facestream run` on the same scene: frames a second, the cost of each stage, and the delay.
+"""The topology beside `facestream run` on the same scene; the cost of each stage on a busy 1080p hall; and the delay.
 
-    python benchmarks/cluster.py SHARED MODELS
+    python benchmarks/cluster.py SHARED MODELS [ratio] [sizing] [delay]
 
-It times `run`, then starts itself again inside tools/sandbox.
+With no part named, it runs them all. It starts itself again inside tools/sandbox.
 """
 
 import json
@@ -15,12 +15,15 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 import psutil
 import redis
-from whole_job import count
+from whole_job import busy_scene, count, link_one_day
 
 from facestream import Site
 from facestream.inference import serving
@@ -32,19 +35,33 @@ from facestream.sources.video import open_video
 from facestream.storm import submit as storm
 from facestream.times import Spans, wall_clock
 
-RATE, LIVE_SECONDS, WARM_UP_SECONDS = 5, 80, 10
+RATE = 5
+LIVE_CAMERAS = 10
+LIVE_SECONDS = 60
+WARM_UP_SECONDS = 10
+# The reference hall at its peak.
+PEAK = {"frame": 40 * RATE, "sighting": 139}
 STAGES = {
     "spout": ["FrameSpout"],
     "detect": ["DetectBolt"],
+    "Storm workers": ["daemon.worker.Worker"],
+    "Kafka": ["kafka.Kafka"],
     "embed": ["EmbedBolt"],
     "hash and search": ["HashBolt", "SearchBolt"],
     "writer": ["WriterBolt"],
     "events": ["EventsBolt"],
-    "Storm workers": ["daemon.worker.Worker"],
-    "Kafka": ["kafka.Kafka"],
     "HBase and Thrift": ["HMaster", "ThriftServer"],
     "HDFS": ["NameNode", "DataNode"],
 }
+BY_THE_FRAME = ("spout", "detect", "Storm workers", "Kafka")
+
+
+class Drained(NamedTuple):
+    frames: int
+    sightings: int
+    frames_a_second: float
+    milliseconds_a_frame: dict[str, float]
+    """Of processor time, by stage."""
 
 
 def cpu_seconds() -> Counter[str]:
@@ -68,24 +85,25 @@ def topology(settings: Settings) -> Iterator[None]:
         storm.stop(settings)
 
 
-def drain_backlog(videos: Path, frames: int) -> float:
-    """Frames a second with the frames already in Kafka, timed from the first that is stored."""
-    settings = load_settings(site="backlog")
-    with Site(site="backlog") as site:
+def drain_backlog(name: str, videos: Path) -> Drained:
+    """Count frames that are already in Kafka, timed from the first that is stored."""
+    settings = load_settings(site=name)
+    topics = Topics(settings.require_cluster().kafka, name)
+    with Site(site=name) as site:
         site.feed(videos)
-        offsets = Topics(settings.require_cluster().kafka, "backlog").finished_offsets()
-        with topology(settings):
+        frames = topics.backlog()
+        with closing(topics.finished_offsets()) as offsets, topology(settings):
             while not (before := sum(next(offsets).values())):
                 time.sleep(0.2)
-            began, used = time.perf_counter(), cpu_seconds()
+            began = time.perf_counter()
+            used_before = cpu_seconds()
             while sum(next(offsets).values()) < frames:
                 time.sleep(0.2)
-            seconds, used = time.perf_counter() - began, cpu_seconds() - used
+            seconds = time.perf_counter() - began
+            used = cpu_seconds() - used_before
         sightings = sum(1 for _ in site.export())
-    print(f"{frames} frames, {sightings} sightings. CPU ms a frame:")
-    for stage in STAGES:
-        print(f"  {stage:<18}{1000 * used[stage] / (frames - before):6.1f}")
-    return (frames - before) / seconds
+    timed = frames - before
+    return Drained(frames, sightings, timed / seconds, {stage: 1000 * used[stage] / timed for stage in STAGES})
 
 
 def live_delays(footage: list[list[bytes]]) -> list[tuple[float, float]]:
@@ -114,30 +132,57 @@ def live_delays(footage: list[list[bytes]]) -> list[tuple[float, float]]:
     return [(first, last) for start, first, last in delays.values() if start > began + WARM_UP_SECONDS]
 
 
-def inside(videos: Path, run_seconds: float) -> None:
-    footage = []
-    for path in sorted(videos.glob("*/*.mp4")):
-        with open_video(path) as video:
-            footage.append([to_jpeg(frame.image) for frame in video.frames(0, RATE, 40, Spans(), None)])
-    frames = sum(map(len, footage))
-    alone, full = frames / run_seconds, drain_backlog(videos, frames)
-    print(f"run: {alone:.1f} frames a second. Topology: {full:.1f}, {full / alone:.2f} of it.", flush=True)
+def ratio(shared: Path, run_seconds: float) -> None:
+    drained = drain_backlog("backlog", shared / "data/scene/video")
+    alone = drained.frames / run_seconds
+    print(f"{drained.frames} frames, {drained.sightings} sightings. Processor ms a frame:")
+    for stage, milliseconds in drained.milliseconds_a_frame.items():
+        print(f"  {stage:<18}{milliseconds:6.1f}")
+    full = drained.frames_a_second
+    print(f"run: {alone:.1f} frames a second. Topology: {full:.1f}, {full / alone:.2f} of it.")
 
-    cameras = max(round(full / 2 / RATE), 1)
-    delays = live_delays([footage[n % len(footage)] for n in range(cameras)])
-    print(f"{cameras} live cameras, {cameras * RATE / full:.0%} of full load, {len(delays)} sightings. Seconds:")
+
+def sizing(shared: Path, _: float) -> None:
+    with TemporaryDirectory() as videos:
+        link_one_day(busy_scene(shared), Path(videos))
+        drained = drain_backlog("busy", Path(videos))
+        size = np.mean([len(jpeg) for jpeg in jpegs_of(min(Path(videos).glob("*/*.mp4")))])
+    print(f"The busy hall: {drained.frames} frames of {size / 1000:.0f} kB, {drained.sightings} sightings.")
+    cores = 0
+    for stage, milliseconds in drained.milliseconds_a_frame.items():
+        unit = "frame" if stage in BY_THE_FRAME else "sighting"
+        each = milliseconds if unit == "frame" else milliseconds * drained.frames / drained.sightings
+        cores += each * PEAK[unit] / 1000
+        print(f"  {stage:<18}{each:6.1f} ms a {unit:<10}{each * PEAK[unit] / 1000:5.1f} cores at the peak")
+    print(f"  {cores:.1f} cores in all")
+
+
+def jpegs_of(path: Path) -> list[bytes]:
+    with open_video(path) as video:
+        frames = islice(video.frames(0, RATE, 40, Spans(), None), LIVE_SECONDS * RATE)
+        return [to_jpeg(frame.image) for frame in frames]
+
+
+def delay(shared: Path, _: float) -> None:
+    footage = [jpegs_of(path) for path in sorted((shared / "data/scene/video").glob("*/*.mp4"))]
+    delays = live_delays([footage[n % len(footage)] for n in range(LIVE_CAMERAS)])
+    print(f"{LIVE_CAMERAS} live cameras, {LIVE_CAMERAS * RATE} frames a second, {len(delays)} sightings. Seconds:")
     for name, (median, p95) in zip(("first", "last"), np.percentile(delays, [50, 95], axis=0).T, strict=True):
         print(f"  from a sighting's {name} frame to its event: median {median:.1f}, p95 {p95:.1f}")
 
 
-def main(shared: str, models: str, run_seconds: str | None = None) -> None:
-    videos = Path(shared) / "data/scene/video"
-    if run_seconds:
-        inside(videos, float(run_seconds))
+def main(shared: str, models: str, *wanted: str) -> None:
+    if run_seconds := os.environ.get("RUN_SECONDS"):
+        sys.stdout.reconfigure(line_buffering=True)
+        parts = {part.__name__: part for part in (ratio, sizing, delay)}
+        for name in wanted or parts:
+            parts[name](Path(shared), float(run_seconds))
         return
-    seconds, sandbox = count(videos, Path(models)).seconds, Path(__file__).parents[1] / "tools/sandbox"
-    command = [sandbox, "--", sys.executable, __file__, shared, models, str(seconds)]
-    sys.exit(subprocess.run(command, env=os.environ | {"FACESTREAM_MODELS": str(Path(models).absolute())}).returncode)
+    # Before the servers are there to disturb it.
+    seconds = count(Path(shared) / "data/scene/video", Path(models)).seconds
+    command = [Path(__file__).parents[1] / "tools/sandbox", "--", sys.executable, __file__, shared, models, *wanted]
+    environment = os.environ | {"FACESTREAM_MODELS": str(Path(models).absolute()), "RUN_SECONDS": str(seconds)}
+    sys.exit(subprocess.run(command, env=environment).returncode)
 
 
 if __name__ == "__main__":

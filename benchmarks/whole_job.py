@@ -123,11 +123,16 @@ def day(shared: Path, models: Path) -> None:
         beside_the_loop("one day of the scene", Path(videos), shared, models)
 
 
-def busy(shared: Path, models: Path) -> None:
+def busy_scene(shared: Path) -> Path:
+    """The folder of its videos."""
     if not (BUSY_SCENE / "truth.json").exists():
         film = [sys.executable, shared / "tools/scene.py", shared / "data/faces", BUSY_SCENE, "--busy"]
         subprocess.run(film, check=True)
-    videos = BUSY_SCENE / "video"
+    return BUSY_SCENE / "video"
+
+
+def busy(shared: Path, models: Path) -> None:
+    videos = busy_scene(shared)
     with TemporaryDirectory() as data:
         before = decode(videos)
         counted = measure(facestream(data, models, "run", videos))

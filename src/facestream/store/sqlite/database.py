@@ -193,7 +193,12 @@ class Database:
         if self.value("PRAGMA application_id") != _APPLICATION_ID:
             raise FacestreamError(f"{self._path} is not a facestream store")
         check_format(self._path, self.format_version())
-        for pragma in ("synchronous = FULL", "secure_delete = ON", "cell_size_check = ON", f"cache_size = -{_CACHE_KB}"):
+        for pragma in (
+            "synchronous = FULL",
+            "secure_delete = ON",
+            "cell_size_check = ON",
+            f"cache_size = -{_CACHE_KB}",
+        ):
             self.value(f"PRAGMA {pragma}")
         if not self._has_checks():
             with self.transaction():
