@@ -20,10 +20,12 @@ from released_store import PASSWORD
 from remains import INDEXES, stored_kinds
 from serving import Served, read
 from synthetic import Bench
+from transcoding import transcode
 
 from facestream import FacestreamError, Site
 from facestream.cli.main import make_app
 from facestream.documents.draft import BY_OWNER, saved_declarations
+from facestream.records import Box
 from facestream.session.pinned_pack import default_fit
 from facestream.store.hbase.tables import Tables
 from facestream.store.sqlite.database import Database
@@ -158,14 +160,31 @@ def test_requests_that_the_release_left_are_served_and_its_running_count_is_not_
         assert (visits(site), site.person(staff).mark.note) == ([2, 1], "Cleaner")
 
 
-def test_a_count_exports_what_the_release_does(tmp_path, models, hall):
+def exports_then_and_now(tmp_path, models, videos):
     exports = []
     for released in (True, False):
         site = ["--data", tmp_path / str(released), "--models", models]
-        python("-m", "facestream", "run", hall, *site, released=released)
+        python("-m", "facestream", "run", videos, *site, released=released)
         exports.append(python("-m", "facestream", "export", *site, released=released))
     assert len(exports[0].splitlines()) >= sum(HALL_VISITS)
-    assert exports[1] == exports[0]
+    return exports
+
+
+def test_a_count_exports_what_the_release_does_from_the_same_pixels(tmp_path, models, hall):
+    """With colour at full size, the detector is shown a converted frame, as the release's always was."""
+    for video in hall.glob("*/*.mp4"):
+        copy = tmp_path / "videos" / video.relative_to(hall)
+        transcode(video, copy, options={"preset": "ultrafast"}, pix_fmt="yuv444p")
+    then, now = exports_then_and_now(tmp_path, models, tmp_path / "videos")
+    assert now == then
+
+
+def test_a_count_from_the_decoders_planes_differs_from_the_release_only_by_pixels_of_its_boxes(tmp_path, models, hall):
+    then, now = (map(json.loads, export.splitlines()) for export in exports_then_and_now(tmp_path, models, hall))
+    for earlier, later in zip(then, now, strict=True):
+        assert Box(*later["box"]).distance(Box(*earlier["box"])) < 0.15
+        # A sighting's id is a digest of its boxes.
+        assert later | {"id": earlier["id"], "box": earlier["box"]} == earlier
 
 
 def assert_as_in_snapshot(name, value):
