@@ -27,7 +27,6 @@ _FROM_FORMAT_3 = (
     "ALTER TABLE journal RENAME TO commits",
     _LAST_COMMIT,
     "INSERT INTO last_commit SELECT 1, entry FROM commits ORDER BY number DESC LIMIT 1",
-    _TEMPLATES,
     "PRAGMA user_version = 4",
 )
 _SCHEMA = f"""
@@ -50,7 +49,6 @@ CREATE INDEX IF NOT EXISTS codes_by_day ON codes (live, day);
 CREATE INDEX IF NOT EXISTS codes_unpublished ON codes (sighting) WHERE slot IS NULL;
 CREATE TABLE IF NOT EXISTS code_days (
     day INTEGER, space TEXT, count INTEGER NOT NULL, width INTEGER NOT NULL, PRIMARY KEY (day, space));
-{_TEMPLATES};
 CREATE TABLE IF NOT EXISTS people (person TEXT PRIMARY KEY, visits INTEGER NOT NULL, first_seen INTEGER NOT NULL)
     WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS people_by_rank ON people (visits DESC, first_seen);
@@ -200,6 +198,8 @@ class Database:
             f"cache_size = -{_CACHE_KB}",
         ):
             self.value(f"PRAGMA {pragma}")
+        # It is only a cache, so any store that lacks it can begin one.
+        self.value(_TEMPLATES)
         if not self._has_checks():
             with self.transaction():
                 # Another process may have been first.
