@@ -1,6 +1,5 @@
 """People as matching sees them: their retained sightings and mean vectors, cached over the store."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -68,9 +67,9 @@ class Gallery:
     def load(self, people: Iterable[PersonId]) -> None:
         """Cache the sightings of those of `people` who are not cached yet, in one read of the store."""
         if missing := [person for person in people if person not in self._records]:
-            by_person = self._read_sightings(missing)
+            by_person = self._store.sightings_by_person(missing)
             for person in missing:
-                self._records[person] = Record(by_person[person])
+                self._records[person] = Record(by_person.get(person, ()))
                 self._owners.update(dict.fromkeys(self._records[person].sightings, person))
 
     def record_of(self, person: PersonId) -> Record:
@@ -127,7 +126,7 @@ class Gallery:
                 if (template := self.template_without(person, ())) is not None:
                     self._templates[person] = template
             unread = [person for person in missing if person not in self._records]
-            by_person = self._read_sightings(unread)
+            by_person = self._store.sightings_by_person(unread)
             totals = Totals(self._space)
             totals.prepare(chain.from_iterable(by_person.values()))
             for person, sightings in by_person.items():
@@ -177,7 +176,7 @@ class Gallery:
         """
         horizon = self._store.horizon()
         with self._store.at_horizon(-END_OF_TIME):
-            by_person = self._read_sightings(people)
+            by_person = self._store.sightings_by_person(people)
         void: dict[SightingId, SavedTemplate] = {}
         for person, sightings in by_person.items():
             if hidden := [sighting for sighting in sightings if sighting.stored <= horizon]:
@@ -279,12 +278,6 @@ class Gallery:
         _drop_oldest(self._templates)
         self._templates |= needed
         _drop_oldest(self._owners)
-
-    def _read_sightings(self, people: Collection[PersonId]) -> dict[PersonId, list[Sighting]]:
-        by_person = defaultdict(list)
-        for sighting in self._store.sightings_of(people) if people else ():
-            by_person[sighting.person].append(sighting)
-        return by_person
 
 
 def _template(total: Total) -> Floats:

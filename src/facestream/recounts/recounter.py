@@ -107,9 +107,7 @@ class Recounter(Part):
 
     def _verdicts_by_sighting(self, people: set[PersonId]) -> dict[SightingId, list[Alert]]:
         """Each sighting of a visit carries its verdicts, since any of them may be the first to come back."""
-        by_person = defaultdict(list)
-        for sighting in self.store.sightings_of(people):
-            by_person[sighting.person].append(sighting)
+        by_person = self.store.sightings_by_person(people)
         alerts = alerts_on(self.batch, (sighting.id for sightings in by_person.values() for sighting in sightings))
         reviewed = defaultdict(list)
         for alert in alerts:
@@ -117,7 +115,7 @@ class Recounter(Part):
                 reviewed[alert.sighting].append(alert)
         verdicts: dict[SightingId, list[Alert]] = {}
         for person in set(self.store.owners(reviewed).values()):
-            for visit in visits_of(by_person[person], self.tools.settings.visit_gap):
+            for visit in visits_of(by_person.get(person, ()), self.tools.settings.visit_gap):
                 by_source: dict[str, list[Alert]] = defaultdict(list)
                 for sighting in visit.sightings:
                     by_source[sighting.source] += reviewed.get(sighting.id, [])

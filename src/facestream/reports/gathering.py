@@ -11,7 +11,6 @@ from facestream.people.marks import MARK_HISTORIES, Mark, marks_in_force, newest
 from facestream.people.notes import Note, notes_by_person
 from facestream.records import PersonId, Recording, Sighting, SightingId
 from facestream.reports.reconciled import ReconciledRecord, describe_reconciled
-from facestream.reports.timelines import sightings_by_person
 from facestream.session.session import Session
 from facestream.writer.recordings import recordings_of
 
@@ -42,7 +41,7 @@ def gather(session: Session, people: Sequence[PersonId]) -> list[Gathered]:
     # Before the marks, so that a change in between makes a view stale rather than pass for one that was seen.
     mark_histories = MARK_HISTORIES.get_many(store, people)
     marks = marks_in_force(store, people, session.clock())
-    retained = defaultdict(list, sightings_by_person(store, people))
+    retained = defaultdict(list, store.sightings_by_person(people))
     held = defaultdict(list, held_by_person(store, [person for person, mark in marks.items() if mark.holds]))
     owed = OWED_CROPS.get_many(store, held)
     known = [person for person in people if retained[person] or held[person]]

@@ -12,7 +12,6 @@ from facestream.matching.vouching import Confirmed
 from facestream.people.marks import Mark, confirmed_by, marks_in_force
 from facestream.records import PersonId, Reason, Sighting
 from facestream.reports.flags import claim_of
-from facestream.reports.timelines import sightings_by_person
 from facestream.reports.weighing import NOTHING_MET, Scales, Weighed, scales_of
 from facestream.rules import Count
 from facestream.session.session import Session
@@ -126,7 +125,7 @@ def standings(session: Session, people: Collection[PersonId]) -> dict[PersonId, 
     grounds = {}
     if claiming := [who for who, own in counts.items() if claim_of(who, own.crossings, own.flags, marks.get(who))]:
         scales = scales_of(session)
-        for person, sightings in sightings_by_person(session.store, claiming).items():
+        for person, sightings in session.store.sightings_by_person(claiming).items():
             crossings = list(filter(window.holds, rulebook.crossings(sightings)))
             grounds[person] = Grounds(scales, crossings, confirmed_by(marks.get(person)))
     return {

@@ -1,12 +1,12 @@
 """Reading many people without holding them all in memory."""
 
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import chain, takewhile
 
 from facestream.chunks import in_chunks
-from facestream.records import LONGEST_SIGHTING, PersonId, Sighting
+from facestream.records import LONGEST_SIGHTING, PersonId
 from facestream.session.session import Session
 from facestream.session.windows import day_bounds
 from facestream.store.contract import Store, Timeline
@@ -28,14 +28,6 @@ def seen_on(session: Session, day: date) -> Iterator[Timeline]:
     start, end = day_bounds(session, day)
     people = session.store.people_seen(start, end + LONGEST_SIGHTING, sys.maxsize)
     return timelines_of(session.store, sorted(people))
-
-
-def sightings_by_person(store: Store, people: Collection[PersonId]) -> dict[PersonId, list[Sighting]]:
-    """Read these people's sightings, features and all. Whoever has none is left out."""
-    found: dict[PersonId, list[Sighting]] = {}
-    for sighting in store.sightings_of(people) if people else ():
-        found.setdefault(sighting.person, []).append(sighting)
-    return found
 
 
 def with_enough_visits(session: Session) -> Iterator[Timeline]:

@@ -9,7 +9,6 @@ from facestream.chunks import in_chunks
 from facestream.crossings import Crossing, Filmed
 from facestream.matching.vouching import Confirmed
 from facestream.records import PersonId
-from facestream.reports.timelines import sightings_by_person
 from facestream.reports.weighing import NOTHING_MET, Scales, Weighed, scales_of
 from facestream.session.session import Session
 from facestream.store.contract import Store
@@ -70,7 +69,7 @@ class Weigher:
         for claim in claims:
             by_person.setdefault(claim.person, []).append(claim)
         # Nothing may stay behind of somebody who has just been erased, so it goes by who is read.
-        for person, sightings in sightings_by_person(store, by_person).items():
+        for person, sightings in store.sightings_by_person(by_person).items():
             crossings = self.scales.rulebook.crossings(sightings)
             links = self.scales.links()
             for claim in by_person[person]:

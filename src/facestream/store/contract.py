@@ -207,6 +207,13 @@ class Store(ABC):
     @abstractmethod
     def sightings_of(self, people: Collection[PersonId]) -> list[Sighting]: ...
 
+    def sightings_by_person(self, people: Collection[PersonId]) -> dict[PersonId, list[Sighting]]:
+        """The same, by person. Whoever has none is left out."""
+        found: dict[PersonId, list[Sighting]] = {}
+        for sighting in self.sightings_of(people) if people else ():
+            found.setdefault(sighting.person, []).append(sighting)
+        return found
+
     @abstractmethod
     def last_sightings_of(self, people: Collection[PersonId], count: int) -> list[Sighting]:
         """The `count` of each that began last."""

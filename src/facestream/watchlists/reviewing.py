@@ -11,7 +11,6 @@ from facestream.errors import NotFoundError
 from facestream.people.lookup import as_id
 from facestream.people.marks import lifts_flag, marks_in_force, newest_notes
 from facestream.records import LONGEST_SIGHTING, PersonId, Sighting
-from facestream.reports.timelines import sightings_by_person
 from facestream.reports.weighing import scales_of
 from facestream.session.audit import audit_list, audited
 from facestream.session.revisions import RevisionRecord, describe_revisions, explaining_staleness
@@ -143,7 +142,7 @@ def _entries(session: Session, ids: set[str]) -> dict[str, EntryRecord]:
 
 
 def _crossings(session: Session, people: set[PersonId]) -> dict[PersonId, list[Crossing[Sighting]]]:
-    sightings = sightings_by_person(session.store, people)
+    sightings = session.store.sightings_by_person(people)
     return {person: session.rulebook.crossings(sightings.get(person, [])) for person in people}
 
 
