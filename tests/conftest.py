@@ -14,6 +14,8 @@ from synthetic import Bench
 
 from facestream import Site
 from facestream.demo.faces import load_faces
+from facestream.vision.models import Recipe, locate_models
+from facestream.vision.pack import load_pack
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
@@ -51,6 +53,12 @@ def models():
 @pytest.fixture(scope="session")
 def faces():
     return load_faces(CACHE)
+
+
+@pytest.fixture(scope="session")
+def recipe(models):
+    pack = load_pack()
+    return Recipe(pack, locate_models(pack, models), 40)
 
 
 @pytest.fixture

@@ -8,9 +8,8 @@ import pytest
 
 from facestream.inference.local import LocalModelRunner
 from facestream.records import Frame, Slice
-from facestream.vision.models import ModelPaths, Recipe, locate_models
+from facestream.vision.models import ModelPaths
 from facestream.vision.observer import Observer
-from facestream.vision.pack import load_pack
 from facestream.vision.portraits import document_portrait, only_face
 
 SLICE = Slice("camera:gate", "gate", 0, 2_000_000)
@@ -48,12 +47,6 @@ def picture_of(*photos, shift=0):
         left = 20 + 200 * lane + shift
         picture[100 : 100 + height, left : left + width] = photo
     return picture
-
-
-@pytest.fixture(scope="module")
-def recipe(models):
-    pack = load_pack()
-    return Recipe(pack, locate_models(pack, models), 40)
 
 
 @pytest.fixture(scope="module")

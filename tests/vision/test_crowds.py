@@ -9,20 +9,12 @@ from facestream.records import Box, Frame, Slice
 from facestream.times import SECOND
 from facestream.vision.detection import Detection
 from facestream.vision.detector import Detector
-from facestream.vision.models import Recipe, locate_models
 from facestream.vision.observer import Observer
 from facestream.vision.orientation import each_at_its_turn
-from facestream.vision.pack import load_pack
 from facestream.vision.tracking import Glimpse
 
 CLUTTER = cv2.resize(np.random.default_rng(0).integers(30, 220, (18, 32, 3), np.uint8), (1280, 720))
 SLICE = Slice("", "gate", 0, 2 * SECOND)
-
-
-@pytest.fixture(scope="module")
-def recipe(models):
-    pack = load_pack()
-    return Recipe(pack, locate_models(pack, models), 40)
 
 
 @pytest.fixture(scope="module")
