@@ -13,6 +13,7 @@ from facestream.index.space import unit
 from facestream.matching.shortlists import Shard
 from facestream.records import SLICE_LENGTH, Face, Observation, Slice
 from facestream.session.feature import parts_of
+from facestream.starting import collect_garbage_rarely
 from facestream.times import DAY, END_OF_TIME, MINUTE, SECOND
 from facestream.writer.commit_loop import CommitLoop
 from facestream.writer.writer import Writer
@@ -74,6 +75,8 @@ def carry_peak(site, visits):
     store = site._opened.session.store
     people_before = store.count_people()
     ticks = next_peak(site, visits)
+    # As `run` and the topology's bolts do.
+    collect_garbage_rarely()
     began = time.perf_counter()
     with site._opened.client.writer() as writer:
         # The first search loads the index. This face is of a walk that is never added.
@@ -108,6 +111,7 @@ def carry_peak_as_bolt(site, visits):
         return replace(observation, faces=tuple(replace(face, shortlist=found) for face, found in searched))
 
     ticks = next_peak(site, visits)
+    collect_garbage_rarely()
     seconds = 0
     with session.store.writer_role():
         writer = Writer(session.store, site.settings, session.clock, parts_of(FEATURES), in_topology=True)

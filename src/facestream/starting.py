@@ -27,6 +27,6 @@ def lasting_objects() -> Iterator[None]:
 
 
 def collect_garbage_rarely() -> None:
-    """For a process that makes lists of people. Their many small objects set off full collections, which stall it."""
+    """For a process that lists or identifies people. Their many small objects set off collections, which stall it."""
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

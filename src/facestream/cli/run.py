@@ -23,6 +23,7 @@ from facestream.settings import load_settings
 from facestream.site import Site
 from facestream.sources.cameras.addresses import is_rtsp
 from facestream.sources.discovery import shortest_name
+from facestream.starting import collect_garbage_rarely
 
 _FILES_NAMED = 20
 _TO_COUNT = (Status.NEW, Status.RESUMED, Status.REDONE)
@@ -59,6 +60,7 @@ def run(
         raise UsageError("give a SOURCE, or a settings file with cameras under [[cameras]], each with its address")
     web = web_options(serve, port, host)
     is_endless = not sources or watch or any(map(is_rtsp, sources))
+    collect_garbage_rarely()
     with Site(data, models=models, config=config, pack=pack, pattern=pattern, web=web, create=not dry_run) as site:
         choices: dict[str, Any] = {"camera": camera, "start": start, "sequential": sequential, "redo": redo}
         count = partial(site.run, sources or None, dry_run=dry_run, watch=watch, **choices)

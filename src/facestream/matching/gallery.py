@@ -138,13 +138,16 @@ class Gallery:
     def prefetch(self, ids: Iterable[SightingId], likely: set[SightingId]) -> None:
         """Begin to read for `people_indexed`, which will be asked about these sightings in this order.
 
-        The people of those that are `likely` to match will be needed whole, so they are loaded several at a time.
+        The people of those that are `likely` to match will be needed whole. They are read first, and loaded together.
         """
         self._reads = {}
         self._forgotten_since_reads = set()
-        for some in in_chunks([id_ for id_ in dict.fromkeys(ids) if not self._renew(id_)], _READ_AT_ONCE):
+        unread = [id_ for id_ in dict.fromkeys(ids) if not self._renew(id_)]
+        unread.sort(key=lambda id_: id_ not in likely)
+        for some in in_chunks(unread, _READ_AT_ONCE):
             read = _Read(some, likely.intersection(some), self._store.read_templates_ahead(some))
             self._reads.update(dict.fromkeys(some, read))
+        self.load(self.owners(likely.difference(unread)))
 
     def people_indexed(self, ids: Sequence[SightingId]) -> set[PersonId]:
         """The same as `owners`, for sightings that have codes. It also caches those people's templates."""

@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from facestream.errors import FacestreamError
+from facestream.starting import collect_garbage_rarely
 from facestream.storm.submitted_settings import LAUNCHED_WITH, SETTINGS_FILE, read_settings
 
 
@@ -32,6 +33,7 @@ def main() -> None:
     if issubclass(component_class, Component):
         # On the class, so that a user's `__init__` has them too. The process runs no other component.
         component_class.settings = settings
+    collect_garbage_rarely()
     component_class(output_stream=protocol, rdb_signal=None).run()
 
 
