@@ -37,7 +37,7 @@ class UsersBolt(Bolt):
     def run(self):
         shards = Counting.thrift_bolts["search"].common.parallelism_hint
         found = [self.site_name, self.settings.retention_days, shards, os.environ.get("FACESTREAM_SITE")]
-        print(json.dumps(found), file=self.serializer.output_stream, flush=True)
+        self.serializer.send_message(found)
 
 class PlainBolt(streamparse.Bolt):
     settings = "its own"
@@ -104,7 +104,7 @@ def test_what_the_store_remembers_does_not_count_as_given(submitted, settings_fi
 def test_a_users_bolt_and_topology_file_get_the_submitted_settings(settings_file, variables):
     done = launch(settings_file, "UsersBolt", variables)
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout) == ["hall", 15, 3, variables.get("FACESTREAM_SITE")]
+    assert json.loads(done.stdout.removesuffix("end\n")) == ["hall", 15, 3, variables.get("FACESTREAM_SITE")]
 
 
 def test_a_plain_streamparse_bolt_is_left_as_it_is(settings_file):

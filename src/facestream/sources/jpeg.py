@@ -1,8 +1,11 @@
 """Pictures as JPEG, for Kafka and for the streams between bolts."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
+from facestream.errors import UnreadableError
 from facestream.records import Image
 
 _QUALITY = 90
@@ -19,3 +22,27 @@ def from_jpeg(jpeg: bytes) -> Image | None:
     except cv2.error:
         return None
     return None if image is None else np.asarray(image, np.uint8)
+
+
+class LazyJpeg:
+    """A `LazyImage` that is decoded when it is first looked at. It then raises `UnreadableError` if it is damaged."""
+
+    def __init__(self, jpeg: bytes) -> None:
+        self._jpeg = jpeg
+
+    @cached_property
+    def _image(self) -> Image:
+        if (image := from_jpeg(self._jpeg)) is None:
+            raise UnreadableError("its JPEG is damaged")
+        return image
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._image.shape
+
+    def __getitem__(self, part: tuple[slice, slice]) -> Image:
+        return self._image[part]
+
+    def halved(self) -> Image:
+        height, width = self.shape[:2]
+        return np.asarray(cv2.resize(self._image, (width // 2, height // 2)))

@@ -5,7 +5,8 @@ import time
 import traceback
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from io import BytesIO
+from typing import IO, Any
 
 import streamparse
 
@@ -13,6 +14,7 @@ from facestream.errors import FacestreamError
 from facestream.features import FEATURES
 from facestream.session.opening import OpenSite, open_site
 from facestream.settings import Settings
+from facestream.storm.protocol import Pipes
 from facestream.times import wall_clock
 
 _COMPLAINT_SECONDS = 10
@@ -33,6 +35,10 @@ class Component(streamparse.storm.component.Component):  # type: ignore[misc]
 
     settings: Settings
     _complained = float("-inf")
+
+    def __init__(self, input_stream: IO[bytes], output_stream: IO[bytes], **options: Any) -> None:
+        super().__init__(BytesIO(), BytesIO(), **options)
+        self.serializer = Pipes(input_stream, output_stream)
 
     @cached_property
     def site(self) -> OpenSite:

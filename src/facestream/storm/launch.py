@@ -34,7 +34,7 @@ def main() -> None:
         # On the class, so that a user's `__init__` has them too. The process runs no other component.
         component_class.settings = settings
     collect_garbage_rarely()
-    component_class(output_stream=protocol, rdb_signal=None).run()
+    component_class(input_stream=sys.stdin.buffer, output_stream=protocol, rdb_signal=None).run()
 
 
 def _find_resources() -> Path:

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, GetPydanticSchema, PlainSerializer, TypeAdapter
 
 from facestream.records import Box, Codes, Face, Flaw, Floats, Frame, Recording, Shortlist, SightingId, Slice
-from facestream.sources.jpeg import from_jpeg, to_jpeg
+from facestream.sources.jpeg import LazyJpeg, to_jpeg
 from facestream.sources.kafka.streams import Cut, Position
 from facestream.times import Time
 from facestream.vision.detection import Detection
@@ -202,7 +202,7 @@ def pack_paths(paths: Sequence[Sequence[Glimpse]]) -> str:
 
 
 def unpack_paths(text: str) -> list[list[Glimpse]]:
-    """Read the field `paths`, and decode its pictures."""
+    """Read the field `paths`, whose pictures are decoded only if they are looked at."""
     return [[_glimpse_from_json(glimpse) for glimpse in path] for path in _PATHS.validate_json(text)]
 
 
@@ -264,8 +264,5 @@ def _glimpse_to_json(glimpse: Glimpse) -> _GlimpseJson:
 
 
 def _glimpse_from_json(glimpse: _GlimpseJson) -> Glimpse:
-    image = from_jpeg(glimpse.jpeg)
-    # The detect bolt has only just encoded it.
-    assert image is not None
     detection = Detection(glimpse.box, np.array(glimpse.landmarks, np.float32), glimpse.score, glimpse.turn)
-    return Glimpse(Frame(glimpse.time, image), detection, glimpse.origin)
+    return Glimpse(Frame(glimpse.time, LazyJpeg(glimpse.jpeg)), detection, glimpse.origin)
