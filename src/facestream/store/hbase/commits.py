@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict
 
 from facestream.records import SightingId
 from facestream.store.contract import StaleWriterError
+from facestream.store.hbase.background import Background
 from facestream.store.hbase.parts import LARGEST_VALUE, in_groups, size_of
 from facestream.store.hbase.rows import Address, sighting_key
 from facestream.store.hbase.segments import Location, Segments
@@ -28,6 +29,8 @@ _STAGED = b"staged/"
 _OWED = b"owed/"
 # A row is in place before any row that points to it.
 _WRITING_ORDER = (Table.HASH, Table.INDEX, Table.TIMES, Table.ORDER, Table.DOCUMENTS, Table.JOURNAL)
+# HBase serves each request on one thread, so more rows than this are written sooner in several at once.
+_ROWS_WORTH_SHARING = 200
 
 
 class Head(BaseModel):
@@ -83,9 +86,13 @@ class Commits:
     def __init__(self, tables: Tables, segments: Segments) -> None:
         self._tables = tables
         self._segments = segments
+        self._writers = Background(tables)
         self._staging = _Staging()
         self._claimed: tuple[Head, _Staging] | None = None
         self._next_number: int | None = None
+
+    def close(self) -> None:
+        self._writers.close()
 
     def head(self) -> tuple[Head, bytes | None]:
         """Return the head, and its stored bytes, which a claim must find unchanged. A new store has no such bytes."""
@@ -94,7 +101,7 @@ class Commits:
 
     def position(self) -> int:
         """Return the number of the last commit that is wholly applied."""
-        return int(self._tables.row(Table.JOURNAL, _APPLIED).get("number", 0))
+        return _position(self._tables)
 
     def leftovers(self) -> dict[bytes, _Stage]:
         """Return every staged row by its key, whichever writer staged it."""
@@ -220,9 +227,9 @@ class Commits:
     def _apply(self, head: Head, stages: Iterable[_Stage]) -> None:
         """Wipe a commit's crops, copy its changes into place, and then record it as applied."""
 
-        def require_unapplied() -> None:
+        def require_unapplied(tables: Tables = self._tables) -> None:
             """Stop if the commit is applied: a later deletion hides a late write only until HBase compacts it away."""
-            if self.position() >= head.entry.number:
+            if _position(tables) >= head.entry.number:
                 raise _AlreadyAppliedError
 
         changes: dict[Table, dict[bytes, Cells | None]] = defaultdict(dict)
@@ -237,7 +244,8 @@ class Commits:
             changes[Table.JOURNAL][_OWED + head.staging.encode()] = owed
         for table in _WRITING_ORDER:
             stamp = head.document_stamp if table is Table.DOCUMENTS else head.stamp
-            self._tables.write(table, changes[table], stamp, require_unapplied)
+            writer = self._writers if len(changes[table]) >= _ROWS_WORTH_SHARING else self._tables
+            writer.write(table, changes[table], stamp, require_unapplied)
         applied = {_APPLIED: {"number": b"%d" % head.entry.number}}
         self._tables.write(Table.JOURNAL, applied, head.stamp, require_unapplied)
 
@@ -258,3 +266,7 @@ class Commits:
         """Read the stages under a prefix. One that is only partly written comes back empty, to be deleted."""
         pages = self._tables.pages(Table.JOURNAL, prefix, prefix + b"\xff", unfinished=True)
         return {key: _Stage.model_validate_json(cells.get("stage", b"{}")) for page in pages for key, cells in page}
+
+
+def _position(tables: Tables) -> int:
+    return int(tables.row(Table.JOURNAL, _APPLIED).get("number", 0))

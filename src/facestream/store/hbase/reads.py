@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from facestream.records import Box, PersonId, Sighting, SightingId
 from facestream.store.contract import CodeBatch, Glimpse, Presence, Rank, Store, Timeline, in_batches
 from facestream.store.hbase import rows
-from facestream.store.hbase.background import BackgroundReads
+from facestream.store.hbase.background import Background
 from facestream.store.hbase.code_blocks import read_blocks
 from facestream.store.hbase.documents import document_key
 from facestream.store.hbase.rows import BY_END, BY_QUARTER, BY_RANK, BY_START, BY_STORING, Mark, key, numbers
@@ -28,7 +28,7 @@ def receipts_prefix(source: str) -> bytes:
 
 class HBaseReads(Store):
     tables: Tables
-    _background: BackgroundReads
+    _background: Background
 
     def cells(self, ids: Collection[SightingId], *columns: str) -> dict[SightingId, Cells]:
         """Rows of HashTable, expired or not."""

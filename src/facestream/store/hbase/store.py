@@ -13,7 +13,7 @@ from facestream.settings import Settings
 from facestream.settings.cluster import ClusterSettings
 from facestream.store.contract import COMMITS_AT_ONCE, FORMAT_VERSION, JOURNAL_LENGTH, CodeBatch, check_format
 from facestream.store.hbase import documents, rows
-from facestream.store.hbase.background import BackgroundReads
+from facestream.store.hbase.background import Background
 from facestream.store.hbase.changes import Evidence, changes_for, commit_key, whole_commit_key
 from facestream.store.hbase.code_blocks import pack_rows_of_format_3
 from facestream.store.hbase.commits import Commits, Head
@@ -34,7 +34,7 @@ class HBaseStore(HBaseReads):
         self.tables = Tables(cluster.hbase, settings.site)
         self._segments = Segments(cluster.hdfs, settings.site)
         self._commits = Commits(self.tables, self._segments)
-        self._background = BackgroundReads(self.tables)
+        self._background = Background(self.tables)
         self._receipts = KnownReceipts(self.receipts)
         self._receipts_as_of = 0
         self._horizon = horizon
@@ -52,6 +52,7 @@ class HBaseStore(HBaseReads):
 
     def close(self) -> None:
         self._background.close()
+        self._commits.close()
         self.tables.close()
 
     def format_version(self) -> int:
