@@ -6,6 +6,7 @@ RELEASE := ffd13301284456791a1eef06013a4e19415b6965
 # Without the project's history, the tests that compare with the release are skipped.
 RELEASED := $(shell git cat-file -e $(RELEASE) 2>/dev/null && echo .cache/released)
 SOCKET_CLIENT := .cache/node/node_modules/socket.io-client
+EXAMPLES := $(filter-out topologies/examples/test_%,$(wildcard topologies/examples/*.py topologies/*/specs/*.py))
 SERVERS_MISSING := $(strip $(foreach program,java mvn redis-server,$(if $(shell command -v $(program)),,$(program))))
 
 .PHONY: demo smoke test test-one-machine test-cluster lint accuracy accuracy-cluster bench models
@@ -33,6 +34,7 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy $(EXAMPLES)
 	$(BIN)/lint-imports --no-cache
 
 accuracy: models
@@ -45,6 +47,7 @@ bench: .venv/.dev models
 	$(BIN)/python benchmarks/error_rates.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/real_strangers.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/search.py
+	$(BIN)/python benchmarks/recognizer.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/reference_site.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/console.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/morning_list.py

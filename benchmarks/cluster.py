@@ -30,7 +30,8 @@ from facestream.inference import serving
 from facestream.settings import Settings, load_settings
 from facestream.sources.jpeg import to_jpeg
 from facestream.sources.kafka.messages import FrameMessage
-from facestream.sources.kafka.topics import FrameSender, Topics
+from facestream.sources.kafka.sender import FrameSender
+from facestream.sources.kafka.topics import Topics
 from facestream.sources.video import open_video
 from facestream.storm import submit as storm
 from facestream.times import Spans, wall_clock

@@ -25,8 +25,8 @@ from transcoding import transcode
 from facestream import FacestreamError, Site
 from facestream.cli.main import make_app
 from facestream.documents.draft import BY_OWNER, saved_declarations
+from facestream.matching.fits import default_fit
 from facestream.records import Box
-from facestream.session.pinned_pack import default_fit
 from facestream.store.hbase.tables import Tables
 from facestream.store.sqlite.database import Database
 from facestream.store.sqlite.locks import try_lock

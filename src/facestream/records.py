@@ -1,8 +1,8 @@
 """The product's words as types."""
 
 import base64
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -21,6 +21,8 @@ Neighbours: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int64]]
 """For each query, distances and rows, nearest first."""
 PersonId: TypeAlias = str
 SightingId: TypeAlias = int
+Fields: TypeAlias = Mapping[str, str | int | float | bool | None]
+"""What users' bolts have attached to a face. It comes out in its sighting's event."""
 
 SLICE_LENGTH = 2 * SECOND
 LONGEST_SIGHTING = HOUR
@@ -45,7 +47,7 @@ def decoded(features: Collection[str]) -> Floats:
 
 
 class Box(NamedTuple):
-    """In the pixels of the frame as it was recorded, even if the camera is turned."""
+    """`x`, `y`, `width` and `height`, in the pixels of the frame as it was recorded, even if the camera is turned."""
 
     x: int
     y: int
@@ -158,6 +160,9 @@ class Face:
     crop: bytes
     shortlist: Shortlist | None = None
     """From the shards, where there are any."""
+    landmarks: Floats | None = None
+    """In the frame of `box`. They do not travel between bolts, and are not stored."""
+    fields: Fields = field(default_factory=dict)
 
     def require_good(self) -> "Face":
         if self.flaw:

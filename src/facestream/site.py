@@ -25,10 +25,11 @@ from facestream.people.corrections import (
     undo_correction,
 )
 from facestream.people.marks import MarkKind
+from facestream.recognition.comparing import DEFAULT_RATE
 from facestream.reports.day_list import DayChoice, DayList
 from facestream.reports.person import PersonRecord, SightingRecord, all_sightings, crop_of, describe_person
 from facestream.reports.report import Report
-from facestream.screening.verification import DEFAULT_RATE, Verification, verify_photos
+from facestream.screening.verification import Verification, verify_photos
 from facestream.session.audit import audit, audit_list
 from facestream.session.layout import remember_layout
 from facestream.session.opening import OpenSite, open_site
@@ -85,6 +86,14 @@ class Site:
         loaded = load_settings(config, data=data, models=models, **settings)
         self._stated_retention = loaded.retention_days if loaded.given("retention_days") else None
         self._opened = open_site(loaded, clock, FEATURES, create=create, scratch=scratch)
+
+    @classmethod
+    def _around(cls, opened: OpenSite) -> Self:
+        """Give the front door of a site that is already open. Closing it closes that."""
+        site = cls.__new__(cls)
+        site._stated_retention = None
+        site._opened = opened
+        return site
 
     def __enter__(self) -> Self:
         return self

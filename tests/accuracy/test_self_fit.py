@@ -9,10 +9,10 @@ from facestream.accuracy.self_fit import tightened
 from facestream.index.space import unit
 from facestream.matching.calibrating import calibrate
 from facestream.matching.density import densities, find_kinds
+from facestream.matching.fits import default_fit
 from facestream.matching.thresholds import pair_rate_at, score_at
 from facestream.records import Box, Link, Reason, Sighting, decoded
 from facestream.session.audit_reading import read_audit
-from facestream.session.pinned_pack import default_fit
 from facestream.times import DAY, MINUTE
 from facestream.vision.pack import load_pack
 

@@ -20,7 +20,8 @@ from facestream.sources.cameras.logins import REFUSED
 from facestream.sources.jpeg import to_jpeg
 from facestream.sources.kafka.messages import FrameMessage
 from facestream.sources.kafka.streams import Arrival, Cut, Position
-from facestream.storm import seeing, wire
+from facestream.storm.stock import seeing
+from facestream.storm.stock.spout import frames_of
 from facestream.times import wall_clock
 from facestream.vision.brightness import brightness
 from facestream.writer.cameras import Followed, note_states
@@ -44,9 +45,8 @@ def test_the_topologys_detect_bolt_measures_the_region_alone(tmp_path, models):
         inference = site._opened.inference
         for name, expected in (("left", 0), ("whole", 200)):
             arrival = Arrival(FrameMessage(name, 0, to_jpeg(half_black)), Position(0, 0), 0, 1)
-            label, packed = wire.pack_cut(Cut([arrival], previous=None))
-            measured, _, _ = inference.in_worker(seeing.detect, inference.recipe, wire.Label.unpack(label), packed)
-            assert wire.Label.unpack(measured.pack()).brightness == pytest.approx(expected, abs=2)
+            paths, _ = inference.in_worker(seeing.detect, inference.recipe, frames_of("key", Cut([arrival], None)))
+            assert paths.slice.brightness == pytest.approx(expected, abs=2)
 
 
 @pytest.fixture(scope="module")

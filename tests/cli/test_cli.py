@@ -5,7 +5,6 @@ import json
 import re
 import shutil
 import subprocess
-import sys
 
 import cv2
 import pytest
@@ -185,15 +184,6 @@ def test_the_demo_counts_right_twice_and_keeps_out_of_real_counts(shell, tmp_pat
         ]
     assert "holds real counts" in shell("demo", status=2).stderr
     assert shell.visits() == HALL_VISITS
-
-
-def test_the_readmes_program_runs(tmp_path, models, hall, monkeypatch, request):
-    (program,) = re.findall(r"```python\n(.*?)```", (request.config.rootpath / "README.md").read_text(), re.DOTALL)
-    (tmp_path / "program.py").write_text(program)
-    (tmp_path / "recordings").symlink_to(hall)
-    monkeypatch.setenv("FACESTREAM_MODELS", str(models))
-    printed = subprocess.run([sys.executable, "program.py"], cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert [line.split()[1:] for line in printed.stdout.splitlines()] == [["6", "True"], ["3", "False"]]
 
 
 def test_a_machine_whose_zone_has_no_name_is_told_what_to_set(shell, monkeypatch):

@@ -17,7 +17,8 @@ from facestream.errors import FacestreamError, ServiceError
 from facestream.settings import load_settings
 from facestream.sources.jpeg import to_jpeg
 from facestream.sources.kafka.topics import Topics
-from facestream.storm.intake import Intake
+from facestream.storm.cluster_host import ClusterHost
+from facestream.storm.stock.intake import Intake
 from facestream.times import to_time
 
 pytestmark = pytest.mark.cluster
@@ -30,6 +31,10 @@ def frames(first, count):
         (b"gate", JPEG, [("time", (NOON + timedelta(seconds=n / 5)).isoformat().encode())])
         for n in range(first, first + count)
     ]
+
+
+def intake_of(site, warn):
+    return Intake(ClusterHost(site.settings), site._opened.session, 0, 1, warn)
 
 
 def with_one_partition(name, folder, models):
@@ -55,7 +60,7 @@ def start_intake(cluster):
         started = []
 
         def start(warn=pytest.fail):
-            started.append(Intake(site._opened.session, 0, 1, warn))
+            started.append(intake_of(site, warn))
             return started[-1]
 
         yield start
@@ -87,7 +92,7 @@ def test_a_backlog_stays_in_kafka_and_frames_that_expire_there_are_reported(clus
     last = cluster.send(frames(1000, 2000))[-1].offset
     intake = start_intake()
     eventually(intake.take)
-    assert len(intake._ready) + len(intake._polled) < 3
+    assert len(intake._ready) + len(intake._log._polled) < 3
 
     partition = kafka.TopicPartition(cluster.topic("frames"), 0)
     admin.delete_records({partition: last - 9})
@@ -109,7 +114,7 @@ def test_with_no_committed_offset_the_logs_past_is_not_reported_as_lost(tmp_path
         admin.delete_groups([topics.group])
         if replay:
             topics.rewind()
-        with cluster.open() as site, closing(Intake(site._opened.session, 0, 1, pytest.fail)) as intake:
+        with cluster.open() as site, closing(intake_of(site, pytest.fail)) as intake:
             assert eventually(intake.take)[1].arrivals[0].position.offset == last - 9
 
 

@@ -4,7 +4,6 @@ import base64
 import json
 import logging
 import os
-import re
 import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -12,10 +11,14 @@ from pathlib import Path
 import pytest
 import redis
 import servers
+from manual import block_with
 from running import ROOT, ClusterSite, walking
 from serving import eventually
 
 import facestream.storm.base
+from facestream import Producer
+from facestream.settings import load_settings
+from facestream.storm.submit import choose_topology
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("small_topology")]
 NOON = datetime(2025, 3, 3, 12, tzinfo=UTC)
@@ -40,15 +43,14 @@ def test_the_extended_example_gets_events_in_a_users_own_bolt(tmp_path, models, 
     try:
         site.send(m for n in range(5) for m in walking("gate", faces["s5"][n], NOON + timedelta(hours=n), seconds=1))
         flagged = eventually(lambda: redis.Redis().smembers("facestream:own:flagged"))
+        assert choose_topology(load_settings(site.config)).file == ROOT / "topologies/extended/specs/flag_alerts.py"
     finally:
         site("submit", "--stop")
     assert flagged == {site.report()[0]["person"].encode()}
 
 
 def test_localcluster_counts_with_the_manuals_decoder(tmp_path, models, faces, monkeypatch):
-    manual = (ROOT / "docs/streams.md").read_text()
-    (decoder,) = (block for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL) if "def decode" in block)
-    (tmp_path / "hall_format.py").write_text(decoder + '\nprint("a stray line")\n')
+    (tmp_path / "hall_format.py").write_text(block_with("def decode") + '\nprint("a stray line")\n')
     monkeypatch.chdir(tmp_path)
     site = ClusterSite("local", tmp_path, models, f'servers = ["{servers.KAFKA}"]\ndecoder = "hall_format:decode"')
     local = site.start("submit", "--local")
@@ -60,11 +62,15 @@ def test_localcluster_counts_with_the_manuals_decoder(tmp_path, models, faces, m
                 milliseconds = datetime.fromisoformat(time.decode()).timestamp() * 1000
                 body = {"device": key.decode(), "ms": milliseconds, "image": base64.b64encode(jpeg).decode()}
                 site.send([(key, json.dumps(body).encode(), [])])
+        # Ours are in the standard format, whatever the decoder.
+        with Producer(config=site.config) as producer:
+            ((_, jpeg, _), *_) = walking("gate", faces["s6"][2], NOON)
+            producer.send("gate", NOON + timedelta(hours=2), jpeg)
         site.drain()
     finally:
         local.terminate()
         local.communicate()
-    assert (site.visits(), local.returncode) == ([2], 0)
+    assert (site.visits(), local.returncode) == ([3], 0)
 
 
 def test_the_compiled_serializer_is_made_from_its_source(tmp_path):

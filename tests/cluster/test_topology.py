@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -15,7 +14,8 @@ import psutil
 import pytest
 import redis
 from filming import BUSY_VISITS, HALL_VISITS, film
-from running import ROOT, ClusterSite, server, walking
+from manual import block_with
+from running import ClusterSite, server, walking
 from serving import Served, eventually, listening, read
 
 from facestream.sources.jpeg import to_jpeg
@@ -138,11 +138,8 @@ def test_redo_wins_over_frames_that_are_still_on_their_way(cluster, faces, tmp_p
 
 
 def test_the_manuals_producer(cluster, faces, tmp_path):
-    manual = (ROOT / "docs/streams.md").read_text()
-    (program,) = (block for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL) if "KafkaProducer" in block)
-    assert len(program.strip().splitlines()) <= 10
     cv2.imwrite(str(tmp_path / "frame.jpg"), cv2.resize(faces["s5"][0], None, fx=2, fy=2))
-    subprocess.run([sys.executable, "-c", program.replace(".default.", ".hall.")], cwd=tmp_path, check=True)
+    subprocess.run([sys.executable, "-c", block_with("Producer()")], cwd=tmp_path, env=cluster.environment, check=True)
     cluster.drain()
     assert [row["camera"] for row in cluster.export()] == ["gate-a"]
 

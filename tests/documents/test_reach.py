@@ -28,6 +28,7 @@ from facestream.sources.prefixes import Opening
 from facestream.times import HOUR, SECOND
 from facestream.watchlists.enrolment import _Enroller
 from facestream.writer import cameras, ledger
+from facestream.writer.attached import attach_fields
 from facestream.writer.reconciled import Change, note_reconciled
 from facestream.writer.reconciling import WEAK_RECORDS
 from facestream.writer.requests import Erase, Withdraw, make_request
@@ -98,6 +99,7 @@ def test_every_collection_is_filled_and_an_erasure_leaves_nothing_of_the_person(
         WEAK_RECORDS.put(writer._batch, person, 0.4)
         first = bench.store.sightings_of([person])[-1]
         note_reconciled(writer._batch, first.id, Change.JOINED, first.link, bench.now)
+        attach_fields(writer._batch, first.id, {"badge": "Badge 4711"})
         writer.commit()
     # Its caller has gone, and will not collect the answer.
     make_request(bench.store, Merge(person=person, other=in_a_hat, by="officer", gap=10 * SECOND))
@@ -111,7 +113,7 @@ def test_every_collection_is_filled_and_an_erasure_leaves_nothing_of_the_person(
     assert stored_kinds(bench.store) - INDEXES == declared
     assert {name for name, declaration in saved_declarations(bench.store).items() if declaration.owners} == declared
     texts = [b"zhao-1", b"zhao-in-a-hat", b"Zhao Lei", b"zhao lei", b"Seen with phones", b"First thoughts", b"Case 17"]
-    texts += gate_texts
+    texts += [*gate_texts, b"Badge 4711"]
     faces = [observation.faces[0] for observation in observations]
     marks += [base64.b64encode(data)[:80] for shown in faces[1:] for data in (shown.crop, shown.feature.tobytes())]
     assert [text for text in texts if text not in bench.bytes_on_disk()] == []

@@ -2,7 +2,7 @@
 
 import shutil
 import struct
-from types import SimpleNamespace
+from io import BytesIO
 from unittest.mock import Mock
 
 import numpy as np
@@ -14,7 +14,6 @@ from patching import in_new_processes
 from facestream import FacestreamError, Progress
 from facestream.errors import UnreadableError
 from facestream.inference import worker
-from facestream.records import Slice
 
 
 @pytest.fixture(scope="module")
@@ -114,15 +113,15 @@ def test_a_worker_that_cannot_start_blames_no_file(site, gate, tmp_path, monkeyp
 
 @pytest.mark.parametrize(("bolt_name", "stage"), [("DetectBolt", "detect"), ("EmbedBolt", "embed")])
 def test_a_bug_in_a_bolt_makes_no_dead_letter(site, monkeypatch, bolt_name, stage):
-    from facestream.storm import stages, wire
+    from facestream import storm
+    from facestream.storm.base import make_component
+    from facestream.storm.cluster_host import ClusterHost
+    from facestream.storm.stock import seeing
 
-    bolt_class = getattr(stages, bolt_name)
-    bolt = bolt_class.__new__(bolt_class)
-    vars(bolt).update(site=site._opened, dead_letters=Mock(), emit=Mock(), warn=Mock(), refuse_if_stale=Mock())
-    label = wire.Label(Slice("camera:gate", "gate", 0, 1), None, still=False)
-    values = SimpleNamespace(key="key", slice=label.pack(), frames="", paths="")
-    monkeypatch.setattr(stages.seeing, stage, indiscreet)
-    # A bolt fails its tuple for a replay on any of our errors.
+    bolt = make_component(getattr(storm, bolt_name), ClusterHost(site.settings), BytesIO(), BytesIO())
+    vars(bolt).update(_opened=site._opened, _dead_letters=Mock(), warn=Mock(), _refuse_if_stale=Mock())
+    monkeypatch.setattr(seeing, stage, indiscreet)
+    # A bolt fails its tuple for a replay on any error.
     with pytest.raises(FacestreamError, match="ValueError"):
-        bolt.process(SimpleNamespace(values=values))
-    assert (bolt.dead_letters.mock_calls, bolt.emit.mock_calls) == ([], [])
+        bolt.handle(bolt.takes("key", storm.Label("camera:gate", "gate", 0, 1, None, None, still=False), []))
+    assert bolt._dead_letters.mock_calls == []

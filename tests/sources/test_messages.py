@@ -12,7 +12,6 @@ from facestream.sources.cameras.addresses import camera_at
 from facestream.sources.jpeg import to_jpeg
 from facestream.sources.kafka.messages import FrameMessage, FromFile, decode, headers_for, load_decoder
 from facestream.sources.kafka.streams import Position, StreamSlicer
-from facestream.storm.base import _check_flat
 from facestream.times import Spans
 
 JPEG = to_jpeg(np.zeros((8, 8, 3), np.uint8))
@@ -91,12 +90,6 @@ def test_a_failed_slice_is_cut_again_around_what_has_been_stored():
     (whole,) = cuts(range(0, 2000, 200))
     assert spans(whole.without(Spans([(600_000, 1_000_000)]))) == [(0, 600, 3), (1000, 2000, 5)]
     assert spans(whole.without(Spans([(650_000, 700_000)]))) == [(0, 800, 4), (800, 2000, 6)]
-
-
-@pytest.mark.parametrize("value", [np.int64(1), np.float32(1), float("nan"), b"bytes", [1], {}])
-def test_a_value_that_storm_would_drop_raises(value):
-    with pytest.raises(TypeError, match="only str, int"):
-        _check_flat(["fine", 1, True, None, value])
 
 
 def test_a_cameras_name_holds_no_password():

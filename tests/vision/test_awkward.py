@@ -14,7 +14,7 @@ from facestream.inference.worker import observer_for
 from facestream.records import Box, Flaw, Frame, Slice
 from facestream.settings import load_settings
 from facestream.sources.jpeg import from_jpeg
-from facestream.storm import wire
+from facestream.storm import Glimpse
 from facestream.vision.models import CameraView, Recipe, locate_models
 from facestream.vision.pack import load_pack
 from facestream.vision.portraits import only_face
@@ -79,7 +79,7 @@ def test_a_turned_face_crosses_from_the_detect_bolt_to_the_embed_bolt(observer, 
     walk = [np.rot90(np.roll(hall(faces["s6"][0]), 8 * step, axis=1)) for step in range(4)]
     (known,) = seen_in(observer, *walk).faces
     paths, _ = observer.detect([Frame(number, image.copy()) for number, image in enumerate(walk)])
-    seen = observer.embed(SLICE, wire.unpack_paths(wire.pack_paths(paths)), ())
+    seen = observer.embed(SLICE, [[Glimpse.of_seen(glimpse).as_seen() for glimpse in path] for path in paths], ())
     assert (seen.turn, seen.faces[0].first_box) == (90, known.first_box)
     assert seen.faces[0].feature @ known.feature > 0.9
 

@@ -1,6 +1,5 @@
 """Events, as the official Socket.IO client and a webhook's receiver get them."""
 
-import hmac
 import json
 import threading
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from correcting import hours, ids
+from manual import block_with
 from serving import Served, eventually, listening, read
 from websockets.sync.client import connect
 
@@ -87,6 +87,14 @@ def test_the_socket_needs_a_login_and_this_origin(served, transports):
         assert client.next("disconnect") in ("io server disconnect", "transport error")
 
 
+def from_the_manual(function):
+    exec(block_with(f"def {function}("), names := {})
+    return names[function]
+
+
+IS_GENUINE = from_the_manual("is_genuine")
+
+
 @contextmanager
 def receiving(statuses):
     """Answers with `statuses` in turn and then with 200. Yields its address, and each status with its body."""
@@ -95,11 +103,11 @@ def receiving(statuses):
     class Receiver(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
-            signature = hmac.new(SECRET.encode(), self.headers["Facestream-Timestamp"].encode() + b"." + body, "sha256")
+            is_genuine = IS_GENUINE(self.headers, body, SECRET.encode())
             status = statuses.pop(0) if statuses else 200
             received.append(
                 (
-                    status if self.headers["Facestream-Signature"] == signature.hexdigest() else "forged",
+                    status if is_genuine and not IS_GENUINE(self.headers, body + b" ", SECRET.encode()) else "forged",
                     json.loads(body),
                 )
             )

@@ -30,6 +30,12 @@ def is_running(nimbus: Any, name: str) -> bool:
     return any(topology.name == name for topology in nimbus.getClusterInfo().topologies)
 
 
+def components_of(nimbus: Any, name: str) -> set[str]:
+    """The names of the spouts and bolts of the topology of this name."""
+    ids = [topology.id for topology in nimbus.getClusterInfo().topologies if topology.name == name]
+    return {component for own in map(nimbus.getUserTopology, ids) for component in (*own.spouts, *own.bolts)}
+
+
 def is_submitted(settings: Settings) -> bool:
     """Whether the cluster has this site's topology."""
     with nimbus_of(settings) as nimbus:

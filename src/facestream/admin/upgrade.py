@@ -10,10 +10,9 @@ from facestream.documents.converting import convert, delete_all
 from facestream.documents.draft import Draft
 from facestream.documents.retention import DEFAULT_AUDIT_DAYS, SiteClock
 from facestream.ingest import openings
-from facestream.matching.fits import FIT, SPACES, read_fit, space_of
+from facestream.matching.fits import FIT, SPACES, default_fit, read_fit, space_of
 from facestream.session.audit import AUDIT_LOG, time_of
 from facestream.session.feature import Feature
-from facestream.session.pinned_pack import default_fit
 from facestream.session.session import Session
 from facestream.store.contract import Store
 from facestream.store.journal import Commit

@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -54,6 +55,11 @@ def feed(
 
 
 def submit(
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="A Python file with your own topology; else the one last submitted."),
+    ] = None,
+    stock: Annotated[bool, typer.Option("--stock", help="Go back to the stock topology, without your bolts.")] = False,
     local: Annotated[bool, typer.Option("--local", help="Run it here, in Storm's LocalCluster.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace the site's running topology.")] = False,
     replay: Annotated[bool, typer.Option("--replay", help="Read again from the oldest frame in Kafka.")] = False,
@@ -62,23 +68,33 @@ def submit(
     models: Models = None,
     config: Config = None,
 ) -> None:
-    """Submit the counting topology to Storm's Nimbus."""
+    """Submit the counting topology, or your own, to Storm's Nimbus."""
     settings = load_settings(config, data=data, models=models)
     settings.require_cluster()
-    if stop and (local or force or replay):
+    if stop and (file or stock or local or force or replay):
         raise UsageError("--stop takes no other option")
+    if file and stock:
+        raise UsageError("give a topology's file or --stock, not both")
     with needs_extra("cluster"):
         from facestream.admin.nimbus import topology_name
         from facestream.storm import submit as storm
+        from facestream.storm.wiring import has_writer
+    name = topology_name(settings)
+    if stop:
+        storm.stop(settings)
+        say(f"Stopped the topology {name}.")
+        return
+    choice = storm.choose_topology(settings, file, stock=stock)
+    if choice.file:
+        say(f"The topology is that of {choice.file}.")
+    if not has_writer(choice.topology.specs):
+        say("It has no writer, so the frames that it reads will not be counted.", "yellow")
     if local:
         with _until_stopped():
-            storm.run_locally(settings, replay=replay)
-    elif stop:
-        storm.stop(settings)
-        say(f"Stopped the topology {topology_name(settings)}.")
+            storm.run_locally(settings, choice.topology, replay=replay)
     else:
-        storm.submit(settings, force=force, replay=replay)
-        say(f"Submitted the topology {topology_name(settings)}. Send it frames with 'facestream feed'.")
+        storm.submit(settings, choice, force=force, replay=replay)
+        say(f"Submitted the topology {name}. Send it frames with 'facestream feed'.")
 
 
 def _feed_cameras(settings: Settings, cameras: dict[str, str]) -> None:

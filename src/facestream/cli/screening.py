@@ -13,10 +13,11 @@ from facestream.cli import options
 from facestream.cli.options import Config, Data, FormatOption, Models
 from facestream.cli.progress import ProgressDisplay
 from facestream.cli.terminal import say, show, show_table
+from facestream.recognition.comparing import DEFAULT_RATE
 from facestream.reports import phrases
 from facestream.screening.results import ScreeningFormat, appearances_in, render_screening, require_one_video
 from facestream.screening.screen import Screening
-from facestream.screening.verification import DEFAULT_RATE, NO_LIVENESS
+from facestream.screening.verification import NO_LIVENESS
 from facestream.site import Site
 from facestream.sources.discovery import find_files
 from facestream.store.sqlite.crop_files import open_private

@@ -15,6 +15,22 @@ _READ_AT_ONCE = 2000
 _TIMEOUT_SECONDS = 10
 
 
+def connect_redis(settings: Settings) -> Any:
+    """Give a `redis.Redis` for the cluster's Redis, with the settings' url and options. It answers in text.
+
+    Raises `FacestreamError` if the settings name no cluster, or those are not valid.
+    """
+    given = settings.require_cluster().redis
+    options = {"socket_timeout": _TIMEOUT_SECONDS} | given.options | {"decode_responses": True}
+    try:
+        client = redis.Redis.from_url(given.url, **options)
+        # Only making a connection, which is not yet opened, finds an option that does not exist.
+        client.connection_pool.connection_class(**client.connection_pool.connection_kwargs)
+    except (TypeError, ValueError):
+        raise UsageError("setting cluster.redis: the url or the options are not valid") from None
+    return client
+
+
 class RedisEvents:
     """A connection to a site's stream of events. Threads can share it.
 
@@ -25,13 +41,9 @@ class RedisEvents:
         cluster = settings.require_cluster()
         self._stream = f"facestream:{settings.site}:events"
         self._seconds = round(cluster.kafka.retention_hours * 3600)
-        try:
-            with _explained():
-                options = {"socket_timeout": _TIMEOUT_SECONDS} | cluster.redis.options | {"decode_responses": True}
-                self._client: Any = redis.Redis.from_url(cluster.redis.url, **options)
-                self._client.ping()
-        except (TypeError, ValueError):
-            raise UsageError("setting cluster.redis: the url or the options are not valid") from None
+        self._client = connect_redis(settings)
+        with _explained():
+            self._client.ping()
 
     def close(self) -> None:
         self._client.close()

@@ -43,6 +43,8 @@ def serve(modules: Iterable[str]) -> None:
     # Anything that a library prints must not land among the replies.
     _replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # OpenVINO's converter of other formats is not used, and would take most of the time of importing it.
+    sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
     with lasting_objects():
         for module in modules:
             # The request that needs it will fail in the same way, and say why.

@@ -5,9 +5,11 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
+import numpy as np
+
 from facestream.errors import UnreadableError
 from facestream.inference.serving import loading
-from facestream.records import Face, Floats, Frame, Observation, Slice
+from facestream.records import Face, Floats, Frame, Image, Observation, Slice
 from facestream.sources.photos import Photo, read_photo
 from facestream.vision.models import Recipe
 
@@ -24,17 +26,22 @@ class Observe(Protocol):
     def __call__(self, slice_: Slice, frames: Sequence[Frame], /, *, still: bool = False) -> Observation: ...
 
 
+def new_observer(recipe: Recipe, threads: int = 1) -> "Observer":
+    """Make an observer whose models use so many threads. This is the one place that chooses where the models run."""
+    from facestream.inference.local import LocalModelRunner, ThreadedModelRunner
+    from facestream.vision.observer import Observer
+
+    return Observer(recipe, LocalModelRunner(recipe) if threads == 1 else ThreadedModelRunner(recipe, threads))
+
+
 @cache
 def observer_for(recipe: Recipe) -> "Observer":
-    """Give this process's observer for a recipe. This is the one place that chooses where the models run."""
+    """Give this worker's observer for a recipe."""
     with loading():
         import cv2
 
-        from facestream.inference.local import LocalModelRunner
-        from facestream.vision.observer import Observer
-
         cv2.setNumThreads(1)
-        return Observer(recipe, LocalModelRunner(recipe))
+        return new_observer(recipe)
 
 
 def with_observer(recipe: Recipe, job: Callable[[Observe], Result]) -> Result:
@@ -68,6 +75,24 @@ def main_face_of(recipe: Recipe, photo: Photo) -> tuple[Face, int]:
     """
     with named(photo):
         return observer_for(recipe).main_face(read_photo(photo))
+
+
+def read_all_faces(observer: "Observer", picture: Photo | Image) -> list[Face]:
+    """Give every face in a picture, which may be none. Raises `UnreadableError` if it cannot be read."""
+    if not isinstance(picture, np.ndarray):
+        with named(picture):
+            return read_all_faces(observer, read_photo(picture))
+    try:
+        return observer.faces_in(picture)
+    except UnreadableError as error:
+        if error.code in ("no_face", "poor_face"):
+            return []
+        raise
+
+
+def all_faces_of(recipe: Recipe, picture: Photo | Image) -> list[Face]:
+    """Do as `read_all_faces` does, with this worker's observer."""
+    return read_all_faces(observer_for(recipe), picture)
 
 
 def only_face_of(recipe: Recipe, photo: Photo) -> Face:

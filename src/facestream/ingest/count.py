@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from facestream.errors import FacestreamError, UsageError
@@ -16,11 +15,12 @@ from facestream.ingest.execution import run_plan, withdraw_redone
 from facestream.ingest.jobs import FramesJob
 from facestream.ingest.plan import Choices, FileResult, Progress, Status, camera_name, make_plan
 from facestream.ingest.runner import Feed, Runner
-from facestream.records import MOST_VIDEO_PIXELS, STREAM, Frame, Image
+from facestream.records import STREAM, Frame
 from facestream.session.inference import Inference
 from facestream.session.opening import OpenSite
 from facestream.session.refitting import keep_code_length
 from facestream.session.session import Session
+from facestream.sources.arrays import from_rgb
 from facestream.sources.slicing import cut, sample
 from facestream.times import Time, parse_time
 from facestream.writer.writer import Writer
@@ -102,7 +102,7 @@ def count_frames(site: OpenSite, camera: str, frames: Iterable[tuple[datetime, A
     keep_code_length(site.session, site.pinned, site.client)
     with site.client.counting(), site.client.writer() as writer, site.inference.workers() as pool:
         sampled = sample(_timed(site.session, frames), rate, site.session.store.receipts(source))
-        slices = cut((Frame(moment, _as_image(pixels)) for moment, pixels in sampled), source, camera, rate)
+        slices = cut((Frame(moment, from_rgb(pixels)) for moment, pixels in sampled), source, camera, rate)
         feed = Feed(source, start=0, jobs=(FramesJob(*piece) for piece in slices))
         work = partial(with_observer, site.inference.recipe)
         Runner(writer, pool, work, advanced=lambda feed: None, stopping=site.stopping).run([feed])
@@ -121,13 +121,3 @@ def _timed(session: Session, frames: Iterable[tuple[datetime, ArrayLike]]) -> It
             raise UsageError(f"the frames of one call must be in order of time, but {given} came late")
         latest = moment
         yield moment, pixels
-
-
-def _as_image(pixels: ArrayLike) -> Image:
-    rgb = np.asarray(pixels)
-    if rgb.dtype != np.uint8 or rgb.shape[2:] != (3,) or not rgb.size:
-        raise UsageError(f"a frame must be RGB, uint8 of shape (height, width, 3), not {rgb.dtype} {rgb.shape}")
-    if rgb.shape[0] * rgb.shape[1] > MOST_VIDEO_PIXELS:
-        raise UsageError(f"a frame has at most {MOST_VIDEO_PIXELS // 10**6} megapixels, not {rgb.shape[:2]}")
-    # A copy, because cameras' libraries reuse their buffers.
-    return rgb[..., ::-1].copy()

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from facestream.errors import FacestreamError, UnreadableError
+from facestream.errors import FacestreamError
 from facestream.ingest.count import RunResult
 from facestream.ingest.execution import run_plan, withdraw_redone
 from facestream.ingest.jobs import Job, Outcome
@@ -20,8 +20,9 @@ from facestream.session.opening import OpenSite
 from facestream.settings import Settings
 from facestream.sources.cameras.rtsp import live_frames
 from facestream.sources.jpeg import to_jpeg
-from facestream.sources.kafka.messages import LARGEST_MESSAGE, FrameMessage, FromFile
-from facestream.sources.kafka.topics import FrameSender, Topics
+from facestream.sources.kafka.messages import FrameMessage, FromFile, check_size
+from facestream.sources.kafka.sender import FrameSender
+from facestream.sources.kafka.topics import Topics
 from facestream.store.contract import Store
 from facestream.times import Time
 from facestream.writer.ledger import describe_lost, lost_frames
@@ -30,7 +31,6 @@ from facestream.writer.recordings import announce_recording
 _POLL_SECONDS = 0.2
 _PATIENCE_SECONDS = 600
 _STOPPING_SECONDS = 15
-_ROOM_FOR_HEADERS = 1 << 16
 
 
 class _Encoded(NamedTuple):
@@ -121,8 +121,8 @@ def _encode_job(job: Job) -> Outcome[_Encoded]:
 
 def _encode(slice_: Slice, frames: Sequence[Frame], /, *, still: bool = False) -> _Encoded:
     jpegs = [(frame.time, to_jpeg(frame.image)) for frame in frames]
-    if any(len(jpeg) > LARGEST_MESSAGE - _ROOM_FOR_HEADERS for _, jpeg in jpegs):
-        raise UnreadableError(f"as a JPEG, a frame is over the {LARGEST_MESSAGE >> 20} MB that a message can hold")
+    for _, jpeg in jpegs:
+        check_size(jpeg)
     return _Encoded(slice_, jpegs, still)
 
 

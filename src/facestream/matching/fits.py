@@ -1,16 +1,19 @@
 """A site's space and calibration. The store keeps its own, so its codes stay valid whatever a later release ships."""
 
 import base64
+from zipfile import BadZipFile
 
 from pydantic import BaseModel
 
 from facestream.documents.collection import Collection, SiteValue
 from facestream.documents.declarations import NEVER, OF_THE_SITE
-from facestream.errors import FacestreamError, ServiceError
+from facestream.errors import FacestreamError, ServiceError, UsageError
 from facestream.index.space import Space
+from facestream.matching.density import saved_kinds
 from facestream.records import Calibration
 from facestream.store.contract import Store
 from facestream.times import Time
+from facestream.vision.pack import Pack
 
 
 class Fit(BaseModel, frozen=True):
@@ -34,6 +37,22 @@ class Fit(BaseModel, frozen=True):
 FIT = SiteValue("fit", Fit)
 SPACES = Collection("space", str, owners=OF_THE_SITE, expiry=NEVER)
 """By version, in base64."""
+
+
+def default_fit(pack: Pack, bits: int) -> tuple[Fit, Space] | None:
+    """Return the fit and space that a pack ships with, for codes of so many bits, or None if it has none.
+
+    Raises UsageError if the space's file is missing or damaged.
+    """
+    if not (pack.space and pack.calibration and pack.embedder.sha256):
+        return None
+    try:
+        saved = (pack.folder / pack.space).read_bytes()
+        space = Space.from_bytes(saved).with_bits(bits)
+        calibration = pack.calibration.model_copy(update={"kinds": saved_kinds(saved)})
+    except (OSError, ValueError, KeyError, EOFError, BadZipFile):
+        raise UsageError(f"the pack's space {pack.folder / pack.space} is missing or damaged") from None
+    return Fit(space=space.version, calibration=calibration, embedder=pack.embedder.sha256), space
 
 
 def read_fit(store: Store) -> Fit | None:

@@ -18,15 +18,26 @@ from facestream.session.session import Session
 from facestream.store.contract import Presence
 from facestream.store.journal import Commit
 from facestream.times import Time
+from facestream.writer.attached import fields_of
 
 
-def _people_events(session: Session, commits: Sequence[Commit]) -> Iterator[Iterator[Event | None]]:
+def _people_events(session: Session, commits: Sequence[Commit]) -> list[list[Event | None]]:
     """Each event's person and counts are those of this moment, not of its commit."""
     arrived = {id_ for commit in commits for id_ in commit.arrived}
     sightings = {sighting.id: sighting for sighting in session.store.sightings(arrived)}
     people = {sighting.person for sighting in sightings.values()}.union(*(commit.corrected for commit in commits))
     now = standings(session, people)
-    return (_events_of(session, commit, sightings, now) for commit in commits)
+    events = [list(_events_of(session, commit, sightings, now)) for commit in commits]
+    _add_attached_fields(session, [event for own in events for event in own if event and event["type"] == "sighting"])
+    return events
+
+
+def _add_attached_fields(session: Session, events: Sequence[Event]) -> None:
+    ids = [int(event["sighting"], 16) for event in events]
+    attached = fields_of(session.store, ids)
+    for id_, event in zip(ids, events, strict=True):
+        if id_ in attached:
+            event["fields"] = attached[id_]
 
 
 def _events_of(

@@ -1,13 +1,11 @@
 """The pack that a store is tied to. The store remembers its manifest, so commands need not be given it."""
 
 import shlex
-from zipfile import BadZipFile
 
 from facestream.documents.collection import SiteValue
-from facestream.errors import FacestreamError, UsageError
+from facestream.errors import FacestreamError
 from facestream.index.space import Space
-from facestream.matching.density import saved_kinds
-from facestream.matching.fits import FIT, Fit, fit_of, put_first_fit, put_space, read_fit
+from facestream.matching.fits import FIT, Fit, default_fit, fit_of, put_first_fit, put_space, read_fit
 from facestream.settings import Settings
 from facestream.store.contract import Store
 from facestream.vision.pack import Pack, load_pack
@@ -17,22 +15,6 @@ _PACK = SiteValue("pack", Pack)
 
 class PackMismatchError(FacestreamError):
     """The store holds another pack's features."""
-
-
-def default_fit(pack: Pack, bits: int) -> tuple[Fit, Space] | None:
-    """Return the fit and space that a pack ships with, for codes of so many bits, or None if it has none.
-
-    Raises UsageError if the space's file is missing or damaged.
-    """
-    if not (pack.space and pack.calibration and pack.embedder.sha256):
-        return None
-    try:
-        saved = (pack.folder / pack.space).read_bytes()
-        space = Space.from_bytes(saved).with_bits(bits)
-        calibration = pack.calibration.model_copy(update={"kinds": saved_kinds(saved)})
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile):
-        raise UsageError(f"the pack's space {pack.folder / pack.space} is missing or damaged") from None
-    return Fit(space=space.version, calibration=calibration, embedder=pack.embedder.sha256), space
 
 
 class PinnedPack:

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -37,6 +37,8 @@ class WriterClient:
         features: Sequence[Feature],
         stopping: threading.Event,
     ) -> None:
+        self.pause: Callable[[float], None] = time.sleep
+        """How it waits so many seconds for another writer. One that shares its thread must be run meanwhile."""
         self._parts = parts_of(features)
         self._session = session
         self._store = session.store
@@ -87,7 +89,7 @@ class WriterClient:
                     writer.run_housekeeping()
                     yield writer
                     return
-            time.sleep(POLL_SECONDS)
+            self.pause(POLL_SECONDS)
 
     def request(self, request: Request) -> Any:
         """Have the writer do it, and return its answer. Raises RefusedError if that is a refusal."""
@@ -97,8 +99,9 @@ class WriterClient:
             self._housekeep_if_free()
             if answer := ANSWERS.get(self._store, key):
                 return collect(self._store, key, answer)
-            if self._stopping.wait(POLL_SECONDS):
+            if self._stopping.is_set():
                 break
+            self.pause(POLL_SECONDS)
         raise FacestreamError("the running count has yet to do that; the request stands until it does", "pending")
 
     def sweep(self) -> None:
@@ -129,7 +132,7 @@ class WriterClient:
         """Before a search: do what a fit that was cut off has left, or wait for the writer that is doing it."""
         while self._pinned.fit.replacing:
             if not self._housekeep_if_free():
-                time.sleep(POLL_SECONDS)
+                self.pause(POLL_SECONDS)
 
     def _housekeep_if_free(self) -> bool:
         """Do the writer's housekeeping here, unless another has its role. Returns whether it was done."""

@@ -258,7 +258,7 @@ def read_toml(path: Path, noun: str) -> dict[str, Any]:
         text, _ = webencodings.decode(path.read_bytes(), "utf-8", "strict")
         return tomllib.loads(text)
     except OSError as error:
-        raise UsageError(f"cannot read the {noun} {path}: {error.strerror}") from None
+        raise UsageError(f"cannot read the {noun} {path.absolute()}: {error.strerror}") from None
     except ValueError as error:
         raise UsageError(f"the {noun} {path} is not TOML in UTF-8: {error}") from None
 

@@ -20,6 +20,7 @@ from PIL import AvifImagePlugin, ExifTags, ImageOps, TiffImagePlugin, WebPImageP
 
 from facestream.errors import UnreadableError
 from facestream.records import MOST_PIXELS, Image
+from facestream.sources.arrays import swap_red_and_blue
 from facestream.sources.reading.files import open_file
 
 pillow_heif.register_heif_opener()
@@ -102,11 +103,11 @@ def read_photo(source: Photo) -> Image:
     with _opened(source) as photo:
         if photo.format in ("WEBP", "PNG", "AVIF") and getattr(photo, "is_animated", False):
             raise UnreadableError(f"it is an animated {photo.format}; save it as a video", "not_a_photo")
-        upright = ImageOps.exif_transpose(photo)
+        ImageOps.exif_transpose(photo, in_place=True)
+        upright = photo
         if upright.mode.startswith("I"):
             # Pillow clips 16-bit grey to 255 where it should scale it.
             upright = PIL.Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
         if upright.mode == "P":
             upright = upright.convert("RGBA")
-        rgb = np.asarray(upright.convert("RGB"))
-        return np.ascontiguousarray(rgb[..., ::-1])
+        return swap_red_and_blue(np.asarray(upright if upright.mode == "RGB" else upright.convert("RGB")))

@@ -7,8 +7,10 @@ import sys
 import zipfile
 from importlib.resources import files
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+from facestream.errors import UsageError
 from facestream.settings import Settings
 from facestream.sources.kafka.messages import load_decoder
 from facestream.storm.submitted_settings import SETTINGS_FILE, dump_settings
@@ -27,10 +29,24 @@ def _resources_for(topology: Any, settings: Settings) -> dict[str, bytes]:
     # As with a user's bolt, a decoder's file may simply lie in the working directory.
     sys.path.append(str(Path.cwd()))
     decoder = settings.require_cluster().kafka.decoder
-    modules = {spec.component_cls.__module__ for spec in topology.specs} | {load_decoder(decoder).__module__}
+    classes = [spec.component_cls for spec in topology.specs]
+    for kind in classes:
+        if kind.__module__ == "__main__" or getattr(sys.modules[kind.__module__], kind.__name__, None) is not kind:
+            raise UsageError(f"a worker could not import {kind.__qualname__}; define it at the top level of its file")
+    own = {kind.__module__ for kind in classes} | {load_decoder(decoder).__module__}
     # A module inside a package has to be installed on the supervisors.
-    scripts = [Path(sys.modules[name].__file__ or "") for name in modules if not sys.modules[name].__package__]
-    return {SETTINGS_FILE: dump_settings(settings), **{file.name: file.read_bytes() for file in scripts}}
+    scripts = {name: file for name, module in list(sys.modules.items()) if (file := _script_of(module))}
+    folders = {scripts[name].parent for name in own & scripts.keys()}
+    # With those that it has imported from beside it.
+    travelling = [file for name, file in scripts.items() if file.parent in folders and name != "__main__"]
+    return {SETTINGS_FILE: dump_settings(settings), **{file.name: file.read_bytes() for file in travelling}}
+
+
+def _script_of(module: ModuleType | None) -> Path | None:
+    """Give a module's file, if it is Python's source and in no package."""
+    attributes = vars(module) if isinstance(module, ModuleType) else {}
+    file = Path(attributes.get("__file__") or "")
+    return file if file.suffix == ".py" and attributes.get("__package__") == "" else None
 
 
 def write_jar(path: Path, topology: Any, settings: Settings) -> Path:

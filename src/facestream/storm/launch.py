@@ -4,10 +4,15 @@ import os
 import sys
 from importlib import import_module
 from pathlib import Path
+from typing import IO
 
 from facestream.errors import FacestreamError
 from facestream.starting import collect_garbage_rarely
-from facestream.storm.submitted_settings import LAUNCHED_WITH, SETTINGS_FILE, read_settings
+
+APART = "--apart"
+"""Before a bolt's class, this has it run behind a guard."""
+
+_AGAIN = "from facestream.storm.launch import main; main()"
 
 
 def main() -> None:
@@ -15,10 +20,32 @@ def main() -> None:
     # One stray print would corrupt the protocol, so it gets a copy of standard output that nothing else knows.
     protocol = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    # Only now, since a library may print as it is imported.
-    from facestream.storm.base import Component
+    # streamparse puts options of its own before the class, in the same argument.
+    *options, class_name = sys.argv[1].split()
+    if APART in options:
+        _run_guard(class_name, protocol)
+    else:
+        _run_component(class_name, protocol)
 
-    resources = _find_resources()
+
+# These import only now, since a library may print as it is imported.
+
+
+def _run_guard(class_name: str, protocol: IO[bytes]) -> None:
+    from facestream.storm.guard import Guard
+    from facestream.storm.protocol import Pipes
+
+    Guard(Pipes(sys.stdin.buffer, protocol), [sys.executable, "-P", "-c", _AGAIN, class_name]).run()
+
+
+def _run_component(class_name: str, protocol: IO[bytes]) -> None:
+    from facestream.storm.base import make_component
+    from facestream.storm.cluster_host import ClusterHost
+    from facestream.storm.submitted_settings import LAUNCHED_WITH, SETTINGS_FILE, read_settings
+
+    # Storm starts a component in the folder of the jar's unpacked files, or in the one above.
+    folders = (Path.cwd(), Path.cwd() / "resources")
+    resources = next(folder for folder in folders if (folder / SETTINGS_FILE).is_file())
     try:
         settings = read_settings(resources / SETTINGS_FILE)
     except FacestreamError as error:
@@ -26,18 +53,7 @@ def main() -> None:
     LAUNCHED_WITH.set(settings)
 
     sys.path.append(str(resources))
-    # streamparse puts options of its own before the class, in the same argument.
-    module_name, _, class_name = sys.argv[1].split()[-1].rpartition(".")
-    component_class = getattr(import_module(module_name), class_name)
-    # A user's bolt may be a plain streamparse one, which takes no settings.
-    if issubclass(component_class, Component):
-        # On the class, so that a user's `__init__` has them too. The process runs no other component.
-        component_class.settings = settings
+    module_name, _, name = class_name.rpartition(".")
+    component_class = getattr(import_module(module_name), name)
     collect_garbage_rarely()
-    component_class(input_stream=sys.stdin.buffer, output_stream=protocol, rdb_signal=None).run()
-
-
-def _find_resources() -> Path:
-    """Find the jar's unpacked files. Storm starts a component in their folder, or in the one above."""
-    folders = (Path.cwd(), Path.cwd() / "resources")
-    return next(folder for folder in folders if (folder / SETTINGS_FILE).is_file())
+    make_component(component_class, ClusterHost(settings), sys.stdin.buffer, protocol).run()

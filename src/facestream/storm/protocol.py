@@ -1,12 +1,26 @@
 """Storm's multilang protocol: JSON messages on a pair of pipes, each followed by a line that says `end`."""
 
 import threading
+from collections.abc import Mapping
+from types import NoneType
 from typing import IO, Any
 
 from pydantic_core import from_json, to_json
 from pystorm.exceptions import StormWentAwayError
 
+FLAT_TYPES = (str, int, bool, NoneType)
+"""What reaches another worker as it was sent."""
+HEARTBEAT: dict[str, Any] = {"id": "-1", "comp": None, "stream": "__heartbeat", "task": -1, "tuple": []}
+TICK_SECONDS = "topology.tick.tuple.freq.secs"
+MESSAGE_TIMEOUT = "topology.message.timeout.secs"
+SUBPROCESS_TIMEOUT = "topology.subprocess.timeout.secs"
+MOST_PENDING = "topology.max.spout.pending"
+
 _END = b"end\n"
+
+
+class RefusedTupleError(TypeError):
+    """A component's own mistake: Storm would drop what it sent, or end the whole worker over it."""
 
 
 class Pipes:
@@ -38,3 +52,24 @@ class Pipes:
                 self.output_stream.flush()
             except OSError:
                 raise StormWentAwayError from None
+
+
+def check_emit(message: Mapping[str, Any], context: Mapping[str, Any]) -> None:
+    """Raise `RefusedTupleError` for an emit that Storm would lose or die of. `context` is the handshake's."""
+    stream = message.get("stream") or "default"
+    fields = context["stream->outputfields"].get(stream)
+    values = message["tuple"]
+    if fields is None:
+        raise RefusedTupleError(f"the stream {stream!r} is not among the component's outputs")
+    if len(values) != len(fields):
+        raise RefusedTupleError(f"the stream {stream!r} has the fields {fields}, and not {len(values)} values")
+    if "task" in message:
+        raise RefusedTupleError("Storm cannot take a direct emit from Python; use a grouping")
+    for name, value in zip(fields, values, strict=True):
+        if type(value) not in FLAT_TYPES:
+            kind = type(value).__name__
+            raise RefusedTupleError(f"a tuple holds only str, int, bool and None, and {name} is {kind}; emit a Record")
+
+
+def is_heartbeat(message: Mapping[str, Any]) -> bool:
+    return bool(message.get("stream") == HEARTBEAT["stream"])

@@ -11,7 +11,7 @@ from streamparse.util import get_topology_definition, get_topology_from_file
 from facestream.errors import FacestreamError
 from facestream.settings import load_settings
 from facestream.storm.jar import write_jar
-from facestream.storm.submit import prepare
+from facestream.storm.submit import prepare, remember
 
 # The jar holds passwords. This folder is private, and goes when the process ends.
 _scratch = TemporaryDirectory()
@@ -19,17 +19,25 @@ _scratch = TemporaryDirectory()
 
 def pre_submit(name: str, environment: str, environment_config: dict[str, Any], options: dict[str, Any]) -> None:
     """Make the tables and topics, and take over the building of the jar. streamparse calls this before it submits."""
-    settings = load_settings()
     try:
+        settings = load_settings()
         prepare(settings)
     except FacestreamError as error:
         sys.exit(f"facestream: {error}")
+    submit_to_nimbus = streamparse.cli.submit._submit_topology
+
+    def topology_file() -> str:
+        # streamparse sets this after the hooks have run.
+        _, file = get_topology_definition(options["topology.original_name"])
+        return str(file)
 
     def build_jar(simple_jar: bool) -> str:
-        # streamparse sets this after the hooks have run.
-        _, topology_file = get_topology_definition(options["topology.original_name"])
-        topology = get_topology_from_file(topology_file)
-        return str(write_jar(Path(_scratch.name, "topology.jar"), topology, settings))
+        return str(write_jar(Path(_scratch.name, "topology.jar"), get_topology_from_file(topology_file()), settings))
 
-    # streamparse has no setting for how its jar is built; that is why its version is pinned.
+    def submit_and_remember(*arguments: Any, **keywords: Any) -> None:
+        submit_to_nimbus(*arguments, **keywords)
+        remember(settings, Path(topology_file()))
+
+    # streamparse has no setting for either; that is why its version is pinned.
     streamparse.cli.submit.jar_for_deploy = build_jar
+    streamparse.cli.submit._submit_topology = submit_and_remember

@@ -9,22 +9,21 @@ from contextlib import closing
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamparse.thrift import KillOptions
 
-from facestream.admin.nimbus import is_running, nimbus_of, topology_name
+from facestream.admin.nimbus import components_of, is_running, nimbus_of, topology_name
 from facestream.errors import FacestreamError, ServiceError
 from facestream.events.redis_stream import RedisEvents
 from facestream.features import FEATURES
-from facestream.session.layout import remember_layout
-from facestream.session.opening import open_site
-from facestream.session.refitting import keep_code_length
-from facestream.session.zone import remember_zone
+from facestream.session.opening import OpenSite, open_site
 from facestream.settings import Settings
 from facestream.sources.kafka.topics import Topics
 from facestream.storm.jar import contents_of_jar, write_jar
+from facestream.storm.preparing import prepare_site
 from facestream.storm.topology import counting_topology
+from facestream.storm.topology_file import load_topology, remember_file, remembered_file
 from facestream.times import wall_clock
 
 _KILL_SECONDS = 120
@@ -32,37 +31,62 @@ _KILL_SECONDS = 120
 _CHUNK_BYTES = 300_000
 
 
+class Choice(NamedTuple):
+    """A topology to run, and the file that it is from. The stock one has none."""
+
+    topology: Any
+    file: Path | None
+    is_named: bool
+    """Whether the user asked for this one, rather than for whichever the site had."""
+
+
 def prepare(settings: Settings) -> Topics:
     """Make the tables and topics, so that what is wrong with them shows here and not in a worker's log."""
     topics = Topics(settings.require_cluster().kafka, settings.site)
-    with closing(open_site(settings, wall_clock, FEATURES, create=True)) as site:
-        keep_code_length(site.session, site.pinned, site.client)
-        site.pinned.remember_pack()
-        remember_zone(site.session)
-        remember_layout(site.session)
+    with _site_of(settings) as site:
+        prepare_site(site)
     topics.prepare()
     RedisEvents(settings).close()
     return topics
 
 
-def submit(settings: Settings, *, force: bool, replay: bool) -> None:
-    """Build the site's topology and submit it to Nimbus. With `replay` it reads from the oldest frame in Kafka.
+def choose_topology(settings: Settings, file: Path | None = None, *, stock: bool = False) -> Choice:
+    """Give the topology in `file`, or the `stock` one, or else the one that the site was last given."""
+    is_named = bool(file or stock)
+    if not is_named:
+        with _site_of(settings) as site:
+            file = remembered_file(site.session.store)
+    return Choice(load_topology(file, settings) if file else counting_topology(settings=settings), file, is_named)
+
+
+def remember(settings: Settings, file: Path | None) -> None:
+    """Note which file's topology has been submitted, or None for the stock one."""
+    with _site_of(settings) as site:
+        remember_file(site.session.store, file)
+
+
+def submit(settings: Settings, choice: Choice | None = None, *, force: bool, replay: bool) -> None:
+    """Submit a topology to Nimbus, by default the site's last. With `replay` it reads from the oldest frame in Kafka.
 
     If one is already running, `force` replaces it; without that it raises FacestreamError.
     """
-    topology = counting_topology(settings=settings)
     name = topology_name(settings)
     with nimbus_of(settings) as nimbus, TemporaryDirectory() as folder:
+        choice = choice or choose_topology(settings)
+        topology = choice.topology
         jar = write_jar(Path(folder, "topology.jar"), topology, settings)
         topics = prepare(settings)
         if is_running(nimbus, name):
             if not force:
                 raise FacestreamError(f"the topology {name} is already running; --force replaces it")
+            if not choice.is_named:
+                _refuse_to_drop(components_of(nimbus, name), topology)
             _kill(nimbus, name)
         if replay:
             topics.rewind()
         location = _upload(nimbus, jar)
         nimbus.submitTopology(name, location, json.dumps(topology.config), topology.thrift_topology)
+    remember(settings, choice.file)
 
 
 def stop(settings: Settings) -> None:
@@ -74,15 +98,14 @@ def stop(settings: Settings) -> None:
         _kill(nimbus, name)
 
 
-def run_locally(settings: Settings, *, replay: bool) -> None:
-    """Run the topology here, in Storm's LocalCluster, until interrupted.
+def run_locally(settings: Settings, topology: Any, *, replay: bool) -> None:
+    """Run a topology here, in Storm's LocalCluster, until interrupted.
 
     Raises FacestreamError if Java or Storm is missing, or if LocalCluster ends by itself.
     """
     home = Path(os.environ.get("STORM_HOME", "/nowhere"))
     if not shutil.which("java") or not any(home.glob("lib/storm-server*.jar")):
         raise FacestreamError("LocalCluster needs a JDK (17 or newer), and STORM_HOME naming a Storm 2.x folder")
-    topology = counting_topology(settings=settings)
     topics = prepare(settings)
     if replay:
         topics.rewind()
@@ -107,6 +130,19 @@ def run_locally(settings: Settings, *, replay: bool) -> None:
         with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=2, start_new_session=True) as java:
             status = java.wait()
     raise FacestreamError(f"LocalCluster ended with exit status {status}")
+
+
+def _site_of(settings: Settings) -> closing[OpenSite]:
+    return closing(open_site(settings, wall_clock, FEATURES, create=True))
+
+
+def _refuse_to_drop(running: set[str], topology: Any) -> None:
+    """The running topology may be from a file that nobody noted, or that has changed since."""
+    if dropped := running - {spec.name for spec in topology.specs}:
+        raise FacestreamError(
+            f"the running topology has {', '.join(sorted(dropped))}, and the new one would not. "
+            "Name the topology's file, or give --stock to do without"
+        )
 
 
 def _upload(nimbus: Any, jar: Path) -> str:

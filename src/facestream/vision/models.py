@@ -38,6 +38,8 @@ class Recipe(NamedTuple):
     paths: ModelPaths
     smallest_face: int
     cameras: tuple[CameraView, ...] = ()
+    mirror: bool = True
+    """Whether a face that is seen only once is embedded twice, the second time mirrored."""
 
 
 def locate_models(pack: Pack, folder: Path | None) -> ModelPaths:

@@ -59,6 +59,7 @@ class _EmbeddedView:
 
     glimpse: Glimpse
     box: Box
+    landmarks: Floats
     quality: float
     flaw: Flaw | None
     crop: Image
@@ -71,6 +72,7 @@ class Observer:
 
     def __init__(self, recipe: Recipe, models: ModelRunner) -> None:
         self._smallest_face = recipe.smallest_face
+        self._mirror = recipe.mirror
         self._same_face = recipe.pack.embedder.same_face
         self._cameras = {view.camera: view for view in recipe.cameras}
         self._detector = Detector(models)
@@ -188,9 +190,9 @@ class Observer:
 
         If the two disagree, the path passed from one face to another, or else neither could be read.
         """
-        picks = [pick for path in paths for pick in _best_of_each_half(path)]
-        views = self._look_closely(picks, smallest_face)
-        views_by_path = [_worth_embedding(*pair) for pair in zip(views[::2], views[1::2], strict=True)]
+        picks_by_path = [self._picks(path) for path in paths]
+        views = iter(self._look_closely([pick for picks in picks_by_path for pick in picks], smallest_face))
+        views_by_path = [_worth_embedding(*islice(views, len(picks))) for picks in picks_by_path]
         all_embedded = iter(self._embed_views([view for chosen in views_by_path for view in chosen]))
 
         faces_by_path: list[list[Reading]] = []
@@ -205,6 +207,9 @@ class Observer:
             else:
                 faces_by_path.append(self._split(path, smallest_face))
         return faces_by_path
+
+    def _picks(self, path: list[Glimpse]) -> Sequence[_Pick]:
+        return _best_of_each_half(path) if self._mirror or len(path) > 1 else [_Pick(path[0], mirrored=False)]
 
     def _split(self, path: list[Glimpse], smallest_face: int) -> list[Reading]:
         """Embed every frame of a path, and give a face for each run of frames that agree."""
@@ -243,6 +248,7 @@ class Observer:
             _EmbeddedView(
                 glimpse=view.glimpse,
                 box=view.glimpse.in_whole_frame(_within(view.face.detection.box, view.face.image)),
+                landmarks=view.face.detection.landmarks + np.array(view.glimpse.origin, np.float32),
                 quality=view.quality * embedding.strength,
                 flaw=view.flaw,
                 crop=view.face.crop,
@@ -271,7 +277,7 @@ def _view_of(pick: _Pick, detection: Detection, smallest_face: int) -> _View:
     return _View(pick.glimpse, AlignedFace(image, detection, crop, pick.mirrored), score, flaw)
 
 
-def _worth_embedding(later: _View | None, earlier: _View | None) -> list[_View]:
+def _worth_embedding(later: _View | None, earlier: _View | None = None) -> list[_View]:
     """Give the views of a path's two halves that show a face. If two frames' very pixels agree, the better will do."""
     if later is None or earlier is None:
         return [view for view in (later, earlier) if view]
@@ -316,6 +322,7 @@ def _fuse(first: Glimpse, last: Glimpse, views: list[_EmbeddedView]) -> Face:
         flaw=best.flaw,
         feature=(feature / np.linalg.norm(feature)).astype(np.float32),
         crop=jpeg.tobytes(),
+        landmarks=best.landmarks,
     )
 
 

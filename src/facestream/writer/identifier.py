@@ -14,6 +14,7 @@ from facestream.records import LONGEST_SIGHTING, Face, Flaw, Link, PersonId, Rea
 from facestream.settings import Settings
 from facestream.store.journal import WriterState
 from facestream.times import DAY, SECOND, Time
+from facestream.writer.attached import attach_fields
 from facestream.writer.batch import Batch
 from facestream.writer.ids import person_id, sighting_id
 from facestream.writer.tracks import OpenTrack, OpenTracks
@@ -167,11 +168,15 @@ class Identifier:
         """Begin a track under a new person, and then look for someone whom it matches."""
         founded = Link(self.found_person(sighting_id(slice_, face)), Reason.NEW, 0.0, self._matcher.threshold())
         sighting = _sighting(slice_, face, now, founded)
-        self._batch.add(sighting, face.crop)
+        self._add(sighting, face)
         track = OpenTrack([sighting])
         self.tracks.add(track)
         self.grown.append(track)
         self._decide(track, face)
+
+    def _add(self, sighting: Sighting, face: Face) -> None:
+        self._batch.add(sighting, face.crop)
+        attach_fields(self._batch, sighting.id, face.fields)
 
     def _continue_track(self, slice_: Slice, face: Face, now: Time) -> bool:
         """Add the face to the track on its camera that it continues best. Returns False if it continues none."""
@@ -193,7 +198,7 @@ class Identifier:
             self._batch.extend(track.last, face)
             self.tracks.changed(track)
         else:
-            self._batch.add(sighting, face.crop)
+            self._add(sighting, face)
             track.sightings.append(sighting)
             self._decide(track, face)
         return True

@@ -17,7 +17,9 @@ from facestream.records import MOST_PIXELS, STREAM, Recording
 from facestream.times import END_OF_TIME, Time, parse_time, to_datetime
 
 LARGEST_MESSAGE = 16 << 20
+_ROOM_FOR_HEADERS = 1 << 16
 _LONGEST_NAME = 255
+_OURS = "facestream"
 
 Decoder: TypeAlias = Callable[[Any], tuple[str, datetime, bytes]]
 """From a kafka-python record to its camera, capture time and JPEG."""
@@ -51,8 +53,8 @@ _FROM_FILE = TypeAdapter(FromFile)
 
 
 def headers_for(message: FrameMessage) -> list[tuple[str, bytes]]:
-    """Return a frame's Kafka headers: its time, and what is known of its file if it has one."""
-    headers = [("time", to_datetime(message.time, UTC).isoformat().encode())]
+    """Return a frame's Kafka headers: its time, a sign of the standard format, and what is known of its file."""
+    headers = [("time", to_datetime(message.time, UTC).isoformat().encode()), (_OURS, b"")]
     if message.file:
         headers.append(("facestream-file", json.dumps(asdict(message.file)).encode()))
     return headers
@@ -72,22 +74,21 @@ def load_decoder(name: str | None) -> Decoder:
 
 def decode(record: Any, decoder: Decoder) -> FrameMessage:
     """Read a kafka-python record as a frame. Raises UnreadableError, with the reason, if it is not one."""
-    from_file = dict(record.headers).get("facestream-file")
-    if from_file:
-        # `feed` writes the standard format, whatever the site's cameras write.
+    headers = dict(record.headers)
+    from_file = headers.get("facestream-file")
+    if from_file or _OURS in headers:
+        # `feed` and `Producer` write the standard format, whatever the site's cameras write.
         decoder = _standard_decoder
     try:
         camera, captured, jpeg = decoder(record)
         if captured.utcoffset() is None:
             raise UnreadableError("its time has no offset")
-        if not 0 < len(camera.strip().encode()) <= _LONGEST_NAME or "\0" in camera:
-            raise UnreadableError(f"its camera's name is empty, over {_LONGEST_NAME} bytes, or holds a NUL")
-        message = FrameMessage(camera.strip(), parse_time(captured, UTC), bytes(jpeg))
+        message = FrameMessage(checked_camera(camera), parse_time(captured, UTC), bytes(jpeg))
     except FacestreamError as error:
         raise UnreadableError(str(error)) from None
     except Exception as error:  # a user's decoder can raise anything, and its text could hold the picture
         raise UnreadableError(f"the decoder raised {type(error).__name__}") from None
-    _check_jpeg(message.jpeg)
+    check_jpeg(message.jpeg)
     if from_file:
         return message._replace(file=_file_of(from_file, message.time))
     return message
@@ -105,7 +106,23 @@ def _standard_decoder(record: Any) -> tuple[str, datetime, bytes]:
         raise UnreadableError("its key is not UTF-8, or its header 'time' is not ISO 8601") from None
 
 
-def _check_jpeg(jpeg: bytes) -> None:
+def checked_camera(camera: str) -> str:
+    """Give a camera's name without spaces around it. Raises UnreadableError if it cannot be a message's key."""
+    if not isinstance(camera, str):
+        raise UnreadableError(f"its camera's name must be text, not {type(camera).__name__}")
+    name = camera.strip()
+    if not 0 < len(name.encode()) <= _LONGEST_NAME or "\0" in camera:
+        raise UnreadableError(f"its camera's name is empty, over {_LONGEST_NAME} bytes, or holds a NUL")
+    return name
+
+
+def check_size(jpeg: bytes) -> None:
+    """Raise UnreadableError if a JPEG is too large for a message."""
+    if len(jpeg) > LARGEST_MESSAGE - _ROOM_FOR_HEADERS:
+        raise UnreadableError(f"as a JPEG, a frame is over the {LARGEST_MESSAGE >> 20} MB that a message can hold")
+
+
+def check_jpeg(jpeg: bytes) -> None:
     """Raise UnreadableError unless this is a JPEG of a bearable size.
 
     It reads the header alone; the detect bolt finds damage further in.

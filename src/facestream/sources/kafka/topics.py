@@ -1,29 +1,27 @@
 """A site's topics, and the clients that reach them."""
 
 import logging
-from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import kafka
-from kafka.admin import ConfigResource
 from kafka.errors import (
     KafkaConfigurationError,
     KafkaError,
     MessageSizeTooLargeError,
     TopicAlreadyExistsError,
-    TopicAuthorizationFailedError,
 )
 
 from facestream.errors import ServiceError, UsageError
 from facestream.settings.cluster import KafkaSettings
-from facestream.sources.kafka.messages import LARGEST_MESSAGE, FrameMessage, headers_for
+from facestream.sources.kafka.messages import LARGEST_MESSAGE
+from facestream.sources.kafka.shaping import RETENTION, SEGMENT, SIZE, TIMESTAMPS, ExistingTopic
 from facestream.sources.kafka.streams import Position
 
 _CLIENTS = (kafka.KafkaAdminClient, kafka.KafkaConsumer, kafka.KafkaProducer)
-_MOST_UNSENT_BYTES = 32 << 20
 _DELIVERY_MILLISECONDS = 600_000
+_ANSWER_SECONDS = 10
 _HOUR_MILLISECONDS = 3_600_000
 
 logging.getLogger("kafka").addHandler(logging.NullHandler())
@@ -43,30 +41,37 @@ class Topics:
         self.dead_letters = f"facestream.{site}.dead"
         self.events = f"facestream.{site}.events"
         self.group = f"facestream.{site}"
+        self.place = f"Kafka at {', '.join(settings.servers)}"
         known = {name for client in _CLIENTS for name in client.DEFAULT_CONFIG}
         if unknown := settings.options.keys() - known:
             raise UsageError(f"setting cluster.kafka.options: kafka-python has no option {unknown.pop()!r}")
 
     def prepare(self) -> None:
-        """Make the topics that are missing, and shorten the retention of any that keeps frames too long."""
-        retention = round(self._settings.retention_hours * _HOUR_MILLISECONDS)
-        configs = {
-            # By the producer's timestamps, old footage would expire on arrival.
-            "message.timestamp.type": "LogAppendTime",
-            "retention.ms": str(retention),
-            # Kafka deletes only whole segments, and by default fills one for a week.
-            "segment.ms": str(max(retention // 24, 1000)),
-            "max.message.bytes": str(LARGEST_MESSAGE),
-        }
-        partitions = {self.frames: self._settings.partitions, self.dead_letters: 1, self.events: 1}
+        """Make the topics that are missing, and correct those that are there as `shaping` describes."""
+        settings = self._settings
+        configs = self._configs()
         with self.explained(), closing(self._client(kafka.KafkaAdminClient)) as admin:
-            existing = partitions.keys() & set(admin.list_topics())
-            for topic in existing:
-                _shorten_retention(admin, topic, {name: configs[name] for name in ("retention.ms", "segment.ms")})
-            for topic in partitions.keys() - existing:
-                shape = {"num_partitions": partitions[topic], "replication_factor": self._settings.replication or -1}
-                with suppress(TopicAlreadyExistsError):
-                    admin.create_topics({topic: shape | {"configs": configs}}, wait_for_metadata=True)
+            for name, partitions in ((self.frames, settings.partitions), (self.dead_letters, 1), (self.events, 1)):
+                if self._make_if_missing(admin, name, partitions):
+                    continue
+                topic = ExistingTopic(admin, name)
+                topic.shorten_retention(configs[RETENTION], configs[SEGMENT])
+                if name != self.events:
+                    topic.allow_size(configs[SIZE])
+                if name == self.frames:
+                    topic.add_partitions(partitions, is_given="partitions" in settings.model_fields_set)
+                    # A decoder may take a message's own timestamp for its capture time.
+                    if not settings.decoder:
+                        topic.stamp_on_arrival(configs[TIMESTAMPS])
+
+    def prepare_for_sending(self) -> None:
+        """See that the topic of frames is there, and takes the largest.
+
+        It changes nothing else, since a camera's host need not have the site's whole settings.
+        """
+        with self.explained(), closing(self._client(kafka.KafkaAdminClient)) as admin:
+            if not self._make_if_missing(admin, self.frames, self._settings.partitions):
+                ExistingTopic(admin, self.frames).allow_size(self._configs()[SIZE])
 
     def consumer(self) -> Any:
         """Make a consumer that is assigned its partitions, and commits for the site's group only when told to."""
@@ -120,7 +125,27 @@ class Topics:
         except KafkaConfigurationError as error:
             raise UsageError(f"setting cluster.kafka.options: {error}") from None
         except KafkaError as error:
-            raise ServiceError(f"Kafka at {', '.join(self._settings.servers)}: {str(error)[:300]}") from None
+            raise ServiceError(f"{self.place}: {str(error)[:300]}") from None
+
+    def _configs(self) -> dict[str, str]:
+        retention = round(self._settings.retention_hours * _HOUR_MILLISECONDS)
+        return {
+            # By the producer's timestamps, old footage would expire on arrival.
+            TIMESTAMPS: "LogAppendTime",
+            RETENTION: str(retention),
+            # Kafka deletes only whole segments, and by default fills one for a week.
+            SEGMENT: str(max(retention // 24, 1000)),
+            SIZE: str(LARGEST_MESSAGE),
+        }
+
+    def _make_if_missing(self, admin: Any, name: str, partitions: int) -> bool:
+        """Make a topic unless Kafka has it. Returns whether it was missing."""
+        if name in admin.list_topics():
+            return False
+        shape = {"num_partitions": partitions, "replication_factor": self._settings.replication or -1}
+        with suppress(TopicAlreadyExistsError):
+            admin.create_topics({name: shape | {"configs": self._configs()}}, wait_for_metadata=True)
+        return True
 
     def _client(self, kind: Any, fixed: dict[str, Any] | None = None, /, **defaults: Any) -> Any:
         """Make a client. The user's options win over `defaults`, and `fixed` wins over the user's."""
@@ -132,57 +157,31 @@ class Topics:
             return kind(**options)
 
 
-def _shorten_retention(admin: Any, topic: str, wanted: dict[str, str]) -> None:
-    """Give a topic the `wanted` retention if it keeps messages longer, unless we may not configure it.
-
-    A broker that made the topic for an early producer gave it a week.
-    """
-    with suppress(TopicAuthorizationFailedError):
-        current = admin.describe_configs([ConfigResource("topic", topic)], config_filter="all")["topic"][topic]
-        if "retention.ms" not in current or 0 <= int(current["retention.ms"]["value"]) <= int(wanted["retention.ms"]):
-            return
-        outcome = admin.alter_configs([ConfigResource("topic", topic, wanted)])["topic"][topic]
-        if outcome != "OK":
-            raise UsageError(f"{topic} keeps frames longer than retention_hours, and cannot be changed: {outcome}")
+class Message(NamedTuple):
+    value: bytes
+    key: bytes | None
+    headers: list[tuple[str, bytes]]
 
 
-class FrameSender:
-    """Sends frames with bounded memory: kafka-python itself would queue them without end."""
+class WaitingSender:
+    """Sends a few messages at a time, and waits for Kafka's answer. It connects at its first use."""
 
     def __init__(self, topics: Topics) -> None:
-        self.sent: dict[int, tuple[int, int]] = {}
-        """Each partition's first and last offset."""
         self._topics = topics
-        self._producer = topics.producer()
-        self._unsent: deque[tuple[Any, int]] = deque()
-        self._unsent_bytes = 0
+        self._producer: Any = None
 
-    def send(self, message: FrameMessage) -> None:
-        """Queue a frame, and wait while too many bytes are unsent. An earlier frame's failure can raise here."""
-        with self._topics.explained():
-            future = self._producer.send(
-                self._topics.frames, message.jpeg, message.camera.encode(), headers_for(message)
-            )
-            self._unsent.append((future, len(message.jpeg)))
-            self._unsent_bytes += len(message.jpeg)
-            while self._unsent and (self._unsent_bytes > _MOST_UNSENT_BYTES or self._unsent[0][0].is_done):
-                self._await_oldest()
-
-    def flush(self) -> None:
-        """Wait until Kafka has stored every frame."""
-        with self._topics.explained():
-            while self._unsent:
-                self._await_oldest()
-
-    def close(self) -> None:
-        self._producer.close(timeout=5)
-
-    def _await_oldest(self) -> None:
-        future, size = self._unsent.popleft()
-        stored = future.get()
-        self._unsent_bytes -= size
-        first, _ = self.sent.get(stored.partition, (stored.offset, stored.offset))
-        self.sent[stored.partition] = first, stored.offset
+    def send_all(self, topic: str, messages: Sequence[Message]) -> None:
+        """Returns once they are all stored. It raises kafka-python's own errors."""
+        if self._producer is None:
+            self._producer = self._topics.producer()
+        try:
+            for future in [self._producer.send(topic, *message) for message in messages]:
+                future.get(timeout=_ANSWER_SECONDS)
+        except KafkaError:
+            # After one refusal, kafka-python's producer can fail every later message too.
+            self._producer.close(timeout=0)
+            self._producer = None
+            raise
 
 
 class DeadLetters:
@@ -190,7 +189,7 @@ class DeadLetters:
 
     def __init__(self, topics: Topics) -> None:
         self._topics = topics
-        self._producer: Any = None
+        self._sender = WaitingSender(topics)
 
     def send(
         self,
@@ -206,11 +205,10 @@ class DeadLetters:
             ("partition", b"%d" % position.partition),
             ("offset", b"%d" % position.offset),
         ]
+        topic = self._topics.dead_letters
         with self._topics.explained():
-            if self._producer is None:
-                self._producer = self._topics.producer()
             try:
-                self._producer.send(self._topics.dead_letters, value or b"", key, [*headers, *why]).get(timeout=10)
+                self._sender.send_all(topic, [Message(value or b"", key, [*headers, *why])])
             except (MessageSizeTooLargeError, AssertionError, TypeError, ValueError):
                 # The original cannot be sent on as it is; the reason still can.
-                self._producer.send(self._topics.dead_letters, b"", None, why).get(timeout=10)
+                self._sender.send_all(topic, [Message(b"", None, why)])

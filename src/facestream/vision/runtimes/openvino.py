@@ -16,8 +16,6 @@ from facestream.vision.runtimes.compiled import Kept, keep_compiled, read_compil
 
 # Importing OpenVINO sends an analytics event, unless this package cannot be imported.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-# Its converter of other formats is not used, and would take most of the time of importing it.
-sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
 import openvino  # noqa: E402
 import openvino.passes  # noqa: E402
 

@@ -7,8 +7,9 @@ from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from facestream.errors import RefusedError, ServiceError
+from facestream.recognition.comparing import DEFAULT_RATE
 from facestream.screening.results import ScreeningFormat, data_address, render_screening
-from facestream.screening.verification import DEFAULT_RATE, NO_LIVENESS, verify_photos
+from facestream.screening.verification import NO_LIVENESS, verify_photos
 from facestream.watchlists.editing import find_list
 from facestream.web.api.access import Officer, Served, uploaded
 from facestream.web.failures import MOST_UPLOADED, Failure

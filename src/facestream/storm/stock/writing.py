@@ -1,21 +1,22 @@
 """The writer as a bolt. It acks a slice only when the slice's commit is durable."""
 
 import threading
-import time
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from facestream.errors import ServiceError
 from facestream.matching.shortlists import merged
-from facestream.records import Observation, Slice
+from facestream.records import Face, Observation, Shortlist, Slice
 from facestream.session.feature import parts_of
-from facestream.storm import wire
+from facestream.storm import streams
 from facestream.storm.base import Bolt
-from facestream.times import SECOND, wall_clock
+from facestream.storm.protocol import MESSAGE_TIMEOUT, MOST_PENDING
+from facestream.storm.streams import Committed, Hashed, Label, Shortlists
+from facestream.times import SECOND
 from facestream.writer.commit_loop import COMMIT_SECONDS, CommitLoop
 from facestream.writer.writer import Writer
 
@@ -30,7 +31,7 @@ _BACKLOG_COMMIT_SECONDS = 2
 class _SliceTuples:
     """One slice's tuples, which arrive apart: its faces, and each shard's answer."""
 
-    since: float = field(default_factory=time.monotonic)
+    since: float
     faces: Any = None
     answers: list[Any] = field(default_factory=list)
 
@@ -40,35 +41,40 @@ class _SliceTuples:
 
 
 class WriterBolt(Bolt):
-    """Joins each slice's faces with the shards' shortlists, and gives them to the site's one writer.
+    """`writer`: joins each slice's `Hashed` with every shard's `Shortlists`, and identifies and stores its faces.
 
-    A thread writes while tuples go on arriving, so the shortlists of a backlog are read from HBase together.
+    It acks them once that is durable, and emits `Committed`. A site has one task of it.
     """
 
-    outputs = ("position",)
+    outputs = (Committed.stream(),)
+    tick_seconds = 1
+    exit_on_exception = True
     auto_ack = False
     auto_anchor = False
 
     def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
-        self._shards = len(self.tasks_of("search"))
-        self._timeout = storm_conf["topology.message.timeout.secs"]
-        self._most_in_flight = self.settings.require_cluster().storm.slices_in_flight
-        self._roles = ExitStack()
+        sources = context["source->stream->fields"].items()
+        self._search = next(name for name, fields in sources if Shortlists.field_names() in fields.values())
+        self._shards = len(self._tasks_of(self._search))
+        self._timeout = storm_conf[MESSAGE_TIMEOUT]
+        self._most_in_flight = storm_conf[MOST_PENDING]
+        self._roles = self._task_resources.enter_context(ExitStack())
         self._lock = threading.Lock()
-        self._timer: threading.Timer | None = None
+        self._has_timer = False
         self._writer: Writer | None = None
-        self._thread = ThreadPoolExecutor(1)
+        # It writes while tuples go on arriving, so the shortlists of a backlog are read from HBase together.
+        self._thread = self._task_host.new_thread()
         self._writes = deque[Future[None]]()
         # Slices that lack a tuple, by key; those that have them all; and those that the writer has, but not settled.
         self._arriving: dict[str, _SliceTuples] = {}
         self._complete = deque[_SliceTuples]()
         self._added: list[tuple[Slice, _SliceTuples]] = []
-        self._commits = CommitLoop(self._run_housekeeping)
+        self._commits = CommitLoop(self._run_housekeeping, monotonic=self._task_host.monotonic)
         self._announced = 0
 
     def process(self, tup: Any) -> None:
-        tuples = self._arriving.setdefault(tup.values.key, _SliceTuples())
-        if tup.component == "search":
+        tuples = self._arriving.setdefault(tup.values.key, _SliceTuples(self._task_host.monotonic()))
+        if tup.component == self._search:
             tuples.answers.append(tup)
         else:
             tuples.faces = tup
@@ -83,7 +89,7 @@ class WriterBolt(Bolt):
             self._writes.popleft().result()
         self.ack(tup)
         for key, tuples in list(self._arriving.items()):
-            if time.monotonic() - tuples.since > self._timeout:
+            if self._task_host.monotonic() - tuples.since > self._timeout:
                 self._settle(self._arriving.pop(key), stored=False)
         with self._writing():
             self._commit_soon()
@@ -96,24 +102,24 @@ class WriterBolt(Bolt):
         pause = self._pause_for_backlog()
         if not pause and self._commits.commit_if_due():
             self._acknowledge_commit()
-        elif self._added and self._timer is None:
-            self._timer = threading.Timer(pause or self._commits.seconds_until_due, self._commit_on_time)
-            self._timer.start()
+        elif self._added and not self._has_timer:
+            self._has_timer = True
+            self._task_host.call_later(pause or self._commits.seconds_until_due, self._commit_on_time)
 
     def _pause_for_backlog(self) -> float:
         """Give the seconds for which to wait for more of a backlog. A commit costs much the same whatever it holds."""
         # With half of them here, the other half keeps the bolts busy during the commit.
         if not 0 < len(self._added) < self._most_in_flight // 2:
             return 0
-        if max(slice_.end for slice_, _ in self._added) > wall_clock() - _BACKLOG_AGE:
+        if max(slice_.end for slice_, _ in self._added) > self._task_host.clock() - _BACKLOG_AGE:
             return 0
         arrivals = [tuples.since for _, tuples in self._added]
         until = min(min(arrivals) + _BACKLOG_COMMIT_SECONDS, max(arrivals) + COMMIT_SECONDS)
-        return max(until - time.monotonic(), 0)
+        return max(until - self._task_host.monotonic(), 0)
 
     def _commit_on_time(self) -> None:
         with self._writing():
-            self._timer = None
+            self._has_timer = False
             self._commit_soon()
 
     @contextmanager
@@ -131,7 +137,7 @@ class WriterBolt(Bolt):
                     self._settle(tuples, stored=False)
                 if not isinstance(error, ServiceError):
                     raise
-                self.complain(error)
+                self._complain(error)
 
     def _add_complete(self) -> None:
         if not self._complete:
@@ -147,32 +153,32 @@ class WriterBolt(Bolt):
 
     def _admit(self, tuples: _SliceTuples) -> Observation | None:
         """Give what the writer is to add of a slice. If that is nothing, its tuples are settled."""
-        label = wire.Label.unpack(tuples.faces.values.slice)
-        faces = wire.unpack_faces(tuples.faces.values.faces)
+        record = Hashed.of(tuples.faces)
+        label = record.slice
         # First, so that an error from here on fails its tuples.
-        self._added.append((label.slice, tuples))
+        self._added.append((label.as_slice(), tuples))
         writer = self._current_writer()
         if label.recording and not writer.begin(label.recording):
             # These frames were sent before the file was counted afresh at another time.
             self._settle_last_added(stored=True)
             return None
-        by_face = zip(*(wire.unpack_shortlists(answer.values.shortlists) for answer in tuples.answers), strict=True)
+        by_face = zip(*(Shortlists.of(answer).shortlists for answer in tuples.answers), strict=True)
         length = self.settings.shortlist_length
         fit = writer.fit
-        shortlists = [merged(answers, length) for answers in by_face]
+        shortlists = [merged([Shortlist(**vars(answer)) for answer in answers], length) for answers in by_face]
         if fit.replacing or any(label.space != fit.space or found.reached < fit.since for found in shortlists):
             # It was searched for among codes that were missing, or have changed since.
             self._settle_last_added(stored=False)
             return None
-        searched = tuple(replace(face, shortlist=found) for face, found in zip(faces, shortlists, strict=True))
-        return Observation(label.slice, searched, label.turned_away, label.brightness, label.turn)
+        searched = tuple(_to_identify(face, label, found) for face, found in zip(record.faces, shortlists, strict=True))
+        return Observation(label.as_slice(), searched, label.turned_away, label.brightness, label.turn)
 
     def _run_housekeeping(self) -> None:
         """Commit. After a fit, go on re-hashing for as long as Storm can be left unanswered."""
         writer = self._current_writer()
         writer.run_housekeeping()
-        deadline = time.monotonic() + _REHASHING_SECONDS
-        while writer.fit.replacing and time.monotonic() < deadline:
+        deadline = self._task_host.monotonic() + _REHASHING_SECONDS
+        while writer.fit.replacing and self._task_host.monotonic() < deadline:
             writer.run_housekeeping()
 
     def _acknowledge_commit(self) -> None:
@@ -180,14 +186,14 @@ class WriterBolt(Bolt):
         writer = self._current_writer()
         if writer.position != self._announced:
             self._announced = writer.position
-            self.emit([writer.position])
-        # Asked before any tuple is settled: settling one twice would kill the worker.
+            self.emit(Committed(writer.position))
+        # Asked before any tuple is settled, since asking can fail.
         outcomes = [
             (slice_, tuples, writer.is_waiting(slice_), writer.has_receipt(slice_)) for slice_, tuples in self._added
         ]
         self._added = []
         for slice_, tuples, waiting, stored in outcomes:
-            if waiting and time.monotonic() - tuples.since < self._timeout:
+            if waiting and self._task_host.monotonic() - tuples.since < self._timeout:
                 self._added.append((slice_, tuples))
             else:
                 self._settle(tuples, stored=stored)
@@ -207,13 +213,29 @@ class WriterBolt(Bolt):
     def _current_writer(self) -> Writer:
         """Give the writer, and make one if there is none. Raises `ServiceError` while another holds the site."""
         if self._writer is None:
-            session = self.site.session
+            session = self._opened.session
             store = session.store
             self._roles.close()
             if not all(self._roles.enter_context(role()) for role in (store.counter_role, store.writer_role)):
                 self._roles.close()
                 raise ServiceError(f"another writer holds {session.settings.place}; waiting for it to end")
             self._writer = Writer(
-                store, session.settings, session.clock, parts_of(self.site.features), in_topology=True
+                store, session.settings, session.clock, parts_of(self._opened.features), in_topology=True
             )
         return self._writer
+
+
+def _to_identify(face: streams.Face, label: Label, shortlist: Shortlist) -> Face:
+    return Face(
+        start=face.start,
+        end=face.end,
+        box=face.box,
+        first_box=face.first_box,
+        last_box=face.last_box,
+        quality=face.quality,
+        flaw=face.flaw,
+        feature=face.feature,
+        crop=face.crop,
+        shortlist=shortlist,
+        fields={**label.fields, **face.fields},
+    )

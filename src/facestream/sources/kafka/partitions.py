@@ -1,22 +1,16 @@
-"""Reading frames from Kafka as slices, and committing only what is finished. It knows nothing of Storm."""
+"""Reading a share of the topic of frames, and committing only the offsets that are finished."""
 
 import time
-import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any
 
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError, LogTruncationError, OffsetOutOfRangeError
 
-from facestream.errors import UnreadableError
-from facestream.session.session import Session
-from facestream.sources.kafka.messages import decode, load_decoder
-from facestream.sources.kafka.streams import Cut, Position, StreamSlicer
+from facestream.sources.kafka.streams import Position
 from facestream.sources.kafka.topics import DeadLetters, Topics
-from facestream.writer.ledger import note_lost_frames
 
 _POLL_MILLISECONDS = 50
 _POLLED_AT_ONCE = 20
@@ -24,45 +18,32 @@ _OFFSET_COMMIT_SECONDS = 0.3
 _RETRY_SECONDS = 1
 _PARTITIONS_SECONDS = 60
 _RECOMMIT_SECONDS = 3600
-_MOST_BYTES_IN_FLIGHT = 64 << 20
-# An open slice waits this long for its next frame: briefly when Kafka has nothing more, longer behind a backlog.
-_QUIET_SECONDS = 1
-_FORGOTTEN_SECONDS = 20
 _NO_EPOCH = -1
 
 
-def age_of(key: str) -> float:
-    """Give the seconds since the attempt with this key was handed out."""
-    return time.time() - int(key.partition("-")[0])
+class PartitionReader:
+    """A `FrameLog` on every `count`th partition. Its methods raise `ServiceError` while Kafka is away."""
 
+    def __init__(
+        self,
+        topics: Topics,
+        number: int,
+        count: int,
+        warn: Callable[[str], None],
+        note_lost: Callable[[Position, int], None],
+    ) -> None:
+        """This is reader `number` of `count`, from 0.
 
-@dataclass
-class _Source:
-    """One camera's or file's slices, and when its last frame was read."""
-
-    slicer: StreamSlicer
-    heard: float
-
-
-class Intake:
-    """Reads every `count`th partition. It polls only when it has nothing to hand out, which bounds its memory."""
-
-    def __init__(self, session: Session, number: int, count: int, warn: Callable[[str], None]) -> None:
-        """This is intake `number` of `count`, from 0. `warn` is told of frames that Kafka has lost."""
-        settings = session.settings.require_cluster().kafka
-        self._session = session
+        `warn` is told of frames that Kafka has lost, and `note_lost` of the first that expired unread and their number.
+        """
+        self._topics = topics
         self._number = number
         self._count = count
         self._warn = warn
-        self._topics = Topics(settings, session.settings.site)
-        self._decoder = load_decoder(settings.decoder)
-        self._consumer = self._topics.consumer()
-        self._dead_letters = DeadLetters(self._topics)
+        self._note_lost = note_lost
+        self._consumer = topics.consumer()
+        self._dead_letters = DeadLetters(topics)
         self._polled: deque[Any] = deque()
-        self._sources: dict[object, _Source] = {}
-        self._ready: deque[Cut] = deque()
-        self._in_flight: dict[str, Cut] = {}
-        self._failed: deque[tuple[float, Cut]] = deque()
         self._unfinished: dict[int, Counter[int]] = {}
         """Each partition's offsets that are read but not stored. After a truncation, one can stand for two frames."""
         self._next_offset: dict[int, int] = {}
@@ -73,41 +54,34 @@ class Intake:
         self._next_partitions = 0.0
 
     def close(self) -> None:
-        """Let go of Kafka. What is unfinished is read again by the next intake."""
+        """Let go of Kafka. What is unfinished is read again by the next reader."""
         self._consumer.close(autocommit=False)
 
-    def take(self) -> tuple[str, Cut] | None:
-        """Give the next slice, under a key for `done` or `failed`, or None if there is none to give now.
-
-        Raises `ServiceError` while a server is away. After that, simply call it again.
-        """
+    def keep_up(self) -> None:
         with self._topics.explained():
             self._assign()
             self._commit()
-            self._recut_failed()
-            if not self._ready and not self._failed:
-                self._read()
-        is_full = sum(cut.size for cut in self._in_flight.values()) > _MOST_BYTES_IN_FLIGHT
-        if is_full or not self._ready:
-            if is_full or self._failed:
-                time.sleep(_POLL_MILLISECONDS / 1000)
-            return None
-        key = f"{time.time():.0f}-{uuid.uuid4().hex}"
-        self._in_flight[key] = self._ready.popleft()
-        return key, self._in_flight[key]
 
-    def done(self, key: str) -> None:
-        """Take note that a slice is stored, so that its offsets may be committed."""
-        if cut := self._in_flight.pop(key, None):
-            self._finish(arrival.position for arrival in cut.arrivals)
+    def unread(self) -> Iterator[Any]:
+        if not self._polled:
+            with self._topics.explained():
+                self._poll()
+        while self._polled:
+            yield self._polled[0]
+            record = self._polled.popleft()
+            self._move(record.partition, record.offset + 1, record.leader_epoch)
 
-    def failed(self, key: str) -> None:
-        """Take a slice back. What receipts have not covered of it is handed out again after a pause."""
-        if cut := self._in_flight.pop(key, None):
-            self._failed.append((time.monotonic() + _RETRY_SECONDS, cut))
+    def hold(self, position: Position) -> None:
+        self._unfinished[position.partition][position.offset] += 1
+
+    def release(self, positions: Iterable[Position]) -> None:
+        for partition, offset in positions:
+            self._unfinished[partition][offset] -= 1
+            if self._unfinished[partition][offset] <= 0:
+                del self._unfinished[partition][offset]
 
     def _assign(self) -> None:
-        """Take on the partitions that are this intake's, now and then, since a topic can gain more.
+        """Take on the partitions that are this reader's, now and then, since a topic can gain more.
 
         It is done by hand: a spout at its cap does not poll, and a consumer group would expel it.
         """
@@ -150,21 +124,6 @@ class Intake:
     def _with_epoch(self, number: int, offset: int) -> Any:
         return OffsetAndMetadata(offset, "", self._epochs[number])
 
-    def _read(self) -> None:
-        if not self._polled:
-            self._poll()
-        patience = _FORGOTTEN_SECONDS if self._polled else _QUIET_SECONDS
-        while self._polled:
-            self._accept(self._polled[0])
-            record = self._polled.popleft()
-            self._move(record.partition, record.offset + 1, record.leader_epoch)
-        for name, source in list(self._sources.items()):
-            if (silence := time.monotonic() - source.heard) > patience:
-                source.slicer.flush()
-                self._collect(source.slicer)
-            if silence > _FORGOTTEN_SECONDS:
-                del self._sources[name]
-
     def _poll(self) -> None:
         if not self._next_offset:
             time.sleep(_POLL_MILLISECONDS / 1000)
@@ -193,7 +152,7 @@ class Intake:
             wanted = self._next_offset[number]
             first = self._first_offset(number)
             if wanted < first:
-                note_lost_frames(self._session.store, number, wanted, first - wanted, self._session.clock())
+                self._note_lost(Position(number, wanted), first - wanted)
                 self._report(Position(number, wanted), f"{first - wanted} frames of partition {number} expired unread")
                 self._move(number, first)
             else:
@@ -210,47 +169,6 @@ class Intake:
     def _report(self, position: Position, reason: str) -> None:
         self._dead_letters.send(position, reason, None, None, [])
         self._warn(reason)
-
-    def _accept(self, record: Any) -> None:
-        position = Position(record.partition, record.offset)
-        try:
-            message = decode(record, self._decoder)
-        except UnreadableError as error:
-            self._dead_letters.send(position, str(error), record.key, record.value, record.headers)
-            return
-        name = message.file.recording if message.file else message.source
-        if name not in self._sources:
-            covered = self._session.store.receipts(message.source, message.time)
-            self._sources[name] = _Source(StreamSlicer(covered, self._session.settings.frames_per_second), 0)
-        source = self._sources[name]
-        source.heard = time.monotonic()
-        if source.slicer.add(message, position):
-            self._unfinished[position.partition][position.offset] += 1
-        if message.file and message.file.end >= message.file.recording.end:
-            # Should the file come again, its receipts may have been withdrawn.
-            source.slicer.flush()
-            del self._sources[name]
-        self._collect(source.slicer)
-
-    def _collect(self, slicer: StreamSlicer) -> None:
-        self._ready += slicer.finished
-        slicer.finished.clear()
-
-    def _recut_failed(self) -> None:
-        while self._failed and self._failed[0][0] <= time.monotonic():
-            # It leaves the queue only once the store has answered.
-            _, cut = self._failed[0]
-            parts = list(cut.without(self._session.store.receipts(cut.slice.source, cut.slice.start)))
-            self._failed.popleft()
-            kept = Counter(arrival.position for part in parts for arrival in part.arrivals)
-            self._finish((Counter(arrival.position for arrival in cut.arrivals) - kept).elements())
-            self._ready += parts
-
-    def _finish(self, positions: Iterable[Position]) -> None:
-        for partition, offset in positions:
-            self._unfinished[partition][offset] -= 1
-            if self._unfinished[partition][offset] <= 0:
-                del self._unfinished[partition][offset]
 
     def _commit(self) -> None:
         """Commit each partition's lowest unfinished offset, if it is time to."""

@@ -1,0 +1,1 @@
+"""Finding and comparing faces, with no store."""
