@@ -114,7 +114,7 @@ def test_a_refusal_names_its_frame_and_a_limit_that_was_chosen_stays(topic, capl
         producer.send("gate", NOON, jpeg_of(200_000))
         with pytest.raises(FacestreamError, match=r"1 frame, the first from gate at 2025-03-03T12:00:00.000.*TooLarge"):
             producer.flush()
-        producer.send("gate", NOON + timedelta(seconds=1), JPEG)
+        assert producer.send("gate", NOON, JPEG)
     assert len(topic.frames()) == 1
     with pytest.raises(FacestreamError, match="did not store"), topic.producer() as producer:
         producer.send("gate", NOON, jpeg_of(200_000))
@@ -165,6 +165,8 @@ def test_a_topic_that_the_broker_made_for_an_early_sender_is_corrected_and_that_
     caplog.clear()
     topic.prepare()
     assert caplog.text == ""
+    topic.prepare(retention_hours=72, replication=3)
+    assert [text for text in ("less than retention_hours", "1 of its 3 replicas") if text not in caplog.text] == []
 
 
 def test_a_producer_raises_only_the_size_and_a_decoder_keeps_its_timestamps(topic):

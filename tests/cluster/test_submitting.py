@@ -34,6 +34,7 @@ def sparse_submit(site, folder, *options):
 def test_sparse_submit_reaches_nimbus(tmp_path, models):
     site = ClusterSite("own", tmp_path, models)
     sparse_submit(site, "topologies", "--inactive")
+    assert choose_topology(load_settings(site.config)).file is None
     assert "Stopped the topology facestream_own" in site("submit", "--stop").stderr
 
 

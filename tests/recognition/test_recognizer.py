@@ -120,7 +120,7 @@ def test_a_phones_photo_is_turned_upright(recognizer, portraits):
         (np.zeros((9, 9), np.uint8), r"must be RGB.*\(9, 9\)"),
         (np.zeros((9, 9, 3)), "must be RGB.*float64"),
         (np.broadcast_to(np.uint8(0), (20_000, 20_000, 3)), "at most 120 megapixels"),
-        (None, "must be RGB"),
+        (None, "a path, bytes or an RGB array, not NoneType"),
     ],
 )
 def test_a_bad_picture_is_named_and_stops_no_batch(recognizer, portraits, image, cause):

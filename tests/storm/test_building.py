@@ -16,8 +16,10 @@ from facestream.storm import (
     Faces,
     FrameSpout,
     HashBolt,
+    Hashed,
     Paths,
     SearchBolt,
+    Spout,
     Stage,
     WriterBolt,
     counting_topology,
@@ -43,6 +45,14 @@ class TooEarly(Stage[Paths, Faces]):
     pass
 
 
+class OnHashed(Stage[Hashed, Hashed]):
+    pass
+
+
+class Rules(Spout):
+    outputs = ("rule",)
+
+
 class Untyped(Stage):
     pass
 
@@ -55,14 +65,15 @@ class Listening(Bolt):
     pass
 
 
-def own(shards=Grouping.ALL, writers=1, with_search=True):
+def own(shards=Grouping.ALL, writers=1, with_search=True, between=None):
     frames = FrameSpout.spec("frames")
     detect = DetectBolt.spec("detect", [frames])
     embed = EmbedBolt.spec("embed", [detect])
     hashed = HashBolt.spec("hash", [embed])
     search = SearchBolt.spec("search", {hashed["codes"]: shards})
-    writer = WriterBolt.spec("writer", [hashed, search] if with_search else [hashed], writers)
-    return frames, detect, embed, hashed, search, writer
+    last = between.spec("between", [hashed]) if between else hashed
+    writer = WriterBolt.spec("writer", [last, search] if with_search else [last], writers)
+    return frames, detect, embed, hashed, search, writer, *[last] * bool(between)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +91,11 @@ def own(shards=Grouping.ALL, writers=1, with_search=True):
         (lambda: topology_of(*own(writers=2)), "only one task of WriterBolt"),
         (lambda: topology_of(*own(with_search=False)), "a HashBolt and a SearchBolt"),
         (lambda: topology_of(*own()[1:]), "'frames', which is no component"),
+        (lambda: topology_of(*own(between=OnHashed)), "straight from a HashBolt"),
         (lambda: topology_of(FrameSpout.spec()), "a name of its own"),
+        (lambda: topology_of(own()), "must be a spec"),
+        (lambda: counting_topology({"detect": OnPaths}), "name the argument"),
+        (lambda: counting_topology(settings={"workers": 1}), "give them there"),
     ],
 )
 def test_a_topology_that_could_not_work_is_refused(build, cause):
@@ -92,12 +107,15 @@ def test_only_users_bolts_beyond_the_writer_are_guarded():
     def branches(specs):
         return {
             "commits": Listening.spec(inputs=[specs["writer"]]),
+            "rules": (rules := Rules.spec("rules")),
+            "ruled": Listening.spec(inputs=[specs["events"], rules]),
+            "only_rules": Listening.spec(inputs=[rules]),
             "both": Listening.spec(inputs=[specs["events"], specs["embed"]]),
         }
 
     topology = counting_topology(branches, after={"detect": OnPaths, "events": [Passing, Listening]})
     guarded = {spec.name for spec in topology.specs if "--apart" in spec.component_object.shell.script}
-    assert guarded == {"commits", "Passing", "Listening"}
+    assert guarded == {"commits", "ruled", "Passing", "Listening"}
 
 
 @pytest.fixture

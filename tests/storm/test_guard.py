@@ -25,6 +25,7 @@ def misbehave(self, tup):
     if order == "raise":
         raise ValueError("its own mistake")
     if order == "crash":
+        print("its last words")
         os.abort()
     if order == "hang":
         time.sleep(1000)
@@ -97,7 +98,7 @@ def start(tmp_path):
 
 
 @pytest.mark.parametrize("bolt", ["Ours", "Plain"])
-def test_a_bolt_that_fails_misses_only_that_tuple(start, bolt):
+def test_a_bolt_that_fails_misses_only_that_tuple(start, bolt, capfd):
     storm = start(bolt)
     orders = ["one", "raise", "two", "crash", "three", "nest", "four"]
     storm.send(*orders)
@@ -107,6 +108,7 @@ def test_a_bolt_that_fails_misses_only_that_tuple(start, bolt):
     assert not any(storm.all("emit", "anchors"))
     said = "".join(storm.all("error", "msg"))
     assert [text for text in ("its own mistake", "exit status -6", "only str, int") if text not in said] == []
+    assert ("Tuple(" in said, "its last words" in capfd.readouterr().err) == (False, True)
     assert len(list(storm.pids.iterdir())) == 2
 
 

@@ -30,9 +30,9 @@ import streamparse
 from facestream.storm.topology import Bolt, counting_topology
 
 class UsersBolt(Bolt):
-    def __init__(self, **options):
+    def __init__(self, *arguments, **options):
         self.site_name = self.settings.site
-        super().__init__(**options)
+        super().__init__(*arguments, **options)
 
     def run(self):
         shards = Counting.thrift_bolts["search"].common.parallelism_hint

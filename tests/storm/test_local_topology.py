@@ -21,10 +21,12 @@ from facestream.storm import (
     Event,
     EventsBolt,
     Faces,
+    Frame,
     Frames,
     FrameSpout,
     Glimpse,
     HashBolt,
+    Label,
     Paths,
     Record,
     SearchBolt,
@@ -216,6 +218,108 @@ def test_a_stage_cannot_lose_a_slice_by_mistake(walks, change, cause):
 
     with LocalTopology(counting_topology(after={"detect": Careless})) as local, pytest.raises(TypeError, match=cause):
         counted(local, walks[:1])
+
+
+class WrongMethod(Stage[Paths, Paths]):
+    def process(self, record):
+        return record
+
+
+class Filtering(Stage[Paths, Paths | None]):
+    def handle(self, record):
+        return None
+
+
+@pytest.mark.parametrize("bolt", [WrongMethod, Filtering])
+def test_a_bolt_on_the_way_to_the_writer_must_pass_each_slice_on(walks, bolt):
+    with LocalTopology(counting_topology(after={"detect": bolt})) as local, pytest.raises(TypeError, match="be lost"):
+        counted(local, walks[:1])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"feature": np.full(128, np.nan, np.float32)}, "not finite"),
+        ({"start": 0}, "within"),
+        ({"quality": 0}, "above"),
+    ],
+)
+def test_a_face_that_would_spoil_the_store_is_refused(walks, change, cause):
+    class Spoiling(Stage[Faces, Faces]):
+        def handle(self, record):
+            return replace(record, faces=[replace(face, **change) for face in record.faces])
+
+    with LocalTopology(counting_topology(after={"embed": Spoiling})) as local, pytest.raises(TypeError, match=cause):
+        counted(local, walks[:1])
+
+
+def test_a_mask_drawn_on_a_frames_own_pixels_is_an_error(walks):
+    class Masking(Stage[Frames, Frames]):
+        def handle(self, record):
+            record.frames[0].image[:] = 0
+            return record
+
+    topology = counting_topology(after={"frames": Masking})
+    with LocalTopology(topology) as local, pytest.raises(FacestreamError, match="read-only"):
+        counted(local, walks[:1])
+
+
+def test_a_spout_of_ones_own_may_choose_its_keys(walks):
+    class OneFrame(Spout):
+        outputs = (Frames,)
+
+        def __init__(self):
+            super().__init__()
+            self.is_done = False
+
+        def next_tuple(self):
+            if not self.is_done:
+                self.is_done = True
+                label = Label("camera:own", "own", self.clock() - 1, self.clock(), None, None, still=False)
+                self.emit(Frames("1", label, [Frame(label.start, walks[0][2], 0, 0)]), tup_id=1)
+
+    with LocalTopology(counting_topology(replace={"frames": OneFrame})) as local:
+        assert counted(local, []) == [(1, 1)]
+
+
+def test_events_can_be_filtered_are_out_after_a_loss_and_each_kind_of_error_is_shown(walks, caplog):
+    class Returns(Stage[Event, Event | None]):
+        def handle(self, record):
+            return record if record["camera"] == "gate-1" else None
+
+    class Failing(Stage[Event, None]):
+        errors = (KeyError, ValueError, ValueError, ValueError)
+
+        def handle(self, record):
+            error, *self.errors = self.errors
+            raise error
+
+    with LocalTopology(counting_topology(after={"events": [Returns, Failing]})) as local:
+        local.lose("events", 9)
+        counted(local, walks)
+        assert (len(local.emitted("events")), len(local.emitted(Returns))) == (8, 4)
+    assert (caplog.text.count("KeyError"), caplog.text.count("ValueError")) == (1, 1)
+
+
+@dataclass(frozen=True)
+class Swapped(Record):
+    parity: int
+    value: int
+
+
+def test_another_records_values_do_not_pass_under_the_streams_names():
+    class Swapping(Bolt):
+        outputs = (Number,)
+
+        def process(self, tup):
+            self.emit(Swapped(0, 9))
+
+    spout = Numbers.spec("numbers")
+    with (
+        LocalTopology(topology_of(spout, Swapping.spec("bolt", [spout]))) as local,
+        pytest.raises(TypeError, match="Swap"),
+    ):
+        local.drain()
 
 
 @dataclass(frozen=True)
@@ -414,7 +518,7 @@ def test_two_at_once_keep_apart(walks):
         (lambda local: local.fail("frames"), "name a bolt"),
         (lambda local: local.send("", NOON, b""), "name is empty"),
         (lambda local: local.send("gate", 5, b""), "a time is a datetime"),
-        (lambda local: local.send("gate", NOON, "frame.jpg"), "must be RGB"),
+        (lambda local: local.send("gate", NOON, "frame.jpg"), "a JPEG's bytes or an RGB array, not str"),
         (lambda local: LocalTopology(counting_topology), "give a topology"),
         (lambda local: LocalTopology(data="counts"), "scratch store"),
     ],

@@ -184,6 +184,22 @@ def test_a_users_record_keeps_flat_fields_flat():
     assert read(Own, fields_of(record)) == record
 
 
+def test_a_users_bytes_and_odd_floats_come_back_and_an_array_is_refused():
+    @dataclass(frozen=True)
+    class Own(Record):
+        crop: bytes
+        scores: list[float]
+
+    @dataclass(frozen=True)
+    class WithArray(Record):
+        vector: np.ndarray
+
+    record = Own(PICTURE, [float("nan"), float("-inf")])
+    assert repr(read(Own, fields_of(record))) == repr(record)
+    with pytest.raises(TypeError, match=r"WithArray\.vector cannot travel"):
+        WithArray.stream()
+
+
 def test_a_record_that_is_no_dataclass_is_refused():
     class Own(Record):
         camera: str

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from streamparse import Grouping
-
-from facestream.storm import Bolt, DetectBolt, FrameSpout, Paths, Record, Stage, topology_of
+from facestream.storm import Bolt, DetectBolt, FrameSpout, Grouping, Paths, Record, Stage, topology_of
 
 
 @dataclass(frozen=True)
@@ -20,7 +18,7 @@ class CountFaces(Stage[Paths, Crowd]):
 
 
 class LargestCrowd(Bolt):
-    outputs = (Crowd.stream(),)
+    outputs = (Crowd,)
     tick_seconds = 60
 
     def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:

@@ -23,6 +23,7 @@ def blurred(frame: Frame) -> Frame:
     # A damaged frame goes on as it is, and `detect` makes a dead letter of it.
     if image is None or not image[WINDOW].size:
         return frame
+    image = image.copy()
     image[WINDOW] = cv2.blur(image[WINDOW], (99, 99))
     return frame.with_image(image)
 

@@ -3,15 +3,16 @@
 import atexit
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from facestream.errors import UnreadableError, UsageError, needs_extra
+from facestream.errors import ServiceError, UnreadableError, UsageError, needs_extra
 from facestream.settings import load_settings
-from facestream.sources.arrays import from_rgb
-from facestream.sources.jpeg import to_jpeg
+from facestream.sources.jpeg import as_jpeg
 from facestream.sources.kafka.messages import FrameMessage, check_jpeg, check_size, checked_camera
 from facestream.sources.slicing import tick
 from facestream.times import Time, parse_time
@@ -67,8 +68,8 @@ class Producer:
         start, _ = tick(moment, self._settings.frames_per_second)
         if self._last_ticks.get(camera) == start:
             return False
-        message = FrameMessage(camera, moment, _as_jpeg(frame))
-        with self._lock:
+        message = FrameMessage(camera, moment, _checked_jpeg(frame))
+        with self._sending():
             if self._is_closed:
                 raise UsageError("the producer is closed")
             self._sender.send(message)
@@ -77,7 +78,7 @@ class Producer:
 
     def flush(self) -> None:
         """Wait until Kafka has stored every frame. Raises `FacestreamError` if it refuses any, or at the timeout."""
-        with self._lock:
+        with self._sending():
             self._sender.flush()
 
     def close(self) -> None:
@@ -92,6 +93,16 @@ class Producer:
             finally:
                 self._sender.close()
 
+    @contextmanager
+    def _sending(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except ServiceError:
+                # So that a frame which was refused is wanted again. One that is sent twice counts once.
+                self._last_ticks.clear()
+                raise
+
     def _capture_time(self, time: datetime | str) -> Time:
         moment = parse_time(time, self._settings.timezone)
         stated = time if isinstance(time, datetime) else datetime.fromisoformat(time.strip())
@@ -101,8 +112,8 @@ class Producer:
         return moment
 
 
-def _as_jpeg(frame: bytes | ArrayLike) -> bytes:
-    jpeg = bytes(frame) if isinstance(frame, bytes | bytearray | memoryview) else to_jpeg(from_rgb(frame))
+def _checked_jpeg(frame: bytes | ArrayLike) -> bytes:
+    jpeg = as_jpeg(frame)
     try:
         check_size(jpeg)
         check_jpeg(jpeg)

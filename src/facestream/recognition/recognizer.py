@@ -196,4 +196,4 @@ def _as_input(image: Picture) -> Photo | Image:
         return Path(image).absolute()
     if isinstance(image, bytes | bytearray | memoryview):
         return Upload("the bytes", bytes(image))
-    return from_rgb(image, "picture", MOST_PIXELS)
+    return from_rgb(image, "picture", MOST_PIXELS, "a path, bytes or an RGB array")

@@ -7,9 +7,16 @@ from facestream.errors import UsageError
 from facestream.records import MOST_VIDEO_PIXELS, Image
 
 
-def from_rgb(pixels: ArrayLike, noun: str = "frame", most_pixels: int = MOST_VIDEO_PIXELS) -> Image:
-    """Give RGB pixels as an image. Raises `UsageError`, calling them a `noun`, if they are malformed or too many."""
+def from_rgb(
+    pixels: ArrayLike, noun: str = "frame", most_pixels: int = MOST_VIDEO_PIXELS, kinds: str = "an RGB array"
+) -> Image:
+    """Give RGB pixels as an image. Raises `UsageError`, calling them a `noun`, if they are malformed or too many.
+
+    `kinds` says all that the caller takes, for the message about something that is no array.
+    """
     rgb = np.asarray(pixels)
+    if not rgb.ndim:
+        raise UsageError(f"a {noun} must be {kinds}, not {type(pixels).__name__}")
     if rgb.dtype != np.uint8 or rgb.shape[2:] != (3,) or not rgb.size:
         raise UsageError(f"a {noun} must be RGB, uint8 of shape (height, width, 3), not {rgb.dtype} {rgb.shape}")
     if rgb.shape[0] * rgb.shape[1] > most_pixels:

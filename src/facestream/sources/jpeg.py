@@ -4,15 +4,24 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from facestream.errors import UnreadableError
 from facestream.records import Image
+from facestream.sources.arrays import from_rgb
 
 _QUALITY = 90
 
 
 def to_jpeg(image: Image) -> bytes:
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()
+
+
+def as_jpeg(frame: bytes | ArrayLike) -> bytes:
+    """Give a program's frame as it is sent: bytes as they are, and an RGB array encoded."""
+    if isinstance(frame, bytes | bytearray | memoryview):
+        return bytes(frame)
+    return to_jpeg(from_rgb(frame, kinds="a JPEG's bytes or an RGB array"))
 
 
 def from_jpeg(jpeg: bytes) -> Image | None:

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
         Paths,
         Shortlists,
     )
-    from facestream.storm.topology import counting_topology, topology_of
+    from facestream.storm.topology import Grouping, counting_topology, topology_of
 
 __all__ = [
     "Bolt",
@@ -48,6 +48,7 @@ __all__ = [
     "FrameSpout",
     "Frames",
     "Glimpse",
+    "Grouping",
     "HashBolt",
     "Hashed",
     "Label",

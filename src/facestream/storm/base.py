@@ -4,7 +4,7 @@ import logging
 import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from functools import cached_property
+from functools import cached_property, partial
 from io import BytesIO
 from typing import IO, Any, ClassVar
 
@@ -16,7 +16,7 @@ from facestream.session.opening import OpenSite
 from facestream.settings import Settings
 from facestream.site import Site
 from facestream.storm.host import Host
-from facestream.storm.protocol import TICK_SECONDS, Pipes, RefusedTupleError, check_emit
+from facestream.storm.protocol import BEFORE_THE_WRITER, TICK_SECONDS, Pipes, RefusedTupleError, check_emit
 from facestream.storm.record import Record
 
 _COMPLAINT_SECONDS = 10
@@ -34,13 +34,27 @@ logging.getLogger("pystorm.serializers.json_serializer").addFilter(_leave_out_me
 
 def make_component(component_class: type[Any], host: Host, input_stream: IO[bytes], output_stream: IO[bytes]) -> Any:
     """Make a spout or bolt, which may be a plain streamparse one. Ours have their host before their `__init__` runs."""
+    if not issubclass(component_class, Component):
+        plain = component_class(input_stream=input_stream, output_stream=output_stream, rdb_signal=None)
+        plain.raise_exception = partial(_report_without_tuple, plain)
+        return plain
     component = object.__new__(component_class)
-    if isinstance(component, Component):
-        component.settings = host.settings
-        component._task_host = host
-        component._task_resources = ExitStack()
-    component_class.__init__(component, input_stream=input_stream, output_stream=output_stream, rdb_signal=None)
+    component.settings = host.settings
+    component._task_host = host
+    component._task_resources = ExitStack()
+    component_class.__init__(component)
+    component.serializer = Pipes(input_stream, output_stream)
     return component
+
+
+def _report_without_tuple(component: Any, exception: BaseException, tup: object = None) -> None:
+    """Takes the place of pystorm's `raise_exception`, which would put the tuple, and with it faces, in the log."""
+    component.send_message(_error_message("".join(traceback.format_exception(exception))))
+    component.send_message({"command": "sync"})
+
+
+def _error_message(text: str) -> dict[str, str]:
+    return {"command": "error", "msg": text.encode(errors="backslashreplace").decode()}
 
 
 class Component(streamparse.storm.component.Component):  # type: ignore[misc]
@@ -51,11 +65,22 @@ class Component(streamparse.storm.component.Component):  # type: ignore[misc]
     """The settings that were submitted, whatever the supervisor's variables say."""
     _task_host: Host
     _task_resources: ExitStack
-    _complained = float("-inf")
+    raise_exception = _report_without_tuple
 
-    def __init__(self, input_stream: IO[bytes], output_stream: IO[bytes], **options: Any) -> None:
-        super().__init__(BytesIO(), BytesIO(), **options)
-        self.serializer = Pipes(input_stream, output_stream)
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if outputs := vars(cls).get("outputs"):
+            cls.outputs = [
+                own.stream() if isinstance(own, type) and issubclass(own, Record) else own for own in outputs
+            ]
+
+    def __init__(self) -> None:
+        super().__init__(BytesIO(), BytesIO(), rdb_signal=None)
+        self._complaints: dict[object, tuple[float, int]] = {}
+        """For each kind of error, when it was last reported, and how often it has come since."""
+
+    def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
+        """Set up a task's own state here. It is called before the first tuple, and again after a restart."""
 
     @cached_property
     def site(self) -> Site:
@@ -68,12 +93,7 @@ class Component(streamparse.storm.component.Component):  # type: ignore[misc]
 
     def warn(self, message: str) -> None:
         """Show a message as the component's last error in Storm's UI, and in the worker's log."""
-        self.send_message({"command": "error", "msg": message.encode(errors="backslashreplace").decode()})
-
-    def raise_exception(self, exception: BaseException, tup: object = None) -> None:
-        # pystorm would add the tuple, and with it faces, to the log.
-        self.warn("".join(traceback.format_exception(exception)))
-        self.send_message({"command": "sync"})
+        self.send_message(_error_message(message))
 
     def send_message(self, message: dict[str, Any]) -> None:
         # pystorm would drop a tuple that it cannot serialize, and still ack its input.
@@ -99,24 +119,39 @@ class Component(streamparse.storm.component.Component):  # type: ignore[misc]
         return not (is_a_bug_to_die_of or isinstance(error, StormWentAwayError))
 
     def _complain(self, error: Exception) -> None:
-        """Warn of an error that may recur with every tuple, at most once in 10 seconds."""
+        """Warn of an error that may recur with every tuple: of each kind, at most once in 10 seconds."""
         self._task_host.note_error(error)
-        if self._task_host.monotonic() - self._complained > _COMPLAINT_SECONDS:
-            self._complained = self._task_host.monotonic()
-            self.warn(str(error) if isinstance(error, FacestreamError) else "".join(traceback.format_exception(error)))
+        lines = [line for _, line in traceback.walk_tb(error.__traceback__)]
+        kind = type(error), *lines
+        reported, since = self._complaints.get(kind, (float("-inf"), 0))
+        if self._task_host.monotonic() - reported <= _COMPLAINT_SECONDS:
+            self._complaints[kind] = reported, since + 1
+            return
+        self._complaints[kind] = self._task_host.monotonic(), 0
+        text = str(error) if isinstance(error, FacestreamError) else "".join(traceback.format_exception(error))
+        self.warn(f"{text} (and {since:,} more like it)" if since else text)
+
+    def _values_of(self, tup: Record | Sequence[Any], stream: str | None) -> Sequence[Any]:
+        if not isinstance(tup, Record):
+            return tup
+        # Storm knows a value only by its place, so another record's would pass under the wrong names.
+        fields = self.context["stream->outputfields"].get(stream or "default")
+        if fields not in (None, tup.field_names()):
+            raise RefusedTupleError(f"the stream has the fields {fields}, which are not those of {type(tup).__name__}")
+        return tup.to_values()
 
 
 class Spout(Component, streamparse.Spout):  # type: ignore[misc]
     """A streamparse spout that emits records. Override `next_tuple`, and `ack` and `fail` if you give ids."""
 
     outputs: Sequence[Any] | None = None
-    """Its streams, each from `Record.stream`."""
+    """Its streams: a record's class for the default one, and `Record.stream(name)` for others."""
 
     def emit(
-        self, tup: Record | Sequence[Any], tup_id: str | None = None, stream: str | None = None, **options: Any
+        self, tup: Record | Sequence[Any], tup_id: str | int | None = None, stream: str | None = None, **options: Any
     ) -> Any:
         """Emit a record. With a `tup_id`, Storm calls `ack` or `fail` with that when its fate is known."""
-        return super().emit(_values_of(tup), tup_id, stream, **options)
+        return super().emit(self._values_of(tup, stream), tup_id, stream, **options)
 
     def _run(self) -> None:
         try:
@@ -138,15 +173,16 @@ class Bolt(Component, streamparse.Bolt):  # type: ignore[misc]
     """
 
     outputs: Sequence[Any] | None = None
-    """Its streams, each from `Record.stream`."""
+    """Its streams: a record's class for the default one, and `Record.stream(name)` for others."""
     par: int = 1
     """How many tasks run it."""
     tick_seconds: ClassVar[int | None] = None
     """If set, `process_tick(tup)` is called so often."""
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
+    def __init__(self) -> None:
+        super().__init__()
         self._unsettled: dict[str, bool] = {}
+        """The tuples that it has neither acked nor failed, and whether each is a slice that it has yet to pass on."""
 
     @classmethod
     def spec(
@@ -168,21 +204,27 @@ class Bolt(Component, streamparse.Bolt):  # type: ignore[misc]
         **options: Any,
     ) -> Any:
         """Emit a record, or a list of `str`, `int`, `bool` and None. Raises `TypeError` for what Storm would drop."""
-        return super().emit(_values_of(tup), stream, anchors, **options)
+        return super().emit(self._values_of(tup, stream), stream, anchors, **options)
 
     def read_tuple(self) -> Any:
         tup = super().read_tuple()
         if not self.is_heartbeat(tup):
-            self._unsettled[tup.id] = True
+            is_on_the_way = self.component_name in self.storm_conf.get(BEFORE_THE_WRITER, ())
+            self._unsettled[tup.id] = is_on_the_way and "slice" in getattr(tup.values, "_fields", ())
         return tup
 
     def send_message(self, message: dict[str, Any]) -> None:
+        command = message.get("command")
+        anchors = message.get("anchors", ())
+        if command == "ack" and self._unsettled.get(message["id"]):
+            raise RefusedTupleError("it emitted nothing from a slice, which would be lost; emit that with no faces")
         # Storm ends the whole worker over a tuple that is settled twice, or anchored to afterwards.
-        if message.get("command") in ("ack", "fail") and not self._unsettled.pop(message["id"], False):
+        if command in ("ack", "fail") and self._unsettled.pop(message["id"], None) is None:
             return
-        if any(anchor not in self._unsettled for anchor in message.get("anchors", ())):
+        if any(anchor not in self._unsettled for anchor in anchors):
             raise RefusedTupleError("it emitted from a tuple that it had already acked or failed")
         super().send_message(message)
+        self._unsettled.update(dict.fromkeys(anchors, False))
 
     def _run(self) -> None:
         try:
@@ -193,7 +235,3 @@ class Bolt(Component, streamparse.Bolt):  # type: ignore[misc]
             self._complain(error)
             while self._current_tups:
                 self.fail(self._current_tups.pop())
-
-
-def _values_of(tup: Record | Sequence[Any]) -> Sequence[Any]:
-    return tup.to_values() if isinstance(tup, Record) else tup

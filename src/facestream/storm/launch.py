@@ -20,6 +20,7 @@ def main() -> None:
     # One stray print would corrupt the protocol, so it gets a copy of standard output that nothing else knows.
     protocol = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    sys.stdout = sys.stderr
     # streamparse puts options of its own before the class, in the same argument.
     *options, class_name = sys.argv[1].split()
     if APART in options:

@@ -15,6 +15,8 @@ TICK_SECONDS = "topology.tick.tuple.freq.secs"
 MESSAGE_TIMEOUT = "topology.message.timeout.secs"
 SUBPROCESS_TIMEOUT = "topology.subprocess.timeout.secs"
 MOST_PENDING = "topology.max.spout.pending"
+BEFORE_THE_WRITER = "facestream.before.the.writer"
+"""Our own option: the components through which a slice must pass to be counted."""
 
 _END = b"end\n"
 

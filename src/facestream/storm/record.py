@@ -1,17 +1,18 @@
 """Typed tuples. Storm passes only flat values between workers, so a field with any structure travels as JSON text."""
 
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from types import NoneType, UnionType
-from typing import Any, Self, TypeAlias, Union, cast, get_args, get_origin, get_type_hints
+from typing import Any, Self, TypeAlias, Union, cast, get_args, get_origin, get_type_hints, is_typeddict
 
 import streamparse
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, PydanticSchemaGenerationError, TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError
 
 from facestream.storm.protocol import FLAT_TYPES, RefusedTupleError
 
 _Adapters: TypeAlias = dict[str, TypeAdapter[Any] | None]
 _ADAPTERS: dict[type, _Adapters] = {}
+_LOSSLESS = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="constants")
 
 
 class RecordStream(streamparse.Stream):  # type: ignore[misc]
@@ -26,7 +27,7 @@ class Record:
     """The base of what bolts read and emit. For a stream of your own, subclass it as a frozen dataclass.
 
     Each field is one of Storm's tuple. A `str`, `int`, `bool` or None travels as it is, so a grouping can go by it.
-    Any other type that pydantic knows travels as JSON.
+    Any other type that pydantic knows travels as JSON: floats, bytes, times, lists and dataclasses, but not arrays.
     """
 
     @classmethod
@@ -76,8 +77,18 @@ def _adapters(record: type[Record]) -> _Adapters:
         if "__dataclass_fields__" not in vars(record):
             raise TypeError(f"{record.__name__} needs the decorator @dataclass(frozen=True)")
         names = [field.name for field in fields(cast(Any, record))]
-        _ADAPTERS[record] = {name: None if _is_flat(kinds[name]) else TypeAdapter(kinds[name]) for name in names}
+        _ADAPTERS[record] = {name: _adapter_for(record, name, kinds[name]) for name in names}
     return _ADAPTERS[record]
+
+
+def _adapter_for(record: type[Record], name: str, kind: Any) -> TypeAdapter[Any] | None:
+    if _is_flat(kind):
+        return None
+    has_own_config = is_dataclass(kind) or is_typeddict(kind) or hasattr(kind, "model_config")
+    try:
+        return TypeAdapter(kind, config=None if has_own_config else _LOSSLESS)
+    except PydanticSchemaGenerationError:
+        raise TypeError(f"{record.__name__}.{name} cannot travel as JSON; make an array a list or bytes") from None
 
 
 def _is_flat(annotation: Any) -> bool:

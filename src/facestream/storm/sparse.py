@@ -12,6 +12,7 @@ from facestream.errors import FacestreamError
 from facestream.settings import load_settings
 from facestream.storm.jar import write_jar
 from facestream.storm.submit import prepare, remember
+from facestream.storm.topology import counting_topology
 
 # The jar holds passwords. This folder is private, and goes when the process ends.
 _scratch = TemporaryDirectory()
@@ -36,8 +37,14 @@ def pre_submit(name: str, environment: str, environment_config: dict[str, Any], 
 
     def submit_and_remember(*arguments: Any, **keywords: Any) -> None:
         submit_to_nimbus(*arguments, **keywords)
-        remember(settings, Path(topology_file()))
+        # The stock topology needs no file, so it can still be replaced from any machine.
+        is_stock = _classes_of(get_topology_from_file(topology_file())) == _classes_of(counting_topology())
+        remember(settings, None if is_stock else Path(topology_file()))
 
     # streamparse has no setting for either; that is why its version is pinned.
     streamparse.cli.submit.jar_for_deploy = build_jar
     streamparse.cli.submit._submit_topology = submit_and_remember
+
+
+def _classes_of(topology: Any) -> dict[str, type]:
+    return {spec.name: spec.component_cls for spec in topology.specs}

@@ -16,11 +16,12 @@ class Stage(Bolt, Generic[In, Out]):
     """A bolt that takes one record and gives one. Subclass `Stage[In, Out]`, and override `handle`.
 
     A `Stage[Paths, Paths]` stands between two stages, a `Stage[Frames, Paths]` can replace `detect`, and a
-    `Stage[Event, None]` emits nothing. Its `outputs` follow from those types.
+    `Stage[Event, None]` emits nothing. A `Stage[Event, Event | None]` is a filter. Its `outputs` follow from the types.
     """
 
     takes: ClassVar[type[Record] | None] = None
     gives: ClassVar[type[Record] | None] = None
+    _may_give_none: ClassVar[bool] = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -28,7 +29,9 @@ class Stage(Bolt, Generic[In, Out]):
             takes, gives, *_ = (*get_args(base), None, None)
             if isinstance(takes, type) and issubclass(get_origin(base), Stage):
                 cls.takes = takes
-                cls.gives = None if gives is NoneType else gives
+                choices = get_args(gives) or (gives,)
+                cls.gives = next((choice for choice in choices if choice not in (None, NoneType)), None)
+                cls._may_give_none = NoneType in choices
                 if "outputs" not in vars(cls):
                     cls.outputs = [cls.gives.stream()] if cls.gives else None
 
@@ -42,7 +45,7 @@ class Stage(Bolt, Generic[In, Out]):
     def process(self, tup: Any) -> None:
         record: Any = self.takes and self.takes.of(tup)
         result = self.handle(record)
-        if self.gives:
+        if self.gives and not (result is None and self._may_give_none):
             self._check(record, result)
             assert result is not None
             self.emit(result)

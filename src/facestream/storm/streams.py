@@ -29,7 +29,7 @@ def _check_fields(fields: Fields) -> None:
     """Raise `RefusedTupleError` if they could not be stored and published."""
     for name, value in fields.items():
         if not isinstance(value, str | int | float | None) or (isinstance(value, float) and not np.isfinite(value)):
-            kind = value if isinstance(value, float) else type(value).__name__
+            kind = value if isinstance(value, float) else type(value)
             raise RefusedTupleError(f"the field {name!r} must be a str, int, finite float, bool or None, not {kind}")
     if fields and len(json.dumps(dict(fields), ensure_ascii=False).encode()) > _MOST_BYTES_OF_FIELDS:
         raise RefusedTupleError(f"as JSON, the fields take more than {_MOST_BYTES_OF_FIELDS:,} bytes")
@@ -37,7 +37,12 @@ def _check_fields(fields: Fields) -> None:
 
 def _as_rgb(jpeg: bytes) -> Image | None:
     image = from_jpeg(jpeg)
-    return None if image is None else swap_red_and_blue(image)
+    if image is None:
+        return None
+    rgb = swap_red_and_blue(image)
+    # A mask that was drawn on it would seem to work, and change nothing.
+    rgb.flags.writeable = False
+    return rgb
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,10 @@ class Frame:
 
     @property
     def image(self) -> Image | None:
-        """Its pixels in RGB, decoded at each call. None if the JPEG is damaged: pass it on, and `detect` reports it."""
+        """Its pixels in RGB, decoded at each call. To change them, give a copy to `with_image`.
+
+        It is None if the JPEG is damaged. Pass such a frame on, and `detect` reports it.
+        """
         return _as_rgb(self.jpeg)
 
     def with_image(self, image: ArrayLike) -> Self:
@@ -189,7 +197,7 @@ class SliceRecord(Record):
     """What `Frames`, `Paths`, `Faces` and `Hashed` share. Change one with `dataclasses.replace`."""
 
     key: str
-    """Names one attempt at one slice. A replayed slice has a new one."""
+    """Names one attempt at one slice, so a spout must give a replayed slice a new one."""
     slice: Label
     """Its `Label`, with the camera and the times."""
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import streamparse
-from streamparse import Grouping, Topology
+from streamparse import Topology
+from streamparse.dsl.component import ComponentSpec
 
 from facestream.errors import UsageError
 from facestream.settings import Settings, load_settings
@@ -14,7 +15,7 @@ from facestream.settings.cluster import StormSettings
 from facestream.storm.base import Bolt, Spout
 from facestream.storm.jar import SERIALIZER
 from facestream.storm.launch import APART
-from facestream.storm.protocol import MESSAGE_TIMEOUT, MOST_PENDING, SUBPROCESS_TIMEOUT
+from facestream.storm.protocol import BEFORE_THE_WRITER, MESSAGE_TIMEOUT, MOST_PENDING, SUBPROCESS_TIMEOUT
 from facestream.storm.stock.hashing import HashBolt
 from facestream.storm.stock.publishing import EventsBolt
 from facestream.storm.stock.searching import SearchBolt
@@ -22,9 +23,9 @@ from facestream.storm.stock.spout import FrameSpout
 from facestream.storm.stock.vision import DetectBolt, EmbedBolt
 from facestream.storm.stock.writing import WriterBolt
 from facestream.storm.submitted_settings import LAUNCHED_WITH
-from facestream.storm.wiring import check_wiring, outside_the_count
+from facestream.storm.wiring import before_the_writer, check_wiring, outside_the_count
 
-__all__ = ["Bolt", "counting_topology", "topology_of"]
+__all__ = ["Bolt", "Grouping", "counting_topology", "topology_of"]
 
 _LAUNCHER = "facestream-component"
 _JAVA_OPTIONS = "topology.worker.childopts"
@@ -32,6 +33,13 @@ _NO_HEAP_DUMPS = "-XX:-HeapDumpOnOutOfMemoryError"
 # Further on, a slice's faces must stay in step with the shards' answers.
 _CAN_BE_FOLLOWED = ("frames", "detect", "embed", "events")
 _CAN_BE_REPLACED = ("frames", "detect", "embed")
+
+
+class Grouping(streamparse.Grouping):  # type: ignore[misc]
+    """Which of a bolt's tasks get a tuple: `SHUFFLE` any one, `ALL` each, and `GLOBAL` the first.
+
+    With `fields(*names)`, tuples that agree in those fields go to the same task.
+    """
 
 
 def counting_topology(
@@ -47,8 +55,11 @@ def counting_topology(
     class. One that emits stands between that stage and the next; one that does not only listens.
 
     `replace` gives another class for `frames`, `detect` or `embed`. `extend` takes the specs by name, and returns more
-    by name. Raises `FacestreamError` if a bolt's records do not fit its place.
+    by name. Leave `settings` out: the numbers of tasks are those of the settings that it is submitted with. Raises
+    `FacestreamError` if a bolt's records do not fit its place.
     """
+    if extend is not None and not callable(extend):
+        raise UsageError("name the argument, as in counting_topology(after={...})")
     settings = _settings(settings)
     storm = _storm_settings(settings)
     after = after or {}
@@ -87,6 +98,8 @@ def topology_of(*specs: Any, config: Mapping[str, Any] | None = None, settings: 
 
     Raises `FacestreamError` if their records do not fit together, or a stock bolt is wired so that it could not work.
     """
+    if not all(isinstance(spec, ComponentSpec) for spec in specs):
+        raise UsageError("each argument must be a spec, as in topology_of(FrameSpout.spec('frames'), ...)")
     names = [spec.name for spec in specs]
     if None in names or len(set(names)) < len(names):
         raise UsageError(f"each spec needs a name of its own, as in DetectBolt.spec('detect', ...); these have {names}")
@@ -95,6 +108,8 @@ def topology_of(*specs: Any, config: Mapping[str, Any] | None = None, settings: 
 
 def _settings(given: Settings | None) -> Settings:
     """A topology's file takes no arguments, so whoever imports it says which settings it is for."""
+    if not isinstance(given, Settings | None):
+        raise UsageError("a topology takes its settings from `submit` or LocalTopology; give them there")
     return given or LAUNCHED_WITH.get() or load_settings()
 
 
@@ -115,6 +130,7 @@ def _assemble(specs: Mapping[str, Any], config: Mapping[str, Any], storm: StormS
     except ValueError as error:
         raise UsageError(f"the topology cannot be built: {error}") from None
     check_wiring(topology.specs)
+    topology.config[BEFORE_THE_WRITER] = sorted(before_the_writer(topology.specs))
 
     # Every Python component starts through our launcher, which gives it its settings.
     command = storm.command or shutil.which(_LAUNCHER, path=sysconfig.get_path("scripts")) or _LAUNCHER

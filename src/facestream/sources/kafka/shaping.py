@@ -48,10 +48,19 @@ class ExistingTopic:
         if refusal := self._alter({RETENTION: retention, SEGMENT: segment}):
             raise UsageError(f"{self._name} keeps frames longer than retention_hours, and cannot be changed: {refusal}")
 
+    def name_shorter_retention(self, wanted: str) -> None:
+        """It is not lengthened, since whoever chose it may have done so to keep faces no longer."""
+        if RETENTION in self._configs and 0 <= int(current := self._configs[RETENTION]["value"]) < int(wanted):
+            log.warning(f"{self._name} keeps frames for less than retention_hours; raise its {RETENTION}={current}")
+
+    def name_fewer_replicas(self, wanted: int) -> None:
+        count = min(len(partition["replica_nodes"]) for partition in self._partitions())
+        if count < wanted:
+            log.warning(f"{self._name} has {count} of its {wanted} replicas; Kafka's reassignment tool can add more")
+
     def add_partitions(self, wanted: int, *, is_given: bool) -> None:
         """Bring it up to so many partitions. That cannot be undone, so unless the number `is_given`, only from one."""
-        (described,) = self._admin.describe_topics([self._name])
-        count = len(described["partitions"])
+        count = len(self._partitions())
         if count >= wanted or (count > 1 and not is_given):
             return
         try:
@@ -60,6 +69,10 @@ class ExistingTopic:
             log.warning(f"{self._name} has {count} of its {wanted} partitions, and none can be added: {error}")
         else:
             log.warning(f"{self._name} now has {wanted} partitions, rather than {count}")
+
+    def _partitions(self) -> Any:
+        (described,) = self._admin.describe_topics([self._name])
+        return described["partitions"]
 
     def _correct(self, option: str, wanted: str, harm: str) -> None:
         current = self._configs[option]

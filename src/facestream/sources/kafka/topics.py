@@ -59,10 +59,7 @@ class Topics:
                 if name != self.events:
                     topic.allow_size(configs[SIZE])
                 if name == self.frames:
-                    topic.add_partitions(partitions, is_given="partitions" in settings.model_fields_set)
-                    # A decoder may take a message's own timestamp for its capture time.
-                    if not settings.decoder:
-                        topic.stamp_on_arrival(configs[TIMESTAMPS])
+                    self._shape_frames(topic)
 
     def prepare_for_sending(self) -> None:
         """See that the topic of frames is there, and takes the largest.
@@ -137,6 +134,16 @@ class Topics:
             SEGMENT: str(max(retention // 24, 1000)),
             SIZE: str(LARGEST_MESSAGE),
         }
+
+    def _shape_frames(self, topic: ExistingTopic) -> None:
+        settings = self._settings
+        topic.add_partitions(settings.partitions, is_given="partitions" in settings.model_fields_set)
+        topic.name_shorter_retention(self._configs()[RETENTION])
+        if settings.replication:
+            topic.name_fewer_replicas(settings.replication)
+        # A decoder may take a message's own timestamp for its capture time.
+        if not settings.decoder:
+            topic.stamp_on_arrival(self._configs()[TIMESTAMPS])
 
     def _make_if_missing(self, admin: Any, name: str, partitions: int) -> bool:
         """Make a topic unless Kafka has it. Returns whether it was missing."""

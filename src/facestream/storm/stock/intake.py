@@ -1,5 +1,6 @@
 """Handing out the frames that were sent as slices, and again those that fail. It knows nothing of Storm."""
 
+import re
 import uuid
 from collections import Counter, deque
 from collections.abc import Callable
@@ -22,8 +23,9 @@ _FORGOTTEN_SECONDS = 20
 
 
 def age_of(key: str, now: Time) -> float:
-    """Give the seconds since the attempt with this key was handed out."""
-    return now / SECOND - int(key.partition("-")[0])
+    """Give the seconds since the attempt with this key was handed out, or 0 for a key of a user's own spout."""
+    ours = re.fullmatch(r"([0-9]+)-[0-9a-f]{32}", key)
+    return now / SECOND - int(ours[1]) if ours else 0
 
 
 @dataclass

@@ -13,13 +13,15 @@ from pystorm import Tuple
 from streamparse import Topology
 
 from facestream.errors import FacestreamError, UnreadableError, UsageError
+from facestream.events.events import PUBLISHED
 from facestream.settings import load_settings
 from facestream.site import Site
-from facestream.sources.arrays import from_rgb
-from facestream.sources.jpeg import to_jpeg
+from facestream.sources.jpeg import as_jpeg
 from facestream.sources.kafka.messages import FrameMessage, check_size, checked_camera
+from facestream.sources.slicing import tick
 from facestream.storm.preparing import prepare_site
 from facestream.storm.record import RecordStream
+from facestream.storm.stock.publishing import EventsBolt
 from facestream.storm.stock.spout import FrameSpout
 from facestream.storm.stock.writing import WriterBolt
 from facestream.storm.testing.clock import ManualClock
@@ -75,6 +77,8 @@ class LocalTopology:
             prepare_site(self.site._opened)
             self._engine = resources.enter_context(closing(Engine(topology, self._world)))
             self._resources = resources.pop_all()
+        self._publishes = any(issubclass(spec.component_cls, EventsBolt) for spec in topology.specs)
+        self._last_ticks: dict[str, Time] = {}
         self._is_closed = False
 
     def __enter__(self) -> Self:
@@ -104,16 +108,25 @@ class LocalTopology:
         return list(self._world.dead_letters)
 
     def send(self, camera: str, time: datetime | str, jpeg: bytes | ArrayLike) -> None:
-        """Put a frame where `FrameSpout` reads. It takes a JPEG or an RGB array, as `Producer.send` does."""
+        """Put a frame where `FrameSpout` reads. It takes a JPEG or an RGB array, as `Producer.send` does.
+
+        As on a real site, a report leaves out what was captured later than the clock says.
+        """
         if not self._world.topic.partitions:
             raise UsageError("the topology has no FrameSpout to read a frame")
-        content = bytes(jpeg) if isinstance(jpeg, bytes | bytearray | memoryview) else to_jpeg(from_rgb(jpeg))
+        settings = self.site.settings
         try:
-            check_size(content)
-            message = FrameMessage(checked_camera(camera), parse_time(time, self.site.settings.timezone), content)
+            camera = checked_camera(camera)
+            moment = parse_time(time, settings.timezone)
+            start, _ = tick(moment, settings.frames_per_second)
+            # The spout would pass it over, so it is not worth encoding.
+            if self._last_ticks.get(camera) == start and not isinstance(jpeg, bytes):
+                return
+            check_size(content := as_jpeg(jpeg))
         except UnreadableError as error:
             raise UsageError(f"a frame cannot be sent: {error}") from None
-        self._world.topic.add(message)
+        self._last_ticks[camera] = start
+        self._world.topic.add(FrameMessage(camera, moment, content))
 
     def drain(self) -> None:
         """Run until every frame is acked and its events are out. The clock moves as far as that takes.
@@ -131,7 +144,7 @@ class LocalTopology:
             failed = engine.trees_failed
             planned = engine.to_fail.total()
             has_emitted = self._settle()
-            if not (has_emitted or engine.acker.pending or len(self._world.topic)):
+            if not (has_emitted or engine.acker.pending or len(self._world.topic) or self._has_unpublished()):
                 return
             # A spout of the user's own may never run dry, so its tuples count only while frames are waiting.
             if len(self._world.topic) < frames or (frames and engine.trees_acked > acked):
@@ -188,6 +201,10 @@ class LocalTopology:
         if self._is_closed:
             raise UsageError("the LocalTopology is closed")
         return self._engine.settle()
+
+    def _has_unpublished(self) -> bool:
+        store = self.site._opened.session.store
+        return self._publishes and (PUBLISHED.get(store) or 0) < store.position()
 
     def _later(self, seconds: float | timedelta) -> Time:
         length = seconds.total_seconds() if isinstance(seconds, timedelta) else seconds
