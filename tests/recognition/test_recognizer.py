@@ -127,13 +127,14 @@ def test_a_bad_picture_is_named_and_stops_no_batch(recognizer, portraits, image,
     with pytest.raises(FacestreamError, match=cause) as raised:
         recognizer.faces(image)
     good = photo(portraits, "s5")
-    before, error, after = recognizer.faces_of_each([good, image, rgb(good)])
+    # So far in, it shares a batch with others.
+    *_, before, error, after = recognizer.faces_of_each([*[good] * 21, image, rgb(good)])
     assert str(error) == str(raised.value)
     assert values(before) == values(after) == values(recognizer.faces(good))
 
 
 def test_a_batch_keeps_its_order_and_may_have_no_end(recognizer, portraits):
-    paths = sorted(portraits.glob("*/*_0001.png"))
+    paths = sorted(portraits.glob("*/*_000[12].png"))
     endless = (paths[number % len(paths)] for number in count())
     assert [values(faces) for faces in islice(recognizer.faces_of_each(endless), len(paths))] == [
         values(recognizer.faces(path)) for path in paths

@@ -1,7 +1,8 @@
 """What a worker process does with the models. Each function here can be handed to a `WorkerPool`."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
@@ -77,22 +78,17 @@ def main_face_of(recipe: Recipe, photo: Photo) -> tuple[Face, int]:
         return observer_for(recipe).main_face(read_photo(photo))
 
 
-def read_all_faces(observer: "Observer", picture: Photo | Image) -> list[Face]:
-    """Give every face in a picture, which may be none. Raises `UnreadableError` if it cannot be read."""
-    if not isinstance(picture, np.ndarray):
-        with named(picture):
-            return read_all_faces(observer, read_photo(picture))
-    try:
-        return observer.faces_in(picture)
-    except UnreadableError as error:
-        if error.code in ("no_face", "poor_face"):
-            return []
-        raise
+def read_all_faces(observer: "Observer", pictures: Sequence[Photo | Image]) -> list[list[Face]]:
+    """Give every face in each picture. Raises `UnreadableError` if any cannot be read, and names one that is alone."""
+    first = pictures[0]
+    with nullcontext() if len(pictures) > 1 or isinstance(first, np.ndarray) else named(first):
+        return observer.faces_in_each([own if isinstance(own, np.ndarray) else read_photo(own) for own in pictures])
 
 
-def all_faces_of(recipe: Recipe, picture: Photo | Image) -> list[Face]:
-    """Do as `read_all_faces` does, with this worker's observer."""
-    return read_all_faces(observer_for(recipe), picture)
+def all_faces_of(recipe: Recipe, pictures: Sequence[Photo | Image]) -> tuple[list[list[Face]], float]:
+    """Do as `read_all_faces` does, with this worker's observer. Also gives the seconds that it took."""
+    began = time.perf_counter()
+    return read_all_faces(observer_for(recipe), pictures), time.perf_counter() - began
 
 
 def only_face_of(recipe: Recipe, photo: Photo) -> Face:

@@ -3,9 +3,7 @@
 import os
 import threading
 import weakref
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,8 +14,9 @@ from numpy.typing import NDArray
 
 from facestream.errors import FacestreamError, UnreadableError, UsageError
 from facestream.inference.pool import WorkerPool
-from facestream.inference.worker import all_faces_of, new_observer, read_all_faces
+from facestream.inference.worker import new_observer, read_all_faces
 from facestream.matching.fits import default_fit
+from facestream.recognition.batches import BatchRun, Input
 from facestream.recognition.comparing import DEFAULT_RATE, Comparison, check_rate, compare_vectors
 from facestream.records import MOST_PIXELS, Box, Codes, Face, Flaw, Floats, Image
 from facestream.settings import load_settings
@@ -30,9 +29,6 @@ if TYPE_CHECKING:
     from facestream.vision.observer import Observer
 
 Picture: TypeAlias = NDArray[np.uint8] | bytes | str | os.PathLike[str]
-
-# Pictures in hand for each worker. It keeps them busy, and bounds the memory that a long batch takes.
-_AHEAD = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,16 +105,18 @@ class Recognizer:
         """
         picture = _as_input(image)
         with self._lock:
-            return self._found(read_all_faces(self._observer, picture))
+            (faces,) = read_all_faces(self._observer, [picture])
+        return self._found(faces)
 
     def faces_of_each(self, images: Iterable[Picture]) -> Iterator[list[FoundFace] | FacestreamError]:
-        """Give what `faces` would for each picture, in order, using every core. It reads only a few ahead.
+        """Give what `faces` would for each picture, in order, using every core. It reads a little ahead.
 
         A picture that cannot be read gives its error in place of a list, so that the others go on.
         """
         if isinstance(images, str | bytes | os.PathLike):
             raise UsageError("faces_of_each takes several pictures, such as a list of paths; for one, call faces")
-        return self._each(images)
+        results = BatchRun(self._started_pool(), self._recipe).faces_of(map(_as_input_or_error, images))
+        return (own if isinstance(own, FacestreamError) else self._found(own) for own in results)
 
     def compare(self, one: FoundFace, other: FoundFace, *, false_match_rate: float = DEFAULT_RATE) -> Comparison:
         """Say whether two faces are one person's.
@@ -141,33 +139,12 @@ class Recognizer:
     def _observer(self) -> "Observer":
         return new_observer(self._recipe, threads=self._workers)
 
-    def _each(self, images: Iterable[Picture]) -> Iterator[list[FoundFace] | FacestreamError]:
-        begun: deque[Future[list[Face]] | UsageError] = deque()
-        for image in images:
-            begun.append(self._begin(image))
-            if len(begun) >= _AHEAD * self._workers:
-                yield self._finish(begun.popleft())
-        while begun:
-            yield self._finish(begun.popleft())
-
-    def _begin(self, image: Picture) -> Future[list[Face]] | UsageError:
-        try:
-            picture = _as_input(image)
-        except UsageError as error:
-            return error
+    def _started_pool(self) -> WorkerPool:
         with self._lock:
             if self._pool is None:
                 self._pool = WorkerPool(self._workers)
                 self._end_pool = weakref.finalize(self, self._pool.close)
-            return self._pool.submit(all_faces_of, self._recipe, picture)
-
-    def _finish(self, begun: Future[list[Face]] | UsageError) -> list[FoundFace] | FacestreamError:
-        if isinstance(begun, UsageError):
-            return begun
-        try:
-            return self._found(begun.result())
-        except UnreadableError as error:
-            return error
+            return self._pool
 
     def _found(self, faces: list[Face]) -> list[FoundFace]:
         found = []
@@ -197,3 +174,10 @@ def _as_input(image: Picture) -> Photo | Image:
     if isinstance(image, bytes | bytearray | memoryview):
         return Upload("the bytes", bytes(image))
     return from_rgb(image, "picture", MOST_PIXELS, "a path, bytes or an RGB array")
+
+
+def _as_input_or_error(image: Picture) -> Input:
+    try:
+        return _as_input(image)
+    except UsageError as error:
+        return error

@@ -3,7 +3,7 @@
 A path is one face's glimpses, frame after frame. `detect` finds the paths, and `embed` makes faces of them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -161,11 +161,18 @@ class Observer:
     def faces_in(self, photo: Image) -> list[Face]:
         """Give every face in a photo. One that cannot be read has a flaw. Raises `UnreadableError` if it shows none."""
         paths, turned_away = self.detect([Frame(0, photo)], still=True)
-        readings = [reading for own in self._read(paths, self._smallest_face) for reading in own]
-        if not readings:
-            raise _no_face([*turned_away, *[Flaw.UNCERTAIN] * len(paths)])
-        real = self._reflection_finder.without_reflections(without_doubles(readings, self._same_face))
-        return [own.face if own.is_readable else replace(own.face, flaw=_why_unread([own])) for own in real]
+        if faces := self._faces_of_photo(self._read(paths, self._smallest_face)):
+            return faces
+        raise _no_face([*turned_away, *[Flaw.UNCERTAIN] * len(paths)])
+
+    def faces_in_each(self, photos: Sequence[Image]) -> list[list[Face]]:
+        """Do as `faces_in` does for several photos, with an empty list for one that shows no face.
+
+        Each stage is done for all of them in turn, while its network is still in the processor's cache.
+        """
+        paths_by_photo = [self.detect([Frame(0, photo)], still=True)[0] for photo in photos]
+        readings = iter(self._read([path for paths in paths_by_photo for path in paths], self._smallest_face))
+        return [self._faces_of_photo(islice(readings, len(paths))) for paths in paths_by_photo]
 
     def boxes_in(self, photo: Image, turn: int) -> list[Box]:
         """Give whatever may be a face when a photo is turned by so many degrees clockwise."""
@@ -179,6 +186,11 @@ class Observer:
 
     def _camera(self, name: str) -> CameraView:
         return self._cameras.get(name) or CameraView(name, None, self._smallest_face)
+
+    def _faces_of_photo(self, readings_by_path: Iterable[list[Reading]]) -> list[Face]:
+        readings = [reading for own in readings_by_path for reading in own]
+        real = self._reflection_finder.without_reflections(without_doubles(readings, self._same_face))
+        return [own.face if own.is_readable else replace(own.face, flaw=_why_unread([own])) for own in real]
 
     def _read(self, paths: Sequence[list[Glimpse]], smallest_face: int) -> list[list[Reading]]:
         """Give each path's faces: usually one, none if no face is there up close, or more if it changed hands."""
