@@ -38,11 +38,11 @@ SCRIPT = Path(__file__).parents[1] / "tools/released_store.py"
 SNAPSHOTS = Path(__file__).with_name("snapshots")
 
 
-def python(*arguments, released, status=0):
+def python(*arguments, released, status=0, typed=None):
     if not RELEASED.exists():
         pytest.skip("this needs the release, which 'make .cache/released' installs")
     environment = os.environ | ({"PYTHONPATH": str(RELEASED)} if released else {})
-    done = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True)
+    done = subprocess.run([sys.executable, *arguments], env=environment, input=typed, capture_output=True, text=True)
     assert done.returncode == status, done.stderr
     return done.stderr if status else done.stdout
 
@@ -158,6 +158,17 @@ def test_requests_that_the_release_left_are_served_and_its_running_count_is_not_
         Site()
     with Site() as site:
         assert (visits(site), site.person(staff).mark.note) == ([2, 1], "Cleaner")
+
+
+def test_a_token_that_the_release_made_keeps_its_role_through_a_promotion(tmp_path, monkeypatch):
+    monkeypatch.setenv("FACESTREAM_DATA", str(tmp_path))
+    user = ("-m", "facestream", "user")
+    python(*user, "add", "wei", "--role", "officer", released=True, typed=PASSWORD)
+    token = python(*user, "token", "wei", released=True).strip()
+    python(*user, "role", "wei", "admin", released=False)
+    with Site() as site, Served(site) as served:
+        client = served.client(headers={"Authorization": f"Bearer {token}"})
+        assert read(client, "/api/site")["account"]["role"] == "officer"
 
 
 def exports_then_and_now(tmp_path, models, videos):

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 
@@ -44,6 +44,8 @@ class Token:
     account: str
     label: str
     created: datetime
+    role: Role
+    """The lowest that its account has had since the token was made."""
 
 
 def list_accounts(session: Session) -> list[Account]:
@@ -93,13 +95,16 @@ def set_role(session: Session, name: str, role: Role, version: int | None = None
         return _account(_change(session, name, with_role))
 
 
-def set_password(session: Session, name: str, password: str) -> None:
-    """It ends the account's logins."""
+def set_password(session: Session, name: str, password: str) -> list[Token]:
+    """It ends the account's logins and tokens, which whoever knew the old one may have made. Returns those tokens."""
     hashed = _hashed(password)
     audit(session, "change password", detail=_saved(session, name).name)
     account = _change(session, name, lambda saved: saved.model_copy(update={"password": hashed}))
     logins = [key for key, login in LOGINS.scan(session.store).items() if login.id == account.id]
     LOGINS.put_many(session.store, dict.fromkeys(logins))
+    tokens = {key: token for key, token in TOKENS.scan(session.store).items() if token.id == account.id}
+    _revoke(session, tokens)
+    return [_token(session, key, token, account) for key, token in tokens.items()]
 
 
 def remove_account(session: Session, name: str) -> None:
@@ -146,16 +151,25 @@ def add_token(session: Session, name: str, label: str) -> tuple[Token, str]:
     """Returns it with its secret, which cannot be read again."""
     account = _saved(session, name)
     label = _printable(label, "a token's label")
-    token = SavedToken(name=account.name, id=account.id, label=label, created=session.clock())
+    token = SavedToken(
+        name=account.name,
+        id=account.id,
+        label=label,
+        created=session.clock(),
+        role=account.role,
+        account_version=len(account.history),
+    )
     audit(session, "add token", detail=f"{account.name}: {label}")
     secret = _new_secret()
     TOKENS.put(session.store, _digest(secret), token)
-    return _token(session, _digest(secret), token), secret
+    return _token(session, _digest(secret), token, account), secret
 
 
 def list_tokens(session: Session) -> list[Token]:
     """The oldest first."""
-    tokens = (_token(session, key, saved) for key, saved in TOKENS.scan(session.store).items())
+    owners = {account.id: account for account in SAVED_ACCOUNTS.scan(session.store).values()}
+    stored = TOKENS.scan(session.store)
+    tokens = (_token(session, key, saved, owners[saved.id]) for key, saved in stored.items() if saved.id in owners)
     return sorted(tokens, key=lambda token: token.created)
 
 
@@ -164,13 +178,11 @@ def revoke_token(session: Session, token: str) -> None:
     found = TOKENS.scan(session.store, token) if len(token) == _TOKEN_ID_LENGTH else {}
     if not found:
         raise NotFoundError(f"there is no token {token!r}", "no_token")
-    for key, saved in found.items():
-        audit(session, "revoke token", detail=f"{saved.name}: {saved.label}")
-        TOKENS.put(session.store, key, None)
+    _revoke(session, found)
 
 
 def account_for(session: Session, secret: str, *, is_token: bool) -> Account | None:
-    """The account for which a token's or a login's secret stands, if it still does."""
+    """The account for which a token's or a login's secret stands, if it still does. A token gives it its own role."""
     found: Secret | None
     if is_token:
         found = TOKENS.get(session.store, _digest(secret))
@@ -178,15 +190,32 @@ def account_for(session: Session, secret: str, *, is_token: bool) -> Account | N
         login = LOGINS.get(session.store, _digest(secret))
         found = login if login and session.clock() < login.expires else None
     saved = SAVED_ACCOUNTS.get(session.store, _key(found.name)) if found else None
-    return _account(saved) if found and saved and saved.id == found.id else None
+    if not (found and saved and saved.id == found.id):
+        return None
+    if isinstance(found, SavedToken):
+        return replace(_account(saved), role=_role_of(found, saved))
+    return _account(saved)
+
+
+def _role_of(token: SavedToken, account: SavedAccount) -> Role:
+    """A demotion lowers a token for good, and no promotion raises it."""
+    since = [Role(str(change.values["role"])) for change in account.history[token.account_version :]]
+    return min([token.role, account.role, *since], key=list(Role).index)
+
+
+def _revoke(session: Session, tokens: dict[str, SavedToken]) -> None:
+    for key, saved in tokens.items():
+        audit(session, "revoke token", detail=f"{saved.name}: {saved.label}")
+        TOKENS.put(session.store, key, None)
 
 
 def _account(saved: SavedAccount) -> Account:
     return Account(saved.name, saved.role, len(saved.history))
 
 
-def _token(session: Session, digest: str, saved: SavedToken) -> Token:
-    return Token(digest[:_TOKEN_ID_LENGTH], saved.name, saved.label, session.local(saved.created))
+def _token(session: Session, digest: str, saved: SavedToken, account: SavedAccount) -> Token:
+    created = session.local(saved.created)
+    return Token(digest[:_TOKEN_ID_LENGTH], saved.name, saved.label, created, _role_of(saved, account))
 
 
 def _saved(session: Session, name: str) -> SavedAccount:

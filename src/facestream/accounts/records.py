@@ -14,6 +14,7 @@ class Role(StrEnum):
     """Each may do all that the one before it may."""
 
     VIEWER = "viewer"
+    REVIEWER = "reviewer"
     OFFICER = "officer"
     ADMIN = "admin"
 
@@ -45,6 +46,10 @@ class Login(Secret, frozen=True):
 class SavedToken(Secret, frozen=True):
     label: str
     created: Time
+    role: Role = Role.VIEWER
+    """Its account's role when it was made."""
+    account_version: int = 0
+    """How many changes of role its account had had by then."""
 
 
 _OF_AN_ACCOUNT = {Owner.ACCOUNT: "id"}

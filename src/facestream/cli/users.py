@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from facestream.accounts import accounts
-from facestream.accounts.accounts import Role
+from facestream.accounts.accounts import Account, Role, Token
 from facestream.cli.options import Config, Data, Format, FormatOption, Models
 from facestream.cli.terminal import say, show, show_table
 from facestream.features import FEATURES
@@ -55,6 +55,8 @@ def list_(data: Data = None, models: Models = None, config: Config = None) -> No
     if tokens:
         rows = ((token.id, token.account, token.label, phrases.moment(token.created)) for token in tokens)
         show_table(("Token", "Account", "Label", "Made"), rows)
+    for account in listed:
+        _tell_of_lower_tokens(account, tokens)
 
 
 @user.command()
@@ -65,19 +67,23 @@ def role(
     models: Models = None,
     config: Config = None,
 ) -> None:
-    """Change an account's role."""
+    """Change an account's role. A demotion lowers its tokens too, but a promotion does not raise them."""
     with _opened(data, config) as session:
         account = accounts.set_role(session, name, role)
-        show(f"{account.name} is now {role}.")
+        tokens = accounts.list_tokens(session)
+    show(f"{account.name} is now {role}.")
+    _tell_of_lower_tokens(account, tokens)
 
 
 @user.command()
 def password(name: Name, data: Data = None, models: Models = None, config: Config = None) -> None:
-    """Set a new password. It ends the account's logins, and lets in an account that is locked out."""
+    """Set a new password. It ends the account's logins and tokens, and lifts its lock, but not an address's."""
     with _opened(data, config) as session:
         account = accounts.find_account(session, name)
-        accounts.set_password(session, name, _new_password())
+        ended = accounts.set_password(session, name, _new_password())
     show(f"{account.name} has a new password.")
+    for own in ended:
+        say(f"The token {own.id} ({own.label}) has ended. 'facestream user token' makes a new one.")
 
 
 @user.command()
@@ -96,7 +102,7 @@ def token(
     models: Models = None,
     config: Config = None,
 ) -> None:
-    """Print a new API token, which acts as the account."""
+    """Print a new API token, which acts as the account, and never rises above its present role."""
     with _opened(data, config) as session:
         made, secret = accounts.add_token(session, name, label)
     print(secret)
@@ -134,6 +140,12 @@ def audit(
         show_table(("Time", "Account", "Via", "Action", "People", "Detail"), map(_row, entries))
     else:
         say("The audit log has no such entry.")
+
+
+def _tell_of_lower_tokens(account: Account, tokens: list[Token]) -> None:
+    for own in tokens:
+        if own.account == account.name and own.role is not account.role:
+            say(f"The token {own.id} ({own.label}) keeps the role {own.role}. A new one would have {account.role}.")
 
 
 def _row(entry: AuditEntry) -> tuple[str, ...]:
