@@ -15,7 +15,7 @@ from facestream.accounts import accounts
 from facestream.gates.passages import LogLine
 from facestream.times import HOUR, MINUTE
 
-ROLES = ["nobody", "viewer", "officer", "admin"]
+ROLES = ["nobody", "viewer", "reviewer", "officer", "admin"]
 LEAST_ROLE = {
     "nobody": ["GET /login", "POST /login", "GET /healthz"],
     "viewer": [
@@ -25,11 +25,12 @@ LEAST_ROLE = {
         *("GET /api/site", "GET /api/live", "GET /api/cameras", "GET /api/totals", "GET /api/events"),
         *("GET /api/people", "GET /api/people/{person}", "GET /api/crops/{sighting}", "PUT /api/password"),
     ],
+    "reviewer": ["POST /api/search", "PUT /api/alerts/{alert}"],
     "officer": [
         *("GET /api/watchlists", "POST /api/watchlists", "DELETE /api/watchlists/{watchlist}"),
         *("GET /api/watchlists/{watchlist}/entries", "POST /api/watchlists/{watchlist}/entries"),
         *("PATCH /api/watchlists/{watchlist}/entries/{entry}", "DELETE /api/watchlists/{watchlist}/entries/{entry}"),
-        *("POST /api/watchlists/{watchlist}/import", "PUT /api/alerts/{alert}", "POST /api/verify"),
+        *("POST /api/watchlists/{watchlist}/import", "POST /api/verify"),
         *("POST /api/screenings", "GET /api/screenings/{screening}", "DELETE /api/screenings/{screening}"),
         "GET /api/screenings/{screening}/report",
         *("GET /api/people.csv", "GET /api/people/{person}/record", "GET /api/people/{person}/duplicates"),
@@ -41,13 +42,17 @@ LEAST_ROLE = {
         *("GET /api/gates/records", "POST /api/gates/records", "GET /api/gates/records/{record}/faces"),
         *("PUT /api/gates/records/{record}/tie", "DELETE /api/gates/records/{record}/tie"),
         *("POST /api/gates/find", "POST /api/gates/erase", "GET /api/people/{person}/gate-records"),
-        *("GET /api/days/{day}/flagged.csv", "POST /api/search"),
+        *("GET /api/days/{day}/flagged.csv", "POST /api/prints"),
     ],
     "admin": [
         *("GET /api/accounts", "POST /api/accounts", "DELETE /api/accounts/{name}", "GET /api/audit"),
         *("PUT /api/accounts/{name}/role", "PUT /api/accounts/{name}/password"),
         *("GET /api/tokens", "POST /api/tokens", "DELETE /api/tokens/{token}"),
     ],
+}
+NEEDED_PARAMETERS = {
+    "GET /socket.io/": {"EIO": 4, "transport": "polling"},
+    "GET /api/gates/records": {"gate": "7", "day": "2025-03-03"},
 }
 
 
@@ -75,8 +80,7 @@ def test_every_route_under_each_role(served, sqlite_bench, role):
         method, path = route.split()
         path = path.replace("{day}", "2025-03-03")
         path = re.sub(r"{\w+}", "x", path.replace("{person}", record.person).replace("{sighting}", record.visits[0].id))
-        needed_parameters = {"gate": "7", "day": "2025-03-03"} if path == "/api/gates/records" else {}
-        reply = client.request(method, path, params={"EIO": 4, "transport": "polling", **needed_parameters})
+        reply = client.request(method, path, params=NEEDED_PARAMETERS.get(route))
         if ROLES.index(role) >= ROLES.index(needed):
             # The requests are empty, so most changes and the login are turned down for that.
             allowed = (
@@ -87,6 +91,16 @@ def test_every_route_under_each_role(served, sqlite_bench, role):
             assert reply.status_code == (403 if role != "nobody" else 303 if path == "/" else 401), route
             assert record.person not in reply.text
     assert sqlite_bench.visits() == ([] if role in ("officer", "admin") else [5])
+
+
+def test_every_route_of_the_api_refuses_a_query_parameter_that_it_does_not_take(served):
+    admin = served.api("admin")
+    routes = [route.split() for route in every_route(served) if " /api/" in route]
+    codes = {admin.request(method, re.sub(r"{\w+}", "x", path) + "?camra=a").json()["code"] for method, path in routes}
+    assert codes == {"unknown_parameter"}
+    refusal = admin.get("/api/people?show=flagged&camra=a")
+    assert refusal.status_code == 422
+    assert refusal.json()["detail"].endswith("'camra'; this takes camera, day, limit, offset, rule, show")
 
 
 def test_nothing_else_answers_without_a_login(served):
@@ -144,6 +158,21 @@ def test_one_address_cannot_try_many_names(served):
     assert [log_in(client, f"name {n}") for n in range(21)] == [401] * 20 + [429]
 
 
+def test_the_advice_of_an_addresss_lock_is_to_wait_even_if_the_account_is_locked_too(served, sqlite_bench):
+    client, name = served.client(), served.account("officer")
+    form = {"name": name, "password": PASSWORD}
+    for _ in range(5):
+        log_in(client, name, "wrong")
+    assert "ask an admin for a new one" in client.post("/login", data=form).text
+    for n in range(15):
+        log_in(client, f"name {n}")
+    assert "A new password does not lift this lock" in client.post("/login", data=form).text
+    accounts.set_password(sqlite_bench.opened.session, name, PASSWORD)
+    assert "重设密码无法解除" in client.post("/login?language=zh", data=form).text
+    sqlite_bench.now += 15 * MINUTE
+    assert log_in(client, name) == 303
+
+
 def test_a_login_ends(served, sqlite_bench):
     admin = served.api("admin")
 
@@ -153,6 +182,7 @@ def test_a_login_ends(served, sqlite_bench):
     for end in (
         lambda client: client.post("/logout"),
         lambda client: client.put("/api/password", json={"current": PASSWORD, "password": PASSWORD}),
+        lambda client: log_in(client, "admin"),
         lambda client: later(),
         lambda client: admin.delete("/api/accounts/officer"),
     ):
@@ -171,6 +201,36 @@ def test_a_token_follows_its_account_and_can_be_revoked(served):
     admin.delete(f"/api/tokens/{token['id']}").raise_for_status()
     assert officer.get("/api/site").status_code == 401
     assert admin.delete("/api/accounts/admin").json()["code"] == "last_admin"
+
+
+def test_a_new_password_ends_the_accounts_tokens_and_no_others(served):
+    admin = served.api("admin")
+    for reset in (
+        lambda officer: admin.put("/api/accounts/OFFICER/password", json={"password": PASSWORD}),
+        lambda officer: officer.put("/api/password", json={"current": PASSWORD, "password": PASSWORD}),
+    ):
+        officer = served.api("officer")
+        reset(officer).raise_for_status()
+        assert officer.get("/api/site").status_code == 401
+        assert [token["account"] for token in read(admin, "/api/tokens")] == ["admin"]
+        assert read(admin, "/api/audit")["entries"][0]["action"] == "revoke token"
+
+
+def test_a_token_has_the_lowest_role_that_its_account_has_had_since_it_was_made(served):
+    admin, login = served.api("admin"), served.logged_in("reviewer")
+    tokens = [served.api("reviewer")]
+    for role, expected in (
+        ("admin", ["reviewer", "admin"]),
+        ("officer", ["reviewer", "officer", "officer"]),
+        ("admin", ["reviewer", "officer", "officer", "admin"]),
+    ):
+        admin.put("/api/accounts/reviewer/role", json={"role": role}).raise_for_status()
+        tokens.append(served.api("reviewer"))
+        assert [read(token, "/api/site")["account"]["role"] for token in tokens] == expected
+        assert read(login, "/api/site")["account"]["role"] == role
+    assert tokens[0].get("/api/people.csv").json()["detail"].endswith("this token's is reviewer")
+    listed = [token["role"] for token in read(admin, "/api/tokens") if token["account"] == "reviewer"]
+    assert sorted(listed) == sorted(expected)
 
 
 def test_an_account_belongs_to_one_site(served, tmp_path):

@@ -18,9 +18,14 @@ _HASHES_AT_ONCE = 2
 class TooManyAttemptsError(FacestreamError):
     """An account or an address has had too many wrong passwords. It may try again in `minutes`."""
 
-    def __init__(self, wait: Time) -> None:
+    def __init__(self, wait: Time, *, of_address: bool) -> None:
         self.minutes = math.ceil(wait / MINUTE)
-        super().__init__(f"too many wrong passwords; try again in {self.minutes} min", "too_many_attempts")
+        advice = f"try again in {self.minutes} min"
+        if of_address:
+            cause = "too many wrong passwords from this address, which a new password does not unlock"
+            super().__init__(f"{cause}; {advice}", "address_locked")
+        else:
+            super().__init__(f"too many wrong passwords; {advice}", "too_many_attempts")
 
 
 class Attempts:
@@ -45,9 +50,10 @@ class Attempts:
             recent = {key: [time for time in times if now - time < _PERIOD] for key, times in self._failures.items()}
             self._failures = {key: times for key, times in recent.items() if times}
             # A key that is at its limit is free again when its oldest failure is forgotten.
-            oldest_failures = [recent[key][0] for key, limit in limits.items() if len(recent.get(key, ())) >= limit]
-            if oldest_failures:
-                raise TooManyAttemptsError(max(oldest_failures) + _PERIOD - now)
+            locked_since = {key: recent[key][0] for key, limit in limits.items() if len(recent.get(key, ())) >= limit}
+            if locked_since:
+                wait = max(locked_since.values()) + _PERIOD - now
+                raise TooManyAttemptsError(wait, of_address=address in locked_since)
             for key in limits:
                 self._failures.setdefault(key, []).append(now)
         with self._hashing:

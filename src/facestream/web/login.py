@@ -62,6 +62,9 @@ def log_in(
             # The first account had no name when this began.
             actor = site.session.actor._replace(name=account.name)
             audit(site.acting_as(actor).session, "login")
+            # The new cookie replaces the old one, whose login nobody could then log out of.
+            if earlier := request.cookies.get(service.cookie):
+                accounts.end_login(site.session, earlier)
             secret = accounts.begin_login(site.session, account.name)
     except TooManyAttemptsError as error:
         refusal = _page(request, 429, problem=error.code, name=name)

@@ -10,6 +10,7 @@ from facestream.accounts.accounts import Role
 from facestream.sources.photos import Upload
 from facestream.web.failures import MOST_UPLOADED, ForbiddenError
 from facestream.web.guard import Caller
+from facestream.web.parameters import refuse_unknown_parameters
 from facestream.web.service import Service
 
 # Otherwise a photo over 1 MB would pass through a temporary file.
@@ -25,7 +26,10 @@ def _with_role(needed: Role) -> Any:
     async def caller(request: Request) -> Caller:
         found: Caller = request.scope["caller"]
         if not found.account.role.covers(needed):
-            raise ForbiddenError(f"this needs the role {needed}, and yours is {found.account.role}", "forbidden")
+            whose = "this token's" if found.credential.is_token else "yours"
+            raise ForbiddenError(f"this needs the role {needed}, and {whose} is {found.account.role}", "forbidden")
+        # After the role, so that whoever may not use a route is told that first.
+        refuse_unknown_parameters(request)
         return found
 
     return Depends(caller)
@@ -37,6 +41,7 @@ def uploaded(file: UploadFile) -> Upload:
 
 Served = Annotated[Service, Depends(_service)]
 Viewer = Annotated[Caller, _with_role(Role.VIEWER)]
+Reviewer = Annotated[Caller, _with_role(Role.REVIEWER)]
 Officer = Annotated[Caller, _with_role(Role.OFFICER)]
 Admin = Annotated[Caller, _with_role(Role.ADMIN)]
 

@@ -3,13 +3,13 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from facestream.accounts import accounts
 from facestream.accounts.accounts import Account, Role, Token
-from facestream.session.audit import audit
+from facestream.session.audit import MOST_SHOWN, audit
 from facestream.session.audit_reading import AuditPage, read_audit
-from facestream.web.api.access import Admin, Served, VersionField, Viewer
+from facestream.web.api.access import Admin, Officer, Served, VersionField, Viewer
 from facestream.web.failures import ForbiddenError
 
 router = APIRouter(prefix="/api", tags=["access"])
@@ -44,9 +44,14 @@ class MadeToken(BaseModel):
     secret: str
 
 
+class Printout(BaseModel, extra="forbid"):
+    page: str = Field(pattern="^[a-z]{1,20}$", description="The console's page, such as 'alerts'.")
+    people: list[Annotated[str, Field(pattern="^[a-z0-9]{1,32}$")]] = Field([], max_length=MOST_SHOWN)
+
+
 @router.put("/password", status_code=204)
 def change_own_password(service: Served, caller: Viewer, body: OwnPassword) -> None:
-    """It ends the account's logins."""
+    """It ends the account's logins and tokens."""
     with service.sites.reading(caller.actor) as site:
         if not service.attempts.check(site.session, caller.account.name, body.current, caller.address):
             audit(site.session, "change password", failure="wrong password")
@@ -75,6 +80,7 @@ def set_role(service: Served, caller: Admin, name: str, body: NewRole) -> Accoun
 
 @router.put("/accounts/{name}/password", status_code=204)
 def set_password(service: Served, caller: Admin, name: str, body: NewPassword) -> None:
+    """It ends the account's logins and tokens."""
     with service.changing_accounts, service.sites.reading(caller.actor) as site:
         accounts.set_password(site.session, name, body.password)
 
@@ -93,8 +99,8 @@ def list_tokens(service: Served, _: Admin) -> list[Token]:
 
 @router.post("/tokens", status_code=201)
 def add_token(service: Served, caller: Admin, body: NewToken) -> MadeToken:
-    """It acts as its account. The secret cannot be read again."""
-    with service.sites.reading(caller.actor) as site:
+    """It acts as its account, and never rises above its present role. The secret cannot be read again."""
+    with service.changing_accounts, service.sites.reading(caller.actor) as site:
         token, secret = accounts.add_token(site.session, body.account, body.label)
     return MadeToken(token=token, secret=secret)
 
@@ -103,6 +109,13 @@ def add_token(service: Served, caller: Admin, body: NewToken) -> MadeToken:
 def revoke_token(service: Served, caller: Admin, token: str) -> None:
     with service.sites.reading(caller.actor) as site:
         accounts.revoke_token(site.session, token)
+
+
+@router.post("/prints", status_code=204)
+def log_print(service: Served, caller: Officer, body: Printout) -> None:
+    """Log that a page which shows these people is being printed. The console prints none without this."""
+    with service.sites.reading(caller.actor) as site:
+        audit(site.session, "print", *body.people, detail=body.page)
 
 
 @router.get("/audit")

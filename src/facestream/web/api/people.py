@@ -17,7 +17,7 @@ from facestream.session.audit import audit, audit_list
 from facestream.session.session import Session
 from facestream.session.windows import choose_window, days_of, read_day
 from facestream.texts import as_csv
-from facestream.web.api.access import Officer, Served, Viewer, uploaded
+from facestream.web.api.access import Officer, Reviewer, Served, Viewer, uploaded
 from facestream.web.api.shapes import Match, NearMiss, Person
 from facestream.web.failures import MOST_UPLOADED
 from facestream.web.guard import Caller
@@ -136,7 +136,7 @@ def get_crop(service: Served, caller: Viewer, sighting: str) -> Response:
 
 
 @router.post("/search", max_body_size=MOST_UPLOADED)
-def search_by_photo(service: Served, caller: Officer, photo: UploadFile) -> Found:
+def search_by_photo(service: Served, caller: Reviewer, photo: UploadFile) -> Found:
     """The people who match the photo's most prominent face. Nothing of the photo is kept."""
     with service.sites.searching(caller.actor) as site:
         found = search_photo(site.session, site.searcher, site.inference, uploaded(photo))

@@ -31,5 +31,5 @@ export const personPath = (person) => `/api/people/${encodeURIComponent(person)}
 
 /** The site's rules and limits, and the account. The router reads them again for each page. */
 export const site = {};
-const ROLES = ["viewer", "officer", "admin"];
+export const ROLES = ["viewer", "reviewer", "officer", "admin"];
 export const may = (role) => ROLES.indexOf(site.account.role) >= ROLES.indexOf(role);

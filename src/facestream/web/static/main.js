@@ -1,7 +1,8 @@
 // The frame round every page: the bar, the state of the connection, and the router.
 
-import { call, get, may, site } from "./api.js";
+import { get, may, site } from "./api.js";
 import { fill, h, paced } from "./dom.js";
+import { logOut, onOtherLogin } from "./login.js";
 import { accountsPage, changePassword } from "./pages/accounts.js";
 import { alertsPage } from "./pages/alerts.js";
 import { auditPage } from "./pages/audit.js";
@@ -18,11 +19,13 @@ import { searchPage } from "./pages/search.js";
 import { totalsPage } from "./pages/totals.js";
 import { verifyPage } from "./pages/verify.js";
 import { watchlistsPage } from "./pages/watchlists.js";
-import { empty, loading, personLink } from "./parts.js";
+import { empty, keepTyping, loading, personLink, toast } from "./parts.js";
+import { guardPrinting } from "./printing.js";
 import { listen, socket } from "./socket.js";
 import { switchLanguage, t } from "./words.js";
 
 // A page is an async function of {parts, values, signal, reload} that returns its elements.
+// One that shows nobody may be printed by anyone, unlogged.
 const SECTIONS = [
   { name: "live", role: "viewer", page: livePage },
   { name: "alerts", role: "viewer", page: alertsPage },
@@ -30,22 +33,41 @@ const SECTIONS = [
   { name: "people", role: "viewer", page: (view) => [peoplePage, personPage, recordPage][Math.min(view.parts.length, 2)](view) },
   { name: "cases", role: "officer", page: casesPage },
   { name: "gates", role: "officer", page: gatesPage },
-  { name: "search", role: "officer", page: searchPage },
+  { name: "search", role: "reviewer", page: searchPage },
   { name: "watchlists", role: "officer", page: watchlistsPage },
   { name: "screening", role: "officer", page: screeningPage },
   { name: "verify", role: "officer", page: verifyPage },
-  { name: "totals", role: "viewer", page: totalsPage },
-  { name: "cameras", role: "viewer", page: camerasPage },
+  { name: "totals", role: "viewer", page: totalsPage, showsNobody: true },
+  { name: "cameras", role: "viewer", page: camerasPage, showsNobody: true },
   { name: "audit", role: "admin", page: auditPage },
   { name: "accounts", role: "admin", page: accountsPage },
 ];
 const [bar, connection, main] = ["bar", "connection", "page"].map((id) => document.getElementById(id));
 const openAlerts = h("span.tally");
 const tally = (count) => (count > 999 ? "999+" : count || "");
-const readSite = async () => fill(openAlerts, tally(Object.assign(site, await get("/api/site")).open_alerts));
 let leaving = new AbortController();
 let shownPath;
 let hasFailed = false;
+
+/** Returns whether the account, or its role, is no longer the one that the page was drawn for. */
+async function readSite() {
+  const before = site.account;
+  const { account, open_alerts } = Object.assign(site, await get("/api/site"));
+  fill(openAlerts, tally(open_alerts));
+  if (before && before.name !== account.name) {
+    // What one officer began must not be finished in another's name.
+    closeDialogs();
+    toast(t("login.changed", account));
+  }
+  return Boolean(before) && (before.name !== account.name || before.role !== account.role);
+}
+
+// If the login has ended, this leads to the login page. If the server is away, the socket says so.
+const refreshSite = () => readSite().then((hasChanged) => hasChanged && show(), () => {});
+
+function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
 
 async function show() {
   leaving.abort();
@@ -73,12 +95,15 @@ async function show() {
   if (signal.aborted) return;
   clearTimeout(slow);
   hasFailed = failed;
-  const focused = !isNew && document.activeElement.id;
+  const focused = document.activeElement;
   fill(main, content).ariaBusy = null;
+  guardPrinting(section, parts);
   document.title = `${main.querySelector("h1")?.textContent ?? t(`nav.${section.name}`)} · facestream`;
   if (isNew) scrollTo(0, 0);
-  if (isNew) for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-  if (shownPath !== undefined) ((focused && document.getElementById(focused)) || main).focus({ preventScroll: true });
+  if (isNew) closeDialogs();
+  const successor = !isNew && focused.id && document.getElementById(focused.id);
+  if (shownPath !== undefined) (successor || main).focus({ preventScroll: true });
+  if (successor) keepTyping(focused, successor);
   shownPath = path;
 }
 
@@ -93,7 +118,7 @@ function explain(failure) {
 }
 
 function drawBar(current) {
-  const shows = `${current.name} ${site.account.role}`;
+  const shows = `${current.name} ${site.account.role} ${site.account.name}`;
   if (bar.shows === shows) return;
   bar.shows = shows;
   const link = (section) =>
@@ -103,7 +128,7 @@ function drawBar(current) {
     { id: "menu", popover: true, onclick: () => menu.hidePopover() },
     h("p", `${site.account.name} · ${t(`role.${site.account.role}`)}`),
     h("button.plain", { onclick: changePassword }, t("account.changePassword")),
-    h("button.plain", { onclick: () => call("POST", "/logout").then(() => location.assign("/login")) }, t("logout")),
+    h("button.plain", { onclick: logOut }, t("logout")),
   );
   fill(
     bar,
@@ -124,11 +149,18 @@ socket.addEventListener("connected", () => {
 socket.addEventListener("disconnected", () => {
   document.body.classList.add("offline");
   if (!connection.firstChild) fill(connection, h("p", h("strong", t("offline.title")), " ", t("offline.advice")));
-  // A socket is not told why it was refused. If the login has ended, this leads to the login page.
-  get("/api/site").catch(() => {});
+  // A socket is not told why it was refused.
+  refreshSite();
 });
-const recountAlerts = paced(readSite, 500);
+const recountAlerts = paced(refreshSite, 500);
 socket.addEventListener("events", ({ detail }) => detail.events.some((event) => event.alert) && recountAlerts());
+onOtherLogin(refreshSite);
 addEventListener("hashchange", show);
+// By a double click's second click, another record's button may lie under the pointer.
+addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
 show();
 listen();

@@ -5,6 +5,7 @@ import { fill, h } from "./dom.js";
 import { chance, fullDay, moment, t } from "./words.js";
 
 const TYPING_PAUSE = 900, ALMOST_CERTAIN = 0.99;
+const TEXT_FILTERS = "input[type=search][id^=filter-]";
 
 export const personLink = (person) => `#/people/${encodeURIComponent(person)}`;
 export const personId = (person) => h("code.id", person);
@@ -62,8 +63,33 @@ export function select(name, options, chosen, attributes = {}) {
 export function filter(page, values, label, control) {
   control.id = `filter-${control.name}`;
   const apply = () => {
-    if (control.isConnected && control.checkValidity()) location.hash = page + query({ ...values, [control.name]: control.value });
+    if (!control.isConnected || !control.checkValidity()) return;
+    // Another box may hold text that the page has not been drawn with yet.
+    const boxes = [...document.querySelectorAll(TEXT_FILTERS)];
+    for (const box of boxes) box.isUnsent = false;
+    const typed = Object.fromEntries(boxes.map((box) => [box.name, box.value]));
+    location.hash = page + query({ ...values, ...typed, [control.name]: control.value });
   };
+  if (control.matches(TEXT_FILTERS)) applyWhenTyped(control, apply);
+  else applyWhenChanged(control, apply);
+  return field(label, control);
+}
+
+// The browser's own "change" does not come for text that `keepTyping` has put in.
+function applyWhenTyped(box, apply) {
+  box.addEventListener("input", () => (box.isUnsent = true));
+  box.addEventListener("keydown", ({ key, isComposing }) => key === "Enter" && !isComposing && apply());
+  box.addEventListener("blur", () => box.isUnsent && setTimeout(apply));
+}
+
+/** Carries the caret, and what was typed while the page was loading, from a filter's box to the one that replaces it. */
+export function keepTyping(old, box) {
+  if (!old.matches(TEXT_FILTERS)) return;
+  if (old.isUnsent) Object.assign(box, { value: old.value, isUnsent: true });
+  box.setSelectionRange(old.selectionStart, old.selectionEnd);
+}
+
+function applyWhenChanged(control, apply) {
   // A date changes with each digit that is typed.
   let timer;
   control.addEventListener("keydown", () => timer && (clearTimeout(timer), (timer = setTimeout(apply, TYPING_PAUSE))));
@@ -71,7 +97,6 @@ export function filter(page, values, label, control) {
     clearTimeout(timer);
     timer = setTimeout(apply, control.type === "date" ? TYPING_PAUSE : 0);
   });
-  return field(label, control);
 }
 
 export function cameraFilter(page, values, cameras) {
@@ -91,6 +116,14 @@ export function table(headings, rows) {
 }
 
 export const pageOf = (values, key = "page") => Math.max(parseInt(values[key]) || 1, 1);
+
+/** If the address names a page past a list's end, as it does once that page is dealt with, goes to the last one and returns true. */
+export function leaveEmptyPage({ values, signal }, total, length, key = "page") {
+  const last = Math.max(Math.ceil(total / length), 1);
+  if (signal.aborted || total === null || pageOf(values, key) <= last) return false;
+  location.replace(location.hash.split("?")[0] + query({ ...values, [key]: last }));
+  return true;
+}
 
 /** `key` is the parameter of the address that holds the page, where a page has two lists. */
 export function pager(address, values, page, length, shown, total, more, key = "page") {

@@ -1,10 +1,10 @@
-import { call, get } from "../api.js";
+import { ROLES, call, get } from "../api.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { field, heading, select, table, toast } from "../parts.js";
 import { fullMoment, t } from "../words.js";
 
-const ROLES = ["viewer", "officer", "admin"], SHORTEST_PASSWORD = 10;
+const SHORTEST_PASSWORD = 10;
 
 const path = ({ name }) => `/api/accounts/${encodeURIComponent(name)}`;
 const roleField = (chosen) => field(t("account.role"), select("role", ROLES.map((role) => [role, t(`role.${role}`)]), chosen), t("account.roles"));
@@ -13,6 +13,7 @@ const newPassword = () => [
   field(t("account.newPassword"), secret("password", "new-password", SHORTEST_PASSWORD), t("account.passwordHint")),
   field(t("account.again"), secret("again", "new-password")),
 ];
+const passwordWarning = () => h("p.notice", t("account.passwordEnds"));
 
 function matching({ again, ...values }) {
   if (again !== values.password) throw new Error(t("error.passwords_differ"));
@@ -22,7 +23,7 @@ function matching({ again, ...values }) {
 export function changePassword() {
   ask({
     title: t("account.changePassword"),
-    body: [field(t("account.current"), secret("current", "current-password")), newPassword()],
+    body: [field(t("account.current"), secret("current", "current-password")), newPassword(), passwordWarning()],
     verb: t("save"),
     act: (values) => call("PUT", "/api/password", matching(values)).then(() => () => location.assign("/login")),
   });
@@ -33,26 +34,31 @@ export async function accountsPage({ reload }) {
   const button = (label, dialog, kind = "plain") => h(`button.${kind}`, { onclick: () => ask({ title: label, verb: t("save"), ...dialog() }) }, label);
   const change = (...request) => call(...request).then(() => reload);
 
+  function showPasswordSet() {
+    toast(t("account.passwordSet"));
+    return reload();
+  }
+
   const addAccount = () => ({
     body: [field(t("account.name"), h("input", { name: "name", required: true, autocomplete: "off" })), roleField("viewer"), newPassword()],
     act: (values) => change("POST", "/api/accounts", matching(values)),
   });
   const accountRow = (account) => h(
     "tr",
-    h("td.names", h("strong", account.name)),
-    h("td", t(`role.${account.role}`)),
+    h("td.names.roomy", h("strong", account.name)),
+    h("td.names.roomy", t(`role.${account.role}`)),
     h(
       "td.end",
       button(t("account.changeRole"), () => ({
         title: account.name,
-        body: roleField(account.role),
+        body: [roleField(account.role), h("p.quiet", t("token.keepsRole"))],
         version: account.version,
         act: ({ role }, form, version) => change("PUT", `${path(account)}/role`, { role, version }),
       })),
       button(t("account.setPassword"), () => ({
         title: account.name,
-        body: newPassword(),
-        act: (values) => call("PUT", `${path(account)}/password`, matching(values)).then(() => () => toast(t("account.passwordSet"))),
+        body: [newPassword(), passwordWarning()],
+        act: (values) => call("PUT", `${path(account)}/password`, matching(values)).then(() => showPasswordSet),
       })),
       button(t("account.remove"), () => ({ body: h("p", t("account.removeText", account)), verb: t("account.remove"), danger: true, act: () => change("DELETE", path(account)) }), "plain.risky"),
     ),
@@ -72,9 +78,9 @@ export async function accountsPage({ reload }) {
   });
   const tokenRow = (token) => h(
     "tr",
-    h("td.names", h("strong", token.label)),
-    h("td.names", token.account),
-    h("td.time", fullMoment(token.created)),
+    h("td.names.roomy", h("strong", token.label)),
+    h("td.names.roomy", token.account, h("small", t(`role.${token.role}`))),
+    h("td", fullMoment(token.created)),
     h("td.end", button(t("token.revoke"), () => ({ body: h("p", t("token.revokeText", token)), verb: t("token.revoke"), danger: true, act: () => change("DELETE", `/api/tokens/${token.id}`) }), "plain.risky")),
   );
 

@@ -1,7 +1,7 @@
 import { call, get, may, query } from "../api.js";
 import { ask } from "../dialog.js";
 import { fill, h } from "../dom.js";
-import { badge, crop, empty, entryPhoto, heading, pageOf, pager, personId, personLink, picture, toast } from "../parts.js";
+import { badge, crop, empty, entryPhoto, heading, leaveEmptyPage, loading, pageOf, pager, personId, personLink, picture, toast } from "../parts.js";
 import { earlierRevisions, revisionList } from "../revisions.js";
 import { socket } from "../socket.js";
 import { clock, fullDay, fullMoment, score, shortDay, t } from "../words.js";
@@ -12,6 +12,7 @@ export async function alertsPage({ values, signal, reload }) {
   const status = STATUSES.includes(values.status) ? values.status : STATUSES[0];
   const page = pageOf(values);
   const found = await get("/api/alerts", { status, offset: (page - 1) * LENGTH, limit: LENGTH });
+  if (leaveEmptyPage({ values, signal }, found.total, LENGTH)) return loading();
   const news = h("span", { role: "status" });
   socket.addEventListener("events", ({ detail }) => {
     if (status !== "open" || !detail.events.some(({ type }) => type === "alert")) return;
@@ -42,11 +43,11 @@ function card(alert, reload) {
   const set = (status, version) => call("PUT", `/api/alerts/${alert.id}`, { status, version });
 
   async function review(status, button) {
-    button.disabled = true;
+    for (const own of button.parentElement.children) own.disabled = true;
     try {
       const reviewed = await set(status, alert.version);
       const undo = h("button", { onclick: () => set(alert.status, reviewed.version).then(reload, (failure) => toast(failure.message)) }, t("act.undo"));
-      const split = !entry && status === "dismissed" && h("a", { href: personLink(alert.person) }, t("alerts.split"));
+      const split = may("officer") && !entry && status === "dismissed" && h("a", { href: personLink(alert.person) }, t("alerts.split"));
       toast(t(`alerts.done.${status}`, { name }), split, undo);
     } catch (failure) {
       if (failure.changes?.length) ask({ title: name, body: [h("p.problem", failure.message), revisionList(failure.changes)] });
@@ -73,7 +74,7 @@ function card(alert, reload) {
       alert.status !== "open" && h("small", t(`alerts.by.${alert.status}`, { by: alert.reviewed_by, time: fullMoment(alert.reviewed) })),
       !entry && alert.status === "dismissed" && h("small", t("alerts.splitAdvice")),
       earlierRevisions(alert.history),
-      may("officer") && h("div.buttons", alert.status === "open" ? [button("confirmed", "primary"), button("dismissed")] : button("open")),
+      may("reviewer") && h("div.buttons", alert.status === "open" ? [button("confirmed", "primary"), button("dismissed")] : button("open")),
     ),
   );
 }

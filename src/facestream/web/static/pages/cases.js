@@ -3,19 +3,20 @@
 import { call, Failure, get, personPath } from "../api.js";
 import { ask } from "../dialog.js";
 import { fill, h } from "../dom.js";
-import { badge, crop, empty, field, heading, pageOf, pager, personId, personLink, table, toast } from "../parts.js";
+import { badge, crop, empty, field, heading, leaveEmptyPage, loading, pageOf, pager, personId, personLink, table, toast } from "../parts.js";
 import { fullDay, t } from "../words.js";
 import { onRecord } from "./visit.js";
 
 const PAGE = "#/cases", LENGTH = 25, SAVING_MILLISECONDS = 60_000;
 
-export async function casesPage({ values }) {
+export async function casesPage({ values, signal }) {
   const page = pageOf(values);
   const offset = (page - 1) * LENGTH;
   const { cases, total } = await get("/api/cases", { offset, limit: LENGTH });
+  if (leaveEmptyPage({ values, signal }, total, LENGTH)) return loading();
   const all = cases.length
     ? [list(cases), pager(PAGE, {}, page, LENGTH, cases.length, total, offset + LENGTH < total)]
-    : empty(t("cases.none"), t("cases.noneAdvice"), page > 1 && h("a.button", { href: PAGE }, t("people.first")));
+    : empty(t("cases.none"), t("cases.noneAdvice"));
   const results = h("div", { "aria-live": "polite" }, all);
   const input = h("input", { id: "find-case", type: "search", maxlength: 200, autocomplete: "off", oninput: () => input.value || fill(results, all) });
 

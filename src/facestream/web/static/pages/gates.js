@@ -3,7 +3,7 @@
 import { call, get, query, site } from "../api.js";
 import { ask, isUntouched } from "../dialog.js";
 import { fill, h } from "../dom.js";
-import { empty, field, filter, heading, pageOf, pager, select, table, toast } from "../parts.js";
+import { empty, field, filter, heading, leaveEmptyPage, loading, pageOf, pager, select, table, toast } from "../parts.js";
 import { fullMoment, number, t } from "../words.js";
 import { checkList, documentInput, findDocument, recordList } from "./gate-card.js";
 
@@ -20,12 +20,14 @@ const advice = (outcomes) => ADVISED.filter((outcome) => outcomes[outcome]).map(
 
 export const gatesPage = (view) => (view.parts.length ? dayPage(view) : overview(view));
 
-async function overview({ values, reload }) {
+async function overview({ values, signal, reload }) {
   const page = pageOf(values);
   const [gates, { checks, more }] = await Promise.all([
     get("/api/gates"),
     get("/api/gates/checks", { offset: (page - 1) * CHECKS_A_PAGE, limit: CHECKS_A_PAGE }),
   ]);
+  // The checks have no total, but an empty page shows that they end before it.
+  if (!checks.length && leaveEmptyPage({ values, signal }, (page - 1) * CHECKS_A_PAGE, CHECKS_A_PAGE)) return loading();
   const top = heading(t("nav.gates"), h("p.quiet", t("gates.hint")), h("button.primary", { onclick: () => importLog(reload) }, t("gates.import")));
   if (!gates.length) return [top, empty(t("gates.none"), t("gates.noneAdvice"))];
   const headings = [[t("gates.gate")], [t("gates.cameras")], [t("gates.clock")], [t("gates.lastRecord"), "wide"], [""]];
@@ -153,7 +155,7 @@ async function report(title, tallies, notes, reload) {
 
 const outcomeCount = (outcome, outcomes) => `${t(`gates.outcome.${outcome}`)} ${number(outcomes[outcome] ?? 0)}`;
 
-async function dayPage({ parts: [name], values, reload }) {
+async function dayPage({ parts: [name], values, signal, reload }) {
   const gate = (await get("/api/gates")).find((own) => own.name === name);
   const top = [h("a.back", { href: PAGE }, `← ${t("nav.gates")}`), heading(t("gates.gateNamed", { gate: name }))];
   if (!gate?.last_record) return [top, empty(t("gates.noRecords"), t("gates.noRecordsAdvice"))];
@@ -161,6 +163,7 @@ async function dayPage({ parts: [name], values, reload }) {
   const chosen = { day: values.day ?? gate.last_record.slice(0, 10), outcome: values.outcome };
   const page = pageOf(values);
   const { outcomes, total, records } = await get("/api/gates/records", { gate: name, ...chosen, offset: (page - 1) * RECORDS_A_PAGE, limit: RECORDS_A_PAGE });
+  if (leaveEmptyPage({ values, signal }, total, RECORDS_A_PAGE)) return loading();
   const tab = (outcome, label) => h("a", { href: gateLink(name) + query({ ...chosen, outcome }), "aria-current": outcome === chosen.outcome && "page" }, label);
   const tabs = OUTCOMES.filter((outcome) => outcomes[outcome] || outcome === chosen.outcome).map((outcome) => tab(outcome, outcomeCount(outcome, outcomes)));
   return [

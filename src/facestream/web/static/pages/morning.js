@@ -2,7 +2,7 @@
 
 import { get, may, query, site } from "../api.js";
 import { fill, h } from "../dom.js";
-import { badge, crop, empty, filter, flagLines, heading, pageOf, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
+import { badge, crop, empty, filter, flagLines, heading, leaveEmptyPage, loading, pageOf, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
 import { daysAfter, moment, shortDay, t, weekDay } from "../words.js";
 import { CLOCK_FAULTS } from "./cameras.js";
 import { checkList } from "./checks.js";
@@ -10,7 +10,7 @@ import { checkList } from "./checks.js";
 const PAGE = "#/morning", LENGTH = 25;
 const TIMES = { entries: "entry_times", exits: "exit_times", crossings: "crossing_times" };
 
-export async function morningPage({ values, reload }) {
+export async function morningPage({ values, signal, reload }) {
   const day = /^\d{4}-\d\d-\d\d$/.test(values.day) && Date.parse(values.day) ? values.day : daysAfter(site.today, -1);
   const selection = { day, rule: values.rule };
   const page = pageOf(values);
@@ -41,6 +41,8 @@ export async function morningPage({ values, reload }) {
     ),
   ];
   if (found.failure) return [top, empty(t("morning.noFootage"), t("morning.noFootageAdvice"), h("a.button", { href: "#/totals" }, t("morning.daysWithFootage")))];
+  const view = { values, signal };
+  if (leaveEmptyPage(view, found.total, LENGTH) || leaveEmptyPage(view, found.total_to_check, LENGTH, "checks")) return loading();
   const pages = { ...selection, page: values.page, checks: values.checks };
   const flagged = found.people.length
     ? [list(found), pager(PAGE, pages, page, LENGTH, found.people.length, found.total, offset + LENGTH < found.total)]

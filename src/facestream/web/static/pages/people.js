@@ -1,6 +1,6 @@
 import { get, may, query } from "../api.js";
 import { fill, h } from "../dom.js";
-import { cameraFilter, crop, empty, filter, flagLines, hasDirections, heading, markUntil, pageOf, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
+import { cameraFilter, crop, empty, filter, flagLines, hasDirections, heading, leaveEmptyPage, loading, markUntil, pageOf, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
 import { socket } from "../socket.js";
 import { fullMoment, moment, number, t } from "../words.js";
 import { checkList } from "./checks.js";
@@ -15,6 +15,7 @@ export async function peoplePage({ values, signal, reload }) {
   const page = pageOf(values);
   const offset = (page - 1) * LENGTH;
   const [found, cameras] = await Promise.all([get("/api/people", { ...selection, offset, limit: LENGTH }), get("/api/cameras")]);
+  if (leaveEmptyPage({ values, signal }, found.total, LENGTH)) return loading();
 
   // The rows hold still under the officer's finger; news is offered instead.
   const news = h("span", { role: "status" });

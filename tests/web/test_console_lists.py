@@ -1,0 +1,67 @@
+"""Working through a list, in Chromium: its pages, its buttons and its filters."""
+
+from browsing import PHONE, TABLET, check_layout, log_in, open_page, press
+from correcting import hours
+from playwright.sync_api import expect
+from synthetic import face, seen
+
+
+def raise_alerts(bench, count):
+    bench.enlist("couriers", *range(count), each=True)
+    bench.feed(*(seen(face(who, time)) for who, time in enumerate(hours(*range(count)))))
+
+
+def test_reviewing_the_last_alert_of_a_page_leads_to_those_that_still_wait(browser, served, sqlite_bench):
+    raise_alerts(sqlite_bench, 21)
+    with open_page(browser) as page:
+        log_in(page, f"{served.url}/#/alerts?page=2", served.account("officer"))
+        press(page, "Same person")
+        expect(page.locator(".alert")).to_have_count(20)
+        for address in ("people", "cases", "gates"):
+            page.goto(f"{served.url}/#/{address}?page=3")
+            expect(page).to_have_url(f"{served.url}/#/{address}?page=1")
+
+
+def test_a_double_click_reviews_one_alert(browser, served, sqlite_bench):
+    raise_alerts(sqlite_bench, 3)
+    with open_page(browser) as page:
+        log_in(page, f"{served.url}/#/alerts", served.account("officer"))
+        expect(page.locator(".alert")).to_have_count(3)
+        _, second, third = (title.split()[0] for title in page.locator(".alert h2").all_inner_texts())
+        page.locator(".alert button").nth(1).click()
+        # The next alert has taken its place before the second click comes.
+        expect(page.locator(".alert")).to_have_count(2)
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+        page.locator(".alert button").last.click()
+        expect(page.locator("#toast")).to_contain_text(third)
+    assert [alert.entry.name for alert in sqlite_bench.watchlists.alerts("open")] == [second]
+
+
+def test_an_alerts_photos_can_be_compared_on_a_small_screen(browser, served, sqlite_bench):
+    raise_alerts(sqlite_bench, 2)
+    with open_page(browser, locale="zh-CN") as page:
+        log_in(page, f"{served.url}/#/alerts", served.account("officer"))
+        for name, viewport in (("tablet", TABLET), ("phone", PHONE)):
+            page.set_viewport_size(viewport)
+            assert page.locator(".pair img").first.bounding_box()["width"] > 130
+            check_layout(page, f"{name}-alerts-zh")
+
+
+def test_a_filter_keeps_what_is_typed_while_the_page_loads(browser, served):
+    with open_page(browser) as page:
+        log_in(page, f"{served.url}/#/audit", served.account("admin"))
+        page.locator("#filter-account").click()
+        held = []
+        page.route("**/api/audit?*", lambda route: held.append(route), times=1)
+        with page.expect_request("**/api/audit?account=nob"):
+            page.keyboard.type("nob\n")
+        page.keyboard.type("od")
+        held[0].continue_()
+        expect(page.locator(".empty")).to_be_visible()
+        page.keyboard.type("y")
+        page.keyboard.press("Tab")
+        page.keyboard.type("p1\n")
+        expect(page).to_have_url(f"{served.url}/#/audit?account=nobody&person=p1")
+        expect(page.locator("#filter-account")).to_have_value("nobody")
+        expect(page.locator("#filter-person")).to_have_value("p1")
