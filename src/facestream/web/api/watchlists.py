@@ -17,7 +17,7 @@ from facestream.watchlists.editing import EntryPage, EntryRecord, ListRecord
 from facestream.watchlists.enrolment import EnrolmentResult, enrol, with_defaults
 from facestream.watchlists.listings import ListKind
 from facestream.watchlists.reviewing import AlertPage, AlertRecord, page_of_alerts, review_alert
-from facestream.web.api.access import Officer, Served, Version, VersionField, Viewer, uploaded
+from facestream.web.api.access import Officer, Reviewer, Served, Version, VersionField, Viewer, uploaded
 from facestream.web.failures import MOST_UPLOADED
 from facestream.web.guard import Caller
 from facestream.web.service import Service
@@ -153,7 +153,7 @@ def list_alerts(
 
 
 @router.put("/alerts/{alert}")
-def set_alert_status(service: Served, caller: Officer, alert: str, body: Verdict) -> AlertRecord:
+def set_alert_status(service: Served, caller: Reviewer, alert: str, body: Verdict) -> AlertRecord:
     with service.sites.correcting(caller.actor) as site:
         return review_alert(site.session, site.client, alert, body.status, body.version)
 
