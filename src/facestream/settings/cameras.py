@@ -8,6 +8,8 @@ from pydantic import Field, SecretStr, field_validator
 from facestream.crossings import Direction
 from facestream.settings.cluster import Section
 
+_SCHEMES = ("rtsp://", "rtsps://", "http://", "https://")
+
 Share = Annotated[float, Field(ge=0, le=1)]
 Region: TypeAlias = tuple[float, float, float, float]
 """Left, top, width and height, as shares of the picture as it is recorded, so that it holds at any resolution."""
@@ -35,9 +37,9 @@ class CameraSettings(Section):
 
     @field_validator("address")
     @classmethod
-    def _is_rtsp(cls, address: SecretStr | None) -> SecretStr | None:
-        if address and not address.get_secret_value().strip().lower().startswith(("rtsp://", "rtsps://")):
-            raise ValueError("it must begin with rtsp:// or rtsps://")
+    def _has_a_known_scheme(cls, address: SecretStr | None) -> SecretStr | None:
+        if address and not address.get_secret_value().strip().lower().startswith(_SCHEMES):
+            raise ValueError("it must begin with rtsp://, rtsps://, http:// or https://")
         return address
 
     @field_validator("rotate", mode="before")
