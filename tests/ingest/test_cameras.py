@@ -22,7 +22,7 @@ from facestream.ingest.live import LiveRunner
 from facestream.records import Frame, Observation
 from facestream.settings import load_settings
 from facestream.sources.cameras.addresses import cameras_of
-from facestream.sources.cameras.rtsp import on_wall_clock
+from facestream.sources.cameras.streams import on_wall_clock
 from facestream.times import SECOND
 
 SPELLINGS = [PASSWORD, quote(PASSWORD, safe=""), "p@ss", "p%40ss"]
@@ -178,7 +178,7 @@ def test_a_password_works_as_it_is_written_or_encoded(login):
 @pytest.mark.parametrize(
     "text",
     [
-        '[[cameras]]\nname = "a"\naddress = "http://admin:{}@cam"',
+        '[[cameras]]\nname = "a"\naddress = "ftp://admin:{}@cam"',
         '[[cameras]]\naddress = "rtsp://admin:{}@cam"',
         '[[cameras]]\nname = "a"\nadress = "rtsp://admin:{}@cam"',
         '[[cameras]]\nname = "a"\npassword = "{}"\nregion = [0, 0, 640, 480]',

@@ -4,7 +4,6 @@ import threading
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 from urllib.parse import quote
@@ -12,7 +11,7 @@ from urllib.parse import quote
 import av
 import numpy as np
 import pytest
-from cameras import PASSWORD, camera, free_port, logins_seen
+from cameras import HALF_AN_HOUR, PASSWORD, camera, causes_in_half_an_hour, first_outcome, free_port, logins_seen
 from certificates import make_certificate
 
 from facestream import FacestreamError, Progress, Site
@@ -20,10 +19,8 @@ from facestream.demo.film import FRAME_RATE, write_video
 from facestream.ingest.feed import feed_cameras
 from facestream.settings import load_settings
 from facestream.sources.cameras.addresses import cameras_of
-from facestream.sources.cameras.rtsp import live_frames
+from facestream.sources.cameras.following import live_frames
 from facestream.sources.video import Video
-
-HALF_AN_HOUR = 30 * 60
 
 
 @pytest.fixture(scope="module")
@@ -52,21 +49,8 @@ def address(port, scheme="rtsp", password=PASSWORD):
     return f"{scheme}://admin:{quote(password, safe='')}@127.0.0.1:{port}/live"
 
 
-def first_outcome(address, *certificate):
-    """Either "live", or why the first try failed."""
-    stop = threading.Event()
-    causes = []
-
-    def lost(cause, _):
-        causes.append(cause)
-        stop.set()
-
-    with closing(live_frames(address, 5, 40, stop, lost, *certificate)) as frames:
-        return "live" if next(frames, None) else causes[0]
-
-
 def test_a_camera_whose_packets_give_no_picture_is_reconnected(rubbish, monkeypatch):
-    monkeypatch.setattr("facestream.sources.cameras.rtsp._UNDECODABLE_SECONDS", 0.5, raising=False)
+    monkeypatch.setattr("facestream.sources.cameras.streams._UNDECODABLE_SECONDS", 0.5)
     causes = []
     with camera(rubbish, port := free_port()):
         for _ in live_frames(address(port), 5, 40, threading.Event(), lambda cause, _: causes.append(cause)):
@@ -125,25 +109,6 @@ def test_a_bug_shows_where_it_is_and_nothing_of_the_address(monkeypatch, quoted)
     shown = "".join(traceback.format_exception(raised.value))
     assert "in faulty" in shown
     assert repr(quoted) not in shown
-
-
-class HurriedStop:
-    """A `stop` whose waits take no time. It is set when they add up to more than half an hour."""
-
-    def __init__(self):
-        self.waited = 0
-
-    def wait(self, seconds):
-        self.waited += seconds
-
-    def is_set(self):
-        return self.waited > HALF_AN_HOUR
-
-
-def causes_in_half_an_hour(address):
-    causes = []
-    assert list(live_frames(address, 5, 40, HurriedStop(), lambda cause, _: causes.append(cause))) == []
-    return causes
 
 
 @pytest.mark.parametrize(("login", "channels"), [("basic", 1), ("digest", 1), ("digest", 8)])

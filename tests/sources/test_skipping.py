@@ -47,7 +47,7 @@ def test_the_same_frames_come_of_fewer_packets(tmp_path, monkeypatch, name, code
         decoded.clear()
         with video.open_video(tmp_path / name) as opened:
             pictures = opened.pictures((span[0] - origin, span[1] - origin))
-            timed = ((origin + offset, opened.upright(picture)) for offset, picture in pictures)
+            timed = ((origin + offset, opened.converter.upright(picture)) for offset, picture in pictures)
             expected = list(sample(timed, 5, Spans()))
         with video.open_video(tmp_path / name) as opened:
             frames = [(frame.time, frame.image) for frame in opened.frames(origin, 5, 16, Spans(), span)]

@@ -1,13 +1,17 @@
-"""Real RTSP cameras on loopback."""
+"""Real RTSP cameras on loopback, and ways to follow a camera."""
 
 import socket
 import subprocess
-from contextlib import contextmanager
+import threading
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 
+from facestream.sources.cameras.following import live_frames
+
 PASSWORD = "p@ss:/#%21"
+HALF_AN_HOUR = 30 * 60
 
 
 def free_port():
@@ -34,3 +38,35 @@ def logins_seen(process):
     """Ends the camera. Gives "right" or "wrong" for each password that it was sent."""
     process.kill()
     return process.stdout.read().split()
+
+
+def first_outcome(address, *certificate):
+    """Either "live", or why the first try failed."""
+    stop = threading.Event()
+    causes = []
+
+    def lost(cause, _):
+        causes.append(cause)
+        stop.set()
+
+    with closing(live_frames(address, 5, 40, stop, lost, *certificate)) as frames:
+        return "live" if next(frames, None) else causes[0]
+
+
+class HurriedStop:
+    """A `stop` whose waits take no time. It is set when they add up to more than half an hour."""
+
+    def __init__(self):
+        self.waited = 0
+
+    def wait(self, seconds):
+        self.waited += seconds
+
+    def is_set(self):
+        return self.waited > HALF_AN_HOUR
+
+
+def causes_in_half_an_hour(address):
+    causes = []
+    assert list(live_frames(address, 5, 40, HurriedStop(), lambda cause, _: causes.append(cause))) == []
+    return causes

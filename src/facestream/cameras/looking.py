@@ -104,11 +104,11 @@ def _frames_of(file: Recording) -> list[Frame]:
         if survey.key_frames:
             for start in range(step // 2, survey.duration, step):
                 if found := next(video.pictures((start, survey.duration)), None):
-                    frames.append(Frame(file.start + found[0], video.upright(found[1])))
+                    frames.append(Frame(file.start + found[0], video.converter.upright(found[1])))
             return frames
         # With no index, only its beginning can be reached quickly.
         step = min(step, 2 * SECOND)
         for offset, picture in video.pictures((0, FRAMES_LOOKED_AT * step)):
             if offset >= len(frames) * step:
-                frames.append(Frame(file.start + offset, video.upright(picture)))
+                frames.append(Frame(file.start + offset, video.converter.upright(picture)))
     return frames

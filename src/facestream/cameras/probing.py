@@ -10,7 +10,7 @@ from facestream.errors import UnreadableError, UsageError
 from facestream.records import Frame
 from facestream.settings import Settings
 from facestream.sources.cameras.addresses import cameras_of
-from facestream.sources.cameras.rtsp import live_frames
+from facestream.sources.cameras.following import live_frames
 
 # Longer than a camera is given to answer and to send a picture that can be decoded.
 _PATIENCE_SECONDS = 45

@@ -20,7 +20,9 @@ from facestream.sources.cameras.addresses import cameras_of, is_rtsp
 def feed(
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="SOURCE", help="Videos, photos, folders or RTSP addresses; else the settings' cameras."),
+        typer.Argument(
+            metavar="SOURCE", help="Videos, photos, folders or RTSP or MJPEG addresses; else the settings' cameras."
+        ),
     ] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Return when the topology has stored the frames.")] = False,
     camera: Camera = None,
@@ -38,7 +40,7 @@ def feed(
     if not sources or any(map(is_rtsp, sources)):
         has_files = not all(map(is_rtsp, sources or ()))
         if has_files or wait or start or sequential or redo:
-            raise UsageError("RTSP streams never end: feed them apart from files, and with no option but --camera")
+            raise UsageError("live streams never end: feed them apart from files, and with no option but --camera")
         _feed_cameras(settings, cameras_of(settings, sources or None, camera and camera_name(camera)))
         return
     with Site(data, models=models, config=config, pattern=pattern) as site:

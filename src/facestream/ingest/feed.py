@@ -18,7 +18,7 @@ from facestream.ingest.plan import Choices, Plan, Progress, Status, make_plan
 from facestream.records import Frame, Recording, Slice
 from facestream.session.opening import OpenSite
 from facestream.settings import Settings
-from facestream.sources.cameras.rtsp import live_frames
+from facestream.sources.cameras.following import live_frames
 from facestream.sources.jpeg import to_jpeg
 from facestream.sources.kafka.messages import FrameMessage, FromFile, check_size
 from facestream.sources.kafka.sender import FrameSender

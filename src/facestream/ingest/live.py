@@ -13,7 +13,7 @@ from facestream.ingest.jobs import FramesJob, Job, Outcome
 from facestream.ingest.shedding import LiveCamera, SliceQueue
 from facestream.records import Observation, Slice
 from facestream.settings import Settings
-from facestream.sources.cameras.rtsp import live_frames
+from facestream.sources.cameras.following import live_frames
 from facestream.times import to_datetime
 
 _STOPPING_SECONDS = 2

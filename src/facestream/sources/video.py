@@ -6,24 +6,21 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
-from itertools import chain, groupby, islice, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import av
-import cv2
-import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from facestream.errors import UnreadableError
-from facestream.records import MOST_VIDEO_PIXELS, Fingerprint, Frame, Image
+from facestream.records import Fingerprint, Frame
 from facestream.sources.containers import DECODING, open_container
-from facestream.sources.planes import Planes
+from facestream.sources.converting import Converter, refuse_large
 from facestream.sources.prefixes import DIGEST_BYTES, Prefixes
 from facestream.sources.reading.files import open_file
 from facestream.sources.skipping import Packet, needed_packets
-from facestream.sources.slicing import sample, slice_start, tick
+from facestream.sources.slicing import sample, tick
 from facestream.sources.stillness import Stillness
 from facestream.times import SECOND, Spans, Time
 
@@ -67,14 +64,14 @@ class Video:
         self._stream = streams[0]
         if self._stream.codec_context is None:
             raise UnreadableError("its video is in a codec that FFmpeg cannot decode")
-        _refuse_large(self._stream.codec_context.width, self._stream.codec_context.height)
+        refuse_large(self._stream.codec_context.width, self._stream.codec_context.height)
         self._stream.codec_context.thread_count = threads
         self._stream.codec_context.options = dict(DECODING)
         self._tick = (self._stream.time_base or Fraction(1)) * SECOND
         self._origin = self._stream.start_time or 0
         self._frame_length = round(SECOND / (self._stream.guessed_rate or 25))
         self._seekable = container.format.name.startswith(_SEEKABLE)
-        self._converter = VideoReformatter()
+        self.converter = Converter(self._stream.sample_aspect_ratio)
         self.damaged = False
         # A packet of an interlaced video can be half a frame.
         self._needs_every_packet = False
@@ -136,7 +133,7 @@ class Video:
         else:
             pictures = self.pictures(offsets)
         sampled = sample(((origin + offset, picture) for offset, picture in pictures), rate, covered)
-        return self.converted(sampled, smallest_face)
+        return self.converter.frames(sampled, smallest_face)
 
     def frames_during(self, origin: Time, rate: float, wanted: Spans) -> Iterator[Frame]:
         """Yield the sampled frames within a few short spans, of which there is at least one. Times are as in `frames`.
@@ -150,20 +147,7 @@ class Video:
             pictures = self.pictures((0, offsets[-1][1]))
         within = ((origin + offset, picture) for offset, picture in pictures if origin + offset in wanted)
         for moment, picture in sample(within, rate, Spans()):
-            yield Frame(moment, self.upright(picture))
-
-    def converted(self, sampled: Iterator[tuple[Time, av.VideoFrame]], smallest_face: int) -> Iterator[Frame]:
-        """Make upright frames of sampled pictures.
-
-        Within a slice, a frame that shows nothing new shares the image of the one before.
-        """
-        for _, of_slice in groupby(sampled, key=lambda timed: slice_start(timed[0])):
-            stillness = Stillness(smallest_face)
-            image = None
-            for moment, picture in of_slice:
-                if not stillness.shows_nothing_new(picture) or image is None:
-                    image = self._planes_if_upright(picture) or self.upright(picture)
-                yield Frame(moment, image)
+            yield Frame(moment, self.converter.upright(picture))
 
     def pictures(
         self, span: tuple[Time, Time] | None = None, goes_on: Callable[[], bool] = lambda: True
@@ -254,27 +238,6 @@ class Video:
             with suppress(KeyError, ValueError):
                 return datetime.fromisoformat(tags[name])
         return None
-
-    def _planes_if_upright(self, picture: av.VideoFrame) -> Planes | None:
-        _refuse_large(picture.width, picture.height)
-        is_upright = not (picture.rotation or picture.interlaced_frame) and (self._stream.sample_aspect_ratio or 1) == 1
-        return Planes.of(picture) if is_upright else None
-
-    def upright(self, picture: av.VideoFrame) -> Image:
-        """Convert a picture to BGR as a player would show it: with square pixels, deinterlaced and rotated."""
-        width = round(picture.width * (self._stream.sample_aspect_ratio or 1))
-        _refuse_large(width, picture.height)
-        pixels: Any = self._converter.reformat(picture, width=max(width, 1), format="bgr24", threads=1).to_ndarray()
-        if picture.interlaced_frame and picture.height > 1:
-            # The two fields are two moments, and a moving face is combed between them.
-            one_field = pixels[::2]
-            pixels = cv2.resize(one_field, (pixels.shape[1], pixels.shape[0]))
-        return np.ascontiguousarray(np.rot90(pixels, round(picture.rotation / 90)), np.uint8)
-
-
-def _refuse_large(width: int, height: int) -> None:
-    if width * height > MOST_VIDEO_PIXELS:
-        raise UnreadableError(f"its frames have more than {MOST_VIDEO_PIXELS // 10**6} megapixels", "too_large")
 
 
 @contextmanager

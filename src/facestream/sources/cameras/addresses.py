@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, unquote_to_bytes
 
 from pydantic import SecretStr
 
@@ -11,19 +11,28 @@ from facestream.errors import UsageError
 from facestream.settings import Settings
 from facestream.sources.cameras.tunnel import trusting
 
+_SCHEMES = ("rtsp://", "rtsps://", "http://", "https://")
+# No camera serves its MJPEG under these names.
+_RECORDINGS = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".ts", ".dav", ".m3u8")
 # The login runs to the last "@", since people leave that and "/" in a password as they are.
 _PARTS = re.compile(r"(?P<scheme>\w+)://(?:(?P<login>.*)@)?(?P<rest>.*)", re.DOTALL)
 _ENCODED_LOGIN = re.compile(r"([^@/?#%\s]|%[0-9a-fA-F]{2})*")
 
 
 def is_rtsp(source: object) -> bool:
-    return isinstance(source, str) and source.strip().lower().startswith(("rtsp://", "rtsps://"))
+    """Whether a source is a live camera's address, by RTSP or by HTTP."""
+    return isinstance(source, str) and source.strip().lower().startswith(_SCHEMES)
+
+
+def is_http(address: str) -> bool:
+    scheme, _, _ = _parts(address)
+    return scheme.lower() in ("http", "https")
 
 
 def is_encrypted(address: str) -> bool:
-    """Whether a camera's address is an rtsps:// one."""
+    """Whether a camera's address is an rtsps:// or https:// one."""
     scheme, _, _ = _parts(address)
-    return scheme.lower() == "rtsps"
+    return scheme.lower() in ("rtsps", "https")
 
 
 def without_address(error: Exception, address: str) -> Exception:
@@ -48,7 +57,7 @@ def camera_at(address: str) -> str:
     safe = re.fullmatch(r"([\w.\[\]:-]+(?:/[\w./-]*)?)(?:\?.*)?", rest)
     # With an "@" in the query, what looks like the host is the end of a password.
     if not safe or re.search(r"[?&]\w+=", login) or re.search(r"(?i)passw|pwd", safe[1]):
-        raise UsageError("an RTSP address gives no safe name for its camera; pass --camera")
+        raise UsageError("an address gives no safe name for its camera; pass --camera")
     return safe[1].rstrip("/")
 
 
@@ -69,14 +78,22 @@ def for_ffmpeg(address: str, username: str | None = None, password: str | None =
     return f"{scheme.lower()}://{credentials}{rest}"
 
 
+def split_login(address: str) -> tuple[str, tuple[bytes, bytes] | None]:
+    """Split what `for_ffmpeg` gave into the address with no login, and the name and password if it has them."""
+    scheme, login, rest = _parts(address)
+    user, _, secret = login.partition(":")
+    return f"{scheme}://{rest}", (unquote_to_bytes(user), unquote_to_bytes(secret)) if login else None
+
+
 def cameras_of(settings: Settings, sources: Sequence[object] | None, name: str | None) -> dict[str, str]:
     """Return each camera's address by name: those among `sources` or, if that is None, those in the settings.
 
     `name` names the stream among the sources, or picks one camera of the settings. Raises UsageError if two streams
-    would share a name, if the settings have no such camera, or if a camera's certificate cannot be used.
+    would share a name, if the settings have no such camera, or if a camera's address or certificate cannot be used.
     """
     cameras = _in_settings(settings, name) if sources is None else _among(sources, name)
     for camera, address in cameras.items():
+        _refuse_recording(camera, address)
         if certificate := settings.certificate_of(camera):
             _check_certificate(camera, address, certificate)
     return cameras
@@ -102,9 +119,20 @@ def _in_settings(settings: Settings, name: str | None) -> dict[str, str]:
     return cameras
 
 
+def _refuse_recording(camera: str, address: str) -> None:
+    """Taken for a camera, a file on a web server would be tried for ever."""
+    _, _, rest = _parts(address)
+    _, _, path = rest.partition("?")[0].partition("/")
+    if is_http(address) and path.lower().endswith(_RECORDINGS):
+        raise UsageError(
+            f"the address of {camera!r} is a video file or a playlist, and over HTTP only MJPEG cameras are followed; "
+            "download the video, or give the camera's RTSP or MJPEG address"
+        )
+
+
 def _check_certificate(camera: str, address: str, certificate: Path) -> None:
     if not is_encrypted(address):
-        raise UsageError(f"camera {camera!r} has a certificate, so its address must begin with rtsps://")
+        raise UsageError(f"camera {camera!r} has a certificate, so its address must begin with rtsps:// or https://")
     try:
         trusting(certificate)
     except OSError as error:

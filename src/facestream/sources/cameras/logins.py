@@ -1,11 +1,10 @@
 """Trying a camera's password seldom enough that its account is not locked, as many are by 5 failures in 30 minutes."""
 
+import re
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-
-import av
 
 from facestream.errors import UnreadableError
 
@@ -31,10 +30,9 @@ class Login:
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
-        """Wrap the opening of a stream, in which FFmpeg sends a wrong password once.
+        """Wrap the opening of a stream, which sends the password once and raises LoginRefusedError if it is wrong.
 
-        Raises LoginRefusedError if the device refuses the login, or without running the block if it has lately refused
-        too often.
+        Raises that too, without running the block, if the device has lately refused too often.
         """
         with ExitStack() as turn:
             # One camera at a time, unless the login has just worked.
@@ -47,10 +45,10 @@ class Login:
                 turn.close()
             try:
                 yield
-            except (av.HTTPUnauthorizedError, av.HTTPForbiddenError) as error:
-                self._cause = f"{REFUSED}: {error.strerror}"
+            except LoginRefusedError as error:
+                self._cause = str(error)
                 self._refusals.append(time.monotonic())
-                raise LoginRefusedError(self._cause) from None
+                raise
             self._refusals.clear()
             self._trusted_until = time.monotonic() + _TRUSTED_SECONDS
 
@@ -60,5 +58,5 @@ _logins: dict[str, Login] = {}
 
 def login_at(address: str) -> Login:
     """Return the Login that every address with this name, password, host and port shares."""
-    login_and_host = address.split("/")[2]
+    login_and_host = re.split("[/?]", address)[2]
     return _logins.setdefault(login_and_host, Login())

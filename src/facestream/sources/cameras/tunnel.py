@@ -1,4 +1,4 @@
-"""TLS to a camera, made here and handed to FFmpeg as a plain connection on loopback.
+"""TLS to a camera, made here and handed to FFmpeg or the HTTP client as a plain connection on loopback.
 
 FFmpeg's own check cannot accept one certificate as it is: it insists on a matching name, which cameras' self-signed
 certificates seldom have. Its wheels also look for the machine's authorities only where Red Hat keeps them.
@@ -14,7 +14,8 @@ from urllib.parse import urlsplit
 
 from facestream.errors import UnreadableError
 
-_RTSPS_PORT = 322
+BAD_ADDRESS = "its address has no valid host and port"
+_USUAL_PORTS = {"rtsps": 322, "https": 443}
 # More than a TLS record holds, so that nothing decrypted is left where a selector cannot see it.
 _CHUNK_BYTES = 1 << 16
 # OpenSSL's codes for a wrong host name and a wrong IP address. Their messages quote the host.
@@ -22,15 +23,17 @@ _WRONG_NAME = (62, 64)
 
 
 def open_tunnel(address: str, certificate: Path | None, timeout: float) -> str:
-    """Connect to an rtsps:// camera and check who it is. The rtsp:// address that is returned reaches it once.
+    """Connect to an rtsps:// or https:// camera and check who it is.
 
+    The rtsp:// or http:// address that is returned reaches it once.
     Raises UnreadableError, having sent nothing, if the camera is away or is not trusted.
     """
+    scheme, _, after_scheme = address.partition("://")
     # urlsplit refuses some passwords that FFmpeg takes, such as one with a bracket.
-    login, at, rest = address.removeprefix("rtsps://").rpartition("@")
+    login, at, rest = after_scheme.rpartition("@")
     try:
         parts = urlsplit(f"//{rest}")
-        camera = _connect_trusted((parts.hostname or "", parts.port or _RTSPS_PORT), certificate, timeout)
+        camera = _connect_trusted((parts.hostname or "", parts.port or _USUAL_PORTS[scheme]), certificate, timeout)
         listener = socket.create_server(("127.0.0.1", 0))
     except ssl.SSLCertVerificationError as error:
         fault = "it is for another name" if error.verify_code in _WRONG_NAME else error.verify_message
@@ -42,9 +45,9 @@ def open_tunnel(address: str, certificate: Path | None, timeout: float) -> str:
     except OSError as error:
         raise UnreadableError(error.strerror or f"no answer in {timeout:g} s") from None
     except ValueError:
-        raise UnreadableError("its address has no valid host and port") from None
+        raise UnreadableError(BAD_ADDRESS) from None
     listener.settimeout(timeout)
-    entrance = f"rtsp://{login}{at}127.0.0.1:{listener.getsockname()[1]}"
+    entrance = f"{scheme.removesuffix('s')}://{login}{at}127.0.0.1:{listener.getsockname()[1]}"
     threading.Thread(target=_relay, args=(listener, camera), daemon=True).start()
     return entrance + rest.removeprefix(parts.netloc)
 
@@ -86,14 +89,14 @@ def _connect_trusted(place: tuple[str, int], certificate: Path | None, timeout: 
 
 
 def _relay(listener: socket.socket, camera: ssl.SSLSocket) -> None:
-    """Copy both ways until either end closes. FFmpeg then reports the loss."""
+    """Copy both ways until either end closes. The client then reports the loss."""
     with suppress(OSError), camera, selectors.DefaultSelector() as selector:
         with listener:
-            ffmpeg, _ = listener.accept()
-        with ffmpeg:
+            client, _ = listener.accept()
+        with client:
             camera.setblocking(False)
-            selector.register(camera, selectors.EVENT_READ, (camera, ffmpeg))
-            selector.register(ffmpeg, selectors.EVENT_READ, (ffmpeg, camera))
+            selector.register(camera, selectors.EVENT_READ, (camera, client))
+            selector.register(client, selectors.EVENT_READ, (client, camera))
             while True:
                 for key, _ in selector.select():
                     source, target = key.data
