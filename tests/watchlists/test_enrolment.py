@@ -61,10 +61,11 @@ def test_a_workbook(tmp_path):
         sheet.append(row)
     book.save(tmp_path / "list.xlsx")
     found = read_sheet((tmp_path / "list.xlsx").read_bytes(), "LIST.XLSX")
-    assert (plain(found.rows), [row.number for row in found.rows], found.ignored) == (
+    assert (plain(found.rows), [row.number for row in found.rows], found.ignored, found.passed_over) == (
         CLEAN,
         [4, 6],
-        ["No.", "all of the worksheet 'Sheet'"],
+        ["No."],
+        ["Sheet"],
     )
 
 
@@ -72,16 +73,22 @@ def test_nothing_is_guessed():
     sheet = (
         "name,photo,expires\nA,a.png,01/02/2031\nB,b.png,05/05/2031\nC,c.png,March 2031\nD,d.png,2031-02-30\nE,e,f,g"
     )
-    faults = [row.fault or str(row.expires) for row in rows(sheet)]
+    faults = [str(row.fault or row.expires) for row in rows(sheet)]
     causes = ["day or month first", "2031-05-05", "not a whole date", "not a whole date", "more cells"]
     assert [cause in fault for cause, fault in zip(causes, faults, strict=True)] == [True] * 5
+    assert [row.fault.code for row in rows(sheet) if row.fault] == [
+        "unclear_date",
+        "bad_date",
+        "bad_date",
+        "extra_cells",
+    ]
     assert rows(sheet, dates="dmy")[0].expires == date(2031, 2, 1)
     with pytest.raises(FacestreamError, match="--encoding"):
         rows("姓名,照片\n李娜,b.png", saved_in="gbk")
     assert rows("姓名,照片\n李娜,b.png", "gb18030", "gbk")[0].name == "李娜"
     with pytest.raises(FacestreamError, match="headings 'name' and 'photo'"):
         rows("Wang,a.png")
-    assert "begin or end with its year" in rows("name,photo,expires\nA,a.png,28-06-30")[0].fault
+    assert "begin or end with its year" in str(rows("name,photo,expires\nA,a.png,28-06-30")[0].fault)
     assert rows("name,photo,expires\nA,a.png,28年12月31日")[0].expires == date(2028, 12, 31)
     with pytest.raises(FacestreamError, match="row 2 has a quote that is never closed"):
         rows('name,photo,reason\nA,a.png,"courier\nB,b.png,\n')
@@ -96,8 +103,10 @@ def test_a_sheets_photos_are_found_as_windows_would_but_never_another_persons(tm
     cells = ["photos\\A.jpg", "C:\\x\\wang\\1.jpg", "a.jpg", "zhao/b.jpg", "C:\\x\\zhao\\b.jpg", "备注" * 50]
     (tmp_path / "list.csv").write_text("name,photo\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells)))
     found = candidates_at(tmp_path / "list.csv", "utf-8", None)
-    assert [own.photos for own in found.people] == [[tmp_path / "Photos/a.JPG"], [tmp_path / "wang/1.jpg"]]
-    assert [refusal.source for refusal in found.refused] == [f"row {n + 2} ({n})" for n in range(2, 6)]
+    assert [own.photos for own in found.people[:2]] == [[tmp_path / "Photos/a.JPG"], [tmp_path / "wang/1.jpg"]]
+    assert [(own.place.row, own.photos, own.refusals[0].code) for own in found.people[2:]] == [
+        (row, [], "missing_photo") for row in range(4, 8)
+    ]
 
 
 def test_a_folder_a_person_with_photos_that_will_not_do(portraits, hall, models, tmp_path):
@@ -124,7 +133,7 @@ def test_a_folder_a_person_with_photos_that_will_not_do(portraits, hall, models,
         ("stranger", "it does not look like"),
     ):
         assert f"{name}.png: {cause}" in said.stderr
-    assert "is a likely duplicate of Wang again" in said.stderr
+    assert "is a likely duplicate of Wang again" in said.stdout + said.stderr
     assert "Added 2 entries and 3 photos" in said.stdout
     shell("watchlist", "remove", "couriers", "wang again")
     (entry,) = json.loads(shell("watchlist", "list", "couriers", "--format", "json").stdout)

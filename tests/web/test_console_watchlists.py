@@ -40,7 +40,7 @@ def test_from_a_new_list_to_an_alert_a_screening_and_a_document(browser, site, h
         check_layout(page, "import")
         press(page, "Import")
         expect(page.locator("dialog")).to_contain_text("Wong is a likely duplicate of Wang Wei")
-        expect(page.locator("dialog")).to_contain_text("row 4 (Zhao)")
+        expect(page.locator("dialog")).to_contain_text("The photo missing.png is not in the folder")
         check_layout(page, "imported")
         press(page, "Close")
         page.locator("tr", has_text="Wong").get_by_role("button", name="Remove").click()

@@ -1,5 +1,6 @@
 """`facestream watchlist`."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,8 +15,8 @@ from facestream.session.revisions import StaleViewError
 from facestream.site import Site
 from facestream.sources.dates import DateOrder
 from facestream.watchlists.alerts import AlertStatus
-from facestream.watchlists.enrolment import EnrolmentResult
 from facestream.watchlists.listings import ListKind, folded
+from facestream.watchlists.outcomes import EnrolmentResult, Line, Outcome, Remark
 from facestream.watchlists.reviewing import AlertRecord
 
 watchlist = typer.Typer(name="watchlist", help="Manage lists of named people, and their alerts.", no_args_is_help=True)
@@ -27,6 +28,9 @@ Alert = Annotated[str, typer.Argument(metavar="ALERT")]
 Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why they are listed.")]
 Expires = Annotated[str | None, typer.Option(metavar="DATE", help="Their last day on the list; at first, in a year.")]
 Exempt = Annotated[bool, typer.Option("--exempt", help="A new list is of people who are never flagged.")]
+ReplaceTerms = Annotated[
+    bool, typer.Option("--replace-terms", help="Whoever is on the list already takes the reason and expiry given.")
+]
 
 
 @watchlist.command()
@@ -38,6 +42,8 @@ def add(
     reason: Reason = None,
     expires: Expires = None,
     exempt: Exempt = False,
+    replace_terms: ReplaceTerms = False,
+    form: FormatOption = Format.TABLE,
     data: Data = None,
     models: Models = None,
     config: Config = None,
@@ -45,9 +51,16 @@ def add(
     """Put someone on a list, or add photos of them. A list that does not exist is made."""
     with Site(data, models=models, config=config) as site:
         result = site.watchlists.add(
-            name_of_list, name, photos or (), person=person, reason=reason, expires=expires, exempt=exempt
+            name_of_list,
+            name,
+            photos or (),
+            person=person,
+            reason=reason,
+            expires=expires,
+            exempt=exempt,
+            replace_terms=replace_terms,
         )
-        _show_enrolment(site, name_of_list, result)
+        _show_enrolment(site, name_of_list, result, form)
 
 
 @watchlist.command("import")
@@ -59,6 +72,8 @@ def import_(
     exempt: Exempt = False,
     encoding: Annotated[str, typer.Option(metavar="NAME", help="Of a CSV file, such as gb18030.")] = "utf-8",
     dates: Annotated[DateOrder | None, typer.Option(help="Whether 01/02/2027 has the day or the month first.")] = None,
+    replace_terms: ReplaceTerms = False,
+    form: FormatOption = Format.TABLE,
     data: Data = None,
     models: Models = None,
     config: Config = None,
@@ -68,8 +83,10 @@ def import_(
         bar = ProgressDisplay()
         with bar.shown():
             terms: dict[str, Any] = {"reason": reason, "expires": expires, "exempt": exempt, "dates": dates}
-            result = site.watchlists.add_all(name_of_list, source, encoding=encoding, progress=bar, **terms)
-        _show_enrolment(site, name_of_list, result)
+            result = site.watchlists.add_all(
+                name_of_list, source, encoding=encoding, replace_terms=replace_terms, progress=bar, **terms
+            )
+        _show_enrolment(site, name_of_list, result, form)
 
 
 @watchlist.command("list")
@@ -100,16 +117,32 @@ def list_(
 def change(
     name_of_list: List,
     entry: Entry,
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Their corrected name.")] = None,
     reason: Reason = None,
     expires: Expires = None,
     data: Data = None,
     models: Models = None,
     config: Config = None,
 ) -> None:
-    """Change an entry's reason or expiry."""
+    """Change an entry's name, reason or expiry."""
     with Site(data, models=models, config=config, create=False) as site:
-        changed = site.watchlists.change(name_of_list, entry, reason=reason, expires=expires)
+        changed = site.watchlists.change(name_of_list, entry, name=name, reason=reason, expires=expires)
     show(f"{changed.name} is on {changed.watchlist} until {changed.expires.date()}. {changed.reason}".strip())
+
+
+@watchlist.command()
+def drop_photo(
+    name_of_list: List,
+    entry: Entry,
+    photo: Annotated[str, typer.Argument(metavar="PHOTO", help="Its id, from 'watchlist list LIST --format json'.")],
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Delete one of an entry's photos."""
+    with Site(data, models=models, config=config, create=False) as site:
+        changed = site.watchlists.drop_photo(name_of_list, entry, photo)
+    show(f"Dropped the photo. {changed.name} has {phrases.counted(len(changed.photos), 'photo')} left.")
 
 
 @watchlist.command()
@@ -207,31 +240,49 @@ def _show_records(form: Format, records: list[Any], headings: tuple[str, ...], r
         say(empty)
 
 
-def _show_enrolment(site: Site, name: str, result: EnrolmentResult) -> None:
+def _show_enrolment(site: Site, name: str, result: EnrolmentResult, form: Format) -> None:
     """Print what an enrolment into the list `name` did. Exits with status 1 if anything was refused."""
-    if result.ignored_columns:
-        say(f"These columns were not read: {', '.join(result.ignored_columns)}.")
-    for enrolled in result.enrolled:
-        for other in enrolled.duplicates:
-            twin = f"{other.name} ({other.id}) on {other.watchlist}"
-            say(
-                f"{enrolled.name} ({enrolled.id}) is a likely duplicate of {twin}: they score {other.score:.2f}.",
-                "yellow",
-            )
-        if enrolled.is_new and enrolled.namesakes:
-            say(
-                f"{enrolled.name} ({enrolled.id}) does not look like the entry of that name, and is a new one.",
-                "yellow",
-            )
-    for refusal in result.refused:
-        say(f"facestream: refused {refusal.source}: {refusal.cause}", "red")
-    (listed,) = (known for known in site.watchlists.all() if folded(name) in (folded(known.name), known.id))
-    new = sum(enrolled.is_new for enrolled in result.enrolled)
-    photos = sum(enrolled.photos_added for enrolled in result.enrolled)
-    purpose = "who are never flagged" if listed.kind is ListKind.EXEMPT else "who raise alerts"
-    show(
-        f"Added {phrases.counted(new, 'entry', 'entries')} and {phrases.counted(photos, 'photo')}. "
-        f"{listed.name}, a list of people {purpose}, now has {listed.entries:,}."
-    )
+    if form is Format.JSON:
+        show_json(result)
+    else:
+        for line in result.lines:
+            _show_line(line)
+        for note in result.notes:
+            say(f"facestream: {note.text}", "yellow")
+        _show_totals(site, name, result.lines)
     if result.refused:
         raise typer.Exit(1)
+
+
+def _show_line(line: Line) -> None:
+    """Print what became of one person. A line with a refusal goes to standard error."""
+    who = line.name or "(no name)"
+    if str(line.place) not in ("", line.name):
+        who = f"{line.place} ({who})"
+    outcome = str(line.outcome)
+    if line.entry:
+        outcome += f", entry {line.entry}"
+    if line.photos_added:
+        outcome += f", {phrases.counted(line.photos_added, 'new photo')}"
+    remarks = [*map(_in_words, line.notes), *map(_in_words, line.refusals)]
+    text = f"{who}: {outcome}: {'; '.join(remarks)}" if remarks else f"{who}: {outcome}"
+    if line.refusals:
+        say(text, "red")
+    else:
+        show(text, "yellow" if any(note.code in ("duplicate", "namesake") for note in line.notes) else "")
+
+
+def _in_words(remark: Remark) -> str:
+    return f"{remark.file}: {remark.text}" if remark.file else remark.text
+
+
+def _show_totals(site: Site, name: str, lines: list[Line]) -> None:
+    (listed,) = (known for known in site.watchlists.all() if folded(name) in (folded(known.name), known.id))
+    counts = Counter(line.outcome for line in lines)
+    added = phrases.counted(counts.pop(Outcome.ADDED, 0), "entry", "entries")
+    photos = phrases.counted(sum(line.photos_added for line in lines), "photo")
+    others = "".join(f"; {counts[outcome]:,} {outcome}" for outcome in Outcome if counts[outcome])
+    purpose = "who are never flagged" if listed.kind is ListKind.EXEMPT else "who raise alerts"
+    show(f"Added {added} and {photos}{others}. {listed.name}, a list of people {purpose}, now has {listed.entries:,}.")
+    if any(cause.code in ("reason_kept", "expiry_kept") for line in lines for cause in line.refusals):
+        say("To change an entry's reason or last day, use 'watchlist change', or give --replace-terms.")

@@ -7,6 +7,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta, timezone, tzinfo
 from typing import Any
@@ -32,6 +33,8 @@ _HEADINGS = {
 _ZONE = re.compile(
     r"(UTC|GMT)\s*((?P<sign>[-+])(?P<hours>[01]?\d)(:?(?P<minutes>[0-5]\d))?)?\s*[)\uff09]", re.IGNORECASE
 )
+_PHOTO_NAME = re.compile(r"\.(jpe?g|jfif|png|hei[cf]|avif|webp|tiff?|bmp|gif)\b", re.IGNORECASE)
+_WORKBOOKS = (".xlsx", ".xlsm")
 _MOST_UNZIPPED = 500_000_000
 _END = "\uffff"
 _Rows = Sequence[tuple[int, Sequence[Any]]]
@@ -45,8 +48,11 @@ class SheetRow:
     name: str
     photos: list[str]
     reason: str
+    expires_as_written: str
+    worksheet: str | None
+    """Its title, if several were read."""
     expires: date | None = None
-    fault: str | None = None
+    fault: UnreadableError | None = None
 
 
 @dataclass
@@ -54,6 +60,8 @@ class Sheet:
     rows: list[SheetRow]
     ignored: list[str] = field(default_factory=list)
     """The headings of columns that were not read."""
+    passed_over: Sequence[str] = ()
+    """The titles of worksheets that were not."""
 
 
 @dataclass
@@ -68,7 +76,7 @@ class Table:
     rows: _Rows
     """Each with its number in the sheet, from 1."""
     passed_over: Sequence[str] = ()
-    """The titles of the workbook's sheets that hold something, but not these headings."""
+    """The titles of the workbook's sheets that hold something, but are hidden or lack these headings."""
 
     @property
     def zone(self) -> tzinfo | None:
@@ -80,11 +88,15 @@ class Table:
         return None
 
     @property
+    def ignored_headings(self) -> list[str]:
+        """Those of columns that stand for nothing."""
+        pairs = zip(map(cell_text, self.headings), self.columns, strict=True)
+        return [heading for heading, column in pairs if heading and not column]
+
+    @property
     def ignored(self) -> list[str]:
         """The headings of columns that stand for nothing, and the worksheets that were passed over."""
-        pairs = zip(map(cell_text, self.headings), self.columns, strict=True)
-        headings = [heading for heading, column in pairs if heading and not column]
-        return [*headings, *(f"all of the worksheet {title!r}" for title in self.passed_over)]
+        return [*self.ignored_headings, *(f"all of the worksheet {title!r}" for title in self.passed_over)]
 
     def require_single(self, name: str, *columns: str, code: str = "no_headings") -> None:
         """Raises UnreadableError if two headings stand for one of these columns."""
@@ -98,7 +110,7 @@ class Table:
     def require_fit(self, cells: Sequence[Any]) -> None:
         """Raises UnreadableError for a row that is too long, as one is with a comma in an unquoted cell."""
         if any(map(cell_text, cells[len(self.headings) :])):
-            raise UnreadableError("it has more cells than there are headings")
+            raise UnreadableError("it has more cells than there are headings", "extra_cells")
 
 
 def read_tables(
@@ -111,9 +123,12 @@ def read_tables(
     """
     if name.lower().endswith((".xls", ".ods")):
         raise UnreadableError(f"{name}: save it as xlsx or CSV", "not_a_sheet")
-    if name.lower().endswith((".xlsx", ".xlsm")):
-        sheets = [sheet for sheet in _worksheets(content, name) if any(any(cells) for _, cells in sheet[1])]
-        tables = {title: _table_in(title, rows, patterns, needed) for title, rows in sheets}
+    if name.lower().endswith(_WORKBOOKS):
+        tables = {
+            title: _table_in(title, rows, patterns, needed) if is_visible else None
+            for title, is_visible, rows in _worksheets(content, name)
+            if any(any(cells) for _, cells in rows)
+        }
         passed_over = [title for title, table in tables.items() if table is None]
         yield from (replace(table, passed_over=passed_over) for table in tables.values() if table)
         return
@@ -127,18 +142,37 @@ def read_tables(
 
 
 def read_sheet(content: bytes, name: str, encoding: str = "utf-8", dates: DateOrder | None = None) -> Sheet:
-    """Read the first table that has a name and a photo column. `name` is the file's, and tells its format.
+    """Read every table that has a name and a photo column. `name` is the file's, and tells its format.
 
     Raises UnreadableError if there is no such table or the file cannot be read, and UsageError for an unknown
     `encoding`. What is wrong with a single row is left in its `fault`.
     """
-    for table in read_tables(content, name, encoding, _HEADINGS, ("name", "photo")):
-        return _people(name, table, dates)
-    raise UnreadableError(f"{name}: no row has the headings 'name' and 'photo'", "no_headings")
+    tables = list(read_tables(content, name, encoding, _HEADINGS, ("name", "photo")))
+    if not tables:
+        raise UnreadableError(f"{name}: no row has the headings 'name' and 'photo'", "no_headings")
+    rows = []
+    for table in tables:
+        table.require_single(name, "name", "reason", "expires")
+        rows += _people(table, dates, table.title if len(tables) > 1 else None)
+    ignored = dict.fromkeys(heading for table in tables for heading in table.ignored_headings)
+    return Sheet(rows, list(ignored), tables[0].passed_over)
 
 
-def _worksheets(content: bytes, name: str) -> list[tuple[str, _Rows]]:
-    """Return the title and the numbered rows of each visible sheet of a workbook."""
+def names_photos(content: bytes, name: str) -> bool:
+    """Whether a spreadsheet seems to name photos, whatever its headings and encoding. One that cannot be opened may."""
+    if name.lower().endswith((".xls", ".ods")):
+        return True
+    if not name.lower().endswith(_WORKBOOKS):
+        # UTF-16 has a zero byte beside each Latin letter.
+        return bool(_PHOTO_NAME.search(content.replace(b"\0", b"").decode("latin-1")))
+    try:
+        return bool(_PHOTO_NAME.search(str(_worksheets(content, name))))
+    except UnreadableError:
+        return True
+
+
+def _worksheets(content: bytes, name: str) -> list[tuple[str, bool, _Rows]]:
+    """Return the title of each sheet of a workbook, whether it is visible, and its numbered rows."""
     import openpyxl
 
     try:
@@ -147,11 +181,14 @@ def _worksheets(content: bytes, name: str) -> list[tuple[str, _Rows]]:
         # It warns of styles and extensions that it does not keep.
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            shown: list[Any] = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            for sheet in shown:
+            sheets: list[Any] = book.worksheets
+            for sheet in sheets:
                 # Some programs write a wrong size, which would cut rows off.
                 sheet.reset_dimensions()
-            return [(sheet.title, list(enumerate(map(_values, sheet.iter_rows()), 1))) for sheet in shown]
+            return [
+                (sheet.title, sheet.sheet_state == "visible", list(enumerate(map(_values, sheet.iter_rows()), 1)))
+                for sheet in sheets
+            ]
     except (
         zipfile.BadZipFile,
         KeyError,
@@ -223,22 +260,37 @@ def _repeats(cells: Sequence[Any], columns: Sequence[str | None], patterns: Mapp
     return len(cells) == len(columns) and all(_column(cell, patterns) == column for cell, column in pairs)
 
 
-def _people(name: str, table: Table, dates: DateOrder | None) -> Sheet:
-    table.require_single(name, "name", "reason", "expires")
+def _people(table: Table, dates: DateOrder | None, worksheet: str | None) -> Iterator[SheetRow]:
     named = [table.by_column(cells) for _, cells in table.rows]
     order = dates or order_of(cells.get("expires") for cells in named)
-    sheet = Sheet([], table.ignored)
     for (number, cells), by_column in zip(table.rows, named, strict=True):
-        photos = _photos(table.columns, cells)
-        row = SheetRow(number, cell_text(by_column.get("name")), photos, cell_text(by_column.get("reason")))
-        sheet.rows.append(row)
+        row = SheetRow(
+            number=number,
+            name=cell_text(by_column.get("name")),
+            photos=_photos(table.columns, cells),
+            reason=cell_text(by_column.get("reason")),
+            expires_as_written=cell_text(by_column.get("expires")),
+            worksheet=worksheet,
+        )
         try:
             table.require_fit(cells)
-            if cell_text(by_column.get("expires")):
-                row.expires = read_date(by_column["expires"], order)
+            if row.expires_as_written:
+                row.expires = _last_day(by_column["expires"], order)
         except UnreadableError as error:
-            row.fault = str(error)
-    return sheet
+            row.fault = error
+        yield row
+
+
+def _last_day(cell: object, order: DateOrder | None) -> date:
+    """Do as `read_date` does, with a code that tells whether giving the order would help."""
+    try:
+        return read_date(cell, order)
+    except UnreadableError as error:
+        code = "bad_date"
+        with suppress(UnreadableError):
+            read_date(cell, order or DateOrder.DAY_FIRST)
+            code = "unclear_date"
+        raise UnreadableError(str(error), code) from None
 
 
 def _photos(columns: Sequence[str | None], cells: Sequence[Any]) -> list[str]:

@@ -8,12 +8,15 @@ from facestream.vision.observer import Observer
 
 # Of the main face's size. Any poor face smaller than this is in the background.
 _RIVAL = 0.75
+# A card's ghost image is a copy of its portrait, so their features are far more alike than two relatives' are.
+_GHOST = 0.6
 
 
 def only_face(observer: Observer, photo: Image) -> Face:
     """Give the one face in a photo. Raises `UnreadableError` if there is none, it is poor, or it has a rival.
 
-    This is for enrolment, where a guess at who is meant could put a bystander on a list.
+    This is for enrolment, where a guess at who is meant could put a bystander on a list. A card's ghost
+    image is no rival.
     """
     main, *others = sorted(observer.faces_in(photo), key=_size, reverse=True)
     rivals = [face for face in others if _is_rival(face, main)]
@@ -33,9 +36,11 @@ def document_portrait(observer: Observer, photo: Image) -> Face:
 
 
 def _is_rival(face: Face, main: Face) -> bool:
-    if not face.flaw:
-        return True
-    return face.flaw is not Flaw.CUT_OFF and _size(face) >= _RIVAL * _size(main)
+    is_small = _size(face) < _RIVAL * _size(main)
+    if face.flaw:
+        return face.flaw is not Flaw.CUT_OFF and not is_small
+    is_ghost = is_small and face.feature @ main.feature >= _GHOST
+    return not is_ghost
 
 
 def _size(face: Face) -> float:

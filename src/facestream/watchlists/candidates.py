@@ -1,28 +1,29 @@
 """Who is to be enrolled, from a folder a person or from a spreadsheet, on disk or uploaded."""
 
-import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cache
 from pathlib import Path, PurePosixPath
 
 from facestream.errors import UnreadableError, UsageError
 from facestream.sources.dates import DateOrder
-from facestream.sources.discovery import find_files, is_media, printable
+from facestream.sources.discovery import is_media, printable
 from facestream.sources.photos import Photo, Upload
 from facestream.sources.reading.files import is_folder, read_file, status_of
-from facestream.sources.sheets import SUFFIXES, Sheet, read_sheet
+from facestream.sources.sheets import SUFFIXES, Sheet, names_photos, read_sheet
+from facestream.watchlists.folders import Contents, contents_on_disk, contents_uploaded
+from facestream.watchlists.outcomes import Place, Remark, remark, remark_on
 
 _Files = Mapping[PurePosixPath, Photo]
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """Someone to be enrolled, with the terms of their listing. `row` says where a spreadsheet names them."""
+    """Someone to be enrolled, with the terms of their listing."""
 
     name: str
     photos: Sequence[Photo] = ()
@@ -30,100 +31,145 @@ class Candidate:
     expires: date | str | None = None
     person: str | None = None
     """Someone already seen, whose best sightings stand for photos."""
-    row: str | None = None
-
-
-@dataclass(frozen=True)
-class Refusal:
-    source: str
-    """A photo, or a spreadsheet's row."""
-    cause: str
-    code: str | None = None
+    place: Place = field(default_factory=Place)
+    refusals: Sequence[Remark] = ()
+    """What is known to be wrong before any photo is read. With no photo, this is why they are refused."""
+    has_subfolders: bool = False
 
 
 @dataclass
 class Candidates:
-    """Everyone whom a folder or a spreadsheet names, and what of it could not be used."""
+    """Everyone whom a folder or a spreadsheet names, whether or not they can be enrolled, and what was not read."""
 
     people: list[Candidate]
-    refused: list[Refusal] = field(default_factory=list)
+    notes: list[Remark] = field(default_factory=list)
     ignored_columns: list[str] = field(default_factory=list)
 
 
 def candidates_at(path: Path, encoding: str, dates: DateOrder | None) -> Candidates:
-    """Read candidates from a folder with a folder for each person, or from a spreadsheet that names their photos.
+    """Read candidates from a folder, or from a spreadsheet that names their photos.
 
     `encoding` and `dates` say how to read a spreadsheet. Raises UsageError if `path` is neither, and UnreadableError if
-    the spreadsheet's file cannot be read.
+    it is a spreadsheet that cannot be read.
     """
     if is_folder(path):
-        found = find_files([path])
-        people = _by_folder(_relative(path, found.files))
-        return Candidates(people, [Refusal(printable(file), cause) for file, cause in found.problems])
+        return _in_folder(contents_on_disk(path), encoding, dates, path)
     if path.suffix.lower() not in SUFFIXES:
         raise UsageError(f"{printable(path)} is neither a folder nor a CSV or xlsx file")
-    try:
-        content = read_file(path)
-    except UnreadableError as error:
-        raise UnreadableError(f"{printable(path)}: {error}") from None
-    sheet = read_sheet(content, printable(path), encoding, dates)
-
-    def photo_on_disk(cell: str) -> Photo | None:
-        try:
-            status_of(path.parent / cell)
-        except UnreadableError:
-            return None
-        return path.parent / cell
-
-    return _by_row(sheet, photo_on_disk, lambda: _relative(path.parent, find_files([path.parent]).files))
+    sheet = read_sheet(_content(path), printable(path), encoding, dates)
+    return _by_row(sheet, path.parent, lambda: contents_on_disk(path.parent).files)
 
 
 def candidates_among(uploads: Sequence[Upload], encoding: str, dates: DateOrder | None) -> Candidates:
-    """Read candidates from uploaded files: by their spreadsheet if there is one, or else by folder.
+    """Read candidates from the files of an uploaded folder. Its spreadsheet can name nothing but these."""
+    return _in_folder(contents_uploaded(uploads), encoding, dates, None)
 
-    The uploads' names are paths within the folder that was chosen. A spreadsheet can name nothing but these. Raises
-    UsageError if there are several spreadsheets.
-    """
-    files = {PurePosixPath(upload.name.replace("\\", "/")): upload for upload in uploads}
-    files = {path: upload for path, upload in files.items() if not _is_hidden(path)}
-    photos = {path: upload for path, upload in files.items() if is_media(path)}
-    sheets = [path for path in files if path.suffix.lower() in SUFFIXES and path.suffix.lower() != ".txt"]
+
+def _content(file: Photo) -> bytes:
+    try:
+        return file.content if isinstance(file, Upload) else read_file(file)
+    except UnreadableError as error:
+        raise UnreadableError(f"{printable(str(file))}: {error}") from None
+
+
+def _in_folder(contents: Contents, encoding: str, dates: DateOrder | None, on_disk: Path | None) -> Candidates:
+    """Go by the folder's list of people if it has one, and otherwise by the names of its folders and files."""
+    sheets = {}
+    for path, file in contents.files.items():
+        if path.suffix.lower() not in SUFFIXES:
+            continue
+        content = b""
+        try:
+            content = _content(file)
+            sheets[path] = read_sheet(content, str(path), encoding, dates)
+        except UnreadableError as error:
+            # It was meant as the list. Going on would enrol people under the names of their files.
+            if len(path.parts) == 1 and path.suffix.lower() != ".txt" and names_photos(content, path.name):
+                return Candidates([_refused(path, remark_on(error))])
     if not sheets:
-        return Candidates(_by_folder(photos))
+        return _by_folder(contents)
+    path, sheet = next(iter(sheets.items()))
     if len(sheets) > 1:
-        raise UsageError("there are several spreadsheets; send one at a time", "several_sheets")
-    sheet = read_sheet(files[sheets[0]].content, sheets[0].name, encoding, dates)
-    folder = sheets[0].parent
-    beside = {path.relative_to(folder): photo for path, photo in photos.items() if path.is_relative_to(folder)}
-    return _by_row(sheet, lambda _: None, lambda: beside)
+        return Candidates([_refused(path, remark("several_sheets", sheets=", ".join(map(str, sheets))))])
+
+    home = path.parent
+    beside = {own.relative_to(home): file for own, file in contents.files.items() if own.is_relative_to(home)}
+    candidates = _by_row(sheet, on_disk and on_disk / home, lambda: beside)
+    _add_left_out(candidates, contents, path, sheet)
+    return candidates
 
 
-def _is_hidden(path: PurePosixPath) -> bool:
-    """Whether it is, or lies in, a dot file or one of the lock files that Office leaves beside an open document."""
-    return any(part.startswith((".", "~$")) for part in path.parts)
+def _add_left_out(candidates: Candidates, contents: Contents, sheet_path: PurePosixPath, sheet: Sheet) -> None:
+    """Account for the files of a folder that its spreadsheet does not name."""
+    used = {photo for candidate in candidates.people for photo in candidate.photos}
+    # The photos of a refused row are accounted for by that row.
+    of_faulty_rows = {_parts(cell)[-1:] for row in sheet.rows if row.fault for cell in row.photos}
+    for path, file in contents.files.items():
+        if path == sheet_path or file in used or _parts(path.name) in of_faulty_rows:
+            continue
+        if is_media(path):
+            candidates.people.append(_refused(path, remark("not_in_sheet", sheet=sheet_path)))
+        else:
+            candidates.notes.append(remark("unread_file", name=path))
 
 
-def _relative(folder: Path, files: Sequence[Path]) -> _Files:
-    top = Path(os.path.abspath(folder))  # noqa: PTH100 (as find_files does)
-    return {PurePosixPath(printable(file.relative_to(top))): file for file in files}
+def _refused(path: PurePosixPath, cause: Remark) -> Candidate:
+    return Candidate(path.name, place=Place(path=str(path)), refusals=[cause])
 
 
-def _by_folder(files: _Files) -> list[Candidate]:
-    """Make a candidate of each top folder. A photo that lies in no person's folder is named by its file."""
-    people: dict[str, list[Photo]] = defaultdict(list)
-    for path, photo in files.items():
-        name = path.parts[0] if len(path.parts) > 1 else path.stem
-        people[name].append(photo)
-    return [Candidate(name, photos) for name, photos in people.items()]
+def _by_folder(contents: Contents) -> Candidates:
+    """Make a candidate of each top folder. A file that lies in no person's folder is named after its person.
+
+    A file's content tells whether it is a photo, so one with no suffix is tried too.
+    """
+    result = Candidates([])
+    by_top = defaultdict(list)
+    for path in sorted([*contents.files, *contents.dead_ends]):
+        by_top[PurePosixPath(*path.parts[:1])].append(path)
+    for top, paths in by_top.items():
+        place = Place(path=str(top))
+        if top in contents.dead_ends:
+            result.people.append(_refused(top, contents.dead_ends[top]))
+        elif top in contents.files and top.suffix.lower() in SUFFIXES:
+            result.notes.append(remark("unread_file", name=top))
+        elif top in contents.files:
+            # In "J. Smith", what follows the dot is no suffix.
+            name = top.stem if re.fullmatch(r"\.\w{1,4}", top.suffix) else top.name
+            result.people.append(Candidate(name, [contents.files[top]], place=place))
+        else:
+            result.people += _in_top_folder(top, paths, contents)
+    return result
 
 
-def _find_photos(
-    sheet: Sheet, photo_on_disk: Callable[[str], Photo | None], files: Callable[[], _Files]
-) -> dict[str, list[Photo]]:
+def _in_top_folder(top: PurePosixPath, paths: Sequence[PurePosixPath], contents: Contents) -> list[Candidate]:
+    """Return the person of a top folder. One that holds only folders may be a month or a case, so it is refused."""
+    files = [path for path in paths if path in contents.files]
+    subfolders = dict.fromkeys(top / path.parts[1] for path in files if path.parent != top)
+    if subfolders and not any(path.parent == top and is_media(path) for path in files):
+        below = dict.fromkeys(top / path.parts[1] for path in paths)
+        return [_refused(path, remark("too_deep", folder=top)) for path in below]
+    dead_ends = [replace(contents.dead_ends[path], file=str(path)) for path in paths if path in contents.dead_ends]
+    photos = [contents.files[path] for path in files]
+    return [
+        Candidate(top.name, photos, place=Place(path=str(top)), refusals=dead_ends, has_subfolders=bool(subfolders))
+    ]
+
+
+def _photo_at(folder: Path | None, cell: str) -> Photo | None:
+    """Look a path up on disk just as it is written. An upload has no `folder`, and so reaches no file of the server."""
+    if folder is None:
+        return None
+    try:
+        status_of(folder / cell)
+    except UnreadableError:
+        return None
+    return folder / cell
+
+
+def _find_photos(sheet: Sheet, folder: Path | None, files: Callable[[], _Files]) -> dict[str, list[Photo]]:
     """Return, for each path that the sheet gives, the photos that it could mean.
 
-    `photo_on_disk` looks a path up just as it is written. `files` lists everything in the sheet's folder, and is called
-    only if that fails for some path.
+    `files` lists everything in the sheet's folder, and is called only if some path is not found as it is written.
     """
 
     @cache
@@ -138,7 +184,7 @@ def _find_photos(
         parts = _parts(cell)
         return (parts[:first] for first in range(1, len(parts)) if parts[first:] in by_path())
 
-    cells = {cell: photo_on_disk(cell) for row in sheet.rows for cell in row.photos}
+    cells = {cell: _photo_at(folder, cell) for row in sheet.rows for cell in row.photos}
     # Absolute paths that lead nowhere were written before the folder moved. Its old home is the one that fits most.
     moved = dict.fromkeys(cell for cell, photo in cells.items() if photo is None and re.match(r"[/\\]|[A-Za-z]:", cell))
     homes = Counter(home for cell in moved for home in homes_of(cell))
@@ -155,25 +201,30 @@ def _find_photos(
     return {cell: [photo] if photo else find(cell) for cell, photo in cells.items()}
 
 
-def _by_row(sheet: Sheet, photo_on_disk: Callable[[str], Photo | None], files: Callable[[], _Files]) -> Candidates:
-    """Make a candidate of each row that has a photo, and a refusal of each faulty row and each photo not found."""
-    found = _find_photos(sheet, photo_on_disk, files)
+def _by_row(sheet: Sheet, folder: Path | None, files: Callable[[], _Files]) -> Candidates:
+    """Make a candidate of each row. A faulty row's has no photo."""
+    found = _find_photos(sheet, folder, files)
     result = Candidates([], ignored_columns=sheet.ignored)
+    result.notes += (remark("unread_worksheet", worksheet=title) for title in sheet.passed_over)
+    if sheet.ignored:
+        result.notes.append(remark("unread_columns", columns=", ".join(sheet.ignored)))
     for row in sheet.rows:
-        where = f"row {row.number} ({row.name})" if row.name else f"row {row.number}"
-        if row.fault or not row.photos:
-            result.refused.append(Refusal(where, row.fault or "it names no photo"))
-            continue
         photos = []
-        for cell in row.photos:
-            if not found[cell]:
-                result.refused.append(Refusal(where, f"there is no photo {cell} beside the sheet", "missing_photo"))
-            elif len(found[cell]) > 1:
-                result.refused.append(Refusal(where, f"it is unclear which file {cell} is", "missing_photo"))
-            else:
-                photos += found[cell]
-        if photos:
-            result.people.append(Candidate(row.name, photos, row.reason or None, row.expires, row=where))
+        refusals = []
+        if row.fault:
+            refusals.append(remark_on(row.fault, given=row.expires_as_written))
+        elif not row.photos:
+            refusals.append(remark("no_photo"))
+        else:
+            for cell in row.photos:
+                if len(found[cell]) == 1:
+                    photos += found[cell]
+                else:
+                    refusals.append(remark("unclear_photo" if found[cell] else "missing_photo", photo=cell))
+        place = Place(row.number, row.worksheet)
+        result.people.append(
+            Candidate(row.name, photos, row.reason or None, row.expires, place=place, refusals=refusals)
+        )
     return result
 
 

@@ -1,7 +1,8 @@
 """Making, reading and changing watchlists."""
 
 import secrets
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -13,12 +14,12 @@ from facestream.session.revisions import RevisionRecord, describe_revisions, exp
 from facestream.session.session import Session
 from facestream.session.windows import end_of
 from facestream.session.writer_client import WriterClient
-from facestream.texts import one_line, paragraph
+from facestream.texts import one_line, paragraph, valid_text
 from facestream.times import DAY, Time
 from facestream.watchlists import listings as kept
 from facestream.watchlists.list_index import list_threshold
 from facestream.watchlists.listings import LISTINGS, Listing, ListKind, Watchlist, folded
-from facestream.watchlists.requests import ChangeListing, CreateList, DeleteList, RemoveListings
+from facestream.watchlists.requests import ChangeListing, CreateList, DeleteList, DropPhoto, RemoveListings
 
 DEFAULT_DAYS = 365
 MOST_DAYS = 3660
@@ -48,7 +49,7 @@ class EntryRecord:
     photos: list[str]
     version: int
     history: list[RevisionRecord]
-    """Its terms as they were first given, and each change since."""
+    """Its name and terms as they were first given, and each change since."""
 
 
 @dataclass(frozen=True)
@@ -162,14 +163,33 @@ def change_entry(
     reason: str | None,
     expires: date | str | None,
     version: int | None = None,
+    name: str | None = None,
 ) -> EntryRecord:
-    """Change the terms that are given. Raises StaleViewError if the listing is no longer at `version`."""
+    """Change the name and the terms that are given. Raises StaleViewError if the listing is no longer at `version`."""
     watchlist = find_list(session, given)
     id_ = find_listing(session, watchlist, listing).id
     reason, end = checked_terms(session, reason, expires)
-    with audited(session, "change entry", detail=f"{watchlist.name}: {id_}"), _explaining_stale(session, id_, version):
-        client.request(ChangeListing(listing=id_, reason=reason, expires=end, by=session.actor.name, version=version))
+    name = None if name is None else one_line(name, "a name", LONGEST_NAME)
+    change = ChangeListing(listing=id_, name=name, reason=reason, expires=end, by=session.actor.name, version=version)
+    with _changing(session, "change entry", watchlist, id_, version):
+        client.request(change)
     return describe_listing(session, find_listing(session, watchlist, id_), watchlist)
+
+
+def drop_photo(
+    session: Session, client: WriterClient, given: str, listing: str, photo: str, version: int | None = None
+) -> EntryRecord:
+    """Delete one photo's crop and feature. Raises StaleViewError if the listing is no longer at `version`."""
+    watchlist = find_list(session, given)
+    found = find_listing(session, watchlist, listing)
+    # With a stale view, the officer is told instead who has dropped it.
+    if photo not in found.photos and version in (None, len(found.history)):
+        raise NotFoundError(f"that entry has no photo {photo!r}; it has {', '.join(found.photos)}", "no_entry_photo")
+    with _changing(session, "drop photo", watchlist, found.id, version):
+        client.request(DropPhoto(listing=found.id, photo=valid_text(photo), by=session.actor.name, version=version))
+        session.store.wipe_remnants()
+        session.store.purge()
+    return describe_listing(session, find_listing(session, watchlist, found.id), watchlist)
 
 
 def remove_entry(
@@ -178,20 +198,24 @@ def remove_entry(
     """Delete a listing, with its photos and alerts. Raises StaleViewError if it is no longer at `version`."""
     watchlist = find_list(session, given)
     found = find_listing(session, watchlist, listing)
-    detail = f"{watchlist.name}: {found.id}"
-    with audited(session, "remove entry", detail=detail), _explaining_stale(session, found.id, version):
+    with _changing(session, "remove entry", watchlist, found.id, version):
         client.request(RemoveListings(entries=[found.id], version=version))
         session.store.wipe_remnants()
         session.store.purge()
     return describe_listing(session, found, watchlist)
 
 
-def _explaining_stale(session: Session, id_: str, version: int | None) -> AbstractContextManager[None]:
+@contextmanager
+def _changing(session: Session, action: str, watchlist: Watchlist, id_: str, version: int | None) -> Iterator[None]:
+    """Log a change to a listing, and explain its refusal if the officer's view was stale."""
+
     def history() -> list[Revision]:
         listing = LISTINGS.get(session.store, id_)
         return listing.history if listing else []
 
-    return explaining_staleness(session, version, history)
+    # In this order, since the explanation can quote a name, which the audit log must not hold.
+    with explaining_staleness(session, version, history), audited(session, action, detail=f"{watchlist.name}: {id_}"):
+        yield
 
 
 def listing_photo(session: Session, listing: str, photo: str) -> bytes | None:

@@ -1,14 +1,15 @@
-"""Putting people on a watchlist. Whatever is refused is named with its cause, and the rest is enrolled."""
+"""Putting people on a watchlist. Each gets a line that says what became of them, and why."""
 
 import base64
 import hashlib
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from itertools import compress
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -26,12 +27,13 @@ from facestream.session.audit import audited
 from facestream.session.inference import Inference
 from facestream.session.opening import OpenSite
 from facestream.session.session import Session
-from facestream.sources.discovery import printable
-from facestream.texts import one_line, paragraph
+from facestream.sources.discovery import is_media, printable
+from facestream.sources.photos import Photo
+from facestream.texts import one_line, paragraph, valid_text
 from facestream.times import Time
 from facestream.visits import visits_of
 from facestream.watchlists import listings as kept
-from facestream.watchlists.candidates import Candidate, Candidates, Refusal
+from facestream.watchlists.candidates import Candidate, Candidates
 from facestream.watchlists.editing import (
     LONGEST_NAME,
     LONGEST_REASON,
@@ -42,39 +44,23 @@ from facestream.watchlists.editing import (
 )
 from facestream.watchlists.list_index import candidate_vector, templates_of
 from facestream.watchlists.listings import FEATURES, Listing, ListKind, Origin, Watchlist, folded
+from facestream.watchlists.outcomes import (
+    Enrolled,
+    EnrolmentResult,
+    Line,
+    Lookalike,
+    Outcome,
+    Place,
+    Remark,
+    remark,
+    remark_on,
+)
 from facestream.watchlists.requests import Enrol, Enrolment
 
 MOST_PHOTOS = 20
 _VISITS_TAKEN = 5
 _PHOTOS_A_REQUEST = 300
 _PEOPLE_AHEAD = 32
-
-
-@dataclass(frozen=True)
-class Lookalike:
-    id: str
-    name: str
-    watchlist: str
-    score: float
-
-
-@dataclass(frozen=True)
-class Enrolled:
-    id: str
-    name: str
-    is_new: bool
-    photos_added: int
-    duplicates: list[Lookalike]
-    """Other listings, on any list, that seem to show the same person."""
-    namesakes: int
-    """Listings of the same name on this list that do not."""
-
-
-@dataclass
-class EnrolmentResult:
-    enrolled: list[Enrolled] = field(default_factory=list)
-    refused: list[Refusal] = field(default_factory=list)
-    ignored_columns: list[str] = field(default_factory=list)
 
 
 class _Portrait(NamedTuple):
@@ -106,19 +92,22 @@ def with_defaults(
     return replace(candidates, people=people)
 
 
-def enrol(site: OpenSite, watchlist: Watchlist, candidates: Candidates, progress: Progress) -> EnrolmentResult:
-    """Put the candidates on a list, and note that in the audit log. Returns who was enrolled and what was refused."""
-    result = EnrolmentResult([], list(candidates.refused), candidates.ignored_columns)
+def enrol(
+    site: OpenSite, watchlist: Watchlist, candidates: Candidates, progress: Progress, *, replace_terms: bool = False
+) -> EnrolmentResult:
+    """Put the candidates on a list, and note that in the audit log. Returns what became of each.
+
+    Somebody who is on the list already keeps their reason and expiry, unless `replace_terms`.
+    """
+    result = EnrolmentResult(notes=candidates.notes, ignored_columns=candidates.ignored_columns)
     seen = [known_person(site.session, candidate.person) for candidate in candidates.people if candidate.person]
     with audited(site.session, "enrol", *seen, detail=watchlist.name) as event:
-        enroller = _Enroller(site, watchlist, result)
-        with_portraits = _with_portraits(site.session, site.inference, candidates.people, result.refused)
-        for done, (candidate, portraits) in enumerate(with_portraits):
+        enroller = _Enroller(site, watchlist, result, replace_terms=replace_terms)
+        for done, (candidate, portraits) in enumerate(
+            _with_portraits(site.session, site.inference, candidates.people, result)
+        ):
             progress.reading(done, len(candidates.people))
-            try:
-                enroller.add(candidate, portraits)
-            except UsageError as error:
-                result.refused.append(Refusal(candidate.row or candidate.name, str(error), error.code))
+            enroller.add(candidate, portraits)
         enroller.send()
         ids = list(dict.fromkeys(enrolled.id for enrolled in result.enrolled))
         event.detail += f": {ids[0]}" if len(ids) == 1 else f": {len(ids):,} entries"
@@ -126,11 +115,11 @@ def enrol(site: OpenSite, watchlist: Watchlist, candidates: Candidates, progress
 
 
 def _with_portraits(
-    session: Session, inference: Inference, candidates: Sequence[Candidate], refused: list[Refusal]
+    session: Session, inference: Inference, candidates: Sequence[Candidate], result: EnrolmentResult
 ) -> Iterator[tuple[Candidate, list[_Portrait]]]:
-    """Yield each candidate who has a usable face, while the workers keep some candidates ahead.
+    """Yield each candidate with their usable faces, while the workers keep some candidates ahead.
 
-    Photos that will not do are added to `refused`.
+    Photos that will not do are added to the candidate's refusals.
     """
     with inference.workers() as pool:
         ahead = deque[list[Future[Face]]]()
@@ -138,14 +127,24 @@ def _with_portraits(
             for later in candidates[place + len(ahead) : place + _PEOPLE_AHEAD]:
                 ahead.append([pool.submit(only_face_of, inference.recipe, photo) for photo in later.photos])
             portraits = _sightings_as_portraits(session, candidate.person) if candidate.person else []
+            faults = {}
             for photo, face in zip(candidate.photos, ahead.popleft(), strict=True):
-                source = printable(str(photo))
                 try:
-                    portraits.append(_Portrait(source, face.result().feature, face.result().crop))
+                    portraits.append(_Portrait(printable(str(photo)), face.result().feature, face.result().crop))
                 except UnreadableError as error:
-                    refused.append(Refusal(source, str(error), error.code))
-            if portraits:
-                yield candidate, portraits
+                    faults[photo] = remark_on(error, printable(str(photo)))
+            refusals = list(candidate.refusals)
+            for photo, fault in faults.items():
+                if portraits and candidate.place.path and _is_paperwork(photo, fault):
+                    result.notes.append(remark("unread_file", name=fault.file))
+                else:
+                    refusals.append(fault)
+            yield replace(candidate, refusals=refusals), portraits
+
+
+def _is_paperwork(file: Photo, fault: Remark) -> bool:
+    """Whether a file is no photo and was never meant as one, such as a report that lies beside somebody's photos."""
+    return fault.code == "not_a_photo" and not is_media(PurePath(str(file)))
 
 
 def _sightings_as_portraits(session: Session, person: PersonId) -> list[_Portrait]:
@@ -168,39 +167,68 @@ def _with_terms(enrolment: Enrolment, reason: str | None, expires: Time | None) 
     return enrolment.model_copy(update={**given, "entry": enrolment.entry.model_copy(update=given)})
 
 
+def _same_as(place: Place) -> Remark:
+    if place.worksheet:
+        return remark("same_as_worksheet_row", row=place.row, worksheet=place.worksheet)
+    return remark("same_as_row", row=place.row) if place.row else remark("same_as_path", path=place.path)
+
+
 class _Enroller:
     """Gathers enrolments into requests to the writer, and notes in `result` what becomes of each."""
 
-    def __init__(self, site: OpenSite, watchlist: Watchlist, result: EnrolmentResult) -> None:
+    def __init__(
+        self, site: OpenSite, watchlist: Watchlist, result: EnrolmentResult, *, replace_terms: bool = False
+    ) -> None:
         self._site = site
         self._list = watchlist
         self._result = result
+        self._replace_terms = replace_terms
         self._space = space_of(site.session.store, site.pinned.fit.space)
         self._floor = site.pinned.fit.calibration.floor
         self._pending: dict[str, Enrolment] = {}
-        self._unsent: list[tuple[Enrolled, list[_Portrait]]] = []
+        self._unsent: list[tuple[Enrolled, Line, list[_Portrait]]] = []
         """The candidates behind the pending enrolments. The writer's answer will name their duplicates."""
         self._people: set[PersonId] = set()
+        self._first_places: dict[str, Place] = {}
+        """Where each listing was first named."""
 
     def add(self, candidate: Candidate, portraits: list[_Portrait]) -> None:
-        """Enrol one candidate, and send the pending enrolments if there are enough. Raises UsageError to refuse them.
-
-        They join a listing of the same name only if that shows the same person, since two people can share a name.
-        """
-        name = one_line(candidate.name, "a name", LONGEST_NAME)
-        portraits = self._of_one_person(portraits)
-        vector = self._vector(portraits)
-        namesakes = self._named(name)
-        known = self._best_match(vector, namesakes.values())
-        if known is None:
-            enrolment = Enrolment(entry=self._new_listing(name), is_new=True)
+        """Enrol or refuse one candidate, and send the pending enrolments if there are enough."""
+        line = Line(valid_text(candidate.name), candidate.place, refusals=list(candidate.refusals))
+        try:
+            name = one_line(candidate.name, "a name", LONGEST_NAME)
+            terms = checked_terms(self._site.session, candidate.reason, candidate.expires)
+        except UsageError as error:
+            line.refusals.append(remark_on(error, otherwise="bad_until"))
         else:
-            enrolment = self._pending.get(known.id) or Enrolment(entry=known, is_new=False)
+            if portraits := portraits and self._of_one_person(portraits, line, all_agree=candidate.has_subfolders):
+                self._enrol(line, name, portraits, *terms)
+        self._result.add(line)
+        if sum(len(portraits) + 1 for _, _, portraits in self._unsent) >= _PHOTOS_A_REQUEST:
+            self.send()
+
+    def _enrol(
+        self, line: Line, name: str, portraits: list[_Portrait], reason: str | None, expires: Time | None
+    ) -> None:
+        """They join a listing of their name only if that shows the same person, since two people can share a name."""
+        namesakes = self._named(name)
+        known = self._best_match(self._vector(portraits), namesakes.values())
+        if known is None:
+            enrolment = _with_terms(Enrolment(entry=self._new_listing(name), is_new=True), reason, expires)
+            line.outcome = Outcome.ADDED
+            if namesakes:
+                line.notes.append(remark("namesake"))
+        else:
             del namesakes[known.id]
-        enrolment = _with_terms(enrolment, *checked_terms(self._site.session, candidate.reason, candidate.expires))
+            enrolment = self._join(line, known, reason, expires)
         listing = enrolment.entry
-        added = self._portraits_to_add(listing, portraits)
+        added = self._portraits_to_add(listing, portraits, line)
         self._put(enrolment, added)
+        self._first_places.setdefault(listing.id, line.place)
+        line.entry = listing.id
+        line.photos_added = len(added)
+        if added and known:
+            line.outcome = Outcome.JOINED
         enrolled = Enrolled(
             id=listing.id,
             name=listing.name,
@@ -209,9 +237,31 @@ class _Enroller:
             duplicates=[],
             namesakes=len(namesakes),
         )
-        self._unsent.append((enrolled, portraits))
-        if sum(len(portraits) + 1 for _, portraits in self._unsent) >= _PHOTOS_A_REQUEST:
-            self.send()
+        self._unsent.append((enrolled, line, portraits))
+
+    def _join(self, line: Line, known: Listing, reason: str | None, expires: Time | None) -> Enrolment:
+        """Return the enrolment for somebody who has a listing, and tell in their line of any terms that differ."""
+        enrolment = self._pending.get(known.id) or Enrolment(entry=known, is_new=False)
+        first_place = self._first_places.get(known.id)
+        line.outcome = Outcome.JOINED if first_place else Outcome.UNCHANGED
+        line.notes.append(_same_as(first_place) if first_place else remark("already_listed"))
+
+        differences = []
+        if reason not in (None, known.reason):
+            differences.append(("reason", known.reason, reason))
+        if expires is not None and expires != known.expires:
+            differences.append(("expiry", self._day(known.expires), self._day(expires)))
+        # Of two rows that disagree, the later is no likelier to be right.
+        if first_place or not self._replace_terms:
+            line.refusals += (remark(f"{term}_kept", kept=old, given=new) for term, old, new in differences)
+            return enrolment
+        line.notes += (remark(f"{term}_replaced", former=old, given=new) for term, old, new in differences)
+        if differences:
+            line.outcome = Outcome.JOINED
+        return _with_terms(enrolment, reason, expires)
+
+    def _day(self, time: Time) -> str:
+        return self._site.session.local(time).date().isoformat()
 
     def send(self) -> None:
         """Have the writer commit the pending enrolments."""
@@ -221,7 +271,7 @@ class _Enroller:
                 enrolments=list(self._pending.values()),
                 people=sorted(self._people),
                 by=self._site.session.actor.name,
-                probes=[[encoded(portrait.feature) for portrait in portraits] for _, portraits in self._unsent],
+                probes=[[encoded(portrait.feature) for portrait in portraits] for _, _, portraits in self._unsent],
             )
             self._note_enrolled(self._site.client.request(request))
         self._pending = {}
@@ -234,8 +284,8 @@ class _Enroller:
         listings = kept.listings_at(session.store, set[str]().union(*matches), session.clock())
         names = {watchlist.id: watchlist.name for watchlist in kept.all_watchlists(session.store)}
         # Of two new listings of one person, only the later is called a duplicate.
-        still_to_come = {enrolled.id for enrolled, _ in self._unsent if enrolled.is_new}
-        for (enrolled, _), scores in zip(self._unsent, matches, strict=True):
+        still_to_come = {enrolled.id for enrolled, _, _ in self._unsent if enrolled.is_new}
+        for (enrolled, line, _), scores in zip(self._unsent, matches, strict=True):
             still_to_come.discard(enrolled.id)
             others = (listings.get(id_) for id_ in scores if id_ != enrolled.id and id_ not in still_to_come)
             duplicates = [
@@ -244,6 +294,9 @@ class _Enroller:
                 if other and other.watchlist in names
             ]
             self._result.enrolled.append(replace(enrolled, duplicates=duplicates))
+            for other in duplicates:
+                values = {"other": other.name, "entry": other.id, "watchlist": other.watchlist}
+                line.notes.append(remark("duplicate", name=enrolled.name, score=f"{other.score:.2f}", **values))
 
     def _best_match(self, vector: Floats, listings: Iterable[Listing]) -> Listing | None:
         """Return the one of these listings that is most like a vector, if it reaches the floor."""
@@ -263,13 +316,19 @@ class _Enroller:
         pending = self._pending.get(listing.id)
         return (saved.by_photo if saved else {}) | (pending.features if pending else {})
 
-    def _portraits_to_add(self, listing: Listing, portraits: list[_Portrait]) -> list[_Portrait]:
-        """Return the portraits that the listing lacks, each once. Those that it has no room for are refused."""
-        fresh = list({portrait.id: portrait for portrait in portraits if portrait.id not in listing.photos}.values())
-        room = max(MOST_PHOTOS - len(listing.photos), 0)
-        for portrait in fresh[room:]:
-            self._result.refused.append(Refusal(portrait.source, f"an entry has {MOST_PHOTOS} photos at most", "full"))
-        return fresh[:room]
+    def _portraits_to_add(self, listing: Listing, portraits: list[_Portrait], line: Line) -> list[_Portrait]:
+        """Return the portraits that the listing lacks, each once. Those that it must not or cannot take are refused."""
+        is_imported = line.place != Place()
+        added = []
+        for portrait in {portrait.id: portrait for portrait in portraits if portrait.id not in listing.photos}.values():
+            # Importing the same folder again must not undo an officer's correction.
+            if is_imported and portrait.id in listing.dropped_photos:
+                line.refusals.append(remark("dropped_before", portrait.source))
+            elif len(listing.photos) + len(added) >= MOST_PHOTOS:
+                line.refusals.append(remark("full", portrait.source, most=MOST_PHOTOS))
+            else:
+                added.append(portrait)
+        return added
 
     def _put(self, enrolment: Enrolment, portraits: list[_Portrait]) -> None:
         """Add portraits to an enrolment and hold it for the next request."""
@@ -302,22 +361,21 @@ class _Enroller:
     def _in_view(self) -> set[PersonId]:
         return people_in_view(self._site.session, self._matcher)
 
-    def _of_one_person(self, portraits: list[_Portrait]) -> list[_Portrait]:
-        """Return the portraits of the person whom more than half of them show, and refuse the others.
+    def _of_one_person(self, portraits: list[_Portrait], line: Line, *, all_agree: bool) -> list[_Portrait]:
+        """Return the portraits of the person whom more than half of them show, if any, and refuse the others.
 
-        A stranger's photo in someone's folder would raise alerts under the wrong name. Raises UsageError if nobody is
-        in more than half.
+        A stranger's photo in someone's folder would raise alerts under the wrong name. With `all_agree`, one stranger
+        refuses them all: a folder with several people in subfolders is not named after any of them.
         """
         vectors = self._space.vectors(np.array([portrait.feature for portrait in portraits]))
         alike = vectors @ vectors.T >= ANCHORING * self._floor
         typical = int(alike.sum(axis=1).argmax())
         group = vectors @ unit(vectors[alike[typical]].sum(axis=0)) >= ANCHORING * self._floor
-        if 2 * group.sum() <= len(portraits):
-            names = ", ".join(portrait.source for portrait in portraits)
-            raise UsageError(f"these do not look like one person, and it is unclear who is meant: {names}", "mixed")
+        if 2 * group.sum() <= len(portraits) or (all_agree and not group.all()):
+            line.refusals.append(remark("mixed", photos=", ".join(portrait.source for portrait in portraits)))
+            return []
         for portrait in compress(portraits, ~group):
-            cause = f"it does not look like the person in {portraits[typical].source}"
-            self._result.refused.append(Refusal(portrait.source, cause, "other_person"))
+            line.refusals.append(remark("other_person", portrait.source, other=portraits[typical].source))
         return list(compress(portraits, group))
 
     def _vector(self, portraits: Sequence[_Portrait]) -> Floats:

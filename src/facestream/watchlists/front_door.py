@@ -17,15 +17,17 @@ from facestream.watchlists import editing as watchlists
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.candidates import Candidate, Candidates, candidates_at
 from facestream.watchlists.editing import EntryRecord, ListRecord
-from facestream.watchlists.enrolment import EnrolmentResult, enrol, with_defaults
+from facestream.watchlists.enrolment import enrol, with_defaults
 from facestream.watchlists.listings import ListKind
+from facestream.watchlists.outcomes import EnrolmentResult
 from facestream.watchlists.reviewing import AlertRecord, list_alerts, review_alert
 
 
 class Watchlists:
     """A site's watchlists and their alerts. A list is given by its name.
 
-    Enrolling into a list that does not exist makes it; `exempt` then says its kind.
+    Enrolling into a list that does not exist makes it; `exempt` then says its kind. Somebody who is on the list already
+    keeps their reason and expiry, unless `replace_terms` is given.
     """
 
     def __init__(self, swept: Callable[[], OpenSite]) -> None:
@@ -49,6 +51,7 @@ class Watchlists:
         reason: str | None = None,
         expires: date | str | None = None,
         exempt: bool = False,
+        replace_terms: bool = False,
     ) -> EnrolmentResult:
         """Enrol one person from photos or folders of photos, or as `person`, the id of someone already seen.
 
@@ -64,7 +67,7 @@ class Watchlists:
         for path in given:
             paths += photos_in(path) if is_folder(path) else [path]
         candidates = Candidates([Candidate(name, paths, person=person)])
-        return self._enrol(watchlist, candidates, reason, expires, exempt, None)
+        return self._enrol(watchlist, candidates, reason, expires, exempt, replace_terms, None)
 
     def add_all(
         self,
@@ -74,6 +77,7 @@ class Watchlists:
         reason: str | None = None,
         expires: date | str | None = None,
         exempt: bool = False,
+        replace_terms: bool = False,
         encoding: str = "utf-8",
         dates: str | None = None,
         progress: Progress | None = None,
@@ -86,20 +90,26 @@ class Watchlists:
         path = Path(source)
         date_order = choice(DateOrder, dates, "dates") if dates else None
         candidates = candidates_at(path, encoding, date_order)
-        return self._enrol(watchlist, candidates, reason, expires, exempt, progress)
+        return self._enrol(watchlist, candidates, reason, expires, exempt, replace_terms, progress)
 
     def change(
         self,
         watchlist: str,
         entry: str,
         *,
+        name: str | None = None,
         reason: str | None = None,
         expires: date | str | None = None,
         version: int | None = None,
     ) -> EntryRecord:
-        """Change the terms that are given. With `version`, it is refused if the entry has changed since that."""
+        """Change whatever is given. With `version`, it is refused if the entry has changed since that."""
         site = self._swept()
-        return watchlists.change_entry(site.session, site.client, watchlist, entry, reason, expires, version)
+        return watchlists.change_entry(site.session, site.client, watchlist, entry, reason, expires, version, name)
+
+    def drop_photo(self, watchlist: str, entry: str, photo: str, *, version: int | None = None) -> EntryRecord:
+        """Delete one of an entry's `photos`, though not its last. `version` is as for `change`."""
+        site = self._swept()
+        return watchlists.drop_photo(site.session, site.client, watchlist, entry, photo, version)
 
     def remove(self, watchlist: str, entry: str, *, version: int | None = None) -> EntryRecord:
         """Take an entry, given by its name or id, off a list, and return it. `version` is as for `change`."""
@@ -127,6 +137,7 @@ class Watchlists:
         reason: str | None,
         expires: date | str | None,
         exempt: bool,
+        replace_terms: bool,
         progress: Progress | None,
     ) -> EnrolmentResult:
         site = self._swept()
@@ -138,4 +149,4 @@ class Watchlists:
             watchlist = watchlists.create_list(site.session, site.client, name, kind)
         if exempt and watchlist.kind is not ListKind.EXEMPT:
             raise RefusedError(f"{watchlist.name} raises alerts, and cannot become an exemption list; name another")
-        return enrol(site, watchlist, candidates, progress or Progress())
+        return enrol(site, watchlist, candidates, progress or Progress(), replace_terms=replace_terms)

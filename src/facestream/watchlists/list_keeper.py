@@ -28,6 +28,7 @@ from facestream.watchlists.requests import (
     ChangeListing,
     CreateList,
     DeleteList,
+    DropPhoto,
     Enrol,
     Enrolment,
     RemoveListings,
@@ -47,6 +48,7 @@ class ListKeeper(Watcher):
             DeleteList: self._delete_list,
             Enrol: self._enrol,
             ChangeListing: self._change_listing,
+            DropPhoto: self._drop_photo,
             RemoveListings: self._remove_listings,
             Review: self._review,
         }
@@ -154,13 +156,35 @@ class ListKeeper(Watcher):
             raise RefusedError("nobody was enrolled: that person has just been erased, or has expired", "gone")
         return owners
 
-    def _change_listing(self, request: ChangeListing) -> None:
-        listing = LISTINGS.get(self.batch, request.listing)
+    def _listing_as_seen(self, id_: str, version: int | None) -> Listing:
+        """Raises RefusedError if it has gone, or is no longer at the version that the officer saw."""
+        listing = LISTINGS.get(self.batch, id_)
         if listing is None:
-            raise RefusedError(f"the entry {request.listing} has just been removed", "list_changed")
-        require_version(listing.history, request.version)
-        changed = listing.with_terms(request.reason, request.expires, request.by, self.tools.clock())
+            raise RefusedError(f"the entry {id_} has just been removed", "list_changed")
+        require_version(listing.history, version)
+        return listing
+
+    def _change_listing(self, request: ChangeListing) -> None:
+        listing = self._listing_as_seen(request.listing, request.version)
+        changed = listing.with_terms(request.reason, request.expires, request.by, self.tools.clock(), request.name)
         features = self._put_listing(changed, self._features_of(listing))
+        if changed.name_key != listing.name_key:
+            BY_NAME.put_many(self.batch, {listing.name_key: None, changed.name_key: listing.id})
+        if changed.name != listing.name:
+            for person, exemption in EXEMPTIONS.owned_by(self.batch, Owner.LISTING, [listing.id]).items():
+                EXEMPTIONS.put(self.batch, person, exemption.model_copy(update={"name": changed.name}))
+                self.announce_change(person)
+        self._follow(self._list(listing.watchlist), {listing.id: features}, [])
+
+    def _drop_photo(self, request: DropPhoto) -> None:
+        listing = self._listing_as_seen(request.listing, request.version)
+        if request.photo not in listing.photos:
+            raise RefusedError("that photo has just been dropped", "no_entry_photo")
+        if len(listing.photos) == 1:
+            raise RefusedError("that is the entry's only photo; add another first, or remove the entry", "last_photo")
+        noted = listing.noting_dropped(request.photo, request.by, self.tools.clock())
+        features = self._drop_photos(noted, [request.photo])
+        # Whoever was exempt only by that photo is so no longer.
         self._follow(self._list(listing.watchlist), {listing.id: features}, [])
 
     def _remove_listings(self, request: RemoveListings) -> int:
@@ -203,11 +227,14 @@ class ListKeeper(Watcher):
         FEATURES.put(self.batch, listing.features_key, features)
         return features
 
-    def _drop_photos(self, listing: Listing, photos: Collection[str]) -> None:
+    def _drop_photos(self, listing: Listing, photos: Collection[str]) -> Features:
         left = {photo: feature for photo, feature in self._features_of(listing).items() if photo not in photos}
         features = self._put_listing(listing, left)
-        CROPS.put_many(self.batch, dict.fromkeys(f"{listing.id}/{photo}" for photo in photos))
+        keys = [f"{listing.id}/{photo}" for photo in photos]
+        CROPS.put_many(self.batch, dict.fromkeys(keys))
+        ORIGINS.put_many(self.batch, dict.fromkeys(keys))
         self.index(listing.watchlist).put({listing.id: features})
+        return features
 
     def _follow(self, watchlist: Watchlist, changed: dict[str, Features], people: Collection[PersonId]) -> None:
         """Have the index, and the exemptions of `people` and of whoever matched before, follow changed listings."""

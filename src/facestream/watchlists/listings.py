@@ -18,6 +18,7 @@ from facestream.store.contract import Store
 from facestream.times import Time
 
 _READ_AT_ONCE = 10_000
+_DROPPED = "dropped_photo"
 
 
 class ListKind(StrEnum):
@@ -46,19 +47,30 @@ class Listing(BaseModel, frozen=True):
 
     @property
     def history(self) -> list[Revision]:
-        """Its terms as they were first given, and each change since."""
-        first = Revision(by=self.by, at=self.at, values={"reason": self.reason, "expires": self.expires})
-        return self.revisions or [first]
+        """Its name and terms as they were first given, and each change since."""
+        values: dict[str, str | Time | None] = {"name": self.name, "reason": self.reason, "expires": self.expires}
+        return self.revisions or [Revision(by=self.by, at=self.at, values=values)]
 
-    def with_terms(self, reason: str | None, expires: Time | None, by: str, now: Time) -> "Listing":
-        """With the terms that are given, and a revision if any of them differs. The rest stays."""
-        given = {"reason": reason, "expires": expires}
+    @property
+    def dropped_photos(self) -> set[object]:
+        """The ids of the photos that officers have dropped from it."""
+        return {revision.values[_DROPPED] for revision in self.revisions if _DROPPED in revision.values}
+
+    def with_terms(
+        self, reason: str | None, expires: Time | None, by: str, now: Time, name: str | None = None
+    ) -> "Listing":
+        """With the terms and the name that are given, and a revision if any of them differs. The rest stays."""
+        given = {"name": name, "reason": reason, "expires": expires}
         changed = {field: value for field, value in given.items() if value not in (None, getattr(self, field))}
         if not changed:
             return self
         return self.model_copy(
             update={**changed, "revisions": [*self.history, Revision(by=by, at=now, values=changed)]}
         )
+
+    def noting_dropped(self, photo: str, by: str, now: Time) -> "Listing":
+        """With a revision that tells of a dropped photo."""
+        return self.model_copy(update={"revisions": [*self.history, Revision(by=by, at=now, values={_DROPPED: photo})]})
 
     @property
     def name_key(self) -> str:

@@ -59,6 +59,17 @@ class ChangeListing(Request, frozen=True):
     by: str
     version: int | None
     """That of the listing as the officer saw it."""
+    name: str | None = None
+
+
+class DropPhoto(Request, frozen=True):
+    """Refused if it is the listing's only one."""
+
+    action = "drop_photo"
+    listing: str
+    photo: str
+    by: str
+    version: int | None
 
 
 class RemoveListings(Request, frozen=True):

@@ -14,8 +14,9 @@ from facestream.watchlists import editing as watchlists
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.candidates import Candidate, Candidates, candidates_among
 from facestream.watchlists.editing import EntryPage, EntryRecord, ListRecord
-from facestream.watchlists.enrolment import EnrolmentResult, enrol, with_defaults
+from facestream.watchlists.enrolment import enrol, with_defaults
 from facestream.watchlists.listings import ListKind
+from facestream.watchlists.outcomes import EnrolmentResult
 from facestream.watchlists.reviewing import AlertPage, AlertRecord, page_of_alerts, review_alert
 from facestream.web.api.access import Officer, Reviewer, Served, Version, VersionField, Viewer, uploaded
 from facestream.web.failures import MOST_UPLOADED
@@ -26,6 +27,7 @@ router = APIRouter(prefix="/api", tags=["watchlists"])
 
 Text = Annotated[str | None, Form()]
 Expiry = Annotated[date | None, Form(description="The last day on the list. For a new entry, else in a year.")]
+ReplaceTerms = Annotated[bool, Form(description="Whoever is on the list already takes the reason and expiry given.")]
 
 
 class NewList(BaseModel, extra="forbid"):
@@ -34,6 +36,7 @@ class NewList(BaseModel, extra="forbid"):
 
 
 class Terms(BaseModel, extra="forbid"):
+    name: str | None = None
     reason: str | None = None
     expires: date | None = None
     version: VersionField = None
@@ -90,12 +93,13 @@ def add_entry(
     person: Annotated[str | None, Form(description="Someone already seen, in place of photos.")] = None,
     reason: Text = None,
     expires: Expiry = None,
+    replace_terms: ReplaceTerms = False,
 ) -> EnrolmentResult:
     """Photos that will not do are listed in `refused`; the answer is 200 even if that is all of them."""
     if not photos and not person:
         raise UsageError("give at least one photo, or the id of a person already seen")
     candidate = Candidate(name, list(map(uploaded, photos or ())), person=person)
-    return _enrol(service, caller, watchlist, Candidates([candidate]), reason, expires)
+    return _enrol(service, caller, watchlist, Candidates([candidate]), reason, expires, replace_terms)
 
 
 @router.post("/watchlists/{watchlist}/import", max_body_size=MOST_UPLOADED)
@@ -108,18 +112,31 @@ def import_entries(
     expires: Expiry = None,
     encoding: Annotated[str, Form()] = "utf-8",
     dates: Annotated[DateOrder | None, Form()] = None,
+    replace_terms: ReplaceTerms = False,
 ) -> EnrolmentResult:
-    """A spreadsheet with its photos; or photos whose file names are PERSON/PHOTO, or the person's name."""
+    """A spreadsheet with its photos; or photos whose file names are PERSON/PHOTO, or the person's name.
+
+    `lines` says what became of each person. The answer is 200 even if all were refused.
+    """
     candidates = candidates_among(list(map(uploaded, files)), encoding, dates)
-    return _enrol(service, caller, watchlist, candidates, reason, expires)
+    return _enrol(service, caller, watchlist, candidates, reason, expires, replace_terms)
 
 
 @router.patch("/watchlists/{watchlist}/entries/{entry}")
 def change_entry(service: Served, caller: Officer, watchlist: str, entry: str, body: Terms) -> EntryRecord:
     with service.sites.correcting(caller.actor) as site:
         return watchlists.change_entry(
-            site.session, site.client, watchlist, entry, body.reason, body.expires, body.version
+            site.session, site.client, watchlist, entry, body.reason, body.expires, body.version, body.name
         )
+
+
+@router.delete("/watchlists/{watchlist}/entries/{entry}/photos/{photo}")
+def drop_entry_photo(
+    service: Served, caller: Officer, watchlist: str, entry: str, photo: str, version: Version = None
+) -> EntryRecord:
+    """An entry's only photo cannot be dropped."""
+    with service.sites.correcting(caller.actor) as site:
+        return watchlists.drop_photo(site.session, site.client, watchlist, entry, photo, version)
 
 
 @router.delete("/watchlists/{watchlist}/entries/{entry}", status_code=204)
@@ -159,8 +176,15 @@ def set_alert_status(service: Served, caller: Reviewer, alert: str, body: Verdic
 
 
 def _enrol(
-    service: Service, caller: Caller, watchlist: str, candidates: Candidates, reason: str | None, expires: date | None
+    service: Service,
+    caller: Caller,
+    watchlist: str,
+    candidates: Candidates,
+    reason: str | None,
+    expires: date | None,
+    replace_terms: bool,
 ) -> EnrolmentResult:
     with service.sites.searching(caller.actor) as site:
         listed = watchlists.find_list(site.session, watchlist)
-        return enrol(site, listed, with_defaults(site.session, candidates, reason, expires), Progress())
+        candidates = with_defaults(site.session, candidates, reason, expires)
+        return enrol(site, listed, candidates, Progress(), replace_terms=replace_terms)

@@ -2,7 +2,7 @@
 
 const COOKIE = "facestream-language";
 const chosen = document.cookie.match(`(?:^|; )${COOKIE}=(\\w+)`)?.[1] ?? navigator.language;
-const FILES = ["console", "cameras", "cases", "gates"];
+const FILES = ["console", "cameras", "cases", "gates", "imports"];
 const read = async (name) => (await fetch(`/static/words/${chosen.startsWith("zh") ? "zh" : "en"}/${name}.json`)).json();
 const words = Object.assign({}, ...(await Promise.all(FILES.map(read))));
 const locale = words["language.locale"];

@@ -5,7 +5,10 @@ import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { field, select, toast } from "../parts.js";
 import { PHOTO_TYPES, photoForm } from "../photo.js";
-import { daysAfter, has, score, t } from "../words.js";
+import { daysAfter, t } from "../words.js";
+import { needsAttention, refusalTexts, showOutcomes, totalsText } from "./imported.js";
+
+const MOST_REFUSALS_IN_FORM = 3;
 
 export const listPath = ({ id }) => `/api/watchlists/${id}`;
 
@@ -17,7 +20,7 @@ export function termFields(entry) {
   ];
 }
 
-const nameField = () => field(t("entry.name"), h("input", { name: "name", required: true, autocomplete: "off" }));
+export const nameField = (value) => field(t("entry.name"), h("input", { name: "name", value, required: true, autocomplete: "off" }));
 
 export function addEntry(list, reload) {
   const photos = h("input", { type: "file", accept: PHOTO_TYPES, multiple: true, required: true });
@@ -40,6 +43,7 @@ export function importEntries(list, reload) {
       h("p", t("entry.importText")),
       field(t("entry.folder"), folder, t("entry.folderHint", { megabytes: site.limits.upload_bytes / 1e6 })),
       termFields(),
+      h("label.choice", h("input", { type: "checkbox", name: "replace_terms", value: "true" }), t("import.replaceTerms")),
       h("div.buttons.fields", field(t("entry.encoding"), select("encoding", encodings)), field(t("entry.dates"), select("dates", orders))),
     ],
     verb: t("entry.importNow"),
@@ -63,19 +67,16 @@ export async function enrolPerson({ person }, reload) {
 async function send(path, files, values, reload) {
   const form = photoForm(files);
   for (const [name, value] of Object.entries(values)) if (value) form.append(name, value);
-  const { enrolled, refused, ignored_columns: ignored } = await call("POST", path, form);
-  const refusals = refused.map(({ source, cause, code }) => `${source}: ${has(`error.${code}`) ? t(`error.${code}`) : cause}`);
-  if (!enrolled.length && refusals.length < 4) throw new Error(refusals.join("\n") || t("entry.nothingFound"));
-  const remarks = [
-    ...enrolled.flatMap((own) => own.duplicates.map((other) => t("entry.duplicate", { name: own.name, other: other.name, list: other.watchlist, score: score(other.score) }))),
-    ...enrolled.filter((own) => own.is_new && own.namesakes).map((own) => t("entry.namesake", own)),
-    ...(ignored.length ? [t("entry.ignored", { columns: ignored.join(", ") })] : []),
-  ];
-  const done = t("entry.done", { n: enrolled.filter((own) => own.is_new).length, photos: enrolled.reduce((sum, own) => sum + own.photos_added, 0) });
+  const result = await call("POST", path, form);
+  const { lines, notes, enrolled } = result;
+  if (!lines.length && !notes.length) throw new Error(t("entry.nothingFound"));
+  // The form stays open, so that the officer can put it right.
+  const refusals = lines.flatMap(refusalTexts);
+  if (!enrolled.length && !notes.length && refusals.length <= MOST_REFUSALS_IN_FORM) throw new Error(refusals.join("\n"));
   return async () => {
     await reload();
-    if (!refusals.length && !remarks.length) return toast(done);
-    const part = (kind, title, lines) => lines.length > 0 && [h("h3", title), h("ul.remarks", lines.map((line) => h(`li.${kind}`, line)))];
-    ask({ title: done, body: [part("problem", t("entry.refused"), refusals), part("notice", t("entry.check"), remarks)] });
+    const isPlain = !path.endsWith("/import") && !lines.some(needsAttention);
+    if (isPlain) toast(totalsText(result));
+    else showOutcomes(result);
   };
 }

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { badge, empty, entryPhoto, field, filter, heading, table, toast } from "../parts.js";
 import { earlierRevisions } from "../revisions.js";
 import { fullDay, number, score, t } from "../words.js";
-import { addEntry, importEntries, listPath, termFields } from "./enrolment.js";
+import { addEntry, importEntries, listPath, nameField, termFields } from "./enrolment.js";
 
 const PAGE = "#/watchlists", PHOTOS_SHOWN = 3;
 
@@ -45,13 +45,28 @@ async function entriesPage({ values: { name, after }, reload }, list) {
 
   const change = (entry) => ask({
     title: entry.name,
-    body: [termFields(entry), earlierRevisions(entry.history)],
+    body: [nameField(entry.name), termFields(entry), earlierRevisions(entry.history)],
     verb: t("save"),
     version: entry.version,
     act(values, form, version) {
       const changed = Object.entries(values).filter(([name]) => !isUntouched(form, name));
       return call("PATCH", path(entry), { ...Object.fromEntries(changed), version }).then(() => reload);
     },
+  });
+  const dropPhoto = (entry) => ask({
+    title: t("photos.title", entry),
+    body: [
+      h("p", t("photos.text")),
+      h("div.photo-choices", entry.photos.map((photo, place) => h(
+        "label",
+        h("input", { type: "radio", name: "photo", value: photo, required: true, "aria-label": t("photos.nth", { n: place + 1 }) }),
+        entryPhoto(entry, photo),
+      ))),
+    ],
+    verb: t("photos.drop"),
+    danger: true,
+    version: entry.version,
+    act: ({ photo }, form, version) => call("DELETE", atVersion(`${path(entry)}/photos/${photo}`, version)).then(() => reload),
   });
   const remove = (entry) => ask({
     title: t("entry.removeTitle", entry),
@@ -69,12 +84,17 @@ async function entriesPage({ values: { name, after }, reload }, list) {
     act: () => call("DELETE", listPath(list)).then(() => () => (toast(t("lists.deleted")), location.replace(PAGE))),
   });
   const row = (entry) => h(
-    "tr",
+    "tr.listing",
     h("td", h("div.strip.small", entry.photos.slice(0, PHOTOS_SHOWN).map((photo) => entryPhoto(entry, photo)))),
     h("td.names", h("strong", entry.name), h("small.clipped", { title: entry.reason }, entry.reason)),
     h("td.time", fullDay(entry.expires)),
     h("td.names.wide", entry.added_by, h("small", fullDay(entry.added))),
-    h("td.end", h("button.plain", { onclick: () => change(entry) }, t("entry.change")), h("button.plain.risky", { onclick: () => remove(entry) }, t("account.remove"))),
+    h(
+      "td.end",
+      h("button.plain", { onclick: () => change(entry) }, t("entry.change")),
+      entry.photos.length > 1 && h("button.plain", { onclick: () => dropPhoto(entry) }, t("photos.open")),
+      h("button.plain.risky", { onclick: () => remove(entry) }, t("account.remove")),
+    ),
   );
   const headings = [[t("entry.photos")], [t("entry.name")], [t("entry.expires")], [t("entry.addedBy"), "wide"], [h("span.unseen", t("actions"))]];
   return [
