@@ -21,15 +21,13 @@ PDF = b"%PDF-1.4\n"
 
 @pytest.fixture
 def folder_of(tmp_path, portraits):
-    """Makes a folder from paths and contents. Text such as 's5/1' stands for a portrait, and None for a folder."""
+    """Makes a folder from paths and contents. Text such as 's5/1' stands for a portrait."""
 
     def make(files):
         for name, content in files.items():
             path = tmp_path / "list" / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            if content is None:
-                path.mkdir()
-            elif isinstance(content, bytes):
+            if isinstance(content, bytes):
                 path.write_bytes(content)
             else:
                 who, number = content.split("/")
@@ -116,6 +114,14 @@ def test_nobody_is_named_after_a_file_because_the_list_cannot_be_read(site, fold
     result = site.watchlists.add_all("couriers", folder_of({"a.png": "s5/1", **sheets}))
     name = next(iter(sheets))
     assert (told(result), terms(site)) == ([(name, name, "refused", [code])], [])
+
+
+def test_an_empty_folder_is_named_and_a_whole_path_names_a_photo_in_the_folder(site, folder_of, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "list").mkdir()
+    assert told(site.watchlists.add_all("couriers", "list")) == [("list", "list", "refused", ["empty_folder"])]
+    folder_of({"a.png": "s5/1", "list.csv": f"name,photo\nWang,{tmp_path}/list/a.png".encode()})
+    assert told(site.watchlists.add_all("couriers", "list")) == [("row 2", "Wang", "added", [])]
 
 
 def test_every_row_of_every_worksheet_has_a_line(site, folder_of):

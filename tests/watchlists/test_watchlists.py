@@ -97,8 +97,8 @@ def test_duplicates_do_not_raise_their_own_persons_threshold(sqlite_bench):
 
 
 def test_photos_of_two_people_enrol_neither(sqlite_bench):
-    with pytest.raises(FacestreamError, match="unclear who is meant"):
-        sqlite_bench.enlist("couriers", "Wang", 0, 1)
+    mixed = sqlite_bench.enlist("couriers", "Wang", 0, 1)
+    assert (mixed.enrolled, [refusal.code for refusal in mixed.refused]) == ([], ["mixed"])
 
 
 def test_changes_take_effect_in_a_running_writer(open_bench):

@@ -56,6 +56,9 @@ def test_from_a_new_list_to_an_alert_a_screening_and_a_document(browser, site, h
         page.locator(".alarm").first.click()
         expect(page.locator(".alert")).to_have_count(2)
         page.wait_for_function("[...document.querySelectorAll('.pair img')].filter((i) => i.naturalWidth).length == 4")
+        page.set_viewport_size({"width": 390, "height": 844})
+        assert page.locator(".pair img").first.bounding_box()["width"] > 120
+        check_layout(page, "phone-alerts")
         for name, viewport in (("tablet-alerts", TABLET), ("alerts", DESKTOP)):
             page.set_viewport_size(viewport)
             check_layout(page, name)

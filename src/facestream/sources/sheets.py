@@ -150,7 +150,7 @@ def read_sheet(content: bytes, name: str, encoding: str = "utf-8", dates: DateOr
     tables = list(read_tables(content, name, encoding, _HEADINGS, ("name", "photo")))
     if not tables:
         raise UnreadableError(f"{name}: no row has the headings 'name' and 'photo'", "no_headings")
-    rows = []
+    rows: list[SheetRow] = []
     for table in tables:
         table.require_single(name, "name", "reason", "expires")
         rows += _people(table, dates, table.title if len(tables) > 1 else None)

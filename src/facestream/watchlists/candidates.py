@@ -1,5 +1,6 @@
 """Who is to be enrolled, from a folder a person or from a spreadsheet, on disk or uploaded."""
 
+import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -53,7 +54,8 @@ def candidates_at(path: Path, encoding: str, dates: DateOrder | None) -> Candida
     it is a spreadsheet that cannot be read.
     """
     if is_folder(path):
-        return _in_folder(contents_on_disk(path), encoding, dates, path)
+        folder = _absolute(path)
+        return _in_folder(contents_on_disk(folder), encoding, dates, folder)
     if path.suffix.lower() not in SUFFIXES:
         raise UsageError(f"{printable(path)} is neither a folder nor a CSV or xlsx file")
     sheet = read_sheet(_content(path), printable(path), encoding, dates)
@@ -63,6 +65,10 @@ def candidates_at(path: Path, encoding: str, dates: DateOrder | None) -> Candida
 def candidates_among(uploads: Sequence[Upload], encoding: str, dates: DateOrder | None) -> Candidates:
     """Read candidates from the files of an uploaded folder. Its spreadsheet can name nothing but these."""
     return _in_folder(contents_uploaded(uploads), encoding, dates, None)
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 (resolving links could stall on a share)
 
 
 def _content(file: Photo) -> bytes:
@@ -101,7 +107,11 @@ def _in_folder(contents: Contents, encoding: str, dates: DateOrder | None, on_di
 
 def _add_left_out(candidates: Candidates, contents: Contents, sheet_path: PurePosixPath, sheet: Sheet) -> None:
     """Account for the files of a folder that its spreadsheet does not name."""
-    used = {photo for candidate in candidates.people for photo in candidate.photos}
+    used = {
+        _absolute(photo) if isinstance(photo, Path) else photo
+        for candidate in candidates.people
+        for photo in candidate.photos
+    }
     # The photos of a refused row are accounted for by that row.
     of_faulty_rows = {_parts(cell)[-1:] for row in sheet.rows if row.fault for cell in row.photos}
     for path, file in contents.files.items():
@@ -125,19 +135,19 @@ def _by_folder(contents: Contents) -> Candidates:
     result = Candidates([])
     by_top = defaultdict(list)
     for path in sorted([*contents.files, *contents.dead_ends]):
-        by_top[PurePosixPath(*path.parts[:1])].append(path)
-    for top, paths in by_top.items():
+        by_top[PurePosixPath(path.parts[0]), len(path.parts) > 1].append(path)
+    for (top, is_filled_folder), paths in by_top.items():
         place = Place(path=str(top))
-        if top in contents.dead_ends:
+        if is_filled_folder:
+            result.people += _in_top_folder(top, paths, contents)
+        elif top in contents.dead_ends:
             result.people.append(_refused(top, contents.dead_ends[top]))
-        elif top in contents.files and top.suffix.lower() in SUFFIXES:
+        elif top.suffix.lower() in SUFFIXES:
             result.notes.append(remark("unread_file", name=top))
-        elif top in contents.files:
+        else:
             # In "J. Smith", what follows the dot is no suffix.
             name = top.stem if re.fullmatch(r"\.\w{1,4}", top.suffix) else top.name
             result.people.append(Candidate(name, [contents.files[top]], place=place))
-        else:
-            result.people += _in_top_folder(top, paths, contents)
     return result
 
 

@@ -319,7 +319,7 @@ class _Enroller:
     def _portraits_to_add(self, listing: Listing, portraits: list[_Portrait], line: Line) -> list[_Portrait]:
         """Return the portraits that the listing lacks, each once. Those that it must not or cannot take are refused."""
         is_imported = line.place != Place()
-        added = []
+        added: list[_Portrait] = []
         for portrait in {portrait.id: portrait for portrait in portraits if portrait.id not in listing.photos}.values():
             # Importing the same folder again must not undo an officer's correction.
             if is_imported and portrait.id in listing.dropped_photos:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from facestream.errors import UnreadableError
+from facestream.errors import UnreadableError, UsageError
 from facestream.sources.discovery import printable
 from facestream.sources.photos import Photo, Upload
 from facestream.sources.reading import reader_process
@@ -29,7 +29,7 @@ class Contents:
 def contents_on_disk(folder: Path) -> Contents:
     contents = Contents()
     for path, found in _walk(folder, ()):
-        within = PurePosixPath(printable(path.relative_to(folder)))
+        within = PurePosixPath(printable(path.name if path == folder else path.relative_to(folder)))
         if isinstance(found, Remark):
             contents.dead_ends[within] = found
         else:
@@ -42,6 +42,8 @@ def contents_uploaded(uploads: Sequence[Upload]) -> Contents:
     contents = Contents()
     for upload in uploads:
         path = PurePosixPath(upload.name.replace("\\", "/").lstrip("/"))
+        if not path.name:
+            raise UsageError(f"{upload.name!r} is no name for a file", "no_name")
         if any(map(_is_clutter, path.parts)):
             continue
         # A program can send two files under one name. The second must not replace the first.
