@@ -1,12 +1,10 @@
 """Cameras and times from the names of files and folders."""
 
-from pathlib import Path
-
 import pytest
 
 from facestream.errors import UsageError
-from facestream.sources.capture_time import time_in_name
-from facestream.sources.discovery import camera_of, find_files
+from facestream.sources.discovery import find_files
+from facestream.sources.name_times import time_in_name
 
 
 @pytest.mark.parametrize(
@@ -43,26 +41,7 @@ from facestream.sources.discovery import camera_of, find_files
 )
 def test_time_in_a_name(name, time):
     found = time_in_name(name)
-    assert (found and found.isoformat()) == time
-
-
-@pytest.mark.parametrize(
-    ("path", "camera"),
-    [
-        ("/v/gate-a/x.mp4", "gate-a"),
-        ("/v/gate-a/2025-03-03/23/x.mp4", "gate-a"),
-        ("/v/gate-a/2025/03/03/x.mp4", "gate-a"),
-        ("/v/gate-a/2025030323/x.mp4", "gate-a"),
-        ("/v/东门/2025年3月3日/x.mp4", "东门"),
-        ("/v/export/ch01_20250303235930.mp4", "ch01"),
-        ("/v/export/NVR_CH12_main.dav", "ch12"),
-        ("/v/export/lunch01_a.mp4", "export"),
-        ("/v/101/x.mp4", "101"),
-        ("/2025/x.mp4", "camera"),
-    ],
-)
-def test_camera_of_a_file(path, camera):
-    assert camera_of(Path(path)) == camera
+    assert (found and found.moment.isoformat()) == time
 
 
 def test_folders_give_their_media_once_each_in_natural_order(tmp_path):

@@ -123,6 +123,7 @@ class _Log(Progress):
             elif file.status is not Status.ALREADY_COUNTED:
                 damage = "; damaged or cut short" if file.damaged else ""
                 say(f"{_name(file)}: {_describe(file)}{damage}")
+        _tell_warnings(files, _FILES_NAMED)
 
 
 def count_and_tell(count: Callable[[Progress], RunResult], doing: str, done: str | None, redo: bool) -> bool:
@@ -147,6 +148,7 @@ def count_and_tell(count: Callable[[Progress], RunResult], doing: str, done: str
     else:
         rows = (_row(file) for file in result.files if file.status is not Status.FAILED)
         show_table(("File", "Camera", "Start", "Time from", "Length", "Status"), rows)
+    _tell_warnings(result.files, None if done is None else _FILES_NAMED)
     for file in result.failed:
         say(f"facestream: cannot count {_name(file)}: {file.note}", "red")
     return not result.failed
@@ -208,6 +210,16 @@ def _summarise(result: RunResult, done: str, seconds: float) -> None:
         video = sum(file.seconds for file in counted)
         footage = f" ({phrases.duration(video)} of video)" if video else ""
         say(f"{done} {phrases.counted(len(counted), 'file')}{footage} in {seconds:.1f} s. See 'facestream report'.")
+
+
+def _tell_warnings(files: Sequence[FileResult], most: int | None) -> None:
+    """Name the files whose camera or time may be wrong: all of them, or at `most` so many."""
+    doubted = [file for file in files if file.warning]
+    named = doubted[:most]
+    for file in named:
+        say(f"{_name(file)}: {file.warning}", "yellow")
+    if len(doubted) > len(named):
+        say(f"... and {len(doubted) - len(named):,} more such files; --dry-run lists them all.", "yellow")
 
 
 def _tell_turned_away(result: RunResult) -> None:

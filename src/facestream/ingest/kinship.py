@@ -9,6 +9,7 @@ from pathlib import Path
 from facestream.errors import UnreadableError
 from facestream.ingest.openings import Openings
 from facestream.records import Recording
+from facestream.sources.camera_names import names_in
 from facestream.sources.discovery import printable
 from facestream.sources.inspection import Inspection
 from facestream.sources.layout import TOLERATED_OVERLAP, Placement
@@ -46,7 +47,7 @@ class Kinship:
             longest = self._longest.get(known.source, file)
             # Of two files that go on differently from one beginning, only one can continue it.
             is_rival = not (_is_beginning_of(file, longest) or _is_beginning_of(longest, file))
-            was_here = known.path == path or known in grown_here
+            was_here = known.path == path or known in grown_here or _is_under_another_name(file, place, known)
             if not is_rival and (was_here or self._is_one(file, place, known)):
                 self._longest[known.source] = max(longest, file, key=lambda inspection: inspection.duration)
                 return known
@@ -86,6 +87,15 @@ class Kinship:
             return False
         shared = marked_lengths(min(file.fingerprint.packets, other.fingerprint.packets))[-1]
         return self._moves(file.path, shared)
+
+
+def _is_under_another_name(file: Inspection, place: Recording | None, known: Recording) -> bool:
+    """Whether a file is where `known` was counted, though its path gave another camera or time back then."""
+    if place is None or known.camera not in (place.camera, *names_in(file.path).all):
+        return False
+    is_beside_it = Path(known.path).with_suffix("") == Path(place.path).with_suffix("")
+    is_renamed = known.camera != place.camera and Path(known.path).stem == Path(place.path).stem
+    return is_beside_it or (is_renamed and abs(place.start - known.start) <= TOLERATED_OVERLAP)
 
 
 def _marks(file: Inspection) -> str:

@@ -5,7 +5,6 @@ import threading
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
@@ -15,20 +14,21 @@ from typing import TypeVar
 
 from facestream.errors import FacestreamError, StoppedError, UnreadableError, UsageError
 from facestream.inference.bugs import WorkerBugError
+from facestream.ingest.clashes import named_differently, simultaneous
 from facestream.ingest.kinship import Kinship
 from facestream.ingest.late_recordings import ByTime, late_recordings
+from facestream.ingest.placing import Choices, Placer
 from facestream.records import Fingerprint, Recording
 from facestream.session.inference import Inference
 from facestream.session.session import Session
-from facestream.sources.capture_time import Basis, capture_time
-from facestream.sources.discovery import camera_of, find_files, printable
+from facestream.sources.capture_time import Basis
+from facestream.sources.discovery import find_files, printable
 from facestream.sources.inspection import Inspection, inspect_file, moves_within
 from facestream.sources.layout import Placement, lay_out, refuse_overlaps
-from facestream.sources.patterns import PathPattern
 from facestream.sources.prefixes import Opening, Prefixes
 from facestream.sources.reading.readers import StalledError, while_reading
-from facestream.times import SECOND, Time
-from facestream.writer.recordings import FORGOTTEN_PATH, all_recordings, recordings_during
+from facestream.times import SECOND
+from facestream.writer.recordings import all_recordings, recordings_during
 
 Result = TypeVar("Result")
 
@@ -61,6 +61,8 @@ class FileResult:
     note: str | None = None
     """Why it failed, what it is a copy of, or a warning."""
     damaged: bool = False
+    warning: str | None = None
+    """Why its camera or time may be wrong, though it is not refused."""
 
 
 @dataclass
@@ -109,17 +111,6 @@ class Progress:
         """In a count without end, and from any thread: a camera has come or gone, or frames were not counted."""
 
 
-@dataclass(frozen=True)
-class Choices:
-    """What the user has said of the files of one count, in place of what their names and times would say."""
-
-    camera: str | None = None
-    start: Time | None = None
-    sequential: bool = False
-    redo: bool = False
-    pattern: PathPattern | None = None
-
-
 def camera_name(given: str) -> str:
     """Return a camera's name as it is stored: trimmed and printable. Raises UsageError if it is empty."""
     if not given.strip():
@@ -145,16 +136,23 @@ def make_plan(
     failed = [FileResult(path, Status.FAILED, note=cause) for path, cause in found.problems]
     plan = Plan(failed, passed_over=found.passed_over)
 
-    placements, known_by_source = _inspect_and_place(session, inference, stopping, found.files, choices, progress, plan)
+    placer = Placer(session, choices, found.files)
+    placements, known_by_source = _inspect_and_place(session, inference, stopping, found.files, placer, progress, plan)
     placements = _without_copies(placements, plan)
     redone = set[str]()
     if choices.redo:
         placements = _without_beginnings(placements, known_by_source, plan)
         redone = known_by_source.keys() & {placement.recording.source for placement in placements}
     placements, late = _fit_among_counted(session, stopping, placements, choices, redone)
+    clashes = named_differently(placements, placer.namer) | simultaneous(session, placements, redone, placer.namer)
 
     for placement in map(_with_origin_of_time, placements):
+        clash = clashes.get(placement.recording.source)
+        if clash and clash.refuses:
+            plan.files.append(FileResult(placement.file.path, Status.FAILED, note=clash.advice))
+            continue
         result = _describe(session, placement, placement.recording.source in redone)
+        result.warning = clash.advice if clash else placer.warning_about(placement)
         if result.status is Status.NEW and (overlapping := late.overlapping(placement.recording)):
             result.note = f"{overlapping[0].path} was counted at this time too, by its end; --redo moves it back"
         plan.files.append(result)
@@ -170,7 +168,7 @@ def _inspect_and_place(
     inference: Inference,
     stopping: threading.Event,
     paths: Sequence[Path],
-    choices: Choices,
+    placer: Placer,
     progress: Progress,
     plan: Plan,
 ) -> tuple[list[Placement], dict[str, Recording]]:
@@ -189,10 +187,10 @@ def _inspect_and_place(
     for done, (path, inspection) in enumerate(inspections(inference, paths), 1):
         try:
             file, prefixes = result_of(stopping, inspection, partial(progress.reading, done - 1, len(paths)))
-            place_if_new = _place_if_new(session, file, choices) if file.opening else None
+            place_if_new = placer.place_if_new(file) if file.opening else None
             if known := kinship.counted_as(file, prefixes, place_if_new):
                 known_by_source[known.source] = known
-            placements.append(_place(session, file, choices, known))
+            placements.append(placer.place(file, known))
         except (UnreadableError, WorkerBugError) as error:
             result = FileResult(path, Status.FAILED)
             plan.files.append(result)
@@ -280,13 +278,6 @@ def _moves(
     return result_of(stopping, work, meanwhile)
 
 
-def _place_if_new(session: Session, file: Inspection, choices: Choices) -> Recording | None:
-    """Return where the file would go if it were new, or None if that cannot be told."""
-    with suppress(UnreadableError):
-        return _place(session, file, choices, None).recording
-    return None
-
-
 def _beside_guesses(session: Session, placements: Sequence[Placement]) -> Iterator[Recording]:
     """Yield what earlier runs counted on the same cameras, around the times that are guessed."""
     guessed: dict[str, list[Recording]] = defaultdict(list)
@@ -298,39 +289,6 @@ def _beside_guesses(session: Session, placements: Sequence[Placement]) -> Iterat
         start = min(recording.start for recording in recordings) - SECOND
         end = max(recording.end for recording in recordings) + SECOND
         yield from recordings_during(session.store, camera, start, end)
-
-
-def _place(session: Session, file: Inspection, choices: Choices, known: Recording | None) -> Placement:
-    """Decide a file's camera and time. `known` is the recording that an earlier run counted it as, if any.
-
-    A known file keeps its camera and time unless it is redone. Raises UnreadableError if no time can be found.
-    """
-    earlier = None if choices.redo else known
-    named_camera, named_time = choices.pattern.read(file.path) if choices.pattern else (None, None)
-    if choices.start is not None:
-        start = choices.start
-        basis = Basis.START
-    else:
-        try:
-            start, basis = capture_time(file, session.settings.timezone, named_time)
-        except UnreadableError:
-            if not earlier:
-                raise
-            start = earlier.start
-            basis = Basis.EARLIER_RUN
-    from_rough_pattern = basis is Basis.PATTERN and choices.pattern is not None and choices.pattern.is_rough
-    guessed = basis.is_guess or from_rough_pattern
-    source = known.source if known else file.source
-    camera = choices.camera or named_camera or camera_of(file.path)
-    recording = Recording(source, printable(file.path), camera, start, file.duration, file.source, file.fingerprint)
-    if earlier:
-        # Only the longest file holds every sighting.
-        is_better = recording.duration > earlier.duration or earlier.path == FORGOTTEN_PATH
-        path = recording.path if is_better else earlier.path
-        recording = replace(
-            recording, path=path, camera=earlier.camera, start=earlier.start, time_from=earlier.time_from
-        )
-    return Placement(file, recording, Basis.EARLIER_RUN if earlier else basis, guessed)
 
 
 def _with_origin_of_time(placement: Placement) -> Placement:

@@ -25,11 +25,12 @@ FLAG_NUMBERS = (
     "flag_confidence",
     "window_days",
 )
+_REMEMBERED_OF_CAMERA = {"name", "aliases", "pattern", "direction", "gate"}
 
 
 class _Layout(BaseModel, frozen=True):
     cameras: list[CameraSettings] = []
-    """Only their names, directions and gates."""
+    """Only their names, aliases, patterns, directions and gates."""
     directions: dict[str, Direction] = {}
     """Also of cameras that are no longer listed, since sightings and held evidence outlast a camera."""
     rules: list[RuleSettings] = []
@@ -38,7 +39,7 @@ class _Layout(BaseModel, frozen=True):
 
     @staticmethod
     def of(settings: Settings) -> "_Layout":
-        cameras = [CameraSettings(name=own.name, direction=own.direction, gate=own.gate) for own in settings.cameras]
+        cameras = [CameraSettings(**own.model_dump(include=_REMEMBERED_OF_CAMERA)) for own in settings.cameras]
         directions = settings.make_rulebook().directions
         numbers = {name: getattr(settings, name) for name in FLAG_NUMBERS} if settings.rules or directions else {}
         return _Layout(cameras=cameras, directions=directions, rules=settings.rules, numbers=numbers)

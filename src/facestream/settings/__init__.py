@@ -112,6 +112,17 @@ class Settings(BaseSettings):
                 raise ValueError(f"{count} {field.field_name} are named {name!r}")
         return tables
 
+    @field_validator("cameras")
+    @classmethod
+    def _refuse_shared_aliases(cls, cameras: list[CameraSettings]) -> list[CameraSettings]:
+        owners = {camera.name.casefold(): camera.name for camera in cameras}
+        for camera in cameras:
+            for alias in camera.aliases:
+                owner = owners.setdefault(alias.casefold(), camera.name)
+                if owner != camera.name:
+                    raise ValueError(f"{alias!r} stands for both {owner!r} and {camera.name!r}")
+        return cameras
+
     @field_validator("rules")
     @classmethod
     def _refuse_longer_than_window(cls, rules: list[RuleSettings], field: ValidationInfo) -> list[RuleSettings]:

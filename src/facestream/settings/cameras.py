@@ -10,6 +10,7 @@ from facestream.settings.cluster import Section
 
 _SCHEMES = ("rtsp://", "rtsps://", "http://", "https://")
 
+Name = Annotated[str, Field(pattern=r"^\S(.*\S)?$", max_length=200)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Region: TypeAlias = tuple[float, float, float, float]
 """Left, top, width and height, as shares of the picture as it is recorded, so that it holds at any resolution."""
@@ -21,7 +22,11 @@ def degrees_apart(turn: float, other: float) -> float:
 
 
 class CameraSettings(Section):
-    name: str = Field(pattern=r"^\S(.*\S)?$", max_length=200)
+    name: Name
+    aliases: tuple[Name, ...] = ()
+    """What else its files' names or folders call it."""
+    pattern: str | None = Field(None, min_length=1)
+    """How its files' paths are laid out."""
     # Left out of any dump, and so of the topology's jar.
     address: SecretStr | None = Field(None, exclude=True)
     username: str | None = Field(None, exclude=True)
@@ -41,6 +46,11 @@ class CameraSettings(Section):
         if address and not address.get_secret_value().strip().lower().startswith(_SCHEMES):
             raise ValueError("it must begin with rtsp://, rtsps://, http:// or https://")
         return address
+
+    @field_validator("aliases", mode="before")
+    @classmethod
+    def _take_one_alias(cls, aliases: object) -> object:
+        return [aliases] if isinstance(aliases, str) else aliases
 
     @field_validator("rotate", mode="before")
     @classmethod

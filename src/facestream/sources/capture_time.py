@@ -1,26 +1,20 @@
 """When a file was filmed."""
 
-import re
 from datetime import datetime, tzinfo
 from enum import StrEnum
+from typing import NamedTuple
 
 from facestream.errors import UnreadableError, UsageError
-from facestream.sources.folder_times import Certainty, time_in_folders
+from facestream.sources.doubtful_times import Doubt, doubt_about
+from facestream.sources.folder_times import Certainty, FolderTime, time_in_folders
 from facestream.sources.inspection import Inspection
-from facestream.times import MINUTE, SECOND, Time, to_time
+from facestream.sources.name_times import epochs_in_name, time_in_name
+from facestream.times import DAY, MINUTE, SECOND, Time, to_time
 
-_IN_NAME = re.compile(
-    r"""(?<!\d) (?P<year>(?:19|20)\d\d) [-_.年]? (?P<month>[01]\d) [-_.月]? (?P<day>[0-3]\d) 日?
-        (?P<joint>T | [-_ ]{0,3} | [ ]at[ ])
-        (?P<hour>[0-2]\d | \d(?=[.:])) [-_.:h时]? (?P<minute>[0-5]\d) [-_.:m分]? (?P<second>[0-5]\d)
-        (?: \.(?P<fraction>\d{1,6}) | (?P<milliseconds>\d{3}) )? (?!\d)
-        (?: \s?(?P<half>[AP]M)(?![a-z])
-          | (?P<utc>Z(?![a-z]) | [-_ ]?UTC(?![a-z]|[+-]\d))
-          | (?:[-_ ]?UTC)? (?P<offset>[+-](?:0\d|1[0-4]) (?:[-_.:]?(?:00|30|45))?) (?![\d:]|[-_.]\d) )?""",
-    re.VERBOSE | re.IGNORECASE,
-)
 # Devices with no clock write their epoch: 1904, 1970 or 1980.
 _FIRST_BELIEVABLE_YEAR = 1990
+# Metadata can hold the time of an export, which is at most so long after the filming.
+_LATEST_EXPORT = 365 * DAY
 _WITNESS_SLACK = 10 * MINUTE
 
 
@@ -44,31 +38,108 @@ class Basis(StrEnum):
         return self in (Basis.METADATA, Basis.MODIFIED, Basis.FOLDERS_ROUGHLY)
 
 
-def capture_time(file: Inspection, zone: tzinfo, by_pattern: datetime | None) -> tuple[Time, Basis]:
-    """Return when a file began, and where that time came from. Local times are read in `zone`.
+class Timing(NamedTuple):
+    """When a file began, and where that time came from."""
 
-    The first of these wins: the user's pattern, the file's name, folders that give a certain time, its EXIF or
-    metadata, folders that give a rough one, and its modification time. Raises UnreadableError if a change of the clocks
-    leaves the time in doubt.
+    start: Time
+    basis: Basis
+    is_rough: bool = False
+    """Whether it was given with no seconds."""
+
+    @property
+    def is_guess(self) -> bool:
+        return self.is_rough or self.basis.is_guess
+
+
+class DoubtfulTimeError(UnreadableError):
+    """A file's path seems to hold a time, which cannot be read for sure."""
+
+
+def capture_time(file: Inspection, zone: tzinfo, now: Time) -> Timing:
+    """Work out when a file began. Local times are read in `zone`.
+
+    The first of these wins: a whole time in its name, folders that give a certain time, a photo's EXIF, any other time
+    in its name, a video's metadata, folders that give a rough time, and its modification time. Raises UnreadableError
+    if the path or a change of the clocks leaves the time in doubt.
     """
+    named = time_in_name(file.path.stem)
+    if named and named.has_seconds:
+        return Timing(resolve_time(named.moment, zone, file), Basis.NAME)
     folders = time_in_folders(file.path)
-    if by_pattern:
-        return _resolve_time(by_pattern, zone, file), Basis.PATTERN
-    if named := time_in_name(file.path.stem):
-        return _resolve_time(named, zone, file), Basis.NAME
     if folders and folders.certainty is Certainty.CERTAIN:
-        return _resolve_time(folders.start, zone, file), Basis.FOLDERS
-    if file.created and _FIRST_BELIEVABLE_YEAR <= file.created.year <= 9000:
-        basis = Basis.EXIF if file.still else Basis.METADATA
-        return _resolve_time(file.created, zone, file), basis
-    if folders:
-        hour_start = to_time(folders.start.replace(minute=0, second=0, tzinfo=zone), zone)
-        # The modification time is used only within the folders' hour: that of a copy made since says nothing.
-        began = _start_by_modification(file)
-        if folders.certainty is Certainty.HOUR and hour_start - SECOND <= began < hour_start + 60 * MINUTE:
-            return began, Basis.MODIFIED
-        return _resolve_time(folders.start, zone, file), Basis.FOLDERS_ROUGHLY
-    return _start_by_modification(file), Basis.MODIFIED
+        return Timing(resolve_time(folders.start, zone, file), Basis.FOLDERS)
+    if file.still and _has_time_tag(file):
+        return own_time(file, zone)
+    if named:
+        return _to_the_minute(resolve_time(named.moment, zone, file), file, zone)
+    if folders and folders.certainty is Certainty.MINUTE:
+        return _to_the_minute(resolve_time(folders.start, zone, file), file, zone)._replace(basis=Basis.FOLDERS)
+    for epoch in epochs_in_name(file.path.stem):
+        if _is_believable(to_time(epoch.moment, zone), file, zone, now):
+            return Timing(to_time(epoch.moment, zone), Basis.NAME)
+    doubt = doubt_about(file.path)
+    is_read_by_folders = folders and (folders.certainty is Certainty.LIKELY or (doubt and doubt.is_slight))
+    if doubt and not is_read_by_folders and not (doubt.is_slight and _has_time_tag(file)):
+        return _settle(doubt, file, zone)
+    if folders and not _has_time_tag(file):
+        return _roughly_by_folders(folders, file, zone)
+    return own_time(file, zone)
+
+
+def own_time(file: Inspection, zone: tzinfo) -> Timing:
+    """Time a file without its path: by its EXIF or metadata, or else by its modification time."""
+    if file.created and _has_time_tag(file):
+        return Timing(resolve_time(file.created, zone, file), Basis.EXIF if file.still else Basis.METADATA)
+    return Timing(_start_by_modification(file), Basis.MODIFIED)
+
+
+def _has_time_tag(file: Inspection) -> bool:
+    return file.created is not None and _FIRST_BELIEVABLE_YEAR <= file.created.year <= 9000
+
+
+def _witnesses(file: Inspection, zone: tzinfo) -> list[Time]:
+    """The starts that a file's own times point to."""
+    starts = [_start_by_modification(file)]
+    if file.created and _has_time_tag(file):
+        starts.insert(0, to_time(file.created.replace(tzinfo=file.created.tzinfo or zone), zone))
+    return starts
+
+
+def _is_believable(epoch: Time, file: Inspection, zone: tzinfo, now: Time) -> bool:
+    """Whether a number in a name can be the file's time: it has come, and is not far from what its metadata say."""
+    if not _has_time_tag(file):
+        return epoch < now + DAY
+    tagged = _witnesses(file, zone)[0]
+    return tagged - _LATEST_EXPORT < epoch < min(tagged, now) + DAY
+
+
+def _to_the_minute(minute: Time, file: Inspection, zone: tzinfo) -> Timing:
+    """Time a file whose name gives no seconds. Its own times give them, if they fall within that minute."""
+    start = next((began for began in _witnesses(file, zone) if minute <= began < minute + MINUTE), minute)
+    return Timing(start, Basis.NAME, is_rough=True)
+
+
+def _settle(doubt: Doubt, file: Inspection, zone: tzinfo) -> Timing:
+    """Take the reading of a path that is sure, or that the file's own times bear out. Raises DoubtfulTimeError."""
+    witnesses = _witnesses(file, zone)
+    for moment, pattern in doubt.readings:
+        start = to_time(moment.replace(tzinfo=zone), zone)
+        if doubt.is_sure or any(abs(began - start) <= _WITNESS_SLACK for began in witnesses):
+            start = resolve_time(moment, zone, file)
+            if doubt.is_slight:
+                # The digits may be shared by a whole folder, or be no time at all.
+                return own_time(file, zone)
+            return Timing(start, Basis.NAME) if "{second}" in pattern else _to_the_minute(start, file, zone)
+    raise DoubtfulTimeError(doubt.advice)
+
+
+def _roughly_by_folders(folders: FolderTime, file: Inspection, zone: tzinfo) -> Timing:
+    hour_start = to_time(folders.start.replace(minute=0, second=0, tzinfo=zone), zone)
+    # The modification time is used only within the folders' hour: that of a copy made since says nothing.
+    began = _start_by_modification(file)
+    if folders.certainty is Certainty.HOUR and hour_start - SECOND <= began < hour_start + 60 * MINUTE:
+        return Timing(began, Basis.MODIFIED)
+    return Timing(resolve_time(folders.start, zone, file), Basis.FOLDERS_ROUGHLY)
 
 
 def _start_by_modification(file: Inspection) -> Time:
@@ -76,7 +147,7 @@ def _start_by_modification(file: Inspection) -> Time:
     return file.modified if file.still else file.modified - file.duration
 
 
-def _resolve_time(moment: datetime, zone: tzinfo, file: Inspection) -> Time:
+def resolve_time(moment: datetime, zone: tzinfo, file: Inspection) -> Time:
     """Convert a datetime to a Time. Of a local time that came twice, take the one that the file bears out.
 
     The witnesses are its modification time, and its creation time if that has a zone. Raises UnreadableError if they do
@@ -97,27 +168,3 @@ def _resolve_time(moment: datetime, zone: tzinfo, file: Inspection) -> Time:
                     if abs(began - start) <= _WITNESS_SLACK:
                         return start
         raise UnreadableError(f"{error} (use --start)") from None
-
-
-def time_in_name(name: str) -> datetime | None:
-    """Return the first valid date and time in a file's name, or None. It has a zone if the name gives one."""
-    for match in _IN_NAME.finditer(name):
-        hour = int(match["hour"])
-        if match["half"]:
-            hour %= 12
-            if match["half"].upper() == "PM":
-                hour += 12
-        offset = match["offset"] or ""
-        if match["utc"]:
-            offset = "Z"
-        # Outside ISO 8601, "-01" or "-0100" after a time is a serial number.
-        if offset.startswith("-") and ":" not in offset and (match["joint"].upper() != "T" or len(offset) == 3):
-            offset = ""
-        offset = offset[:3] + offset[3:].lstrip("-_.:")
-        fraction = match["fraction"] or match["milliseconds"] or "0"
-        text = match.expand(rf"\g<year>-\g<month>-\g<day>T{hour:02}:\g<minute>:\g<second>") + f".{fraction}{offset}"
-        try:
-            return datetime.fromisoformat(text)
-        except ValueError:
-            continue
-    return None

@@ -27,13 +27,14 @@ _KINDS_OF_FILE = ("dav", "jpg")
 _FOLDERS_READ = 6
 NO_MEDIA = "there are no videos or photos in this folder"
 _ADDRESS = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
-_CHANNEL = re.compile(r"(?:^|[\W_])(ch\d+)(?=[\W_]|$)", re.IGNORECASE)
 _DATE_OR_HOUR = re.compile(
-    r"""(19|20)\d\d (年 | [-_. 年]? \d\d? (月 | [-_. 月]? \d\d? 日? ([-_ T]? \d\d ([-_.:]? \d\d){0,2} Z?)? )? )?
+    r"""(19|20)\d\d ([年y] | [-_. 年y]? \d\d? ([月m] | [-_. 月m]? \d\d? [日d]?
+            ([-_ T]? \d\d ([-_.:]? \d\d){0,2} Z? | [-_ T]? \d\d? [h时点] (\d\d? [m分]? (\d\d? [s秒]?)? )? )? )? )?
+      | \d\d [-_.] \d\d [-_.] \d\d | \d\d? [h时点] \d\d? [m分] (\d\d? [s秒])?
       | \d\d? [-_.] \d\d? [-_.] (19|20)\d\d
       | ([012]\d | 3[01]) ([-_.:h]? [0-5]\d)? h?
-      | \d\d? [月日时点]""",
-    re.VERBOSE,
+      | \d\d? [月日时点] | \d\d[md] | (上午|下午) \d\d? [时点] | \d\d? [-_ ]? [ap]m""",
+    re.VERBOSE | re.IGNORECASE,
 )
 
 
@@ -77,13 +78,11 @@ def is_media(path: PurePath) -> bool:
     return bool(_VIDEO_SUFFIX.fullmatch(path.suffix) or _PHOTO_SUFFIX.fullmatch(path.suffix))
 
 
-def camera_of(path: Path) -> str:
-    """Name a file's camera: by a channel such as "ch01" in its name, or else by its nearest folder.
+def folder_camera(path: Path) -> str:
+    """Name a file's camera by its nearest folder.
 
     Folders named by a date, an hour or a kind of file are passed over. With no other folder, the name is "camera".
     """
-    if channel := _CHANNEL.search(path.stem):
-        return channel[1].lower()
     dated = dated_folders(path)
     folders = [
         folder for folder in path.parents if folder.name and folder not in dated and folder.name not in _KINDS_OF_FILE

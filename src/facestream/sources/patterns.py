@@ -2,79 +2,144 @@
 
 import difflib
 import re
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from facestream.errors import UnreadableError, UsageError
+from facestream.sources.clocks import HALF, MONTH_NAME, hour_of_day, month_number
 from facestream.sources.discovery import printable
 
 _TWO_DIGITS = ("month", "day", "hour", "minute", "second")
-_FIELDS = {"camera": "[^/]+?", "year": r"\d{4}|\d\d", "epoch": r"\d{10}(?:\d{3})?", "utc": ""}
-_FIELDS |= dict.fromkeys(_TWO_DIGITS, r"\d\d?")
+_TIME_FIELDS = {"year": r"\d{4}|\d\d", "epoch": r"\d{10}(?:\d{3})?", "ampm": HALF}
+_TIME_FIELDS |= dict.fromkeys(_TWO_DIGITS, r"\d\d?")
+_FIELDS = {"camera": "[^/]+?", "utc": "", "notime": ""} | _TIME_FIELDS
+_BETWEEN_NUMBERS = r"(?:(?<!\d)|(?!\d))"
+# What any recorder's names might have: fields with their units, an extension, and signs.
+_COMMONPLACE = re.compile(r"\{\w+\}(?:[ymdhstz年月日时分秒](?![a-z])| at )?|\.\w+$|[\W_]", re.IGNORECASE)
 
 
 class PathPattern:
     """A pattern such as `{camera}/{year}{month}{day}/{hour}/{minute}*`.
 
     It describes the end of a path, and may leave out the extension. One with an unknown field, or too few to give a
-    camera or a time, raises UsageError.
+    camera or a time, raises UsageError. A camera's own pattern needs no field, as it gives a camera by fitting.
     """
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, is_cameras_own: bool = False) -> None:
         self._text = text
-        named = set[str]()
-        parts = []
-        # Splitting gives plain text and the names of fields in turn.
-        for number, part in enumerate(re.split(r"\{(.*?)\}", text.strip("/"))):
-            if number % 2 == 0:
-                parts.append(re.escape(part).replace(r"\*", "[^/]*"))
-            elif part not in _FIELDS:
-                nearest = difflib.get_close_matches(part, _FIELDS, n=1, cutoff=0)[0]
-                raise UsageError(f"a pattern has no field {{{part}}}; the nearest is {{{nearest}}}")
-            else:
-                # Fields that touch have no other way to tell where one ends.
-                is_packed = part in _TWO_DIGITS and _touches_another(part, text)
-                digits = r"\d\d" if is_packed else _FIELDS[part]
-                # A field that comes twice is read from its first place.
-                parts.append(f"(?:{digits})" if part in named else f"(?P<{part}>{digits})")
-                named.add(part)
-        self._has_time = bool(named - {"camera", "utc"})
+        named = set(re.findall(r"\{(.*?)\}", text))
+        for field in sorted(named - _FIELDS.keys()):
+            nearest = difflib.get_close_matches(field, _FIELDS, n=1, cutoff=0)[0]
+            raise UsageError(f"a pattern has no field {{{field}}}; the nearest is {{{nearest}}}")
+        self._has_time = not named.isdisjoint(_TIME_FIELDS)
         self.is_rough = named.isdisjoint({"second", "epoch"})
         """Whether the pattern gives no seconds, so that its times count as guesses."""
+        self.denies_time = "notime" in named
+        """Whether it says that the digits in the path are no time."""
+        self.has_own_words = bool(_COMMONPLACE.sub("", text))
+        """Whether it spells out some name, so that it does not fit every camera's files alike."""
+        if self._has_time and self.denies_time:
+            raise UsageError("a pattern with {notime} cannot have a time's fields too")
         has_whole_time = "epoch" in named or named >= {"year", "month", "day", "hour"}
-        has_camera_alone = "camera" in named and not self._has_time
-        if not (has_whole_time or has_camera_alone):
+        needs_no_time = not self._has_time and (is_cameras_own or "camera" in named or self.denies_time)
+        if not (has_whole_time or needs_no_time):
             raise UsageError("a pattern needs {camera}, {epoch}, or at least {year}, {month}, {day} and {hour}")
-        self._regex = re.compile(f"/{''.join(parts)}(?:\\.\\w+)?$", re.IGNORECASE)
+        ending = r"(?:\.\w+)?$"
+        self._by_whole_numbers = _compile(text, "[^/]*" + _BETWEEN_NUMBERS, ending, before_star=_BETWEEN_NUMBERS)
+        self._by_any_digits = _compile(text, "[^/]*", ending)
+        # The end, if a name has one, lies between the last field and whatever the pattern has after it.
+        up_to_last_field = re.sub(r"(?<=\})[^{}/]*$", "", text)
+        self._first_time = _compile(up_to_last_field, "[^/]*?" + _BETWEEN_NUMBERS, r"(?!\d)[^/]*$")
+
+    def fits(self, path: Path) -> bool:
+        """Whether the pattern describes this path, be its digits a time or not."""
+        return bool(self._by_any_digits.search(printable(path)))
+
+    def camera_in(self, path: Path) -> str | None:
+        """The camera in a path, or None if it does not fit or the pattern has no {camera}."""
+        with suppress(UnreadableError):
+            return self.read(path)[0]
+        found = self._by_any_digits.search(printable(path))
+        return found.groupdict().get("camera") if found else None
 
     def read(self, path: Path) -> tuple[str | None, datetime | None]:
         """Return the camera and the time in a path, with None for whichever the pattern does not give.
 
-        The time has no zone unless the pattern has {epoch} or {utc}. Raises UnreadableError if the path does not fit,
-        or if its digits are no time.
+        Of a start and an end, it is the start. The time has no zone unless the pattern has {epoch} or {utc}. Raises
+        UnreadableError if the path does not fit, or if its digits are no time.
         """
-        found = self._regex.search(printable(path))
-        if found is None:
+        text = printable(path)
+        last = self._by_whole_numbers.search(text) or self._by_any_digits.search(text)
+        if last is None:
             raise UnreadableError(f"its path does not fit the pattern {self._text}")
-        fields = found.groupdict()
-        if "epoch" in fields:
-            # Ten digits of seconds, and perhaps three of milliseconds.
-            seconds = float(f"{fields['epoch'][:10]}.{fields['epoch'][10:]}")
-            return fields.get("camera"), datetime.fromtimestamp(seconds, UTC)
         if not self._has_time:
-            return fields["camera"], None
-        month, day, hour, minute, second = (int(fields.get(name, 0)) for name in _TWO_DIGITS)
-        year = int(fields["year"])
-        if len(fields["year"]) == 2:
-            year += 2000
-        zone = UTC if "utc" in fields else None
+            return last.groupdict().get("camera"), None
+        found = _start_of(self._first_time.search(text), last)
+        # A camera that ends the pattern is whole only where all of the pattern fits.
+        with_camera = last if found.lastgroup == "camera" else found
         try:
-            return fields.get("camera"), datetime(year, month, day, hour, minute, second, tzinfo=zone)
+            return with_camera.groupdict().get("camera"), _moment(found)
         except ValueError as error:
             raise UnreadableError(f"by the pattern {self._text}, its path holds no time: {error}") from None
 
 
+def _compile(pattern: str, star: str, ending: str, before_star: str = "") -> re.Pattern[str]:
+    """Turn a pattern into a regular expression, with `star` for each `*`."""
+    named = set[str]()
+    parts = []
+    # Splitting gives plain text and the names of fields in turn.
+    pieces = re.split(r"\{(.*?)\}", pattern.strip("/"))
+    for number, piece in enumerate(pieces):
+        if number % 2 == 0:
+            # A camera's name is as short as it can be.
+            is_before_camera = pieces[number + 1 : number + 2] == ["camera"]
+            parts.append(re.escape(piece).replace(r"\*", "[^/]*" if is_before_camera else before_star + star))
+            continue
+        # Fields that touch have no other way to tell where one ends.
+        form = r"\d\d" if piece in _TWO_DIGITS and _touches_another(piece, pattern) else _FIELDS[piece]
+        if piece == "month":
+            form += f"|{MONTH_NAME}"
+        # A field that comes twice is read from its first place.
+        parts.append(f"(?:{form})" if piece in named else f"(?P<{piece}>{form})")
+        named.add(piece)
+    return re.compile(f"/{''.join(parts)}{ending}", re.IGNORECASE)
+
+
+def _start_of(first: re.Match[str] | None, last: re.Match[str]) -> re.Match[str]:
+    """Of the first and the last place where a pattern fits a name, give the one that holds the start."""
+    if first is None:
+        return last
+    try:
+        start = _moment(first)
+    except ValueError:
+        return last
+    with suppress(ValueError):
+        length = _moment(last) - start
+        # Any ten digits are an epoch, so those of a serial number must not pass for the start.
+        if length <= timedelta(0) or ("epoch" in first.groupdict() and length > timedelta(days=1)):
+            return last
+    return first
+
+
+def _moment(found: re.Match[str]) -> datetime:
+    """Read the time in a pattern's fields. Raises ValueError if they are none."""
+    fields = found.groupdict()
+    if "epoch" in fields:
+        # Ten digits of seconds, and perhaps three of milliseconds.
+        return datetime.fromtimestamp(float(f"{fields['epoch'][:10]}.{fields['epoch'][10:]}"), UTC)
+    year = int(fields["year"])
+    if len(fields["year"]) == 2:
+        year += 2000
+    month = month_number(fields["month"])
+    hour = hour_of_day(int(fields["hour"]), fields.get("ampm"))
+    minute = int(fields.get("minute", 0))
+    second = int(fields.get("second", 0))
+    return datetime(year, month, int(fields["day"]), hour, minute, second, tzinfo=UTC if "utc" in fields else None)
+
+
 def _touches_another(field: str, pattern: str) -> bool:
-    """Whether the field stands next to another with no text between. A {utc} after it does not count."""
+    """Whether the field stands next to another with no text between. One that is no number does not count."""
     braced = "{" + field + "}"
-    return "}" + braced in pattern or braced + "{" in pattern.replace("{utc}", "")
+    numbers = pattern.replace("{utc}", "").replace("{ampm}", " ")
+    return "}" + braced in numbers or braced + "{" in numbers
