@@ -15,8 +15,7 @@ from facestream.admin.backup import Backup, back_up
 from facestream.errors import UsageError, needs_extra
 from facestream.features import FEATURES
 from facestream.ingest.count import RunResult, count_files, count_frames, preview
-from facestream.ingest.placing import Choices
-from facestream.ingest.plan import Progress, camera_name
+from facestream.ingest.plan import Choices, Progress, camera_name
 from facestream.people.corrections import (
     Corrected,
     erase_person,

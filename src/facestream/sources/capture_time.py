@@ -123,7 +123,7 @@ def _settle(doubt: Doubt, file: Inspection, zone: tzinfo) -> Timing:
     """Take the reading of a path that is sure, or that the file's own times bear out. Raises DoubtfulTimeError."""
     witnesses = _witnesses(file, zone)
     for moment, pattern in doubt.readings:
-        start = to_time(moment.replace(tzinfo=zone), zone)
+        start = to_time(moment.replace(tzinfo=moment.tzinfo or zone), zone)
         if doubt.is_sure or any(abs(began - start) <= _WITNESS_SLACK for began in witnesses):
             start = resolve_time(moment, zone, file)
             if doubt.is_slight:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -56,7 +56,8 @@ _CLOCK = re.compile(CLOCK, FLAGS)
 _JOINT = re.compile(r"T | \sat\s | [-_.,@/\s]{0,3}", FLAGS)
 _LONG_CLOCK = re.compile(r"(?P<hour>\d\d) (?P<minute>\d\d) (?P<second>\d\d) \d{1,6} (?!\d)", FLAGS)
 _HOUR = re.compile(rf"(?P<hour>\d\d?) (?: [-_\s]?(?P<ampm>{HALF}) | [h时点](?![a-z\d]) | (?<=\d{{10}})(?!\d) )", FLAGS)
-_ZONE = re.compile(r"[-_\s]? (?: z(?![a-z]) | utc | gmt | \+\d | \d\d:\d\d )", FLAGS)
+_UTC = re.compile(r"(?: z | [-_\s]? (?:utc|gmt) ) (?! [a-z] | [+-]\d )", FLAGS)
+_OFFSET = re.compile(r"[-_\s]? (?: (?:utc|gmt) [+-] | \+\d | \d\d:\d\d )", FLAGS)
 _HASH_OR_ADDRESS = re.compile(
     r"""(?=\d*[a-f]) [\da-f]{16,} (?<!\d{14}) | [\da-f]{8} (?:-[\da-f]{4}){3} -[\da-f]{12}
       | (?<![\d.]) \d{1,3} (?:\.\d{1,3}){3} (?!\.?\d)""",
@@ -145,6 +146,8 @@ def _first_pair(text: str, form: re.Pattern[str], has_century: bool) -> tuple[re
 def _readings(path: Path, text: str, day: re.Match[str], clock: re.Match[str]) -> Iterator[Reading]:
     """Read a date and a time of day: in two ways, if a word such as "PM" elsewhere may belong to them."""
     fields = _fields_of(day) | _fields_of(clock)
+    if _UTC.match(text, clock.end()):
+        fields["utc"] = (clock.end(), clock.end())
     half = None if "ampm" in fields else stray_half(text, int(clock["hour"]))
     for way in [fields | {"ampm": half.span()}, fields] if half else [fields]:
         with suppress(ValueError):
@@ -167,20 +170,21 @@ def _clocks_beside(text: str, day: re.Match[str], has_century: bool) -> Iterator
     """Yield what could be the time of day that goes with a date, the likeliest first."""
     joint = _JOINT.match(text, day.end())
     assert joint
-    touches = joint.end() == day.end() and text[day.end() - 1].isdecimal()
+    is_one_number = bool(re.match(r"\d\d", text[day.end() - 1 :]))
     is_year_first = day.re is _YEAR_FIRST
+    # A span of days, as in 20250303_20250304.
     if _YEAR_FIRST.match(text, joint.end()) and re.match(r"\d{4}\D\d\d\D|\d{8}", text[joint.end() :]):
         return
     if clock := _CLOCK.match(text, joint.end()):
         # Without a century or a divider, only a time with seconds is more than any number might be.
-        is_enough = clock["second"] or not is_bare(clock) or (has_century and not touches) or is_year_first
+        is_enough = clock["second"] or not is_bare(clock) or (has_century and not is_one_number) or is_year_first
         if is_enough and not is_count(text, clock) and (_is_a_time(clock) or clock["second"]):
             yield clock
-    if is_year_first and touches and (clock := _LONG_CLOCK.match(text, day.end())):
+    if is_year_first and is_one_number and (clock := _LONG_CLOCK.match(text, day.end())):
         yield clock
-    if not has_century or (touches and text[day.end() : day.end() + 1].isdecimal() and not is_year_first):
+    if not has_century or (is_one_number and not is_year_first):
         return
-    if not touches or not text[day.end() : day.end() + 1].isdecimal():
+    if not is_one_number:
         yield from _clocks_elsewhere(text, day)
     if clock := _HOUR.match(text, joint.end()):
         yield clock
@@ -195,11 +199,11 @@ def _clocks_elsewhere(text: str, day: re.Match[str]) -> Iterator[re.Match[str]]:
 
 
 def _is_whole(day: re.Match[str], clock: re.Match[str]) -> bool:
-    """Whether a date has its time straight after it, to the second, and no zone follows that would be missed."""
+    """Whether a date has its time straight after it, to the second, and no offset follows that would be missed."""
     is_next = _JOINT.fullmatch(day.string, day.end(), clock.start()) if clock.start() >= day.end() else None
     is_one_number = day.string[day.start() : clock.end()].isdecimal()
-    has_zone = _ZONE.match(day.string, clock.end())
-    return bool(is_next and clock.re is _CLOCK and clock["second"] and not is_one_number and not has_zone)
+    has_offset = _OFFSET.match(day.string, clock.end())
+    return bool(is_next and clock.re is _CLOCK and clock["second"] and not is_one_number and not has_offset)
 
 
 def _is_spelt_out(clock: re.Match[str]) -> bool:
@@ -239,7 +243,8 @@ def _moment(text: str, fields: Fields) -> datetime:
     year = int(values["year"])
     day = date(year if year > 99 else 2000 + year, month_number(values["month"]), int(values["day"]))
     hour = hour_of_day(int(values["hour"]), values.get("ampm"))
-    return datetime.combine(day, time(hour, int(values.get("minute", 0)), int(values.get("second", 0))))
+    clock = time(hour, int(values.get("minute", 0)), int(values.get("second", 0)))
+    return datetime.combine(day, clock, UTC if "utc" in fields else None)
 
 
 def _pattern_for(path: Path, text: str, fields: Fields, moment: datetime) -> str | None:

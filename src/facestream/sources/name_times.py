@@ -24,7 +24,9 @@ _DAY_AND_MONTH = re.compile(
            | (?<![a-z]) {MONTH_NAME} (?: [-_.\s]? \d\d? )? [-_.,\s]{{0,2}} ) $""",
     FLAGS,
 )
-_CLOCK_AFTER_YEAR = re.compile(r"\d{4} [-_.\s] (?: \d\d? ([-_.]) \d\d \1 \d\d | \d{6} ) (?!\d)", FLAGS)
+_CLOCK_AFTER_YEAR = re.compile(
+    rf"\d{{4}} [-_.\s] (?: \d\d? ([-_.]) \d\d (?: \1 \d\d | \s? (?:{HALF}) ) | \d{{6}} ) (?!\d)", FLAGS
+)
 _LIKELY_YEARS = range(2000, 2050)
 _HALF = re.compile(HALF, FLAGS)
 # Cameras and scanners put a count after the date, as in IMG_20250303_1234.
