@@ -15,7 +15,8 @@ from facestream.admin.backup import Backup, back_up
 from facestream.errors import UsageError, needs_extra
 from facestream.features import FEATURES
 from facestream.ingest.count import RunResult, count_files, count_frames, preview
-from facestream.ingest.plan import Choices, Progress, camera_name
+from facestream.ingest.placing import Choices
+from facestream.ingest.plan import Progress, camera_name
 from facestream.people.corrections import (
     Corrected,
     erase_person,
@@ -36,7 +37,7 @@ from facestream.session.opening import OpenSite, open_site
 from facestream.session.windows import WindowDays, choose_window, read_day
 from facestream.session.zone import remember_zone
 from facestream.settings import Settings, load_settings
-from facestream.sources.cameras.addresses import cameras_of, is_rtsp
+from facestream.sources.cameras.addresses import cameras_of, is_camera_address
 from facestream.sources.discovery import PathLike, find_files, printable, shortest_name
 from facestream.sources.patterns import PathPattern
 from facestream.sources.watching import Watch
@@ -144,13 +145,13 @@ class Site:
         watch: bool = False,
         progress: Progress | None = None,
     ) -> RunResult:
-        """Count videos, photos, folders and RTSP streams; with no source, the cameras in the settings.
+        """Count videos, photos, folders and live cameras; with no source, the cameras in the settings.
 
         A file that cannot be read is listed in the result's `failed`. Cameras and `watch` go on until `stop`.
         """
         choices = self._choices(camera, start, sequential, redo)
         given = list(_listed(() if sources is None else sources))
-        files = [source for source in given if not is_rtsp(source)]
+        files = [source for source in given if not is_camera_address(source)]
         cameras = cameras_of(self.settings, None if sources is None else given, choices.camera)
         site = self._opened
         progress = progress or Progress()

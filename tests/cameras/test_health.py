@@ -17,7 +17,7 @@ from synthetic import Bench, face, seen
 from facestream.cameras import walks
 from facestream.cameras.names import nearly_match
 from facestream.records import Flaw
-from facestream.sources.cameras.rtsp import CONNECTING, STALLED
+from facestream.sources.cameras.streams import CONNECTING, STALLED
 from facestream.times import DAY, HOUR, MINUTE, SECOND
 from facestream.writer.cameras import Followed, note_states
 

@@ -30,6 +30,7 @@ LEAST_ROLE = {
         *("GET /api/watchlists", "POST /api/watchlists", "DELETE /api/watchlists/{watchlist}"),
         *("GET /api/watchlists/{watchlist}/entries", "POST /api/watchlists/{watchlist}/entries"),
         *("PATCH /api/watchlists/{watchlist}/entries/{entry}", "DELETE /api/watchlists/{watchlist}/entries/{entry}"),
+        "DELETE /api/watchlists/{watchlist}/entries/{entry}/photos/{photo}",
         *("POST /api/watchlists/{watchlist}/import", "POST /api/verify"),
         *("POST /api/screenings", "GET /api/screenings/{screening}", "DELETE /api/screenings/{screening}"),
         "GET /api/screenings/{screening}/report",

@@ -16,7 +16,7 @@ from facestream.session.feature import Level
 from facestream.session.session import Session
 from facestream.session.windows import day_bounds, days_of
 from facestream.sources.cameras.logins import REFUSED
-from facestream.sources.cameras.rtsp import CONNECTING, STALLED
+from facestream.sources.cameras.streams import CONNECTING, STALLED
 from facestream.times import HOUR, MINUTE, SECOND, Time
 from facestream.visits import Window
 

@@ -14,14 +14,14 @@ from facestream.errors import UsageError, needs_extra
 from facestream.ingest.plan import camera_name
 from facestream.settings import Settings, load_settings
 from facestream.site import Site
-from facestream.sources.cameras.addresses import cameras_of, is_rtsp
+from facestream.sources.cameras.addresses import cameras_of, is_camera_address
 
 
 def feed(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="SOURCE", help="Videos, photos, folders or RTSP or MJPEG addresses; else the settings' cameras."
+            metavar="SOURCE", help="Videos, photos, folders or cameras' addresses; else the settings' cameras."
         ),
     ] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Return when the topology has stored the frames.")] = False,
@@ -37,8 +37,8 @@ def feed(
     """Send frames to Kafka, for the topology to count."""
     settings = load_settings(config, data=data, models=models)
     settings.require_cluster()
-    if not sources or any(map(is_rtsp, sources)):
-        has_files = not all(map(is_rtsp, sources or ()))
+    if not sources or any(map(is_camera_address, sources)):
+        has_files = not all(map(is_camera_address, sources or ()))
         if has_files or wait or start or sequential or redo:
             raise UsageError("live streams never end: feed them apart from files, and with no option but --camera")
         _feed_cameras(settings, cameras_of(settings, sources or None, camera and camera_name(camera)))

@@ -21,7 +21,7 @@ from facestream.ingest.plan import FileResult, Progress, Status
 from facestream.reports import phrases
 from facestream.settings import load_settings
 from facestream.site import Site
-from facestream.sources.cameras.addresses import is_rtsp
+from facestream.sources.cameras.addresses import is_camera_address
 from facestream.sources.discovery import shortest_name
 from facestream.starting import collect_garbage_rarely
 
@@ -33,7 +33,7 @@ def run(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="SOURCE", help="Videos, photos, folders and RTSP addresses; else the settings' cameras."
+            metavar="SOURCE", help="Videos, photos, folders and cameras' addresses; else the settings' cameras."
         ),
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Go on counting the folders' files as they arrive.")] = False,
@@ -59,7 +59,7 @@ def run(
     if not sources and not any(listed.address for listed in load_settings(config).cameras):
         raise UsageError("give a SOURCE, or a settings file with cameras under [[cameras]], each with its address")
     web = web_options(serve, port, host)
-    is_endless = not sources or watch or any(map(is_rtsp, sources))
+    is_endless = not sources or watch or any(map(is_camera_address, sources))
     collect_garbage_rarely()
     with Site(data, models=models, config=config, pack=pack, pattern=pattern, web=web, create=not dry_run) as site:
         choices: dict[str, Any] = {"camera": camera, "start": start, "sequential": sequential, "redo": redo}

@@ -13,7 +13,8 @@ from facestream.errors import FacestreamError, UsageError
 from facestream.inference.worker import with_observer
 from facestream.ingest.execution import run_plan, withdraw_redone
 from facestream.ingest.jobs import FramesJob
-from facestream.ingest.plan import Choices, FileResult, Progress, Status, camera_name, make_plan
+from facestream.ingest.placing import Choices
+from facestream.ingest.plan import FileResult, Progress, Status, camera_name, make_plan
 from facestream.ingest.runner import Feed, Runner
 from facestream.records import STREAM, Frame
 from facestream.session.inference import Inference

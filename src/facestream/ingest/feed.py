@@ -14,7 +14,8 @@ from facestream.errors import FacestreamError
 from facestream.ingest.count import RunResult
 from facestream.ingest.execution import run_plan, withdraw_redone
 from facestream.ingest.jobs import Job, Outcome
-from facestream.ingest.plan import Choices, Plan, Progress, Status, make_plan
+from facestream.ingest.placing import Choices
+from facestream.ingest.plan import Plan, Progress, Status, make_plan
 from facestream.records import Frame, Recording, Slice
 from facestream.session.opening import OpenSite
 from facestream.settings import Settings

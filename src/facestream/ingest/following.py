@@ -17,7 +17,8 @@ from facestream.inference.worker import try_models, with_observer
 from facestream.ingest.count import RunResult, turned_away_by
 from facestream.ingest.execution import run_plan
 from facestream.ingest.live import LiveRunner
-from facestream.ingest.plan import Choices, FileResult, Plan, Progress, Status, make_plan
+from facestream.ingest.placing import Choices
+from facestream.ingest.plan import FileResult, Plan, Progress, Status, make_plan
 from facestream.records import Observation, Recording
 from facestream.session.inference import Inference
 from facestream.session.opening import OpenSite

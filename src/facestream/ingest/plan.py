@@ -17,8 +17,7 @@ from facestream.inference.bugs import WorkerBugError
 from facestream.ingest.clashes import named_differently, simultaneous
 from facestream.ingest.kinship import Kinship
 from facestream.ingest.late_recordings import ByTime, late_recordings
-from facestream.ingest.placing import Choices as Choices
-from facestream.ingest.placing import Placer
+from facestream.ingest.placing import Choices, Placer
 from facestream.records import Fingerprint, Recording
 from facestream.session.inference import Inference
 from facestream.session.session import Session

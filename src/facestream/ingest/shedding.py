@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from facestream.ingest.jobs import FramesJob
 from facestream.records import SLICE_LENGTH, STREAM, Frame, Slice
-from facestream.sources.cameras.rtsp import CONNECTING
+from facestream.sources.cameras.streams import CONNECTING
 from facestream.sources.slicing import slice_start, tick
 from facestream.times import MINUTE, Time
 

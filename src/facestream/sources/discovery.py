@@ -60,7 +60,9 @@ def find_files(sources: Iterable[str | os.PathLike[str]]) -> Found:
     for source in sources:
         if address := _ADDRESS.match(os.fspath(source)):
             # The rest of an address may hold a password.
-            raise UsageError(f"{address[1]}:// addresses cannot be counted: give files, folders or rtsp:// addresses")
+            raise UsageError(
+                f"{address[1]}:// addresses cannot be counted: give files, folders, or rtsp:// or http:// cameras"
+            )
         if not os.fspath(source):
             raise UsageError("a source is empty; write '.' for this folder")
         path = Path(os.path.abspath(source))  # noqa: PTH100 (resolving links would lose the camera's folder)

@@ -19,7 +19,7 @@ _PARTS = re.compile(r"(?P<scheme>\w+)://(?:(?P<login>.*)@)?(?P<rest>.*)", re.DOT
 _ENCODED_LOGIN = re.compile(r"([^@/?#%\s]|%[0-9a-fA-F]{2})*")
 
 
-def is_rtsp(source: object) -> bool:
+def is_camera_address(source: object) -> bool:
     """Whether a source is a live camera's address, by RTSP or by HTTP."""
     return isinstance(source, str) and source.strip().lower().startswith(_SCHEMES)
 
@@ -100,7 +100,7 @@ def cameras_of(settings: Settings, sources: Sequence[object] | None, name: str |
 
 
 def _among(sources: Sequence[object], name: str | None) -> dict[str, str]:
-    addresses = [str(source) for source in sources if is_rtsp(source)]
+    addresses = [str(source) for source in sources if is_camera_address(source)]
     cameras = {name or camera_at(address): for_ffmpeg(address) for address in addresses}
     if len(cameras) < len(addresses):
         raise UsageError("two streams would be the same camera; name them under [[cameras]] in the settings")

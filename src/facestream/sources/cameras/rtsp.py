@@ -11,14 +11,12 @@ from facestream.errors import UnreadableError
 from facestream.records import Frame
 from facestream.sources.cameras.addresses import is_encrypted
 from facestream.sources.cameras.logins import REFUSED, LoginRefusedError, login_at
-from facestream.sources.cameras.streams import CONNECTING, NO_ANSWER, STALLED, TIMEOUT_SECONDS, Patience, on_wall_clock
+from facestream.sources.cameras.streams import NO_ANSWER, STALLED, TIMEOUT_SECONDS, Patience, on_wall_clock
 from facestream.sources.cameras.tunnel import open_tunnel
 from facestream.sources.containers import open_container
 from facestream.sources.slicing import sample
 from facestream.sources.video import Video
 from facestream.times import Spans, Time, wall_clock
-
-__all__ = ["CONNECTING", "STALLED", "rtsp_frames"]
 
 # Without "tls", so that a redirect cannot make FFmpeg trust a certificate that nobody has checked.
 _OPTIONS = {"rtsp_transport": "tcp", "protocol_whitelist": "rtsp,rtp,tcp", "allowed_media_types": "video"}
