@@ -48,6 +48,8 @@ def misses_of(folder: Path, models: Path) -> list[str]:
     print(f"{name}: {len(visits)} people, at most {max(visits, default=0)} visits, advised to rotate by {turns}")
     if name == "reflected":
         return [] if visits == [6] else ["reflected is not one person with six visits"]
+    if name == "two-tracks":
+        return [] if visits == [1, 1] else ["two-tracks is not two people with a visit each"]
     failures = {
         f"strangers gather on a record in {name}": max(visits, default=0) > MOST_VISITS,
         f"too few are counted in {name}": name in MUST_BE_COUNTED and len(visits) < FEWEST_COUNTED,
@@ -70,7 +72,7 @@ def main(shared: Path, models: Path, *, everything: bool) -> None:
         awkward["main"](shared / "data/faces", Path(out))
         if everything:
             write_more(awkward, shared / "data/faces", Path(out))
-        folders = sorted(folder for folder in Path(out).iterdir() if folder.name != "two-tracks")
+        folders = sorted(Path(out).iterdir())
         misses = [miss for folder in folders for miss in misses_of(folder, models)]
     sys.exit("\n".join(misses) or None)
 

@@ -250,6 +250,13 @@ class Recording:
     fingerprint: Fingerprint | None = None
     time_from: str = ""
     """Where `start` came from, as `run` names it. Empty for a file counted under format 3, which did not note it."""
+    track: int = 0
+    """Which of the file's video tracks it is. A later one's `source` and `digest` end in "-" and its number from 1."""
+
+    @property
+    def file_digest(self) -> str:
+        """The digest of the file's content when it was last counted."""
+        return (self.digest or self.source).partition("-")[0]
 
     @property
     def end(self) -> Time:

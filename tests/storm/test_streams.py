@@ -82,6 +82,7 @@ def test_a_files_slice():
             "digest": "cd34",
             "fingerprint": [30, "ef56"],
             "time_from": "",
+            "track": 0,
         },
         "still": True,
         "turned_away": ["too small", "unclear"],

@@ -14,7 +14,7 @@ from id_cards import id_card
 from serving import Served
 
 import facestream.web
-from facestream.watchlists.outcomes import WORDS, Outcome
+from facestream.watchlists.outcomes import WORDS, LineOutcome
 
 PDF = b"%PDF-1.4\n"
 
@@ -218,7 +218,7 @@ def test_the_console_has_words_for_every_code_and_uses_only_its_values(language)
         return {name for _, name, _, _ in string.Formatter().parse(text) if name}
 
     assert {key.removeprefix("import.remark.") for key in words if key.startswith("import.remark.")} == set(WORDS)
-    assert {f"import.outcome.{outcome}" for outcome in Outcome} <= set(words)
+    assert {f"import.outcome.{outcome}" for outcome in LineOutcome} <= set(words)
     for code, english in WORDS.items():
         given = {"given"} if code in ("bad_date", "unclear_date") else fields(english or "")
         assert fields(words[f"import.remark.{code}"]) <= given, code

@@ -96,11 +96,11 @@ def _frames_of(file: Recording) -> list[Frame]:
     path = Path(file.path)
     if is_photo(path):
         return [Frame(file.start, read_photo(path))]
-    with open_video(path) as video:
+    with open_video(path, track=file.track) as video:
         survey = video.survey()
     step = max(survey.duration // FRAMES_LOOKED_AT, 1)
     frames = []
-    with open_video(path) as video:
+    with open_video(path, track=file.track) as video:
         if survey.key_frames:
             for start in range(step // 2, survey.duration, step):
                 if found := next(video.pictures((start, survey.duration)), None):

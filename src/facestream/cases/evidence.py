@@ -138,7 +138,7 @@ def _describe_file(session: Session, number: int, recording: Recording) -> Sourc
         path=recording.path or None,
         start=session.local(recording.start),
         seconds=round(recording.duration / SECOND, 3),
-        digest=recording.digest or recording.source,
+        digest=recording.file_digest,
     )
 
 

@@ -33,7 +33,7 @@ def grab(recipe: Recipe, recording: Recording, rate: float, shots: Sequence[Shot
     path = Path(recording.path)
     before = status_of(path)
     digest = digest_of(path)
-    if not any(counted and digest.startswith(counted) for counted in (recording.source, recording.digest)):
+    if not digest.startswith((recording.source, recording.file_digest)):
         raise UnreadableError(_CHANGED)
 
     finder = _Finder(recipe, recording.camera)
@@ -53,7 +53,7 @@ def _frames(path: Path, recording: Recording, rate: float, shots: Sequence[Shot]
     if is_photo(path):
         yield Frame(recording.start, read_photo(path))
         return
-    with open_video(path) as video:
+    with open_video(path, track=recording.track) as video:
         yield from video.frames_during(recording.start, rate, Spans((shot.start, shot.end) for shot in shots))
 
 

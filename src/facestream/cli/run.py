@@ -204,12 +204,14 @@ def _summarise(result: RunResult, done: str, seconds: float) -> None:
     _tell_turned_away(result)
     if result.passed_over:
         say(f"Passed over {phrases.counted(result.passed_over, 'file')} not named like a video or photo.")
-    if repeated := sum(file.status is Status.ALREADY_COUNTED for file in result.files):
+    if repeated := len({file.path for file in result.files if file.status is Status.ALREADY_COUNTED}):
         say(f"{phrases.counted(repeated, 'file')} already counted added nothing; --redo replaces their sightings.")
     if counted:
+        # A file has a result for each of its video tracks.
+        files = len({file.path for file in counted})
         video = sum(file.seconds for file in counted)
         footage = f" ({phrases.duration(video)} of video)" if video else ""
-        say(f"{done} {phrases.counted(len(counted), 'file')}{footage} in {seconds:.1f} s. See 'facestream report'.")
+        say(f"{done} {phrases.counted(files, 'file')}{footage} in {seconds:.1f} s. See 'facestream report'.")
 
 
 def _tell_warnings(files: Sequence[FileResult], most: int | None) -> None:

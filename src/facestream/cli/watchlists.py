@@ -16,7 +16,7 @@ from facestream.site import Site
 from facestream.sources.dates import DateOrder
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.listings import ListKind, folded
-from facestream.watchlists.outcomes import EnrolmentResult, Line, Outcome, Remark
+from facestream.watchlists.outcomes import EnrolmentResult, Line, LineOutcome, Remark
 from facestream.watchlists.reviewing import AlertRecord
 
 watchlist = typer.Typer(name="watchlist", help="Manage lists of named people, and their alerts.", no_args_is_help=True)
@@ -279,9 +279,9 @@ def _in_words(remark: Remark) -> str:
 def _show_totals(site: Site, name: str, lines: list[Line]) -> None:
     (listed,) = (known for known in site.watchlists.all() if folded(name) in (folded(known.name), known.id))
     counts = Counter(line.outcome for line in lines)
-    added = phrases.counted(counts.pop(Outcome.ADDED, 0), "entry", "entries")
+    added = phrases.counted(counts.pop(LineOutcome.ADDED, 0), "entry", "entries")
     photos = phrases.counted(sum(line.photos_added for line in lines), "photo")
-    others = "".join(f"; {counts[outcome]:,} {outcome}" for outcome in Outcome if counts[outcome])
+    others = "".join(f"; {counts[outcome]:,} {outcome}" for outcome in LineOutcome if counts[outcome])
     purpose = "who are never flagged" if listed.kind is ListKind.EXEMPT else "who raise alerts"
     show(f"Added {added} and {photos}{others}. {listed.name}, a list of people {purpose}, now has {listed.entries:,}.")
     if any(cause.code in ("reason_kept", "expiry_kept") for line in lines for cause in line.refusals):

@@ -93,7 +93,7 @@ class SpanJob:
         from facestream.sources.video import open_video
 
         span = (self.start, self.end)
-        with open_video(self.path) as video:
+        with open_video(self.path, track=self.recording.track) as video:
             frames = video.frames(self.recording.start, self.rate, self.smallest_face, self.covered, span)
             slices = cut(frames, self.recording.source, self.recording.camera, self.rate, span)
             return Outcome([stage(*piece) for piece in slices], video.damaged)
@@ -134,7 +134,7 @@ def jobs_for(file: Inspection, recording: Recording, covered: Spans, settings: S
         from facestream.sources.video import open_video
 
         try:
-            with open_video(file.path, threads=0 if settings.workers > 2 else 1) as video:
+            with open_video(file.path, threads=0 if settings.workers > 2 else 1, track=recording.track) as video:
                 frames = video.frames(recording.start, rate, smallest_face, covered, None)
                 for piece in cut(frames, recording.source, recording.camera, rate, (recording.start, recording.end)):
                     yield FramesJob(*piece)

@@ -53,11 +53,15 @@ class Namer:
         """Raises UnreadableError if the path fits two cameras' patterns, or neither its camera's nor the site's."""
         stated = self._camera or self._claimant(path)
         if not stated and self._pattern and (in_pattern := self._pattern.camera_in(path)):
-            stated = self._listed_as(in_pattern) or in_pattern
+            stated = self.as_listed(in_pattern)
         camera, is_stated = (stated, True) if stated else self._by_path(names_in(path))
         own = self._patterns.get(camera)
         pattern = own if own and own.fits(path) else self._pattern
         return Named(camera, is_stated, pattern, pattern.read(path)[1] if pattern else None)
+
+    def as_listed(self, name: str) -> str:
+        """Give the camera in the settings that has this name or alias, or else the name itself."""
+        return self._listed_as(name) or name
 
     def _claimant(self, path: Path) -> str | None:
         """The camera whose own pattern picks out this path, if there is one."""

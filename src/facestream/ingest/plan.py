@@ -17,6 +17,7 @@ from facestream.inference.bugs import WorkerBugError
 from facestream.ingest.clashes import named_differently, simultaneous
 from facestream.ingest.kinship import Kinship
 from facestream.ingest.late_recordings import ByTime, late_recordings
+from facestream.ingest.later_tracks import place_later_track
 from facestream.ingest.placing import Choices, Placer
 from facestream.records import Fingerprint, Recording
 from facestream.session.inference import Inference
@@ -160,7 +161,21 @@ def make_plan(
             plan.openings.append((placement.recording.source, placement.file.fingerprint, placement.file.opening))
         if result.status is not Status.ALREADY_COUNTED:
             plan.work.append((placement, result))
+        _add_later_tracks(session, placer, placement, plan, redo=choices.redo)
     return plan
+
+
+def _add_later_tracks(session: Session, placer: Placer, first: Placement, plan: Plan, *, redo: bool) -> None:
+    """Give each further video track of a file a result of its own, and work unless it has been counted."""
+    for track in first.file.later_tracks:
+        if isinstance(track, UnreadableError):
+            plan.files.append(FileResult(first.file.path, Status.FAILED, note=str(track)))
+            continue
+        placement, is_known = place_later_track(session.store, placer.namer, first, track, redo=redo)
+        result = _describe(session, placement, redone=is_known and redo)
+        plan.files.append(result)
+        if result.status is not Status.ALREADY_COUNTED:
+            plan.work.append((placement, result))
 
 
 def _inspect_and_place(

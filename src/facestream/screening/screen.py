@@ -20,6 +20,7 @@ from facestream.session.audit import audit
 from facestream.session.inference import Inference
 from facestream.session.opening import OpenSite
 from facestream.session.session import Session
+from facestream.sources.inspection import Inspection
 from facestream.sources.slicing import slice_start
 from facestream.times import SECOND, Spans
 from facestream.watchlists.editing import find_list
@@ -80,8 +81,8 @@ def screen_files(site: OpenSite, files: Mapping[Path, str], given: str, progress
     work = partial(with_observer_of_shots, site.inference.recipe)
     space = space_of(site.session.store, fit.space)
     index = ListIndex(site.session.store, watchlist.id, space, fit.calibration, site.session.settings)
-    results = {str(number): ScreenedFile(name) for number, name in enumerate(files.values())}
-    feeds = list(_feeds(site.session, site.inference, site.stopping, list(files), results, progress))
+    results: dict[str, ScreenedFile] = {}
+    feeds = list(_feeds(site.session, site.inference, site.stopping, files, results, progress))
     frame_length = round(SECOND / site.session.settings.frames_per_second)
     sink = _Sink(partial(Appearances, index, space, fit.calibration, frame_length, site.session.clock()))
     total = sum(result.seconds for result in results.values())
@@ -108,30 +109,35 @@ def _feeds(
     session: Session,
     inference: Inference,
     stopping: threading.Event,
-    paths: Sequence[Path],
+    files: Mapping[Path, str],
     results: dict[str, ScreenedFile],
     progress: Progress,
 ) -> Iterator[Feed]:
-    """Yield a feed for each readable file, and note in `results` each file's length or error.
+    """Yield a feed for each readable video track or photo, and put in `results` each one's length or error.
 
-    The files are laid one after another, each beginning on a slice, so that only a few are open at once.
+    They are laid one after another, each beginning on a slice, so that only a few are open at once.
     """
     start = 0
-    inspected = zip(results, inspections(inference, paths), strict=True)
-    for done, (source, (_, inspection)) in enumerate(inspected):
-        result = results[source]
-        progress.reading(done, len(paths))
+    for done, (path, inspection) in enumerate(inspections(inference, files)):
+        progress.reading(done, len(files))
+        tracks: list[Inspection | UnreadableError]
         try:
-            file, _ = result_of(stopping, inspection, partial(progress.reading, done, len(paths)))
+            first, _ = result_of(stopping, inspection, partial(progress.reading, done, len(files)))
+            tracks = [first, *first.later_tracks]
         except UnreadableError as error:
-            result.error = str(error)
-            continue
-        result.seconds = 0 if file.still else file.duration / SECOND
-        result.damaged = file.cut_short
-        recording = Recording(source, result.name, "", start, file.duration)
-        jobs = jobs_for(file, recording, Spans(), session.settings)
-        yield Feed(source, start, jobs, recording, decodes=file.is_unindexed_video)
-        start = slice_start(recording.end) + SLICE_LENGTH
+            tracks = [error]
+        for number, file in enumerate(tracks, 1):
+            source = str(len(results))
+            result = results[source] = ScreenedFile(f"{files[path]}, track {number}" if number > 1 else files[path])
+            if isinstance(file, UnreadableError):
+                result.error = str(file)
+                continue
+            result.seconds = 0 if file.still else file.duration / SECOND
+            result.damaged = file.cut_short
+            recording = Recording(source, result.name, "", start, file.duration, track=file.track)
+            jobs = jobs_for(file, recording, Spans(), session.settings)
+            yield Feed(source, start, jobs, recording, decodes=file.is_unindexed_video)
+            start = slice_start(recording.end) + SLICE_LENGTH
 
 
 def _named(session: Session, found: list[Appearance], origin: int, length: float) -> Iterator[Sighted]:

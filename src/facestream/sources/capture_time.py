@@ -30,6 +30,7 @@ class Basis(StrEnum):
     METADATA = "metadata"
     MODIFIED = "modification time"
     SEQUENTIAL = "--sequential"
+    FIRST_TRACK = "its first track"
     EARLIER_RUN = "an earlier run"
 
     @property

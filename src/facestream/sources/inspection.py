@@ -1,7 +1,7 @@
 """What must be known of a file before it is counted."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from facestream.records import Fingerprint
 from facestream.sources.photos import is_photo, time_taken
 from facestream.sources.prefixes import Opening, Prefixes
 from facestream.sources.reading.files import digest_of, status_of
+from facestream.sources.reading.readers import StalledError
 from facestream.times import Time
 
 
@@ -28,6 +29,11 @@ class Inspection:
     cut_short: bool = False
     fingerprint: Fingerprint | None = None
     opening: Opening | None = None
+    track: int = 0
+    after_first_track: Time = 0
+    """How much later than the file's first video track this one begins."""
+    later_tracks: "tuple[Inspection | UnreadableError, ...]" = ()
+    """Of a file's first video track: each of the others, or why it cannot be read."""
 
     @property
     def is_unindexed_video(self) -> bool:
@@ -64,7 +70,30 @@ def inspect_file(path: Path) -> tuple[Inspection, Prefixes]:
         fingerprint=survey.fingerprint,
         opening=survey.prefixes.opening() if survey.prefixes.packets else None,
     )
-    return inspection, survey.prefixes
+    later_tracks = tuple(_inspect_track(inspection, track) for track in range(1, video.tracks))
+    return replace(inspection, later_tracks=later_tracks), survey.prefixes
+
+
+def _inspect_track(first: Inspection, track: int) -> Inspection | UnreadableError:
+    from facestream.sources.video import open_video
+
+    try:
+        with open_video(first.path, track=track) as video:
+            survey = video.survey()
+    except StalledError:
+        raise
+    except UnreadableError as error:
+        return UnreadableError(f"its video track {track + 1}: {error}")
+    return replace(
+        first,
+        duration=survey.duration,
+        key_frames=survey.key_frames,
+        cut_short=survey.cut_short,
+        fingerprint=None,
+        opening=None,
+        track=track,
+        after_first_track=video.after_first_track,
+    )
 
 
 def modified_time(status: os.stat_result) -> Time:

@@ -56,12 +56,16 @@ class Video:
     Damage raises nothing while it is read: what cannot be decoded is left out, and `damaged` is set.
     """
 
-    def __init__(self, container: InputContainer, threads: int) -> None:
+    def __init__(self, container: InputContainer, threads: int, track: int = 0) -> None:
         streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
         if not streams:
             raise UnreadableError("it holds no video")
+        if track >= len(streams):
+            raise UnreadableError(f"it no longer has a video track {track + 1}")
+        self.tracks = len(streams)
+        """How many video tracks the file has."""
         self._container = container
-        self._stream = streams[0]
+        self._stream = streams[track]
         if self._stream.codec_context is None:
             raise UnreadableError("its video is in a codec that FFmpeg cannot decode")
         refuse_large(self._stream.codec_context.width, self._stream.codec_context.height)
@@ -69,6 +73,7 @@ class Video:
         self._stream.codec_context.options = dict(DECODING)
         self._tick = (self._stream.time_base or Fraction(1)) * SECOND
         self._origin = self._stream.start_time or 0
+        self.after_first_track = round(self._origin * self._tick - _start_of(streams[0]))
         self._frame_length = round(SECOND / (self._stream.guessed_rate or 25))
         self._seekable = container.format.name.startswith(_SEEKABLE)
         self.converter = Converter(self._stream.sample_aspect_ratio)
@@ -240,12 +245,16 @@ class Video:
         return None
 
 
+def _start_of(stream: av.VideoStream) -> Fraction:
+    return (stream.start_time or 0) * (stream.time_base or Fraction(1)) * SECOND
+
+
 @contextmanager
-def open_video(path: Path, threads: int = 1) -> Iterator[Video]:
-    """Open a video file for the block. FFmpeg's failures, in the block too, become UnreadableError."""
+def open_video(path: Path, threads: int = 1, track: int = 0) -> Iterator[Video]:
+    """Open a video file's track for the block. FFmpeg's failures, in the block too, become UnreadableError."""
     try:
         with open_file(path) as file, open_container(file, _OPTIONS) as container:
-            yield Video(container, threads)
+            yield Video(container, threads, track)
     except (av.InvalidDataError, av.ArgumentError, av.EOFError):
         raise UnreadableError("not a video or photo that facestream reads, or cut off before its index") from None
     except av.FFmpegError as error:

@@ -48,8 +48,8 @@ from facestream.watchlists.outcomes import (
     Enrolled,
     EnrolmentResult,
     Line,
+    LineOutcome,
     Lookalike,
-    Outcome,
     Place,
     Remark,
     remark,
@@ -215,7 +215,7 @@ class _Enroller:
         known = self._best_match(self._vector(portraits), namesakes.values())
         if known is None:
             enrolment = _with_terms(Enrolment(entry=self._new_listing(name), is_new=True), reason, expires)
-            line.outcome = Outcome.ADDED
+            line.outcome = LineOutcome.ADDED
             if namesakes:
                 line.notes.append(remark("namesake"))
         else:
@@ -228,7 +228,7 @@ class _Enroller:
         line.entry = listing.id
         line.photos_added = len(added)
         if added and known:
-            line.outcome = Outcome.JOINED
+            line.outcome = LineOutcome.JOINED
         enrolled = Enrolled(
             id=listing.id,
             name=listing.name,
@@ -243,7 +243,7 @@ class _Enroller:
         """Return the enrolment for somebody who has a listing, and tell in their line of any terms that differ."""
         enrolment = self._pending.get(known.id) or Enrolment(entry=known, is_new=False)
         first_place = self._first_places.get(known.id)
-        line.outcome = Outcome.JOINED if first_place else Outcome.UNCHANGED
+        line.outcome = LineOutcome.JOINED if first_place else LineOutcome.UNCHANGED
         line.notes.append(_same_as(first_place) if first_place else remark("already_listed"))
 
         differences = []
@@ -257,7 +257,7 @@ class _Enroller:
             return enrolment
         line.notes += (remark(f"{term}_replaced", former=old, given=new) for term, old, new in differences)
         if differences:
-            line.outcome = Outcome.JOINED
+            line.outcome = LineOutcome.JOINED
         return _with_terms(enrolment, reason, expires)
 
     def _day(self, time: Time) -> str:

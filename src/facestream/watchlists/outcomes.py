@@ -56,7 +56,7 @@ WORDS: dict[str, str | None] = {
 }
 
 
-class Outcome(StrEnum):
+class LineOutcome(StrEnum):
     ADDED = "added"
     JOINED = "joined"
     """To an earlier row's entry, or to one that was on the list and has gained photos or terms."""
@@ -107,7 +107,7 @@ class Line:
 
     name: str
     place: Place
-    outcome: Outcome = Outcome.REFUSED
+    outcome: LineOutcome = LineOutcome.REFUSED
     entry: str | None = None
     photos_added: int = 0
     refusals: list[Remark] = field(default_factory=list)

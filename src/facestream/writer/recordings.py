@@ -148,7 +148,8 @@ def _put_path(batch: Batch, source: str, path: str, now: Time) -> None:
 def _put_recording(draft: Draft, recording: Recording) -> None:
     source = recording.source
     RECORDINGS.put(draft, source, replace(recording, path=""))
-    BY_PATH_DIGEST.put(draft, digest_of_path(recording.path), source)
+    if not recording.track:
+        BY_PATH_DIGEST.put(draft, digest_of_path(recording.path), source)
     BY_START.put(draft, _start_key(recording.camera, recording.start) + source, _Ending(source, recording.end))
     if recording.digest not in ("", source):
         BY_DIGEST.put(draft, recording.digest, source)
