@@ -282,9 +282,12 @@ class Site:
         audit(self._opened.session, "export", detail="every sighting", everyone=True)
         return all_sightings(self._swept().session)
 
-    def crop(self, sighting: SightingRecord) -> bytes | None:
-        """A JPEG, or None if the sighting is gone."""
-        return crop_of(self._opened.session, sighting.id)
+    def crop(self, sighting: SightingRecord | str) -> bytes | None:
+        """A JPEG, or None if the sighting is gone. Give the sighting, or its id."""
+        id_ = getattr(sighting, "id", sighting)
+        if not isinstance(id_, str):
+            raise UsageError(f"a crop is of a sighting or its id, not of {type(sighting).__name__}")
+        return crop_of(self._opened.session, id_)
 
     def search(self, photo: PathLike) -> SearchResult:
         """The people who match the most prominent face in a photo."""

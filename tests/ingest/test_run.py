@@ -191,3 +191,12 @@ def test_frames_from_a_program(site, tmp_path, faces, at_once):
 def test_bad_frames_are_refused(site, given, message):
     with pytest.raises(FacestreamError, match=message):
         site.add_frames("gate", given)
+
+
+def test_a_crop_is_had_by_its_sighting_or_its_id(site, portraits):
+    site.run(portraits / "s5/s5_0001.png", start="2025-03-03T12:00")
+    (sighting,) = site.export()
+    assert site.crop(sighting.id) == site.crop(sighting) is not None
+    for wrong, cause in (("text", "not the id of"), (7, "not of int")):
+        with pytest.raises(FacestreamError, match=cause):
+            site.crop(wrong)

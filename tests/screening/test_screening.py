@@ -149,8 +149,9 @@ def test_verify_stores_nothing_and_says_what_it_does_not_test(listed, models, po
     assert not (tmp_path / "data").exists()
 
     cv2.imwrite(str(tmp_path / "blank.png"), np.zeros((300, 400, 3), np.uint8))
-    for pair in ((tmp_path / "blank.png", one), (one, tmp_path / "blank.png")):
-        with pytest.raises(FacestreamError, match=r"blank\.png: no face found"):
+    blank = tmp_path / "blank.png"
+    for which, pair in {"document": (blank, one), "live picture": (one, blank)}.items():
+        with pytest.raises(FacestreamError, match=rf"blank\.png: no face found \(the {which}\)"):
             listed.verify(*pair)
     with Served(listed) as served:
         client, store = served.api("officer"), listed._opened.session.store

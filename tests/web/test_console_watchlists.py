@@ -88,6 +88,9 @@ def test_from_a_new_list_to_an_alert_a_screening_and_a_document(browser, site, h
             page.get_by_label("Choose the live picture").set_input_files(portraits / who / f"{who}_0003.png")
             expect(page.locator(".verdict h2")).to_have_text(verdict)
         check_layout(page, "verify")
+        misnamed = {"name": "card.jpg", "mimeType": "image/jpeg", "buffer": b"no photo"}
+        page.get_by_label("Choose the live picture").set_input_files(misnamed)
+        expect(page.locator("main")).to_contain_text("Live (card.jpg): ")
     assert [(alert.entry.name, alert.reviewed_by) for alert in site.watchlists.alerts("confirmed")] == [
         ("Wang Wei", "admin")
     ]

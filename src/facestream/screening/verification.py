@@ -1,7 +1,10 @@
 """Whether a document's portrait and a live picture show the same person. Nothing is stored, or logged."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 
+from facestream.errors import UnreadableError
 from facestream.inference.worker import document_portrait_of, main_face_of, named
 from facestream.matching.fits import space_of
 from facestream.recognition.comparing import check_rate, compare_vectors
@@ -37,13 +40,23 @@ def verify_photos(
     """
     check_rate(false_match_rate)
     fit = pinned.fit
-    with named(document):
+    with _said_of("the document"), named(document):
         portrait = inference.in_worker(document_portrait_of, inference.recipe, document)
-    face, faces = inference.in_worker(main_face_of, inference.recipe, live)
-    with named(live):
-        face.require_good()
+    with _said_of("the live picture"):
+        face, faces = inference.in_worker(main_face_of, inference.recipe, live)
+        with named(live):
+            face.require_good()
     space = space_of(session.store, fit.space)
     compared = compare_vectors(
         fit.calibration, space.vectors(portrait.feature), space.vectors(face.feature), false_match_rate
     )
     return Verification(**asdict(compared), live_faces=faces, document_crop=portrait.crop, live_crop=face.crop)
+
+
+@contextmanager
+def _said_of(picture: str) -> Iterator[None]:
+    """Add to an error which of the two it is about, since phones give every photo one name. The console reads it."""
+    try:
+        yield
+    except UnreadableError as error:
+        raise UnreadableError(f"{error} ({picture})", error.code) from None

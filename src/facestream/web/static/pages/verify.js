@@ -5,6 +5,8 @@ import { photoForm, photoPicker } from "../photo.js";
 import { score, t } from "../words.js";
 
 const ODDS = [100_000, 1_000_000];
+// How the server's refusal ends, for each picture. The two can have one name.
+const ENDINGS = { document: "(the document)", live: "(the live picture)" };
 
 export async function verifyPage() {
   const photos = {};
@@ -22,8 +24,9 @@ export async function verifyPage() {
       if (rate.value) form.append("false_match_rate", rate.value);
       shown = describe(await call("POST", "/api/verify", form));
     } catch (failure) {
-      const file = Object.values(photos).find(({ name }) => failure.detail?.startsWith(`${name}:`));
-      shown = empty(t("verify.refused"), file ? `${file.name}: ${failure.message}` : failure.message);
+      const which = Object.keys(ENDINGS).find((name) => failure.detail?.endsWith(ENDINGS[name]));
+      const prefix = which && `${t(`verify.${which}Face`)} (${photos[which].name}): `;
+      shown = empty(t("verify.refused"), `${prefix ?? ""}${failure.message}`);
     }
     if (own === turn) fill(result, shown);
   }
