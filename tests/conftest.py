@@ -40,6 +40,8 @@ def _own_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("FACESTREAM_")]:
             patch.delenv(name)
+        # Commands must buffer their output, as they do for users.
+        patch.delenv("PYTHONUNBUFFERED", raising=False)
         patch.setenv("FACESTREAM_DATA", str(tmp_path_factory.mktemp("default-data")))
         patch.setenv("FACESTREAM_TIMEZONE", "UTC")
         yield

@@ -13,8 +13,8 @@ from filming import Shell
 from id_cards import id_card
 from serving import Served
 
-import facestream.web
 from facestream.watchlists.outcomes import WORDS, LineOutcome
+from facestream.words import words_in
 
 PDF = b"%PDF-1.4\n"
 
@@ -212,7 +212,7 @@ def test_a_card_is_enrolled_any_way_up_but_not_with_somebody_elses_face_on_it(si
 
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_the_console_has_words_for_every_code_and_uses_only_its_values(language):
-    words = json.loads((Path(facestream.web.__file__).parent / f"static/words/{language}/imports.json").read_bytes())
+    words = words_in(language).texts
 
     def fields(text):
         return {name for _, name, _, _ in string.Formatter().parse(text) if name}

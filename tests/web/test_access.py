@@ -111,7 +111,7 @@ def test_nothing_else_answers_without_a_login(served):
         "/redoc",
         "/login/../api/people",
         "/healthz/",
-        "/static/words/en/console.json",
+        "/words/en",
         "//api/people",
         "/x",
     )

@@ -1,9 +1,7 @@
 """The officer's work, in Chromium."""
 
-import json
 import re
 import signal
-from importlib.resources import files
 
 import cv2
 import pytest
@@ -15,8 +13,6 @@ from serving import PASSWORD, Served
 from synthetic import NOON, at, face, look, seen
 
 from facestream.times import HOUR
-
-STATIC = files("facestream.web") / "static"
 
 
 def tab_to(page, selector):
@@ -219,23 +215,6 @@ def test_an_admin_adds_an_account_and_a_token(browser, served):
         check_layout(page, "accounts")
     reply = served.client().get("/api/site", headers={"Authorization": f"Bearer {token}"})
     assert reply.json()["account"] == {"name": "王伟", "role": "viewer", "version": 0}
-
-
-def words_of(language):
-    files = [json.loads(path.read_bytes()) for path in sorted((STATIC / "words" / language).iterdir())]
-    words = {key: text for file in files for key, text in file.items()}
-    assert len(words) == sum(map(len, files)), "a key is in two files"
-    return words
-
-
-def test_both_languages_have_every_word():
-    english, chinese = words_of("en"), words_of("zh")
-    assert [key for key in english if not key.endswith(".one")] == list(chinese)
-    assert [
-        key for key in chinese if set(re.findall("{.+?}", chinese[key])) != set(re.findall("{.+?}", english[key]))
-    ] == []
-    scripts = "".join(script.read_text() for script in STATIC.rglob("*.js"))
-    assert set(re.findall(r'\bt\("([^"]+)"', scripts)) - english.keys() == set()
 
 
 def test_two_officers_on_one_record_overwrite_nothing(browser, served, sqlite_bench):

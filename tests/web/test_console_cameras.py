@@ -1,8 +1,5 @@
 """The cameras' health in the API and in Chromium."""
 
-import json
-from pathlib import Path
-
 import pytest
 from browsing import DESKTOP, check_layout, log_in, open_page, press
 from camera_records import MONDAY, WITH_DIRECTIONS, changed, commuters, store_hall
@@ -10,9 +7,9 @@ from playwright.sync_api import expect
 from serving import Served, read
 from synthetic import Bench
 
-import facestream.web
 from facestream.cameras.faults import Trouble
 from facestream.times import DAY, HOUR
+from facestream.words import words_in
 from facestream.writer.cameras import Followed, note_states
 
 PHONE = {"width": 400, "height": 900}
@@ -65,5 +62,5 @@ def test_the_page_names_the_broken_cameras_first_in_both_languages(browser, brok
 
 
 def test_every_fault_has_its_words():
-    words = json.loads((Path(facestream.web.__file__).parent / "static/words/en/cameras.json").read_text())
+    words = words_in("en").texts
     assert {f"{kind}.{cause}" for kind in ("trouble", "fault") for cause in Trouble} <= words.keys()

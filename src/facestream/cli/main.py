@@ -41,6 +41,11 @@ def _common(
     pass
 
 
+def _flush_output(*_results: object, **_options: object) -> None:
+    """Typer ends quietly if a pipe's reader has gone. Left until Python exits, that would print an exception."""
+    sys.stdout.flush()
+
+
 def make_app(wanted: str | None = None) -> typer.Typer:
     """The commands for counting, those that the features register, and those for running a site.
 
@@ -51,6 +56,7 @@ def make_app(wanted: str | None = None) -> typer.Typer:
     app = typer.Typer(
         help="Count how often each person passed a site's cameras.",
         callback=_common,
+        result_callback=_flush_output,
         no_args_is_help=True,
         add_completion=False,
         # These tracebacks would print local variables, and so faces.

@@ -21,6 +21,7 @@ from facestream.web.failures import MOST_SENT, Failure, explain_failures
 from facestream.web.guard import Guard
 from facestream.web.push import Push
 from facestream.web.service import Service
+from facestream.words import Language, words_in
 
 _STATIC = Path(__file__).with_name("static")
 _FAILURES: dict[int | str, dict[str, Any]] = {"4XX": {"model": Failure, "description": "`detail` names the cause."}}
@@ -49,6 +50,11 @@ def make_app(service: Service, push: Push, senders: Sequence[Sender]) -> ASGIApp
     app.include_router(api)
     app.include_router(login.router)
     app.add_api_route("/", lambda: FileResponse(_STATIC / "console.html"), name="console", include_in_schema=False)
+    app.add_api_route("/words/{language}", _words, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.mount("/socket.io", socketio.ASGIApp(push.server, socketio_path=None))
     return Guard(app, service)
+
+
+def _words(language: Language) -> dict[str, str]:
+    return words_in(language).texts

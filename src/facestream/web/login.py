@@ -1,10 +1,7 @@
 """The login page, which also makes the first account. It is whole in itself, as no file is served without a login."""
 
-import json
 import secrets
 from dataclasses import replace
-from functools import cache
-from importlib.resources import files
 from typing import Annotated
 
 import jinja2
@@ -20,6 +17,7 @@ from facestream.web.api.access import Served, Viewer
 from facestream.web.attempts import TooManyAttemptsError
 from facestream.web.guard import address_of
 from facestream.web.service import Service
+from facestream.words import Language, words_in
 
 router = APIRouter(include_in_schema=False)
 
@@ -125,19 +123,14 @@ def _make_first_account(
     return account
 
 
-@cache
-def _words(language: str) -> dict[str, str]:
-    return dict(json.loads((files("facestream.web") / f"static/words/{language}/console.json").read_bytes()))
-
-
 def _page(request: Request, status: int = 200, **values: object) -> Response:
     """Render the login page with `values`. A language that the address asks for is remembered in a cookie."""
     asked = request.query_params.get("language")
     wanted = asked or request.cookies.get(_LANGUAGE_COOKIE) or request.headers.get("accept-language", "")
-    language = "zh" if wanted.lower().startswith("zh") else "en"
+    language = Language.ZH if wanted.lower().startswith("zh") else Language.EN
     nonce = secrets.token_urlsafe()
     page = _TEMPLATES.get_template("login.html").render(
-        language=language, words=_words(language), nonce=nonce, shortest=accounts.SHORTEST_PASSWORD, **values
+        language=language, words=words_in(language).texts, nonce=nonce, shortest=accounts.SHORTEST_PASSWORD, **values
     )
     policy = f"default-src 'none'; style-src 'nonce-{nonce}'; img-src data:; form-action 'self'; frame-ancestors 'none'"
     response = HTMLResponse(page, status, {"Content-Security-Policy": policy})

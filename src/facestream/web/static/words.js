@@ -2,9 +2,8 @@
 
 const COOKIE = "facestream-language";
 const chosen = document.cookie.match(`(?:^|; )${COOKIE}=(\\w+)`)?.[1] ?? navigator.language;
-const FILES = ["console", "cameras", "cases", "gates", "imports"];
-const read = async (name) => (await fetch(`/static/words/${chosen.startsWith("zh") ? "zh" : "en"}/${name}.json`)).json();
-const words = Object.assign({}, ...(await Promise.all(FILES.map(read))));
+export const language = chosen.startsWith("zh") ? "zh" : "en";
+const words = await (await fetch(`/words/${language}`)).json();
 const locale = words["language.locale"];
 document.documentElement.lang = words["language.tag"];
 
@@ -13,7 +12,13 @@ export const has = (key) => key in words;
 /** With `n` among the values, a key ending in `.one` is used for 1, where the language has one. */
 export function t(key, values = {}) {
   const text = (values.n === 1 && words[`${key}.one`]) || words[key] || key;
-  return text.replace(/\{(\w+)\}/g, (_, name) => (typeof values[name] === "number" ? number(values[name]) : values[name]));
+  return text.replace(/\{(\w+)\}/g, (_, name) => say(values[name]));
+}
+
+/** A phrase from the server, which is a code with its values, in words. Or a number, or text as it is. */
+export function say(value) {
+  if (value?.code) return t(value.code, value.values);
+  return typeof value === "number" ? number(value) : value;
 }
 
 export function switchLanguage() {
