@@ -14,6 +14,7 @@ from synthetic import Bench
 
 from facestream import Site
 from facestream.demo.faces import load_faces
+from facestream.session.session import Actor
 from facestream.vision.models import Recipe, locate_models
 from facestream.vision.pack import load_pack
 
@@ -82,6 +83,15 @@ def open_bench(request, tmp_path):
 def bench(open_bench):
     with open_bench() as opened:
         yield opened
+
+
+@pytest.fixture
+def officers(open_bench):
+    """Two officers' handles on one site."""
+    with open_bench() as wei, open_bench() as li:
+        for bench, name in ((wei, "wei"), (li, "li")):
+            bench._opened = bench.opened.acting_as(Actor(name, "local"))
+        yield wei, li
 
 
 @pytest.fixture

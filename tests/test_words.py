@@ -1,10 +1,24 @@
 """Every code has words in both languages."""
 
+import ast
 import json
 import re
 from pathlib import Path
 
+import pytest
+
 import facestream
+from facestream import FacestreamError, errors
+from facestream.accounts.accounts import Role
+from facestream.cameras.states import CameraState
+from facestream.errors import code_of
+from facestream.people.marks import MarkKind
+from facestream.people.notes import Outcome
+from facestream.records import Flaw
+from facestream.reports.people_lists import Show
+from facestream.rules import Counted
+from facestream.watchlists.alerts import AlertStatus
+from facestream.watchlists.listings import ListKind
 from facestream.words import Language, phrase, words_in
 
 SOURCE = Path(facestream.__file__).parent
@@ -35,3 +49,57 @@ def test_a_phrase_is_put_into_words_with_its_values():
     assert "1,200 次" in words_in(Language.ZH).say(visits)
     assert words_in(Language.EN)("visits", n=1) == "1 visit"
     assert words_in(Language.EN)("entry.removeTitle", name="{n} \\1") == "Remove {n} \\1?"
+
+
+def calls_in_source():
+    """Each call, as the name of what is called and its arguments."""
+    for path in SOURCE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Call):
+                yield getattr(node.func, "id", None) or getattr(node.func, "attr", ""), node.args
+
+
+def literals(node):
+    """The texts that an argument can be, where the source spells them out."""
+    if isinstance(node, ast.IfExp):
+        return literals(node.body) | literals(node.orelse)
+    return {node.value} if isinstance(node, ast.Constant) and isinstance(node.value, str) else set()
+
+
+def test_every_code_of_an_error_an_action_or_a_phrase_has_words():
+    places = {"audit": 1, "audited": 1, "audit_list": 1, "audit_in_commit": 3, "_changing": 1, "_audit": 0}
+    codes = {f"error.{code_of(kind('x'))}" for kind in (FacestreamError, *errors._GENERAL_CODES)}
+    for name, arguments in calls_in_source():
+        if (name.endswith("Error") or name == "__init__") and len(arguments) == 2:
+            codes |= {f"error.{code}" for code in literals(arguments[1])}
+        elif name == "failure":
+            codes |= {f"error.{code}" for code in literals(arguments[2])}
+        elif name in places:
+            codes |= {f"action.{action}" for action in literals(arguments[places[name]])}
+        elif name == "phrase":
+            codes |= literals(arguments[0])
+    assert {"error.held", "error.cross_site", "action.drop photo", "detail.cleared"} <= codes
+    assert codes - CHINESE.keys() == set()
+
+
+@pytest.mark.parametrize(
+    ("prefix", "values"),
+    [
+        ("role.", Role),
+        ("list.", Show),
+        ("lists.", ListKind),
+        ("state.", MarkKind),
+        ("outcome.", Outcome),
+        ("revision.is.", {*AlertStatus, *MarkKind} - {MarkKind.EXEMPT}),
+        ("detail.alerts.", AlertStatus),
+        ("camera.", CameraState),
+        ("health.flaw.", Flaw),
+        ("", Counted),
+    ],
+)
+def test_every_value_that_is_shown_has_words(prefix, values):
+    assert {f"{prefix}{value}" for value in values} - CHINESE.keys() == set()
+
+
+def test_no_message_names_a_flag_of_the_command_line():
+    assert [text for text in (*ENGLISH.values(), *CHINESE.values()) if re.search("--[a-z]", text)] == []

@@ -56,6 +56,21 @@ class ServiceError(FacestreamError):
     """A server cannot be reached, or refused; it may work later."""
 
 
+_GENERAL_CODES = {
+    UsageError: "invalid",
+    UnreadableError: "unreadable",
+    NotFoundError: "not_found",
+    RefusedError: "refused",
+    ServiceError: "unavailable",
+}
+UNEXPLAINED = "unexplained"
+
+
+def code_of(error: FacestreamError) -> str:
+    """The error's own code, or else that of its kind. Each has words under `error.CODE`."""
+    return error.code or next((code for kind, code in _GENERAL_CODES.items() if isinstance(error, kind)), UNEXPLAINED)
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wraps the import of anything that uses an optional dependency."""

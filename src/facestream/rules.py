@@ -11,6 +11,7 @@ from facestream.crossings import Crossing, Direction, Filmed, crossings_of
 from facestream.texts import counted
 from facestream.times import Time, to_datetime
 from facestream.visits import Visit, Window, visits_of
+from facestream.words import Phrase, phrase
 
 
 class Counted(StrEnum):
@@ -50,6 +51,10 @@ class Rule:
         """Such as 'same-day (2 entries in one day)'."""
         within = {None: "the window", 1: "one day"}.get(self.days, f"{self.days} days")
         return f"{self.name} ({self.counts.counted(self.at_least)} in {within})"
+
+    def as_phrase(self) -> Phrase:
+        code = {None: "rule.inWindow", 1: "rule.inOneDay"}.get(self.days, "rule.inDays")
+        return phrase(code, name=self.name, count=phrase(str(self.counts), n=self.at_least), days=self.days or 0)
 
     def applies_to(self, crossing: Crossing[Filmed]) -> bool:
         return self.counts.direction in (None, crossing.direction)

@@ -45,6 +45,7 @@ from facestream.texts import choice
 from facestream.times import Clock, parse_time, wall_clock
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.reviewing import AlertRecord, list_alerts
+from facestream.words import phrase
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -216,7 +217,7 @@ class Site:
         site = self._swept()
         chosen = choose_window(site.session, until, window)
         report = report_on(site, chosen, min_visits, limit, flagged=flagged, rule=rule, to_check=to_check)
-        audit_list(site.session, "report", [row.person for row in report.people], "counts")
+        audit_list(site.session, "report", [row.person for row in report.people], phrase("detail.counts"))
         return report
 
     def report_html(
@@ -237,7 +238,7 @@ class Site:
         site = self._swept()
         chosen = choose_window(site.session, until, window)
         report = report_on(site, chosen, min_visits, limit, flagged=flagged, rule=rule, to_check=to_check)
-        audit_list(site.session, "export", [row.person for row in report.people], "HTML report, with crops")
+        audit_list(site.session, "export", [row.person for row in report.people], phrase("detail.htmlReport"))
         return "".join(render_page(site.session, report, chosen, to_check=to_check))
 
     def day_list(
@@ -256,7 +257,7 @@ class Site:
         site = self._swept()
         chosen = DayChoice(read_day(site.session, day), flagged, rule, window, min_visits)
         listed = day_list_on(site, chosen, limit)
-        audit_list(site.session, "report", listed.shown, str(chosen))
+        audit_list(site.session, "report", listed.shown, *chosen.details())
         return listed
 
     def day_list_html(self, listed: DayList) -> str:
@@ -264,7 +265,7 @@ class Site:
         from facestream.reports.page import render_day_page
 
         session = self._opened.session
-        audit_list(session, "export", listed.shown, f"HTML list of {listed.day}, with crops")
+        audit_list(session, "export", listed.shown, phrase("detail.htmlList", day=str(listed.day)))
         return render_day_page(session, listed)
 
     def alerts(self, status: str = "open") -> list[AlertRecord]:
@@ -279,7 +280,7 @@ class Site:
 
     def export(self) -> Iterator[SightingRecord]:
         """Every sighting, in order of capture."""
-        audit(self._opened.session, "export", detail="every sighting", everyone=True)
+        audit(self._opened.session, "export", details=[phrase("detail.everySighting")], everyone=True)
         return all_sightings(self._swept().session)
 
     def crop(self, sighting: SightingRecord | str) -> bytes | None:
@@ -296,20 +297,26 @@ class Site:
         site = self._swept()
         return search_photo(site.session, site.searcher, site.inference, Path(photo))
 
-    def merge(self, person: str, other: str) -> Corrected:
+    def merge(
+        self, person: str, other: str, *, version: str | None = None, other_version: str | None = None
+    ) -> Corrected:
         """Make two people one. The first keeps their id, unless only the second is marked."""
         site = self._swept()
-        return merge_people(site.session, site.client, person, other)
+        return merge_people(site.session, site.client, person, other, version=version, other_version=other_version)
 
-    def split(self, person: str, visits: str | Iterable[str]) -> Corrected:
+    def split(self, person: str, visits: str | Iterable[str], *, version: str | None = None) -> Corrected:
         """Make some of a person's visits one new person. A visit is named by the id of any of its sightings."""
         site = self._swept()
-        return split_person(site.session, site.client, person, [visits] if isinstance(visits, str) else visits)
+        named = [visits] if isinstance(visits, str) else visits
+        return split_person(site.session, site.client, person, named, version=version)
 
-    def undo(self, person: str, *, release: bool = False) -> Corrected:
-        """Undo the person's last merge or split. If that deletes the only copy of held crops, it needs `release`."""
+    def undo(self, person: str, *, other: str | None = None, release: bool = False) -> Corrected:
+        """Undo the person's last merge or split; with `other`, only if it was with them.
+
+        If that deletes the only copy of held crops, it needs `release`.
+        """
         site = self._swept()
-        return undo_correction(site.session, site.client, person, release=release)
+        return undo_correction(site.session, site.client, person, other, release=release)
 
     def mark(
         self,
@@ -318,18 +325,18 @@ class Site:
         *,
         until: date | str | None = None,
         note: str | None = None,
-        version: int | None = None,
+        version: str | None = None,
         release: bool = False,
     ) -> None:
         """Mark a person as 'confirmed', 'dismissed', 'staff' or 'poster'. None clears the mark.
 
-        With `version`, it is refused if the mark has changed since that. Clearing a hold needs `release`.
+        With their record's `version`, it is refused if they have changed since. Clearing a hold needs `release`.
         """
         site = self._swept()
         chosen = None if kind is None else choice(MarkKind, kind, "a mark")
         mark_person(site.session, site.client, person, chosen, until, note, version=version, release=release)
 
-    def erase(self, person: str, *, version: int | None = None) -> int:
+    def erase(self, person: str, *, version: str | None = None) -> int:
         """Delete all that is kept of a person, and return the number of their sightings. `version` is as for `mark`."""
         site = self._swept()
         return erase_person(site.session, site.client, person, version=version)

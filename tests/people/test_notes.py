@@ -40,7 +40,7 @@ def test_two_officers_notes_add_up_whatever_the_other_does_meanwhile(open_bench,
             ("wei", "Six phones", "seized", "2025-04-01"),
         ]
         # A note makes nobody's view of the mark stale.
-        assert (record.mark, record.mark_version) == (None, 0)
+        assert (record.mark, record.mark_history) == (None, [])
         assert "phones" not in str(wei.store.documents("audit"))
 
         li.undo(kept)

@@ -7,15 +7,6 @@ from synthetic import NOON
 
 from facestream import FacestreamError
 from facestream.accounts import accounts
-from facestream.session.session import Actor
-
-
-@pytest.fixture
-def officers(open_bench):
-    with open_bench() as wei, open_bench() as li:
-        for bench, name in ((wei, "wei"), (li, "li")):
-            bench._opened = bench.opened.acting_as(Actor(name, "local"))
-        yield wei, li
 
 
 def story(history):
@@ -70,12 +61,12 @@ def test_a_change_to_a_listing_from_a_stale_view_is_refused(officers):
 def test_a_mark_keeps_its_history_and_refuses_a_stale_view(officers):
     wei, li = officers
     seen = with_a_wrong_visit(wei)
-    li.mark(seen.person, "confirmed", note="Case 17", version=seen.mark_version)
+    li.mark(seen.person, "confirmed", note="Case 17", version=seen.version)
     with pytest.raises(FacestreamError, match="li changed 'mark' to confirmed and the note"):
-        wei.mark(seen.person, "dismissed", until="2025-05-01", version=seen.mark_version)
+        wei.mark(seen.person, "dismissed", until="2025-05-01", version=seen.version)
     with pytest.raises(FacestreamError, match="li changed"):
-        wei.erase(seen.person, version=seen.mark_version)
-    wei.mark(seen.person, "dismissed", until="2025-05-01", note="Commutes", version=1)
+        wei.erase(seen.person, version=seen.version)
+    wei.mark(seen.person, "dismissed", until="2025-05-01", note="Commutes", version=wei.person(seen.person).version)
     li.mark(seen.person, "dismissed", until="2025-05-09")
     assert wei.person(seen.person).mark.note == "Commutes"
     wei.mark(seen.person, None)
@@ -155,7 +146,7 @@ def test_a_change_of_role_beside_a_new_password_keeps_both(officers, monkeypatch
 def test_the_api_tells_what_changed_and_who_changed_it(served, sqlite_bench):
     path = f"/api/people/{with_a_wrong_visit(sqlite_bench).person}"
     officer, admin = served.api("officer"), served.api("admin")
-    version = read(officer, path)["mark_version"]
+    version = read(officer, path)["version"]
     admin.put(f"{path}/mark", json={"kind": "confirmed", "until": "2025-06-30", "note": "Case 17", "version": version})
     for refusal in (
         officer.put(f"{path}/mark", json={"kind": "confirmed", "note": "Mine", "version": version}),
@@ -166,7 +157,8 @@ def test_the_api_tells_what_changed_and_who_changed_it(served, sqlite_bench):
         assert (refusal.status_code, code, change["by"], change["version"]) == (409, "stale", "admin", 1)
         assert change["values"] == {"mark": "confirmed", "until": "2025-06-30", "note": "Case 17"}
     assert officer.delete(f"{path}/mark").json()["code"] == "held"
-    assert officer.delete(f"{path}/mark", params={"version": 1, "release": True}).status_code == 204
+    version = read(officer, path)["version"]
+    assert officer.delete(f"{path}/mark", params={"version": version, "release": True}).status_code == 204
 
     role = "/api/accounts/officer/role"
     assert admin.put(role, json={"role": "viewer", "version": 0}).json()["version"] == 1
@@ -184,5 +176,5 @@ def test_an_erasure_is_refused_if_a_hold_was_ahead_of_it_in_the_queue(officers, 
 
     monkeypatch.setattr(wei.opened.client, "request", overtaken)
     with pytest.raises(FacestreamError, match="li changed"):
-        wei.erase(seen.person, version=seen.mark_version)
+        wei.erase(seen.person, version=seen.version)
     assert (wei.visits(), len(wei.store.documents("held crop"))) == ([5], 5)

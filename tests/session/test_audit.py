@@ -19,7 +19,7 @@ def trail(bench, person):
 
 def note(bench, detail, *people, action="look"):
     bench.now += HOUR
-    audit(bench.opened.session, action, *people, detail=detail)
+    audit(bench.opened.session, action, *people, details=[detail])
 
 
 def test_a_long_list_and_an_export_that_showed_them(bench, monkeypatch):

@@ -52,7 +52,7 @@ def one_connection(camera):
     causes = []
 
     def lost(cause, _):
-        causes.append(cause)
+        causes.append(str(cause))
         stop.set()
 
     with camera, patch("facestream.sources.cameras.mjpeg.sample", lambda timed, *_: timed):
@@ -225,7 +225,7 @@ def test_stop_is_heard_among_data_that_give_no_picture():
 def test_a_lost_camera_is_connected_again():
     causes = []
     with MjpegCamera(STREAM[:1], challenges=[DIGEST]) as camera:
-        for _ in live_frames(camera.address(), 5, 40, threading.Event(), lambda cause, _: causes.append(cause)):
+        for _ in live_frames(camera.address(), 5, 40, threading.Event(), lambda cause, _: causes.append(str(cause))):
             if causes:
                 break
     assert (causes, camera.logins) == (["the stream ended"], [("Digest", True)] * 2)

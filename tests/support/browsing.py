@@ -11,7 +11,7 @@ from serving import PASSWORD
 
 DESKTOP, TABLET = {"width": 1360, "height": 850}, {"width": 820, "height": 1100}
 PHONE = {"width": 360, "height": 740}
-PATIENCE_MILLISECONDS = 120_000
+PATIENCE_MILLISECONDS = 12_000
 expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
 

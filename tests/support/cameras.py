@@ -46,7 +46,7 @@ def first_outcome(address, *certificate):
     causes = []
 
     def lost(cause, _):
-        causes.append(cause)
+        causes.append(str(cause))
         stop.set()
 
     with closing(live_frames(address, 5, 40, stop, lost, *certificate)) as frames:
@@ -68,5 +68,5 @@ class HurriedStop:
 
 def causes_in_half_an_hour(address):
     causes = []
-    assert list(live_frames(address, 5, 40, HurriedStop(), lambda cause, _: causes.append(cause))) == []
+    assert list(live_frames(address, 5, 40, HurriedStop(), lambda cause, _: causes.append(str(cause)))) == []
     return causes

@@ -1,6 +1,10 @@
 """People with several visits, for tests of what officers do."""
 
-from synthetic import NOON, at, look
+from dataclasses import replace
+from itertools import cycle
+
+import cv2
+from synthetic import NOON, at, face, look, seen
 
 from facestream.times import HOUR
 
@@ -21,3 +25,9 @@ def with_a_wrong_visit(bench):
     bench.passes(ALIKE, *hours(4))
     (person,) = ids(bench)
     return bench.person(person)
+
+
+def passes_in_pictures(bench, who, times, photos, **where):
+    """As `Bench.passes`, but with crops that a browser can show."""
+    crops = (cv2.imencode(".jpg", photo)[1].tobytes() for photo in cycle(photos))
+    bench.feed(*(seen(replace(face(who, time), crop=next(crops)), **where) for time in times))

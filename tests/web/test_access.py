@@ -19,7 +19,7 @@ ROLES = ["nobody", "viewer", "reviewer", "officer", "admin"]
 LEAST_ROLE = {
     "nobody": ["GET /login", "POST /login", "GET /healthz"],
     "viewer": [
-        "GET /api/cameras/health",
+        *("GET /api/cameras/health", "GET /words/{language}"),
         *("GET /api/days/{day}/flagged", "GET /api/alerts", "GET /api/entries/{entry}/photos/{photo}"),
         *("GET /", "GET /static/main.js", "GET /socket.io/", "GET /openapi.json", "GET /metrics", "POST /logout"),
         *("GET /api/site", "GET /api/live", "GET /api/cameras", "GET /api/totals", "GET /api/events"),
@@ -33,7 +33,7 @@ LEAST_ROLE = {
         "DELETE /api/watchlists/{watchlist}/entries/{entry}/photos/{photo}",
         *("POST /api/watchlists/{watchlist}/import", "POST /api/verify"),
         *("POST /api/screenings", "GET /api/screenings/{screening}", "DELETE /api/screenings/{screening}"),
-        "GET /api/screenings/{screening}/report",
+        *("GET /api/screenings", "GET /api/screenings/{screening}/report", "GET /api/people/{person}/comparison"),
         *("GET /api/people.csv", "GET /api/people/{person}/record", "GET /api/people/{person}/duplicates"),
         *("POST /api/people/{person}/merge", "POST /api/people/{person}/split", "POST /api/people/{person}/undo"),
         *("PUT /api/people/{person}/mark", "DELETE /api/people/{person}/mark", "DELETE /api/people/{person}"),
@@ -79,7 +79,7 @@ def test_every_route_under_each_role(served, sqlite_bench, role):
     client = served.client() if role == "nobody" else served.api(role)
     for route, needed in sorted(needs.items(), key=lambda pair: pair[0].startswith("DELETE")):
         method, path = route.split()
-        path = path.replace("{day}", "2025-03-03")
+        path = path.replace("{day}", "2025-03-03").replace("{language}", "zh")
         path = re.sub(r"{\w+}", "x", path.replace("{person}", record.person).replace("{sighting}", record.visits[0].id))
         reply = client.request(method, path, params=NEEDED_PARAMETERS.get(route))
         if ROLES.index(role) >= ROLES.index(needed):
@@ -87,7 +87,7 @@ def test_every_route_under_each_role(served, sqlite_bench, role):
             allowed = (
                 [200] if method == "GET" and "/x" not in path else [401] if path == "/login" else [200, 204, 404, 422]
             )
-            assert reply.status_code in allowed, route
+            assert reply.status_code in ([422] if path.endswith("comparison") else allowed), route
         else:
             assert reply.status_code == (403 if role != "nobody" else 303 if path == "/" else 401), route
             assert record.person not in reply.text

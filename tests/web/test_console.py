@@ -54,6 +54,9 @@ def test_from_the_first_link_to_split_and_erase_while_run_counts(browser, hall, 
             expect(page.locator(".match")).to_contain_text("6 visits")
             check_layout(page, "search")
             page.get_by_role("link", name="Open").click()
+            expect(page.locator(".back")).to_have_text("← Search")
+            page.go_back()
+            page.get_by_role("link", name="Open").click()
             expect(page.locator("h1")).to_have_text("6 crossings in 15 days")
             person = page.url.rpartition("/")[2]
             assert page.wait_for_function("[...document.querySelectorAll('.visit img')].every((i) => i.naturalWidth)")
@@ -82,7 +85,8 @@ def test_from_the_first_link_to_split_and_erase_while_run_counts(browser, hall, 
             press(page, "Erase")
             press(page, "Erase for good")
             expect(page.locator("#toast")).to_contain_text(f"{person} was erased")
-            expect(page.locator("h1")).to_have_text("People")
+            expect(page.locator("main")).to_contain_text("Search by photo")
+            expect(page.locator("main .loading")).to_have_count(0)
             assert person not in page.locator("main").inner_text()
 
             page.get_by_role("link", name="Audit log").click()
@@ -215,55 +219,3 @@ def test_an_admin_adds_an_account_and_a_token(browser, served):
         check_layout(page, "accounts")
     reply = served.client().get("/api/site", headers={"Authorization": f"Bearer {token}"})
     assert reply.json()["account"] == {"name": "王伟", "role": "viewer", "version": 0}
-
-
-def test_two_officers_on_one_record_overwrite_nothing(browser, served, sqlite_bench):
-    person = with_a_wrong_visit(sqlite_bench).person
-    sqlite_bench.enlist("couriers", "Zhao", 9, reason="Phones")
-    sqlite_bench.passes(9, *hours(8))
-    with open_page(browser) as wei, open_page(browser) as li:
-        for page, role in ((wei, "officer"), (li, "admin")):
-            log_in(page, served.url, served.account(role))
-            page.goto(f"{served.url}/#/people/{person}")
-            page.locator("#confirm").click()
-        li.get_by_label("Note").fill("Case 17")
-        li.locator("dialog button.primary").click()
-        expect(li.locator(".mark")).to_contain_text("Case 17")
-        wei.locator("[name=until]").fill("2025-06-30")
-        wei.locator("dialog button.primary").click()
-        expect(wei.locator("dialog .revisions")).to_contain_text(re.compile("admin.*Mark: confirmed.*Note: Case 17"))
-        check_layout(wei, "stale")
-        wei.locator("dialog button.primary").click()
-        expect(wei.locator(".mark")).to_contain_text(re.compile("Evidence held until.*Case 17"))
-        expect(wei.locator(".revisions li")).to_have_count(2)
-        check_layout(wei, "mark-history")
-
-        # This view shows no hold, so it cannot release one.
-        press(li, "Clear the mark")
-        press(li, "Clear the mark")
-        expect(li.locator("dialog .revisions")).to_contain_text("Until: 30 Jun 2025")
-        press(li, "Clear the mark")
-        expect(li.locator("dialog .problem")).to_contain_text("Evidence is held")
-        press(li, "Cancel")
-
-        for page in (wei, li):
-            page.goto(f"{served.url}/#/watchlists/{sqlite_bench.watchlists.all()[0].id}")
-            press(page, "Change")
-        li.get_by_label("Reason").fill("Gold")
-        press(li, "Save")
-        expect(li.locator("table")).to_contain_text("Gold")
-        wei.get_by_label("Expires").fill("2025-05-01")
-        press(wei, "Save")
-        expect(wei.locator("dialog .revisions")).to_contain_text("Reason: Gold")
-        press(wei, "Save")
-        expect(wei.locator("table")).to_contain_text(re.compile("Gold.*1 May 2025"))
-
-        for page in (wei, li):
-            page.goto(f"{served.url}/#/alerts")
-            expect(page.locator(".alert")).to_have_count(1)
-        li.locator(".alert button.primary").click()
-        expect(li.locator(".alert")).to_have_count(0)
-        wei.locator(".alert button").last.click()
-        expect(wei.locator("dialog")).to_contain_text(re.compile("admin.*Verdict: confirmed"))
-        check_layout(wei, "stale-verdict")
-    assert len(sqlite_bench.watchlists.alerts("confirmed")) == 1

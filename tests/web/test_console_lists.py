@@ -1,7 +1,11 @@
 """Working through a list, in Chromium: its pages, its buttons and its filters."""
 
+import re
+from datetime import UTC, datetime, timedelta
+
+import pytest
 from browsing import PHONE, TABLET, check_layout, log_in, open_page, press
-from correcting import hours
+from correcting import hours, ids
 from playwright.sync_api import expect
 from synthetic import face, seen
 
@@ -65,3 +69,51 @@ def test_a_filter_keeps_what_is_typed_while_the_page_loads(browser, served):
         expect(page).to_have_url(f"{served.url}/#/audit?account=nobody&person=p1")
         expect(page.locator("#filter-account")).to_have_value("nobody")
         expect(page.locator("#filter-person")).to_have_value("p1")
+
+
+@pytest.mark.parametrize("address", ["people", "morning?day=2025-03-05"])
+def test_a_day_that_has_just_been_typed_is_exported(browser, served, sqlite_bench, address):
+    sqlite_bench.passes(0, *hours(0, 1, 2, 3, 4, 48))
+    with open_page(browser, locale="en-US") as page:
+        log_in(page, f"{served.url}/#/{address}", served.account("officer"))
+        export = page.get_by_role("link", name="Export CSV")
+        expect(export).to_be_visible()
+        page.clock.install()
+        page.clock.pause_at(datetime.now(UTC) + timedelta(hours=1))
+        page.locator("#filter-day").press_sequentially("03032025")
+        with page.expect_download() as download:
+            export.click()
+        assert "2025-03-03" in download.value.url
+
+
+def test_going_back_keeps_a_lists_filters_and_a_search(browser, served, sqlite_bench):
+    sqlite_bench.passes(0, *hours(0, 1, 2, 3, 4))
+    sqlite_bench.passes(1, *hours(5))
+    flagged, other = ids(sqlite_bench)
+    for person in (flagged, other):
+        sqlite_bench.mark(person, "confirmed", until="2025-06-30")
+    with open_page(browser) as page:
+        log_in(page, f"{served.url}/#/people?show=confirmed", served.account("officer"))
+        page.locator("#filter-day").fill("2025-03-03")
+        page.locator("#filter-camera").select_option("gate")
+        filtered = re.compile("show=confirmed&day=2025-03-03&camera=gate")
+        expect(page).to_have_url(filtered)
+        page.locator(".who").first.click()
+        page.get_by_role("link", name="Print record").click()
+        page.get_by_role("link", name="Back to the person").click()
+        page.get_by_role("link", name="← People").click()
+        expect(page).to_have_url(filtered)
+
+        cases = page.locator("#bar").get_by_role("link", name="Cases")
+        cases.click()
+        page.locator("#find-case").fill(other)
+        page.keyboard.press("Enter")
+        expect(page.locator(".case")).to_have_count(1)
+        page.locator(".who").click()
+        expect(page.locator(".back")).to_have_text("← Cases")
+        page.go_back()
+        expect(page.locator(".case")).to_have_count(1)
+        page.locator(".who").click()
+        expect(page.locator(".back")).to_be_visible()
+        cases.click()
+        expect(page.locator(".case")).to_have_count(2)

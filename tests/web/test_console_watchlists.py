@@ -77,6 +77,8 @@ def test_from_a_new_list_to_an_alert_a_screening_and_a_document(browser, site, h
         press(page, "Screen")
         expect(page.locator("tbody tr strong")).to_have_text(["Wang Wei", "<b>Li</b>"])
         check_layout(page, "screening")
+        go(page, "Screening")
+        page.get_by_role("link", name=video.name).click()
         with page.expect_download() as download:
             page.get_by_role("link", name="WebVTT").click()
         assert download.value.path().read_text().startswith("WEBVTT")

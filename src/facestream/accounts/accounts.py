@@ -21,6 +21,7 @@ from facestream.session.revisions import explaining_staleness
 from facestream.session.session import Session
 from facestream.texts import valid_text
 from facestream.times import HOUR
+from facestream.words import phrase
 
 SHORTEST_PASSWORD = 10
 LONGEST_PASSWORD = 256
@@ -76,7 +77,7 @@ def add_account(session: Session, name: str, role: Role, password: str) -> Accou
             raise _taken(name)
         return new
 
-    audit(session, "add account", detail=f"{name} ({role})")
+    audit(session, "add account", details=[name, phrase(f"role.{role}")])
     return _account(SAVED_ACCOUNTS.update(session.store, _key(name), unless_taken))
 
 
@@ -87,7 +88,7 @@ def set_role(session: Session, name: str, role: Role, version: int | None = None
         require_version(saved.history, version)
         if role is not Role.ADMIN:
             _keep_an_admin(session, saved)
-        audit(session, "change role", detail=f"{saved.name} ({role})")
+        audit(session, "change role", details=[saved.name, phrase(f"role.{role}")])
         revision = Revision(by=session.actor.name, at=session.clock(), values={"role": str(role)})
         return saved.model_copy(update={"role": role, "history": [*saved.history, revision]})
 
@@ -98,7 +99,7 @@ def set_role(session: Session, name: str, role: Role, version: int | None = None
 def set_password(session: Session, name: str, password: str) -> list[Token]:
     """It ends the account's logins and tokens, which whoever knew the old one may have made. Returns those tokens."""
     hashed = _hashed(password)
-    audit(session, "change password", detail=_saved(session, name).name)
+    audit(session, "change password", details=[_saved(session, name).name])
     account = _change(session, name, lambda saved: saved.model_copy(update={"password": hashed}))
     logins = [key for key, login in LOGINS.scan(session.store).items() if login.id == account.id]
     LOGINS.put_many(session.store, dict.fromkeys(logins))
@@ -111,7 +112,7 @@ def remove_account(session: Session, name: str) -> None:
     """With all that it owns, such as its logins and tokens."""
     saved = _saved(session, name)
     _keep_an_admin(session, saved)
-    audit(session, "remove account", detail=saved.name)
+    audit(session, "remove account", details=[saved.name])
     draft = Draft(session.store)
     drop(draft, SAVED_ACCOUNTS.addresses([_key(name)]))
     draft.save()
@@ -159,7 +160,7 @@ def add_token(session: Session, name: str, label: str) -> tuple[Token, str]:
         role=account.role,
         account_version=len(account.history),
     )
-    audit(session, "add token", detail=f"{account.name}: {label}")
+    audit(session, "add token", details=[account.name, label])
     secret = _new_secret()
     TOKENS.put(session.store, _digest(secret), token)
     return _token(session, _digest(secret), token, account), secret
@@ -205,7 +206,7 @@ def _role_of(token: SavedToken, account: SavedAccount) -> Role:
 
 def _revoke(session: Session, tokens: dict[str, SavedToken]) -> None:
     for key, saved in tokens.items():
-        audit(session, "revoke token", detail=f"{saved.name}: {saved.label}")
+        audit(session, "revoke token", details=[saved.name, saved.label])
         TOKENS.put(session.store, key, None)
 
 

@@ -20,6 +20,7 @@ from facestream.records import Calibration, encoded
 from facestream.session.audit import audit_in_commit
 from facestream.session.feature import Feature
 from facestream.times import END_OF_TIME, MINUTE, Time
+from facestream.words import Phrase, phrase
 from facestream.writer.parts import Part, WriterTools
 
 log = logging.getLogger("facestream")
@@ -83,19 +84,20 @@ class SelfFitter(Part):
             # The same faces would stop every later writer too.
             log.exception("The site could not check its calibration. The count goes on.")
             return False
-        faces = f"{len(sample.features):,} faces"
+        faces = len(sample.features)
         if stricter is None:
             if self._last.at is None:
-                self._audit("check calibration", f"it holds on {faces}")
+                self._audit("check calibration", phrase("detail.calibrationHolds", n=faces))
             return True
         FIT.put(self.batch, fit_of(self.store).model_copy(update={"calibration": stricter, "tightened": now}))
         self.batch.pending.recalibrated = True
         before = matcher.threshold()
         after = threshold(stricter, len(self.gallery), self.tools.settings.false_match_rate)
-        self._audit("tighten calibration", f"on {faces}; the threshold goes from {before:.3f} to {after:.3f}")
+        change = phrase("detail.tightened", n=faces, before=f"{before:.3f}", after=f"{after:.3f}")
+        self._audit("tighten calibration", change)
         return True
 
-    def _audit(self, action: str, detail: str) -> None:
+    def _audit(self, action: str, detail: Phrase) -> None:
         audit_in_commit(self.batch, self.tools.site_clock, self.tools.clock(), action, detail)
 
 

@@ -16,6 +16,7 @@ from facestream.session.opening import open_site
 from facestream.session.session import Session
 from facestream.store.sqlite.locks import try_lock
 from facestream.store.sqlite.store import DATABASE_NAME, SqliteStore
+from facestream.words import phrase
 
 _ATTEMPTS = 3
 UNFINISHED_BACKUPS = Collection("unfinished backup", str, owners=OF_THE_SITE, expiry=NEVER)
@@ -49,7 +50,7 @@ def back_up(session: Session, features: Sequence[Feature], folder: Path) -> Back
     target = folder / settings.site
     if target.exists():
         raise FacestreamError(f"{target} is already there; name a new folder for each copy")
-    audit(session, "export", detail="a backup of the whole store", everyone=True)
+    audit(session, "export", details=[phrase("detail.backup")], everyone=True)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     for abandoned in abandoned_copies(session):
         shutil.rmtree(abandoned)

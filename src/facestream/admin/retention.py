@@ -12,6 +12,7 @@ from facestream.session.session import Session
 from facestream.session.writer_client import WriterClient
 from facestream.settings import MOST_DAYS
 from facestream.times import DAY, END_OF_TIME
+from facestream.words import phrase
 
 MOST_AUDIT_DAYS = 36_600
 # If so many sightings expire, the preview reads everyone rather than hold them all in memory.
@@ -39,8 +40,8 @@ def change_retention(
     change = _preview(session, days)
     if not dry_run and days != change.former_days:
         session.store.check_retention(round(days * DAY))
-        detail = f"from {change.former_days:g} to {days:g} days; sightings that expire: {change.sightings}"
-        with audited(session, "change retention", detail=detail):
+        detail = phrase("detail.retention", before=change.former_days, after=days, n=change.sightings)
+        with audited(session, "change retention", details=[detail]):
             put_retention_days(session.store, days)
         horizon.reread()
         client.sweep()
@@ -66,8 +67,8 @@ def change_audit_retention(
     expired = sum((entry.at or horizon) <= horizon for page in older for entry in page.values())
     change = AuditRetentionChange(days, audit_retention_of(session.store) / DAY, session.local(horizon), expired)
     if not dry_run and days != change.former_days:
-        detail = f"of the audit log, from {change.former_days:g} to {days:g} days; entries that expire: {expired}"
-        with audited(session, "change retention", detail=detail):
+        detail = phrase("detail.auditRetention", before=change.former_days, after=days, n=expired)
+        with audited(session, "change retention", details=[detail]):
             AUDIT_RETENTION_DAYS.put(session.store, days)
         client.sweep()
     return change

@@ -51,6 +51,8 @@ class Fault:
     """The cameras that it was compared with, or the one whose name nearly matches."""
     reason: str | None = None
     """Why no picture came, or why its faces were turned away."""
+    reason_code: str | None = None
+    """Why no picture came, for other languages."""
     rotate: int | None = None
     """The setting that puts its picture upright."""
     text: str = ""

@@ -9,9 +9,10 @@ from facestream.cameras.faults import CLOCK_TROUBLES, Fault, Trouble, describe
 from facestream.cameras.names import nearly_match
 from facestream.cameras.outages import Outage, is_live
 from facestream.cameras.probing import probe
-from facestream.cameras.states import CameraState
+from facestream.cameras.states import UNREACHABLE, CameraState
 from facestream.cameras.survey import Survey, is_misdated, take_survey
 from facestream.crossings import Direction
+from facestream.errors import FacestreamError
 from facestream.session.feature import Level
 from facestream.session.session import Session
 from facestream.session.windows import day_bounds, days_of
@@ -76,7 +77,7 @@ def wrong_clocks(session: Session) -> list[str]:
     return [fault.text for fault in faults if fault.cause in CLOCK_TROUBLES]
 
 
-def _ask_cameras(survey: Survey) -> dict[str, str | None]:
+def _ask_cameras(survey: Survey) -> dict[str, FacestreamError | None]:
     def is_worth_asking(camera: str) -> bool:
         state = survey.states.get(camera)
         if state and state.state in (CameraState.LIVE, CameraState.BEHIND):
@@ -95,7 +96,7 @@ def _is_followed_now(survey: Survey, camera: str) -> bool:
 class _Judge:
     """Puts together what the survey, the settings and the cameras' own `answers` say."""
 
-    def __init__(self, survey: Survey, answers: Mapping[str, str | None]) -> None:
+    def __init__(self, survey: Survey, answers: Mapping[str, FacestreamError | None]) -> None:
         self._survey = survey
         self._session = survey.session
         self._answers = answers
@@ -164,16 +165,19 @@ class _Judge:
         return faults
 
     def _connection(self, camera: str) -> Fault | None:
+        reason = code = None
         if camera in self._answers:
-            reason = self._answers[camera]
+            if error := self._answers[camera]:
+                reason = str(error)
+                code = error.code or UNREACHABLE
         elif camera in self._survey.states and (camera in self._listed or _is_followed_now(self._survey, camera)):
             reason = self._survey.states[camera].problem
-        else:
-            reason = None
+            code = self._survey.states[camera].problem_code
         # A camera that fails to connect has another reason within seconds.
         if not reason or reason == CONNECTING:
             return None
-        return Fault(Trouble.SILENT if reason == STALLED else Trouble.UNREACHABLE, Level.PROBLEM, reason=reason)
+        cause = Trouble.SILENT if reason == STALLED else Trouble.UNREACHABLE
+        return Fault(cause, Level.PROBLEM, reason=reason, reason_code=code)
 
     def _misnamed(self, camera: str) -> Fault | None:
         if camera not in self._listed:

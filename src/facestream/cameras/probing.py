@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import closing
 from itertools import islice
 
-from facestream.errors import UnreadableError, UsageError
+from facestream.errors import FacestreamError, UnreadableError, UsageError
 from facestream.records import Frame
 from facestream.settings import Settings
 from facestream.sources.cameras.addresses import cameras_of
@@ -25,7 +25,7 @@ def grab_frames(settings: Settings, camera: str, count: int, rate: float) -> lis
     stop = threading.Event()
     reasons = []
 
-    def lost(reason: str, pause: float) -> None:
+    def lost(reason: UnreadableError, pause: float) -> None:
         reasons.append(reason)
         stop.set()
 
@@ -33,23 +33,23 @@ def grab_frames(settings: Settings, camera: str, count: int, rate: float) -> lis
     with closing(live_frames(address, rate, smallest_face, stop, lost, settings.certificate_of(camera))) as stream:
         frames = list(islice(stream, count))
     if not frames:
-        raise UnreadableError(reasons[0])
+        raise reasons[0]
     return frames
 
 
-def probe(settings: Settings, cameras: Collection[str]) -> dict[str, str | None]:
+def probe(settings: Settings, cameras: Collection[str]) -> dict[str, FacestreamError | None]:
     """Ask these cameras at once, and give for each why no picture came, or None if one did.
 
     A recorder's cameras take turns. One whose turn has not come in time is left out.
     """
-    answers: dict[str, str | None] = {}
+    answers: dict[str, FacestreamError | None] = {}
 
     def ask(camera: str) -> None:
         try:
             grab_frames(settings, camera, count=1, rate=settings.frames_per_second)
             answers[camera] = None
         except (UnreadableError, UsageError) as error:
-            answers[camera] = str(error)
+            answers[camera] = error
 
     # Daemons, so that one which still waits does not keep the process from ending.
     threads = [threading.Thread(target=ask, args=(camera,), daemon=True) for camera in cameras]

@@ -69,7 +69,7 @@ def take_snapshot(session: Session, inference: Inference, camera: str, file: Pat
     earlier = _latest_faces(session, camera, filmed[camera]) if camera in filmed and file is None else []
     is_live = file is None and bool(listed and listed.address)
     recipe = inference.recipe
-    audit(session, "snapshot", detail=camera)
+    audit(session, "snapshot", details=[camera])
     if is_live:
         try:
             frames = grab_frames(settings, camera, FRAMES_LOOKED_AT, _LIVE_FRAMES_A_SECOND)

@@ -6,10 +6,12 @@ from enum import StrEnum
 
 from facestream.session.session import Session
 from facestream.times import SECOND, Time
-from facestream.writer.cameras import Heard, cameras_followed, cameras_heard
+from facestream.writer.cameras import Followed, Heard, cameras_followed, cameras_heard
 
 _LONGEST_SILENCE = 30 * SECOND
 _LONGEST_LAG = 10 * SECOND
+UNREACHABLE = "camera_unreachable"
+"""The code of any problem that has none of its own."""
 
 
 class CameraState(StrEnum):
@@ -35,6 +37,8 @@ class Camera:
     problem: str | None
     frames_shed: int
     """Since `run` began."""
+    problem_code: str | None = None
+    """The problem, for other languages."""
 
 
 def camera_health(session: Session) -> list[Camera]:
@@ -44,10 +48,11 @@ def camera_health(session: Session) -> list[Camera]:
     followed = cameras_followed(session.store)
     cameras = []
     for name in sorted({*heard, *followed}):
-        problem, shed, noted = followed.get(name, ("", 0, now))
+        problem, shed, noted, code = followed.get(name, Followed("", 0, now))
+        code = (code or UNREACHABLE) if problem else None
         if (last := heard.get(name)) is None:
             state = CameraState.DOWN if problem else CameraState.SILENT
-            cameras.append(Camera(name, state, None, max(now - noted, 0) / SECOND, None, problem or None, shed))
+            cameras.append(Camera(name, state, None, max(now - noted, 0) / SECOND, None, problem or None, shed, code))
             continue
         # Slices that were in hand are stored after a camera has gone.
         is_down = bool(problem) and last.stored < noted + _LONGEST_SILENCE
@@ -60,6 +65,7 @@ def camera_health(session: Session) -> list[Camera]:
                 lag_seconds=(last.stored - last.captured) / SECOND if last.live else None,
                 problem=problem if is_down else None,
                 frames_shed=shed,
+                problem_code=code if is_down else None,
             )
         )
     return cameras

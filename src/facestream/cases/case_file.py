@@ -19,6 +19,7 @@ from facestream.reports.person_record import PersonTotals, as_json
 from facestream.saving import save_privately
 from facestream.session.audit import audited
 from facestream.session.opening import OpenSite
+from facestream.words import phrase
 
 MANIFEST = "SHA256SUMS"
 _PRIVATE_FILE = (stat.S_IFREG | 0o600) << 16
@@ -60,7 +61,7 @@ def make_case_file(
     lines = audit_lines(session, person)
     with audited(session, "case file", person) as event:
         made = _pack(gather_case(site, person, lines, frames=frames, sharp=sharp))
-        event.detail = f"SHA-256 {made.sha256}{', with sharp frames' if sharp else ''}"
+        event.details.append(phrase("detail.sharpCaseFile" if sharp else "detail.caseFile", digest=made.sha256))
         if out:
             _save(made.content, out, overwrite)
     return made

@@ -15,6 +15,7 @@ from facestream.reports.person_record import PersonRecord, PersonTotals
 from facestream.session.audit import audit_list
 from facestream.session.session import Session
 from facestream.session.windows import choose_window
+from facestream.words import phrase
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def held_cases(session: Session, find: str | None = None, offset: int = 0, limit
     records = describe_people(session, shown, window)
     # A hold can have been released meanwhile.
     cases = [case for record in records if (case := _as_case(record, documents.get(record.person, [])))]
-    detail = "held cases, by document or id" if find else "held cases"
+    detail = phrase("detail.casesFound" if find else "detail.cases")
     audit_list(session, "list", [case.person for case in cases], detail)
     return CasesPage(cases, len(ranked))
 

@@ -56,7 +56,7 @@ def mark(
         seen = site.person(person_id)
         if not yes and (question := _what_is_lost(seen, chosen, until)):
             ask(f"{summary(seen)}.\n{question}", "changed")
-        site.mark(seen.person, chosen, until=until, note=text, version=seen.mark_version, release=not chosen)
+        site.mark(seen.person, chosen, until=until, note=text, version=seen.version, release=not chosen)
         try:
             show(f"{summary(site.person(seen.person))}.")
         except NotFoundError:

@@ -10,7 +10,9 @@ from facestream.cli.people import PersonId, summary
 from facestream.cli.terminal import ask, say, show
 from facestream.errors import NotFoundError, RefusedError
 from facestream.people.lookup import as_id
+from facestream.people.marks import MarkKind
 from facestream.reports import phrases
+from facestream.reports.person_record import PersonRecord
 from facestream.site import Site
 
 
@@ -24,15 +26,23 @@ def merge(
 ) -> None:
     """Make two people one. The first keeps their id, unless only the second is marked."""
     with Site(data, models=models, config=config, create=False) as site:
-        if not yes:
-            both = f"{summary(site.person(person_id))}.\n{summary(site.person(other_id))}."
-            ask(
-                f"{both}\nA merge vouches for every crossing that it brings.\nMerge them?",
-                "merged",
-            )
-        merged = site.merge(person_id, other_id)
+        if yes:
+            merged = site.merge(person_id, other_id)
+        else:
+            one = site.person(person_id)
+            other = site.person(other_id)
+            ask(f"{_what_a_merge_does(one, other)}\nMerge them?", "merged")
+            merged = site.merge(person_id, other_id, version=one.version, other_version=other.version)
         show(f"Merged {merged.other} into {summary(site.person(merged.person))}.")
     say(f"'facestream undo {merged.person}' parts them again.")
+
+
+def _what_a_merge_does(one: PersonRecord, other: PersonRecord) -> str:
+    lines = [f"{summary(one)}.", f"{summary(other)}.", "A merge vouches for every crossing that it brings."]
+    for marked, unmarked in ((one, other), (other, one)):
+        if marked.mark and marked.mark.kind is not MarkKind.CONFIRMED and unmarked.flagged and not unmarked.mark:
+            lines.append(f"That takes the flag off {unmarked.person}, since {marked.person} is {marked.mark.kind}.")
+    return "\n".join(lines)
 
 
 def split(
@@ -47,9 +57,10 @@ def split(
 ) -> None:
     """Make some of a person's visits one new person."""
     with Site(data, models=models, config=config, create=False) as site:
-        if not yes:
-            ask(f"{summary(site.person(person_id))}. Split off {', '.join(visits)}?", "split")
-        parted = site.split(person_id, visits)
+        seen = None if yes else site.person(person_id)
+        if seen:
+            ask(f"{summary(seen)}. Split off {', '.join(visits)}?", "split")
+        parted = site.split(person_id, visits, version=seen.version if seen else None)
         show(f"{summary(site.person(parted.person))}.\nSplit off {summary(site.person(parted.other))}.")
     say(f"'facestream undo {parted.person}' joins them again.")
 
@@ -59,15 +70,20 @@ def undo(
 ) -> None:
     """Undo a person's last merge or split."""
     with Site(data, models=models, config=config, create=False) as site:
-        if not yes and (standing := [done for done in site.person(person_id).corrections if not done.undone]):
-            ask(f"{phrases.correction(standing[-1])}. Undo that?", "undone")
+        corrections = [] if yes else site.person(person_id).corrections
+        standing = [done for done in corrections if done.person and done.other and not done.undone]
+        other = None
+        if standing:
+            last = standing[-1]
+            ask(f"{phrases.correction(last)}. Undo that?", "undone")
+            other = last.person if last.other == as_id(person_id) else last.other
         try:
-            undone = site.undo(person_id, release=yes)
+            undone = site.undo(person_id, other=other, release=yes)
         except RefusedError as refusal:
             if refusal.code != "drops_held":
                 raise
             ask("That deletes held evidence of which there is no other copy. Undo it all the same?", "undone")
-            undone = site.undo(person_id, release=True)
+            undone = site.undo(person_id, other=other, release=True)
         show(f"Undone. {summary(site.person(undone.person))}.")
         with suppress(NotFoundError):
             show(f"{summary(site.person(undone.other))}.")
@@ -79,13 +95,17 @@ def erase(
     """Delete one person's sightings, crops, features and codes, for good."""
     with Site(data, models=models, config=config, create=False) as site:
         person = as_id(person_id)
-        if not yes:
-            ask(f"{_described(site, person)}. Erase for good, with any watchlist photo taken from them?", "erased")
-        show(f"Erased {person}: {phrases.counted(site.erase(person), 'sighting')}.")
+        version = None if yes else _ask_before_erasing(site, person)
+        show(f"Erased {person}: {phrases.counted(site.erase(person, version=version), 'sighting')}.")
 
 
-def _described(site: Site, person: str) -> str:
+def _ask_before_erasing(site: Site, person: str) -> str | None:
+    """Returns the version of the record that was shown."""
     try:
-        return summary(site.person(person))
+        seen = site.person(person)
+        described = summary(seen)
     except NotFoundError as error:
-        return f"Only what is hidden, or on a watchlist, can be left, as {error}"
+        seen = None
+        described = f"Only what is hidden, or on a watchlist, can be left, as {error}"
+    ask(f"{described}. Erase for good, with any watchlist photo taken from them?", "erased")
+    return seen.version if seen else None

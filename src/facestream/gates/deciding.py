@@ -15,6 +15,7 @@ from facestream.session.audit import audit_list, audited
 from facestream.session.session import Session
 from facestream.session.writer_client import WriterClient
 from facestream.times import HOUR, MINUTE, SECOND, Time, to_time
+from facestream.words import phrase
 
 _FURTHEST_CROSSING = HOUR
 _NEARBY = MINUTE
@@ -81,7 +82,7 @@ def tie_record(
     view = find_record(session, record)
     person = known_person(session, person)
     chosen = sighting_number(sighting) if sighting else _nearest_sighting(session, view, person)
-    with audited(session, "tie", person, detail=f"{view.id} {chosen:016x}"):
+    with audited(session, "tie", person, details=[view.id, f"{chosen:016x}"]):
         client.request(TieByHand(key=view.id, person=person, sighting=chosen, by=session.actor.name, version=version))
     return find_record(session, view.id)
 
@@ -89,7 +90,7 @@ def tie_record(
 def untie_record(session: Session, client: WriterClient, record: str, version: int | None = None) -> GateRecordView:
     """It stays untied until an officer ties it. Raises RefusedError if it is not tied, or no longer at `version`."""
     view = find_record(session, record)
-    with audited(session, "untie", *filter(None, [view.person]), detail=view.id):
+    with audited(session, "untie", *filter(None, [view.person]), details=[view.id]):
         seen = view.version if version is None else version
         client.request(UntieByHand(key=view.id, by=session.actor.name, version=seen))
     return find_record(session, view.id)
@@ -100,7 +101,7 @@ def erase_document(session: Session, client: WriterClient, number: str) -> int:
     number = document_number(number)
     with audited(session, "erase document", *people_with_document(session, number)) as event:
         erased: int = client.request(EraseRecords(document=document_key(number)))
-        event.detail = f"records: {erased}"
+        event.details.append(phrase("detail.records", n=erased))
         if not erased:
             raise NotFoundError("no gate record has that document number", "no_document")
         session.store.wipe_remnants()

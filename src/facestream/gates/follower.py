@@ -119,7 +119,7 @@ class Follower(Part):
         own |= {key: record for key, record in others.items() if document_key(record.document) not in shared}
         self.erase_records(own)
         if own:
-            erasure.tallies["gate records"] = len(own)
+            erasure.tallies["gateRecords"] = len(own)
 
     def withdrawing(self, request: Withdraw, sightings: Sequence[Sighting]) -> None:
         """Ties are made afresh with the count. Those by hand, or under a hold, wait for their face to come back."""

@@ -22,6 +22,7 @@ from facestream.session.session import Session
 from facestream.session.zone import remembered_zone
 from facestream.sources.dates import DateOrder
 from facestream.times import END_OF_TIME, HOUR, SECOND, Time
+from facestream.words import phrase
 from facestream.writer.requests import Request
 
 MOST_GATES = 1000
@@ -68,7 +69,7 @@ def log_of(session: Session, lines: Iterable[LogLine]) -> Log:
         try:
             log.passages.append(passage_of(line, zone, now))
         except UsageError as error:
-            log.refused.append(RefusedRow(f"record {number}", str(error)))
+            log.refused.append(RefusedRow.at(phrase("gates.record", row=str(number)), error))
             log.note_refused(line, zone, now)
     return log
 
@@ -93,7 +94,7 @@ def import_log(session: Session, ask: Ask, log: Log, *, wait: bool = True) -> Im
             answers.append(Added.model_validate(ask(AddRecords(passages=some, ties_soon=not wait))))
         keys = [key for answer in answers for key in answer.keys if key]
         added = sum(answer.new for answer in answers)
-        event.detail = f"lines: {len(passages)}; added: {added}; refused: {len(log.refused)}"
+        event.details.append(phrase("detail.gateLog", lines=len(passages), added=added, refused=len(log.refused)))
 
     offsets = {}
     if wait and (keys or unread):
@@ -113,7 +114,7 @@ def match_again(session: Session, ask: Ask, gate: str | None = None) -> list[Gat
     """Compare all of a gate's records, or of every gate's, with the faces again."""
     names = [known.name for known in GATES.scan(session.store).values()] if gate is None else [gate]
     keys = [key for name in names for key, _ in records_between(session.store, name, 0, END_OF_TIME)]
-    with audited(session, "match gate records", detail=gate or ""):
+    with audited(session, "match gate records", details=[gate or ""]):
         return _tallies(session, keys, _tie(session, ask, keys, 0, is_asked=True))
 
 
@@ -131,8 +132,12 @@ def set_gate(
     _remember_first_gates(session)
     if not cameras_at(gate_settings(session), gate) and not GATES.get(session.store, gate_key(gate)):
         raise UsageError(f"no camera and no log names a gate {gate!r}; 'facestream gates list' shows them", "no_gate")
-    changes = (f"{name} {value}" for name, value in (("offset", offset), ("risk", risk)) if value is not None)
-    with audited(session, "set gate", detail=f"{gate}: {', '.join(changes)}"):
+    changes = []
+    if offset is not None:
+        changes.append(phrase("detail.autoOffset") if offset == "auto" else phrase("detail.offset", seconds=offset))
+    if risk is not None:
+        changes.append(phrase("detail.risk", risk=str(risk)))
+    with audited(session, "set gate", details=[gate, *changes]):
         given = round(offset * SECOND) if isinstance(offset, int | float) else offset
         ask(SetGate(gate=gate, offset=given, risk=risk))
     return match_again(session, ask, gate)

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import Any
 
-from facestream.errors import UnreadableError, UsageError
+from facestream.errors import FacestreamError, UnreadableError, UsageError, code_of
 from facestream.gates.passages import NO_ZONE, LogLine, passage_of, slot_of_refused
 from facestream.gates.records import Passage, document_key, place_of, slots_like
 from facestream.sources.dates import DateOrder, order_of, read_moment
 from facestream.sources.sheets import Table, cell_text, read_tables
 from facestream.times import END_OF_TIME, MINUTE, Time
+from facestream.words import Language, Phrase, phrase, words_in
 
 _NUMBER = "(number|num|no|nr|id)"
 _PASSING = "(通关|过关|通行|过闸|查验|验放|出入境|刷证|通關|過關|查驗)?"
@@ -37,6 +38,13 @@ class RefusedRow:
     row: str
     """Such as 'row 7'. In a workbook of several sheets, it names the sheet too."""
     cause: str
+    place: Phrase
+    code: str
+    """These two say the same for other languages."""
+
+    @staticmethod
+    def at(place: Phrase, error: FacestreamError) -> "RefusedRow":
+        return RefusedRow(words_in(Language.EN).say(place), str(error), place, code_of(error))
 
 
 @dataclass
@@ -81,7 +89,7 @@ def read_log(
     log = Log()
     for table in tables:
         table.require_single(name, *_HEADINGS, code="no_gate_headings")
-        _read_table(table, log, table.zone or zone, now, dates, f"{table.title}, " if len(tables) > 1 else "")
+        _read_table(table, log, table.zone or zone, now, dates, table.title if len(tables) > 1 else "")
     if len(log.passages) >= _FEWEST_ROUND_TIMES and not any(passage.time % MINUTE for passage in log.passages):
         raise UnreadableError(f"{name}: every time is a whole minute, and tying needs the seconds", "no_seconds")
     return log
@@ -100,21 +108,24 @@ def _read_table(table: Table, log: Log, zone: tzinfo | None, now: Time, dates: D
         except (UnreadableError, UsageError) as error:
             if error.code == NO_ZONE:
                 raise
-            log.refused.append(RefusedRow(f"{title}row {number}", str(error)))
+            place = phrase("gates.worksheetRow" if title else "gates.row", worksheet=title, row=str(number))
+            log.refused.append(RefusedRow.at(place, error))
             with suppress(UnreadableError):
                 log.note_refused(_line(row, order), zone, now)
 
 
 def _require_exact(document: object) -> None:
     if isinstance(document, int | float) and document >= _MOST_EXACT:
-        raise UnreadableError("a spreadsheet has rounded the document number to 15 digits; that column must be text")
+        raise UnreadableError(
+            "a spreadsheet has rounded the document number to 15 digits; that column must be text", "bad_document"
+        )
 
 
 def _line(row: Mapping[str | None, Any], order: DateOrder | None) -> LogLine:
     # A column that is headed "date" can hold the time too.
     time = row.get("time", row.get("date"))
     if not cell_text(time):
-        raise UnreadableError("the time is missing")
+        raise UnreadableError("the time is missing", "bad_time")
     name = cell_text(row.get("name")) or cell_text(row.get("given name"))
     return LogLine(
         time=read_moment(time, row.get("date"), order),

@@ -79,7 +79,7 @@ def document_number(given: str) -> str:
 
 def _time(given: datetime | str, zone: tzinfo | None, now: Time) -> Time:
     if isinstance(given, str) and not re.search(r"\d\d:\d\d:\d\d|T\d{6}", given):
-        raise UsageError(f"{given[:40]!r} is not a time to the second; write it like 2027-12-31T23:59:30")
+        raise UsageError(f"{given[:40]!r} is not a time to the second; write it like 2027-12-31T23:59:30", "bad_time")
     time = parse_time(given, zone or UTC)
     if zone is None and (datetime.fromisoformat(given.strip()) if isinstance(given, str) else given).tzinfo is None:
         raise UsageError(
@@ -87,9 +87,9 @@ def _time(given: datetime | str, zone: tzinfo | None, now: Time) -> Time:
             NO_ZONE,
         )
     if time <= 0:
-        raise UsageError(f"the year of {given} is out of range")
+        raise UsageError(f"the year of {given} is out of range", "bad_time")
     if time > now + FURTHEST_AHEAD:
-        raise UsageError(f"{given} is over {FURTHEST_AHEAD // DAY} days in the future")
+        raise UsageError(f"{given} is over {FURTHEST_AHEAD // DAY} days in the future", "future_time")
     return time
 
 
@@ -99,5 +99,7 @@ def _direction(given: str) -> Direction | None:
         if re.fullmatch(pattern, word):
             return direction
     if word:
-        raise UsageError("the direction is neither in (entry, arrival, 入境) nor out (exit, departure, 出境)")
+        raise UsageError(
+            "the direction is neither in (entry, arrival, 入境) nor out (exit, departure, 出境)", "bad_direction"
+        )
     return None

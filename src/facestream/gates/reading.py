@@ -19,6 +19,7 @@ from facestream.session.audit import audit, audit_list
 from facestream.session.session import Session
 from facestream.session.windows import day_bounds
 from facestream.times import END_OF_TIME, SECOND, Time
+from facestream.words import phrase
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def list_gates(session: Session) -> list[GateView]:
 def find_document(session: Session, number: str) -> Dossier:
     records = records_with_document(session, document_number(number))
     checks = checks_of(session, _people(records))
-    audit(session, "find document", *_people(records, checks), detail=f"records: {len(records)}")
+    audit(session, "find document", *_people(records, checks), details=[phrase("detail.records", n=len(records))])
     return Dossier(records, checks)
 
 
@@ -106,7 +107,7 @@ def gate_day(
     views = views_of(session, dict(records_between(session.store, gate, start, end)))
     chosen = [view for view in views if outcome in (None, view.outcome)]
     shown = chosen[skip:][:limit]
-    audit_list(session, "list gate records", _people(shown), f"{gate}; {day or 'every day'}")
+    audit_list(session, "list gate records", _people(shown), gate, str(day) if day else phrase("detail.everyDay"))
     return GateDay(dict(Counter(view.outcome for view in views)), len(chosen), shown)
 
 
@@ -114,7 +115,7 @@ def page_of_checks(session: Session, skip: int = 0, limit: int | None = None) ->
     checks = list(islice(all_checks(session), skip, None if limit is None else skip + limit + 1))
     shown = checks[:limit]
     if shown:
-        audit_list(session, "list gate checks", _people([], shown), "")
+        audit_list(session, "list gate checks", _people([], shown))
     return CheckPage(shown, more=len(checks) > len(shown))
 
 

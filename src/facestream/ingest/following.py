@@ -228,7 +228,7 @@ class _Interleaver(Progress):
             last = self._noted_states.get(camera.name)
             problem = camera.problem
             if last is None or last[:2] != (problem, camera.shed) or abs(now - last.noted) > HOUR:
-                changed[camera.name] = Followed(problem, camera.shed, now)
+                changed[camera.name] = Followed(problem, camera.shed, now, camera.problem_code)
         if changed:
             note_states(self._session.store, changed)
             self._noted_states |= changed

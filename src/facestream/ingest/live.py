@@ -122,8 +122,10 @@ class LiveRunner:
     def _queue_frames(self, camera: LiveCamera, address: str) -> None:
         cause_told = ""
 
-        def lost(cause: str, pause: float) -> None:
+        def lost(error: UnreadableError, pause: float) -> None:
             nonlocal cause_told
+            cause = str(error)
+            camera.problem_code = error.code
             camera.problem = cause
             if cause != cause_told and not self._stop.is_set():
                 self._tell(f"{camera.name} is down: {cause}; trying again in {pause:g} s, and until it works")

@@ -30,6 +30,7 @@ class LiveCamera:
         self.name = name
         self.problem = CONNECTING
         """Empty while it is live."""
+        self.problem_code: str | None = "camera_connecting"
         self.frames = 0
         self.shed = 0
         self.open: list[Frame] = []

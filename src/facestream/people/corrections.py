@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import date
 
@@ -10,19 +9,20 @@ from facestream.documents.declarations import Owner
 from facestream.documents.draft import Draft
 from facestream.documents.ownership import current_id, owned_by
 from facestream.errors import FacestreamError, RefusedError, UsageError
-from facestream.people.history import last_standing
+from facestream.people.history import history_of, last_standing
 from facestream.people.lookup import as_id, known_person, sighting_number
-from facestream.people.marks import Mark, MarkKind, mark_history
+from facestream.people.marks import Mark, MarkKind
 from facestream.people.notes import Note, Outcome
 from facestream.people.requests import AddNote, Merge, SetMark, Split, Undo, Unhold
-from facestream.records import PersonId
+from facestream.people.versions import explaining_stale_person, view_at
+from facestream.records import PersonId, SightingId
 from facestream.session.audit import audited
-from facestream.session.revisions import explaining_staleness
 from facestream.session.session import Session
 from facestream.session.windows import end_of
 from facestream.session.writer_client import POLL_SECONDS, WriterClient
 from facestream.texts import paragraph
 from facestream.times import DAY, END_OF_TIME, Time
+from facestream.words import phrase
 from facestream.writer.removal import Erased
 from facestream.writer.requests import Erase
 
@@ -39,27 +39,48 @@ class Corrected:
     """Who was merged into `person`, or split off."""
 
 
-def merge_people(session: Session, client: WriterClient, person: str, other: str) -> Corrected:
-    """Make two people one. Raises RefusedError if both are marked, or they were seen in one frame."""
+def merge_people(
+    session: Session,
+    client: WriterClient,
+    person: str,
+    other: str,
+    *,
+    version: str | None = None,
+    other_version: str | None = None,
+) -> Corrected:
+    """Make two people one.
+
+    Raises RefusedError if both are marked or they were seen in one frame, and StaleViewError if either has changed.
+    """
     person = known_person(session, person)
     other = known_person(session, other)
     if person == other:
         raise UsageError(f"a merge takes two different people, not {person} twice", "same_person")
-    with audited(session, "merge", person, other):
-        merge = Merge(person=person, other=other, by=session.actor.name, gap=session.settings.visit_gap)
+    merge = Merge(
+        person=person,
+        other=other,
+        by=session.actor.name,
+        gap=session.settings.visit_gap,
+        view=view_at(session, version),
+        other_view=view_at(session, other_version),
+    )
+    with audited(session, "merge", person, other), explaining_stale_person(session, person, merge.view):
         return Corrected(*client.request(merge))
 
 
-def split_person(session: Session, client: WriterClient, person: str, sightings: Iterable[str]) -> Corrected:
+def split_person(
+    session: Session, client: WriterClient, person: str, sightings: Iterable[str], *, version: str | None = None
+) -> Corrected:
     """Make the visits that hold these sightings one new person. At least one visit must stay."""
     person = known_person(session, person)
     named = list(map(sighting_number, sightings))
     if not named:
         raise UsageError("name at least one visit to split off")
-    with audited(session, "split", person, detail=" ".join(f"{id_:016x}" for id_ in named)) as event:
-        other = client.request(
-            Split(person=person, sightings=named, by=session.actor.name, gap=session.settings.visit_gap)
-        )
+    view = view_at(session, version)
+    split = Split(person=person, sightings=named, by=session.actor.name, gap=session.settings.visit_gap, view=view)
+    with audited(session, "split", person, details=[_listed(named)]) as event:
+        with explaining_stale_person(session, person, view):
+            other = client.request(split)
         event.people.append(other)
     return Corrected(person, other)
 
@@ -74,11 +95,13 @@ def undo_correction(
     person = known_person(session, person)
     last = last_standing(session.store, person)
     if last is None:
+        if blocked := [done.kind for done in history_of(session.store, person) if not done.undone]:
+            raise RefusedError(
+                f"the other side of the last {blocked[-1]} of {person} was erased, or has expired", "gone"
+            )
         raise RefusedError(f"{person} has no merge or split to undo", "not_last")
-    if last.people == {person}:
-        raise RefusedError(f"the other side of the last {last.kind} of {person} was erased, or has expired", "gone")
     other = as_id(other) if other else min(last.people - {person})
-    with audited(session, "undo", person, other, detail=last.kind):
+    with audited(session, "undo", person, other, details=[phrase(f"detail.{last.kind}")]):
         client.request(Undo(person=person, other=other, gap=session.settings.visit_gap, release=release))
     return Corrected(last.person, last.other)
 
@@ -91,12 +114,12 @@ def mark_person(
     until: date | str | None,
     note: str | None,
     *,
-    version: int | None = None,
+    version: str | None = None,
     release: bool = False,
 ) -> None:
     """A person has one mark at a time; None clears it. Marked the same again, they keep a note or hold not given.
 
-    Raises StaleViewError if the mark is no longer at `version`. Clearing a hold is refused without `release`.
+    Raises StaleViewError if they are no longer at `version`. Clearing a hold is refused without `release`.
     """
     person = known_person(session, person)
     note = note and paragraph(note, "a note", LONGEST_NOTE)
@@ -105,11 +128,12 @@ def mark_person(
     end = _end_of_mark(session, kind, until)
     by = session.actor.name
     mark = Mark(kind=kind, by=by, at=session.clock(), until=end) if kind else None
-    detail = f"{kind or 'cleared'}"
+    detail = phrase(f"revision.is.{kind}" if kind else "detail.cleared")
     if end:
-        detail += f" until {session.local(end):%Y-%m-%d %H:%M}"
-    with audited(session, "mark", person, detail=detail), _explaining_stale_mark(session, person, version):
-        client.request(SetMark(person=person, mark=mark, note=note, by=by, version=version, release=release))
+        detail = phrase("detail.until", mark=detail, time=f"{session.local(end):%Y-%m-%d %H:%M}")
+    view = view_at(session, version)
+    with audited(session, "mark", person, details=[detail]), explaining_stale_person(session, person, view):
+        client.request(SetMark(person=person, mark=mark, note=note, by=by, view=view, release=release))
 
 
 def add_note(session: Session, client: WriterClient, person: str, text: str, outcome: Outcome | None) -> PersonId:
@@ -131,30 +155,31 @@ def unhold_visits(session: Session, client: WriterClient, person: str, sightings
     named = list(map(sighting_number, sightings))
     if not named:
         raise UsageError("name at least one visit to take out of the hold")
-    with audited(session, "unhold", person, detail=" ".join(f"{id_:016x}" for id_ in named)):
+    with audited(session, "unhold", person, details=[_listed(named)]):
         visits: int = client.request(Unhold(person=person, sightings=named, gap=session.settings.visit_gap))
     return visits
 
 
-def erase_person(session: Session, client: WriterClient, person: str, *, version: int | None = None) -> int:
+def erase_person(session: Session, client: WriterClient, person: str, *, version: str | None = None) -> int:
     """Delete all that is kept of a person, and return the number of their sightings.
 
-    Raises StaleViewError if their mark is no longer at `version`, since a colleague may have held evidence meanwhile.
+    Raises StaleViewError if they are no longer at `version`, since a colleague may have merged or held them meanwhile.
     """
     person = _stored_person(session, person)
-    with audited(session, "erase", person) as event, _explaining_stale_mark(session, person, version):
-        erased = Erased.model_validate(client.request(Erase(person=person, version=version)))
+    view = view_at(session, version)
+    with audited(session, "erase", person) as event, explaining_stale_person(session, person, view):
+        erased = Erased.model_validate(client.request(Erase(person=person, view=view)))
         if not erased.found:
             raise RefusedError(f"nothing was erased: {person} has just been joined to another, or erased", "gone")
         event.people += (former for former in erased.people if former != person)
         tallies = {"sightings": erased.sightings, **erased.tallies}
-        event.detail = "; ".join(f"{what}: {number}" for what, number in tallies.items())
+        event.details += (phrase(f"detail.erased.{what}", n=number) for what, number in tallies.items())
         _wait_until_purged(session, person)
     return erased.sightings
 
 
-def _explaining_stale_mark(session: Session, person: PersonId, version: int | None) -> AbstractContextManager[None]:
-    return explaining_staleness(session, version, lambda: mark_history(session.store, person))
+def _listed(sightings: Iterable[SightingId]) -> str:
+    return " ".join(f"{id_:016x}" for id_ in sightings)
 
 
 def _stored_person(session: Session, given: str) -> PersonId:

@@ -31,6 +31,8 @@ class Corrector(Marker):
         """Returns who stays and who went. A marked person stays."""
         person = request.person
         other = request.other
+        self.require_as_seen(person, request.view)
+        self.require_as_seen(other, request.other_view)
         if self.standing_mark(other):
             if self.standing_mark(person):
                 raise RefusedError(f"{person} and {other} are both marked; clear one mark first", "both_marked")
@@ -50,6 +52,7 @@ class Corrector(Marker):
         person = request.person
         named = set(request.sightings)
         sightings = self._sightings_of(person)
+        self.require_as_seen(person, request.view)
         if strange := named.difference(sighting.id for sighting in sightings):
             raise RefusedError(f"{person} has no retained sighting {min(strange):016x}", "not_theirs")
         visits = [visit for visit in visits_of(sightings, request.gap) if any(s.id in named for s in visit.sightings)]

@@ -34,6 +34,10 @@ class Correction(BaseModel):
         return {self.person, self.other} - {GONE}
 
     @property
+    def can_be_undone(self) -> bool:
+        return not self.undone and GONE not in (self.person, self.other)
+
+    @property
     def reason(self) -> Reason:
         """That of the links which it gives."""
         return Reason.MERGED if self.kind == "merge" else Reason.SPLIT
@@ -43,6 +47,12 @@ class Correction(BaseModel):
         person = GONE if self.person in gone else self.person
         other = GONE if self.other in gone else self.other
         return self.model_copy(update={"person": person, "other": other, "moved": [], "replaced": {}})
+
+    def without_sightings(self, gone: set[SightingId]) -> "Correction":
+        """With these sightings left out. The rest can still be given back."""
+        moved = [id_ for id_ in self.moved if id_ not in gone]
+        replaced = {id_: link for id_, link in self.replaced.items() if id_ not in gone}
+        return self.model_copy(update={"moved": moved, "replaced": replaced})
 
 
 HISTORIES = Collection(
@@ -57,8 +67,8 @@ def history_of(place: Place, person: PersonId) -> list[Correction]:
 
 
 def last_standing(place: Place, person: PersonId) -> Correction | None:
-    """The person's last merge or split that has not been undone."""
-    return next((done for done in reversed(history_of(place, person)) if not done.undone), None)
+    """The person's last merge or split that can be undone. One whose other side has gone blocks no earlier one."""
+    return next((done for done in reversed(history_of(place, person)) if done.can_be_undone), None)
 
 
 def told_apart(place: Place, person: PersonId) -> set[PersonId]:
@@ -104,8 +114,7 @@ def forget_in_others(batch: Batch, dropped: Mapping[PersonId, list[Correction]])
     theirs = {id_ for done in corrections if done.kind == "split" and done.other in gone for id_ in done.moved}
     for person, history in _connected(batch, corrections).items():
         cleaned = [
-            done if gone.isdisjoint(done.people) and theirs.isdisjoint(done.moved) else done.without(gone)
-            for done in history
+            done.without_sightings(theirs) if gone.isdisjoint(done.people) else done.without(gone) for done in history
         ]
         HISTORIES.put(batch, person, cleaned)
 

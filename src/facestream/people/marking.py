@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from facestream.documents.declarations import Owner
 from facestream.documents.ownership import Dropped, current_id
-from facestream.documents.revisions import Revision, require_version
+from facestream.documents.revisions import Revision
 from facestream.errors import RefusedError
 from facestream.people import holds
 from facestream.people.holding import Holder
@@ -26,10 +26,12 @@ from facestream.people.marks import (
 )
 from facestream.people.notes import Note, append_note
 from facestream.people.requests import AddNote, SetMark
+from facestream.people.versions import require_as_seen
 from facestream.records import PersonId, SightingId
 from facestream.times import Time
 from facestream.writer.batch import Move
 from facestream.writer.parts import Actions, Erasure, WriterTools
+from facestream.writer.requests import View
 
 
 def gone(person: PersonId) -> RefusedError:
@@ -70,10 +72,13 @@ class Marker(Holder):
         super().documents_dropped(dropped)
 
     def erasing(self, erasure: Erasure) -> None:
-        """Refuse it if a colleague has marked them meanwhile. Otherwise tell where their held sightings were."""
-        require_version(mark_history(self.batch, erasure.request.person), erasure.request.version)
+        """Refuse it if they have changed meanwhile. Otherwise tell where their held sightings were."""
+        self.require_as_seen(erasure.request.person, erasure.request.view)
         for held in HELD.owned_by(self.batch, Owner.PERSON, erasure.people).values():
             erasure.sightings.setdefault(held.id, held.as_sighting())
+
+    def require_as_seen(self, person: PersonId, view: View | None) -> None:
+        require_as_seen(self.store, person, view, self.tools.clock())
 
     def standing_mark(self, person: PersonId) -> Mark | None:
         """One that has lapsed only by a doubted clock still stands."""
@@ -89,8 +94,12 @@ class Marker(Holder):
         earlier = self.standing_mark(person)
         if not self.gallery.sightings_of(person) and not earlier:
             raise gone(person)
-        require_version(mark_history(self.batch, person), request.version)
+        self.require_as_seen(person, request.view)
         mark = self._with_earlier_hold(request, earlier) if earlier and earlier.holds else request.mark
+        confirms = mark is not None and mark.kind is MarkKind.CONFIRMED
+        if confirms and mark and earlier and self._leaves_confirmation(request, earlier):
+            mark = earlier.model_copy(update={"until": mark.until})
+            confirms = False
 
         if mark and mark.holds and mark.until:
             crops = holds.crops_of(self.batch, self.holdable(person))
@@ -104,7 +113,7 @@ class Marker(Holder):
         self._store_mark(request, mark, earlier)
         if mark:
             self._keep_whole(person)
-        if mark and mark.kind is MarkKind.CONFIRMED:
+        if confirms:
             self.batch.notify(CONFIRMATIONS, str(Confirmation(person, confirmed_by(earlier))))
         self.batch.pending.corrected.append(person)
 
@@ -115,7 +124,21 @@ class Marker(Holder):
             raise gone(person)
         append_note(self.batch, request.person, request.note)
         self._keep_whole(person)
+        self.batch.pending.corrected.append(person)
         return person
+
+    def _leaves_confirmation(self, request: SetMark, earlier: Mark) -> bool:
+        """Whether confirming somebody again leaves who confirmed them, when, and which visits.
+
+        It does if it sets the date of a hold, which is no word on the visits that came since, or if none came.
+        """
+        if (confirmed := confirmed_by(earlier)) is None:
+            return False
+        if request.mark and request.mark.until:
+            return True
+        held = holds.held_of(self.store, request.person) if earlier.holds else []
+        sightings = [*self.holdable(request.person), *(evidence.as_sighting() for evidence in held)]
+        return all(map(confirmed.covers, sightings))
 
     def _keep_whole(self, person: PersonId) -> None:
         """A second look could otherwise give all of a new person to another, and leave an officer's work behind."""
@@ -144,7 +167,9 @@ class Marker(Holder):
         MARKS.put(self.batch, person, mark)
         NOTES.put(self.batch, person, note or None)
         if mark and request.note:
-            append_note(self.batch, person, Note(by=mark.by, at=mark.at, text=request.note, with_mark=True))
+            append_note(
+                self.batch, person, Note(by=request.by, at=self.tools.clock(), text=request.note, with_mark=True)
+            )
         end = MarkEnd(until=mark.until) if mark and mark.until else None
         if mark and mark.holds:
             HOLD_ENDS.put(self.batch, person, end)
@@ -161,5 +186,5 @@ class Marker(Holder):
             values["until"] = mark.until
         if mark and note != earlier_note:
             values["note"] = note
-        revision = Revision(by=mark.by if mark else request.by, at=self.tools.clock(), values=values)
+        revision = Revision(by=request.by, at=self.tools.clock(), values=values)
         MARK_HISTORIES.put(self.batch, person, [*mark_history(self.batch, person), revision])

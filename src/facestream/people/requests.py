@@ -4,7 +4,7 @@ from facestream.people.marks import Mark
 from facestream.people.notes import Note
 from facestream.records import PersonId, SightingId
 from facestream.times import Time
-from facestream.writer.requests import Request
+from facestream.writer.requests import Request, View
 
 
 class Merge(Request, frozen=True):
@@ -13,6 +13,8 @@ class Merge(Request, frozen=True):
     other: PersonId
     by: str
     gap: Time
+    view: View | None = None
+    other_view: View | None = None
 
 
 class Split(Request, frozen=True):
@@ -21,6 +23,7 @@ class Split(Request, frozen=True):
     sightings: list[SightingId]
     by: str
     gap: Time
+    view: View | None = None
 
 
 class Undo(Request, frozen=True):
@@ -39,9 +42,8 @@ class SetMark(Request, frozen=True):
     """None clears it."""
     note: str | None
     """None keeps the note of an earlier mark of the same kind."""
-    by: str = ""
-    version: int | None = None
-    """That of the mark as the officer saw it."""
+    by: str
+    view: View | None = None
     release: bool = False
     """Whether clearing the mark may delete held evidence."""
 

@@ -21,6 +21,7 @@ from facestream.session.windows import WindowDays, choose_window, day_window
 from facestream.store.contract import Presence, Timeline
 from facestream.times import END_OF_TIME
 from facestream.visits import Window
+from facestream.words import Phrase, phrase
 from facestream.writer.ledger import expired_until, lost_frames
 
 
@@ -39,8 +40,9 @@ class DayChoice:
     def is_of_flagged(self) -> bool:
         return self.flagged or self.rule is not None
 
-    def __str__(self) -> str:
-        return f"{self.day}, {self.rule or ('flagged' if self.flagged else 'everyone')}"
+    def details(self) -> list[Phrase | str]:
+        """For the audit log."""
+        return [str(self.day), self.rule or phrase("list.flagged" if self.flagged else "list.everyone")]
 
 
 @dataclass(frozen=True, slots=True)

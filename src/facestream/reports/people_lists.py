@@ -25,6 +25,7 @@ from facestream.session.windows import choose_window, day_window
 from facestream.store.contract import Presence, Timeline
 from facestream.texts import as_csv
 from facestream.visits import Window
+from facestream.words import Phrase, phrase
 
 _CROP_AMONG_LAST = 4
 _COLUMNS = ("person", "visits", "sightings", "first_seen", "last_seen", "flagged", "cameras")
@@ -56,8 +57,9 @@ class Selection:
     rule: str | None = None
     """Only those who meet this rule."""
 
-    def __str__(self) -> str:
-        return ", ".join(str(part) for part in (self.show, self.day, self.camera, self.rule) if part)
+    def details(self) -> list[Phrase | str]:
+        """For the audit log."""
+        return [phrase(f"list.{self.show}"), *(str(part) for part in (self.day, self.camera, self.rule) if part)]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from facestream.crossings import Crossing, Direction
 from facestream.people.holds import held_crop, held_crops, only_held
 from facestream.people.lookup import UnknownPersonError, as_id, sighting_number
 from facestream.people.marks import Mark, confirmed_by, lifts_flag
+from facestream.people.versions import version_of
 from facestream.records import PersonId, Reason, Recording, Sighting, SightingId
 from facestream.reports.basis import basis_of
 from facestream.reports.ever_met import rules_ever_met
@@ -82,7 +83,9 @@ def _describe(session: Session, gathered: Gathered, window: Window, scales: Call
             for done in gathered.corrections
         ],
         reconciled=gathered.reconciled,
-        mark_version=len(revisions),
+        version=version_of(
+            retained, session.settings.visit_gap, mark, gathered.mark_history, gathered.notes, gathered.corrections
+        ),
         mark_history=revisions,
     )
 

@@ -155,7 +155,8 @@ class PersonRecord:
     corrections: list[CorrectionRecord]
     reconciled: list[ReconciledRecord]
     """The visits that the writer has brought to this record, or taken off it, on deciding again."""
-    mark_version: int
+    version: str
+    """Give it with a change, which is then refused if their visits, mark, notes or corrections have changed since."""
     mark_history: list[RevisionRecord]
     """Every change that an officer has made to the mark, the oldest first."""
 

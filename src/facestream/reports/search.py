@@ -1,16 +1,18 @@
 """The people who match a photo, of which nothing is kept, and those who may be the same as a person."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from facestream.errors import UsageError
 from facestream.inference.worker import main_face_of, named
 from facestream.matching.matcher import Match, Matcher, seen_together
 from facestream.matching.thresholds import score_at
 from facestream.people.history import told_apart
 from facestream.people.lookup import known_person
-from facestream.records import Box, PersonId
+from facestream.people.marks import marks_in_force
+from facestream.records import Box, PersonId, Sighting
 from facestream.reports.gains import Gain, gain_from
-from facestream.reports.person import PersonRecord, describe_people
+from facestream.reports.person import PersonRecord, describe_people, describe_person
 from facestream.session.audit import audited
 from facestream.session.inference import Inference
 from facestream.session.searcher import Searcher
@@ -63,6 +65,15 @@ class Duplicates:
     """What matching would need to join them by itself."""
 
 
+@dataclass(frozen=True)
+class Comparison:
+    other: PersonRecord
+    score: float | None
+    """None if only held evidence, which keeps no feature, is left of either."""
+    threshold: float
+    gain: Gain
+
+
 def search_photo(session: Session, searcher: Searcher, inference: Inference, photo: Photo) -> SearchResult:
     """Find the people who match the main face of a photo. The search and its finds go into the audit log.
 
@@ -92,9 +103,7 @@ def suggest_duplicates(session: Session, searcher: Searcher, person: str) -> Dup
     sightings = matcher.gallery.sightings_of(person)
     if not sightings:
         return Duplicates([], matcher.threshold())
-    best = sorted(sightings, key=lambda sighting: -sighting.quality)[:_FEATURES_ASKED]
-    people = people_in_view(session, matcher).union(*(matcher.shortlist(sighting.feature) for sighting in best))
-    ranked = matcher.rank(matcher.gallery.template(sightings), people - {person} - told_apart(session.store, person))
+    ranked = _most_alike(session, matcher, sightings)
     crowding = matcher.crowding(ranked)
     calibration = matcher.calibration
     by_chance = score_at(calibration, _STRANGERS_SUGGESTED / max(len(matcher.gallery), 1))
@@ -106,10 +115,44 @@ def suggest_duplicates(session: Session, searcher: Searcher, person: str) -> Dup
     ]
     duplicates = []
     for match in _described(session, likely[:_MOST_SUGGESTED]):
-        theirs = matcher.gallery.sightings_of(match.person)
-        gain = gain_from(session, sightings, theirs)
-        duplicates.append(Duplicate(match.score, match.record, f"{best[0].id:016x}", gain))
+        gain = _gain(session, matcher, person, match.person)
+        duplicates.append(Duplicate(match.score, match.record, f"{_best_first(sightings)[0].id:016x}", gain))
     return Duplicates(duplicates, matcher.threshold(raised_by=crowding))
+
+
+def compare_people(session: Session, searcher: Searcher, person: str, other: str) -> Comparison:
+    """Score two people against each other, and work out what merging them would do."""
+    person = known_person(session, person)
+    record = describe_person(session, other, choose_window(session))
+    if record.person == person:
+        raise UsageError(f"name somebody other than {person} to compare them with", "same_person")
+    matcher = searcher.matcher()
+    own = matcher.gallery.sightings_of(person)
+    theirs = matcher.gallery.sightings_of(record.person)
+    gain = _gain(session, matcher, person, record.person)
+    if not own or not theirs:
+        return Comparison(record, None, matcher.threshold(), gain)
+    score = float(matcher.gallery.template(own) @ matcher.gallery.template(theirs))
+    crowding = matcher.crowding(_most_alike(session, matcher, own))
+    return Comparison(record, score, matcher.threshold(raised_by=crowding), gain)
+
+
+def _most_alike(session: Session, matcher: Matcher, sightings: Sequence[Sighting]) -> list[Match]:
+    """Rank the others who look most like the person of these sightings, less those told apart from them."""
+    person = sightings[0].person
+    asked = _best_first(sightings)[:_FEATURES_ASKED]
+    people = people_in_view(session, matcher).union(*(matcher.shortlist(sighting.feature) for sighting in asked))
+    return matcher.rank(matcher.gallery.template(sightings), people - {person} - told_apart(session.store, person))
+
+
+def _best_first(sightings: Iterable[Sighting]) -> list[Sighting]:
+    return sorted(sightings, key=lambda sighting: -sighting.quality)
+
+
+def _gain(session: Session, matcher: Matcher, person: PersonId, other: PersonId) -> Gain:
+    marks = marks_in_force(session.store, [person, other], session.clock())
+    own = matcher.gallery.sightings_of(person)
+    return gain_from(session, own, matcher.gallery.sightings_of(other), [marks.get(person), marks.get(other)])
 
 
 def people_in_view(session: Session, matcher: Matcher) -> set[PersonId]:

@@ -26,6 +26,7 @@ from facestream.times import SECOND, Spans
 from facestream.watchlists.editing import find_list
 from facestream.watchlists.list_index import ListIndex
 from facestream.watchlists.listings import listing_crop, listings_at
+from facestream.words import phrase
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def screen_files(site: OpenSite, files: Mapping[Path, str], given: str, progress
     fit = site.pinned.fit
     if not watchlist.entries:
         raise RefusedError(f"the list {watchlist.name} has no entry, so nobody could be found", "empty_list")
-    audit(site.session, "screen", detail=f"{watchlist.name}; files: {len(files)}")
+    audit(site.session, "screen", details=[watchlist.name, phrase("detail.files", n=len(files))])
     work = partial(with_observer_of_shots, site.inference.recipe)
     space = space_of(site.session.store, fit.space)
     index = ListIndex(site.session.store, watchlist.id, space, fit.calibration, site.session.settings)

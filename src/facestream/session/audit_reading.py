@@ -11,7 +11,7 @@ from facestream.documents.draft import Draft
 from facestream.documents.ownership import ids_of
 from facestream.documents.retention import audit_retention_of
 from facestream.records import PersonId, Reason
-from facestream.session.audit import AUDIT_LOG, MOST_SHOWN, WATCH, WATCHING_LOGGED_EVERY, SavedEntry, time_of
+from facestream.session.audit import AUDIT_LOG, MOST_SHOWN, WATCH, WATCHING_LOGGED_EVERY, Detail, SavedEntry, time_of
 from facestream.session.session import Session
 from facestream.times import END_OF_TIME, Time
 
@@ -30,6 +30,9 @@ class AuditEntry:
     failure: str | None
     everyone: bool
     """It showed more people than it names: perhaps all who were stored."""
+    phrases: list[Detail]
+    """The parts of `detail`: codes with their values, and names or ids."""
+    failure_code: str | None
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,8 @@ def _described(session: Session, key: str, entry: SavedEntry) -> AuditEntry:
         detail=entry.detail,
         failure=entry.failure,
         everyone=entry.everyone,
+        phrases=entry.phrases or list(filter(None, [entry.detail])),
+        failure_code=entry.failure_code,
     )
 
 

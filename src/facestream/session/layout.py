@@ -72,7 +72,7 @@ def remember_layout(session: Session) -> None:
         return
     if earlier:
         rules = "; ".join(map(str, session.rulebook.rules))
-        audit(session, "change layout", detail=rules)
+        audit(session, "change layout", details=[rule.as_phrase() for rule in session.rulebook.rules])
         turned = sorted(name for name, way in earlier.directions.items() if layout.directions.get(name) is not way)
         if turned:
             log.warning(f"These cameras' directions change, for what is stored too: {', '.join(turned)}.")

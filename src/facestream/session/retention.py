@@ -8,6 +8,7 @@ from facestream.session.audit import audit
 from facestream.session.session import Session
 from facestream.store.clock_record import DOUBTED_FOR, ClockRecord
 from facestream.times import DAY
+from facestream.words import phrase
 
 log = logging.getLogger("facestream")
 
@@ -25,7 +26,11 @@ def adopt_retention(session: Session, *, may_shorten: bool) -> None:
         put_retention_days(store, days)
     elif session.settings.given("retention_days") and days != remembered:
         if days > remembered or (may_shorten and not store.position()):
-            audit(session, "change retention", detail=f"from {remembered:g} to {days:g} days, by the settings")
+            audit(
+                session,
+                "change retention",
+                details=[phrase("detail.retentionBySettings", before=remembered, after=days)],
+            )
             put_retention_days(store, days)
         else:
             log.warning(describe_unheeded_setting(days, remembered))

@@ -24,12 +24,13 @@ class RevisionRecord:
 
 
 class StaleViewError(RefusedError):
-    """A change was refused because its author had not seen `changes`."""
+    """A change was refused because its author had not seen `changes`. With none, `otherwise` is the message."""
 
-    def __init__(self, changes: list[RevisionRecord]) -> None:
+    def __init__(self, changes: list[RevisionRecord], otherwise: str) -> None:
         self.changes = changes
-        told = "; ".join(map(_in_words, changes)) or "it is not at the version that you gave"
-        super().__init__(f"that has changed since you looked, so nothing was saved: {told}", STALE)
+        told = "; ".join(map(_in_words, changes))
+        message = f"that has changed since you looked, so nothing was saved: {told}" if changes else otherwise
+        super().__init__(message, STALE)
 
 
 def describe_revisions(session: Session, history: Sequence[Revision]) -> list[RevisionRecord]:
@@ -54,7 +55,7 @@ def explaining_staleness(
     except RefusedError as refusal:
         if refusal.code != STALE:
             raise
-        raise StaleViewError(describe_revisions(session, history())[seen or 0 :]) from None
+        raise StaleViewError(describe_revisions(session, history())[seen or 0 :], str(refusal)) from None
 
 
 def _in_words(change: RevisionRecord) -> str:

@@ -7,6 +7,7 @@ from facestream.documents.collection import SiteValue
 from facestream.session.audit import audit
 from facestream.session.session import Session
 from facestream.store.contract import Store
+from facestream.words import phrase
 
 log = logging.getLogger("facestream")
 
@@ -30,6 +31,6 @@ def remember_zone(session: Session) -> None:
     if remembered == zone or zone not in available_timezones():
         return
     if remembered:
-        audit(session, "change time zone", detail=f"from {remembered} to {zone}")
+        audit(session, "change time zone", details=[phrase("detail.fromTo", before=str(remembered), after=str(zone))])
         log.warning(f"The site's time zone changes from {remembered} to {zone}.")
     _ZONE.put(session.store, zone)

@@ -53,7 +53,7 @@ def read_date(cell: object, order: DateOrder | None) -> date:
         return _SPREADSHEET_EPOCH + timedelta(days=int(text[:5]))
     if not order and re.match(r"\d\d?\W+\d\d?\W+\d\d(?!\d)", text):
         raise UnreadableError(
-            f"{text!r} could begin or end with its year; write it in full, or give --dates dmy or mdy"
+            f"{text!r} could begin or end with its year; write it in full, or give --dates dmy or mdy", "unclear_date"
         )
     if re.match(r"\d{4}", text):
         # After a year, the month always comes before the day.
@@ -69,9 +69,9 @@ def read_date(cell: object, order: DateOrder | None) -> date:
             if len(days) == 1:
                 return days.pop()
             raise UnreadableError(
-                f"{text!r} could be day or month first; write it year first, or give --dates dmy or mdy"
+                f"{text!r} could be day or month first; write it year first, or give --dates dmy or mdy", "unclear_date"
             )
-    raise UnreadableError(f"{text!r} is not a whole date; write it like 2027-12-31")
+    raise UnreadableError(f"{text!r} is not a whole date; write it like 2027-12-31", "bad_date")
 
 
 def read_moment(cell: object, day: object, order: DateOrder | None) -> datetime:
@@ -82,7 +82,7 @@ def read_moment(cell: object, day: object, order: DateOrder | None) -> datetime:
     """
     own_day, clock = _day_and_clock(cell)
     if not own_day and (day is None or not _tidy(day)):
-        raise UnreadableError(f"{_tidy(cell)!r} has no date")
+        raise UnreadableError(f"{_tidy(cell)!r} has no date", "bad_date")
     return datetime.combine(_date_in_order(own_day or day, order), clock)
 
 
@@ -91,7 +91,7 @@ def read_moment(cell: object, day: object, order: DateOrder | None) -> datetime:
 def _date_in_order(cell: object, order: DateOrder | None) -> date:
     """A date that can only be read the other way shows that its neighbours are being misread."""
     if order and order_of([cell]) not in (None, order):
-        raise UnreadableError(f"{_tidy(cell)!r} is not in the order {order}; check --dates")
+        raise UnreadableError(f"{_tidy(cell)!r} is not in the order {order}; check --dates", "date_order")
     return read_date(cell, order)
 
 
@@ -106,7 +106,9 @@ def _day_and_clock(cell: object) -> tuple[date | str | None, time]:
     try:
         if serial := re.fullmatch(r"(\d{5}|0)[.,](\d{5,})", text if isinstance(cell, str) else f"{cell:.10f}"):
             if not int(serial[2]) and not isinstance(cell, str):
-                raise UnreadableError(f"{text!r} is a whole number, and no time; write it like 2027-12-31 23:59:30")
+                raise UnreadableError(
+                    f"{text!r} is a whole number, and no time; write it like 2027-12-31 23:59:30", "bad_time"
+                )
             # A spreadsheet's days since 1900, with enough decimals for the second.
             seconds = min(round(float(f"0.{serial[2]}") * 86_400), 86_399)
             return None if serial[1] == "0" else serial[1], time(seconds // 3600, seconds // 60 % 60, seconds % 60)
@@ -116,13 +118,14 @@ def _day_and_clock(cell: object) -> tuple[date | str | None, time]:
             return text[: found.start()].strip(" ,"), _clock(found)
     except (ValueError, TypeError):
         pass
-    raise UnreadableError(f"{text!r} is not a time; write it like 2027-12-31 23:59:30")
+    raise UnreadableError(f"{text!r} is not a time; write it like 2027-12-31 23:59:30", "bad_time")
 
 
 def _clock(found: re.Match[str]) -> time:
     if not found["second"]:
         raise UnreadableError(
-            f"{found.string!r} has no seconds; a spreadsheet drops those that it does not show when it saves CSV"
+            f"{found.string!r} has no seconds; a spreadsheet drops those that it does not show when it saves CSV",
+            "time_without_seconds",
         )
     hour = int(found["hour"])
     if half := (found["half"] or found["suffix"] or "").upper():

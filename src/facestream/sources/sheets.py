@@ -7,7 +7,6 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta, timezone, tzinfo
 from typing import Any
@@ -275,22 +274,10 @@ def _people(table: Table, dates: DateOrder | None, worksheet: str | None) -> Ite
         try:
             table.require_fit(cells)
             if row.expires_as_written:
-                row.expires = _last_day(by_column["expires"], order)
+                row.expires = read_date(by_column["expires"], order)
         except UnreadableError as error:
             row.fault = error
         yield row
-
-
-def _last_day(cell: object, order: DateOrder | None) -> date:
-    """Do as `read_date` does, with a code that tells whether giving the order would help."""
-    try:
-        return read_date(cell, order)
-    except UnreadableError as error:
-        code = "bad_date"
-        with suppress(UnreadableError):
-            read_date(cell, order or DateOrder.DAY_FIRST)
-            code = "unclear_date"
-        raise UnreadableError(str(error), code) from None
 
 
 def _photos(columns: Sequence[str | None], cells: Sequence[Any]) -> list[str]:

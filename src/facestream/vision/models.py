@@ -14,6 +14,9 @@ from facestream.vision.pack import Model, Pack
 class ModelsMissingError(FacestreamError):
     """The hub cannot be reached, or the named folder lacks a file."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "no_models")
+
 
 class ModelPaths(NamedTuple):
     """Where a pack's model files are on this machine."""

@@ -36,6 +36,8 @@ class Candidate:
     refusals: Sequence[Remark] = ()
     """What is known to be wrong before any photo is read. With no photo, this is why they are refused."""
     has_subfolders: bool = False
+    version: str | None = None
+    """That of `person`, as the officer saw them."""
 
 
 @dataclass

@@ -20,6 +20,7 @@ from facestream.watchlists import listings as kept
 from facestream.watchlists.list_index import list_threshold
 from facestream.watchlists.listings import LISTINGS, Listing, ListKind, Watchlist, folded
 from facestream.watchlists.requests import ChangeListing, CreateList, DeleteList, DropPhoto, RemoveListings
+from facestream.words import phrase
 
 DEFAULT_DAYS = 365
 MOST_DAYS = 3660
@@ -85,7 +86,7 @@ def find_list(session: Session, given: str) -> Watchlist:
 
 def create_list(session: Session, client: WriterClient, name: str, kind: ListKind) -> Watchlist:
     watchlist = Watchlist(id=new_id("w"), name=one_line(name, "a list's name", LONGEST_NAME), kind=kind)
-    with audited(session, "make list", detail=f"{watchlist.name} ({kind})"):
+    with audited(session, "make list", details=[watchlist.name, phrase(f"lists.{kind}")]):
         client.request(CreateList(watchlist=watchlist))
     return watchlist
 
@@ -94,7 +95,7 @@ def delete_list(session: Session, client: WriterClient, given: str) -> int:
     """Returns the number of listings that it had."""
     watchlist = find_list(session, given)
     removed = 0
-    with audited(session, "delete list", detail=watchlist.name):
+    with audited(session, "delete list", details=[watchlist.name]):
         while ids := list(kept.listing_ids(session.store, watchlist.id, limit=_REMOVED_AT_ONCE).values()):
             removed += client.request(RemoveListings(entries=ids))
         client.request(DeleteList(watchlist=watchlist.id))
@@ -111,7 +112,7 @@ def page_of_listings(
     after = after and f"{watchlist.id}/{after}"
     places = list(kept.listing_ids(session.store, watchlist.id, folded(name), after, limit and limit + 1).items())
     found = kept.listings_at(session.store, [id_ for _, id_ in places[:limit]], session.clock())
-    audit(session, "read list", detail=watchlist.name)
+    audit(session, "read list", details=[watchlist.name])
     return EntryPage(
         [describe_listing(session, found[id_], watchlist) for _, id_ in places if id_ in found],
         places[limit - 1][0].partition("/")[2] if limit and len(places) > limit else None,
@@ -214,7 +215,7 @@ def _changing(session: Session, action: str, watchlist: Watchlist, id_: str, ver
         return listing.history if listing else []
 
     # In this order, since the explanation can quote a name, which the audit log must not hold.
-    with explaining_staleness(session, version, history), audited(session, action, detail=f"{watchlist.name}: {id_}"):
+    with explaining_staleness(session, version, history), audited(session, action, details=[watchlist.name, id_]):
         yield
 
 

@@ -21,6 +21,7 @@ from facestream.ingest.plan import Progress
 from facestream.matching.fits import space_of
 from facestream.matching.matcher import ANCHORING, Matcher
 from facestream.people.lookup import known_person
+from facestream.people.versions import require_as_seen, view_at
 from facestream.records import Face, Floats, PersonId, Sighting, encoded
 from facestream.reports.search import people_in_view
 from facestream.session.audit import audited
@@ -56,6 +57,7 @@ from facestream.watchlists.outcomes import (
     remark_on,
 )
 from facestream.watchlists.requests import Enrol, Enrolment
+from facestream.words import phrase
 
 MOST_PHOTOS = 20
 _VISITS_TAKEN = 5
@@ -101,7 +103,7 @@ def enrol(
     """
     result = EnrolmentResult(notes=candidates.notes, ignored_columns=candidates.ignored_columns)
     seen = [known_person(site.session, candidate.person) for candidate in candidates.people if candidate.person]
-    with audited(site.session, "enrol", *seen, detail=watchlist.name) as event:
+    with audited(site.session, "enrol", *seen, details=[watchlist.name]) as event:
         enroller = _Enroller(site, watchlist, result, replace_terms=replace_terms)
         for done, (candidate, portraits) in enumerate(
             _with_portraits(site.session, site.inference, candidates.people, result)
@@ -110,7 +112,7 @@ def enrol(
             enroller.add(candidate, portraits)
         enroller.send()
         ids = list(dict.fromkeys(enrolled.id for enrolled in result.enrolled))
-        event.detail += f": {ids[0]}" if len(ids) == 1 else f": {len(ids):,} entries"
+        event.details.append(ids[0] if len(ids) == 1 else phrase("detail.listings", n=len(ids)))
     return result
 
 
@@ -126,7 +128,9 @@ def _with_portraits(
         for place, candidate in enumerate(candidates):
             for later in candidates[place + len(ahead) : place + _PEOPLE_AHEAD]:
                 ahead.append([pool.submit(only_face_of, inference.recipe, photo) for photo in later.photos])
-            portraits = _sightings_as_portraits(session, candidate.person) if candidate.person else []
+            portraits = []
+            if candidate.person:
+                portraits = _sightings_as_portraits(session, candidate.person, candidate.version)
             faults = {}
             for photo, face in zip(candidate.photos, ahead.popleft(), strict=True):
                 try:
@@ -147,9 +151,15 @@ def _is_paperwork(file: Photo, fault: Remark) -> bool:
     return fault.code == "not_a_photo" and not is_media(PurePath(str(file)))
 
 
-def _sightings_as_portraits(session: Session, person: PersonId) -> list[_Portrait]:
-    """Take the best sighting from each of a person's best visits. Raises NotFoundError if that gives no portrait."""
-    visits = visits_of(session.store.sightings_of([known_person(session, person)]), session.settings.visit_gap)
+def _sightings_as_portraits(session: Session, person: PersonId, version: str | None) -> list[_Portrait]:
+    """Take the best sighting from each of a person's best visits.
+
+    Raises NotFoundError if that gives no portrait, and RefusedError if they are no longer at `version`.
+    """
+    person = known_person(session, person)
+    visits = visits_of(session.store.sightings_of([person]), session.settings.visit_gap)
+    # After the read, so that a stranger who is merged in meanwhile is never put on a list.
+    require_as_seen(session.store, person, view_at(session, version), session.clock())
     best_of_visits = [max(visit.sightings, key=lambda sighting: sighting.quality) for visit in visits]
     best_of_visits.sort(key=lambda sighting: -sighting.quality)
     portraits = []

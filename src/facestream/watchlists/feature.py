@@ -29,6 +29,7 @@ def _event(kind: str, alert: AlertRecord) -> Event:
         "type": kind,
         "alert": alert.id,
         "status": str(alert.status),
+        "reviewed_by": alert.reviewed_by,
         "watchlist": alert.entry and alert.entry.watchlist,
         "entry": alert.entry and alert.entry.id,
         "name": alert.entry and alert.entry.name,

@@ -100,7 +100,7 @@ class ListKeeper(Watcher):
             else:
                 self._drop_photos(listing, photos[id_])
         if photos:
-            erasure.tallies["watchlist entries that lost photos"] = len(photos)
+            erasure.tallies["listings"] = len(photos)
 
     def _create_list(self, request: CreateList) -> None:
         new = request.watchlist

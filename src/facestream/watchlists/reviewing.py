@@ -21,6 +21,7 @@ from facestream.watchlists.alerts import ALERTS, Alert, AlertStatus, times_raise
 from facestream.watchlists.editing import EntryRecord, describe_listing
 from facestream.watchlists.listings import all_watchlists, expired_listings, listings_at
 from facestream.watchlists.requests import Review
+from facestream.words import phrase
 
 
 @dataclass(frozen=True)
@@ -164,7 +165,7 @@ def _best_before(seen: Sighting, crossings: Sequence[Crossing[Sighting]]) -> str
 def list_alerts(session: Session, status: AlertStatus, *, with_returns: bool) -> list[AlertRecord]:
     """Return the alerts of one status, the newest first. The audit log notes whom they showed."""
     alerts = [alert for alert in page_of_alerts(session, status).alerts if alert.entry or with_returns]
-    audit_list(session, "list", [alert.person for alert in alerts], f"{status} alerts")
+    audit_list(session, "list", [alert.person for alert in alerts], phrase(f"detail.alerts.{status}"))
     return alerts
 
 
@@ -181,8 +182,12 @@ def review_alert(
         saved = ALERTS.get(session.store, alert.id)
         return saved.history if saved else []
 
-    detail = f"{alert.id} of {alert.entry.id if alert.entry else 'a return'}: {status}"
-    with audited(session, "review alert", alert.person, detail=detail), explaining_staleness(session, version, history):
+    cause = alert.entry.id if alert.entry else phrase("detail.aReturn")
+    detail = phrase("detail.verdict", alert=alert.id, cause=cause, verdict=phrase(f"revision.is.{status}"))
+    with (
+        audited(session, "review alert", alert.person, details=[detail]),
+        explaining_staleness(session, version, history),
+    ):
         client.request(Review(alert=alert.id, status=status, by=session.actor.name, version=version))
     return _find(session, given)
 

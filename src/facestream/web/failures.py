@@ -1,6 +1,7 @@
 """Errors as the API gives them."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -9,13 +10,23 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
 from facestream.delivery.troubles import log
-from facestream.errors import FacestreamError, NotFoundError, RefusedError, ServiceError, UnreadableError, UsageError
+from facestream.errors import (
+    UNEXPLAINED,
+    FacestreamError,
+    NotFoundError,
+    RefusedError,
+    ServiceError,
+    UnreadableError,
+    UsageError,
+    code_of,
+)
 from facestream.inference.bugs import WorkerBugError
 from facestream.people.lookup import UnknownPersonError
 from facestream.session.revisions import RevisionRecord, StaleViewError
 from facestream.texts import valid_text
 from facestream.web.attempts import TooManyAttemptsError
 from facestream.web.screenings import MOST_VIDEO_BYTES
+from facestream.words import Language, Phrase, phrase, words_in
 
 MOST_UPLOADED = 40_000_000
 MOST_SENT = 100_000
@@ -30,6 +41,7 @@ class Failure(BaseModel):
     code: str | None = None
     merged_into: str | None = None
     changes: list[RevisionRecord] | None = Field(None, description="With the code 'stale': what you had not seen.")
+    faults: list[Phrase] | None = Field(None, description="With the code 'invalid': a code and values for each field.")
 
 
 _STATUSES = {
@@ -43,15 +55,9 @@ _STATUSES = {
 }
 
 
-def failure(
-    status: int,
-    detail: str,
-    code: str | None,
-    headers: Mapping[str, str] | None = None,
-    merged_into: str | None = None,
-    changes: list[RevisionRecord] | None = None,
-) -> JSONResponse:
-    body = Failure(detail=valid_text(detail), code=code, merged_into=merged_into, changes=changes)
+def failure(status: int, detail: str, code: str, headers: Mapping[str, str] | None = None, **more: Any) -> JSONResponse:
+    """`more` are the other fields of `Failure`."""
+    body = Failure(detail=valid_text(detail), code=code, **more)
     return JSONResponse(body.model_dump(mode="json", exclude_none=True), status, headers)
 
 
@@ -69,16 +75,37 @@ def explain_failures(app: FastAPI) -> None:
             log.error("%s", error)
             return failure(500, "a bug in facestream; the server's log has its traceback", "failed")
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
+        if code_of(error) == UNEXPLAINED:
+            # The console has no words for the cause.
+            log.error("%s", error)
         merged_into = error.merged_into if isinstance(error, UnknownPersonError) else None
         changes = error.changes if isinstance(error, StaleViewError) else None
-        return failure(status, str(error), error.code, merged_into=merged_into, changes=changes)
+        return failure(status, str(error), code_of(error), merged_into=merged_into, changes=changes)
 
     @app.exception_handler(RequestValidationError)
     async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         # FastAPI's own reply repeats the input, which can be a password.
-        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        return failure(422, "; ".join(faults), "invalid")
+        faults = error.errors()
+        texts = (f"{'.'.join(map(str, own['loc']))}: {own['msg'].removeprefix('Value error, ')}" for own in faults)
+        return failure(422, "; ".join(texts), "invalid", faults=list(map(_as_phrase, faults)))
 
     @app.exception_handler(HTTPException)
     async def _http(_: Request, error: HTTPException) -> JSONResponse:
-        return failure(error.status_code, error.detail, None, error.headers)
+        code = "not_found" if error.status_code == 404 else "invalid"
+        return failure(error.status_code, error.detail, code, error.headers)
+
+
+def _as_phrase(fault: Mapping[str, Any]) -> Phrase:
+    """One of pydantic's faults, with its field by the name that the console's forms give it."""
+    label = f"field.{fault['loc'][-1]}"
+    field = phrase(label if label in words_in(Language.EN).texts else "field.other")
+    kind = fault["type"]
+    if kind == "missing":
+        return phrase("invalid.missing", field=field)
+    if kind.endswith("too_long"):
+        return phrase("invalid.tooLong", field=field, n=fault["ctx"]["max_length"])
+    if kind.startswith("date"):
+        return phrase("invalid.date", field=field)
+    if kind.startswith(("greater_than", "less_than")):
+        return phrase("invalid.range", field=field)
+    return phrase("invalid.other", field=field)

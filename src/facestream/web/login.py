@@ -10,7 +10,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from facestream.accounts import accounts
 from facestream.accounts.accounts import Account, Role
-from facestream.errors import FacestreamError, NotFoundError, UsageError
+from facestream.errors import FacestreamError, NotFoundError, RefusedError, UsageError
 from facestream.session.audit import audit
 from facestream.session.session import Actor, Session
 from facestream.web.api.access import Served, Viewer
@@ -55,7 +55,7 @@ def log_in(
             else:
                 account = service.attempts.check(site.session, name, password, address)
             if account is None:
-                audit(site.session, "login", failure="wrong name or password")
+                audit(site.session, "login", failure=RefusedError("wrong name or password", "wrong_login"))
                 return _page(request, 401, problem="wrong_login", name=name)
             # The first account had no name when this began.
             actor = site.session.actor._replace(name=account.name)

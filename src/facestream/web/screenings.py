@@ -80,6 +80,11 @@ class Screenings:
             raise NotFoundError("there is no such screening of yours; a result is kept for an hour", "no_screening")
         return job
 
+    def of(self, account: str) -> list[Job]:
+        """An account's jobs, the newest first."""
+        self.forget_old()
+        return [job for job in reversed(list(self._jobs.values())) if job.owner.name == account]
+
     def drop(self, job: Job) -> None:
         """Tell a job to stop, and forget it and its result."""
         job.stopping.set()

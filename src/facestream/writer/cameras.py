@@ -24,6 +24,7 @@ class Followed(NamedTuple):
     problem: str
     shed: int
     noted: Time
+    problem_code: str | None = None
 
 
 HEARD = Collection("camera", Heard, owners=OF_THE_SITE, expiry=NEVER, in_journal=True)

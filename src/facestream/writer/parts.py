@@ -50,7 +50,7 @@ class Erasure:
     sightings: dict[SightingId, Sighting]
     """Where they were seen. A part that keeps a sighting past its time adds it here."""
     tallies: dict[str, int] = field(default_factory=dict)
-    """What else went, for the audit log."""
+    """What else went, for the audit log. Each key has words under `detail.erased.KEY`."""
 
 
 class Part:

@@ -25,11 +25,19 @@ class Request(BaseModel, frozen=True):
     action: ClassVar[str]
 
 
+class View(BaseModel, frozen=True):
+    """A person as an officer saw them: the version of their record, and the terms on which it was read."""
+
+    version: str
+    gap: Time
+    horizon: Time
+    """What was stored by then is hidden from the officer, though the writer may still have it."""
+
+
 class Erase(Request, frozen=True):
     action = "erase"
     person: PersonId
-    version: int | None = None
-    """That of the person's mark, as the officer saw it."""
+    view: View | None = None
 
 
 class Withdraw(Request, frozen=True):

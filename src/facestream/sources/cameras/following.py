@@ -21,7 +21,7 @@ def live_frames(
     rate: float,
     smallest_face: int,
     stop: threading.Event,
-    lost: Callable[[str, float], None],
+    lost: Callable[[UnreadableError, float], None],
     certificate: Path | None = None,
 ) -> Generator[Frame, None, None]:
     """Yield a camera's sampled frames, timed by this machine's clock, until `stop` is set.
@@ -37,12 +37,12 @@ def live_frames(
                 for frame in frames:
                     pause = _FIRST_PAUSE_SECONDS
                     yield frame
-            cause = "the stream ended"
+            cause = UnreadableError("the stream ended", "camera_stalled")
         except LoginRefusedError as error:
-            cause = str(error)
+            cause = error
             pause = REFUSED_PAUSE_SECONDS
         except UnreadableError as error:
-            cause = str(error)
+            cause = error
         except Exception as error:
             raise without_address(error, address) from None
         if stop.is_set():

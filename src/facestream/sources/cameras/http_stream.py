@@ -51,9 +51,9 @@ def _request_for(address: str) -> httpx2.Request:
     try:
         url = httpx2.URL(address)
         if not url.host or not 0 <= (url.port or 0) <= _HIGHEST_PORT:
-            raise UnreadableError(BAD_ADDRESS)
+            raise UnreadableError(BAD_ADDRESS, "camera_address")
     except (httpx2.InvalidURL, UnicodeError):
-        raise UnreadableError(BAD_ADDRESS) from None
+        raise UnreadableError(BAD_ADDRESS, "camera_address") from None
     return httpx2.Request("GET", url, headers=_HEADERS)
 
 
@@ -72,7 +72,7 @@ def _send(request: httpx2.Request, certificate: Path | None) -> Iterator[httpx2.
         except httpx2.TransportError as error:
             raise UnreadableError(_cause_of(error)) from None
         except UnicodeError:
-            raise UnreadableError(BAD_ADDRESS) from None
+            raise UnreadableError(BAD_ADDRESS, "camera_address") from None
         response.request = request
         with closing(response):
             yield response
@@ -105,7 +105,9 @@ def _with_login(request: httpx2.Request, refusal: httpx2.Response, login: tuple[
             flow = httpx2.DigestAuth(*login).auth_flow(request)
             next(flow)
             return flow.send(httpx2.Response(401, headers=[("www-authenticate", digest), *cookies], request=request))
-    raise UnreadableError("it asks for a kind of login that facestream lacks; set it to Digest or Basic")
+    raise UnreadableError(
+        "it asks for a kind of login that facestream lacks; set it to Digest or Basic", "camera_login"
+    )
 
 
 def _check_status(response: httpx2.Response) -> None:
@@ -114,9 +116,11 @@ def _check_status(response: httpx2.Response) -> None:
     if code in (httpx2.codes.UNAUTHORIZED, httpx2.codes.FORBIDDEN):
         raise LoginRefusedError(f"{REFUSED}: Server returned {status}")
     if response.is_redirect:
-        raise UnreadableError(f"it redirects ({status}), which is not followed; give the stream's own address")
+        raise UnreadableError(
+            f"it redirects ({status}), which is not followed; give the stream's own address", "camera_address"
+        )
     if not response.is_success:
-        raise UnreadableError(f"Server returned {status}")
+        raise UnreadableError(f"Server returned {status}", "camera_address" if response.is_client_error else None)
 
 
 def _check_is_stream(response: httpx2.Response) -> None:
@@ -124,11 +128,13 @@ def _check_is_stream(response: httpx2.Response) -> None:
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     if not kind.startswith("multipart/"):
         sent = _NOT_A_STREAM.get(kind, "something else")
-        raise UnreadableError(f"in place of an MJPEG stream it sent {sent}; give the stream's own address")
+        raise UnreadableError(
+            f"in place of an MJPEG stream it sent {sent}; give the stream's own address", "camera_address"
+        )
 
 
 def _body(response: httpx2.Response) -> Iterator[bytes]:
     try:
         yield from response.iter_raw()
     except httpx2.TransportError:
-        raise UnreadableError(STALLED) from None
+        raise UnreadableError(STALLED, "camera_stalled") from None

@@ -32,7 +32,7 @@ class JpegSplitter:
             del self._held[:end]
             self._read = 0
         if len(self._held) > MOST_JPEG_BYTES:
-            raise UnreadableError(f"it sent a picture of more than {MOST_JPEG_BYTES // 10**6} MB")
+            raise UnreadableError(f"it sent a picture of more than {MOST_JPEG_BYTES // 10**6} MB", "camera_undecodable")
 
     def _find_start(self) -> bool:
         """Drop what comes before a JPEG, and say whether one has begun."""

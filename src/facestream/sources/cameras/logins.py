@@ -18,6 +18,9 @@ _TRUSTED_SECONDS = 10
 class LoginRefusedError(UnreadableError):
     """A device has refused a login, for this camera or too often for its others."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "camera_login")
+
 
 class Login:
     """One name and password on one device. A recorder's cameras share theirs, and so its count of failures."""

@@ -33,11 +33,13 @@ def rtsp_frames(
             timed = on_wall_clock(_pictures(video, stop), asked, wall_clock)
             yield from video.converter.frames(sample(timed, rate, Spans()), smallest_face)
     except av.ExitError:
-        raise UnreadableError(NO_ANSWER) from None
+        raise UnreadableError(NO_ANSWER, "camera_no_answer") from None
+    except av.HTTPNotFoundError as error:
+        raise UnreadableError(str(error.strerror), "camera_address") from None
     except av.FFmpegError as error:
         raise UnreadableError(error.strerror or type(error).__name__) from None
     if video.damaged:
-        raise UnreadableError(STALLED)
+        raise UnreadableError(STALLED, "camera_stalled")
 
 
 def _connect(address: str, certificate: Path | None) -> InputContainer:

@@ -29,7 +29,9 @@ class Patience:
     def check(self) -> None:
         """Raise UnreadableError if none has been for long."""
         if time.monotonic() - self._since > _UNDECODABLE_SECONDS:
-            raise UnreadableError(f"nothing that it sent in {_UNDECODABLE_SECONDS} s could be decoded")
+            raise UnreadableError(
+                f"nothing that it sent in {_UNDECODABLE_SECONDS} s could be decoded", "camera_undecodable"
+            )
 
 
 def on_wall_clock(
@@ -46,7 +48,7 @@ def on_wall_clock(
     for offset, picture in pictures:
         now = clock()
         if now < latest - MINUTE:
-            raise UnreadableError("this machine's clock was set back")
+            raise UnreadableError("this machine's clock was set back", "clock_set_back")
         # No frame can have been taken after it arrived.
         origin = min(origin, now - offset)
         least_delay = min(least_delay, now - origin - offset)

@@ -38,14 +38,15 @@ def open_tunnel(address: str, certificate: Path | None, timeout: float) -> str:
     except ssl.SSLCertVerificationError as error:
         fault = "it is for another name" if error.verify_code in _WRONG_NAME else error.verify_message
         raise UnreadableError(
-            f"its certificate is not trusted ({fault}); name it as this camera's certificate in the settings"
+            f"its certificate is not trusted ({fault}); name it as this camera's certificate in the settings",
+            "camera_certificate",
         ) from None
     except ssl.SSLError as error:
-        raise UnreadableError(f"TLS failed ({error.reason})") from None
+        raise UnreadableError(f"TLS failed ({error.reason})", "camera_certificate") from None
     except OSError as error:
         raise UnreadableError(error.strerror or f"no answer in {timeout:g} s") from None
     except ValueError:
-        raise UnreadableError(BAD_ADDRESS) from None
+        raise UnreadableError(BAD_ADDRESS, "camera_address") from None
     listener.settimeout(timeout)
     entrance = f"{scheme.removesuffix('s')}://{login}{at}127.0.0.1:{listener.getsockname()[1]}"
     threading.Thread(target=_relay, args=(listener, camera), daemon=True).start()

@@ -48,3 +48,5 @@ Admin = Annotated[Caller, _with_role(Role.ADMIN)]
 SEEN = "The version that you saw. If it has changed since, the answer is 409 with the code 'stale'."
 Version = Annotated[int | None, Query(ge=0, description=SEEN)]
 VersionField = Annotated[int | None, Field(ge=0, description=SEEN)]
+PersonVersion = Annotated[str | None, Query(description=SEEN)]
+PersonVersionField = Annotated[str | None, Field(description=SEEN)]

@@ -11,6 +11,7 @@ from facestream.session.audit import MOST_SHOWN, audit
 from facestream.session.audit_reading import AuditPage, read_audit
 from facestream.web.api.access import Admin, Officer, Served, VersionField, Viewer
 from facestream.web.failures import ForbiddenError
+from facestream.words import Language, phrase, words_in
 
 router = APIRouter(prefix="/api", tags=["access"])
 
@@ -54,8 +55,9 @@ def change_own_password(service: Served, caller: Viewer, body: OwnPassword) -> N
     """It ends the account's logins and tokens."""
     with service.sites.reading(caller.actor) as site:
         if not service.attempts.check(site.session, caller.account.name, body.current, caller.address):
-            audit(site.session, "change password", failure="wrong password")
-            raise ForbiddenError("the current password is wrong", "wrong_password")
+            refusal = ForbiddenError("the current password is wrong", "wrong_password")
+            audit(site.session, "change password", failure=refusal)
+            raise refusal
         with service.changing_accounts:
             accounts.set_password(site.session, caller.account.name, body.password)
 
@@ -114,8 +116,10 @@ def revoke_token(service: Served, caller: Admin, token: str) -> None:
 @router.post("/prints", status_code=204)
 def log_print(service: Served, caller: Officer, body: Printout) -> None:
     """Log that a page which shows these people is being printed. The console prints none without this."""
+    code = f"nav.{body.page}"
+    page = phrase(code) if code in words_in(Language.EN).texts else body.page
     with service.sites.reading(caller.actor) as site:
-        audit(site.session, "print", *body.people, detail=body.page)
+        audit(site.session, "print", *body.people, details=[page])
 
 
 @router.get("/audit")

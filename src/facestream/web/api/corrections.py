@@ -8,13 +8,18 @@ from pydantic import BaseModel, Field
 from facestream.people import corrections
 from facestream.people.corrections import Corrected
 from facestream.people.marks import MarkKind
-from facestream.web.api.access import Officer, Served, Version, VersionField
+from facestream.web.api.access import Officer, PersonVersion, PersonVersionField, Served
 
 router = APIRouter(prefix="/api/people/{person}", tags=["corrections"])
 
 
 class Other(BaseModel, extra="forbid"):
     other: str
+
+
+class Merging(Other):
+    version: PersonVersionField = None
+    other_version: PersonVersionField = None
 
 
 class Undoing(Other):
@@ -25,13 +30,17 @@ class Visits(BaseModel, extra="forbid"):
     visits: list[str] = Field(description="Each is the id of a visit, or of any sighting in it.")
 
 
+class Splitting(Visits):
+    version: PersonVersionField = None
+
+
 class NewMark(BaseModel, extra="forbid"):
     kind: MarkKind
     until: date | None = Field(None, description="The last day of a dismissal, or of holding the evidence.")
     note: str | None = Field(
         None, description="It is added to the notes. Without it, the note of an earlier mark of this kind stays."
     )
-    version: VersionField = None
+    version: PersonVersionField = None
 
 
 class Erased(BaseModel):
@@ -39,17 +48,19 @@ class Erased(BaseModel):
 
 
 @router.post("/merge")
-def merge(service: Served, caller: Officer, person: str, body: Other) -> Corrected:
+def merge(service: Served, caller: Officer, person: str, body: Merging) -> Corrected:
     """This person keeps their id, unless only the other is marked."""
     with service.sites.correcting(caller.actor) as site:
-        return corrections.merge_people(site.session, site.client, person, body.other)
+        return corrections.merge_people(
+            site.session, site.client, person, body.other, version=body.version, other_version=body.other_version
+        )
 
 
 @router.post("/split")
-def split(service: Served, caller: Officer, person: str, body: Visits) -> Corrected:
+def split(service: Served, caller: Officer, person: str, body: Splitting) -> Corrected:
     """The visits become one new person."""
     with service.sites.correcting(caller.actor) as site:
-        return corrections.split_person(site.session, site.client, person, body.visits)
+        return corrections.split_person(site.session, site.client, person, body.visits, version=body.version)
 
 
 @router.post("/undo")
@@ -69,14 +80,16 @@ def mark(service: Served, caller: Officer, person: str, body: NewMark) -> None:
 
 
 @router.delete("/mark", status_code=204)
-def clear_mark(service: Served, caller: Officer, person: str, version: Version = None, release: bool = False) -> None:
+def clear_mark(
+    service: Served, caller: Officer, person: str, version: PersonVersion = None, release: bool = False
+) -> None:
     """If evidence is held, this is refused without `release`, which deletes that for good."""
     with service.sites.correcting(caller.actor) as site:
         corrections.mark_person(site.session, site.client, person, None, None, "", version=version, release=release)
 
 
 @router.delete("")
-def erase(service: Served, caller: Officer, person: str, version: Version = None) -> Erased:
+def erase(service: Served, caller: Officer, person: str, version: PersonVersion = None) -> Erased:
     """Delete the person's sightings, crops, features, codes, notes and held evidence, for good."""
     with service.sites.correcting(caller.actor) as site:
         return Erased(sightings=corrections.erase_person(site.session, site.client, person, version=version))

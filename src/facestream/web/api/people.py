@@ -11,17 +11,18 @@ from facestream.errors import NotFoundError
 from facestream.reports.day_list import DayChoice, DayList, check_choice, make_day_list
 from facestream.reports.headings import DAY_COLUMNS, as_cells
 from facestream.reports.people_lists import PeoplePage, Selection, Show, page_of_people, people_as_csv
-from facestream.reports.person import crop_of, describe_person
-from facestream.reports.search import search_photo, suggest_duplicates
+from facestream.reports.person import PersonRecord, crop_of, describe_person
+from facestream.reports.search import compare_people, search_photo, suggest_duplicates
 from facestream.session.audit import audit, audit_list
 from facestream.session.session import Session
 from facestream.session.windows import choose_window, days_of, read_day
 from facestream.texts import as_csv
 from facestream.web.api.access import Officer, Reviewer, Served, Viewer, uploaded
-from facestream.web.api.shapes import Match, NearMiss, Person
+from facestream.web.api.shapes import Comparison, Match, NearMiss, Person
 from facestream.web.failures import MOST_UPLOADED
 from facestream.web.guard import Caller
 from facestream.web.service import Service
+from facestream.words import phrase
 
 router = APIRouter(prefix="/api", tags=["people"])
 
@@ -65,7 +66,7 @@ def list_people(
     """People by their visits in the window."""
     with service.sites.reading(caller.actor) as site:
         page = page_of_people(site.session, service.roster, selection, offset, limit)
-        audit(site.session, "list", *(row.person for row in page.people), detail=str(selection))
+        audit(site.session, "list", *(row.person for row in page.people), details=selection.details())
         return page
 
 
@@ -74,7 +75,7 @@ def export_people(service: Served, caller: Officer, selection: Selected) -> Resp
     """The same list, whole."""
     with service.sites.reading(caller.actor) as site:
         content, people = people_as_csv(site.session, service.roster, selection)
-        audit_list(site.session, "export", people, f"CSV ({selection})")
+        audit_list(site.session, "export", people, "CSV", *selection.details())
         name = f"{service.settings.site}-{selection.show}-{site.session.local(site.session.clock()):%Y%m%d-%H%M}.csv"
     return _download(content, name)
 
@@ -92,7 +93,7 @@ def list_day(
     """The morning list: the flagged who crossed on a day, judged on the window up to it. Viewers get no documents."""
     with service.sites.reading(caller.actor) as site:
         listed = _day_list(service, site.session, caller, day, rule, offset, limit, to_check_offset)
-        audit(site.session, "list", *listed.shown, detail=f"{listed.day}, flagged")
+        audit(site.session, "list", *listed.shown, details=[str(listed.day), phrase("list.flagged")])
         return listed
 
 
@@ -101,7 +102,14 @@ def export_day(service: Served, caller: Officer, day: Day, rule: OneRule = None)
     """The same list, whole."""
     with service.sites.reading(caller.actor) as site:
         listed = _day_list(service, site.session, caller, day, rule, 0, None)
-        audit_list(site.session, "export", [row.person for row in listed.people], f"CSV ({listed.day}, flagged)")
+        audit_list(
+            site.session,
+            "export",
+            [row.person for row in listed.people],
+            "CSV",
+            str(listed.day),
+            phrase("list.flagged"),
+        )
     content = as_csv(DAY_COLUMNS, (as_cells(row, DAY_COLUMNS) for row in listed.people))
     return _download(content, f"{service.settings.site}-flagged-{listed.day}.csv")
 
@@ -123,15 +131,27 @@ def list_duplicates(service: Served, caller: Officer, person: str) -> NearMisses
     with service.sites.searching(caller.actor) as site:
         found = suggest_duplicates(site.session, site.searcher, person)
         if found.matches:
-            audit(site.session, "list", *(match.person for match in found.matches), detail="suggested duplicates")
+            audit(
+                site.session, "list", *(match.person for match in found.matches), details=[phrase("duplicates.title")]
+            )
     return NearMisses(matches=list(map(NearMiss.offered, found.matches)), threshold=found.threshold)
+
+
+@router.get("/people/{person}/comparison")
+def compare(service: Served, caller: Officer, person: str, other: str) -> Comparison:
+    """The other's record, their score against this person, and what merging the two would do."""
+    with service.sites.searching(caller.actor) as site:
+        found = compare_people(site.session, site.searcher, person, other)
+        audit(site.session, "look", found.other.person)
+        record = _shown(site.session, found.other)
+    return Comparison(other=record, score=found.score, threshold=found.threshold, gain=found.gain)
 
 
 @router.get("/crops/{sighting}", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
 def get_crop(service: Served, caller: Viewer, sighting: str) -> Response:
     with service.sites.reading(caller.actor) as site:
         if (crop := crop_of(site.session, sighting)) is None:
-            raise NotFoundError("that sighting has expired, or was erased")
+            raise NotFoundError("that sighting has expired, or was erased", "no_sighting")
     return Response(crop, media_type="image/jpeg")
 
 
@@ -176,6 +196,10 @@ def _download(content: bytes, name: str) -> Response:
 
 def _person(service: Service, caller: Caller, person: str, action: str) -> Person:
     with service.sites.reading(caller.actor) as site:
-        record = describe_person(site.session, person, window := choose_window(site.session))
+        record = describe_person(site.session, person, choose_window(site.session))
         audit(site.session, action, record.person)
-        return Person.of(record, days_of(site.session, window), site.session.local(site.session.clock()))
+        return _shown(site.session, record)
+
+
+def _shown(session: Session, record: PersonRecord) -> Person:
+    return Person.of(record, days_of(session, choose_window(session)), session.local(session.clock()))

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
-from facestream.errors import RefusedError, ServiceError
+from facestream.errors import UNEXPLAINED, RefusedError, ServiceError, code_of
 from facestream.recognition.comparing import DEFAULT_RATE
 from facestream.screening.results import ScreeningFormat, data_address, render_screening
 from facestream.screening.verification import NO_LIVENESS, verify_photos
@@ -32,12 +32,15 @@ class Appearance(BaseModel):
     """Both are data: addresses."""
 
 
-class ScreeningState(BaseModel):
+class ScreeningSummary(BaseModel):
     id: str
     name: str
     finished: bool
     share_done: float
     failure: Failure | None = None
+
+
+class ScreeningState(ScreeningSummary):
     seconds: float = 0
     damaged: bool = False
     appearances: list[Appearance] = []
@@ -56,7 +59,7 @@ class ScreeningState(BaseModel):
             ]
         elif state.finished:
             state.failure = Failure(
-                detail=str(job.failure or "it failed"), code=job.failure.code if job.failure else None
+                detail=str(job.failure or "it failed"), code=code_of(job.failure) if job.failure else UNEXPLAINED
             )
         return state
 
@@ -93,10 +96,16 @@ async def start_screening(
     except BaseException as error:
         service.screenings.drop(job)
         if isinstance(error, OSError):
-            raise ServiceError(f"the server cannot hold the video: {error.strerror}") from None
+            raise ServiceError(f"the server cannot hold the video: {error.strerror}", "no_room") from None
         raise
     service.screenings.start(job)
     return ScreeningState.of(job)
+
+
+@router.get("/screenings")
+def list_screenings(service: Served, caller: Officer) -> list[ScreeningSummary]:
+    """Your screenings that are under way, or ended within the hour, the newest first."""
+    return [ScreeningSummary(**dict(ScreeningState.of(job))) for job in service.screenings.of(caller.account.name)]
 
 
 @router.get("/screenings/{screening}")

@@ -104,7 +104,7 @@ class Person(BaseModel):
     rules_met: list[FlagRecord]
     mark: MarkRecord | None
     notes: list[NoteRecord]
-    mark_version: int
+    version: str
     mark_history: list[RevisionRecord]
     days: list[DayCount]
     crossings: list[Crossing]
@@ -144,7 +144,7 @@ class Person(BaseModel):
             rules_met=record.rules_met,
             mark=record.mark,
             notes=record.notes,
-            mark_version=record.mark_version,
+            version=record.version,
             mark_history=record.mark_history,
             days=[DayCount(day=day, visits=began.count(day), crossings=crossed.count(day)) for day in days],
             crossings=crossings,
@@ -157,6 +157,7 @@ class Person(BaseModel):
 
 class Match(BaseModel):
     person: str
+    version: str
     score: float
     visits: int
     totals: PersonTotals
@@ -170,6 +171,7 @@ class Match(BaseModel):
         record = match.record
         return Match(
             person=record.person,
+            version=record.version,
             score=match.score,
             visits=len(record.visits_in_window),
             totals=record.totals,
@@ -202,3 +204,13 @@ class NearMiss(Match):
         return NearMiss(
             **dict(Match.of(duplicate)), crossings=crossings, own_crop=duplicate.own_crop, gain=duplicate.gain
         )
+
+
+class Comparison(BaseModel):
+    """What an officer needs to know before merging another with a person."""
+
+    other: Person
+    score: float | None
+    """None if only held evidence, which keeps no feature, is left of either."""
+    threshold: float
+    gain: Gain

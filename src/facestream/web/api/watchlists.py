@@ -22,6 +22,7 @@ from facestream.web.api.access import Officer, Reviewer, Served, Version, Versio
 from facestream.web.failures import MOST_UPLOADED
 from facestream.web.guard import Caller
 from facestream.web.service import Service
+from facestream.words import phrase
 
 router = APIRouter(prefix="/api", tags=["watchlists"])
 
@@ -91,6 +92,7 @@ def add_entry(
     name: Annotated[str, Form()],
     photos: Annotated[list[UploadFile] | None, File()] = None,
     person: Annotated[str | None, Form(description="Someone already seen, in place of photos.")] = None,
+    version: Annotated[str | None, Form(description="That person's version, as you saw them.")] = None,
     reason: Text = None,
     expires: Expiry = None,
     replace_terms: ReplaceTerms = False,
@@ -98,7 +100,7 @@ def add_entry(
     """Photos that will not do are listed in `refused`; the answer is 200 even if that is all of them."""
     if not photos and not person:
         raise UsageError("give at least one photo, or the id of a person already seen")
-    candidate = Candidate(name, list(map(uploaded, photos or ())), person=person)
+    candidate = Candidate(name, list(map(uploaded, photos or ())), person=person, version=version)
     return _enrol(service, caller, watchlist, Candidates([candidate]), reason, expires, replace_terms)
 
 
@@ -165,7 +167,7 @@ def list_alerts(
 ) -> AlertPage:
     with service.sites.reading(caller.actor) as site:
         page = page_of_alerts(site.session, status, offset, limit)
-        audit_list(site.session, "list", [alert.person for alert in page.alerts], f"{status} alerts")
+        audit_list(site.session, "list", [alert.person for alert in page.alerts], phrase(f"detail.alerts.{status}"))
         return page
 
 

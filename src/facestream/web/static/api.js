@@ -1,8 +1,13 @@
-import { has, t } from "./words.js";
+import { has, say, t } from "./words.js";
+
+/** The server's own `detail` is English, and is for programs and the command line, so it is never shown. */
+export const errorText = (code) => t(has(`error.${code}`) ? `error.${code}` : "error.unexplained");
 
 export class Failure extends Error {
   constructor(status, body) {
-    super(has(`error.${body.code}`) ? t(`error.${body.code}`) : (body.detail ?? t("error.unreachable")));
+    // A proxy answers with one of these for a server that is down.
+    const isAway = [0, 502, 503, 504].includes(status) && !body.code;
+    super(body.faults?.map(say).join("\n") || errorText(isAway ? "unreachable" : body.code));
     Object.assign(this, { status, code: body.code, detail: body.detail, mergedInto: body.merged_into, changes: body.changes ?? [] });
   }
 }

@@ -6,11 +6,18 @@ import { t } from "./words.js";
 /** Whether the officer has left a field of the form as it was. Such a field is not sent, so it cannot undo a colleague's change. */
 export const isUntouched = (form, name) => form.elements[name].value === form.elements[name].defaultValue;
 
+/** What the officer has typed or chosen in a form, by field. */
+export function typedInto(form) {
+  const isTouched = (own) => (own.type === "radio" ? own.checked && !own.defaultChecked : own.value !== (own.defaultValue ?? ""));
+  return Object.fromEntries([...form.elements].filter((own) => own.name && isTouched(own)).map(({ name, value }) => [name, value]));
+}
+
 /**
  * A modal form. `act` gets its values, the form and `version`. If it throws, the form stays open with the cause, and nothing typed is lost.
  * If a colleague has changed the record since that version, the form shows their changes, and a second try goes ahead.
+ * `typed` puts back what `typedInto` took from an earlier form.
  */
-export function ask({ title, body, verb, danger, version, act }) {
+export function ask({ title, body, verb, danger, version, typed = {}, act }) {
   const problem = h("p.problem", { role: "alert" });
   const missed = h("div");
   const submit = h("button", { class: danger ? "danger" : "primary" }, verb);
@@ -47,6 +54,7 @@ export function ask({ title, body, verb, danger, version, act }) {
     cancel.disabled = false;
   }
 
+  for (const [name, value] of Object.entries(typed)) if (form.elements[name]) form.elements[name].value = value;
   document.body.append(dialog);
   dialog.showModal();
 }

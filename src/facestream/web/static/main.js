@@ -2,7 +2,9 @@
 
 import { get, may, site } from "./api.js";
 import { fill, h, paced } from "./dom.js";
+import "./erasure.js";
 import { logOut, onOtherLogin } from "./login.js";
+import { forget, forgetAll, memoryOf, rememberList } from "./memory.js";
 import { accountsPage, changePassword } from "./pages/accounts.js";
 import { alertsPage } from "./pages/alerts.js";
 import { auditPage } from "./pages/audit.js";
@@ -19,12 +21,12 @@ import { searchPage } from "./pages/search.js";
 import { totalsPage } from "./pages/totals.js";
 import { verifyPage } from "./pages/verify.js";
 import { watchlistsPage } from "./pages/watchlists.js";
-import { empty, keepTyping, loading, personLink, toast } from "./parts.js";
+import { empty, keepTyping, loading, personLink, showState, toast } from "./parts.js";
 import { guardPrinting } from "./printing.js";
 import { listen, socket } from "./socket.js";
 import { switchLanguage, t } from "./words.js";
 
-// A page is an async function of {parts, values, signal, reload} that returns its elements.
+// A page is an async function of {parts, values, signal, reload, memory} that returns its elements.
 // One that shows nobody may be printed by anyone, unlogged.
 const SECTIONS = [
   { name: "live", role: "viewer", page: livePage },
@@ -57,6 +59,7 @@ async function readSite() {
   if (before && before.name !== account.name) {
     // What one officer began must not be finished in another's name.
     closeDialogs();
+    forgetAll();
     toast(t("login.changed", account));
   }
   return Boolean(before) && (before.name !== account.name || before.role !== account.role);
@@ -79,28 +82,31 @@ async function show() {
   const slow = setTimeout(() => (isNew ? fill(main, loading()) : (main.ariaBusy = "true")), 150);
   signal.addEventListener("abort", () => clearTimeout(slow));
   let content;
-  let failed = false;
+  let failed;
   try {
     await readSite();
     if (signal.aborted) return;
     drawBar(section);
     const values = Object.fromEntries(new URLSearchParams(search));
     content = may(section.role)
-      ? await section.page({ parts: parts.map(decodeURIComponent), values, signal, reload: show })
+      ? await section.page({ parts: parts.map(decodeURIComponent), values, signal, reload: show, memory: memoryOf(section.name) })
       : empty(t("failed.forbidden"), t("error.forbidden"));
   } catch (failure) {
     content = explain(failure);
-    failed = true;
+    failed = failure;
   }
   if (signal.aborted) return;
   clearTimeout(slow);
-  hasFailed = failed;
+  hasFailed = Boolean(failed);
   const focused = document.activeElement;
   fill(main, content).ariaBusy = null;
   guardPrinting(section, parts);
   document.title = `${main.querySelector("h1")?.textContent ?? t(`nav.${section.name}`)} · facestream`;
   if (isNew) scrollTo(0, 0);
   if (isNew) closeDialogs();
+  // Such a dialog is about somebody who has gone. One that is busy is the officer's own erasure, which closes itself.
+  if (failed?.status === 404) document.querySelector("dialog:not(:has([aria-busy]))")?.close();
+  if (section.name !== "people" || !parts.length) rememberList(section.name);
   const successor = !isNew && focused.id && document.getElementById(focused.id);
   if (shownPath !== undefined) (successor || main).focus({ preventScroll: true });
   if (successor) keepTyping(focused, successor);
@@ -122,7 +128,7 @@ function drawBar(current) {
   if (bar.shows === shows) return;
   bar.shows = shows;
   const link = (section) =>
-    h("a", { href: `#/${section.name}`, "aria-current": section === current && "page" }, t(`nav.${section.name}`), section.name === "alerts" && openAlerts);
+    h("a", { href: `#/${section.name}`, "aria-current": section === current && "page", onclick: () => forget(section.name) }, t(`nav.${section.name}`), section.name === "alerts" && openAlerts);
   const menu = h(
     "div.menu",
     { id: "menu", popover: true, onclick: () => menu.hidePopover() },
@@ -152,6 +158,7 @@ socket.addEventListener("disconnected", () => {
   // A socket is not told why it was refused.
   refreshSite();
 });
+socket.addEventListener("events", ({ detail }) => detail.events.filter(({ type }) => type === "corrected").forEach(showState));
 const recountAlerts = paced(refreshSite, 500);
 socket.addEventListener("events", ({ detail }) => detail.events.some((event) => event.alert) && recountAlerts());
 onOtherLogin(refreshSite);

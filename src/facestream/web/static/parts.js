@@ -24,6 +24,15 @@ export function state({ flagged, mark, to_check }) {
   return flagged ? badge("flagged") : to_check?.length > 0 && badge("doubt", t("check.title"));
 }
 
+/** A list's rows hold still, but what is in this follows a colleague's mark. */
+export const followedState = (own, content = state(own)) => h("span", { "data-state-of": own.person, "data-mark": own.mark?.kind ?? "" }, content);
+
+export function showState(event) {
+  for (const place of document.querySelectorAll(`[data-state-of="${event.person}"]`)) {
+    if (place.dataset.mark !== (event.mark ?? "")) fill(place, state(event)).dataset.mark = event.mark ?? "";
+  }
+}
+
 /** How far an officer can rely on a flag, or on a rule to check, which has `sightings`. */
 export function confidenceText({ confidence, sightings }) {
   if (confidence === null) return t("confidence.unknown");
@@ -59,20 +68,31 @@ export function select(name, options, chosen, attributes = {}) {
   return h("select", { name, ...attributes }, options.map(option));
 }
 
+/** The filters as their controls have them, which can be newer than what the page was drawn with. */
+function filtersNow() {
+  const controls = [...document.querySelectorAll("[id^=filter-]")].filter((control) => control.checkValidity());
+  return Object.fromEntries(controls.map((control) => [control.name, control.value]));
+}
+
 /** A control whose value is a parameter of the page's address. */
 export function filter(page, values, label, control) {
   control.id = `filter-${control.name}`;
   const apply = () => {
     if (!control.isConnected || !control.checkValidity()) return;
-    // Another box may hold text that the page has not been drawn with yet.
-    const boxes = [...document.querySelectorAll(TEXT_FILTERS)];
-    for (const box of boxes) box.isUnsent = false;
-    const typed = Object.fromEntries(boxes.map((box) => [box.name, box.value]));
-    location.hash = page + query({ ...values, ...typed, [control.name]: control.value });
+    for (const box of document.querySelectorAll(TEXT_FILTERS)) box.isUnsent = false;
+    location.hash = page + query({ ...values, ...filtersNow() });
   };
+  control.addEventListener("change", () => document.querySelectorAll("a.filtered").forEach((link) => link.follow(filtersNow())));
   if (control.matches(TEXT_FILTERS)) applyWhenTyped(control, apply);
   else applyWhenChanged(control, apply);
   return field(label, control);
+}
+
+/** A link that takes a filter along from the moment that it is set. `address` makes its address of the filters. */
+export function filteredLink(values, address, attributes, text) {
+  const link = h("a.filtered", { ...attributes, href: address(values) }, text);
+  link.follow = (filters) => link.setAttribute("href", address({ ...values, ...filters }));
+  return link;
 }
 
 // The browser's own "change" does not come for text that `keepTyping` has put in.
@@ -92,11 +112,17 @@ export function keepTyping(old, box) {
 function applyWhenChanged(control, apply) {
   // A date changes with each digit that is typed.
   let timer;
-  control.addEventListener("keydown", () => timer && (clearTimeout(timer), (timer = setTimeout(apply, TYPING_PAUSE))));
-  control.addEventListener("change", () => {
+  let isTyping = false;
+  const later = () => {
     clearTimeout(timer);
-    timer = setTimeout(apply, control.type === "date" ? TYPING_PAUSE : 0);
+    timer = setTimeout(apply, isTyping ? TYPING_PAUSE : 0);
+  };
+  control.addEventListener("pointerdown", () => (isTyping = false));
+  control.addEventListener("keydown", ({ key }) => {
+    isTyping = control.type === "date" && key !== "Enter";
+    if (timer) later();
   });
+  control.addEventListener("change", later);
 }
 
 export function cameraFilter(page, values, cameras) {

@@ -14,8 +14,8 @@ export function photoForm(files) {
   return form;
 }
 
-/** `chosen` gets the file, and a function that outlines a box in the picture. */
-export function photoPicker(label, chosen) {
+/** `chosen` gets the file, and a function that outlines a box in the picture. `earlier` is a file to begin with. */
+export function photoPicker(label, chosen, earlier) {
   const preview = h("div.preview");
   const input = h("input.unseen", { type: "file", accept: PHOTO_TYPES, onchange: () => take(input.files[0]) });
 
@@ -34,6 +34,7 @@ export function photoPicker(label, chosen) {
     });
   }
 
+  take(earlier);
   const ondrop = (event) => (event.preventDefault(), take(event.dataTransfer.files[0]));
   return h("label.picker", { ondragover: (event) => event.preventDefault(), ondrop }, input, preview, h("strong", label), h("small", t("photo.drop")));
 }

@@ -15,6 +15,7 @@ export async function alertsPage({ values, signal, reload }) {
   if (leaveEmptyPage({ values, signal }, found.total, LENGTH)) return loading();
   const news = h("span", { role: "status" });
   socket.addEventListener("events", ({ detail }) => {
+    for (const event of detail.events) if (event.type === "reviewed") showVerdict(event, found.alerts);
     if (status !== "open" || !detail.events.some(({ type }) => type === "alert")) return;
     // A card must not slide under a finger that is about to confirm another.
     if (!found.total) reload();
@@ -30,6 +31,15 @@ export async function alertsPage({ values, signal, reload }) {
       ? [h("ul.alerts", found.alerts.map((alert) => card(alert, reload))), pager(PAGE, { status }, page, LENGTH, found.alerts.length, found.total, more)]
       : empty(t(`alerts.none.${status}`), t("alerts.noneAdvice")),
   ];
+}
+
+/** The card stays where it is, and says in place of its buttons what a colleague has decided. */
+function showVerdict(event, alerts) {
+  const shown = alerts.find(({ id }) => id === event.alert);
+  const buttons = document.querySelector(`[data-alert="${event.alert}"] .buttons`);
+  if (!shown || !buttons || shown.status === event.status) return;
+  fill(buttons, h("p.notice", { role: "status" }, t(`alerts.meanwhile.${event.status}`, { by: event.reviewed_by })));
+  shown.status = event.status;
 }
 
 // An alert with no entry is a flagged person's return.
@@ -59,6 +69,7 @@ function card(alert, reload) {
   const button = (status, kind) => h("button", { class: kind, onclick: ({ target }) => review(status, target) }, t(`alerts.act.${status}`));
   return h(
     "li.card.alert",
+    { "data-alert": alert.id },
     h(
       "div.pair",
       picture(knownPicture(alert), t(entry ? "alerts.enrolled" : "alerts.seenBefore")),
@@ -74,7 +85,7 @@ function card(alert, reload) {
       alert.status !== "open" && h("small", t(`alerts.by.${alert.status}`, { by: alert.reviewed_by, time: fullMoment(alert.reviewed) })),
       !entry && alert.status === "dismissed" && h("small", t("alerts.splitAdvice")),
       earlierRevisions(alert.history),
-      may("reviewer") && h("div.buttons", alert.status === "open" ? [button("confirmed", "primary"), button("dismissed")] : button("open")),
+      h("div.buttons", may("reviewer") && (alert.status === "open" ? [button("confirmed", "primary"), button("dismissed")] : button("open"))),
     ),
   );
 }

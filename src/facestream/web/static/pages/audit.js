@@ -1,9 +1,9 @@
-import { get, query } from "../api.js";
+import { errorText, get, query } from "../api.js";
 import { h } from "../dom.js";
 import { empty, filter, heading, personId, personLink, table } from "../parts.js";
-import { clock, fullDay, has, t } from "../words.js";
+import { clock, fullDay, has, say, t } from "../words.js";
 
-const PAGE = "#/audit", PEOPLE_NAMED = 2;
+const PAGE = "#/audit", PEOPLE_NAMED = 2, NO_ACCOUNT = "(no such account)";
 
 export async function auditPage({ values: { account, person, older } }) {
   const found = await get("/api/audit", { account, person, older });
@@ -33,12 +33,14 @@ function row(entry) {
   // An erasure is of one person. The ids after the first are those that they had before merges.
   const ids = entry.action === "erase" ? entry.people.slice(0, 1) : entry.people;
   const people = ids.length > PEOPLE_NAMED ? t("audit.people", { n: ids.length }) : ids.map(link);
+  // The first release stored only English.
+  const cause = entry.failure_code ? errorText(entry.failure_code) : entry.failure;
   return h(
     "tr",
     h("td.time", `${fullDay(entry.time)} ${clock(entry.time)}`),
-    h("td.names", entry.account, h("small", t(`via.${way}`, { address }))),
+    h("td.names", entry.account === NO_ACCOUNT ? t("audit.noAccount") : entry.account, h("small", t(`via.${way}`, { address }))),
     h("td", has(`action.${entry.action}`) ? t(`action.${entry.action}`) : entry.action),
     h("td", entry.everyone ? t("audit.everyone") : people),
-    h("td.names", entry.detail, entry.failure && h("small.failed", t("audit.failed", { cause: entry.failure }))),
+    h("td.names", entry.phrases.map(say).join(t("detail.between")), cause && h("small.failed", t("audit.failed", { cause }))),
   );
 }

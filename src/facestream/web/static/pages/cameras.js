@@ -1,6 +1,6 @@
 // Whether each camera hurts the count: its faults, its figures and its days.
 
-import { get, site } from "../api.js";
+import { errorText, get, site } from "../api.js";
 import { chart, dayLabel } from "../chart.js";
 import { h } from "../dom.js";
 import { badge, empty, heading } from "../parts.js";
@@ -50,7 +50,7 @@ function sentence(fault) {
     length: span(Math.abs(fault.seconds ?? 0)),
     others: names(fault.others),
     way: t(fault.seconds > 0 ? "health.way.ahead" : "health.way.behind"),
-    reason: has(`health.flaw.${fault.reason}`) ? t(`health.flaw.${fault.reason}`) : fault.reason,
+    reason: fault.reason_code ? errorText(fault.reason_code) : t(`health.flaw.${fault.reason}`),
     rotate: String(fault.rotate),
     faces: fault.found,
     usualFaces: Math.round(fault.usual),

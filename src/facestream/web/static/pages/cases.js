@@ -4,12 +4,12 @@ import { call, Failure, get, personPath } from "../api.js";
 import { ask } from "../dialog.js";
 import { fill, h } from "../dom.js";
 import { badge, crop, empty, field, heading, leaveEmptyPage, loading, pageOf, pager, personId, personLink, table, toast } from "../parts.js";
-import { fullDay, t } from "../words.js";
+import { fullDay, language, t } from "../words.js";
 import { onRecord } from "./visit.js";
 
 const PAGE = "#/cases", LENGTH = 25, SAVING_MILLISECONDS = 60_000;
 
-export async function casesPage({ values, signal }) {
+export async function casesPage({ values, signal, memory }) {
   const page = pageOf(values);
   const offset = (page - 1) * LENGTH;
   const { cases, total } = await get("/api/cases", { offset, limit: LENGTH });
@@ -18,13 +18,12 @@ export async function casesPage({ values, signal }) {
     ? [list(cases), pager(PAGE, {}, page, LENGTH, cases.length, total, offset + LENGTH < total)]
     : empty(t("cases.none"), t("cases.noneAdvice"));
   const results = h("div", { "aria-live": "polite" }, all);
-  const input = h("input", { id: "find-case", type: "search", maxlength: 200, autocomplete: "off", oninput: () => input.value || fill(results, all) });
+  const input = h("input", { id: "find-case", type: "search", maxlength: 200, autocomplete: "off", oninput: () => input.value || search() });
 
   // A document's number stays out of the address, and so out of the browser's history.
-  async function onsubmit(event) {
-    event.preventDefault();
-    const find = input.value;
-    if (!find.trim()) return;
+  async function search() {
+    const find = (memory.find = input.value);
+    if (!find.trim()) return fill(results, all);
     const shown = await call("POST", "/api/cases/find", { find }).then(
       (found) => (found.cases.length ? list(found.cases) : empty(t("cases.noMatch"), t("cases.noMatchAdvice"))),
       (failure) => h("p.problem", failure.message),
@@ -32,6 +31,9 @@ export async function casesPage({ values, signal }) {
     if (input.value === find) fill(results, shown);
   }
 
+  input.value = memory.find ?? "";
+  await search();
+  const onsubmit = (event) => (event.preventDefault(), search());
   return [
     heading(t("nav.cases"), h("p.quiet", t("cases.hint"))),
     h("form.toolbar", { onsubmit, role: "search" }, field(t("cases.find"), input), h("button", t("cases.findNow"))),
@@ -64,7 +66,7 @@ export function caseFileButton({ person }) {
     button.ariaBusy = "true";
     fill(button, t("case.making"));
     try {
-      const missing = await download(`${personPath(person)}/case.zip`, `case-${person}.zip`);
+      const missing = await download(`${personPath(person)}/case.zip?language=${language}`, `case-${person}.zip`);
       toast([t("case.saved"), missing > 0 && t("case.noFrames", { n: missing })].filter(Boolean).join(" "));
     } catch (failure) {
       ask({ title: t("case.failed"), body: h("p", failure.message) });

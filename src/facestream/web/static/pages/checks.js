@@ -2,7 +2,7 @@
 
 import { get, may, personPath } from "../api.js";
 import { h } from "../dom.js";
-import { confidenceText, crop, personId, personLink, picture, state, toast } from "../parts.js";
+import { confidenceText, crop, followedState, personId, personLink, picture, toast } from "../parts.js";
 import { fullMoment, moment, score, t } from "../words.js";
 import * as correct from "./corrections.js";
 
@@ -52,7 +52,7 @@ async function verdict(read, shown, reload, act) {
 }
 
 export function checkList(people, reload) {
-  const heading = (own) => () => h("p.identity", h("a", { href: personLink(own.person) }, personId(own.person)), state(own));
+  const heading = (own) => () => h("p.identity", h("a", { href: personLink(own.person) }, personId(own.person)), followedState(own));
   return h("ul.checks", people.map((own) => cards(own, () => get(personPath(own.person)), reload, heading(own))));
 }
 

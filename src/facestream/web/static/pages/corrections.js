@@ -1,16 +1,20 @@
 // The dialogs in which an officer corrects a person.
 
-import { atVersion, call, get, personPath, site } from "../api.js";
-import { ask, isUntouched } from "../dialog.js";
+import { atVersion, call, personPath, site } from "../api.js";
+import { ask } from "../dialog.js";
 import { h } from "../dom.js";
-import { crop, field, personId, personLink, picture, select, toast } from "../parts.js";
-import { daysAfter, moment, score, t } from "../words.js";
+import { lastList } from "../memory.js";
+import { crop, field, personLink, picture, select, toast } from "../parts.js";
+import { daysAfter, moment, t } from "../words.js";
+import { askAbout } from "./changes.js";
 
 const DISMISSED_DAYS = 30, CROPS_SHOWN = 4;
 const OUTCOMES = ["nothing-found", "warned", "duty-paid", "seized", "referred"];
 
 const strip = (crops) => h("div.strip", crops.slice(-CROPS_SHOWN).map((id) => crop(id, "", "eager")));
 const cropsOf = (visits) => visits.map((visit) => visit.crop);
+export const isConfirmed = ({ mark }) => mark?.kind === "confirmed";
+export const everyCrossing = (record) => h("div.side-by-side.every", record.crossings.map(({ crop: id, start }) => picture(crop(id, "", "eager"), moment(start))));
 export const isHeld = ({ mark }) => Boolean(mark?.kind === "confirmed" && mark.until);
 
 // It begins empty, since what is typed is added to the notes.
@@ -22,11 +26,16 @@ function until(kind, value, required) {
 }
 
 function putMark(record, reload, chosen) {
-  return async ({ kind = chosen, note, until }, form, version) => {
-    const keepsDate = !until || (kind === "confirmed" && isUntouched(form, "until"));
-    await call("PUT", `${personPath(record.person)}/mark`, { kind, version, note: note.trim() || null, until: keepsDate ? null : until });
+  return async ({ kind = chosen, note, until }) => {
+    await call("PUT", `${personPath(record.person)}/mark`, { kind, version: record.version, note: note.trim() || null, until: until || null });
     return reload;
   };
+}
+
+/** Says that a colleague's mark gives way, and that their notes stay. */
+function replacing({ mark }, ...kinds) {
+  const isReplaced = mark && mark.kind !== "exempt" && !kinds.includes(mark.kind);
+  return isReplaced && h("p.notice", t("mark.replaces", { by: mark.by, mark: t(`revision.is.${mark.kind}`) }));
 }
 
 export function addNote(record, reload) {
@@ -44,43 +53,52 @@ export function addNote(record, reload) {
 
 /** The word for the button that opens `confirm`. */
 export function confirmWord(record) {
-  if (record.mark?.kind === "confirmed") return isHeld(record) ? "hold.change" : "hold.begin";
+  if (isConfirmed(record)) return record.visits.some((visit) => visit.since_confirmed) ? "confirm.since" : "confirm.verb";
   return record.flagged ? "act.confirm" : "confirm.person";
 }
 
-export function confirm(record, reload) {
-  const hold = until("confirmed", isHeld(record) && record.mark.until.slice(0, 10), isHeld(record));
-  const dated = isHeld(record) ? field(t("confirm.held"), hold) : field(t("confirm.hold"), hold, t("hold.hint"));
+function confirming(record, reload) {
   const since = record.visits.filter((visit) => visit.since_confirmed);
-  ask({
+  return {
     title: t(confirmWord(record)),
     body: [
       h("p", t("confirm.text")),
       since.length > 0 && h("p.notice", t("hold.confirmsSince", { n: since.length })),
       record.mark?.kind === "exempt" && h("p.notice", t("confirm.exempt")),
+      replacing(record, "confirmed"),
       note(),
-      dated,
+      !isHeld(record) && since.length === 0 && field(t("confirm.hold"), until("confirmed"), t("hold.hint")),
     ],
     verb: t(confirmWord(record) === "act.confirm" ? "act.confirm" : "confirm.verb"),
-    version: record.mark_version,
     act: putMark(record, reload, "confirmed"),
-  });
+  };
+}
+
+export const confirm = (shown, reload) => askAbout(shown, reload, (record) => confirming(record, reload));
+export const holdWord = (record) => (isHeld(record) ? "hold.change" : "hold.begin");
+
+/** For someone who is confirmed. If a colleague has just cleared that, holding them takes a confirmation again. */
+export function hold(shown, reload) {
+  askAbout(shown, reload, (record) => (isConfirmed(record) ? {
+    title: t(holdWord(record)),
+    body: [
+      h("p", t("hold.keepsConfirmation", { by: record.mark.by })),
+      note(),
+      field(t("confirm.held"), until("confirmed", record.mark.until?.slice(0, 10), true), t("hold.keeps")),
+    ],
+    verb: t("save"),
+    act: putMark(record, reload, "confirmed"),
+  } : confirming(record, reload)));
 }
 
 /** The officer's word covers every crossing, so all are shown, and not only the two of the link. */
-export function samePerson(record, check, reload) {
-  const face = ({ crop: id, start }) => picture(crop(id, "", "eager"), moment(start));
-  ask({
+export function samePerson(shown, check, reload) {
+  askAbout(shown, reload, (record) => (record.to_check.length ? {
     title: t("check.sameTitle"),
-    body: [
-      h("div.side-by-side.every", record.crossings.map(face)),
-      h("p", t("check.sameText", { rules: record.to_check.map(({ rule }) => rule).join(", ") })),
-      note(),
-    ],
+    body: [everyCrossing(record), h("p", t("check.sameText", { rules: record.to_check.map(({ rule }) => rule).join(", ") })), note()],
     verb: t("check.sameVerb"),
-    version: record.mark_version,
     act: putMark(record, reload, "confirmed"),
-  });
+  } : confirming(record, reload)));
 }
 
 export function twoPeople(record, check, reload) {
@@ -88,58 +106,59 @@ export function twoPeople(record, check, reload) {
   split(record, record.visits.filter((visit) => leaving.includes(visit.id)), reload);
 }
 
-export function dismiss(record, reload) {
-  const end = until("dismissed", daysAfter(site.today, DISMISSED_DAYS), true);
-  ask({
+export function dismiss(shown, reload) {
+  askAbout(shown, reload, (record) => ({
     title: t("dismiss.title"),
-    body: [h("p", t("dismiss.text")), note(), field(t("dismiss.until"), end)],
+    body: [
+      h("p", t("dismiss.text")),
+      replacing(record, "dismissed"),
+      note(),
+      field(t("dismiss.until"), until("dismissed", daysAfter(site.today, DISMISSED_DAYS), true)),
+    ],
     verb: t("act.dismiss"),
-    version: record.mark_version,
     act: putMark(record, reload, "dismissed"),
-  });
+  }));
 }
 
-export function exempt(record, reload) {
-  const chosen = record.mark?.kind === "poster" ? "poster" : "staff";
+export function exempt(shown, reload) {
+  const chosen = shown.mark?.kind === "poster" ? "poster" : "staff";
   const option = (kind) =>
     h("label.choice", h("input", { type: "radio", name: "kind", value: kind, checked: kind === chosen }), t(`exempt.${kind}`));
-  ask({
+  askAbout(shown, reload, (record) => ({
     title: t("exempt.title"),
-    body: [h("p", t("exempt.text")), h("div", option("staff"), option("poster")), note()],
+    body: [h("p", t("exempt.text")), replacing(record, "staff", "poster"), h("div", option("staff"), option("poster")), note()],
     verb: t("save"),
-    version: record.mark_version,
     act: putMark(record, reload),
-  });
+  }));
 }
 
-export function clearMark(record, reload) {
-  ask({
+export function clearMark(shown, reload) {
+  askAbout(shown, reload, (record) => ({
     title: t(isHeld(record) ? "act.release" : "clear.title"),
     body: [isHeld(record) && h("p.notice", t("dialog.holdEnds")), h("p", t("note.afterClearing"))],
     verb: t(isHeld(record) ? "act.release" : "act.clear"),
     danger: isHeld(record),
-    version: record.mark_version,
-    act: (values, form, version) => call("DELETE", atVersion(`${personPath(record.person)}/mark`, version, { release: isHeld(record) })).then(() => reload),
-  });
+    act: () => call("DELETE", atVersion(`${personPath(record.person)}/mark`, record.version, { release: isHeld(record) })).then(() => reload),
+  }));
 }
 
-export function split(record, visits, reload) {
-  const staying = record.visits.filter((visit) => !visits.includes(visit));
-  ask({
+export function split(shown, visits, reload) {
+  const ids = visits.map((visit) => visit.id);
+  askAbout(shown, reload, (record) => ({
     title: t("act.splitSome", { n: visits.length }),
     body: [
-      compare([t("split.leaving"), cropsOf(visits)], [t("split.staying"), cropsOf(staying)]),
+      compare([t("split.leaving"), cropsOf(visits)], [t("split.staying"), cropsOf(record.visits.filter((visit) => !ids.includes(visit.id)))]),
       h("p", t("split.text", { n: visits.length })),
       isHeld(record) && h("p.notice", t("split.held")),
       (record.mark || record.notes.length > 0) && h("p.notice", t("note.afterSplit")),
     ],
     verb: t("act.splitNow"),
     async act() {
-      const done = await call("POST", `${personPath(record.person)}/split`, { visits: visits.map((visit) => visit.id) });
+      const done = await call("POST", `${personPath(record.person)}/split`, { visits: ids, version: record.version });
       toast(t("split.done", { n: visits.length }), h("a", { href: personLink(done.other) }, t("split.open")), undoButton(done, reload));
       return reload;
     },
-  });
+  }));
 }
 
 export function unhold(record, visits, reload) {
@@ -150,50 +169,6 @@ export function unhold(record, visits, reload) {
     verb: t("unhold.verb"),
     danger: true,
     act: () => call("POST", `${personPath(record.person)}/unhold`, { visits: visits.map((visit) => visit.id) }).then(() => reload),
-  });
-}
-
-export function merge(record, match, threshold, reload) {
-  const isWeak = match.score < threshold;
-  ask({
-    title: t("merge.title"),
-    body: [
-      compare([personId(record.person), cropsOf(record.visits)], [personId(match.person), match.crops]),
-      isWeak && h("p.notice", t("merge.weak", { score: score(match.score), threshold: score(threshold) })),
-      h("p", t("merge.text")),
-      (isHeld(record) || isHeld(match)) && h("p.notice", t("hold.takesMerged")),
-    ],
-    verb: t("act.mergeNow"),
-    act: () => sendMerge(record, match, reload),
-  });
-}
-
-/** With no dialog, for crossings that the page already shows. */
-export async function addAtOnce(record, match, reload, button) {
-  button.disabled = true;
-  try {
-    (await sendMerge(record, match, reload))();
-  } catch (failure) {
-    toast(failure.message);
-    button.disabled = false;
-  }
-}
-
-async function sendMerge(record, match, reload) {
-  const done = await call("POST", `${personPath(record.person)}/merge`, { other: match.person });
-  toast(t("merge.done"), undoButton(done, reload));
-  return () => open(done.person, reload);
-}
-
-export function mergeById(record, reload) {
-  ask({
-    title: t("act.mergeById"),
-    body: field(t("merge.id"), h("input", { name: "other", required: true, autocomplete: "off" }), t("merge.idHint")),
-    verb: t("merge.compare"),
-    async act({ other }) {
-      const found = await get(personPath(other.trim()));
-      return () => merge(record, { person: found.person, mark: found.mark, crops: cropsOf(found.visits) }, undefined, reload);
-    },
   });
 }
 
@@ -214,25 +189,24 @@ export async function undo({ person, other }, reload, button) {
   button.disabled = false;
 }
 
-export function erase(record) {
-  ask({
+export function erase(shown, reload) {
+  askAbout(shown, reload, (record) => ({
     title: t("erase.title"),
     body: [strip(cropsOf(record.visits)), h("p", t("erase.text", { n: record.visits.length })), isHeld(record) && h("p.notice", t("erase.held"))],
     verb: t("erase.verb"),
     danger: true,
-    version: record.mark_version,
-    async act(values, form, version) {
-      await call("DELETE", atVersion(personPath(record.person), version));
+    async act() {
+      await call("DELETE", atVersion(personPath(record.person), record.version));
       toast(t("erase.done", { person: record.person }));
-      return () => location.replace("#/people");
+      return () => location.replace(lastList().address);
     },
-  });
+  }));
 }
 
 const compare = (...sides) => h("div.compare", sides.map(([title, crops]) => h("div", h("h3", title), strip(crops))));
-const undoButton = (done, reload) => h("button", { onclick: ({ target }) => undo(done, reload, target) }, t("act.undo"));
+export const undoButton = (done, reload) => h("button", { onclick: ({ target }) => undo(done, reload, target) }, t("act.undo"));
 
-function open(person, reload) {
+export function open(person, reload) {
   if (location.hash === personLink(person)) reload();
   else location.hash = personLink(person);
 }

@@ -6,6 +6,7 @@ import { h } from "../dom.js";
 import { field, select, toast } from "../parts.js";
 import { PHOTO_TYPES, photoForm } from "../photo.js";
 import { daysAfter, t } from "../words.js";
+import { askAbout } from "./changes.js";
 import { needsAttention, refusalTexts, showOutcomes, totalsText } from "./imported.js";
 
 const MOST_REFUSALS_IN_FORM = 3;
@@ -51,17 +52,17 @@ export function importEntries(list, reload) {
   });
 }
 
-export async function enrolPerson({ person }, reload) {
+export async function enrolPerson(shown, reload) {
   const lists = await get("/api/watchlists").catch((failure) => toast(failure.message));
   if (!lists) return;
   if (!lists.length) return ask({ title: t("lists.none"), body: h("p", h("a", { href: "#/watchlists" }, t("lists.create"))) });
   const options = [["", ""], ...lists.map(({ id, name, kind }) => [id, `${name} · ${t(`lists.${kind}`)}`])];
-  ask({
+  askAbout(shown, reload, ({ person, version }) => ({
     title: t("act.enrol"),
     body: [h("p", t("entry.fromPerson")), field(t("lists.list"), select("id", options, "", { required: true })), nameField(), termFields()],
     verb: t("save"),
-    act: ({ id, ...values }) => send(`${listPath({ id })}/entries`, [], { ...values, person }, reload),
-  });
+    act: ({ id, ...values }) => send(`${listPath({ id })}/entries`, [], { ...values, person, version }, reload),
+  }));
 }
 
 async function send(path, files, values, reload) {

@@ -1,9 +1,9 @@
 // The passport gates: finding a document, things to check, each gate's clock, and one gate's records of a day.
 
-import { call, get, query, site } from "../api.js";
+import { call, errorText, get, query, site } from "../api.js";
 import { ask, isUntouched } from "../dialog.js";
 import { fill, h } from "../dom.js";
-import { empty, field, filter, heading, leaveEmptyPage, loading, pageOf, pager, select, table, toast } from "../parts.js";
+import { empty, field, filter, filteredLink, heading, leaveEmptyPage, loading, pageOf, pager, select, table, toast } from "../parts.js";
 import { fullMoment, number, t } from "../words.js";
 import { checkList, documentInput, findDocument, recordList } from "./gate-card.js";
 
@@ -20,7 +20,7 @@ const advice = (outcomes) => ADVISED.filter((outcome) => outcomes[outcome]).map(
 
 export const gatesPage = (view) => (view.parts.length ? dayPage(view) : overview(view));
 
-async function overview({ values, signal, reload }) {
+async function overview({ values, signal, reload, memory }) {
   const page = pageOf(values);
   const [gates, { checks, more }] = await Promise.all([
     get("/api/gates"),
@@ -33,7 +33,7 @@ async function overview({ values, signal, reload }) {
   const headings = [[t("gates.gate")], [t("gates.cameras")], [t("gates.clock")], [t("gates.lastRecord"), "wide"], [""]];
   return [
     top,
-    finder(reload),
+    finder(reload, memory),
     h(
       "section.card",
       h("h2", t("gates.checks")),
@@ -56,23 +56,25 @@ function gateRow(gate, reload) {
 }
 
 /** The number stays out of the page's address, which the browser's history keeps. */
-function finder(reload) {
+function finder(reload, memory) {
   const input = documentInput();
   const found = h("div", { role: "status" });
   let latest;
 
   async function show(document) {
+    memory.document = document;
     const search = (latest = findDocument(document));
     const refresh = () => show(document);
     const content = await search.then(
       ({ records, checks }) => (records.length
-        ? [checkList(checks, reload), recordList(records.toReversed(), refresh), h("button.risky", { onclick: () => erase(records, reload) }, t("gates.erase"))]
+        ? [checkList(checks, reload), recordList(records.toReversed(), refresh), h("button.risky", { onclick: () => erase(records, () => (delete memory.document, reload())) }, t("gates.erase"))]
         : h("p.quiet", t("error.no_document"))),
       (failure) => h("p.problem", failure.message),
     );
     if (search === latest) fill(found, content);
   }
 
+  if (memory.document) show((input.value = memory.document));
   const onsubmit = (event) => (event.preventDefault(), show(input.value));
   return h("section.card.gate-finder", h("form.toolbar", { onsubmit }, field(t("gates.document"), input), h("button", t("gates.find"))), found);
 }
@@ -132,7 +134,7 @@ function importLog(reload) {
         done.ignored_columns.length > 0 && h("p", t("entry.ignored", { columns: done.ignored_columns.join(", ") })),
         done.refused.length > 0 && [
           h("h3", t("gates.refused", { n: done.refused.length })),
-          h("ul.remarks", done.refused.slice(0, REFUSALS_SHOWN).map(({ row, cause }) => h("li.problem", `${row}: ${cause}`))),
+          h("ul.remarks", done.refused.slice(0, REFUSALS_SHOWN).map(({ place, code }) => h("li.problem", t("import.about", { subject: place, text: errorText(code) })))),
         ],
       ];
       return () => report(t("gates.added", { n: done.added }), done.gates, notes, reload);
@@ -164,7 +166,8 @@ async function dayPage({ parts: [name], values, signal, reload }) {
   const page = pageOf(values);
   const { outcomes, total, records } = await get("/api/gates/records", { gate: name, ...chosen, offset: (page - 1) * RECORDS_A_PAGE, limit: RECORDS_A_PAGE });
   if (leaveEmptyPage({ values, signal }, total, RECORDS_A_PAGE)) return loading();
-  const tab = (outcome, label) => h("a", { href: gateLink(name) + query({ ...chosen, outcome }), "aria-current": outcome === chosen.outcome && "page" }, label);
+  const tab = (outcome, label) =>
+    filteredLink(chosen, (now) => gateLink(name) + query({ ...now, outcome }), { "aria-current": outcome === chosen.outcome && "page" }, label);
   const tabs = OUTCOMES.filter((outcome) => outcomes[outcome] || outcome === chosen.outcome).map((outcome) => tab(outcome, outcomeCount(outcome, outcomes)));
   return [
     top,

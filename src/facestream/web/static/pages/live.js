@@ -1,4 +1,4 @@
-import { get, site } from "../api.js";
+import { errorText, get, site } from "../api.js";
 import { fill, h, paced, reconcile } from "../dom.js";
 import { badge, crop, crossingCount, empty, heading, personId, personLink, state } from "../parts.js";
 import { socket } from "../socket.js";
@@ -48,12 +48,7 @@ export async function livePage({ signal }) {
   }
 
   const [refresh, refreshCameras] = [paced(readLive, ARRIVALS_EVERY), paced(readCameras, 0)];
-  socket.addEventListener("events", ({ detail }) => {
-    // Even while paused.
-    const erased = detail.events.filter(({ type }) => type === "erased").map(({ person }) => person);
-    for (const card of arrivals.querySelectorAll(".arrival")) if (erased.includes(card.dataset.person)) card.parentNode.remove();
-    refresh();
-  }, { signal });
+  socket.addEventListener("events", refresh, { signal });
   await Promise.all([readLive(), readCameras()]);
   const timer = setInterval(() => (signal.aborted ? clearInterval(timer) : refreshCameras()), CAMERAS_EVERY);
   return [alarms, h(
@@ -86,7 +81,7 @@ function arrival(seen) {
   const isNews = seen.newly_flagged && !seen.mark;
   return h("li", h(
     "a.arrival",
-    { href: personLink(seen.person), class: isNews ? "news" : seen.flagged && "flagged", "data-person": seen.person },
+    { href: personLink(seen.person), class: isNews ? "news" : seen.flagged && "flagged" },
     crop(seen.crop, "", "eager"),
     isNews ? badge("flagged", t("state.newlyFlagged")) : state(seen),
     h("strong", crossingCount(seen)),
@@ -107,7 +102,7 @@ function unreviewed(person) {
 }
 
 function camera(own) {
-  const values = { lag: span(Math.abs(own.lag_seconds ?? 0)), silence: span(own.silence_seconds), time: own.last_frame && moment(own.last_frame), problem: own.problem };
+  const values = { lag: span(Math.abs(own.lag_seconds ?? 0)), silence: span(own.silence_seconds), time: own.last_frame && moment(own.last_frame), problem: errorText(own.problem_code) };
   return h(
     "li",
     h(`span.dot.${own.state}`),

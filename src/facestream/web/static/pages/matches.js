@@ -1,7 +1,7 @@
 // Someone found by a search, or suggested as a duplicate.
 
 import { h } from "../dom.js";
-import { crop, personId, personLink, state } from "../parts.js";
+import { crop, followedState, personId, personLink } from "../parts.js";
 import { moment, score, t } from "../words.js";
 import { onRecord } from "./visit.js";
 
@@ -13,7 +13,7 @@ export function matchCard(match, action) {
       "div",
       h("a", { href: personLink(match.person) }, personId(match.person)),
       " ",
-      state(match),
+      followedState(match),
       h("p", h("strong", t("match.score", { score: score(match.score) })), ` · ${match.visits ? t("visits", { n: match.visits }) : onRecord(match.totals)}`),
       h("small", t("lastSeenAt", { time: moment(match.last_seen) })),
     ),

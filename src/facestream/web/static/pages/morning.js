@@ -2,8 +2,8 @@
 
 import { get, may, query, site } from "../api.js";
 import { fill, h } from "../dom.js";
-import { badge, crop, empty, filter, flagLines, heading, leaveEmptyPage, loading, pageOf, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
-import { daysAfter, moment, shortDay, t, weekDay } from "../words.js";
+import { badge, crop, empty, filter, filteredLink, flagLines, followedState, heading, leaveEmptyPage, loading, pageOf, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
+import { daysAfter, language, moment, shortDay, t, weekDay } from "../words.js";
 import { CLOCK_FAULTS } from "./cameras.js";
 import { checkList } from "./checks.js";
 
@@ -23,7 +23,9 @@ export async function morningPage({ values, signal, reload }) {
     return { failure };
   });
 
-  const step = (name, days) => h("a.button", { id: name, href: PAGE + query({ ...selection, day: daysAfter(day, days) }) }, t(`morning.${name}`));
+  const step = (name, days) =>
+    filteredLink(selection, (now) => PAGE + query({ ...now, day: daysAfter(now.day || day, days) }), { id: name, class: "button" }, t(`morning.${name}`));
+  const exported = (now) => `/api/days/${now.day || day}/flagged.csv${query({ rule: now.rule, language })}`;
   const top = [
     heading(t("morning.title", { day: weekDay(day) }), h("p.quiet", rule())),
     found.outages && [outages(found), wrongClocks()],
@@ -37,7 +39,7 @@ export async function morningPage({ values, signal, reload }) {
       h("span.spacer"),
       found.total > 0 && h("strong.summary", t("morning.totals", { n: found.total, new: found.total_new })),
       found.total_to_check > 0 && h("button.plain", { onclick: () => document.querySelector(".to-check").scrollIntoView() }, t("check.count", { n: found.total_to_check })),
-      may("officer") && found.total > 0 && h("a.button", { href: `${path}.csv${query({ rule: values.rule })}`, download: true }, t("people.export")),
+      may("officer") && found.total > 0 && filteredLink(selection, exported, { class: "button", download: true }, t("people.export")),
     ),
   ];
   if (found.failure) return [top, empty(t("morning.noFootage"), t("morning.noFootageAdvice"), h("a.button", { href: "#/totals" }, t("morning.daysWithFootage")))];
@@ -88,7 +90,7 @@ function list({ day, people }) {
   return table([...headings, ...(hasDocuments ? [[t("morning.document")]] : [])], people.map((own) => h(
     "tr.opens.morning",
     h("td", h("a.who", { href: personLink(own.person) }, crop(own.crop), personId(own.person))),
-    h("td", own.new && badge("flagged", t("morning.new")), " ", own.mark ? state(own) : !own.new && badge("earlier", t("morning.earlier")), own.note && h("small.note", own.note)),
+    h("td", own.new && badge("flagged", t("morning.new")), " ", followedState(own, own.mark ? state(own) : !own.new && badge("earlier", t("morning.earlier"))), own.note && h("small.note", own.note)),
     h("td", flagLines(own.flags)),
     h("td", own.counted.map((kind) => times(kind, own[TIMES[kind]], day))),
     hasDocuments && h("td.names", own.documents.map((number) => h("div", h("code.id", number)))),

@@ -4,7 +4,8 @@ import { get, personPath } from "../api.js";
 import { fill, h } from "../dom.js";
 import { crop, loading, personId, personLink, picture, state } from "../parts.js";
 import { fullMoment, score, t } from "../words.js";
-import * as correct from "./corrections.js";
+import { isHeld } from "./corrections.js";
+import { addAtOnce, consequence, merge, mergeById } from "./merging.js";
 import { counted, wayLabel } from "./visit.js";
 
 const CROSSINGS_SHOWN = 8;
@@ -19,7 +20,7 @@ export function nearMisses(record, reload) {
     ),
     (failure) => fill(body, h("p.problem", failure.message)),
   );
-  const byId = h("button.plain", { onclick: () => correct.mergeById(record, reload) }, t("act.mergeById"));
+  const byId = h("button.plain", { onclick: () => mergeById(record, reload) }, t("act.mergeById"));
   return h("section.card.near-misses", h("div.heading", h("h2", t("duplicates.title")), h("span.spacer"), byId), body);
 }
 
@@ -27,8 +28,8 @@ function offer(record, match, threshold, reload) {
   const { crossings } = match;
   const theirs = ({ crop: id, start, direction }) => picture(crop(id, t("visit.alt", { time: fullMoment(start) })), [wayLabel(direction), " ", fullMoment(start)]);
   // One click is enough only where the page shows all that it adds, and no mark or hold is affected.
-  const isPlain = crossings.length <= CROSSINGS_SHOWN && !match.mark && !correct.isHeld(record);
-  const add = ({ target }) => correct.addAtOnce(record, match, reload, target);
+  const isPlain = crossings.length <= CROSSINGS_SHOWN && !match.mark && !isHeld(record) && !match.gain.would_lose.length;
+  const add = ({ target }) => addAtOnce(record, match, reload, target);
   return h(
     "li.match",
     h("div.side-by-side", h("div.own", picture(crop(match.own_crop), t("duplicates.own"))), crossings.slice(-CROSSINGS_SHOWN).map(theirs)),
@@ -40,13 +41,8 @@ function offer(record, match, threshold, reload) {
       h(
         "div.buttons",
         isPlain && h("button.add", { onclick: add }, t("duplicates.add", { n: crossings.length })),
-        h("button", { class: isPlain && "plain", onclick: () => correct.merge(record, match, threshold, reload) }, t("act.merge")),
+        h("button", { class: isPlain && "plain", onclick: () => merge(record, match.person, reload) }, t("act.merge")),
       ),
     ),
   );
-}
-
-function consequence({ would_meet, would_flag }) {
-  if (would_flag.length) return h("strong.failed", t("duplicates.wouldFlag", { rules: would_flag.join(", ") }));
-  return would_meet.length > 0 && h("strong", t("duplicates.wouldMeet", { rules: would_meet.join(", ") }));
 }

@@ -1,8 +1,8 @@
 import { get, may, query } from "../api.js";
 import { fill, h } from "../dom.js";
-import { cameraFilter, crop, empty, filter, flagLines, hasDirections, heading, leaveEmptyPage, loading, markUntil, pageOf, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
+import { cameraFilter, crop, empty, filter, filteredLink, flagLines, followedState, hasDirections, heading, leaveEmptyPage, loading, markUntil, pageOf, pager, personId, personLink, rule, ruleFilter, state, table } from "../parts.js";
 import { socket } from "../socket.js";
-import { fullMoment, moment, number, t } from "../words.js";
+import { fullMoment, language, moment, number, t } from "../words.js";
 import { checkList } from "./checks.js";
 
 const PAGE = "#/people", LENGTH = 25, CAMERAS_NAMED = 3;
@@ -25,7 +25,8 @@ export async function peoplePage({ values, signal, reload }) {
   }, { signal });
 
   const tab = (name) =>
-    h("a", { id: `tab-${name}`, href: PAGE + query({ ...selection, show: name }), "aria-current": name === show && "true" }, t(`list.${name}`));
+    filteredLink(selection, (now) => PAGE + query({ ...now, show: name }), { id: `tab-${name}`, "aria-current": name === show && "true" }, t(`list.${name}`));
+  const exported = (now) => `/api/people.csv${query({ ...now, language })}`;
   const isFiltered = selection.day || selection.camera || selection.rule;
   const unfiltered = h("a.button", { href: PAGE + query({ show }) }, t(isFiltered ? "filter.clear" : "people.first"));
   const day = h("input", { type: "date", name: "day", value: values.day, min: "1970-01-01", max: "8999-12-31" });
@@ -38,7 +39,7 @@ export async function peoplePage({ values, signal, reload }) {
       isFiltered && found.people.length > 0 && unfiltered,
       h("span.spacer"),
       news,
-      may("officer") && found.people.length > 0 && h("a.button", { href: `/api/people.csv${query(selection)}`, download: true }, t("people.export")),
+      may("officer") && found.people.length > 0 && filteredLink(selection, exported, { class: "button", download: true }, t("people.export")),
     ),
     found.people.length
       ? [show === "to_check" ? toCheck(found.people, reload) : list(found.people, offset), pager(PAGE, selection, page, LENGTH, found.people.length, found.total, found.more)]
@@ -63,7 +64,7 @@ function list(people, offset) {
       h("td.number.quiet.wide", number(offset + place + 1)),
       h("td", h("a.who", { href: personLink(own.person) }, crop(own.crop), personId(own.person))),
       counts.map((name, column) => h("td.number", h(column ? "span" : "strong.count", number(own[name])))),
-      h("td", state(own), own.mark && h("small.clipped", { title: own.mark.note }, markUntil(own.mark) || own.mark.note)),
+      h("td", followedState(own, [state(own), own.mark && h("small.clipped", { title: own.mark.note }, markUntil(own.mark) || own.mark.note)])),
       h("td", flagLines(own.flags)),
       h("td.time", own.last_seen ? moment(own.last_seen) : "–"),
       h("td.names.wide", own.cameras.slice(0, CAMERAS_NAMED).join(", "), others > 0 && h("span.quiet", ` +${others}`)),

@@ -1,33 +1,30 @@
 import { get, may, personPath } from "../api.js";
 import { chart, dayLabel } from "../chart.js";
-import { fill, h } from "../dom.js";
-import { badge, markUntil, personId, personLink, state } from "../parts.js";
+import { fill, h, paced } from "../dom.js";
+import { onErased } from "../erasure.js";
+import { backLink } from "../memory.js";
+import { markUntil, personId, personLink, state } from "../parts.js";
 import { revisionList } from "../revisions.js";
 import { socket } from "../socket.js";
 import { fullMoment, month, t, weekDay } from "../words.js";
 import { caseFileButton } from "./cases.js";
+import { changesBetween } from "./changes.js";
 import { checkCard } from "./checks.js";
 import * as correct from "./corrections.js";
 import { enrolPerson } from "./enrolment.js";
 import { gateCard } from "./gate-card.js";
 import { nearMisses } from "./near-misses.js";
+import { noteList } from "./notes.js";
 import { crossingList, headline, onRecord, rulesMet, sources, visitFigure } from "./visit.js";
 
+const LOOKING_AGAIN_EVERY = 1000;
+
 export async function personPage({ parts: [id], signal, reload }) {
-  const news = h("div", { role: "status" });
   const record = await get(personPath(id));
-
-  // What the officer is judging must not change before their eyes, unless it has been erased.
-  socket.addEventListener("events", ({ detail }) => {
-    const own = detail.events.filter((event) => event.person === record.person);
-    if (own.some((event) => event.type === "erased") && !document.querySelector("dialog")) reload();
-    else if ((detail.missed || own.some((event) => differs(event, record))) && !news.firstChild) {
-      fill(news, h("p.notice", t("person.changed"), h("button", { onclick: reload }, t("refresh"))));
-    }
-  }, { signal });
-
+  const news = colleaguesWork(record, signal, reload);
+  onErased(record.person, reload, signal);
   return [
-    h("a.back", { href: "#/people" }, `← ${t("people.back")}`),
+    backLink(),
     h(
       "div.heading",
       h("h1", headline(record)),
@@ -63,19 +60,37 @@ function daysChart({ days }) {
   return chart(bars, t("crossing.byDay"));
 }
 
-function differs(event, record) {
-  const hasOtherMark = event.type === "corrected" && event.mark !== (record.mark?.kind ?? null);
-  return hasOtherMark || ("flagged" in event && event.flagged !== record.flagged) || event.visits !== record.visits_in_window;
+/** What the officer is judging must not change before their eyes, so news is shown apart until they take it in. */
+function colleaguesWork(record, signal, reload) {
+  const place = h("div.news-of-person", { role: "status" });
+  const tell = (...news) => fill(place, h("div.notice", h("div.changes", h("strong", t("person.changed")), news), h("button", { onclick: reload }, t("refresh"))));
+  const lookAgain = paced(async () => {
+    if (signal.aborted) return;
+    await get(personPath(record.person)).then(
+      (fresh) => (fresh.version === record.version ? fill(place) : tell(changesBetween(record, fresh))),
+      (failure) => failure.status === 404 && tell(h("p", failure.mergedInto ? t("failed.mergedAdvice", { person: failure.mergedInto }) : failure.message)),
+    );
+  }, LOOKING_AGAIN_EVERY);
+
+  // Each look is logged, so a visit that only goes on is not worth one.
+  let visits = record.visits_in_window;
+  socket.addEventListener("events", ({ detail }) => {
+    const own = detail.events.filter((event) => event.person === record.person && "visits" in event);
+    if (detail.missed || own.some((event) => event.type === "corrected" || event.visits !== visits)) lookAgain();
+    visits = own.at(-1)?.visits ?? visits;
+  }, { signal });
+  return place;
 }
 
 function actions(record, reload) {
   const button = (id, word, kind, act) => h("button", { id, class: kind, onclick: () => act(record, reload) }, t(word));
-  const isConfirmed = record.mark?.kind === "confirmed";
+  const isConfirmed = correct.isConfirmed(record);
+  const canConfirm = !isConfirmed || record.visits.some((visit) => visit.since_confirmed);
   const canBeFlagged = (record.meets_rule || record.to_check.length > 0) && record.mark?.kind !== "exempt";
   return h(
     "div.buttons",
-    !isConfirmed && button("confirm", correct.confirmWord(record), record.flagged && "primary", correct.confirm),
-    isConfirmed && button("hold", correct.confirmWord(record), null, correct.confirm),
+    canConfirm && button("confirm", correct.confirmWord(record), record.flagged && "primary", correct.confirm),
+    isConfirmed && button("hold", correct.holdWord(record), null, correct.hold),
     canBeFlagged && !correct.isHeld(record) && record.mark?.kind !== "dismissed" && button("dismiss", "act.dismiss", null, correct.dismiss),
     button("add-note", "note.add", null, correct.addNote),
     !correct.isHeld(record) && button("exempt", "act.exempt", null, correct.exempt),
@@ -98,13 +113,6 @@ export function markText(record) {
     mark.kind === "confirmed" && h("p.quiet", until ? t("hold.summary", { covered, n: visits.length }) : t("hold.none")),
     since > 0 && h("p.unchecked", t("hold.sinceSome", { n: since })),
   ];
-}
-
-/** The newest first. */
-export function noteList(notes) {
-  const line = ({ by, at, text, outcome }) =>
-    h("li", h("small", `${by} · ${fullMoment(at)}`, outcome && badge("outcome", t(`outcome.${outcome}`))), text && h("p.note", text));
-  return notes.length > 0 && h("ul.notes", { "aria-label": t("note.all") }, notes.toReversed().map(line));
 }
 
 function caseCard(record, reload) {
@@ -150,7 +158,7 @@ function gallery(record, reload) {
 }
 
 function history(record, reload) {
-  const last = record.corrections.findLast((done) => !done.undone);
+  const last = record.corrections.findLast((done) => !done.undone && done.person && done.other);
   const line = (done) => {
     const isOwn = done.person === record.person;
     const other = isOwn ? done.other : done.person;
@@ -163,7 +171,7 @@ function history(record, reload) {
         h("span", t(`history.${done.kind}${isOwn ? "" : "Other"}`, { n: done.visits }), " ", other ? named : t("history.gone")),
         h("small", `${done.by} · ${fullMoment(done.at)}`, done.undone && ` · ${t("history.undone")}`),
       ),
-      done === last && other !== "" && may("officer") && h("button", { onclick: ({ target }) => correct.undo(done, reload, target) }, t("act.undo")),
+      done === last && may("officer") && h("button", { onclick: ({ target }) => correct.undo(done, reload, target) }, t("act.undo")),
     );
   };
   return h("section.card", h("h2", t("history.title")), h("ul.rows.history", record.corrections.toReversed().map(line)));

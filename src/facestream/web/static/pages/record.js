@@ -2,14 +2,17 @@
 
 import { get, personPath, site } from "../api.js";
 import { h } from "../dom.js";
+import { onErased } from "../erasure.js";
 import { confidenceText, personId, personLink, rule, state } from "../parts.js";
 import { fullMoment, t } from "../words.js";
 import { isHeld } from "./corrections.js";
-import { beyondWindow, markText, noteList } from "./person.js";
+import { noteList } from "./notes.js";
+import { beyondWindow, markText } from "./person.js";
 import { crossingList, headline, rulesMet, visitFigure } from "./visit.js";
 
-export async function recordPage({ parts: [id] }) {
+export async function recordPage({ parts: [id], signal, reload }) {
   const record = await get(`${personPath(id)}/record`);
+  onErased(record.person, reload, signal);
   const standing = record.corrections.filter((done) => !done.undone).length;
   return [
     h(

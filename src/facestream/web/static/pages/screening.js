@@ -1,15 +1,16 @@
-import { call, get, query, site } from "../api.js";
+import { call, errorText, get, query, site } from "../api.js";
 import { fill, h } from "../dom.js";
 import { empty, field, heading, select, table } from "../parts.js";
-import { has, offset, score, t, timecode } from "../words.js";
+import { language, offset, score, t, timecode } from "../words.js";
 
 const PAGE = "#/screening", ASKING_EVERY = 700, FORMATS = { html: "HTML", csv: "CSV", vtt: "WebVTT", json: "JSON" };
 
 export async function screeningPage({ parts: [id], signal }) {
   const title = heading(t("screening.title"), h("p.quiet", t("screening.hint")));
   if (id) return [h("a.back", { href: PAGE }, `← ${t("screening.another")}`), title, await follow(`/api/screenings/${encodeURIComponent(id)}`, signal)];
-  const lists = (await get("/api/watchlists")).filter(({ entries }) => entries);
-  if (!lists.length) return [title, empty(t("screening.noList"), t("screening.noListAdvice"), h("a.button", { href: "#/watchlists" }, t("nav.watchlists")))];
+  const [everyList, earlier] = await Promise.all([get("/api/watchlists"), get("/api/screenings")]);
+  const lists = everyList.filter(({ entries }) => entries);
+  if (!lists.length) return [title, empty(t("screening.noList"), t("screening.noListAdvice"), h("a.button", { href: "#/watchlists" }, t("nav.watchlists"))), recent(earlier)];
 
   const [watchlist, video] = [select("watchlist", lists.map(({ id, name }) => [id, name])), h("input", { type: "file", required: true })];
   const [start, problem] = [h("button.primary", t("screening.start")), h("p.problem", { role: "alert" })];
@@ -27,7 +28,13 @@ export async function screeningPage({ parts: [id], signal }) {
     }
   }
   const limit = t("screening.limit", { gigabytes: site.limits.video_bytes / 1e9 });
-  return [title, h("form.card.narrow", { onsubmit }, field(t("lists.list"), watchlist), field(t("screening.video"), video, limit), problem, h("div", start))];
+  return [title, h("form.card.narrow", { onsubmit }, field(t("lists.list"), watchlist), field(t("screening.video"), video, limit), problem, h("div", start)), recent(earlier)];
+}
+
+function recent(screenings) {
+  const state = ({ finished, failure }) => t(failure ? "screening.state.failed" : finished ? "screening.state.finished" : "screening.state.working");
+  const line = (own) => h("li", h("a", { href: `${PAGE}/${own.id}` }, h("span.clipped", own.name), h("small", state(own))));
+  return screenings.length > 0 && h("section.card.narrow", h("h2", t("screening.recent")), h("ul.rows.screenings", screenings.map(line)));
 }
 
 async function follow(path, signal) {
@@ -49,9 +56,9 @@ async function follow(path, signal) {
 }
 
 function result({ name, failure, damaged, seconds, appearances }, path) {
-  const cause = failure && (has(`error.${failure.code}`) ? t(`error.${failure.code}`) : failure.detail);
+  const cause = failure && errorText(failure.code);
   if (failure && !appearances.length) return empty(t("screening.failed", { name }), cause);
-  const save = ([format, label]) => h("a.button", { href: `${path}/report?format=${format}`, download: true }, label);
+  const save = ([format, label]) => h("a.button", { href: `${path}/report${query({ format, language })}`, download: true }, label);
   const face = (src) => h("img.crop", { src, alt: "" });
   const row = (own) => h(
     "tr",

@@ -5,12 +5,11 @@ import { photoForm, photoLimits, photoPicker } from "../photo.js";
 import { score, t } from "../words.js";
 import { matchCard } from "./matches.js";
 
-export async function searchPage() {
+export async function searchPage({ memory }) {
   const results = h("div", { "aria-live": "polite" }, empty(t("search.start"), `${t("search.startAdvice")} ${photoLimits()}`));
-  let latest;
 
   async function search(photo, outline) {
-    latest = photo;
+    memory.photo = photo;
     fill(results, loading());
     let shown;
     try {
@@ -20,12 +19,13 @@ export async function searchPage() {
     } catch (failure) {
       shown = empty(t("search.refused"), failure.message);
     }
-    if (photo === latest) fill(results, shown);
+    if (photo === memory.photo) fill(results, shown);
   }
 
   return [
     heading(t("search.title"), h("p.quiet", t("search.hint"))),
-    h("div.beside", photoPicker(t("photo.choose"), search), results),
+    // After Back it is searched for again, since people may have been marked or erased meanwhile.
+    h("div.beside", photoPicker(t("photo.choose"), search, memory.photo), results),
   ];
 }
 
