@@ -8,9 +8,9 @@ from typing import Generic, NamedTuple
 from zoneinfo import ZoneInfo
 
 from facestream.crossings import Crossing, Direction, Filmed, crossings_of
-from facestream.texts import counted
 from facestream.times import Time, to_datetime
 from facestream.visits import Visit, Window, visits_of
+from facestream.words import Language, Phrase, phrase, words_in
 
 
 class Counted(StrEnum):
@@ -25,13 +25,12 @@ class Counted(StrEnum):
         """None if any will do."""
         return _DIRECTIONS[self]
 
-    def counted(self, number: int) -> str:
+    def counted(self, number: int) -> Phrase:
         """Such as '1 entry' or '2 entries'."""
-        return counted(number, _SINGULAR[self], self)
+        return phrase(self.value, n=number)
 
 
 _DIRECTIONS = {Counted.ENTRIES: Direction.IN, Counted.EXITS: Direction.OUT, Counted.CROSSINGS: None}
-_SINGULAR = {Counted.ENTRIES: "entry", Counted.EXITS: "exit", Counted.CROSSINGS: "crossing"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,9 +46,16 @@ class Rule:
     """For the officer who meets the person."""
 
     def __str__(self) -> str:
+        return words_in(Language.EN).say(self.as_phrase())
+
+    def as_phrase(self) -> Phrase:
         """Such as 'same-day (2 entries in one day)'."""
-        within = {None: "the window", 1: "one day"}.get(self.days, f"{self.days} days")
-        return f"{self.name} ({self.counts.counted(self.at_least)} in {within})"
+        count = self.counts.counted(self.at_least)
+        if self.days is None:
+            return phrase("report.rule", name=self.name, count=count)
+        if self.days == 1:
+            return phrase("report.rule.inOneDay", name=self.name, count=count)
+        return phrase("report.rule.inDays", name=self.name, count=count, n=self.days)
 
     def applies_to(self, crossing: Crossing[Filmed]) -> bool:
         return self.counts.direction in (None, crossing.direction)

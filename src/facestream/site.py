@@ -45,6 +45,7 @@ from facestream.texts import choice
 from facestream.times import Clock, parse_time, wall_clock
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.reviewing import AlertRecord, list_alerts
+from facestream.words import Language
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -229,16 +230,18 @@ class Site:
         flagged: bool = False,
         rule: str | None = None,
         to_check: bool = False,
+        language: str = "en",
     ) -> str:
-        """The report as a page that shows each visit's crop and source file."""
+        """The report as a page that shows each visit's crop and source file. `language` is 'en' or 'zh'."""
         from facestream.reports.choosing import report_on
         from facestream.reports.page import render_page
 
+        written_in = choice(Language, language, "a language")
         site = self._swept()
         chosen = choose_window(site.session, until, window)
         report = report_on(site, chosen, min_visits, limit, flagged=flagged, rule=rule, to_check=to_check)
         audit_list(site.session, "export", [row.person for row in report.people], "HTML report, with crops")
-        return "".join(render_page(site.session, report, chosen, to_check=to_check))
+        return "".join(render_page(site.session, report, chosen, to_check=to_check, language=written_in))
 
     def day_list(
         self,
@@ -259,13 +262,14 @@ class Site:
         audit_list(site.session, "report", listed.shown, str(chosen))
         return listed
 
-    def day_list_html(self, listed: DayList) -> str:
-        """A day's list as a page that shows each person's best crop."""
+    def day_list_html(self, listed: DayList, *, language: str = "en") -> str:
+        """A day's list as a page that shows each person's best crop. `language` is 'en' or 'zh'."""
         from facestream.reports.page import render_day_page
 
+        written_in = choice(Language, language, "a language")
         session = self._opened.session
         audit_list(session, "export", listed.shown, f"HTML list of {listed.day}, with crops")
-        return render_day_page(session, listed)
+        return render_day_page(session, listed, written_in)
 
     def alerts(self, status: str = "open") -> list[AlertRecord]:
         """The alerts of watchlists and of flagged people's returns, the newest first."""

@@ -10,6 +10,7 @@ from filming import film
 
 from facestream import Site
 from facestream.cases.blurring import blur_all_but
+from facestream.cases.evidence import cause_of
 from facestream.cases.grabbing import grab
 from facestream.cases.shots import Shot
 from facestream.inference.worker import observer_for
@@ -92,8 +93,8 @@ def test_a_face_that_is_not_the_crops_is_never_left_sharp(counted):
         Shot("nobody's", start, start + 1, Box(0, 0, 40, 40), site.crop(own)),
     ]
     frames = grab(site._opened.inference.recipe, photo, 5, shots).frames
-    assert "not that of the crop" in frames["another's"].cause
-    assert "no face could be found" in frames["nobody's"].cause
+    assert "not that of the crop" in cause_of(frames["another's"])
+    assert "no face could be found" in cause_of(frames["nobody's"])
 
 
 def test_faces_that_the_detector_missed_are_hidden_all_the_same(faces):

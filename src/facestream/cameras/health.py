@@ -72,8 +72,13 @@ def judge_cameras(session: Session, *, may_connect: bool = False) -> list[Camera
 
 def wrong_clocks(session: Session) -> list[str]:
     """Say which cameras' clocks are wrong. Such a camera cuts one crossing in two, and can so raise a false flag."""
-    faults = (fault for camera in judge_cameras(session) for fault in camera.faults if fault.level is Level.PROBLEM)
-    return [fault.text for fault in faults if fault.cause in CLOCK_TROUBLES]
+    return [fault.text for _, fault in clock_faults(session)]
+
+
+def clock_faults(session: Session) -> list[tuple[str, Fault]]:
+    """The same as faults, each with its camera's name."""
+    faults = ((camera.name, fault) for camera in judge_cameras(session) for fault in camera.faults)
+    return [(name, fault) for name, fault in faults if fault.level is Level.PROBLEM and fault.cause in CLOCK_TROUBLES]
 
 
 def _ask_cameras(survey: Survey) -> dict[str, str | None]:

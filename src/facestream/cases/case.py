@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from facestream.cases.evidence import Evidence, changed_meanwhile, gather_evidence
+from facestream.cases.evidence import Evidence, cause_of, changed_meanwhile, gather_evidence
 from facestream.cases.method import Method, describe_method
 from facestream.cases.shots import WholeFrame
 from facestream.cases.trail import AuditLine
@@ -13,6 +13,7 @@ from facestream.documents.ownership import ids_of
 from facestream.gates.lookup import GateRecordView, records_of
 from facestream.reports.person import describe_person
 from facestream.reports.person_record import CorrectionRecord, PersonRecord, SightingRecord, VisitRecord
+from facestream.reports.phrases import ENGLISH
 from facestream.session.opening import OpenSite
 from facestream.session.session import Session
 from facestream.session.windows import choose_window
@@ -46,9 +47,11 @@ class Case:
         return round((sighting.offset or 0) + later / SECOND, 6)
 
     def as_dict(self) -> dict[str, Any]:
-        """For `case.json`."""
+        """For `case.json`, which is the same whatever the language of the record."""
         record = self.record
         session = self.session
+        sources = [asdict(own) | {"time_from": ENGLISH.say(own.time_from)} for own in self.evidence.sources]
+        rules = {name: ENGLISH.say(rule) for name, rule in self.method.rules.items()}
         return {
             "format": _FORMAT,
             "site": session.settings.site,
@@ -72,8 +75,8 @@ class Case:
                 }
                 for crossing in record.crossings
             ],
-            "sources": list(map(asdict, self.evidence.sources)),
-            "method": asdict(self.method),
+            "sources": sources,
+            "method": asdict(self.method) | {"rules": rules},
             "corrections": list(map(asdict, self.corrections)),
             "audit": list(map(asdict, self.audit)),
         }
@@ -93,7 +96,7 @@ class Case:
             "in_hold": visit.in_hold,
             "since_confirmed": visit.since_confirmed,
             "frame": taken,
-            "frame_missing": None if isinstance(frame, WholeFrame) else frame.cause,
+            "frame_missing": None if isinstance(frame, WholeFrame) else cause_of(frame),
             "sightings": list(map(self._sighting_as_dict, visit.sightings)),
         }
 

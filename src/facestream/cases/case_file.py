@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from facestream.cases.case import Case, gather_case
+from facestream.cases.evidence import cause_of
 from facestream.cases.printing import render_record
 from facestream.cases.shots import Missing, WholeFrame
 from facestream.cases.trail import audit_lines
@@ -19,6 +20,7 @@ from facestream.reports.person_record import PersonTotals, as_json
 from facestream.saving import save_privately
 from facestream.session.audit import audited
 from facestream.session.opening import OpenSite
+from facestream.words import Language
 
 MANIFEST = "SHA256SUMS"
 _PRIVATE_FILE = (stat.S_IFREG | 0o600) << 16
@@ -33,7 +35,7 @@ class CaseFile:
     lost_crops: int
     frames: int
     missing_frames: dict[str, str]
-    """The cause, by the id of the visit."""
+    """The cause in English, by the id of the visit."""
     sha256: str
     """Of the ZIP. The audit log has it too."""
     content: bytes = field(repr=False)
@@ -47,6 +49,7 @@ def make_case_file(
     frames: bool = True,
     sharp: bool = False,
     overwrite: bool = False,
+    language: Language = Language.EN,
 ) -> CaseFile:
     """Make a person's case file in memory, and save it as `out` if that is given. The audit log notes it.
 
@@ -59,15 +62,15 @@ def make_case_file(
     # Before this export's own line is written, which would read as unfinished.
     lines = audit_lines(session, person)
     with audited(session, "case file", person) as event:
-        made = _pack(gather_case(site, person, lines, frames=frames, sharp=sharp))
+        made = _pack(gather_case(site, person, lines, frames=frames, sharp=sharp), language)
         event.detail = f"SHA-256 {made.sha256}{', with sharp frames' if sharp else ''}"
         if out:
             _save(made.content, out, overwrite)
     return made
 
 
-def _pack(case: Case) -> CaseFile:
-    members = dict(_members(case))
+def _pack(case: Case, language: Language) -> CaseFile:
+    members = dict(_members(case, language))
     manifest = "".join(f"{hashlib.sha256(content).hexdigest()}  {name}\n" for name, content in members.items())
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
@@ -78,7 +81,7 @@ def _pack(case: Case) -> CaseFile:
 
     evidence = case.evidence
     frames = {visit: evidence.frames[shown.id] for visit, shown in evidence.shown.items()}
-    missing = {visit: frame.cause for visit, frame in frames.items() if isinstance(frame, Missing)}
+    missing = {visit: cause_of(frame) for visit, frame in frames.items() if isinstance(frame, Missing)}
     return CaseFile(
         person=case.record.person,
         totals=case.record.totals,
@@ -91,8 +94,8 @@ def _pack(case: Case) -> CaseFile:
     )
 
 
-def _members(case: Case) -> Iterator[tuple[str, bytes]]:
-    yield "record.html", render_record(case).encode(errors="replace")
+def _members(case: Case, language: Language) -> Iterator[tuple[str, bytes]]:
+    yield "record.html", render_record(case, language).encode(errors="replace")
     yield "case.json", as_json(case.as_dict()).encode()
     for visit in case.record.visits:
         for sighting in visit.sightings:

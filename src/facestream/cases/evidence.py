@@ -12,25 +12,16 @@ from facestream.people.holds import held_of
 from facestream.records import SLICE_LENGTH, Recording
 from facestream.reports.person import crops_of
 from facestream.reports.person_record import PersonRecord, SightingRecord
+from facestream.reports.phrases import ENGLISH, failure
 from facestream.session.inference import Inference
 from facestream.session.session import Session
 from facestream.sources.capture_time import Basis
 from facestream.times import SECOND, to_time
+from facestream.words import Phrase, Words, phrase
 from facestream.writer.recordings import RECORDINGS
 
-_ORIGINS = {
-    Basis.START: "given by whoever ran the count (--start)",
-    Basis.NAME: "the file's name",
-    Basis.PATTERN: "the file's path, read by the site's pattern",
-    Basis.FOLDERS: "the names of the file and its folders",
-    Basis.FOLDERS_ROUGHLY: "the names of its folders, which give only the day or the hour: a guess",
-    Basis.EXIF: "the photo's EXIF data",
-    Basis.METADATA: "the file's metadata, which a copy or an export can change: a guess",
-    Basis.MODIFIED: "the file's modification time, which a copy can change: a guess",
-    Basis.SEQUENTIAL: "made up, by laying files one after another (--sequential): not the time of filming",
-}
-_NOT_NOTED = "not known, as the version of facestream that counted the file did not note it"
-_OF_A_STREAM = "the clock of the machine that received or sent the stream's frames"
+# A time that was taken over from another track or an earlier run does not tell its origin.
+_ORIGINS = set(Basis) - {Basis.FIRST_TRACK, Basis.EARLIER_RUN}
 
 
 @dataclass
@@ -39,8 +30,8 @@ class Source:
 
     number: int
     camera: str
-    time_from: str
-    """Where its times came from, in words."""
+    time_from: Phrase
+    """Where its times came from."""
     is_stream: bool = False
     time_is_guessed: bool = False
     name: str | None = None
@@ -84,18 +75,23 @@ def gather_evidence(session: Session, inference: Inference | None, record: Perso
         best = max(visit.sightings, key=lambda own: (own.id in evidence.crops, own.quality))
         evidence.shown[visit.id] = best
         source = evidence.source_of[best.id]
-        if cause := _why_no_frame(source, best.id in evidence.crops):
-            evidence.frames[best.id] = Missing(cause)
+        if missing := _why_no_frame(source, best.id in evidence.crops):
+            evidence.frames[best.id] = missing
         else:
             shots[source.number].append(_shot(best, evidence.crops[best.id])._replace(sharp=sharp))
-    cause = _why_no_models(inference) if shots else None
+    no_models = _why_no_models(inference) if shots else None
     for source in evidence.sources:
         wanted = shots.get(source.number, [])
-        if cause:
-            evidence.frames |= {shot.sighting: Missing(cause) for shot in wanted}
+        if no_models:
+            evidence.frames |= {shot.sighting: no_models for shot in wanted}
         elif inference and wanted:
             evidence.frames |= _grab(session, inference, source, recordings[source.number], wanted)
     return evidence
+
+
+def cause_of(missing: Missing, words: Words = ENGLISH) -> str:
+    """Say why a frame is missing."""
+    return words(f"caseFile.noFrame.{missing.code}", error=failure(missing.error, "caseFile.noFrame.seeJson", words))
 
 
 def _note_sources(
@@ -114,7 +110,7 @@ def _note_sources(
             raise changed_meanwhile(person)
         if key not in sources:
             number = len(sources) + 1
-            sources[key] = Source(number, sighting.camera, _OF_A_STREAM, is_stream=True)
+            sources[key] = Source(number, sighting.camera, phrase("caseFile.timeFrom.stream"), is_stream=True)
             if key in known:
                 recordings[number] = replace(known[key], path=sighting.file or "")
                 sources[key] = _describe_file(session, number, recordings[number])
@@ -132,7 +128,7 @@ def _describe_file(session: Session, number: int, recording: Recording) -> Sourc
     return Source(
         number=number,
         camera=recording.camera,
-        time_from=_ORIGINS[origin] if origin else _NOT_NOTED,
+        time_from=phrase(f"caseFile.timeFrom.{origin.name.lower() if origin else 'notNoted'}"),
         time_is_guessed=bool(origin and (origin.is_guess or origin is Basis.SEQUENTIAL)),
         name=PurePath(recording.path).name or None,
         path=recording.path or None,
@@ -142,23 +138,23 @@ def _describe_file(session: Session, number: int, recording: Recording) -> Sourc
     )
 
 
-def _why_no_frame(source: Source, has_crop: bool) -> str | None:
+def _why_no_frame(source: Source, has_crop: bool) -> Missing | None:
     if source.is_stream:
-        return "it came from a live stream, of which facestream keeps no frames"
+        return Missing("stream")
     if not source.path:
-        return "the file's path is no longer on record"
+        return Missing("noPath")
     if not has_crop:
-        return "the crop is lost, so the person could not be told from bystanders"
+        return Missing("cropLost")
     return None
 
 
-def _why_no_models(inference: Inference | None) -> str | None:
+def _why_no_models(inference: Inference | None) -> Missing | None:
     if inference is None:
-        return "frames were not asked for"
+        return Missing("notAsked")
     try:
         _ = inference.recipe
     except FacestreamError as error:
-        return f"the models that check and blur it are not available: {error}"
+        return Missing("noModels", str(error))
     return None
 
 
@@ -176,6 +172,6 @@ def _grab(
     try:
         grabbed = inference.in_worker(grab_in_worker, inference.recipe, recording, rate, shots)
     except UnreadableError as error:
-        return {shot.sighting: Missing(f"its source cannot be used: {error}") for shot in shots}
+        return {shot.sighting: Missing("unusable", str(error)) for shot in shots}
     source.sha256 = grabbed.sha256
     return grabbed.frames

@@ -10,6 +10,7 @@ from facestream.people.corrections import add_note, unhold_visits
 from facestream.people.notes import Outcome
 from facestream.session.opening import OpenSite
 from facestream.texts import choice
+from facestream.words import Language
 
 
 class Cases:
@@ -48,10 +49,15 @@ class Cases:
         frames: bool = True,
         sharp: bool = False,
         overwrite: bool = False,
+        language: str = "en",
     ) -> CaseFile:
         """Write anyone's case file, a ZIP. The result names the frames that could not be had.
 
         Raises RefusedError if `out` exists, unless `overwrite`. With `frames=False`, no recording is opened.
         With `sharp`, frames show clothes and bags, and also any bystander whose face the detector misses.
+        `language` is that of the record to print: 'en' or 'zh'.
         """
-        return make_case_file(self._swept(), person, Path(out), frames=frames, sharp=sharp, overwrite=overwrite)
+        chosen = choice(Language, language, "a language")
+        return make_case_file(
+            self._swept(), person, Path(out), frames=frames, sharp=sharp, overwrite=overwrite, language=chosen
+        )

@@ -17,6 +17,7 @@ from facestream.times import Spans
 from facestream.vision.detection import Detection
 from facestream.vision.models import CameraView, Recipe
 from facestream.vision.pixels import resized, window
+from facestream.words import Language, words_in
 
 _SMALLEST_FACE = 20
 _LONGEST_SIDE = 1920
@@ -25,7 +26,7 @@ _SAME_PLACE = 0.5
 """In face sizes."""
 _OWN_BOX = 0.5
 """The share of the smaller box that lies in the other."""
-_CHANGED = "the file has changed since it was counted"
+_CHANGED = words_in(Language.EN)("report.unreadable.changed")
 
 
 def grab(recipe: Recipe, recording: Recording, rate: float, shots: Sequence[Shot]) -> Grabbed:
@@ -41,7 +42,7 @@ def grab(recipe: Recipe, recording: Recording, rate: float, shots: Sequence[Shot
     for shot, frame in finder.best_frames(_frames(path, recording, rate, shots), shots):
         frames[shot.sighting] = finder.blurred(shot, frame)
     for shot in shots:
-        frames.setdefault(shot.sighting, Missing("no face could be found at that time and place in the file"))
+        frames.setdefault(shot.sighting, Missing("noFace"))
 
     after = status_of(path)
     if (before.st_ino, before.st_size, before.st_mtime_ns) != (after.st_ino, after.st_size, after.st_mtime_ns):
@@ -83,13 +84,13 @@ class _Finder:
     def blurred(self, shot: Shot, frame: Frame) -> WholeFrame | Missing:
         try:
             if not self._shows_the_crop(frame.image, shot):
-                return Missing("the face at that time and place in the file is not that of the crop")
+                return Missing("otherFace")
             image = _at_most(frame.image, _LONGEST_SIDE)
             scale = image.shape[1] / frame.image.shape[1]
             kept = Box(*(round(side * scale) for side in shot.box))
             others = self._bystanders(image, kept, self._turn_at(frame.image, shot.box))
         except UnreadableError as error:
-            return Missing(f"the frame could not be checked: {error}")
+            return Missing("unchecked", str(error))
         blurred = cover_faces(image, others) if shot.sharp else blur_all_but(image, kept, others)
         return WholeFrame(frame.time, to_jpeg(blurred), to_jpeg(_at_most(blurred, _PREVIEW_SIDE)))
 

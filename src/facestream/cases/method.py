@@ -8,6 +8,7 @@ from facestream.matching.thresholds import threshold
 from facestream.session.pinned_pack import PinnedPack
 from facestream.session.session import Session
 from facestream.times import MINUTE, SECOND
+from facestream.words import Phrase
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +32,8 @@ class Method:
     visit_gap_seconds: float
     crossing_gap_minutes: float
     directions: dict[str, str]
-    rules: dict[str, str]
-    """In words, by name."""
+    rules: dict[str, Phrase]
+    """By name."""
 
 
 def describe_method(session: Session, pinned: PinnedPack) -> Method:
@@ -56,5 +57,5 @@ def describe_method(session: Session, pinned: PinnedPack) -> Method:
         visit_gap_seconds=rulebook.visit_gap / SECOND,
         crossing_gap_minutes=rulebook.crossing_gap / MINUTE,
         directions={camera: str(direction) for camera, direction in rulebook.directions.items()},
-        rules={rule.name: str(rule) for rule in rulebook.rules},
+        rules={rule.name: rule.as_phrase() for rule in rulebook.rules},
     )

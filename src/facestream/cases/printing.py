@@ -4,15 +4,16 @@ import base64
 from datetime import datetime
 
 from facestream.cases.case import Case
+from facestream.cases.evidence import cause_of
 from facestream.cases.shots import WholeFrame
-from facestream.cases.trail import looks_by_account
-from facestream.reports import phrases
+from facestream.cases.trail import describe_account, describe_line, looks_by_account
 from facestream.reports.page import templates_of
+from facestream.words import Language, words_in
 
 
-def render_record(case: Case) -> str:
-    environment = templates_of("facestream.cases")
-    environment.filters |= {"moment": _moment, "embedded": _embedded}
+def render_record(case: Case, language: Language) -> str:
+    environment = templates_of("facestream.cases", language)
+    environment.filters |= {"moment": _moment, "embedded": _embedded, "said": words_in(language).say}
     environment.tests["frame"] = lambda found: isinstance(found, WholeFrame)
     return environment.get_template("record.html").render(
         case=case,
@@ -21,7 +22,9 @@ def render_record(case: Case) -> str:
         method=case.method,
         settings=case.session.settings,
         looks=looks_by_account(case.audit),
-        phrases=phrases,
+        cause_of=cause_of,
+        describe_account=describe_account,
+        describe_line=describe_line,
     )
 
 

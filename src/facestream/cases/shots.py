@@ -31,7 +31,12 @@ class WholeFrame(NamedTuple):
 
 
 class Missing(NamedTuple):
-    cause: str
+    """Why there is no frame."""
+
+    code: str
+    """Its words are under `caseFile.noFrame.`."""
+    error: str = ""
+    """The message of the error behind it, if there was one."""
 
 
 class Grabbed(NamedTuple):

@@ -8,6 +8,7 @@ from facestream.documents.ownership import ids_of
 from facestream.records import PersonId
 from facestream.session.audit_reading import entries_naming
 from facestream.session.session import Session
+from facestream.words import Words
 
 # Any other detail, and the cause of a failure, can name a list, a filter or another person.
 _DETAIL_IS_THEIRS = ("mark", "undo", "unhold", "case file")
@@ -54,6 +55,26 @@ def audit_lines(session: Session, person: PersonId) -> list[AuditLine]:
         for entry in entries
     ]
     return lines[::-1]
+
+
+def describe_line(line: AuditLine, words: Words) -> str:
+    """Say what was done. An action that has no words, such as one of a site's own feature, is given as it is."""
+    text = words.texts.get(f"action.{line.action}", line.action)
+    if detail := _detail_of(line, words):
+        text = words("report.labelled", label=text, text=detail)
+    return text if line.succeeded else words("report.aside", text=text, aside=words("caseFile.audit.failed"))
+
+
+def describe_account(line: AuditLine, words: Words) -> str:
+    """Say who did it, and in which way."""
+    # The console's words for its own ways want an address, which must not leave the site.
+    way = words.texts.get(f"caseFile.via.{line.via}") or words.texts.get(f"via.{line.via}", line.via)
+    return words("report.aside", text=line.account, aside=way)
+
+
+def _detail_of(line: AuditLine, words: Words) -> str:
+    """The log keeps a detail as English text."""
+    return line.detail
 
 
 def looks_by_account(lines: list[AuditLine]) -> list[Looks]:

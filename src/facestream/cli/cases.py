@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from facestream.cases.listing import HeldCase
-from facestream.cli.options import Config, Data, Format, FormatOption, Models, Yes
+from facestream.cli.options import Config, Data, Format, FormatOption, LanguageOption, Models, Yes
 from facestream.cli.people import PersonId, summary
 from facestream.cli.terminal import ask, say, show
 from facestream.errors import NotFoundError, UsageError
@@ -20,6 +20,7 @@ from facestream.reports import phrases
 from facestream.reports.person_record import PersonRecord, as_json
 from facestream.site import Site
 from facestream.times import parse_time
+from facestream.words import Language
 
 
 class Kind(StrEnum):
@@ -155,6 +156,7 @@ def case(
     out: Annotated[Path, typer.Option(metavar="FILE.zip", help="Where the case file goes.", readable=False)],
     no_frames: Annotated[bool, typer.Option("--no-frames", help="Open no recording: give the crops alone.")] = False,
     sharp: Annotated[bool, typer.Option("--sharp", help="Show bags and clothes: hide only the faces found.")] = False,
+    language: LanguageOption = Language.EN,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Replace FILE.zip if it is there.")] = False,
     data: Data = None,
     models: Models = None,
@@ -165,7 +167,9 @@ def case(
     if is_there and not yes:
         ask(f"{out} is already there. Replace it?", "written")
     with Site(data, models=models, config=config, create=False) as site:
-        made = site.cases.save(person_id, out, frames=not no_frames, sharp=sharp, overwrite=yes or is_there)
+        made = site.cases.save(
+            person_id, out, frames=not no_frames, sharp=sharp, overwrite=yes or is_there, language=language
+        )
     pictures = f"{phrases.counted(made.crops, 'crop')} and {phrases.counted(made.frames, 'frame')}"
     show(f"Saved {out}: {phrases.on_record(made.totals)}, with {pictures}.\nSHA-256 {made.sha256}")
     if made.lost_crops:

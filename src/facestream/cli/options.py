@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from facestream.words import Language
+
 _PANEL = "Site"
 
 Data = Annotated[
@@ -42,6 +44,9 @@ class Format(StrEnum):
 
 
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False)]
+LanguageOption = Annotated[
+    Language, typer.Option("--language", case_sensitive=False, help="Of the file that is made; zh is Chinese.")
+]
 
 Camera = Annotated[
     str | None, typer.Option(metavar="NAME", help="The camera of all the sources; else each file's channel or folder.")

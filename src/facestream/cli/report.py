@@ -12,17 +12,19 @@ from typing import Annotated, Any
 
 import typer
 
-from facestream.cli.options import Config, Data, Models
+from facestream.cli.options import Config, Data, LanguageOption, Models
 from facestream.cli.terminal import say, show, show_table
 from facestream.errors import UsageError
 from facestream.reports import headings, phrases
 from facestream.reports.day_list import DayList
-from facestream.reports.headings import DAY_COLUMNS, REPORT_COLUMNS, as_cells
+from facestream.reports.headings import DAY_COLUMNS, REPORT_COLUMNS
 from facestream.reports.report import PersonCount, Report
+from facestream.reports.spreadsheets import as_cells
 from facestream.settings import Settings
 from facestream.site import Site
 from facestream.starting import collect_garbage_rarely
 from facestream.texts import as_cell, counted
+from facestream.words import Language
 from facestream.writer.ledger import describe_lost
 
 
@@ -61,6 +63,7 @@ def report(
     form: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="HTML shows the crops.")
     ] = Format.TABLE,
+    language: LanguageOption = Language.EN,
     data: Data = None,
     models: Models = None,
     config: Config = None,
@@ -70,6 +73,8 @@ def report(
         raise UsageError("--day ends the window with that day, so leave out --until")
     if flagged and to_check:
         raise UsageError("--flagged and --to-check are two lists; ask for one at a time")
+    if form is not Format.HTML and language is not Language.EN:
+        raise UsageError("--language goes with --format html")
     # Nobody may drop off the end of the morning list.
     if limit is None and not (day is not None and (flagged or rule or to_check)):
         limit = _DEFAULT_LIMITS.get(form)
@@ -83,9 +88,10 @@ def report(
         if day is not None:
             choices["flagged"] = flagged or to_check
             listed = site.day_list(day, **choices)
-            _print_day_list(site, replace(listed, people=[]) if to_check else listed, form, to_check)
+            _print_day_list(site, replace(listed, people=[]) if to_check else listed, form, to_check, language)
         elif form is Format.HTML:
-            sys.stdout.buffer.write(site.report_html(until=until, to_check=to_check, **choices).encode())
+            page = site.report_html(until=until, to_check=to_check, language=language, **choices)
+            sys.stdout.buffer.write(page.encode())
         else:
             _print_report(site.report(until=until, to_check=to_check, **choices), site.settings, form, to_check)
 
@@ -141,9 +147,9 @@ def show_report(counts: Report, settings: Settings, to_check: bool = False) -> N
     show(headings.outside(counts))
 
 
-def _print_day_list(site: Site, listed: DayList, form: Format, to_check: bool) -> None:
+def _print_day_list(site: Site, listed: DayList, form: Format, to_check: bool, language: Language) -> None:
     if form is Format.HTML:
-        sys.stdout.buffer.write(site.day_list_html(listed).encode())
+        sys.stdout.buffer.write(site.day_list_html(listed, language=language).encode())
         return
     # Only a table has room for anything but rows.
     tell = show if form is Format.TABLE else say
@@ -170,7 +176,7 @@ def _show_day_rows(listed: DayList) -> None:
         state = ", ".join(filter(None, (flag, row.mark)))
         show(f"\n{row.person}  {state}".rstrip(), "bold red" if row.new else "bold")
         facts = {
-            "Rule met": " ".join(f"{headings.flag(flag)}. {phrases.confidence(flag)}." for flag in row.flags),
+            "Rule met": " ".join(map(headings.flag_and_confidence, row.flags)),
             **{kind: "; ".join(times) for kind, times in headings.crossing_times(row).items()},
             "Document": ", ".join(row.documents),
             "Note": " ".join(row.note.split()),
@@ -186,11 +192,11 @@ def _show_to_check(people: Sequence[PersonCount]) -> None:
     if not people:
         return
     show("To check", "bold yellow")
-    show(phrases.TO_CHECK)
+    show(phrases.ENGLISH("report.notFlags"))
     for row in people:
         show(f"\n{row.person}", "bold")
         for check in row.to_check:
-            show(f"  {headings.flag(check)}. {phrases.confidence(check)}.")
+            show(f"  {headings.flag_and_confidence(check)}")
             show(f"  Compare {phrases.pair(check)}.")
     show("\nThe console and --format html show the pictures, and 'facestream person ID' says how to settle each.\n")
 

@@ -10,9 +10,10 @@ from typing import Annotated
 import typer
 
 from facestream.cli import options
-from facestream.cli.options import Config, Data, FormatOption, Models
+from facestream.cli.options import Config, Data, FormatOption, LanguageOption, Models
 from facestream.cli.progress import ProgressDisplay
 from facestream.cli.terminal import say, show, show_table
+from facestream.errors import UsageError
 from facestream.recognition.comparing import DEFAULT_RATE
 from facestream.reports import phrases
 from facestream.screening.results import ScreeningFormat, appearances_in, render_screening, require_one_video
@@ -21,6 +22,7 @@ from facestream.screening.verification import NO_LIVENESS
 from facestream.site import Site
 from facestream.sources.discovery import find_files
 from facestream.store.sqlite.crop_files import open_private
+from facestream.words import Language
 
 
 class Format(StrEnum):
@@ -38,6 +40,7 @@ def screen(
     form: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="HTML has a timeline and the thumbnails.")
     ] = Format.TABLE,
+    language: LanguageOption = Language.EN,
     thumbnails: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save each appearance's thumbnail here, and name it in the list.")
     ] = None,
@@ -46,6 +49,8 @@ def screen(
     config: Config = None,
 ) -> None:
     """Find where a watchlist's people appear in recordings. Nothing is counted or stored."""
+    if form is Format.TABLE and language is not Language.EN:
+        raise UsageError("the table is in English; --language goes with --format html or csv")
     if form is Format.WEBVTT:
         form = Format.VTT
     if form is Format.VTT:
@@ -59,7 +64,7 @@ def screen(
     if form is Format.TABLE:
         _show(result, saved)
     else:
-        sys.stdout.buffer.write(render_screening(result, ScreeningFormat(form.value), saved))
+        sys.stdout.buffer.write(render_screening(result, ScreeningFormat(form.value), saved, language))
     for file in result.files:
         if file.error:
             say(f"facestream: cannot screen {file.name}: {file.error}", "red")

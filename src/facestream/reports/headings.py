@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import groupby
 
+from facestream.cameras.faults import Fault
 from facestream.reports.day_list import DayList, DayRow
 from facestream.reports.flags import CheckRecord, FlagRecord
-from facestream.reports.phrases import moment
+from facestream.reports.phrases import ENGLISH, clauses, confidence, items, moment, sentences
 from facestream.reports.report import PersonCount, Report
 from facestream.rules import Counted
 from facestream.settings import Settings
-from facestream.texts import counted
 from facestream.times import MINUTE
+from facestream.words import Language, Words
 from facestream.writer.ledger import describe_lost
 
 _OF_VISITS = ("person", "visits", "sightings", "first_seen", "last_seen", "flagged")
@@ -22,120 +23,136 @@ REPORT_COLUMNS = (*_OF_VISITS, *_OF_CROSSINGS, *CONFIDENCE_COLUMNS)
 DAY_COLUMNS = (*_OF_VISITS, *_OF_CROSSINGS, *_OF_A_DAY, *CONFIDENCE_COLUMNS)
 
 
-def as_cells(row: PersonCount, columns: Sequence[str]) -> list[object]:
-    """Return a row's values for a CSV file, where a flag is its rule and its time."""
-    worded = {"flags": list(map(_rule_and_time, row.flags)), "to_check": check_cells(row.to_check)}
-    return [worded[name] if name in worded else getattr(row, name) for name in columns]
-
-
-def check_cells(to_check: Sequence[CheckRecord]) -> list[str]:
-    """Each is its rule, its time, and the ids of the two sightings to compare."""
-    return [" ".join([_rule_and_time(check), *check.sightings]) for check in to_check]
-
-
-def _rule_and_time(met: FlagRecord | CheckRecord) -> str:
-    return f"{met.rule} {met.at.isoformat(timespec='seconds')}"
-
-
-def window(report: Report | DayList, settings: Settings) -> str:
+def window(report: Report | DayList, settings: Settings, words: Words = ENGLISH) -> str:
     """Say which stretch of time a report covers, and in which zone its times are."""
-    length = "all that is retained" if report.days is None else f"the {counted(round(report.days, 4), 'day')}"
-    up_to = f" up to {moment(report.end)}" if report.end else ""
-    return f"Window: {length}{up_to}. Times are in {settings.timezone}."
+    length = words("report.window.all")
+    if report.days is not None:
+        length = words("report.window.days", days=words("report.days", n=round(report.days, 4)))
+    if report.end:
+        length = words("report.window.upTo", length=length, time=moment(report.end))
+    return words("report.window", length=length, zone=settings.timezone)
 
 
-def totals(report: Report, to_check: bool = False) -> str:
+def totals(report: Report, to_check: bool = False, words: Words = ENGLISH) -> str:
     """Say how many people, visits and flags there are or, where that is unknown, only how many people are listed.
 
     `to_check` is whether it lists those to check.
     """
-    if report.total_people is None and report.total_flagged is not None:
-        chosen = (report.total_to_check or 0) if to_check else report.total_flagged
-        return f"{report.total_flagged:,} flagged{_to_check(report)}.{_listed(report, chosen)}"
-    if report.total_people is None or report.total_visits is None:
-        listed = f"Listed: the first {counted(len(report.people), 'person', 'people')}."
+    if report.total_flagged is None:
+        listed = words("report.listed.first", people=words("report.people", n=len(report.people)))
         if report.total_meeting_a_rule is None:
             return listed
-        return f"{report.total_meeting_a_rule:,} are flagged or to check; --limit 0 says how many of each. {listed}"
-    people = counted(report.total_people, "person", "people")
-    shown = _listed(report, report.total_people)
-    visits = counted(report.total_visits, "visit")
-    return f"{people}, {visits}, {report.total_flagged:,} flagged{_to_check(report)}.{shown}"
+        return sentences(words("report.totals.meeting", n=report.total_meeting_a_rule), listed, words=words)
+
+    counts = [words("report.totals.flagged", n=report.total_flagged)]
+    if report.total_people is None:
+        chosen = (report.total_to_check or 0) if to_check else report.total_flagged
+    else:
+        chosen = report.total_people
+        counts = [words("report.people", n=chosen), words("visits", n=report.total_visits), *counts]
+    in_all = words("report.sentence", text=_with_those_to_check(counts, report, words))
+    return sentences(in_all, _listed(report, chosen, words), words=words)
 
 
-def outside(report: Report) -> str:
+def outside(report: Report, words: Words = ENGLISH) -> str:
     """Say how many visits lie before and after a report's window."""
-    numbers = {"before": report.visits_before, "after": report.visits_after}
-    sides = " and ".join(f"{counted(number, 'visit')} {side} it" for side, number in numbers.items() if number)
+    numbers = {"report.outside.before": report.visits_before, "report.outside.after": report.visits_after}
+    sides = [words(side, visits=words("visits", n=number)) for side, number in numbers.items() if number]
     if not sides:
-        return "No visit lies outside the window."
-    at_least = "" if report.outside_is_whole else "at least "
-    return f"Outside the window: {at_least}{sides}; --window all counts them."
+        return words("report.outside.none")
+    both = words("report.and", first=sides[0], second=sides[1]) if len(sides) > 1 else sides[0]
+    return words("report.outside" if report.outside_is_whole else "report.outside.atLeast", sides=both)
 
 
-def flag_rule(settings: Settings) -> str:
+def flag_rule(settings: Settings, words: Words = ENGLISH) -> str:
     """Say what it takes to be flagged."""
     rulebook = settings.make_rulebook()
-    gap = counted(rulebook.crossing_gap / MINUTE, "minute")
-    turn = "when the direction changes, or " if rulebook.directions else ""
-    return f"Rules: {'; '.join(map(str, rulebook.rules))}. A crossing ends {turn}after {gap} out of sight."
+    return words(
+        "report.rules.directions" if rulebook.directions else "report.rules",
+        rules=words("report.between.rules").join(words.say(rule.as_phrase()) for rule in rulebook.rules),
+        gap=words("report.minutes", n=rulebook.crossing_gap / MINUTE),
+    )
 
 
-def flag(met: FlagRecord | CheckRecord) -> str:
+def flag(met: FlagRecord | CheckRecord, words: Words = ENGLISH) -> str:
     """Say which rule was met and when, such as 'same-day, 2025-03-03 14:10'."""
-    return f"{met.rule}, {met.at:%Y-%m-%d %H:%M}"
+    return clauses(met.rule, f"{met.at:%Y-%m-%d %H:%M}", words=words)
 
 
-def crossings(row: PersonCount) -> str:
+def flag_and_confidence(met: FlagRecord | CheckRecord, words: Words = ENGLISH) -> str:
+    """The same and how far it can be relied on, as two sentences."""
+    parts = (flag(met, words), confidence(met, words))
+    return sentences(*(words("report.sentence", text=part) for part in parts), words=words)
+
+
+def crossings(row: PersonCount, words: Words = ENGLISH) -> str:
     """Say how many crossings a person made, and in which directions where that is known."""
-    directions = f": {counted(row.entries, 'entry', 'entries')} and {counted(row.exits, 'exit')}"
-    return f"{counted(row.crossings, 'crossing')}{directions if row.entries or row.exits else ''}."
+    text = words("crossings", n=row.crossings)
+    if row.entries or row.exits:
+        ways = words("count.bothWays", entries=words("entries", n=row.entries), exits=words("exits", n=row.exits))
+        text = words("report.labelled", label=text, text=ways)
+    return words("report.sentence", text=text)
 
 
-def warnings(listed: DayList, wrong_clocks: Sequence[str]) -> list[str]:
+def warnings(listed: DayList, wrong_clocks: Sequence[str], words: Words = ENGLISH) -> list[str]:
     """Say, a line each, where a day's list may be wrong. With no such place, the list is empty."""
-    lines = [f"Camera outages on {listed.day}. Crossings may be missing:"] if listed.outages else []
+    lines = [words("report.day.outages", day=listed.day)] if listed.outages else []
     for outage in listed.outages:
+        cause = words(f"morning.cause.{outage.cause}")
         end = "24:00" if outage.end.date() > listed.day else f"{outage.end:%H:%M}"
-        lines.append(f"  {outage.camera}: {outage.cause}, {outage.start:%H:%M} to {end}")
+        line = words("report.day.outage", camera=outage.camera, cause=cause, start=f"{outage.start:%H:%M}", end=end)
+        lines.append(f"  {line}")
     if wrong_clocks:
-        lines.append("A wrong clock can make one entry into two, so check each flag's times:")
+        lines.append(words("report.day.wrongClocks"))
         lines += (f"  {sentence}" for sentence in wrong_clocks)
     if listed.expired_until:
-        until = f"{listed.expired_until:%Y-%m-%d %H:%M}"
-        lines.append(f"Sightings up to {until} have expired, so a flag that needs them is missing, or shows as new.")
+        lines.append(words("morning.expired", time=f"{listed.expired_until:%Y-%m-%d %H:%M}"))
     if listed.frames_lost:
-        lines.append(describe_lost(listed.frames_lost))
+        lines.append(describe_lost(listed.frames_lost, words.language))
     return lines
 
 
-def no_outage(listed: DayList) -> str:
-    return f"No camera had an outage on {listed.day}."
+def wrong_clock(camera: str, fault: Fault, words: Words) -> str:
+    """A fault's own text is English, so another language names the trouble and its size."""
+    if words.language is Language.EN:
+        return fault.text
+    seconds = fault.seconds or 0
+    length = words("report.minutes", n=round(abs(seconds) / 60))
+    size = words("health.ahead" if seconds > 0 else "health.behind", length=length)
+    return words("report.labelled", label=camera, text=clauses(words(f"trouble.{fault.cause}"), size, words=words))
 
 
-def day_totals(listed: DayList) -> str:
-    flagged = f"{listed.total_flagged:,} flagged, {listed.total_new:,} of them new"
+def no_outage(listed: DayList, words: Words = ENGLISH) -> str:
+    return words("report.day.noOutage", day=listed.day)
+
+
+def day_totals(listed: DayList, words: Words = ENGLISH) -> str:
+    counts = [words("report.totals.flagged", n=listed.total_flagged), words("report.totals.new", n=listed.total_new)]
     if listed.total > listed.total_flagged:
-        flagged = f"{counted(listed.total, 'person', 'people')}, {flagged}"
-    cut_short = _listed(listed, listed.total) if listed.people or not listed.to_check else ""
+        counts.insert(0, words("report.people", n=listed.total))
+    said = [words("report.day.totals", day=listed.day, totals=_with_those_to_check(counts, listed, words))]
+    if listed.people or not listed.to_check:
+        said.append(_listed(listed, listed.total, words))
     if len(listed.to_check) < listed.total_to_check:
-        cut_short += f" Listed to check: {len(listed.to_check):,}."
-    return f"Crossed on {listed.day}: {flagged}{_to_check(listed)}.{cut_short}"
+        said.append(words("report.listed.toCheck", n=len(listed.to_check)))
+    return sentences(*said, words=words)
 
 
-def crossing_times(row: DayRow) -> dict[str, list[str]]:
+def crossing_times(row: DayRow, words: Words = ENGLISH) -> dict[str, list[str]]:
     """Word the crossings that a person's rules count: under how many they are, a line of times for each day."""
     times = {Counted.ENTRIES: row.entry_times, Counted.EXITS: row.exit_times, Counted.CROSSINGS: row.crossing_times}
-    return {kind.counted(len(times[kind])): _by_day(times[kind]) for kind in row.counted}
+    return {words.say(kind.counted(len(times[kind]))): _by_day(times[kind], words) for kind in row.counted}
 
 
-def _by_day(times: Sequence[datetime]) -> list[str]:
-    return [f"{day} {', '.join(f'{time:%H:%M}' for time in own)}" for day, own in groupby(times, key=datetime.date)]
+def _by_day(times: Sequence[datetime], words: Words) -> list[str]:
+    days = groupby(times, key=datetime.date)
+    return [f"{day} {items((f'{time:%H:%M}' for time in own), words)}" for day, own in days]
 
 
-def _to_check(report: Report | DayList) -> str:
-    return f"; {report.total_to_check:,} to check" if report.total_to_check else ""
+def _with_those_to_check(counts: Sequence[str], report: Report | DayList, words: Words) -> str:
+    text = clauses(*counts, words=words)
+    return words("report.totals.toCheck", totals=text, n=report.total_to_check) if report.total_to_check else text
 
 
-def _listed(report: Report | DayList, total: int) -> str:
-    return f" Listed: {len(report.people):,}." if len(report.people) < total else ""
+def _listed(report: Report | DayList, total: int, words: Words) -> str:
+    return words("report.listed", n=len(report.people)) if len(report.people) < total else ""

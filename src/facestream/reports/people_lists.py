@@ -14,17 +14,18 @@ from facestream.people.holds import Held, held_by_person
 from facestream.people.marks import Mark, MarkKind, marks_in_force, newest_notes
 from facestream.records import PersonId, Sighting
 from facestream.reports.flags import CheckRecord, FlagRecord, check_rule, flag_fields
-from facestream.reports.headings import CONFIDENCE_COLUMNS, check_cells
+from facestream.reports.headings import CONFIDENCE_COLUMNS
 from facestream.reports.person import MarkRecord, describe_mark
 from facestream.reports.report import make_report
 from facestream.reports.roster import Counted, Meeting, Passage, Regular, Roster
+from facestream.reports.spreadsheets import as_spreadsheet, check_cells
 from facestream.reports.timelines import in_groups
 from facestream.reports.weighing import NOTHING_MET, Weighed
 from facestream.session.session import Session
 from facestream.session.windows import choose_window, day_window
 from facestream.store.contract import Presence, Timeline
-from facestream.texts import as_csv
 from facestream.visits import Window
+from facestream.words import Language
 
 _CROP_AMONG_LAST = 4
 _COLUMNS = ("person", "visits", "sightings", "first_seen", "last_seen", "flagged", "cameras")
@@ -127,7 +128,9 @@ def last_unreviewed(session: Session, roster: Roster, count: int) -> Waiting:
     return Waiting(rows, len(waiting), len(meeting.to_check))
 
 
-def people_as_csv(session: Session, roster: Roster, selection: Selection) -> tuple[bytes, list[PersonId]]:
+def people_as_csv(
+    session: Session, roster: Roster, selection: Selection, language: Language
+) -> tuple[bytes, list[PersonId]]:
     """Return a CSV file of everyone selected, and their ids."""
     window = choose_window(session)
     marks = roster.marks(session)
@@ -139,10 +142,11 @@ def people_as_csv(session: Session, roster: Roster, selection: Selection) -> tup
             for count, weighed in _weighed(session, roster, _counts(session, group, window, marks), marks):
                 row = _row(session, count, weighed, described.get(count.person), None)
                 mark = (row.mark.kind, row.mark.by, row.mark.until, row.mark.note) if row.mark else (None,) * 4
-                doubts = (row.confidence, check_cells(row.to_check))
+                doubts = (row.confidence, check_cells(row.to_check, language))
                 yield *attrgetter(*_COLUMNS)(row), *mark, *attrgetter(*_CROSSING_COLUMNS)(row), *doubts
 
-    return as_csv([*_COLUMNS, *_MARK_COLUMNS, *_CROSSING_COLUMNS, *CONFIDENCE_COLUMNS], rows()), people
+    columns = [*_COLUMNS, *_MARK_COLUMNS, *_CROSSING_COLUMNS, *CONFIDENCE_COLUMNS]
+    return as_spreadsheet(columns, rows(), language), people
 
 
 def _ranked(

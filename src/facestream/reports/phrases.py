@@ -1,22 +1,48 @@
-"""Wording that the terminal and the HTML page share."""
+"""Wording that the terminal and the HTML pages share. What takes `words` is in English without them."""
 
 import math
+from collections.abc import Iterable
 from datetime import datetime
 
 from facestream.crossings import Direction
 from facestream.people.marks import MarkKind
 from facestream.records import Reason
-from facestream.reports.basis import Basis
+from facestream.reports.basis import NO_LINK_BETWEEN_VISITS, Basis
 from facestream.reports.flags import CheckRecord, FlagRecord
 from facestream.reports.person_record import CorrectionRecord, MarkRecord, NoteRecord, PersonTotals
 from facestream.reports.reconciled import ReconciledRecord
 from facestream.session.revisions import RevisionRecord
 from facestream.texts import counted as counted
+from facestream.words import Language, Words, words_in
 from facestream.writer.reconciled import Change
 
-TO_CHECK = "These are not flags: each meets a rule only if two faces are one person's. Compare the two pictures."
+ENGLISH = words_in(Language.EN)
 _ALMOST_CERTAIN = 0.99
-_GONE = "somebody no longer on record"
+_GONE = ENGLISH("history.gone")
+_COMMON_FAILURES = ("report.unreadable.changed", "report.unreadable.gone", "report.unreadable.forbidden")
+
+
+def sentences(*parts: str, words: Words = ENGLISH) -> str:
+    """Join those that are not empty. Chinese puts no space between sentences."""
+    return words("report.between.sentences").join(filter(None, parts))
+
+
+def clauses(*parts: str, words: Words = ENGLISH) -> str:
+    return words("report.between.clauses").join(parts)
+
+
+def items(names: Iterable[str], words: Words = ENGLISH) -> str:
+    return words("report.between.items").join(names)
+
+
+def failure(message: str, otherwise: str, words: Words) -> str:
+    """Word why a file cannot be read, from an error's message, which is English.
+
+    Another language has words for the common messages. For any other it has those of the code `otherwise`.
+    """
+    if words.language is Language.EN:
+        return message
+    return words(next((code for code in _COMMON_FAILURES if ENGLISH(code) == message), otherwise))
 
 
 def percent(share: float) -> str:
@@ -25,29 +51,34 @@ def percent(share: float) -> str:
     return f"{rounded:g}%"
 
 
-def chance(confidence: float) -> str:
+def chance(confidence: float, words: Words = ENGLISH) -> str:
     """Word a confidence as a percentage, such as '82%' or '99.7%'. It is never rounded up."""
     thousandths = math.floor(round(confidence * 1000, 6))
     if thousandths < 10:
-        return "under 1%"
+        return words("confidence.tiny")
     return f"{thousandths / 10:g}%" if confidence >= _ALMOST_CERTAIN else f"{thousandths // 10}%"
 
 
-def confidence(met: FlagRecord | CheckRecord) -> str:
+def confidence(met: FlagRecord | CheckRecord, words: Words = ENGLISH) -> str:
     """Say how far an officer can rely on a rule that is met."""
     if met.confidence is None:
-        return "Check the pictures first (too old to weigh)"
+        return words("confidence.unknown")
     if met.confidence == 1:
-        return "No link left to check"
-    if isinstance(met, FlagRecord) and met.confidence >= _ALMOST_CERTAIN:
-        return f"Almost certainly one person ({chance(met.confidence)})"
-    return f"Check the pictures first ({chance(met.confidence)} likely one person)"
+        return words("confidence.vouched")
+    is_high = isinstance(met, FlagRecord) and met.confidence >= _ALMOST_CERTAIN
+    return words("confidence.high" if is_high else "confidence.low", chance=chance(met.confidence, words))
 
 
-def pair(check: CheckRecord) -> str:
+def pair(check: CheckRecord, words: Words = ENGLISH) -> str:
     """Say which two sightings to compare."""
-    earlier, later = (f"{id_} at {moment(when)}" for id_, when in zip(check.sightings, check.seen, strict=True))
-    return f"{earlier} with {later}, which score {check.score:.2f}"
+    return words(
+        "report.pair",
+        first=check.sightings[0],
+        firstSeen=moment(check.seen[0]),
+        second=check.sightings[1],
+        secondSeen=moment(check.seen[1]),
+        score=f"{check.score:.2f}",
+    )
 
 
 def moment(when: datetime) -> str:
@@ -66,12 +97,17 @@ def timecode(seconds: float) -> str:
     return f"{duration(whole):0>8}.{thousandths:03}"
 
 
-def mark(said: MarkRecord) -> str:
+def mark_kind(kind: MarkKind, words: Words = ENGLISH) -> str:
+    return words(f"state.{kind}").lower()
+
+
+def mark(said: MarkRecord, words: Words = ENGLISH) -> str:
     """Word a mark with its date, if it has one, such as 'dismissed until 2026-03-01'."""
+    kind = mark_kind(said.kind, words)
     if not said.until:
-        return f"{said.kind}"
-    held = ", evidence held" if said.kind is MarkKind.CONFIRMED else ""
-    return f"{said.kind}{held} until {said.until:%Y-%m-%d}"
+        return kind
+    code = "report.mark.held" if said.kind is MarkKind.CONFIRMED else "report.mark.until"
+    return words(code, mark=kind, day=said.until.date())
 
 
 def correction(done: CorrectionRecord) -> str:
@@ -95,35 +131,42 @@ def note(written: NoteRecord) -> str:
     return f"{written.at:%Y-%m-%d %H:%M}, {written.by}{outcome}{text}"
 
 
-def crossing(direction: Direction | None) -> str:
-    return {Direction.IN: "entry", Direction.OUT: "exit", None: "crossing"}[direction]
+def crossing(direction: Direction | None, words: Words = ENGLISH) -> str:
+    return words(f"crossing.{direction or 'any'}").lower()
 
 
-def crossings(number: int, entries: int, exits: int) -> str:
+def crossings(number: int, entries: int, exits: int, words: Words = ENGLISH) -> str:
     """Word a number of crossings, such as '3 crossings (2 entries, 1 exit)'."""
-    ways = f" ({counted(entries, 'entry', 'entries')}, {counted(exits, 'exit')})" if entries or exits else ""
-    return counted(number, "crossing") + ways
+    in_all = words("crossings", n=number)
+    if not (entries or exits):
+        return in_all
+    return words("count.mixed", crossings=in_all, entries=words("entries", n=entries), exits=words("exits", n=exits))
 
 
-def on_record(totals: PersonTotals) -> str:
+def on_record(totals: PersonTotals, words: Words = ENGLISH) -> str:
     """Word all of a person's crossings, with their first and last days."""
     first = totals.first_seen.date()
     last = totals.last_seen.date()
-    days = f"on {first}" if first == last else f"from {first} to {last}"
-    return f"{crossings(totals.crossings, totals.entries, totals.exits)} {days}"
+    count = crossings(totals.crossings, totals.entries, totals.exits, words)
+    if first == last:
+        return words("report.onDay", count=count, day=first)
+    return words("report.fromTo", count=count, first=first, last=last)
 
 
-def basis(why: Basis) -> str:
+def basis(why: Basis, words: Words = ENGLISH) -> str:
     """Say why a visit is its person's, with the score and the threshold where it was compared."""
-    officer = f"{why.by} on {why.at:%Y-%m-%d %H:%M}" if why.at else "an officer"
-    scored = "" if why.score is None else f"{why.score:.2f} (needs {why.threshold:.2f})"
-    if why.reason == Reason.NEW:
-        return "new person"
-    if why.reason == Reason.SPLIT:
-        return f"split off by {officer}"
-    if why.reason == Reason.MERGED:
-        return f"merged by {officer}, {f'scoring {scored}' if scored else 'with no score'}"
-    return f"{why.reason} {scored}" if scored else "followed from an earlier frame"
+    officer = words("report.link.officer")
+    if why.at:
+        officer = words("report.link.officerOn", by=why.by, time=f"{why.at:%Y-%m-%d %H:%M}")
+    scored = ""
+    if why.score is not None:
+        scored = words("report.link.scored", score=f"{why.score:.2f}", threshold=f"{why.threshold:.2f}")
+
+    if not scored and why.reason == Reason.MERGED:
+        return words("report.link.mergedUnscored", officer=officer)
+    if not scored and why.reason not in NO_LINK_BETWEEN_VISITS:
+        return words("basis.continued").lower()
+    return words(f"report.link.{why.reason}", officer=officer, scored=scored)
 
 
 def reconciled(done: ReconciledRecord) -> str:

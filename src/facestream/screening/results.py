@@ -10,8 +10,9 @@ from typing import Any
 from facestream.errors import UsageError
 from facestream.reports import phrases
 from facestream.reports.page import template
+from facestream.reports.spreadsheets import as_spreadsheet
 from facestream.screening.screen import ScreenedFile, Screening, Sighted
-from facestream.texts import as_csv
+from facestream.words import Language, Words, words_in
 
 _COLUMNS = ("name", "start", "end", "score", "file", "in", "out", "thumbnail")
 
@@ -23,22 +24,26 @@ class ScreeningFormat(StrEnum):
     HTML = "html"
 
 
-def render_screening(screening: Screening, form: ScreeningFormat, thumbnails: list[str] | None = None) -> bytes:
+def render_screening(
+    screening: Screening, form: ScreeningFormat, thumbnails: list[str] | None = None, language: Language = Language.EN
+) -> bytes:
     """Return a screening as the content of a file. WebVTT of more than one video raises UsageError.
 
     `thumbnails` says where each appearance's picture was saved, in order. JSON and CSV then have a column for it.
+    JSON and WebVTT are the same in every language.
     """
     if form is ScreeningFormat.HTML:
-        return template("screening.html").render(screening=screening, phrases=phrases, jpeg=data_address).encode()
+        return template("screening.html", language).render(screening=screening, jpeg=data_address).encode()
     if form is ScreeningFormat.VTT:
         return _as_vtt(screening).encode()
-    rows = [_row(file, found) for file, found in appearances_in(screening)]
+    words = words_in(Language.EN if form is ScreeningFormat.JSON else language)
+    rows = [_row(file, found, words) for file, found in appearances_in(screening)]
     for row, thumbnail in zip(rows, thumbnails or (), strict=False):
         row["thumbnail"] = thumbnail
     if form is ScreeningFormat.JSON:
         return f"{json.dumps(rows, indent=1)}\n".encode()
     columns = _COLUMNS if thumbnails is not None else _COLUMNS[:-1]
-    return as_csv(columns, (row.values() for row in rows))
+    return as_spreadsheet(columns, (row.values() for row in rows), language)
 
 
 def appearances_in(screening: Screening) -> Iterator[tuple[ScreenedFile, Sighted]]:
@@ -57,14 +62,14 @@ def require_one_video(files: int) -> None:
         raise UsageError(f"a WebVTT file goes with one video, not {files}; screen each by itself")
 
 
-def _row(file: ScreenedFile, found: Sighted) -> dict[str, Any]:
+def _row(file: ScreenedFile, found: Sighted, words: Words) -> dict[str, Any]:
     """Lay out an appearance in the order of _COLUMNS, without the thumbnail."""
     return {
         "name": found.name,
         "start": found.start,
         "end": found.end,
         "score": round(found.score, 3),
-        "file": file.name,
+        "file": file.name_in(words),
         "in": phrases.timecode(found.start),
         "out": phrases.timecode(found.end),
     }

@@ -26,6 +26,7 @@ from facestream.times import SECOND, Spans
 from facestream.watchlists.editing import find_list
 from facestream.watchlists.list_index import ListIndex
 from facestream.watchlists.listings import listing_crop, listings_at
+from facestream.words import Language, Phrase, Words, phrase, words_in
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ class ScreenedFile:
     appearances: list[Sighted] = field(default_factory=list)
     damaged: bool = False
     error: str | None = None
+    later_track: Phrase | None = field(default=None, repr=False)
+    """What `name` says in English, for a video track that is not its file's first."""
+
+    def name_in(self, words: Words) -> str:
+        return words.say(self.later_track or self.name)
 
 
 @dataclass(frozen=True)
@@ -128,7 +134,10 @@ def _feeds(
             tracks = [error]
         for number, file in enumerate(tracks, 1):
             source = str(len(results))
-            result = results[source] = ScreenedFile(f"{files[path]}, track {number}" if number > 1 else files[path])
+            result = results[source] = ScreenedFile(files[path])
+            if number > 1:
+                result.later_track = phrase("report.screening.track", file=files[path], n=number)
+                result.name = result.name_in(words_in(Language.EN))
             if isinstance(file, UnreadableError):
                 result.error = str(file)
                 continue

@@ -13,8 +13,8 @@ from facestream.documents.collection import Collection, SiteValue
 from facestream.documents.declarations import NEVER, OF_THE_SITE, Term, after
 from facestream.records import SAMPLING_SHIFT, Box, Face, Flaw, Sighting, Slice
 from facestream.store.contract import Store
-from facestream.texts import counted
 from facestream.times import DAY, Time
+from facestream.words import Language, words_in
 from facestream.writer.batch import Batch
 from facestream.writer.recordings import RECORDINGS
 
@@ -88,8 +88,8 @@ def expired_until(store: Store) -> Time | None:
     return max(filter(None, [*hidden, _EXPIRED_UNTIL.get(store)]), default=None)
 
 
-def describe_lost(frames: int) -> str:
-    return f"{counted(frames, 'frame')} expired in Kafka before the topology read them, so visits may be missing."
+def describe_lost(frames: int, language: Language = Language.EN) -> str:
+    return words_in(language)("report.framesLost", n=frames)
 
 
 def mark_erased(batch: Batch, sightings: Iterable[Sighting]) -> None:

@@ -14,6 +14,7 @@ from facestream.people import corrections
 from facestream.people.notes import Outcome
 from facestream.web.api.access import Officer, Served
 from facestream.web.api.corrections import Visits
+from facestream.words import Language
 
 router = APIRouter(prefix="/api", tags=["cases"])
 
@@ -73,14 +74,21 @@ def unhold(service: Served, caller: Officer, person: str, body: Visits) -> Unhel
 
 
 @router.get("/people/{person}/case.zip", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
-def get_case_file(service: Served, caller: Officer, person: str, frames: bool = True, sharp: bool = False) -> Response:
+def get_case_file(
+    service: Served,
+    caller: Officer,
+    person: str,
+    frames: bool = True,
+    sharp: bool = False,
+    language: Language = Language.EN,
+) -> Response:
     """The case file. The header `Missing-Frames` says how many visits have no frame; the record says why."""
     if not _MAKING.acquire(blocking=False):
         raise ServiceError("two other case files are being made; try again", "busy")
     try:
         # A site of its own, so that searches need not wait, and its worker ends with it.
         with closing(service.sites.open_another()) as site:
-            made = make_case_file(site.acting_as(caller.actor), person, frames=frames, sharp=sharp)
+            made = make_case_file(site.acting_as(caller.actor), person, frames=frames, sharp=sharp, language=language)
     finally:
         _MAKING.release()
     headers = {

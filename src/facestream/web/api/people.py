@@ -9,19 +9,20 @@ from pydantic import BaseModel
 from facestream.accounts.accounts import Role
 from facestream.errors import NotFoundError
 from facestream.reports.day_list import DayChoice, DayList, check_choice, make_day_list
-from facestream.reports.headings import DAY_COLUMNS, as_cells
+from facestream.reports.headings import DAY_COLUMNS
 from facestream.reports.people_lists import PeoplePage, Selection, Show, page_of_people, people_as_csv
 from facestream.reports.person import crop_of, describe_person
 from facestream.reports.search import search_photo, suggest_duplicates
+from facestream.reports.spreadsheets import as_cells, as_spreadsheet
 from facestream.session.audit import audit, audit_list
 from facestream.session.session import Session
 from facestream.session.windows import choose_window, days_of, read_day
-from facestream.texts import as_csv
 from facestream.web.api.access import Officer, Reviewer, Served, Viewer, uploaded
 from facestream.web.api.shapes import Match, NearMiss, Person
 from facestream.web.failures import MOST_UPLOADED
 from facestream.web.guard import Caller
 from facestream.web.service import Service
+from facestream.words import Language
 
 router = APIRouter(prefix="/api", tags=["people"])
 
@@ -70,10 +71,10 @@ def list_people(
 
 
 @router.get("/people.csv", response_class=Response, responses=_CSV)
-def export_people(service: Served, caller: Officer, selection: Selected) -> Response:
+def export_people(service: Served, caller: Officer, selection: Selected, language: Language = Language.EN) -> Response:
     """The same list, whole."""
     with service.sites.reading(caller.actor) as site:
-        content, people = people_as_csv(site.session, service.roster, selection)
+        content, people = people_as_csv(site.session, service.roster, selection, language)
         audit_list(site.session, "export", people, f"CSV ({selection})")
         name = f"{service.settings.site}-{selection.show}-{site.session.local(site.session.clock()):%Y%m%d-%H%M}.csv"
     return _download(content, name)
@@ -97,12 +98,14 @@ def list_day(
 
 
 @router.get("/days/{day}/flagged.csv", response_class=Response, responses=_CSV)
-def export_day(service: Served, caller: Officer, day: Day, rule: OneRule = None) -> Response:
+def export_day(
+    service: Served, caller: Officer, day: Day, rule: OneRule = None, language: Language = Language.EN
+) -> Response:
     """The same list, whole."""
     with service.sites.reading(caller.actor) as site:
         listed = _day_list(service, site.session, caller, day, rule, 0, None)
         audit_list(site.session, "export", [row.person for row in listed.people], f"CSV ({listed.day}, flagged)")
-    content = as_csv(DAY_COLUMNS, (as_cells(row, DAY_COLUMNS) for row in listed.people))
+    content = as_spreadsheet(DAY_COLUMNS, (as_cells(row, DAY_COLUMNS, language) for row in listed.people), language)
     return _download(content, f"{service.settings.site}-flagged-{listed.day}.csv")
 
 

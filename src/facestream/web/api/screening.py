@@ -14,6 +14,7 @@ from facestream.watchlists.editing import find_list
 from facestream.web.api.access import Officer, Served, uploaded
 from facestream.web.failures import MOST_UPLOADED, Failure
 from facestream.web.screenings import MOST_VIDEO_BYTES, Job
+from facestream.words import Language
 
 router = APIRouter(prefix="/api", tags=["screening"])
 
@@ -105,11 +106,14 @@ def get_screening(service: Served, caller: Officer, screening: str) -> Screening
 
 
 @router.get("/screenings/{screening}/report", response_class=Response)
-def download_screening(service: Served, caller: Officer, screening: str, format: ScreeningFormat) -> Response:
+def download_screening(
+    service: Served, caller: Officer, screening: str, format: ScreeningFormat, language: Language = Language.EN
+) -> Response:
     if (result := service.screenings.find(screening, caller.account.name).result) is None:
         raise RefusedError("that screening has no result")
     saved_as = {"Content-Disposition": f'attachment; filename="screening.{format}"'}
-    return Response(render_screening(result, format), headers=saved_as, media_type=_MEDIA_TYPES[format])
+    content = render_screening(result, format, language=language)
+    return Response(content, headers=saved_as, media_type=_MEDIA_TYPES[format])
 
 
 @router.delete("/screenings/{screening}", status_code=204)
