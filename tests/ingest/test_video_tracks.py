@@ -96,6 +96,12 @@ def test_screening_and_case_files_look_at_the_right_track(site, two, tmp_path):
     site.watchlists.add("couriers", "Second", person=person)
     screened = site.screen(video, "couriers").files
     assert [(file.name.endswith(", track 2"), len(file.appearances)) for file in screened] == [(False, 0), (True, 1)]
+    with Served(site) as served:
+        officer = served.api("officer")
+        job = officer.post("/api/screenings", params={"watchlist": "couriers"}, content=video.read_bytes()).json()
+        eventually(lambda: read(officer, "/api/screenings")[0]["finished"])
+        (appearance,) = read(officer, f"/api/screenings/{job['id']}")["appearances"]
+    assert 2 in appearance["track"]["values"].values()
 
     made = site.cases.save(person, tmp_path / "case.zip")
     assert (made.frames, made.missing_frames) == (1, {})

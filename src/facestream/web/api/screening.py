@@ -9,11 +9,13 @@ from starlette.concurrency import run_in_threadpool
 from facestream.errors import UNEXPLAINED, RefusedError, ServiceError, code_of
 from facestream.recognition.comparing import DEFAULT_RATE
 from facestream.screening.results import ScreeningFormat, data_address, render_screening
+from facestream.screening.screen import Sighted
 from facestream.screening.verification import NO_LIVENESS, verify_photos
 from facestream.watchlists.editing import find_list
 from facestream.web.api.access import Officer, Served, uploaded
 from facestream.web.failures import MOST_UPLOADED, Failure
 from facestream.web.screenings import MOST_VIDEO_BYTES, Job
+from facestream.words import Language, Phrase
 
 router = APIRouter(prefix="/api", tags=["screening"])
 
@@ -30,6 +32,13 @@ class Appearance(BaseModel):
     thumbnail: str
     enrolled: str
     """Both are data: addresses."""
+    track: Phrase | None
+    """Which video track, unless it is the file's first."""
+
+    @staticmethod
+    def of(sighted: Sighted, track: Phrase | None) -> "Appearance":
+        pictures = {name: data_address(getattr(sighted, name)) for name in ("thumbnail", "enrolled")}
+        return Appearance(**vars(sighted) | pictures, track=track)
 
 
 class ScreeningSummary(BaseModel):
@@ -49,14 +58,13 @@ class ScreeningState(ScreeningSummary):
     def of(job: Job) -> "ScreeningState":
         state = ScreeningState(id=job.id, name=job.name, finished=job.finished is not None, share_done=job.share_done)
         if state.finished and job.result:
-            (file,) = job.result.files
-            state.seconds = file.seconds
-            state.damaged = file.damaged
-            state.failure = Failure(detail=file.error, code="not_a_video") if file.error else None
-            state.appearances = [
-                Appearance(**vars(own) | {name: data_address(getattr(own, name)) for name in ("thumbnail", "enrolled")})
-                for own in file.appearances
-            ]
+            # One for each of the video's tracks.
+            tracks = job.result.files
+            state.seconds = max(track.seconds for track in tracks)
+            state.damaged = any(track.damaged for track in tracks)
+            if failed := job.result.failed:
+                state.failure = Failure(detail=failed[0].error or "", code="not_a_video")
+            state.appearances = [Appearance.of(own, track.later_track) for track in tracks for own in track.appearances]
         elif state.finished:
             state.failure = Failure(
                 detail=str(job.failure or "it failed"), code=code_of(job.failure) if job.failure else UNEXPLAINED
@@ -114,11 +122,14 @@ def get_screening(service: Served, caller: Officer, screening: str) -> Screening
 
 
 @router.get("/screenings/{screening}/report", response_class=Response)
-def download_screening(service: Served, caller: Officer, screening: str, format: ScreeningFormat) -> Response:
+def download_screening(
+    service: Served, caller: Officer, screening: str, format: ScreeningFormat, language: Language = Language.EN
+) -> Response:
     if (result := service.screenings.find(screening, caller.account.name).result) is None:
         raise RefusedError("that screening has no result")
     saved_as = {"Content-Disposition": f'attachment; filename="screening.{format}"'}
-    return Response(render_screening(result, format), headers=saved_as, media_type=_MEDIA_TYPES[format])
+    content = render_screening(result, format, language=language)
+    return Response(content, headers=saved_as, media_type=_MEDIA_TYPES[format])
 
 
 @router.delete("/screenings/{screening}", status_code=204)

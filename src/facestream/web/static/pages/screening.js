@@ -1,7 +1,7 @@
 import { call, errorText, get, query, site } from "../api.js";
 import { fill, h } from "../dom.js";
 import { empty, field, heading, select, table } from "../parts.js";
-import { language, offset, score, t, timecode } from "../words.js";
+import { language, offset, say, score, t, timecode } from "../words.js";
 
 const PAGE = "#/screening", ASKING_EVERY = 700, FORMATS = { html: "HTML", csv: "CSV", vtt: "WebVTT", json: "JSON" };
 
@@ -63,7 +63,7 @@ function result({ name, failure, damaged, seconds, appearances }, path) {
   const row = (own) => h(
     "tr",
     h("td", h("div.strip", face(own.thumbnail), face(own.enrolled))),
-    h("td.names", h("strong", own.name)),
+    h("td.names", h("strong", own.name), own.track && h("small", say(own.track))),
     h("td.time", timecode(own.start)),
     h("td.time", timecode(own.end)),
     h("td.number", score(own.score)),
