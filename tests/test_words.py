@@ -70,7 +70,7 @@ def test_every_code_of_an_error_an_action_or_a_phrase_has_words():
     places = {"audit": 1, "audited": 1, "audit_list": 1, "audit_in_commit": 3, "_changing": 1, "_audit": 0}
     codes = {f"error.{code_of(kind('x'))}" for kind in (FacestreamError, *errors._GENERAL_CODES)}
     for name, arguments in calls_in_source():
-        if (name.endswith("Error") or name == "__init__") and len(arguments) == 2:
+        if (name.endswith("Error") or name == "__init__") and name != "OSError" and len(arguments) == 2:
             codes |= {f"error.{code}" for code in literals(arguments[1])}
         elif name == "failure":
             codes |= {f"error.{code}" for code in literals(arguments[2])}
@@ -101,5 +101,7 @@ def test_every_value_that_is_shown_has_words(prefix, values):
     assert {f"{prefix}{value}" for value in values} - CHINESE.keys() == set()
 
 
-def test_no_message_names_a_flag_of_the_command_line():
-    assert [text for text in (*ENGLISH.values(), *CHINESE.values()) if re.search("--[a-z]", text)] == []
+def test_no_message_of_the_console_names_a_flag_of_the_command_line():
+    # Only the command line makes those reports.
+    console = [text for code, text in (*ENGLISH.items(), *CHINESE.items()) if not code.startswith("report.")]
+    assert [text for text in console if re.search("--[a-z]", text)] == []

@@ -8,6 +8,7 @@ from fractions import Fraction
 import av
 import pytest
 from filming import frames
+from serving import Served, eventually, read
 
 from facestream import Site
 from facestream.demo.film import FRAME_RATE, HEIGHT, WIDTH

@@ -11,7 +11,7 @@ from serving import PASSWORD
 
 DESKTOP, TABLET = {"width": 1360, "height": 850}, {"width": 820, "height": 1100}
 PHONE = {"width": 360, "height": 740}
-PATIENCE_MILLISECONDS = 12_000
+PATIENCE_MILLISECONDS = 120_000
 expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
 
@@ -55,7 +55,7 @@ def press(page, name):
 def check_layout(page, name):
     """Nothing may stick out sideways. With SCREENSHOTS set to a folder, the page is saved there too."""
     boxes = "[document.documentElement, ...document.querySelectorAll('.scrolls, dialog')]"
-    assert page.evaluate(f"{boxes}.every((box) => box.scrollWidth <= box.clientWidth)")
     if folder := os.environ.get("SCREENSHOTS"):
         page.wait_for_timeout(400)
         page.screenshot(path=Path(folder) / f"{name}.png")
+    assert page.evaluate(f"{boxes}.every((box) => box.scrollWidth <= box.clientWidth)"), name

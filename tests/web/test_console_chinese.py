@@ -16,11 +16,9 @@ from facestream.session.session import Actor
 from facestream.writer.cameras import Followed, note_states
 
 CAMERAS = [{"name": "入境一", "direction": "in", "gate": "7"}, {"name": "出境一", "direction": "out"}]
-RULES = [{"name": "多次入境", "counts": "entries", "at_least": 3}]
-# The product's name, formats, the other language's name, and commands that an admin is to run.
-NOT_TRANSLATED = (
-    r"facestream[ a-z]*|English|CSV|UTC|API|xlsx|name|photo|reason|expires|time|gate|document|UTF|BIG|WINDOWS"
-)
+RULES = [{"name": "多次入境", "entries": 3}]
+# The product's and the site's names, formats, the other language's name, and commands that an admin is to run.
+NOT_TRANSLATED = "facestream[ a-z]*|default|English|Python|CSV|UTC|API"
 PAGES = [
     *("live", "alerts", "morning?day=2025-03-03", "people", "people?show=everyone", "cases", "gates", "gates/7"),
     *("search", "watchlists", "screening", "verify", "totals", "cameras", "audit", "accounts", "people/nobody"),
@@ -34,7 +32,8 @@ def hall(tmp_path, faces):
         bench._opened = bench.opened = bench.opened.acting_as(Actor("李娜", "local"))
         accounts.add_account(bench.opened.session, "王伟", accounts.Role.ADMIN, PASSWORD)
         bench.enlist("水客名单", "赵强", 2, reason="多次携带手机")
-        passes_in_pictures(bench, 0, hours(0, 1, 2, 3), faces["s5"], camera="入境一")
+        passes_in_pictures(bench, 0, hours(-48, -24, 0), faces["s5"], camera="入境一")
+        passes_in_pictures(bench, 0, hours(-20), faces["s5"], camera="出境一")
         passes_in_pictures(bench, look(1, like=0, cosine=0.35), hours(4), faces["s6"], camera="入境一")
         passes_in_pictures(bench, 2, hours(5), faces["s10"], camera="出境一")
         person = ids(bench)[0]
@@ -91,7 +90,7 @@ def test_refusals_are_chinese(browser, hall):
     }
     with Served(bench) as served, open_page(browser, locale="zh-CN") as page:
         log_in(page, f"{served.url}/#/gates", "王伟")
-        press(page, "导入闸机记录")
+        page.locator("main .heading button").click()
         page.locator("[type=file]").set_input_files(log)
         press(page, "导入")
         expect(page.locator("dialog li.problem")).to_contain_text(["缺少秒数", "日期", "证件号码", "方向"])

@@ -112,7 +112,7 @@ def test_a_merge_shows_the_others_mark_and_score_and_the_flag_that_it_removes(pa
     wei, li = pages
     go(served, f"people/{people[0]}", wei)
     merge_by_id(wei, people[1])
-    expect(wei.locator("dialog")).to_contain_text(re.compile(r"They score -?0\.00, and a match needs"))
+    expect(wei.locator("dialog")).to_contain_text(re.compile(r"They score 0\.00, and a match needs"))
     go(served, f"people/{people[1]}", li)
     press(li, "Staff or poster")
     press(li, "Save")

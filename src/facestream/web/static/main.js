@@ -145,6 +145,7 @@ function drawBar(current) {
     h("button.plain.account", { popovertarget: "menu" }, site.account.name),
     menu,
   );
+  bar.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 }
 
 socket.addEventListener("connected", () => {

@@ -138,6 +138,10 @@ export function ruleFilter(page, values) {
 
 export function table(headings, rows) {
   const head = h("tr", headings.map(([text, kind]) => h("th", { scope: "col", class: kind }, text)));
+  // On a phone the rows are stacked, and each cell shows its own heading.
+  headings.forEach(([text], column) => {
+    if (column && typeof text === "string") for (const row of rows) row.cells[column].dataset.label = text;
+  });
   return h("div.card.scrolls", h("table", h("thead", head), h("tbody", rows)));
 }
 

@@ -32,7 +32,7 @@ const dayFormat = (options) => {
 };
 
 export const number = (value) => value.toLocaleString(locale);
-export const score = (value) => value.toFixed(2);
+export const score = (value) => value.toFixed(2).replace("-0.00", "0.00");
 /** A confidence as a percentage, which is never rounded up. */
 export function chance(confidence) {
   const thousandths = Math.floor(confidence * 1000 + 1e-6);

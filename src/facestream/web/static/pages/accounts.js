@@ -45,8 +45,8 @@ export async function accountsPage({ reload }) {
   });
   const accountRow = (account) => h(
     "tr",
-    h("td.names.roomy", h("strong", account.name)),
-    h("td.names.roomy", t(`role.${account.role}`)),
+    h("td.names", h("strong", account.name)),
+    h("td.names", t(`role.${account.role}`)),
     h(
       "td.end",
       button(t("account.changeRole"), () => ({
@@ -78,8 +78,8 @@ export async function accountsPage({ reload }) {
   });
   const tokenRow = (token) => h(
     "tr",
-    h("td.names.roomy", h("strong", token.label)),
-    h("td.names.roomy", token.account, h("small", t(`role.${token.role}`))),
+    h("td.names", h("strong", token.label)),
+    h("td.names", token.account, h("small", t(`role.${token.role}`))),
     h("td", fullMoment(token.created)),
     h("td.end", button(t("token.revoke"), () => ({ body: h("p", t("token.revokeText", token)), verb: t("token.revoke"), danger: true, act: () => change("DELETE", `/api/tokens/${token.id}`) }), "plain.risky")),
   );
