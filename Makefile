@@ -23,7 +23,7 @@ test: .venv/.dev $(RELEASED) $(if $(shell command -v npm),$(SOCKET_CLIENT))
 	@OPENBLAS_NUM_THREADS=1 $(MAKE) --no-print-directory --jobs 2 --output-sync test-one-machine test-cluster
 
 test-one-machine:
-	nice $(BIN)/pytest -m "not cluster" --numprocesses 2
+	nice $(BIN)/pytest -m "not cluster and not doors" --numprocesses 2
 
 # With a server lost, every later test would wait out its deadline.
 test-cluster:

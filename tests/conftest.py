@@ -1,6 +1,7 @@
 import os
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from pathlib import Path
 
 import cv2
 import pytest
@@ -51,6 +52,15 @@ def _own_home(tmp_path_factory):
 @pytest.fixture(scope="session")
 def models():
     return fetch_models()
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real clips and liveness models, which users do not have."""
+    folder = Path(os.environ.get("SHARED", "../shared")).absolute()
+    if not (folder / "data/clips").is_dir():
+        pytest.skip("this needs the shared data; name its folder as SHARED")
+    return folder
 
 
 @pytest.fixture(scope="session")

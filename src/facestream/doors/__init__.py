@@ -1,0 +1,1 @@
+"""Opening a door for an enrolled, live person. A door fails shut."""
