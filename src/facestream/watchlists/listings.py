@@ -24,6 +24,7 @@ _DROPPED = "dropped_photo"
 class ListKind(StrEnum):
     WATCH = "watch"
     EXEMPT = "exempt"
+    ACCESS = "access"
 
 
 class Watchlist(BaseModel, frozen=True):
@@ -42,6 +43,7 @@ class Listing(BaseModel, frozen=True):
     at: Time
     expires: Time
     photos: list[str] = []
+    card: int | None = None
     revisions: list[Revision] = []
     """Empty until it is first changed."""
 

@@ -41,7 +41,7 @@ def open_stream(address: str, certificate: Path | None) -> Iterator[Iterator[byt
             if login and response.status_code == httpx2.codes.UNAUTHORIZED:
                 # A new connection, since cameras close the first without saying so, or never end its page.
                 connection.close()
-                response = connection.enter_context(_send(_with_login(request, response, login), certificate))
+                response = connection.enter_context(_send(with_login(request, response, login), certificate))
             _check_status(response)
             _check_is_stream(response)
         yield _body(response)
@@ -89,7 +89,7 @@ def _cause_of(error: httpx2.TransportError) -> str:
     return "it gave no answer in HTTP; check the address's scheme and port"
 
 
-def _with_login(request: httpx2.Request, refusal: httpx2.Response, login: tuple[bytes, bytes]) -> httpx2.Request:
+def with_login(request: httpx2.Request, refusal: httpx2.Response, login: tuple[bytes, bytes]) -> httpx2.Request:
     """Add the login that a 401 asks for. Basic shows the password, so it is used only if Digest is not offered."""
     headers = refusal.headers.get_list("www-authenticate")
     challenges = [challenge for header in headers for challenge in _BETWEEN_CHALLENGES.split(header)]
