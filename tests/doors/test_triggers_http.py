@@ -1,31 +1,18 @@
 """The HTTP trigger, against a server on loopback that checks the login."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from certificates import make_certificate
-from door_hardware import PASSWORD, http_lock
+from door_hardware import PASSWORD, http_lock, outcome
 
 from facestream.doors.triggers import make_trigger
-from facestream.doors.triggers.contract import Opening, TriggerError
 from facestream.errors import UsageError
 from facestream.settings.triggers import HttpTrigger
-
-OPENING = Opening("attempt", None, False)
 
 
 def trigger_for(lock, **changes):
     return make_trigger(HttpTrigger(**lock.settings | changes), "hall", "staff")
-
-
-def outcome(trigger, seconds=10):
-    try:
-        trigger.open(OPENING, time.monotonic() + seconds)
-    except TriggerError as error:
-        assert PASSWORD not in str(error)
-        return error.code
-    return "opened"
 
 
 @pytest.mark.parametrize("login", ["Digest", "Basic", None])

@@ -15,4 +15,10 @@ def make_trigger(settings: HttpTrigger | MqttTrigger | OsdpTrigger, site: str, d
             from facestream.doors.triggers.http_call import HttpCall
 
             return HttpCall(settings)
-        raise NotImplementedError
+        if isinstance(settings, MqttTrigger):
+            from facestream.doors.triggers.mqtt_command import MqttCommand
+
+            return MqttCommand(settings, site, door)
+        from facestream.doors.triggers.osdp_reader import OsdpReader
+
+        return OsdpReader(settings)
