@@ -15,6 +15,7 @@ from facestream.session.revisions import StaleViewError
 from facestream.site import Site
 from facestream.sources.dates import DateOrder
 from facestream.watchlists.alerts import AlertStatus
+from facestream.watchlists.editing import ListRecord
 from facestream.watchlists.listings import ListKind, folded
 from facestream.watchlists.outcomes import EnrolmentResult, Line, LineOutcome, Remark
 from facestream.watchlists.reviewing import AlertRecord
@@ -28,9 +29,19 @@ Alert = Annotated[str, typer.Argument(metavar="ALERT")]
 Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why they are listed.")]
 Expires = Annotated[str | None, typer.Option(metavar="DATE", help="Their last day on the list; at first, in a year.")]
 Exempt = Annotated[bool, typer.Option("--exempt", help="A new list is of people who are never flagged.")]
+Access = Annotated[bool, typer.Option("--access", help="A new list is for doors, and raises no alert.")]
+Card = Annotated[str | None, typer.Option(metavar="NUMBER", help="The card that a door reports to its panel.")]
 ReplaceTerms = Annotated[
-    bool, typer.Option("--replace-terms", help="Whoever is on the list already takes the reason and expiry given.")
+    bool,
+    typer.Option("--replace-terms", help="Whoever is on the list already takes the reason, expiry and card given."),
 ]
+
+_PURPOSES = {
+    ListKind.WATCH: "who raise alerts",
+    ListKind.EXEMPT: "who are never flagged",
+    ListKind.ACCESS: "for doors",
+}
+_TERMS_KEPT = ("reason_kept", "expiry_kept", "card_kept", "card_not_added")
 
 
 @watchlist.command()
@@ -41,7 +52,9 @@ def add(
     person: Annotated[str | None, typer.Option(metavar="ID", help="Enrol a person already seen.")] = None,
     reason: Reason = None,
     expires: Expires = None,
+    card: Card = None,
     exempt: Exempt = False,
+    access: Access = False,
     replace_terms: ReplaceTerms = False,
     form: FormatOption = Format.TABLE,
     data: Data = None,
@@ -57,7 +70,9 @@ def add(
             person=person,
             reason=reason,
             expires=expires,
+            card=card,
             exempt=exempt,
+            access=access,
             replace_terms=replace_terms,
         )
         _show_enrolment(site, name_of_list, result, form)
@@ -70,6 +85,7 @@ def import_(
     reason: Reason = None,
     expires: Expires = None,
     exempt: Exempt = False,
+    access: Access = False,
     encoding: Annotated[str, typer.Option(metavar="NAME", help="Of a CSV file, such as gb18030.")] = "utf-8",
     dates: Annotated[DateOrder | None, typer.Option(help="Whether 01/02/2027 has the day or the month first.")] = None,
     replace_terms: ReplaceTerms = False,
@@ -78,13 +94,19 @@ def import_(
     models: Models = None,
     config: Config = None,
 ) -> None:
-    """Enrol from a folder for each person, or from a CSV or xlsx sheet with columns name, photo, reason, expires."""
+    """Enrol from a folder for each person, or a CSV or xlsx sheet with columns name, photo, reason, expires, card."""
     with Site(data, models=models, config=config) as site:
         bar = ProgressDisplay()
         with bar.shown():
             terms: dict[str, Any] = {"reason": reason, "expires": expires, "exempt": exempt, "dates": dates}
             result = site.watchlists.add_all(
-                name_of_list, source, encoding=encoding, replace_terms=replace_terms, progress=bar, **terms
+                name_of_list,
+                source,
+                access=access,
+                encoding=encoding,
+                replace_terms=replace_terms,
+                progress=bar,
+                **terms,
             )
         _show_enrolment(site, name_of_list, result, form)
 
@@ -101,16 +123,23 @@ def list_(
     with Site(data, models=models, config=config, create=False) as site:
         if name_of_list is None:
             lists = site.watchlists.all()
-            rows = ((listed.name, listed.kind, listed.entries, f"{listed.threshold:.2f}") for listed in lists)
+            rows = ((listed.name, listed.kind, listed.entries, _threshold(listed)) for listed in lists)
             _show_records(form, lists, ("List", "Kind", "Entries", "Threshold"), rows, "There is no list.")
             return
         entries = site.watchlists.entries(name_of_list)
-    headings = ("Id", "Name", "Photos", "Expires", "Added by", "Reason")
+    headings: tuple[str, ...] = ("Id", "Name", "Photos", "Expires", "Added by", "Reason")
+    if any(entry.card for entry in entries):
+        headings += ("Card",)
     lines = (
-        (entry.id, entry.name, len(entry.photos), entry.expires.date(), entry.added_by, entry.reason)
+        (entry.id, entry.name, len(entry.photos), entry.expires.date(), entry.added_by, entry.reason, entry.card or "")
         for entry in entries
     )
-    _show_records(form, entries, headings, lines, "The list has no entry.")
+    _show_records(form, entries, headings, (line[: len(headings)] for line in lines), "The list has no entry.")
+
+
+def _threshold(listed: ListRecord) -> str:
+    """A door sets its own."""
+    return "" if listed.kind is ListKind.ACCESS else f"{listed.threshold:.2f}"
 
 
 @watchlist.command()
@@ -120,14 +149,21 @@ def change(
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Their corrected name.")] = None,
     reason: Reason = None,
     expires: Expires = None,
+    card: Card = None,
+    clear_card: Annotated[bool, typer.Option("--clear-card", help="They no longer have a card.")] = False,
     data: Data = None,
     models: Models = None,
     config: Config = None,
 ) -> None:
-    """Change an entry's name, reason or expiry."""
+    """Change an entry's name, reason, expiry or card."""
     with Site(data, models=models, config=config, create=False) as site:
-        changed = site.watchlists.change(name_of_list, entry, name=name, reason=reason, expires=expires)
-    show(f"{changed.name} is on {changed.watchlist} until {changed.expires.date()}. {changed.reason}".strip())
+        changed = site.watchlists.change(
+            name_of_list, entry, name=name, reason=reason, expires=expires, card=card, clear_card=clear_card
+        )
+    with_card = f", with card {changed.card}" if changed.card else ""
+    show(
+        f"{changed.name} is on {changed.watchlist} until {changed.expires.date()}{with_card}. {changed.reason}".strip()
+    )
 
 
 @watchlist.command()
@@ -282,7 +318,7 @@ def _show_totals(site: Site, name: str, lines: list[Line]) -> None:
     added = phrases.counted(counts.pop(LineOutcome.ADDED, 0), "entry", "entries")
     photos = phrases.counted(sum(line.photos_added for line in lines), "photo")
     others = "".join(f"; {counts[outcome]:,} {outcome}" for outcome in LineOutcome if counts[outcome])
-    purpose = "who are never flagged" if listed.kind is ListKind.EXEMPT else "who raise alerts"
+    purpose = _PURPOSES[listed.kind]
     show(f"Added {added} and {photos}{others}. {listed.name}, a list of people {purpose}, now has {listed.entries:,}.")
-    if any(cause.code in ("reason_kept", "expiry_kept") for line in lines for cause in line.refusals):
-        say("To change an entry's reason or last day, use 'watchlist change', or give --replace-terms.")
+    if any(cause.code in _TERMS_KEPT for line in lines for cause in line.refusals):
+        say("To change an entry's reason, last day or card, use 'watchlist change', or give --replace-terms.")

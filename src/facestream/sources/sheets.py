@@ -28,6 +28,7 @@ _HEADINGS = {
         r"expires?(on|at)?|(expiry|expiration|end)(date)?|(valid)?until|validto"
         r"|(到期|截止|失效)(日期?|时间)?|有效期至?"
     ),
+    "card": r"(access|door)?(card|badge)(number|num|no|id)?|(门禁|ic)?卡(号码?|编号)|门禁卡",
 }
 _ZONE = re.compile(
     r"(UTC|GMT)\s*((?P<sign>[-+])(?P<hours>[01]?\d)(:?(?P<minutes>[0-5]\d))?)?\s*[)\uff09]", re.IGNORECASE
@@ -52,6 +53,8 @@ class SheetRow:
     """Its title, if several were read."""
     expires: date | None = None
     fault: UnreadableError | None = None
+    card: object = None
+    """The cell as the sheet holds it, text or number."""
 
 
 @dataclass
@@ -151,7 +154,7 @@ def read_sheet(content: bytes, name: str, encoding: str = "utf-8", dates: DateOr
         raise UnreadableError(f"{name}: no row has the headings 'name' and 'photo'", "no_headings")
     rows: list[SheetRow] = []
     for table in tables:
-        table.require_single(name, "name", "reason", "expires")
+        table.require_single(name, "name", "reason", "expires", "card")
         rows += _people(table, dates, table.title if len(tables) > 1 else None)
     ignored = dict.fromkeys(heading for table in tables for heading in table.ignored_headings)
     return Sheet(rows, list(ignored), tables[0].passed_over)
@@ -270,6 +273,7 @@ def _people(table: Table, dates: DateOrder | None, worksheet: str | None) -> Ite
             reason=cell_text(by_column.get("reason")),
             expires_as_written=cell_text(by_column.get("expires")),
             worksheet=worksheet,
+            card=by_column["card"] if cell_text(by_column.get("card")) else None,
         )
         try:
             table.require_fit(cells)

@@ -16,6 +16,7 @@ from facestream.sources.discovery import is_media, printable
 from facestream.sources.photos import Photo, Upload
 from facestream.sources.reading.files import is_folder, read_file, status_of
 from facestream.sources.sheets import SUFFIXES, Sheet, names_photos, read_sheet
+from facestream.watchlists.cards import card_in_cell
 from facestream.watchlists.folders import Contents, contents_on_disk, contents_uploaded
 from facestream.watchlists.outcomes import Place, Remark, remark, remark_on
 
@@ -38,6 +39,7 @@ class Candidate:
     has_subfolders: bool = False
     version: str | None = None
     """That of `person`, as the officer saw them."""
+    card: int | None = None
 
 
 @dataclass
@@ -233,9 +235,15 @@ def _by_row(sheet: Sheet, folder: Path | None, files: Callable[[], _Files]) -> C
                     photos += found[cell]
                 else:
                     refusals.append(remark("unclear_photo" if found[cell] else "missing_photo", photo=cell))
+        card = None
+        try:
+            card = None if row.card is None else card_in_cell(row.card)
+        except UsageError as error:
+            # They are still enrolled: in a sheet that was not made for doors, 'card' can mean something else.
+            refusals.append(remark_on(error))
         place = Place(row.number, row.worksheet)
         result.people.append(
-            Candidate(row.name, photos, row.reason or None, row.expires, place=place, refusals=refusals)
+            Candidate(row.name, photos, row.reason or None, row.expires, place=place, refusals=refusals, card=card)
         )
     return result
 

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 from facestream.documents.revisions import Revision
@@ -17,6 +17,7 @@ from facestream.session.writer_client import WriterClient
 from facestream.texts import one_line, paragraph, valid_text
 from facestream.times import DAY, Time
 from facestream.watchlists import listings as kept
+from facestream.watchlists.cards import optional_card
 from facestream.watchlists.list_index import list_threshold
 from facestream.watchlists.listings import LISTINGS, Listing, ListKind, Watchlist, folded
 from facestream.watchlists.requests import ChangeListing, CreateList, DeleteList, DropPhoto, RemoveListings
@@ -51,6 +52,7 @@ class EntryRecord:
     version: int
     history: list[RevisionRecord]
     """Its name and terms as they were first given, and each change since."""
+    card: int | None = None
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,17 @@ def describe_listing(session: Session, listing: Listing, watchlist: Watchlist) -
         photos=listing.photos,
         version=len(history),
         history=history,
+        card=listing.card,
     )
+
+
+def without_card(entry: EntryRecord) -> EntryRecord:
+    """The entry as an alert shows it, since those who see alerts need not be allowed to read the lists."""
+    history = [
+        replace(revision, values={field: value for field, value in revision.values.items() if field != "card"})
+        for revision in entry.history
+    ]
+    return replace(entry, card=None, history=history)
 
 
 def listings_named(session: Session, watchlist: Watchlist, name: str) -> list[Listing]:
@@ -165,13 +177,27 @@ def change_entry(
     expires: date | str | None,
     version: int | None = None,
     name: str | None = None,
+    *,
+    card: int | str | None = None,
+    clear_card: bool = False,
 ) -> EntryRecord:
     """Change the name and the terms that are given. Raises StaleViewError if the listing is no longer at `version`."""
+    if clear_card and card is not None:
+        raise UsageError("give a card number or clear it, not both")
     watchlist = find_list(session, given)
     id_ = find_listing(session, watchlist, listing).id
     reason, end = checked_terms(session, reason, expires)
     name = None if name is None else one_line(name, "a name", LONGEST_NAME)
-    change = ChangeListing(listing=id_, name=name, reason=reason, expires=end, by=session.actor.name, version=version)
+    change = ChangeListing(
+        listing=id_,
+        name=name,
+        reason=reason,
+        expires=end,
+        card=optional_card(card),
+        clear_card=clear_card,
+        by=session.actor.name,
+        version=version,
+    )
     with _changing(session, "change entry", watchlist, id_, version):
         client.request(change)
     return describe_listing(session, find_listing(session, watchlist, id_), watchlist)
@@ -214,7 +240,7 @@ def _changing(session: Session, action: str, watchlist: Watchlist, id_: str, ver
         listing = LISTINGS.get(session.store, id_)
         return listing.history if listing else []
 
-    # In this order, since the explanation can quote a name, which the audit log must not hold.
+    # In this order, since the explanation can quote a name or a card, which the audit log must not hold.
     with explaining_staleness(session, version, history), audited(session, action, details=[watchlist.name, id_]):
         yield
 

@@ -43,8 +43,8 @@ from facestream.watchlists.editing import (
     listings_named,
     new_id,
 )
-from facestream.watchlists.list_index import candidate_vector, templates_of
-from facestream.watchlists.listings import FEATURES, Listing, ListKind, Origin, Watchlist, folded
+from facestream.watchlists.list_index import ListIndex, candidate_vector, templates_of
+from facestream.watchlists.listings import FEATURES, Features, Listing, ListKind, Origin, Watchlist, folded
 from facestream.watchlists.outcomes import (
     Enrolled,
     EnrolmentResult,
@@ -99,7 +99,7 @@ def enrol(
 ) -> EnrolmentResult:
     """Put the candidates on a list, and note that in the audit log. Returns what became of each.
 
-    Somebody who is on the list already keeps their reason and expiry, unless `replace_terms`.
+    Somebody who is on the list already keeps their reason, expiry and card, unless `replace_terms`.
     """
     result = EnrolmentResult(notes=candidates.notes, ignored_columns=candidates.ignored_columns)
     seen = [known_person(site.session, candidate.person) for candidate in candidates.people if candidate.person]
@@ -171,9 +171,17 @@ def _sightings_as_portraits(session: Session, person: PersonId, version: str | N
     return portraits
 
 
-def _with_terms(enrolment: Enrolment, reason: str | None, expires: Time | None) -> Enrolment:
-    """Return the enrolment with a new reason and expiry. Whichever is None stays as it was."""
-    given = {field: value for field, value in (("reason", reason), ("expires", expires)) if value is not None}
+class _Terms(NamedTuple):
+    """None stands for one that is not given."""
+
+    reason: str | None
+    expires: Time | None
+    card: int | None
+
+
+def _with_terms(enrolment: Enrolment, terms: _Terms) -> Enrolment:
+    """Return the enrolment with the terms that are given. The others stay as they were."""
+    given = {field: value for field, value in terms._asdict().items() if value is not None}
     return enrolment.model_copy(update={**given, "entry": enrolment.entry.model_copy(update=given)})
 
 
@@ -207,30 +215,28 @@ class _Enroller:
         line = Line(valid_text(candidate.name), candidate.place, refusals=list(candidate.refusals))
         try:
             name = one_line(candidate.name, "a name", LONGEST_NAME)
-            terms = checked_terms(self._site.session, candidate.reason, candidate.expires)
+            terms = _Terms(*checked_terms(self._site.session, candidate.reason, candidate.expires), candidate.card)
         except UsageError as error:
             line.refusals.append(remark_on(error, otherwise="bad_until"))
         else:
             if portraits := portraits and self._of_one_person(portraits, line, all_agree=candidate.has_subfolders):
-                self._enrol(line, name, portraits, *terms)
+                self._enrol(line, name, portraits, terms)
         self._result.add(line)
         if sum(len(portraits) + 1 for _, _, portraits in self._unsent) >= _PHOTOS_A_REQUEST:
             self.send()
 
-    def _enrol(
-        self, line: Line, name: str, portraits: list[_Portrait], reason: str | None, expires: Time | None
-    ) -> None:
+    def _enrol(self, line: Line, name: str, portraits: list[_Portrait], terms: _Terms) -> None:
         """They join a listing of their name only if that shows the same person, since two people can share a name."""
         namesakes = self._named(name)
         known = self._best_match(self._vector(portraits), namesakes.values())
         if known is None:
-            enrolment = _with_terms(Enrolment(entry=self._new_listing(name), is_new=True), reason, expires)
+            enrolment = _with_terms(Enrolment(entry=self._new_listing(name), is_new=True), terms)
             line.outcome = LineOutcome.ADDED
             if namesakes:
                 line.notes.append(remark("namesake"))
         else:
             del namesakes[known.id]
-            enrolment = self._join(line, known, reason, expires)
+            enrolment = self._join(line, known, terms)
         listing = enrolment.entry
         added = self._portraits_to_add(listing, portraits, line)
         self._put(enrolment, added)
@@ -249,26 +255,35 @@ class _Enroller:
         )
         self._unsent.append((enrolled, line, portraits))
 
-    def _join(self, line: Line, known: Listing, reason: str | None, expires: Time | None) -> Enrolment:
+    def _join(self, line: Line, known: Listing, terms: _Terms) -> Enrolment:
         """Return the enrolment for somebody who has a listing, and tell in their line of any terms that differ."""
         enrolment = self._pending.get(known.id) or Enrolment(entry=known, is_new=False)
         first_place = self._first_places.get(known.id)
         line.outcome = LineOutcome.JOINED if first_place else LineOutcome.UNCHANGED
         line.notes.append(_same_as(first_place) if first_place else remark("already_listed"))
 
+        reason, expires, card = terms
         differences = []
         if reason not in (None, known.reason):
             differences.append(("reason", known.reason, reason))
         if expires is not None and expires != known.expires:
             differences.append(("expiry", self._day(known.expires), self._day(expires)))
+        if card is not None and known.card not in (None, card):
+            differences.append(("card", str(known.card), str(card)))
+        # Even this is not done unasked: an officer may have cleared the card because it was lost.
+        adds_card = card is not None and known.card is None
         # Of two rows that disagree, the later is no likelier to be right.
         if first_place or not self._replace_terms:
             line.refusals += (remark(f"{term}_kept", kept=old, given=new) for term, old, new in differences)
+            if adds_card:
+                line.refusals.append(remark("card_not_added", given=card))
             return enrolment
         line.notes += (remark(f"{term}_replaced", former=old, given=new) for term, old, new in differences)
-        if differences:
+        if adds_card:
+            line.notes.append(remark("card_added", given=card))
+        if differences or adds_card:
             line.outcome = LineOutcome.JOINED
-        return _with_terms(enrolment, reason, expires)
+        return _with_terms(enrolment, terms)
 
     def _day(self, time: Time) -> str:
         return self._site.session.local(time).date().isoformat()
@@ -283,10 +298,29 @@ class _Enroller:
                 by=self._site.session.actor.name,
                 probes=[[encoded(portrait.feature) for portrait in portraits] for _, _, portraits in self._unsent],
             )
-            self._note_enrolled(self._site.client.request(request))
+            matches = self._site.client.request(request)
+            if self._list.kind is ListKind.ACCESS:
+                matches = [others | own for others, own in zip(matches, self._matches_on_own_list(), strict=True)]
+            self._note_enrolled(matches)
         self._pending = {}
         self._unsent = []
         self._people = set()
+
+    def _matches_on_own_list(self) -> list[dict[str, float]]:
+        """Compare those who were just sent with their access list, which the writer does not load.
+
+        Somebody who is on it twice would still pass after one entry was removed.
+        """
+        sent = {id_: enrolment.entry for id_, enrolment in self._pending.items()}
+        self._own_index.put({id_: Features(own.expires, self._features_of(own)) for id_, own in sent.items()})
+        now = self._site.session.clock()
+        hits = (self._own_index.hits(self._vector(portraits), now) for _, _, portraits in self._unsent)
+        return [{hit.entry: hit.score for hit in of_one} for of_one in hits]
+
+    @cached_property
+    def _own_index(self) -> ListIndex:
+        session = self._site.session
+        return ListIndex(session.store, self._list.id, self._space, self._site.pinned.fit.calibration, session.settings)
 
     def _note_enrolled(self, matches: Sequence[Mapping[str, float]]) -> None:
         """Add the candidates who were just sent to the result. `matches` has each one's scores, by listing."""
@@ -348,6 +382,7 @@ class _Enroller:
             is_new=enrolment.is_new,
             reason=enrolment.reason,
             expires=enrolment.expires,
+            card=enrolment.card,
             features=enrolment.features | {portrait.id: encoded(portrait.feature) for portrait in portraits},
             crops=enrolment.crops | {portrait.id: base64.b64encode(portrait.crop).decode() for portrait in portraits},
             origins=[

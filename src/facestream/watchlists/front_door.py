@@ -16,18 +16,25 @@ from facestream.texts import choice
 from facestream.watchlists import editing as watchlists
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.candidates import Candidate, Candidates, candidates_at
+from facestream.watchlists.cards import optional_card
 from facestream.watchlists.editing import EntryRecord, ListRecord
 from facestream.watchlists.enrolment import enrol, with_defaults
 from facestream.watchlists.listings import ListKind
 from facestream.watchlists.outcomes import EnrolmentResult
 from facestream.watchlists.reviewing import AlertRecord, list_alerts, review_alert
 
+_KINDS = {
+    ListKind.WATCH: "raises alerts",
+    ListKind.EXEMPT: "is an exemption list",
+    ListKind.ACCESS: "is an access list",
+}
+
 
 class Watchlists:
     """A site's watchlists and their alerts. A list is given by its name.
 
-    Enrolling into a list that does not exist makes it; `exempt` then says its kind. Somebody who is on the list already
-    keeps their reason and expiry, unless `replace_terms` is given.
+    Enrolling into a list that does not exist makes it; `exempt` or `access` then says its kind. Somebody who is on the
+    list already keeps their reason, expiry and card, unless `replace_terms` is given.
     """
 
     def __init__(self, swept: Callable[[], OpenSite]) -> None:
@@ -50,13 +57,15 @@ class Watchlists:
         person: str | None = None,
         reason: str | None = None,
         expires: date | str | None = None,
+        card: int | str | None = None,
         exempt: bool = False,
+        access: bool = False,
         replace_terms: bool = False,
     ) -> EnrolmentResult:
         """Enrol one person from photos or folders of photos, or as `person`, the id of someone already seen.
 
         A photo that will not do is listed in the result's `refused`. Raises UsageError if neither is given, and
-        RefusedError if `exempt` is asked of a list that raises alerts.
+        RefusedError if `exempt` or `access` is asked of a list of another kind.
         """
         if isinstance(photos, str | os.PathLike):
             photos = [photos]
@@ -66,8 +75,8 @@ class Watchlists:
         paths: list[Path] = []
         for path in given:
             paths += photos_in(path) if is_folder(path) else [path]
-        candidates = Candidates([Candidate(name, paths, person=person)])
-        return self._enrol(watchlist, candidates, reason, expires, exempt, replace_terms, None)
+        candidates = Candidates([Candidate(name, paths, person=person, card=optional_card(card))])
+        return self._enrol(watchlist, candidates, reason, expires, _kind_asked(exempt, access), replace_terms, None)
 
     def add_all(
         self,
@@ -77,6 +86,7 @@ class Watchlists:
         reason: str | None = None,
         expires: date | str | None = None,
         exempt: bool = False,
+        access: bool = False,
         replace_terms: bool = False,
         encoding: str = "utf-8",
         dates: str | None = None,
@@ -90,7 +100,7 @@ class Watchlists:
         path = Path(source)
         date_order = choice(DateOrder, dates, "dates") if dates else None
         candidates = candidates_at(path, encoding, date_order)
-        return self._enrol(watchlist, candidates, reason, expires, exempt, replace_terms, progress)
+        return self._enrol(watchlist, candidates, reason, expires, _kind_asked(exempt, access), replace_terms, progress)
 
     def change(
         self,
@@ -100,11 +110,24 @@ class Watchlists:
         name: str | None = None,
         reason: str | None = None,
         expires: date | str | None = None,
+        card: int | str | None = None,
+        clear_card: bool = False,
         version: int | None = None,
     ) -> EntryRecord:
         """Change whatever is given. With `version`, it is refused if the entry has changed since that."""
         site = self._swept()
-        return watchlists.change_entry(site.session, site.client, watchlist, entry, reason, expires, version, name)
+        return watchlists.change_entry(
+            site.session,
+            site.client,
+            watchlist,
+            entry,
+            reason,
+            expires,
+            version,
+            name,
+            card=card,
+            clear_card=clear_card,
+        )
 
     def drop_photo(self, watchlist: str, entry: str, photo: str, *, version: int | None = None) -> EntryRecord:
         """Delete one of an entry's `photos`, though not its last. `version` is as for `change`."""
@@ -136,7 +159,7 @@ class Watchlists:
         candidates: Candidates,
         reason: str | None,
         expires: date | str | None,
-        exempt: bool,
+        kind: ListKind | None,
         replace_terms: bool,
         progress: Progress | None,
     ) -> EnrolmentResult:
@@ -145,8 +168,16 @@ class Watchlists:
         try:
             watchlist = watchlists.find_list(site.session, name)
         except NotFoundError:
-            kind = ListKind.EXEMPT if exempt else ListKind.WATCH
-            watchlist = watchlists.create_list(site.session, site.client, name, kind)
-        if exempt and watchlist.kind is not ListKind.EXEMPT:
-            raise RefusedError(f"{watchlist.name} raises alerts, and cannot become an exemption list; name another")
+            watchlist = watchlists.create_list(site.session, site.client, name, kind or ListKind.WATCH)
+        if kind and watchlist.kind is not kind:
+            wanted = _KINDS[kind].removeprefix("is ")
+            raise RefusedError(f"{watchlist.name} {_KINDS[watchlist.kind]}, and cannot become {wanted}; name another")
         return enrol(site, watchlist, candidates, progress or Progress(), replace_terms=replace_terms)
+
+
+def _kind_asked(exempt: bool, access: bool) -> ListKind | None:
+    if exempt and access:
+        raise UsageError("a list is an exemption list or an access list, not both")
+    if access:
+        return ListKind.ACCESS
+    return ListKind.EXEMPT if exempt else None

@@ -123,14 +123,15 @@ class ListKeeper(Watcher):
                 raise RefusedError(f"the entry {enrolment.entry.id} has just been removed", "list_changed")
         owners = self._owners_of_origins(request.enrolments)
         # Loaded first, so that they follow the changes below.
-        indexes = [self.index(id_) for id_ in self.lists] if request.probes else []
+        compared = [id_ for id_, other in self.lists.items() if other.kind is not ListKind.ACCESS]
+        indexes = [self.index(id_) for id_ in compared] if request.probes else []
 
         changed = {}
         for enrolment in request.enrolments:
             listing = known.get(enrolment.entry.id)
             earlier = self._features_of(listing) if listing else {}
             listing = (listing or enrolment.entry).with_terms(
-                enrolment.reason, enrolment.expires, request.by, self.tools.clock()
+                enrolment.reason, enrolment.expires, request.by, self.tools.clock(), card=enrolment.card
             )
             changed[listing.id] = self._put_listing(listing, earlier | enrolment.features)
             BY_NAME.put(self.batch, listing.name_key, listing.id)
@@ -166,7 +167,15 @@ class ListKeeper(Watcher):
 
     def _change_listing(self, request: ChangeListing) -> None:
         listing = self._listing_as_seen(request.listing, request.version)
-        changed = listing.with_terms(request.reason, request.expires, request.by, self.tools.clock(), request.name)
+        changed = listing.with_terms(
+            request.reason,
+            request.expires,
+            request.by,
+            self.tools.clock(),
+            request.name,
+            card=request.card,
+            clear_card=request.clear_card,
+        )
         features = self._put_listing(changed, self._features_of(listing))
         if changed.name_key != listing.name_key:
             BY_NAME.put_many(self.batch, {listing.name_key: None, changed.name_key: listing.id})
@@ -233,7 +242,8 @@ class ListKeeper(Watcher):
         keys = [f"{listing.id}/{photo}" for photo in photos]
         CROPS.put_many(self.batch, dict.fromkeys(keys))
         ORIGINS.put_many(self.batch, dict.fromkeys(keys))
-        self.index(listing.watchlist).put({listing.id: features})
+        if self._list(listing.watchlist).kind is not ListKind.ACCESS:
+            self.index(listing.watchlist).put({listing.id: features})
         return features
 
     def _follow(self, watchlist: Watchlist, changed: dict[str, Features], people: Collection[PersonId]) -> None:

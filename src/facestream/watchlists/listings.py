@@ -25,6 +25,7 @@ class ListKind(StrEnum):
     WATCH = "watch"
     EXEMPT = "exempt"
     ACCESS = "access"
+    """For doors alone: it raises no alert and exempts nobody, so the writer never loads it."""
 
 
 class Watchlist(BaseModel, frozen=True):
@@ -44,6 +45,7 @@ class Listing(BaseModel, frozen=True):
     expires: Time
     photos: list[str] = []
     card: int | None = None
+    """The number that a door reports to the site's panel."""
     revisions: list[Revision] = []
     """Empty until it is first changed."""
 
@@ -51,6 +53,8 @@ class Listing(BaseModel, frozen=True):
     def history(self) -> list[Revision]:
         """Its name and terms as they were first given, and each change since."""
         values: dict[str, str | Time | None] = {"name": self.name, "reason": self.reason, "expires": self.expires}
+        if self.card is not None:
+            values["card"] = str(self.card)
         return self.revisions or [Revision(by=self.by, at=self.at, values=values)]
 
     @property
@@ -59,16 +63,28 @@ class Listing(BaseModel, frozen=True):
         return {revision.values[_DROPPED] for revision in self.revisions if _DROPPED in revision.values}
 
     def with_terms(
-        self, reason: str | None, expires: Time | None, by: str, now: Time, name: str | None = None
+        self,
+        reason: str | None,
+        expires: Time | None,
+        by: str,
+        now: Time,
+        name: str | None = None,
+        *,
+        card: int | None = None,
+        clear_card: bool = False,
     ) -> "Listing":
         """With the terms and the name that are given, and a revision if any of them differs. The rest stays."""
-        given = {"name": name, "reason": reason, "expires": expires}
-        changed = {field: value for field, value in given.items() if value not in (None, getattr(self, field))}
+        given = {"name": name, "reason": reason, "expires": expires, "card": card}
+        changed: dict[str, str | int | None] = {
+            field: value for field, value in given.items() if value not in (None, getattr(self, field))
+        }
+        if clear_card and self.card is not None:
+            changed["card"] = None
         if not changed:
             return self
-        return self.model_copy(
-            update={**changed, "revisions": [*self.history, Revision(by=by, at=now, values=changed)]}
-        )
+        # In a revision a number is a time, so a card is kept there as text.
+        values = changed | ({"card": str(card)} if changed.get("card") else {})
+        return self.model_copy(update={**changed, "revisions": [*self.history, Revision(by=by, at=now, values=values)]})
 
     def noting_dropped(self, photo: str, by: str, now: Time) -> "Listing":
         """With a revision that tells of a dropped photo."""

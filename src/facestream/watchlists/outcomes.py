@@ -40,6 +40,10 @@ WORDS: dict[str, str | None] = {
     # Which terms are refused
     "reason_kept": "the entry keeps its reason {kept!r}, not {given!r}",
     "expiry_kept": "the entry keeps its last day {kept}, not {given}",
+    "card_kept": "the entry keeps its card {kept}, not {given}",
+    "card_not_added": "the entry has no card, and was not given {given}",
+    "bad_card": None,
+    "rounded_card": None,
     # Notes on a person
     "same_as_row": "the same person as row {row}",
     "same_as_worksheet_row": "the same person as row {row} of {worksheet}",
@@ -47,6 +51,8 @@ WORDS: dict[str, str | None] = {
     "already_listed": "already on the list",
     "reason_replaced": "its reason was {former!r}, and is now {given!r}",
     "expiry_replaced": "its last day was {former}, and is now {given}",
+    "card_replaced": "its card was {former}, and is now {given}",
+    "card_added": "it had no card, and now has {given}",
     "namesake": "does not look like the entry of that name, and is a new one",
     "duplicate": "{name} is a likely duplicate of {other} ({entry}) on {watchlist}: they score {score}",
     # Notes on what was not read

@@ -31,6 +31,7 @@ class Enrolment(BaseModel, frozen=True):
     is_new: bool
     reason: str | None = None
     expires: Time | None = None
+    card: int | None = None
     """New terms for a listing that is not new. What is not given stays."""
     features: dict[str, str] = {}
     crops: dict[str, str] = {}
@@ -39,7 +40,7 @@ class Enrolment(BaseModel, frozen=True):
 
 
 class Enrol(Request, frozen=True):
-    """It is answered with the listings, on any list, that each of `probes` matches: their ids and scores."""
+    """It is answered with the listings that each of `probes` matches, and their scores. Access lists are left out."""
 
     action = "enrol"
     watchlist: str
@@ -60,6 +61,8 @@ class ChangeListing(Request, frozen=True):
     version: int | None
     """That of the listing as the officer saw it."""
     name: str | None = None
+    card: int | None = None
+    clear_card: bool = False
 
 
 class DropPhoto(Request, frozen=True):

@@ -18,7 +18,7 @@ from facestream.session.session import Session
 from facestream.session.writer_client import WriterClient
 from facestream.times import END_OF_TIME
 from facestream.watchlists.alerts import ALERTS, Alert, AlertStatus, times_raised
-from facestream.watchlists.editing import EntryRecord, describe_listing
+from facestream.watchlists.editing import EntryRecord, describe_listing, without_card
 from facestream.watchlists.listings import all_watchlists, expired_listings, listings_at
 from facestream.watchlists.requests import Review
 from facestream.words import phrase
@@ -136,7 +136,7 @@ def _entries(session: Session, ids: set[str]) -> dict[str, EntryRecord]:
         return {}
     lists = {watchlist.id: watchlist for watchlist in all_watchlists(session.store)}
     return {
-        id_: describe_listing(session, listing, lists[listing.watchlist])
+        id_: without_card(describe_listing(session, listing, lists[listing.watchlist]))
         for id_, listing in listings_at(session.store, ids, session.clock()).items()
         if listing.watchlist in lists
     }

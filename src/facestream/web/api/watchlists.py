@@ -4,7 +4,7 @@ from datetime import date
 from typing import Annotated
 
 from fastapi import APIRouter, File, Form, Query, Response, UploadFile
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, StrictInt
 
 from facestream.errors import NotFoundError, UsageError
 from facestream.ingest.plan import Progress
@@ -13,6 +13,7 @@ from facestream.sources.dates import DateOrder
 from facestream.watchlists import editing as watchlists
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.candidates import Candidate, Candidates, candidates_among
+from facestream.watchlists.cards import optional_card
 from facestream.watchlists.editing import EntryPage, EntryRecord, ListRecord
 from facestream.watchlists.enrolment import enrol, with_defaults
 from facestream.watchlists.listings import ListKind
@@ -28,7 +29,7 @@ router = APIRouter(prefix="/api", tags=["watchlists"])
 
 Text = Annotated[str | None, Form()]
 Expiry = Annotated[date | None, Form(description="The last day on the list. For a new entry, else in a year.")]
-ReplaceTerms = Annotated[bool, Form(description="Whoever is on the list already takes the reason and expiry given.")]
+ReplaceTerms = Annotated[bool, Form(description="Whoever is on the list already takes the terms given.")]
 
 
 class NewList(BaseModel, extra="forbid"):
@@ -40,6 +41,7 @@ class Terms(BaseModel, extra="forbid"):
     name: str | None = None
     reason: str | None = None
     expires: date | None = None
+    card: StrictInt | str | None = Field(None, description="Null clears it. Left out, it stays.")
     version: VersionField = None
 
 
@@ -95,12 +97,14 @@ def add_entry(
     version: Annotated[str | None, Form(description="That person's version, as you saw them.")] = None,
     reason: Text = None,
     expires: Expiry = None,
+    card: Annotated[str | None, Form(description="The card number that a door reports to its panel.")] = None,
     replace_terms: ReplaceTerms = False,
 ) -> EnrolmentResult:
     """Photos that will not do are listed in `refused`; the answer is 200 even if that is all of them."""
     if not photos and not person:
         raise UsageError("give at least one photo, or the id of a person already seen")
-    candidate = Candidate(name, list(map(uploaded, photos or ())), person=person, version=version)
+    uploads = list(map(uploaded, photos or ()))
+    candidate = Candidate(name, uploads, person=person, version=version, card=optional_card(card))
     return _enrol(service, caller, watchlist, Candidates([candidate]), reason, expires, replace_terms)
 
 
@@ -128,7 +132,16 @@ def import_entries(
 def change_entry(service: Served, caller: Officer, watchlist: str, entry: str, body: Terms) -> EntryRecord:
     with service.sites.correcting(caller.actor) as site:
         return watchlists.change_entry(
-            site.session, site.client, watchlist, entry, body.reason, body.expires, body.version, body.name
+            site.session,
+            site.client,
+            watchlist,
+            entry,
+            body.reason,
+            body.expires,
+            body.version,
+            body.name,
+            card=body.card,
+            clear_card=body.card is None and "card" in body.model_fields_set,
         )
 
 

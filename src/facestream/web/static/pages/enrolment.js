@@ -23,11 +23,17 @@ export function termFields(entry) {
 
 export const nameField = (value) => field(t("entry.name"), h("input", { name: "name", value, required: true, autocomplete: "off" }));
 
+/** Left out where all of `lists` raise alerts, since their people are not let through doors. */
+export function cardField(lists, entry) {
+  if (!entry?.card && lists.every(({ kind }) => kind === "watch")) return false;
+  return field(t("entry.card"), h("input", { name: "card", value: entry?.card, inputmode: "numeric", autocomplete: "off" }), t("entry.cardHint"));
+}
+
 export function addEntry(list, reload) {
   const photos = h("input", { type: "file", accept: PHOTO_TYPES, multiple: true, required: true });
   ask({
     title: t("entry.add"),
-    body: [nameField(), field(t("entry.photos"), photos, t("entry.photosHint")), termFields()],
+    body: [nameField(), field(t("entry.photos"), photos, t("entry.photosHint")), termFields(), cardField([list])],
     verb: t("save"),
     act: (values) => send(`${listPath(list)}/entries`, [...photos.files].map((file) => ["photos", file]), values, reload),
   });
@@ -59,7 +65,7 @@ export async function enrolPerson(shown, reload) {
   const options = [["", ""], ...lists.map(({ id, name, kind }) => [id, `${name} · ${t(`lists.${kind}`)}`])];
   askAbout(shown, reload, ({ person, version }) => ({
     title: t("act.enrol"),
-    body: [h("p", t("entry.fromPerson")), field(t("lists.list"), select("id", options, "", { required: true })), nameField(), termFields()],
+    body: [h("p", t("entry.fromPerson")), field(t("lists.list"), select("id", options, "", { required: true })), nameField(), termFields(), cardField(lists)],
     verb: t("save"),
     act: ({ id, ...values }) => send(`${listPath({ id })}/entries`, [], { ...values, person, version }, reload),
   }));

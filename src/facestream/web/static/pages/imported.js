@@ -6,7 +6,7 @@ import { badge } from "../parts.js";
 import { fullDay, t } from "../words.js";
 
 const OUTCOMES = ["refused", "joined", "added", "unchanged"];
-const TO_CHECK = ["duplicate", "namesake", "reason_replaced", "expiry_replaced"];
+const TO_CHECK = ["duplicate", "namesake", "reason_replaced", "expiry_replaced", "card_replaced"];
 
 function remarkText({ code, values, file }) {
   const shown = Object.entries(values).map(([name, value]) => [name, code.startsWith("expiry_") ? fullDay(value) : value]);

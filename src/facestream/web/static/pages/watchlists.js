@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { badge, empty, entryPhoto, field, filter, heading, table, toast } from "../parts.js";
 import { earlierRevisions } from "../revisions.js";
 import { fullDay, number, score, t } from "../words.js";
-import { addEntry, importEntries, listPath, nameField, termFields } from "./enrolment.js";
+import { addEntry, cardField, importEntries, listPath, nameField, termFields } from "./enrolment.js";
 
 const PAGE = "#/watchlists", PHOTOS_SHOWN = 3;
 
@@ -17,7 +17,7 @@ export async function watchlistsPage(view) {
     h("td.names", h("a.who", { href: `${PAGE}/${list.id}` }, h("strong", list.name))),
     h("td", badge(list.kind, t(`lists.${list.kind}`))),
     h("td.number", number(list.entries)),
-    h("td.number", score(list.threshold)),
+    h("td.number", list.kind !== "access" && score(list.threshold)),
   );
   return [
     heading(t("nav.watchlists"), h("p.quiet", t("lists.hint")), create),
@@ -31,7 +31,7 @@ function createList() {
   const option = (kind) => h("label.choice", h("input", { type: "radio", name: "kind", value: kind, checked: kind === "watch" }), t(`lists.choose.${kind}`));
   ask({
     title: t("lists.create"),
-    body: [field(t("lists.name"), h("input", { name: "name", required: true, autocomplete: "off" })), h("div", option("watch"), option("exempt"))],
+    body: [field(t("lists.name"), h("input", { name: "name", required: true, autocomplete: "off" })), h("div", option("watch"), option("exempt"), option("access"))],
     verb: t("save"),
     act: (values) => call("POST", "/api/watchlists", values).then(({ id }) => () => (location.hash = `${PAGE}/${id}`)),
   });
@@ -45,12 +45,13 @@ async function entriesPage({ values: { name, after }, reload }, list) {
 
   const change = (entry) => ask({
     title: entry.name,
-    body: [nameField(entry.name), termFields(entry), earlierRevisions(entry.history)],
+    body: [nameField(entry.name), termFields(entry), cardField([list], entry), earlierRevisions(entry.history)],
     verb: t("save"),
     version: entry.version,
     act(values, form, version) {
-      const changed = Object.entries(values).filter(([name]) => !isUntouched(form, name));
-      return call("PATCH", path(entry), { ...Object.fromEntries(changed), version }).then(() => reload);
+      const changed = Object.fromEntries(Object.entries(values).filter(([name]) => !isUntouched(form, name)));
+      if (changed.card?.trim() === "") changed.card = null;
+      return call("PATCH", path(entry), { ...changed, version }).then(() => reload);
     },
   });
   const dropPhoto = (entry) => ask({
@@ -86,7 +87,7 @@ async function entriesPage({ values: { name, after }, reload }, list) {
   const row = (entry) => h(
     "tr.listing",
     h("td", h("div.strip.small", entry.photos.slice(0, PHOTOS_SHOWN).map((photo) => entryPhoto(entry, photo)))),
-    h("td.names", h("strong", entry.name), h("small.clipped", { title: entry.reason }, entry.reason)),
+    h("td.names", h("strong", entry.name), h("small.clipped", { title: entry.reason }, entry.reason), entry.card && h("small", t("revision.card", { value: String(entry.card) }))),
     h("td.time", fullDay(entry.expires)),
     h("td.names.wide", entry.added_by, h("small", fullDay(entry.added))),
     h(
@@ -102,7 +103,7 @@ async function entriesPage({ values: { name, after }, reload }, list) {
     heading(
       list.name,
       badge(list.kind, t(`lists.${list.kind}`)),
-      h("p.quiet", t("lists.size", { n: list.entries, threshold: score(list.threshold) })),
+      h("p.quiet", list.kind === "access" ? t("lists.accessSize", { n: list.entries }) : t("lists.size", { n: list.entries, threshold: score(list.threshold) })),
       h(
         "div.buttons",
         h("button.primary", { onclick: () => addEntry(list, reload) }, t("entry.add")),
