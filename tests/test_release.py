@@ -158,6 +158,7 @@ def test_requests_that_the_release_left_are_served_and_its_running_count_is_not_
         Site()
     with Site() as site:
         assert (visits(site), site.person(staff).mark.note) == ([2, 1], "Cleaner")
+        assert [note.by for note in site.person(staff).notes] == ["wei"]
 
 
 def test_a_token_that_the_release_made_keeps_its_role_through_a_promotion(tmp_path, monkeypatch):

@@ -52,13 +52,19 @@ class Rule:
         """Such as 'same-day (2 entries in one day)'."""
         count = self.counts.counted(self.at_least)
         if self.days is None:
-            return phrase("report.rule", name=self.name, count=count)
+            return phrase("report.rule", name=shown_name(self.name), count=count)
         if self.days == 1:
-            return phrase("report.rule.inOneDay", name=self.name, count=count)
-        return phrase("report.rule.inDays", name=self.name, count=count, n=self.days)
+            return phrase("report.rule.inOneDay", name=shown_name(self.name), count=count)
+        return phrase("report.rule.inDays", name=shown_name(self.name), count=count, n=self.days)
 
     def applies_to(self, crossing: Crossing[Filmed]) -> bool:
         return self.counts.direction in (None, crossing.direction)
+
+
+def shown_name(rule: str) -> Phrase | str:
+    """The two rules that a site has until it writes its own have names in each language."""
+    code = f"rule.named.{rule}"
+    return phrase(code) if code in words_in(Language.EN).texts else rule
 
 
 class Flag(NamedTuple):

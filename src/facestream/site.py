@@ -313,13 +313,15 @@ class Site:
         named = [visits] if isinstance(visits, str) else visits
         return split_person(site.session, site.client, person, named, version=version)
 
-    def undo(self, person: str, *, other: str | None = None, release: bool = False) -> Corrected:
+    def undo(
+        self, person: str, *, other: str | None = None, version: str | None = None, release: bool = False
+    ) -> Corrected:
         """Undo the person's last merge or split; with `other`, only if it was with them.
 
         If that deletes the only copy of held crops, it needs `release`.
         """
         site = self._swept()
-        return undo_correction(site.session, site.client, person, other, release=release)
+        return undo_correction(site.session, site.client, person, other, release=release, version=version)
 
     def mark(
         self,

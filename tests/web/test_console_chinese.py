@@ -16,7 +16,6 @@ from facestream.session.session import Actor
 from facestream.writer.cameras import Followed, note_states
 
 CAMERAS = [{"name": "入境一", "direction": "in", "gate": "7"}, {"name": "出境一", "direction": "out"}]
-RULES = [{"name": "多次入境", "entries": 3}]
 # The product's and the site's names, formats, the other language's name, and commands that an admin is to run.
 NOT_TRANSLATED = "facestream[ a-z]*|default|English|Python|CSV|UTC|API"
 PAGES = [
@@ -28,7 +27,7 @@ DIALOGS = ["hold", "add-note", "enrol", "erase"]
 
 @pytest.fixture
 def hall(tmp_path, faces):
-    with Bench(tmp_path / "data", now="2025-03-04T09:00:00", cameras=CAMERAS, rules=RULES) as bench:
+    with Bench(tmp_path / "data", now="2025-03-04T09:00:00", cameras=CAMERAS, flag_visits=3) as bench:
         bench._opened = bench.opened = bench.opened.acting_as(Actor("李娜", "local"))
         accounts.add_account(bench.opened.session, "王伟", accounts.Role.ADMIN, PASSWORD)
         bench.enlist("水客名单", "赵强", 2, reason="多次携带手机")

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 from browsing import check_layout, log_in, open_page, press
 from correcting import hours, ids, passes_in_pictures
@@ -124,6 +125,39 @@ def test_a_merge_shows_the_others_mark_and_score_and_the_flag_that_it_removes(pa
     assert sqlite_bench.visits() == [5, 3]
     press(wei, "Merge")
     expect(wei.locator("h1")).to_contain_text("8 crossings")
+
+
+def test_an_undo_shows_first_what_it_does_to_a_colleagues_hold_or_mark(pages, served, sqlite_bench, people):
+    wei, _ = pages
+    sqlite_bench.merge(*people)
+    go(served, f"people/{people[0]}", wei)
+    sqlite_bench.mark(people[0], "confirmed", until="2025-06-30")
+    press(wei, "Undo")
+    expect(wei.locator("dialog")).to_contain_text("They leave the held evidence")
+    sqlite_bench.cases.note(people[0], "Twin brothers")
+    press(wei, "Undo")
+    expect(wei.locator("dialog .changes")).to_contain_text("Twin brothers")
+    assert sqlite_bench.visits() == [8]
+    press(wei, "Undo")
+    expect(wei.locator("h1")).to_contain_text("5 crossings")
+
+    passes_in_pictures(sqlite_bench, 1, hours(8, 9, 10), [np.zeros((9, 9), np.uint8)])
+    flagged = sqlite_bench.split(people[1], [visit.id for visit in sqlite_bench.person(people[1]).visits[1:]]).other
+    go(served, f"people/{flagged}", wei)
+    expect(wei.locator(".identity code").first).to_have_text(flagged)
+    sqlite_bench.mark(people[1], "staff")
+    press(wei, "Undo")
+    expect(wei.locator("dialog")).to_contain_text("The flag under frequent would be removed.")
+
+
+def test_a_date_that_can_no_longer_be_applied_is_named(pages, served, sqlite_bench, people):
+    wei, _ = pages
+    go(served, f"people/{people[0]}", wei)
+    press(wei, "Confirm flag")
+    wei.locator("[name=until]").fill("2027-06-30")
+    sqlite_bench.mark(people[0], "confirmed", until="2025-05-01")
+    press(wei, "Confirm flag")
+    expect(wei.locator("dialog")).to_contain_text("The date that you typed, 2027-06-30, is not applied here")
 
 
 def erase(served, page, person):

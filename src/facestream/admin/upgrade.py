@@ -98,7 +98,10 @@ def _set_paths_apart(store: Store, now: Time) -> None:
 
 
 def _request(key: str, body: dict[str, Any]) -> dict[str, Any]:
-    """Three actions took a bare subject, where every request is now an object with named fields."""
+    """Three actions took a bare subject, where every request is now an object with named fields.
+
+    A mark's request named its officer only within the mark.
+    """
     action = body["action"]
     subject = body["subject"]
     if action == "erase" and isinstance(subject, str):
@@ -107,6 +110,8 @@ def _request(key: str, body: dict[str, Any]) -> dict[str, Any]:
         subject = {"recordings": [subject], "crop_features": subject.get("held_features", {})}
     elif action == "refit" and "fit" not in subject:
         subject = {"fit": subject}
+    elif action == "mark":
+        subject = {"by": (subject["mark"] or {}).get("by", "")} | subject
     return body | {"subject": subject}
 
 

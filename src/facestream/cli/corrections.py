@@ -70,20 +70,22 @@ def undo(
 ) -> None:
     """Undo a person's last merge or split."""
     with Site(data, models=models, config=config, create=False) as site:
-        corrections = [] if yes else site.person(person_id).corrections
+        seen = None if yes else site.person(person_id)
+        corrections = seen.corrections if seen else []
         standing = [done for done in corrections if done.person and done.other and not done.undone]
         other = None
-        if standing:
+        if seen and standing:
             last = standing[-1]
-            ask(f"{phrases.correction(last)}. Undo that?", "undone")
+            ask(f"{summary(seen)}.\n{phrases.correction(last)}. Undo that?", "undone")
             other = last.person if last.other == as_id(person_id) else last.other
+        version = seen.version if seen else None
         try:
-            undone = site.undo(person_id, other=other, release=yes)
+            undone = site.undo(person_id, other=other, version=version, release=yes)
         except RefusedError as refusal:
             if refusal.code != "drops_held":
                 raise
             ask("That deletes held evidence of which there is no other copy. Undo it all the same?", "undone")
-            undone = site.undo(person_id, other=other, release=True)
+            undone = site.undo(person_id, other=other, version=version, release=True)
         show(f"Undone. {summary(site.person(undone.person))}.")
         with suppress(NotFoundError):
             show(f"{summary(site.person(undone.other))}.")

@@ -86,7 +86,14 @@ def split_person(
 
 
 def undo_correction(
-    session: Session, client: WriterClient, person: str, other: str | None = None, *, release: bool = False
+    session: Session,
+    client: WriterClient,
+    person: str,
+    other: str | None = None,
+    *,
+    release: bool = False,
+    version: str | None = None,
+    other_version: str | None = None,
 ) -> Corrected:
     """Undo the person's last merge or split. With `other`, only if it was with them.
 
@@ -101,8 +108,17 @@ def undo_correction(
             )
         raise RefusedError(f"{person} has no merge or split to undo", "not_last")
     other = as_id(other) if other else min(last.people - {person})
-    with audited(session, "undo", person, other, details=[phrase(f"detail.{last.kind}")]):
-        client.request(Undo(person=person, other=other, gap=session.settings.visit_gap, release=release))
+    undo = Undo(
+        person=person,
+        other=other,
+        gap=session.settings.visit_gap,
+        release=release,
+        view=view_at(session, version),
+        other_view=view_at(session, other_version),
+    )
+    details = [phrase(f"detail.{last.kind}")]
+    with audited(session, "undo", person, other, details=details), explaining_stale_person(session, person, undo.view):
+        client.request(undo)
     return Corrected(last.person, last.other)
 
 

@@ -72,6 +72,8 @@ class Corrector(Marker):
         """The last merge or split of both people, which must be one of them with the other."""
         person = request.person
         other = request.other
+        self.require_as_seen(person, request.view)
+        self.require_as_seen(other, request.other_view)
         correction = history.last_standing(self.batch, person)
         if correction is None or correction.people != {person, other}:
             raise RefusedError(f"the last merge or split of {person} is not the one with {other}", "not_last")

@@ -96,10 +96,9 @@ class Marker(Holder):
             raise gone(person)
         self.require_as_seen(person, request.view)
         mark = self._with_earlier_hold(request, earlier) if earlier and earlier.holds else request.mark
-        confirms = mark is not None and mark.kind is MarkKind.CONFIRMED
-        if confirms and mark and earlier and self._leaves_confirmation(request, earlier):
+        keeps_confirmation = self._keeps_confirmation(request, earlier)
+        if keeps_confirmation and mark and earlier:
             mark = earlier.model_copy(update={"until": mark.until})
-            confirms = False
 
         if mark and mark.holds and mark.until:
             crops = holds.crops_of(self.batch, self.holdable(person))
@@ -113,7 +112,7 @@ class Marker(Holder):
         self._store_mark(request, mark, earlier)
         if mark:
             self._keep_whole(person)
-        if confirms:
+        if confirmed_by(mark) and not keeps_confirmation:
             self.batch.notify(CONFIRMATIONS, str(Confirmation(person, confirmed_by(earlier))))
         self.batch.pending.corrected.append(person)
 
@@ -127,16 +126,17 @@ class Marker(Holder):
         self.batch.pending.corrected.append(person)
         return person
 
-    def _leaves_confirmation(self, request: SetMark, earlier: Mark) -> bool:
-        """Whether confirming somebody again leaves who confirmed them, when, and which visits.
+    def _keeps_confirmation(self, request: SetMark, earlier: Mark | None) -> bool:
+        """Whether the request confirms somebody again, and so that who confirmed them, when, and which visits stay.
 
         It does if it sets the date of a hold, which is no word on the visits that came since, or if none came.
         """
-        if (confirmed := confirmed_by(earlier)) is None:
+        confirmed = confirmed_by(earlier)
+        if confirmed is None or confirmed_by(request.mark) is None:
             return False
         if request.mark and request.mark.until:
             return True
-        held = holds.held_of(self.store, request.person) if earlier.holds else []
+        held = holds.held_of(self.store, request.person)
         sightings = [*self.holdable(request.person), *(evidence.as_sighting() for evidence in held)]
         return all(map(confirmed.covers, sightings))
 

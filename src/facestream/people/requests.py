@@ -33,6 +33,8 @@ class Undo(Request, frozen=True):
     gap: Time
     release: bool = False
     """Whether it may delete held crops that are the only copies."""
+    view: View | None = None
+    other_view: View | None = None
 
 
 class SetMark(Request, frozen=True):

@@ -9,7 +9,7 @@ from facestream.reports.day_list import DayList, DayRow
 from facestream.reports.flags import CheckRecord, FlagRecord
 from facestream.reports.phrases import ENGLISH, clauses, confidence, items, moment, sentences
 from facestream.reports.report import PersonCount, Report
-from facestream.rules import Counted
+from facestream.rules import Counted, shown_name
 from facestream.settings import Settings
 from facestream.times import MINUTE
 from facestream.words import Language, Words
@@ -76,7 +76,7 @@ def flag_rule(settings: Settings, words: Words = ENGLISH) -> str:
 
 def flag(met: FlagRecord | CheckRecord, words: Words = ENGLISH) -> str:
     """Say which rule was met and when, such as 'same-day, 2025-03-03 14:10'."""
-    return clauses(met.rule, f"{met.at:%Y-%m-%d %H:%M}", words=words)
+    return clauses(words.say(shown_name(met.rule)), f"{met.at:%Y-%m-%d %H:%M}", words=words)
 
 
 def flag_and_confidence(met: FlagRecord | CheckRecord, words: Words = ENGLISH) -> str:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import Any
 
 from facestream.people.marks import MarkKind
 from facestream.reports import phrases
 from facestream.reports.flags import CheckRecord, FlagRecord
 from facestream.reports.report import PersonCount
+from facestream.rules import shown_name
 from facestream.texts import as_csv
 from facestream.words import Language, Words, words_in
 
@@ -39,7 +41,11 @@ def as_spreadsheet(columns: Sequence[str], rows: Iterable[Iterable[object]], lan
         return as_csv(columns, rows)
     words = words_in(language)
     headings = [words(_HEADINGS.get(column, f"report.column.{column}")) for column in columns]
-    return as_csv(headings, ([_worded(value, words) for value in row] for row in rows))
+
+    def cell(column: str, value: Any) -> object:
+        return _worded([words.say(shown_name(rule)) for rule in value] if column == "rules" else value, words)
+
+    return as_csv(headings, (list(map(cell, columns, row)) for row in rows))
 
 
 def as_cells(row: PersonCount, columns: Sequence[str], language: Language = Language.EN) -> list[object]:
@@ -58,7 +64,7 @@ def check_cells(to_check: Sequence[CheckRecord], language: Language) -> list[str
 
 def _rule_and_time(met: FlagRecord | CheckRecord, language: Language) -> str:
     time = met.at.isoformat(timespec="seconds") if language is Language.EN else phrases.moment(met.at)
-    return f"{met.rule} {time}"
+    return f"{words_in(language).say(shown_name(met.rule))} {time}"
 
 
 def _worded(value: object, words: Words) -> object:

@@ -13,16 +13,13 @@ from facestream.web.api.access import Officer, PersonVersion, PersonVersionField
 router = APIRouter(prefix="/api/people/{person}", tags=["corrections"])
 
 
-class Other(BaseModel, extra="forbid"):
+class Merging(BaseModel, extra="forbid"):
     other: str
-
-
-class Merging(Other):
     version: PersonVersionField = None
     other_version: PersonVersionField = None
 
 
-class Undoing(Other):
+class Undoing(Merging):
     release: bool = Field(False, description="Even if that deletes held crops of which there is no other copy.")
 
 
@@ -67,7 +64,15 @@ def split(service: Served, caller: Officer, person: str, body: Splitting) -> Cor
 def undo(service: Served, caller: Officer, person: str, body: Undoing) -> Corrected:
     """Undo the person's last merge or split, if it was with this other."""
     with service.sites.correcting(caller.actor) as site:
-        return corrections.undo_correction(site.session, site.client, person, body.other, release=body.release)
+        return corrections.undo_correction(
+            site.session,
+            site.client,
+            person,
+            body.other,
+            release=body.release,
+            version=body.version,
+            other_version=body.other_version,
+        )
 
 
 @router.put("/mark", status_code=204)

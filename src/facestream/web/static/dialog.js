@@ -15,6 +15,7 @@ export function typedInto(form) {
 /**
  * A modal form. `act` gets its values, the form and `version`. If it throws, the form stays open with the cause, and nothing typed is lost.
  * If a colleague has changed the record since that version, the form shows their changes, and a second try goes ahead.
+ * That is for entries and accounts. A person is more than a list of changes, so their dialogs use `askAbout`.
  * `typed` puts back what `typedInto` took from an earlier form.
  */
 export function ask({ title, body, verb, danger, version, typed = {}, act }) {
@@ -54,7 +55,10 @@ export function ask({ title, body, verb, danger, version, typed = {}, act }) {
     cancel.disabled = false;
   }
 
-  for (const [name, value] of Object.entries(typed)) if (form.elements[name]) form.elements[name].value = value;
+  for (const [name, value] of Object.entries(typed)) {
+    if (form.elements[name]) form.elements[name].value = value;
+    else fill(problem, t(name === "until" ? "changed.dateLost" : "changed.typedLost", { value }));
+  }
   document.body.append(dialog);
   dialog.showModal();
 }

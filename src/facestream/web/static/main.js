@@ -105,7 +105,7 @@ async function show() {
   if (isNew) scrollTo(0, 0);
   if (isNew) closeDialogs();
   // Such a dialog is about somebody who has gone. One that is busy is the officer's own erasure, which closes itself.
-  if (failed?.status === 404) document.querySelector("dialog:not(:has([aria-busy]))")?.close();
+  if (failed?.status === 404 && !failed.mergedInto) document.querySelector("dialog:not(:has([aria-busy]))")?.close();
   if (section.name !== "people" || !parts.length) rememberList(section.name);
   const successor = !isNew && focused.id && document.getElementById(focused.id);
   if (shownPath !== undefined) (successor || main).focus({ preventScroll: true });

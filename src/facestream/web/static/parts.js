@@ -2,7 +2,7 @@
 
 import { query, site } from "./api.js";
 import { fill, h } from "./dom.js";
-import { chance, fullDay, moment, t } from "./words.js";
+import { chance, fullDay, has, moment, t } from "./words.js";
 
 const TYPING_PAUSE = 900, ALMOST_CERTAIN = 0.99;
 const TEXT_FILTERS = "input[type=search][id^=filter-]";
@@ -48,8 +48,12 @@ export const heading = (title, ...beside) => h("div.heading", h("h1", title), ..
 export const empty = (title, advice, ...actions) => h("div.empty", h("h2", title), h("p", advice), actions);
 export const loading = () => h("p.loading", { role: "status" }, t("loading"));
 
+/** The two rules that a site has until it writes its own have names in each language. */
+export const ruleName = (name) => (has(`rule.named.${name}`) ? t(`rule.named.${name}`) : name);
+export const ruleNames = (names) => names.map(ruleName).join(", ");
+
 export const ruleText = ({ name, counts, at_least, days }) =>
-  t(days === 1 ? "rule.inOneDay" : "rule.inDays", { name, count: t(counts, { n: at_least }), days: days ?? site.window_days });
+  t(days === 1 ? "rule.inOneDay" : "rule.inDays", { name: ruleName(name), count: t(counts, { n: at_least }), days: days ?? site.window_days });
 
 /** The site's rules, in a sentence. */
 export const rule = () => t("rule.all", { rules: site.rules.map(ruleText).join(t("rule.between")) });
@@ -59,7 +63,7 @@ export const hasDirections = () => Object.keys(site.directions).length > 0;
 /** For anything with `crossings`, `entries` and `exits`. */
 export const crossingCount = (own) => (hasDirections() ? t("inAndOut", own) : t("crossings", { n: own.crossings }));
 export const flagLines = (flags) =>
-  flags.map((flag) => h("div.met", h("strong", flag.rule), " ", h("span.quiet.time", moment(flag.at)), h("small", confidenceText(flag))));
+  flags.map((flag) => h("div.met", h("strong", ruleName(flag.rule)), " ", h("span.quiet.time", moment(flag.at)), h("small", confidenceText(flag))));
 
 export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
 
@@ -132,7 +136,7 @@ export function cameraFilter(page, values, cameras) {
 }
 
 export function ruleFilter(page, values) {
-  const options = [["", t("filter.allRules")], ...site.rules.map(({ name }) => [name, name])];
+  const options = [["", t("filter.allRules")], ...site.rules.map(({ name }) => [name, ruleName(name)])];
   return (site.rules.length > 1 || values.rule) && filter(page, values, t("people.rule"), select("rule", options, values.rule ?? ""));
 }
 

@@ -1,7 +1,7 @@
 import { call, get, may, query } from "../api.js";
 import { ask } from "../dialog.js";
 import { fill, h } from "../dom.js";
-import { badge, crop, empty, entryPhoto, heading, leaveEmptyPage, loading, pageOf, pager, personId, personLink, picture, toast } from "../parts.js";
+import { badge, crop, empty, entryPhoto, heading, leaveEmptyPage, loading, pageOf, pager, personId, personLink, picture, ruleNames, toast } from "../parts.js";
 import { earlierRevisions, revisionList } from "../revisions.js";
 import { socket } from "../socket.js";
 import { clock, fullDay, fullMoment, score, shortDay, t } from "../words.js";
@@ -15,7 +15,7 @@ export async function alertsPage({ values, signal, reload }) {
   if (leaveEmptyPage({ values, signal }, found.total, LENGTH)) return loading();
   const news = h("span", { role: "status" });
   socket.addEventListener("events", ({ detail }) => {
-    for (const event of detail.events) if (event.type === "reviewed") showVerdict(event, found.alerts);
+    for (const event of detail.events) if (event.type === "reviewed") showVerdict(event, found.alerts, reload);
     if (status !== "open" || !detail.events.some(({ type }) => type === "alert")) return;
     // A card must not slide under a finger that is about to confirm another.
     if (!found.total) reload();
@@ -34,17 +34,18 @@ export async function alertsPage({ values, signal, reload }) {
 }
 
 /** The card stays where it is, and says in place of its buttons what a colleague has decided. */
-function showVerdict(event, alerts) {
+function showVerdict(event, alerts, reload) {
   const shown = alerts.find(({ id }) => id === event.alert);
   const buttons = document.querySelector(`[data-alert="${event.alert}"] .buttons`);
   if (!shown || !buttons || shown.status === event.status) return;
-  fill(buttons, h("p.notice", { role: "status" }, t(`alerts.meanwhile.${event.status}`, { by: event.reviewed_by })));
+  const isOpen = event.status === "open";
+  fill(buttons, h("p.notice", { role: "status" }, t(`alerts.meanwhile.${event.status}`, { by: event.reviewed_by })), isOpen && h("button", { onclick: reload }, t("refresh")));
   shown.status = event.status;
 }
 
 // An alert with no entry is a flagged person's return.
 export const alertTitle = (alert) => alert.entry?.name ?? t(alert.lapsed ? "alerts.lapsed" : alert.rules.length ? "alerts.flagged" : "alerts.confirmedPerson");
-export const alertCause = (alert) => alert.entry?.watchlist ?? (alert.lapsed ? "" : alert.rules.join(", "));
+export const alertCause = (alert) => alert.entry?.watchlist ?? (alert.lapsed ? "" : ruleNames(alert.rules));
 export const knownPicture = ({ entry, earlier_sighting }) => (entry ? entryPhoto(entry, entry.photos[0]) : earlier_sighting && crop(earlier_sighting, "", "eager"));
 
 function card(alert, reload) {

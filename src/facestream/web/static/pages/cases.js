@@ -3,7 +3,7 @@
 import { call, Failure, get, personPath } from "../api.js";
 import { ask } from "../dialog.js";
 import { fill, h } from "../dom.js";
-import { badge, crop, empty, field, heading, leaveEmptyPage, loading, pageOf, pager, personId, personLink, table, toast } from "../parts.js";
+import { badge, crop, empty, field, heading, leaveEmptyPage, loading, pageOf, pager, personId, personLink, ruleNames, table, toast } from "../parts.js";
 import { fullDay, language, t } from "../words.js";
 import { onRecord } from "./visit.js";
 
@@ -49,7 +49,7 @@ function list(cases) {
     h(
       "td",
       h("strong", onRecord(own.totals)),
-      h("small", own.rules_met.map((flag) => flag.rule).join(", ")),
+      h("small", ruleNames(own.rules_met.map((flag) => flag.rule))),
       own.visits_since_confirmed > 0 && h("small.unchecked", t("hold.sinceSome", { n: own.visits_since_confirmed })),
     ),
     h("td.names", own.documents.join(", ") || "–"),

@@ -2,7 +2,7 @@
 
 import { get, may, personPath } from "../api.js";
 import { h } from "../dom.js";
-import { confidenceText, crop, followedState, personId, personLink, picture, toast } from "../parts.js";
+import { confidenceText, crop, followedState, personId, personLink, picture, ruleName, toast } from "../parts.js";
 import { fullMoment, moment, score, t } from "../words.js";
 import * as correct from "./corrections.js";
 
@@ -29,7 +29,7 @@ function cards(own, read, reload, heading) {
         "div",
         heading?.(),
         h("p", h("strong.unchecked", confidenceText(check))),
-        checks.map(({ rule, at }) => h("p", t("check.wouldMeet", { rule, time: moment(at) }))),
+        checks.map(({ rule, at }) => h("p", t("check.wouldMeet", { rule: ruleName(rule), time: moment(at) }))),
         h("small", t("check.score", { score: score(check.score) })),
         may("officer") && h("div.buttons", settle("check.same", correct.samePerson), settle("check.two", correct.twoPeople)),
       ),

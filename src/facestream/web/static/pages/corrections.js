@@ -4,9 +4,10 @@ import { atVersion, call, personPath, site } from "../api.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { lastList } from "../memory.js";
-import { crop, field, personLink, picture, select, toast } from "../parts.js";
+import { crop, field, personLink, picture, ruleNames, select, toast } from "../parts.js";
 import { daysAfter, moment, t } from "../words.js";
 import { askAbout } from "./changes.js";
+import { undoButton } from "./undoing.js";
 
 const DISMISSED_DAYS = 30, CROPS_SHOWN = 4;
 const OUTCOMES = ["nothing-found", "warned", "duty-paid", "seized", "referred"];
@@ -95,7 +96,7 @@ export function hold(shown, reload) {
 export function samePerson(shown, check, reload) {
   askAbout(shown, reload, (record) => (record.to_check.length ? {
     title: t("check.sameTitle"),
-    body: [everyCrossing(record), h("p", t("check.sameText", { rules: record.to_check.map(({ rule }) => rule).join(", ") })), note()],
+    body: [everyCrossing(record), h("p", t("check.sameText", { rules: ruleNames(record.to_check.map(({ rule }) => rule)) })), note()],
     verb: t("check.sameVerb"),
     act: putMark(record, reload, "confirmed"),
   } : confirming(record, reload)));
@@ -172,23 +173,6 @@ export function unhold(record, visits, reload) {
   });
 }
 
-export async function undo({ person, other }, reload, button) {
-  async function send(release) {
-    await call("POST", `${personPath(person)}/undo`, { other, release });
-    toast(t("undo.done"));
-    open(person, reload);
-  }
-
-  button.disabled = true;
-  try {
-    await send(false);
-  } catch (failure) {
-    if (failure.code === "drops_held") ask({ title: t("act.undo"), body: h("p.notice", failure.message), verb: t("act.undo"), danger: true, act: () => send(true) });
-    else ask({ title: t("undo.refused"), body: h("p", failure.message) });
-  }
-  button.disabled = false;
-}
-
 export function erase(shown, reload) {
   askAbout(shown, reload, (record) => ({
     title: t("erase.title"),
@@ -204,7 +188,6 @@ export function erase(shown, reload) {
 }
 
 const compare = (...sides) => h("div.compare", sides.map(([title, crops]) => h("div", h("h3", title), strip(crops))));
-export const undoButton = (done, reload) => h("button", { onclick: ({ target }) => undo(done, reload, target) }, t("act.undo"));
 
 export function open(person, reload) {
   if (location.hash === personLink(person)) reload();

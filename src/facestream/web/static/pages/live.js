@@ -1,6 +1,6 @@
 import { errorText, get, site } from "../api.js";
 import { fill, h, paced, reconcile } from "../dom.js";
-import { badge, crop, crossingCount, empty, heading, personId, personLink, state } from "../parts.js";
+import { badge, crop, crossingCount, empty, heading, personId, personLink, ruleNames, state } from "../parts.js";
 import { socket } from "../socket.js";
 import { clock, moment, number, shortDay, span, t } from "../words.js";
 import { alertCause, alertTitle, knownPicture } from "./alerts.js";
@@ -29,7 +29,7 @@ export async function livePage({ signal }) {
     const checks = live.total_to_check ? [live.total_to_check] : [];
     reconcile(toCheck, checks, (n) => h("a.more", { href: "#/people?show=to_check" }, `${t("check.count", { n })} →`));
     const newest = live.arrivals.find((own) => own.newly_flagged);
-    if (newest && announced !== undefined && newest.person !== announced) fill(said, t("live.announce", { camera: newest.camera, rules: newest.rules.join(", ") }));
+    if (newest && announced !== undefined && newest.person !== announced) fill(said, t("live.announce", { camera: newest.camera, rules: ruleNames(newest.rules) }));
     announced = newest?.person ?? null;
   }
 
@@ -85,7 +85,7 @@ function arrival(seen) {
     crop(seen.crop, "", "eager"),
     isNews ? badge("flagged", t("state.newlyFlagged")) : state(seen),
     h("strong", crossingCount(seen)),
-    seen.flagged && h("span.clipped", { title: seen.rules.join(", ") }, seen.rules.join(", ")),
+    seen.flagged && h("span.clipped", { title: ruleNames(seen.rules) }, ruleNames(seen.rules)),
     h("span.clipped", { title: seen.camera }, seen.direction && `${t(`going.${seen.direction}`)} · `, seen.camera),
     h("time", { datetime: seen.start }, `${shortDay(seen.start)} ${clock(seen.start)}`),
   ));
@@ -96,7 +96,7 @@ function unreviewed(person) {
     "a",
     { href: personLink(person.person) },
     crop(person.crop, "", "eager"),
-    h("span", personId(person.person), h("small.clipped", person.rules.join(", ")), h("small", t("lastSeenAt", { time: moment(person.last_seen) }))),
+    h("span", personId(person.person), h("small.clipped", ruleNames(person.rules)), h("small", t("lastSeenAt", { time: moment(person.last_seen) }))),
     h("strong.count", { title: crossingCount(person) }, number(person.entries || person.crossings)),
   ));
 }

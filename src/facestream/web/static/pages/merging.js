@@ -3,27 +3,30 @@
 import { call, get, personPath } from "../api.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
-import { field, markUntil, personId, state, toast } from "../parts.js";
+import { field, markUntil, personId, ruleNames, state, toast } from "../parts.js";
 import { score, t } from "../words.js";
 import { askAbout } from "./changes.js";
-import { everyCrossing, isHeld, open, undoButton } from "./corrections.js";
+import { everyCrossing, isHeld, open } from "./corrections.js";
+import { noteList } from "./notes.js";
+import { undoButton } from "./undoing.js";
 import { counted } from "./visit.js";
 
-const compareWith = (record, other) => get(`${personPath(record.person)}/comparison`, { other });
+export const compareWith = (record, other) => get(`${personPath(record.person)}/comparison`, { other });
 
 /** What a merge does to the flags. */
 export function consequence({ would_meet, would_flag, would_lose }) {
-  if (would_lose.length) return h("strong.failed", t("merge.losesFlag", { rules: would_lose.join(", ") }));
-  if (would_flag.length) return h("strong.failed", t("duplicates.wouldFlag", { rules: would_flag.join(", ") }));
-  return would_meet.length > 0 && h("strong", t("duplicates.wouldMeet", { rules: would_meet.join(", ") }));
+  if (would_lose.length) return h("strong.failed", t("merge.losesFlag", { rules: ruleNames(would_lose) }));
+  if (would_flag.length) return h("strong.failed", t("duplicates.wouldFlag", { rules: ruleNames(would_flag) }));
+  return would_meet.length > 0 && h("strong", t("duplicates.wouldMeet", { rules: ruleNames(would_meet) }));
 }
 
-function side(record) {
+export function side(record) {
   const { mark } = record;
   return h(
     "div",
     h("h3.identity", personId(record.person), state(record)),
-    mark && h("small", [mark.by, markUntil(mark), mark.note].filter(Boolean).join(" · ")),
+    mark && h("small", [mark.by, markUntil(mark), mark.kind === "exempt" && mark.note].filter(Boolean).join(" · ")),
+    noteList(record.notes),
     everyCrossing(record),
   );
 }

@@ -15,6 +15,7 @@ import { enrolPerson } from "./enrolment.js";
 import { gateCard } from "./gate-card.js";
 import { nearMisses } from "./near-misses.js";
 import { noteList } from "./notes.js";
+import { lastStanding, undoButton } from "./undoing.js";
 import { crossingList, headline, onRecord, rulesMet, sources, visitFigure } from "./visit.js";
 
 const LOOKING_AGAIN_EVERY = 1000;
@@ -158,7 +159,7 @@ function gallery(record, reload) {
 }
 
 function history(record, reload) {
-  const last = record.corrections.findLast((done) => !done.undone && done.person && done.other);
+  const last = lastStanding(record);
   const line = (done) => {
     const isOwn = done.person === record.person;
     const other = isOwn ? done.other : done.person;
@@ -171,7 +172,7 @@ function history(record, reload) {
         h("span", t(`history.${done.kind}${isOwn ? "" : "Other"}`, { n: done.visits }), " ", other ? named : t("history.gone")),
         h("small", `${done.by} · ${fullMoment(done.at)}`, done.undone && ` · ${t("history.undone")}`),
       ),
-      done === last && may("officer") && h("button", { onclick: ({ target }) => correct.undo(done, reload, target) }, t("act.undo")),
+      done === last && may("officer") && undoButton(done, reload),
     );
   };
   return h("section.card", h("h2", t("history.title")), h("ul.rows.history", record.corrections.toReversed().map(line)));

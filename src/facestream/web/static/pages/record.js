@@ -3,7 +3,7 @@
 import { get, personPath, site } from "../api.js";
 import { h } from "../dom.js";
 import { onErased } from "../erasure.js";
-import { confidenceText, personId, personLink, rule, state } from "../parts.js";
+import { confidenceText, personId, personLink, rule, ruleName, state } from "../parts.js";
 import { fullMoment, t } from "../words.js";
 import { isHeld } from "./corrections.js";
 import { noteList } from "./notes.js";
@@ -28,7 +28,7 @@ export async function recordPage({ parts: [id], signal, reload }) {
       h("div.heading", h("h1", headline(record)), h("span.identity", personId(record.person), state(record))),
       beyondWindow(record),
       rulesMet(record),
-      record.to_check.map((check) => h("p.unchecked", t("check.printed", { rule: check.rule, confidence: confidenceText(check), first: fullMoment(check.seen[0]), second: fullMoment(check.seen[1]) }))),
+      record.to_check.map((check) => h("p.unchecked", t("check.printed", { rule: ruleName(check.rule), confidence: confidenceText(check), first: fullMoment(check.seen[0]), second: fullMoment(check.seen[1]) }))),
       (record.mark || record.notes.length > 0) && h("div.said", record.mark && markText(record), noteList(record.notes)),
       crossingList(record, (visit) => visitFigure(visit, isHeld(record), "eager"), { withZone: true }),
       standing > 0 && h("p", t("record.corrected", { n: standing })),

@@ -2,7 +2,7 @@
 
 import { site } from "../api.js";
 import { h } from "../dom.js";
-import { badge, confidenceText, crop, ruleText } from "../parts.js";
+import { badge, confidenceText, crop, ruleName, ruleText } from "../parts.js";
 import { clock, fullDay, fullMoment, offset, score, t } from "../words.js";
 
 const secondOf = (iso) => `${fullDay(iso)} ${clock(iso)}`;
@@ -59,7 +59,7 @@ export function crossingList(record, tile, { withZone = false } = {}) {
       "h3",
       wayLabel(crossing.direction),
       h("time", { datetime: crossing.start }, withZone ? `${secondOf(crossing.start)} ${zoneOf(crossing.start)}` : fullMoment(crossing.start)),
-      flags.filter((flag) => flag.at === crossing.start).map((flag) => h("span.met-here", { class: record.flagged && "failed" }, t("met.here", { rule: flag.rule }))),
+      flags.filter((flag) => flag.at === crossing.start).map((flag) => h("span.met-here", { class: record.flagged && "failed" }, t("met.here", { rule: ruleName(flag.rule) }))),
     ),
     h("ul.visits", crossing.visits.map((id) => h("li", tile(visits.get(id))))),
   );
