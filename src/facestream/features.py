@@ -8,6 +8,7 @@ from facestream.accuracy.self_fit import SELF_FIT
 from facestream.admin.upgrade import UPGRADE_OF_THE_CORE
 from facestream.cameras.feature import CAMERAS
 from facestream.cases.feature import CASES
+from facestream.doors.feature import DOORS
 from facestream.gates.feature import GATES
 from facestream.people.feature import PEOPLE
 from facestream.recounts.feature import RECOUNTS
@@ -27,6 +28,7 @@ FEATURES: list[Feature] = [
     # By now it is known who is exempt, and who has a watchlist's alert already.
     RETURNS,
     GATES,
+    DOORS,
     CASES,
     CAMERAS,
     SCREENING,

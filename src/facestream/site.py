@@ -61,6 +61,7 @@ if TYPE_CHECKING:
     )
     from facestream.cameras.front_door import Cameras
     from facestream.cases.front_door import Cases
+    from facestream.doors.front_door import Doors
     from facestream.gates.front_door import Gates
     from facestream.reports.search import SearchResult
     from facestream.screening.screen import Screening
@@ -115,6 +116,12 @@ class Site:
         from facestream.watchlists.front_door import Watchlists
 
         return Watchlists(self._swept)
+
+    @property
+    def doors(self) -> Doors:
+        from facestream.doors.front_door import Doors
+
+        return Doors(self._swept)
 
     @property
     def cameras(self) -> Cameras:

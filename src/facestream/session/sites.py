@@ -80,6 +80,11 @@ class OpenSites:
         with self._correcting.taken(), self._borrowed("correcting", actor) as site:
             yield site
 
+    def serve_requests(self) -> None:
+        """Be the writer for a moment, with the site for corrections, unless another process is."""
+        with self.correcting() as site:
+            site.client.housekeep_if_free()
+
     @contextmanager
     def _borrowed(self, purpose: str, actor: Actor) -> Iterator[OpenSite]:
         try:

@@ -91,12 +91,17 @@ class WriterClient:
                     return
             self.pause(POLL_SECONDS)
 
-    def request(self, request: Request) -> Any:
-        """Have the writer do it, and return its answer. Raises RefusedError if that is a refusal."""
+    def request(
+        self, request: Request, *, patience: float | None = None, serve: Callable[[], object] | None = None
+    ) -> Any:
+        """Have the writer do it, and return its answer. Raises RefusedError if that is a refusal.
+
+        `patience` is in seconds. `serve` stands in for `housekeep_if_free`, where another client is to be the writer.
+        """
         key = make_request(self._store, request)
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + (patience or _PATIENCE_SECONDS)
         while time.monotonic() < deadline:
-            self._housekeep_if_free()
+            (serve or self.housekeep_if_free)()
             if answer := ANSWERS.get(self._store, key):
                 return collect(self._store, key, answer)
             if self._stopping.is_set():
@@ -121,7 +126,7 @@ class WriterClient:
         elif REQUESTS.scan(store, limit=1):
             # Its caller may have been killed, and it can hold a face or a note.
             with suppress(StaleWriterError):
-                self._housekeep_if_free()
+                self.housekeep_if_free()
         elif documents:
             with store.writer_role() as held:
                 if held:
@@ -131,10 +136,10 @@ class WriterClient:
     def finish_rehashing(self) -> None:
         """Before a search: do what a fit that was cut off has left, or wait for the writer that is doing it."""
         while self._pinned.fit.replacing:
-            if not self._housekeep_if_free():
+            if not self.housekeep_if_free():
                 self.pause(POLL_SECONDS)
 
-    def _housekeep_if_free(self) -> bool:
+    def housekeep_if_free(self) -> bool:
         """Do the writer's housekeeping here, unless another has its role. Returns whether it was done."""
         with self.writer_if_free() as writer:
             if writer:

@@ -21,6 +21,7 @@ from facestream.errors import UsageError
 from facestream.rules import Rulebook
 from facestream.settings.cameras import CameraSettings
 from facestream.settings.cluster import ClusterSettings
+from facestream.settings.doors import DoorSettings
 from facestream.settings.faults import describe_fault
 from facestream.settings.rules import RuleSettings, default_rules
 from facestream.settings.web import WebSettings
@@ -84,6 +85,8 @@ class Settings(BaseSettings):
     pattern: str | None = None
     cameras: list[CameraSettings] = []
     rules: list[RuleSettings] = []
+    # Left out of any dump, and so of the topology's jar: it holds the triggers' passwords.
+    doors: list[DoorSettings] = Field([], exclude=True)
     web: WebSettings = WebSettings()
     cluster: ClusterSettings | None = None
     """When set, records are kept in HBase and crops in HDFS."""
@@ -104,7 +107,7 @@ class Settings(BaseSettings):
     def _expand_manifest(cls, value: object) -> object:
         return str(_expanded(value)) if isinstance(value, str | os.PathLike) else value
 
-    @field_validator("cameras", "rules")
+    @field_validator("cameras", "rules", "doors")
     @classmethod
     def _refuse_namesakes(cls, tables: list[Any], field: ValidationInfo) -> list[Any]:
         for name, count in Counter(table.name for table in tables).items():
@@ -134,6 +137,15 @@ class Settings(BaseSettings):
                     "raise window_days and retention_days"
                 )
         return rules
+
+    @field_validator("doors")
+    @classmethod
+    def _refuse_unknown_cameras(cls, doors: list[DoorSettings], field: ValidationInfo) -> list[DoorSettings]:
+        live = [camera.name for camera in field.data.get("cameras", ()) if camera.address]
+        for door in doors:
+            if door.camera and door.camera not in live:
+                raise ValueError(f"the door {door.name!r} needs {door.camera!r} under [[cameras]], with its address")
+        return doors
 
     def smallest_face_on(self, camera: str) -> int:
         """The smallest face wanted on a camera, in pixels: its own setting, or else the site's."""
@@ -286,6 +298,10 @@ def _read_file(path: Path) -> dict[str, Any]:
     if isinstance(cameras, list):
         for camera in cameras:
             _anchor_paths(camera, ["certificate"], path.parent)
+    doors = values.get("doors")
+    for door in doors if isinstance(doors, list) else ():
+        for trigger in door.values() if isinstance(door, dict) else ():
+            _anchor_paths(trigger, ["certificate"], path.parent)
     return values
 
 

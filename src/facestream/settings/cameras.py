@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, TypeAlias
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import AfterValidator, Field, SecretStr, field_validator
 
 from facestream.crossings import Direction
 from facestream.settings.cluster import Section
@@ -14,6 +14,18 @@ Name = Annotated[str, Field(pattern=r"^\S(.*\S)?$", max_length=200)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Region: TypeAlias = tuple[float, float, float, float]
 """Left, top, width and height, as shares of the picture as it is recorded, so that it holds at any resolution."""
+
+
+def _inside_the_picture(region: Region | None) -> Region | None:
+    if region is None:
+        return None
+    left, top, width, height = region
+    if min(width, height) < 0.01 or max(left + width, top + height) > 1.001:
+        raise ValueError("it is [left, top, width, height] in shares of the picture, and must lie within it")
+    return region
+
+
+RegionSetting = Annotated[tuple[Share, Share, Share, Share] | None, AfterValidator(_inside_the_picture)]
 
 
 def degrees_apart(turn: float, other: float) -> float:
@@ -32,7 +44,7 @@ class CameraSettings(Section):
     username: str | None = Field(None, exclude=True)
     password: SecretStr | None = Field(None, exclude=True)
     certificate: Path | None = Field(None, exclude=True)
-    region: tuple[Share, Share, Share, Share] | None = None
+    region: RegionSetting = None
     smallest_face: int | None = Field(None, ge=16, le=1000)
     rotate: int = 0
     """The degrees clockwise that put its picture upright, from 0 to 359."""
@@ -58,13 +70,3 @@ class CameraSettings(Section):
         if isinstance(degrees, bool) or not isinstance(degrees, int | float) or degrees not in range(-359, 360):
             raise ValueError("it is whole degrees clockwise from -359 to 359, such as 90, 180 or 270")
         return int(degrees) % 360
-
-    @field_validator("region")
-    @classmethod
-    def _is_inside(cls, region: Region | None) -> Region | None:
-        if region is None:
-            return None
-        left, top, width, height = region
-        if min(width, height) < 0.01 or max(left + width, top + height) > 1.001:
-            raise ValueError("it is [left, top, width, height] in shares of the picture, and must lie within it")
-        return region

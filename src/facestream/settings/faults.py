@@ -6,8 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 from zoneinfo import available_timezones
 
-# A value at one of these can hold a password. So can anything under the last.
-_SECRET = ("cameras", "address", "password", "web", "webhooks", "secret", "url", "cluster", "redis", "hdfs", "options")
+# A value at one of these can hold a password. So can anything under one of the tables.
+_SECRET = (
+    *("cameras", "address", "password", "web", "webhooks", "secret", "url", "cluster", "redis", "hdfs"),
+    *("doors", "http", "mqtt", "osdp", "body", "key", "manual_card"),
+)
+_SECRET_TABLES = {"options", "headers"}
 
 
 def describe_fault(fault: Mapping[str, Any]) -> str:
@@ -15,7 +19,7 @@ def describe_fault(fault: Mapping[str, Any]) -> str:
     names = [part for part in fault["loc"] if isinstance(part, str)]
     # Places in a list are counted from 1 for the user.
     where = ".".join(str(part + 1) if isinstance(part, int) else part for part in fault["loc"])
-    if names[-1] in _SECRET or _SECRET[-1] in names or isinstance(fault["input"], dict | list):
+    if names[-1] in _SECRET or _SECRET_TABLES.intersection(names) or isinstance(fault["input"], dict | list):
         return f"setting {where}: {fault['msg']}"
     nearest = _nearest_value(fault)
     advice = "" if nearest is None else f"; the nearest is {nearest!r}"

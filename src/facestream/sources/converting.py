@@ -27,16 +27,17 @@ class Converter:
         self._pixel_shape = pixel_shape or 1
         self._reformatter = VideoReformatter()
 
-    def frames(self, sampled: Iterator[tuple[Time, av.VideoFrame]], smallest_face: int) -> Iterator[Frame]:
+    def frames(self, sampled: Iterator[tuple[Time, av.VideoFrame]], smallest_face: int | None) -> Iterator[Frame]:
         """Make upright frames of sampled pictures.
 
-        Within a slice, a frame that shows nothing new shares the image of the one before.
+        Within a slice, a frame that shows nothing new of faces this small shares the image of the one before.
+        With no `smallest_face`, none does.
         """
         for _, of_slice in groupby(sampled, key=lambda timed: slice_start(timed[0])):
-            stillness = Stillness(smallest_face)
+            stillness = Stillness(smallest_face) if smallest_face else None
             image = None
             for moment, picture in of_slice:
-                if not stillness.shows_nothing_new(picture) or image is None:
+                if not (stillness and stillness.shows_nothing_new(picture)) or image is None:
                     image = self._planes_if_plain(picture) or self.upright(picture)
                 yield Frame(moment, image)
 

@@ -318,8 +318,8 @@ class Event(Record):
 
     @property
     def person(self) -> str:
-        """The id of the person whom it is about."""
-        return str(self.event["person"])
+        """The id of the person whom it is about. It is empty for a door's event."""
+        return str(self.event["person"] or "")
 
     def __getitem__(self, name: str) -> Any:
         return self.event[name]

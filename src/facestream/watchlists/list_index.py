@@ -48,6 +48,10 @@ class ListIndex:
         for page in saved_features(store, watchlist):
             self.put(page)
 
+    @property
+    def size(self) -> int:
+        return len(self._row_of)
+
     def holds(self, listing: str) -> bool:
         return listing in self._row_of
 
@@ -73,8 +77,12 @@ class ListIndex:
         for row in rows:
             self._rows[row] = None
 
-    def hits(self, vector: Floats, now: Time) -> list[Hit]:
-        """Return the unexpired listings that a vector matches, best first."""
+    def hits(self, vector: Floats, now: Time, rate: float | None = None) -> list[Hit]:
+        """Return the unexpired listings that a vector matches, best first.
+
+        `rate` is the chance that a stranger may have of matching any. Without it, that is `false_alert_rate`.
+        """
+        rate = rate or self._settings.false_alert_rate
         if not self._row_of:
             return []
         _, (nearest,) = self._codes.search(self._space.codes(vector[None]), self._settings.shortlist_length)
@@ -82,9 +90,9 @@ class ListIndex:
         if not rows:
             return []
         templates = np.array([row.template for row in rows])
-        size = len(self._row_of)
+        size = self.size
         scores = templates @ vector
-        needed = list_threshold(self._calibration, size, self._settings)
+        needed = threshold(self._calibration, size, rate, share=1)
         ranked = np.argsort(-scores)
         if scores[ranked[0]] < self._calibration.floor:
             return []
@@ -95,7 +103,7 @@ class ListIndex:
         hits = []
         for row in ranked[scores[ranked] >= self._calibration.floor]:
             raised_by = raised_for(self._calibration, vector, templates[row], crowded_by)
-            needed = list_threshold(self._calibration, size, self._settings, raised_by)
+            needed = threshold(self._calibration, size, rate, share=1, raised_by=raised_by)
             if scores[row] >= needed:
                 hits.append(Hit(rows[row].entry, float(scores[row]), needed, rows[row].expires))
         return hits
@@ -117,6 +125,6 @@ def candidate_vector(space: Space, features: Floats) -> Floats:
     return unit(space.vectors(features).sum(axis=0))
 
 
-def list_threshold(calibration: Calibration, listings: int, settings: Settings, raised_by: float = 0) -> float:
+def list_threshold(calibration: Calibration, listings: int, settings: Settings) -> float:
     """Return the score that a match needs on a list of so many listings, to keep to `false_alert_rate`."""
-    return threshold(calibration, listings, settings.false_alert_rate, 1, raised_by)
+    return threshold(calibration, listings, settings.false_alert_rate, share=1)

@@ -13,6 +13,7 @@ from facestream.watchlists.alerts import ALERTS, REVIEWED, AlertStatus, alerts_o
 from facestream.watchlists.list_index import ListIndex, candidate_vector
 from facestream.watchlists.listings import (
     BY_NAME,
+    CHANGED,
     CROPS,
     FEATURES,
     LISTINGS,
@@ -59,6 +60,7 @@ class ListKeeper(Watcher):
         by_list = defaultdict(list)
         for listing in listings.values():
             by_list[listing.watchlist].append(listing.id)
+            self.batch.notify(CHANGED, listing.features_key)
         for id_, gone in by_list.items():
             watchlist = self.lists[id_]
             # Exemption is judged within this commit, when an index that was loaded later would still find these.
@@ -225,6 +227,7 @@ class ListKeeper(Watcher):
         features = Features(listing.expires, by_photo)
         LISTINGS.put(self.batch, listing.id, listing.model_copy(update={"photos": list(by_photo)}))
         FEATURES.put(self.batch, listing.features_key, features)
+        self.batch.notify(CHANGED, listing.features_key)
         return features
 
     def _drop_photos(self, listing: Listing, photos: Collection[str]) -> Features:

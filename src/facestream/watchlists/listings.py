@@ -19,6 +19,8 @@ from facestream.times import Time
 
 _READ_AT_ONCE = 10_000
 _DROPPED = "dropped_photo"
+CHANGED = "listings changed"
+"""The kind of a commit's notices of listings' `features_key`, by which a door keeps its index up to date."""
 
 
 class ListKind(StrEnum):

@@ -67,6 +67,8 @@ class _SiteMetrics(Collector):
         yield from _camera_gauges(cameras)
         failing = {sender.name: sender.name in self._service.troubles for sender in self._server.senders}
         yield _gauges("webhook_failing", "1 while a webhook is being retried.", failing, "webhook")
+        working = {door.name: not door.problems for door in self._service.door_statuses()}
+        yield _gauges("door_up", "1 while nothing is known to keep a door from opening.", working, "door")
         faces = CounterMetricFamily("facestream_faces_turned_away", "Too poor to count.", labels=["camera", "cause"])
         for camera, causes in turned_away(store).items():
             for cause, number in causes.items():

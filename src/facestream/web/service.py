@@ -4,7 +4,8 @@ import secrets
 import threading
 import time
 from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, NamedTuple
 
 from facestream.accounts.accounts import list_accounts
 from facestream.delivery.event_source import EventSource
@@ -22,6 +23,11 @@ from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.reviewing import AlertRecord, describe_alerts, shown_alert_ids
 from facestream.web.attempts import Attempts
 from facestream.web.screenings import Screenings
+from facestream.errors import NotFoundError
+from facestream.doors.status import DoorStatus
+
+if TYPE_CHECKING:
+    from facestream.doors.running import RunningDoors
 
 MOST_ALERTS_COUNTED = 1000
 """Every page asks for the open alerts, and a large hall can leave far more than these unreviewed."""
@@ -63,12 +69,31 @@ class Service:
         self.screenings = Screenings(self.sites, clock)
         self._live: _CachedLive | None = None
         self._live_lock = threading.Lock()
-        self._watching: dict[Actor, Time] = {}
+        self._looks: dict[tuple[Actor, Hashable], Time] = {}
         self.troubles = Troubles()
         with self.sites.reading() as site:
             self.setup_secret = None if list_accounts(site.session) else secrets.token_urlsafe(24)
+        self._doors: RunningDoors | None = None
+
+    def start_doors(self) -> None:
+        """Run the settings' doors, if there are any, until the service is closed."""
+        if self.settings.doors:
+            from facestream.doors.running import RunningDoors
+
+            self._doors = RunningDoors(self.settings, self.sites, self.clock)
+
+    @property
+    def doors(self) -> "RunningDoors":
+        if self._doors is None:
+            raise NotFoundError("this server runs no door", "no_door")
+        return self._doors
+
+    def door_statuses(self) -> list[DoorStatus]:
+        return self._doors.statuses() if self._doors else []
 
     def close(self) -> None:
+        if self._doors:
+            self._doors.close()
         self.screenings.close()
         self.sites.close()
         self.events.close()
@@ -92,6 +117,13 @@ class Service:
 
     def note_watching(self, session: Session) -> None:
         """Write to the audit log that the session's actor is watching, unless that was done recently."""
-        if abs(self.clock() - self._watching.get(session.actor, 0)) >= WATCHING_LOGGED_EVERY:
+        if self.is_new_look(session.actor, WATCH):
             audit(session, WATCH)
-            self._watching[session.actor] = self.clock()
+
+    def is_new_look(self, actor: Actor, subject: Hashable) -> bool:
+        """Whether to log a look at something that is watched for long. It is so once in a while for each subject."""
+        now = self.clock()
+        self._looks = {key: time for key, time in list(self._looks.items()) if abs(now - time) < WATCHING_LOGGED_EVERY}
+        is_new = (actor, subject) not in self._looks
+        self._looks.setdefault((actor, subject), now)
+        return is_new

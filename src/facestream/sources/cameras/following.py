@@ -23,17 +23,22 @@ def live_frames(
     stop: threading.Event,
     lost: Callable[[UnreadableError, float], None],
     certificate: Path | None = None,
+    *,
+    exact: bool = False,
 ) -> Generator[Frame, None, None]:
     """Yield a camera's sampled frames, timed by this machine's clock, until `stop` is set.
 
     A lost camera is tried again for ever. `lost` hears the cause, and the seconds until the next try. Any other error
     is a bug, which no retry would mend, and is raised.
+
+    With `exact`, as a door needs, each frame has its own pixels however little has changed, and one that is delayed on
+    its way keeps the time at which it was taken.
     """
     connect = mjpeg_frames if is_http(address) else rtsp_frames
     pause = _FIRST_PAUSE_SECONDS
     while not stop.is_set():
         try:
-            with closing(connect(address, rate, smallest_face, stop, certificate)) as frames:
+            with closing(connect(address, rate, smallest_face, stop, certificate, exact)) as frames:
                 for frame in frames:
                     pause = _FIRST_PAUSE_SECONDS
                     yield frame

@@ -21,7 +21,7 @@ _STRICT = {"err_detect": "explode"}
 
 
 def mjpeg_frames(
-    address: str, rate: float, smallest_face: int, stop: threading.Event, certificate: Path | None
+    address: str, rate: float, smallest_face: int, stop: threading.Event, certificate: Path | None, exact: bool
 ) -> Generator[Frame, None, None]:
     """Yield sampled frames until the stream ends or `stop` is set. Raises UnreadableError if the camera is lost."""
     with open_stream(address, certificate) as chunks:
@@ -29,7 +29,7 @@ def mjpeg_frames(
         timed = on_wall_clock(_jpegs(chunks, stop, patience), wall_clock(), wall_clock)
         # Each JPEG stands alone, so only the sampled ones are decoded.
         pictures = _decoded(sample(timed, rate, Spans()), patience)
-        yield from Converter().frames(pictures, smallest_face)
+        yield from Converter().frames(pictures, None if exact else smallest_face)
 
 
 def _jpegs(chunks: Iterator[bytes], stop: threading.Event, patience: Patience) -> Iterator[tuple[Time, bytes]]:

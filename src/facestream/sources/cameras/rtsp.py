@@ -23,15 +23,15 @@ _OPTIONS = {"rtsp_transport": "tcp", "protocol_whitelist": "rtsp,rtp,tcp", "allo
 
 
 def rtsp_frames(
-    address: str, rate: float, smallest_face: int, stop: threading.Event, certificate: Path | None
+    address: str, rate: float, smallest_face: int, stop: threading.Event, certificate: Path | None, exact: bool
 ) -> Generator[Frame, None, None]:
     """Yield sampled frames until the stream ends or `stop` is set. Raises UnreadableError if the camera is lost."""
     asked = wall_clock()
     try:
         with _connect(address, certificate) as container:
             video = Video(container, threads=1)
-            timed = on_wall_clock(_pictures(video, stop), asked, wall_clock)
-            yield from video.converter.frames(sample(timed, rate, Spans()), smallest_face)
+            timed = on_wall_clock(_pictures(video, stop), asked, wall_clock, keeps_delay=exact)
+            yield from video.converter.frames(sample(timed, rate, Spans()), None if exact else smallest_face)
     except av.ExitError:
         raise UnreadableError(NO_ANSWER, "camera_no_answer") from None
     except av.HTTPNotFoundError as error:

@@ -14,6 +14,7 @@ NO_ANSWER = f"no answer in {TIMEOUT_SECONDS} s"
 # Longer, since nothing can be decoded before the first key frame.
 _UNDECODABLE_SECONDS = 30
 _SET_EVERY = 2 * SECOND
+_MOST_DRIFT = _SET_EVERY // 1000
 
 
 class Patience:
@@ -35,16 +36,18 @@ class Patience:
 
 
 def on_wall_clock(
-    pictures: Iterator[tuple[Time, Picture]], origin: Time, clock: Clock
+    pictures: Iterator[tuple[Time, Picture]], origin: Time, clock: Clock, *, keeps_delay: bool = False
 ) -> Iterator[tuple[Time, Picture]]:
     """Turn the offsets of a stream's pictures into times by `clock`, counting at first from `origin`.
 
     A stream's own stamps space its frames evenly, but drift. So the origin is moved to fit the frames that came
-    soonest. Raises UnreadableError if the clock is set back by over a minute.
+    soonest. With `keeps_delay` that is done once, and then only as far as two clocks drift, so a backlog stays old.
+    Raises UnreadableError if the clock is set back by over a minute.
     """
     least_delay = END_OF_TIME
     measured_since: Time | None = None
     latest = origin
+    largest_step = END_OF_TIME
     for offset, picture in pictures:
         now = clock()
         if now < latest - MINUTE:
@@ -56,7 +59,8 @@ def on_wall_clock(
         if measured_since is None:
             measured_since = now
         elif abs(now - measured_since) >= _SET_EVERY:
-            origin += least_delay
+            origin += min(least_delay, largest_step)
+            largest_step = _MOST_DRIFT if keeps_delay else END_OF_TIME
             least_delay = END_OF_TIME
             measured_since = None
         latest = origin + offset

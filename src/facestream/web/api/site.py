@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
+from facestream.doors.records import ATTEMPTS
 from facestream.accounts.accounts import Account
 from facestream.cameras.states import Camera, camera_health
 from facestream.crossings import Direction
@@ -51,6 +52,8 @@ class SiteFacts(BaseModel):
     crossing_gap_minutes: float
     """The time out of sight that ends a crossing here."""
     open_alerts: int = Field(description=f"Counted up to {MOST_ALERTS_COUNTED:,}. `/alerts` gives the whole number.")
+    has_doors: bool
+    """Whether this server runs any, or attempts at one are kept."""
     limits: Limits = Limits()
 
 
@@ -68,7 +71,9 @@ def describe_site(service: Served, caller: Viewer) -> SiteFacts:
         rulebook = site.session.rulebook
         today = site.session.local(site.session.clock()).date()
         open_alerts = len(shown_alert_ids(site.session, AlertStatus.OPEN, MOST_ALERTS_COUNTED))
+        has_doors = bool(service.settings.doors or ATTEMPTS.scan(site.session.store, limit=1))
     return SiteFacts(
+        has_doors=has_doors,
         site=settings.site,
         account=caller.account,
         timezone=str(settings.timezone),

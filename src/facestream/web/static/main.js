@@ -9,6 +9,7 @@ import { accountsPage, changePassword } from "./pages/accounts.js";
 import { alertsPage } from "./pages/alerts.js";
 import { auditPage } from "./pages/audit.js";
 import { camerasPage } from "./pages/cameras.js";
+import { doorsPage } from "./pages/doors.js";
 import { gatesPage } from "./pages/gates.js";
 import { casesPage } from "./pages/cases.js";
 import { livePage } from "./pages/live.js";
@@ -35,6 +36,7 @@ const SECTIONS = [
   { name: "people", role: "viewer", page: (view) => [peoplePage, personPage, recordPage][Math.min(view.parts.length, 2)](view) },
   { name: "cases", role: "officer", page: casesPage },
   { name: "gates", role: "officer", page: gatesPage },
+  { name: "doors", role: "viewer", page: doorsPage, isUsed: () => site.has_doors },
   { name: "search", role: "reviewer", page: searchPage },
   { name: "watchlists", role: "officer", page: watchlistsPage },
   { name: "screening", role: "officer", page: screeningPage },
@@ -140,7 +142,7 @@ function drawBar(current) {
     bar,
     h("button.skip", { onclick: () => main.focus() }, t("skip")),
     h("a.brand", { href: "#/live" }, "facestream", site.site !== "default" && h("span", site.site)),
-    h("nav", SECTIONS.filter(({ role }) => may(role)).map(link)),
+    h("nav", SECTIONS.filter(({ role, isUsed }) => may(role) && (isUsed?.() ?? true)).map(link)),
     h("button.plain", { onclick: switchLanguage, lang: t("language.otherTag") }, t("language.other")),
     h("button.plain.account", { popovertarget: "menu" }, site.account.name),
     menu,

@@ -20,7 +20,7 @@ export async function peoplePage({ values, signal, reload }) {
   // The rows hold still under the officer's finger; news is offered instead.
   const news = h("span", { role: "status" });
   socket.addEventListener("events", ({ detail }) => {
-    const matters = detail.missed || detail.events.some((event) => event.type !== "sighting" || event.flagged || (show === "to_check" && event.to_check.length) || show === "everyone");
+    const matters = detail.missed || detail.events.filter(({ person }) => person).some((event) => event.type !== "sighting" || event.flagged || (show === "to_check" && event.to_check.length) || show === "everyone");
     if (matters && !news.firstChild) fill(news, h("button.news", { onclick: reload }, t("people.changed")));
   }, { signal });
 
