@@ -24,7 +24,7 @@ from facestream.vision.model_runner import ModelRunner
 from facestream.vision.models import CameraView, Recipe
 from facestream.vision.orientation import TurnFinder, each_at_its_turn
 from facestream.vision.reflections import ReflectionFinder
-from facestream.vision.tracking import Glimpse, Reading, follow, within_region
+from facestream.vision.tracking import Glimpse, Reading, follow, region_in, within_region
 
 _CROP_QUALITY = 85
 # A rough box may be this much too small for a face that is just large enough.
@@ -65,6 +65,19 @@ class _EmbeddedView:
     crop: Image
     feature: Floats
     length: float
+
+
+@dataclass(frozen=True, slots=True)
+class Nearest:
+    """The largest face that overlaps a camera's region."""
+
+    box: Box
+    turn: int
+    """The degrees clockwise that put it upright."""
+    rival: float
+    """The side of the next largest such face as a share of this one's, or 0 if there is none."""
+    face: Face | None
+    """None if the model cannot read it."""
 
 
 class Observer:
@@ -157,6 +170,27 @@ class Observer:
             if readings:
                 return readings[0].face, len(paths)
         raise _no_face(turned_away)
+
+    def nearest_face(self, frame: Frame, camera: str) -> Nearest | None:
+        """Give the largest face that overlaps the camera's region, embedded once, or None if there is no face.
+
+        The whole frame is searched, so that a near face which the region's edge cuts still outranks one behind it.
+        """
+        view = self._camera(camera)
+        region = region_in(frame.pixels, view.region)
+        found = self._detector.detect_in_photo(frame.pixels, view.smallest_face, view.rotate)
+        ranked = sorted((own for own in found if own.box.shared_area(region)), key=quality.size, reverse=True)
+        if not ranked or quality.size(ranked[0]) < view.smallest_face * _SIZE_ALLOWANCE:
+            return None
+        largest, *others = ranked
+        rival = quality.size(others[0]) / quality.size(largest) if others else 0.0
+
+        glimpse = Glimpse(frame, largest)
+        (close,) = self._look_closely([_Pick(glimpse, mirrored=False)], view.smallest_face)
+        reading = self._reading([glimpse], self._embed_views([close])) if close else None
+        if reading and reading.is_readable:
+            return Nearest(reading.face.box, view.rotate, rival, reading.face)
+        return Nearest(_within(largest.box, frame.pixels), view.rotate, rival, None)
 
     def faces_in(self, photo: Image) -> list[Face]:
         """Give every face in a photo. One that cannot be read has a flaw. Raises `UnreadableError` if it shows none."""

@@ -55,10 +55,15 @@ def _pattern(crop: Image) -> Floats:
 
 def _turn(detection: Detection) -> float:
     """How far the nose lies to one side, in eye distances: 0 when facing the camera, about 1 in profile."""
-    left_eye, right_eye, nose, left_lip, right_lip = detection.landmarks
+    return abs(sideways(detection.landmarks))
+
+
+def sideways(landmarks: Floats) -> float:
+    """How far the nose lies to the person's own left, in eye distances. To their right, it is negative."""
+    left_eye, right_eye, nose, left_lip, right_lip = landmarks
     across = right_eye - left_eye
     middle = (left_eye + right_eye + left_lip + right_lip) / 4
-    return float(abs((nose - middle) @ across) / max(across @ across, 1e-6))
+    return float((nose - middle) @ across / max(across @ across, 1e-6))
 
 
 def _is_cut_off(detection: Detection, frame: Pixels) -> bool:

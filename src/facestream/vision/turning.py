@@ -1,5 +1,6 @@
 """The geometry of turning a picture. A turn is in degrees clockwise: how far a picture must go to stand upright."""
 
+from cmath import rect
 from dataclasses import dataclass
 from math import cos, hypot, radians, sin
 
@@ -68,3 +69,11 @@ class Turning:
         x, y = self.points_in_frame(middle, pixel).tolist()
         width, height = turned_sides(face.width * pixel, face.height * pixel, self.turn)
         return Box(round(x - width / 2), round(y - height / 2), round(width), round(height))
+
+    def box_on_canvas(self, face: Box) -> Box:
+        """Move a face's box the other way, from the frame onto a canvas that was not shrunk."""
+        across = face.x + face.width / 2 - self.part.x - self.part.width / 2
+        down = face.y + face.height / 2 - self.part.y - self.part.height / 2
+        middle = complex(across, down) * rect(1, radians(self.turn)) + complex(self.width, self.height) / 2
+        width, height = turned_sides(face.width, face.height, self.turn)
+        return Box(round(middle.real - width / 2), round(middle.imag - height / 2), round(width), round(height))

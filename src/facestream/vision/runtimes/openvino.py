@@ -55,6 +55,11 @@ def load(model: Model, path: Path, size: Size, output: str | None) -> Network:
     return of_one_size
 
 
+def compile_exactly(graph: openvino.Model) -> openvino.CompiledModel:
+    """Compile a graph that is not a pack's, in full precision so that every processor gives the same answer."""
+    return _CORE.compile_model(graph, "CPU", _OPTIONS | {"INFERENCE_PRECISION_HINT": "f32"})
+
+
 def _from_cache_or_compiled(model: Model, path: Path, size: Size, output: str | None) -> _Compiled:
     # Only a checked digest says which weights these are, and other formats keep theirs in a second file.
     if not model.sha256 or Path(model.file).suffix != ".onnx":
