@@ -20,6 +20,7 @@ LEAST_ROLE = {
     "nobody": ["GET /login", "POST /login", "GET /healthz"],
     "viewer": [
         *("GET /api/cameras/health", "GET /words/{language}"),
+        *("GET /api/doors", "GET /api/door-attempts", "GET /api/door-attempts/{attempt}/crop"),
         *("GET /api/days/{day}/flagged", "GET /api/alerts", "GET /api/entries/{entry}/photos/{photo}"),
         *("GET /", "GET /static/main.js", "GET /socket.io/", "GET /openapi.json", "GET /metrics", "POST /logout"),
         *("GET /api/site", "GET /api/live", "GET /api/cameras", "GET /api/totals", "GET /api/events"),
@@ -44,6 +45,7 @@ LEAST_ROLE = {
         *("PUT /api/gates/records/{record}/tie", "DELETE /api/gates/records/{record}/tie"),
         *("POST /api/gates/find", "POST /api/gates/erase", "GET /api/people/{person}/gate-records"),
         *("GET /api/days/{day}/flagged.csv", "POST /api/prints"),
+        *("POST /api/doors/{door}/open", "DELETE /api/door-attempts/{attempt}"),
     ],
     "admin": [
         *("GET /api/accounts", "POST /api/accounts", "DELETE /api/accounts/{name}", "GET /api/audit"),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from facestream.doors.door import Door
 from facestream.doors.records import Attempt, Cause, Outcome
-from facestream.doors.trial import Trial
+from facestream.doors.trial import RIVAL, Trial
 from facestream.recognition.liveness.evidence import Evidence
 from facestream.recognition.looks import Look
 from facestream.records import Face
@@ -14,6 +14,8 @@ _LONGEST_TRIAL = 3 * SECOND
 # Somebody who has not been the nearest for so long has gone.
 _GONE_AFTER = 2 * SECOND
 _BETWEEN_TRIALS = SECOND
+# So long a gap between frames means that the camera was away, or that the trigger took its time.
+_BLIND = SECOND
 _MOST_TRIALS = 3
 # A face under this share of the size of one that was there just now stands behind it.
 _BEHIND = 0.8
@@ -38,6 +40,7 @@ class Approaches:
         self._door = door
         self._trial: Trial | None = None
         self._began: Time = 0
+        self._last_frame: Time = 0
         self._recent: list[Look] = []
         self._approaches: list[_Approach] = []
         self._has_failed_to_see = False
@@ -56,7 +59,10 @@ class Approaches:
         self._forget_those_gone(time)
         if look and not self._is_behind(look):
             self._recent.append(look)
-            if self._trial or self._may_try(look):
+            approach = self._approach_in(look)
+            if approach:
+                approach.last_seen = time
+            if self._trial or self._may_try(look, approach):
                 self._try(look)
         if self._trial and not self._recent:
             self._leave_off(self._trial)
@@ -65,16 +71,19 @@ class Approaches:
         if self._trial and self._trial.result:
             self._end(self._trial.face, self._trial.result, time)
 
-    def interrupt(self, time: Time, cause: Cause, fault: str | None = None) -> None:
-        """No frame can be judged just now. Whoever was there is taken to be there still."""
-        for approach in self._approaches:
-            approach.last_seen = time
+    def interrupt(self, cause: Cause, fault: str | None = None) -> None:
+        """No frame can be judged just now."""
         if self._trial:
             self._trial.stop(cause, fault)
             self._trial = None
 
     def _forget_those_gone(self, now: Time) -> None:
-        self._recent = [look for look in self._recent if now - look.time < _GONE_AFTER]
+        if abs(now - self._last_frame) > _BLIND:
+            # Nobody was seen to leave, so whoever was there is taken to be there still.
+            for approach in self._approaches:
+                approach.last_seen = now
+        self._last_frame = now
+        self._recent = [look for look in self._recent if abs(now - look.time) < _GONE_AFTER]
         self._approaches = [own for own in self._approaches if now - own.last_seen < _GONE_AFTER]
         self._has_failed_to_see &= bool(self._recent)
 
@@ -83,18 +92,17 @@ class Approaches:
         nearer = (own for own in self._recent if _size(look) < _BEHIND * _size(own))
         return any(not self._is_same(own.face, look.face) for own in nearer)
 
-    def _may_try(self, look: Look) -> bool:
-        face = look.face
-        if face is None or face.flaw:
-            # It cannot be said who this is, so it is whoever was there.
-            for approach in self._approaches[-1:]:
-                approach.last_seen = look.time
-            return not self._approaches and not self._has_failed_to_see
-        approach = self._approach_of(face)
-        if approach is None:
-            return not (self._has_failed_to_see and look.rival >= _BEHIND)
-        approach.last_seen = look.time
-        return approach.trials_left > 0 and look.time >= approach.next_trial
+    def _approach_in(self, look: Look) -> _Approach | None:
+        if look.face and not look.face.flaw:
+            return self._approach_of(look.face)
+        # It cannot be said who this is, so it is whoever was there last.
+        return max(self._approaches, key=lambda own: own.last_seen, default=None)
+
+    def _may_try(self, look: Look, approach: _Approach | None) -> bool:
+        is_clear = look.face is not None and not look.face.flaw and look.rival < RIVAL
+        if approach:
+            return is_clear and approach.trials_left > 0 and look.time >= approach.next_trial
+        return is_clear or not self._has_failed_to_see
 
     def _try(self, look: Look) -> None:
         if self._trial is None:
@@ -127,8 +135,6 @@ class Approaches:
         is_final = result.outcome is Outcome.OPENED or result.cause in _FINAL
         approach.trials_left = 0 if is_final else approach.trials_left - 1
         approach.next_trial = now + _BETWEEN_TRIALS
-        # The trigger can take seconds, in which no frame is looked at.
-        approach.last_seen = now + round(self._door.settings.deadline_seconds * SECOND) * is_final
 
     def _approach_of(self, face: Face) -> _Approach | None:
         return next((own for own in self._approaches if self._is_same(own.face, face)), None)

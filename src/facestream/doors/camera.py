@@ -50,9 +50,9 @@ class DoorCamera:
             try:
                 self._look_at_newest(approaches)
             except Exception:
-                approaches.interrupt(wall_clock(), Cause.MODEL_AWAY, "bug")
+                approaches.interrupt(Cause.MODEL_AWAY, "bug")
                 self._survive_a_bug()
-        approaches.interrupt(wall_clock(), Cause.LATE)
+        approaches.interrupt(Cause.LATE)
 
     def _read_until_behind(self) -> None:
         def lost(error: UnreadableError, _pause: float) -> None:
@@ -83,12 +83,12 @@ class DoorCamera:
             frame = self._arrived.wait_for(lambda: self._newest, _SILENT_SECONDS)
             self._newest = None
         if frame is None:
-            approaches.interrupt(wall_clock(), Cause.LATE)
+            approaches.interrupt(Cause.LATE)
             return
         try:
             look = self._door.shared.seeing.look(self._door.settings, frame, approaches.evidence)
         except ModelAwayError as error:
-            approaches.interrupt(frame.time, Cause.MODEL_AWAY, error.code)
+            approaches.interrupt(Cause.MODEL_AWAY, error.code)
             self._stopping.wait(_SILENT_SECONDS)
             return
         except UnreadableError:

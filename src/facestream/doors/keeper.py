@@ -22,7 +22,6 @@ from facestream.doors.records import (
     Tries,
 )
 from facestream.doors.requests import BeginAttempt, EraseAttempt, FinishAttempt, Leave
-from facestream.errors import RefusedError
 from facestream.matching.thresholds import threshold
 from facestream.records import decoded
 from facestream.times import SECOND, Time
@@ -106,8 +105,6 @@ class DoorKeeper(Part):
         self._put(request.id, attempt)
 
     def _erase(self, request: EraseAttempt) -> None:
-        if ATTEMPTS.get(self.batch, request.id) is None:
-            raise RefusedError("that attempt has been erased, or has expired", "no_attempt")
         self._drop([request.id])
 
     def _count_stranger(self, attempt: Attempt) -> Time | None:

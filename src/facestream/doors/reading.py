@@ -8,7 +8,7 @@ from itertools import islice
 
 from facestream.doors.records import ATTEMPTS, CROPS, Attempt, Cause, Outcome
 from facestream.doors.requests import EraseAttempt
-from facestream.errors import UsageError
+from facestream.errors import NotFoundError, UsageError
 from facestream.people.lookup import as_id
 from facestream.session.audit import audit, audited
 from facestream.session.session import Session
@@ -79,7 +79,9 @@ def crop_of_attempt(session: Session, given: str) -> bytes | None:
 
 
 def erase_attempt(session: Session, client: WriterClient, given: str) -> None:
-    """Delete one attempt with its face. Raises RefusedError if there is none with that id."""
+    """Delete one attempt with its face. Raises NotFoundError if there is none with that id."""
+    if ATTEMPTS.get(session.store, as_id(given)) is None:
+        raise NotFoundError("there is no such attempt; it has been erased, or has expired", "no_attempt")
     with audited(session, "erase door attempt", details=[as_id(given)]):
         client.request(EraseAttempt(id=as_id(given)))
         session.store.wipe_remnants()

@@ -2,10 +2,8 @@
 
 import secrets
 import threading
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 
 from facestream.doors.camera import DoorCamera
 from facestream.doors.door import Door, Shared, log

@@ -7,9 +7,10 @@ from typing import TypeVar
 
 from facestream.errors import FacestreamError, UnreadableError
 from facestream.inference.pool import WorkerPool
+from facestream.inference.worker import try_models
 from facestream.recognition.liveness.evidence import Evidence
 from facestream.recognition.liveness.models import LivenessModels, locate_liveness_models
-from facestream.recognition.looks import Look, is_same_face, look_at, warm_up
+from facestream.recognition.looks import Look, is_same_face, look_at
 from facestream.records import Face, Frame
 from facestream.session.opening import OpenSite
 from facestream.settings import Settings
@@ -58,7 +59,7 @@ class Seeing:
         try:
             views = tuple(_view_of(door, self._settings) for door in doors)
             self._recipe = site.inference.recipe._replace(cameras=views, mirror=False)
-            for loading in [self._pool.submit(warm_up, self._recipe, self._liveness) for _ in range(self._pool.size)]:
+            for loading in [self._pool.submit(_warm_up, self._recipe, self._liveness) for _ in range(self._pool.size)]:
                 loading.result(_LOADING_SECONDS)
             self._problem = None
         except FacestreamError as error:
@@ -105,6 +106,15 @@ def _view_of(door: DoorSettings, settings: Settings) -> CameraView:
         if camera.name == door.camera:
             return CameraView(door.name, door.region or camera.region, door.smallest_face, camera.rotate)
     return CameraView(door.name, door.region, door.smallest_face)
+
+
+def _warm_up(recipe: Recipe, liveness: LivenessModels | None) -> None:
+    """Load every network, so that the first face waits for none."""
+    try_models(recipe)
+    if liveness:
+        from facestream.recognition.liveness.gathering import appearance_by
+
+        appearance_by(liveness)
 
 
 def _look_at_jpeg(

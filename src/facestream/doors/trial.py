@@ -21,8 +21,8 @@ from facestream.times import Time
 
 MATCHED_AT = (1, 2, 5)
 """After how many good looks the lists are searched. The searches share the door's false-accept rate."""
-# With another face at least this share of its size, it is unclear whose turn it is.
-_RIVAL = 0.8
+RIVAL = 0.8
+"""With another face at least this share of its size, it is unclear whose turn it is."""
 
 
 class _Matched(NamedTuple):
@@ -59,7 +59,7 @@ class Trial:
         """Take in the next frame's nearest face."""
         face = look.face
         self._poor = self._poor or face
-        if look.rival >= _RIVAL:
+        if look.rival >= RIVAL:
             self._obstacle = Cause.TWO_FACES
         elif face and face.flaw is None and self.face and not self._door.shared.seeing.is_same_face(self.face, face):
             self.stop(Cause.LEFT)

@@ -2,7 +2,7 @@
 
 import re
 from datetime import date
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -17,8 +17,9 @@ MINUTES_A_DAY = 24 * 60
 _TO = r"\s*[-\u2013\u2014~\uff5e]\s*"
 
 
-def _listed(value: object) -> object:
-    return value if isinstance(value, list | tuple) else [value]
+def _listed(value: object) -> list[object]:
+    """One value can stand for a list of it."""
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 Several = BeforeValidator(_listed)
@@ -62,13 +63,13 @@ class Allowance(Section):
 
     @field_validator("days", mode="before")
     @classmethod
-    def _read_days(cls, days: Any) -> set[str]:
-        return {day for given in ([days] if isinstance(days, str) else days) for day in _days_in(given)}
+    def _read_days(cls, days: object) -> set[str]:
+        return {day for given in _listed(days) for day in _days_in(given)}
 
     @field_validator("hours", mode="before")
     @classmethod
-    def _read_hours(cls, hours: Any) -> list[tuple[int, int]]:
-        return list(map(_minutes_in, hours if isinstance(hours, list | tuple) else [hours]))
+    def _read_hours(cls, hours: object) -> list[tuple[int, int]]:
+        return list(map(_minutes_in, _listed(hours)))
 
 
 class DoorSettings(Section):

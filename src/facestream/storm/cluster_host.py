@@ -63,7 +63,9 @@ class ClusterHost:
     def publish(self, events: Sequence[Event], *, afresh: bool) -> None:
         """Send events to Redis, and to Kafka keyed by their person. Returns when both have taken them all."""
         self._redis.publish(events, afresh=afresh)
-        messages = [Message(json.dumps(event).encode(), (event["person"] or event["door"]).encode(), []) for event in events]
+        messages = [
+            Message(json.dumps(event).encode(), (event["person"] or event["door"]).encode(), []) for event in events
+        ]
         with self._topics.explained():
             self._sender.send_all(self._topics.events, messages)
 

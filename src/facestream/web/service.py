@@ -3,13 +3,15 @@
 import secrets
 import threading
 import time
-from dataclasses import dataclass
 from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from facestream.accounts.accounts import list_accounts
 from facestream.delivery.event_source import EventSource
 from facestream.delivery.troubles import Troubles
+from facestream.doors.status import DoorStatus
+from facestream.errors import NotFoundError
 from facestream.features import FEATURES
 from facestream.reports.arrivals import Arrival, latest_arrivals
 from facestream.reports.people_lists import ListedPerson, last_unreviewed
@@ -23,8 +25,6 @@ from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.reviewing import AlertRecord, describe_alerts, shown_alert_ids
 from facestream.web.attempts import Attempts
 from facestream.web.screenings import Screenings
-from facestream.errors import NotFoundError
-from facestream.doors.status import DoorStatus
 
 if TYPE_CHECKING:
     from facestream.doors.running import RunningDoors

@@ -5,7 +5,7 @@ eyes, brows and lips move by themselves. So the best smooth warp is taken out, w
 what remains is searched for small parts that have moved. Noise and glare leave a remainder too, but not one of motion.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import cv2
 import numpy as np

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from facestream.doors.records import ATTEMPTS
 from facestream.accounts.accounts import Account
 from facestream.cameras.states import Camera, camera_health
 from facestream.crossings import Direction
+from facestream.doors.records import ATTEMPTS
 from facestream.events.events import Cursor, EventBatch
 from facestream.people.corrections import LONGEST_DAYS, LONGEST_NOTE
 from facestream.people.marks import MarkKind
