@@ -106,6 +106,7 @@ def test_an_import_changes_a_card_only_when_told_to(site, portraits, tmp_path):
     assert imported(42, replace_terms=True) == (["card_added"], 42)
 
 
+@pytest.mark.doors
 def test_the_commands_make_an_access_list_and_keep_its_cards(tmp_path, models, portraits):
     shell = Shell(tmp_path / "data", models)
     add = ("watchlist", "add", "staff", "Wang", portraits / "s5/s5_0001.png")
@@ -118,6 +119,7 @@ def test_the_commands_make_an_access_list_and_keep_its_cards(tmp_path, models, p
     assert json.loads(shell("watchlist", "list", "staff", "--format", "json").stdout)[0]["card"] is None
 
 
+@pytest.mark.doors
 def test_an_officer_gives_changes_and_clears_a_card_in_the_console(browser, site, portraits):
     with Served(site) as served, open_page(browser, TABLET) as page:
         log_in(page, f"{served.url}/#/watchlists", served.account("officer"))

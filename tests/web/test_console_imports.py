@@ -90,7 +90,7 @@ def test_an_import_tells_of_everyone_in_chinese_on_a_tablet_and_a_phone(browser,
 
         press(page, "导入文件夹")
         page.locator("[type=file]").set_input_files(folder)
-        page.get_by_label("替换名单中已有人员的原因和到期日期").check()
+        page.get_by_label("替换名单中已有人员的原因、到期日期和卡号").check()
         press(page, "导入")
         expect(page.locator(".outcomes")).to_contain_text("原因已由“烟草”改为“黄金”")
         press(page, "关闭")
