@@ -5,8 +5,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from facestream.errors import UnreadableError, UsageError
-from facestream.sources.doubtful_times import Doubt, doubt_about
-from facestream.sources.folder_times import Certainty, FolderTime, time_in_folders
+from facestream.sources.doubtful_times import Doubt, Reading, doubt_about
+from facestream.sources.folder_times import Certainty, FolderTime, time_folders_text, time_in_folders
 from facestream.sources.inspection import Inspection
 from facestream.sources.name_times import epochs_in_name, time_in_name
 from facestream.times import DAY, MINUTE, SECOND, Time, to_time
@@ -59,11 +59,20 @@ class DoubtfulTimeError(UnreadableError):
 def capture_time(file: Inspection, zone: tzinfo, now: Time) -> Timing:
     """Work out when a file began. Local times are read in `zone`.
 
-    The first of these wins: a whole time in its name, folders that give a certain time, a photo's EXIF, any other time
-    in its name, a video's metadata, folders that give a rough time, and its modification time. Raises UnreadableError
-    if the path or a change of the clocks leaves the time in doubt.
+    The first of these wins:
+
+    1. A whole time in its name, or folders that give a certain time.
+    2. A photo's EXIF.
+    3. A time with no seconds, in its name or with its folders.
+    4. Seconds or milliseconds since 1970 in its name.
+    5. A doubtful time in its path, unless what follows outweighs it.
+    6. A video's metadata.
+    7. Folders that give a rough time.
+    8. Its modification time.
+
+    Raises UnreadableError if the file does not settle a doubtful time, or one that came twice as the clocks changed.
     """
-    named = time_in_name(file.path.stem)
+    named = time_in_name(file.path.stem, time_folders_text(file.path))
     if named and named.has_seconds:
         return Timing(resolve_time(named.moment, zone, file), Basis.NAME)
     folders = time_in_folders(file.path)
@@ -79,12 +88,18 @@ def capture_time(file: Inspection, zone: tzinfo, now: Time) -> Timing:
         if _is_believable(to_time(epoch.moment, zone), file, zone, now):
             return Timing(to_time(epoch.moment, zone), Basis.NAME)
     doubt = doubt_about(file.path)
-    is_read_by_folders = folders and (folders.certainty is Certainty.LIKELY or (doubt and doubt.is_slight))
-    if doubt and not is_read_by_folders and not (doubt.is_slight and _has_time_tag(file)):
+    if doubt and not _is_outweighed(doubt, folders, file):
         return _settle(doubt, file, zone)
     if folders and not _has_time_tag(file):
         return _roughly_by_folders(folders, file, zone)
     return own_time(file, zone)
+
+
+def _is_outweighed(doubt: Doubt, folders: FolderTime | None, file: Inspection) -> bool:
+    """Whether the folders or the file's metadata are a better guide than the doubtful digits in its path."""
+    folders_read_the_name = folders is not None and folders.certainty is Certainty.LIKELY
+    has_another_time = folders is not None or _has_time_tag(file)
+    return folders_read_the_name or (doubt.is_slight and has_another_time)
 
 
 def own_time(file: Inspection, zone: tzinfo) -> Timing:
@@ -122,20 +137,32 @@ def _to_the_minute(minute: Time, file: Inspection, zone: tzinfo) -> Timing:
 
 def _settle(doubt: Doubt, file: Inspection, zone: tzinfo) -> Timing:
     """Take the reading of a path that is sure, or that the file's own times bear out. Raises DoubtfulTimeError."""
-    witnesses = _witnesses(file, zone)
-    for moment, pattern in doubt.readings:
-        start = to_time(moment.replace(tzinfo=moment.tzinfo or zone), zone)
-        if doubt.is_sure or any(abs(began - start) <= _WITNESS_SLACK for began in witnesses):
-            start = resolve_time(moment, zone, file)
-            if doubt.is_slight:
-                # The digits may be shared by a whole folder, or be no time at all.
-                return own_time(file, zone)
-            return Timing(start, Basis.NAME) if "{second}" in pattern else _to_the_minute(start, file, zone)
-    raise DoubtfulTimeError(doubt.advice)
+    reading = _borne_out(doubt, file, zone)
+    if reading is None:
+        raise DoubtfulTimeError(doubt.advice)
+    start = resolve_time(reading.moment, zone, file)
+    if doubt.is_slight:
+        # The digits may be shared by a whole folder, or be no time at all.
+        return own_time(file, zone)
+    return Timing(start, Basis.NAME) if "{second}" in reading.pattern else _to_the_minute(start, file, zone)
+
+
+def _borne_out(doubt: Doubt, file: Inspection, zone: tzinfo) -> Reading | None:
+    """Give the only meaning of a whole time, or else the nearest reading within reach of the file's own times."""
+    by_start = {}
+    for reading in doubt.readings:
+        by_start[to_time(reading.moment.replace(tzinfo=reading.moment.tzinfo or zone), zone)] = reading
+    if doubt.is_whole and len(by_start) == 1:
+        return doubt.readings[0]
+    for began in _witnesses(file, zone):
+        near = [(abs(start - began), start) for start in by_start if abs(start - began) <= _WITNESS_SLACK]
+        if near:
+            return by_start[min(near)[1]]
+    return None
 
 
 def _roughly_by_folders(folders: FolderTime, file: Inspection, zone: tzinfo) -> Timing:
-    hour_start = to_time(folders.start.replace(minute=0, second=0, tzinfo=zone), zone)
+    hour_start = to_time(folders.start.replace(minute=0, second=0, tzinfo=folders.start.tzinfo or zone), zone)
     # The modification time is used only within the folders' hour: that of a copy made since says nothing.
     began = _start_by_modification(file)
     if folders.certainty is Certainty.HOUR and hour_start - SECOND <= began < hour_start + 60 * MINUTE:

@@ -5,24 +5,41 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime, time
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from facestream.errors import UnreadableError
 from facestream.sources.clocks import (
     CLOCK,
+    DAWN,
     FLAGS,
     HALF,
     MONTH_NAME,
-    clock_of,
     half_of,
     hour_of_day,
+    is_a_time,
     is_bare,
     month_number,
+    with_plain_signs,
+    zone_of,
 )
-from facestream.sources.discovery import dated_folders, printable
-from facestream.sources.name_times import YEAR_FIRST, ends_another_date, is_count, may_be_count, stray_half
+from facestream.sources.discovery import printable
+from facestream.sources.folder_times import time_folders
+from facestream.sources.name_times import (
+    YEAR_FIRST,
+    ends_another_date,
+    is_count,
+    is_uneven,
+    may_be_count,
+    rivals_of,
+    stands_alone,
+    stray_half,
+    stray_zone,
+    without_hashes,
+    zone_after,
+)
 from facestream.sources.patterns import PathPattern
 
 Fields: TypeAlias = dict[str, tuple[int, int]]
@@ -53,16 +70,9 @@ _SHORT_DATES = (
 _DATES = [[re.compile(rf"(?<!\d) {form}", FLAGS) for form in forms] for forms in (_WHOLE_DATES, _SHORT_DATES)]
 _YEAR_FIRST = _DATES[0][0]
 _CLOCK = re.compile(CLOCK, FLAGS)
-_JOINT = re.compile(r"T | \sat\s | [-_.,@/\s]{0,3}", FLAGS)
-_LONG_CLOCK = re.compile(r"(?P<hour>\d\d) (?P<minute>\d\d) (?P<second>\d\d) \d{1,6} (?!\d)", FLAGS)
+_JOINT = re.compile(rf"T | \sat\s | [-_/\s]? (?:{HALF}|UTC|GMT) / | [-_.,@/\s]{{0,3}}", FLAGS)
+_LONG_CLOCK = re.compile(r"(?P<hour>\d\d) (?P<minute>\d\d) (?P<second>\d\d) \d{1,9} (?!\d)", FLAGS)
 _HOUR = re.compile(rf"(?P<hour>\d\d?) (?: [-_\s]?(?P<ampm>{HALF}) | [h时点](?![a-z\d]) | (?<=\d{{10}})(?!\d) )", FLAGS)
-_UTC = re.compile(r"(?: z | [-_\s]? (?:utc|gmt) ) (?! [a-z] | [+-]\d )", FLAGS)
-_OFFSET = re.compile(r"[-_\s]? (?: (?:utc|gmt) [+-] | \+\d | \d\d:\d\d )", FLAGS)
-_HASH_OR_ADDRESS = re.compile(
-    r"""(?=\d*[a-f]) [\da-f]{16,} (?<!\d{14}) | [\da-f]{8} (?:-[\da-f]{4}){3} -[\da-f]{12}
-      | (?<![\d.]) \d{1,3} (?:\.\d{1,3}){3} (?!\.?\d)""",
-    FLAGS,
-)
 
 
 class Reading(NamedTuple):
@@ -79,8 +89,8 @@ class Doubt:
     readings: list[Reading]
     is_slight: bool = False
     """Whether the digits are as likely a count, or a folder's own time, so that a file's tags are better."""
-    is_sure: bool = False
-    """Whether its one reading is beyond doubt after all, as that of 31-12-2027 23.59.30 is."""
+    is_whole: bool = False
+    """Whether it has a full date and then a time to the second, so that it is sure if it has only one meaning."""
 
     @property
     def advice(self) -> str:
@@ -95,27 +105,26 @@ class Doubt:
 
 def doubt_about(path: Path) -> Doubt | None:
     """Look for a date and a time of day in a file's name, and then with its folders. None if there is no such pair."""
-    name = printable(path.stem)
-    texts = [name]
-    folders = list(reversed(dated_folders(path)))
+    name = with_plain_signs(printable(path.stem))
+    folders = time_folders(path)
     # A name that is plainly a time of day has its date in its folder, whatever else that says.
     if path.parent.name and (clock := _CLOCK.match(name)) and _is_spelt_out(clock):
         folders.append(path.parent)
+    endings = [name]
     for folder in folders:
-        texts.append(f"{printable(path.parent.relative_to(folder.parent))}/{name}")
-    for forms in _DATES:
-        for text in texts:
-            if doubt := _doubt_in(path, text, forms):
-                return doubt
+        endings.append(with_plain_signs(f"{printable(path.parent.relative_to(folder.parent))}/{name}"))
+    text = max(endings, key=len)
+    for forms, ending in product(_DATES, endings):
+        if doubt := _doubt_in(path, text, len(text) - len(ending), forms):
+            return doubt
     return None
 
 
-def _doubt_in(path: Path, text: str, forms: list[re.Pattern[str]]) -> Doubt | None:
-    """Read a text from the end of a path with each of these forms of a date."""
+def _doubt_in(path: Path, text: str, start: int, forms: list[re.Pattern[str]]) -> Doubt | None:
+    """Read a text from the end of a path with each of these forms of a date. Digits before `start` are passed over."""
     has_century = forms is _DATES[0]
-    # A hash or an IP address holds any digits by chance.
-    masked = _HASH_OR_ADDRESS.sub(lambda found: "#" * len(found[0]), text)
-    pairs = [pair for form in forms if (pair := _first_pair(masked, form, has_century))]
+    masked = "#" * start + without_hashes(text[start:])
+    pairs = [pair for form in forms for pair in _first_pairs(masked, form, has_century)]
     readings: dict[datetime, Reading] = {}
     meant = []
     for day, clock in pairs:
@@ -127,29 +136,39 @@ def _doubt_in(path: Path, text: str, forms: list[re.Pattern[str]]) -> Doubt | No
     if not meant:
         return None
     is_slight = all(_is_slight(*pair) for pair in meant)
-    is_sure = has_century and len(readings) == 1 and not is_slight and all(_is_whole(*pair) for pair in meant)
-    return Doubt(list(readings.values()), is_slight, is_sure)
+    is_whole = has_century and not is_slight and all(_is_whole(*pair) for pair in meant)
+    return Doubt(list(readings.values()), is_slight, is_whole)
 
 
-def _first_pair(text: str, form: re.Pattern[str], has_century: bool) -> tuple[re.Match[str], re.Match[str]] | None:
-    """Find the first date of this form that has a time of day. A second one would be the end."""
+def _first_pairs(text: str, form: re.Pattern[str], has_century: bool) -> list[tuple[re.Match[str], re.Match[str]]]:
+    """Pair the first date of this form that has a time with each time that may be its. A second date is the end."""
     for day in form.finditer(text):
         clock = next(_clocks_beside(text, day, has_century), None)
         if clock is None or (form is _YEAR_FIRST and ends_another_date(day) and not _is_whole(day, clock)):
             continue
+        rivals = rivals_of(clock) if clock.re is _CLOCK else []
+        if rivals and is_uneven(clock) and rivals[0]["second"]:
+            return [(day, rival) for rival in rivals]
         # The files of a day are often numbered from 0001.
-        if not (_is_number_for_a_name(clock) and may_be_count(clock)):
-            return day, clock
-    return None
+        if rivals or not (_is_number_for_a_name(clock) and may_be_count(clock)):
+            return [(day, each) for each in (*rivals, clock)]
+    return []
 
 
 def _readings(path: Path, text: str, day: re.Match[str], clock: re.Match[str]) -> Iterator[Reading]:
-    """Read a date and a time of day: in two ways, if a word such as "PM" elsewhere may belong to them."""
+    """Read a date and a time of day: with and without any zone, or word such as "PM", that stands apart from them."""
     fields = _fields_of(day) | _fields_of(clock)
-    if _UTC.match(text, clock.end()):
-        fields["utc"] = (clock.end(), clock.end())
-    half = None if "ampm" in fields else stray_half(text, int(clock["hour"]))
-    for way in [fields | {"ampm": half.span()}, fields] if half else [fields]:
+    ways = [fields]
+    if clock.re is _CLOCK and (zone := zone_after(clock)):
+        ways = [fields | {"zone": zone.span("zone")}]
+    elif zone := stray_zone(text):
+        ways = [fields | {"zone": zone.span()}, fields]
+    if "ampm" not in fields and (half := stray_half(text, int(clock["hour"]))):
+        ways = [way | {"ampm": half.span()} for way in ways] + ways
+    elif "ampm" in fields and int(clock["hour"]) < DAWN and not is_a_time(clock):
+        # The small hours of a "night" may be those of the date in the name.
+        ways = [{name: span for name, span in way.items() if name != "ampm"} for way in ways]
+    for way in ways:
         with suppress(ValueError):
             moment = _moment(text, way)
             if pattern := _pattern_for(path, text, way, moment):
@@ -178,9 +197,9 @@ def _clocks_beside(text: str, day: re.Match[str], has_century: bool) -> Iterator
     if clock := _CLOCK.match(text, joint.end()):
         # Without a century or a divider, only a time with seconds is more than any number might be.
         is_enough = clock["second"] or not is_bare(clock) or (has_century and not is_one_number) or is_year_first
-        if is_enough and not is_count(text, clock) and (_is_a_time(clock) or clock["second"]):
+        if is_enough and not is_count(text, clock) and (is_a_time(clock) or clock["second"]):
             yield clock
-    if is_year_first and is_one_number and (clock := _LONG_CLOCK.match(text, day.end())):
+    if is_year_first and (clock := _LONG_CLOCK.match(text, joint.end())):
         yield clock
     if not has_century or (is_one_number and not is_year_first):
         return
@@ -191,34 +210,38 @@ def _clocks_beside(text: str, day: re.Match[str], has_century: bool) -> Iterator
 
 
 def _clocks_elsewhere(text: str, day: re.Match[str]) -> Iterator[re.Match[str]]:
-    """Away from the date, only a time that is spelt out counts."""
+    """Yield the times of day that stand apart from a date."""
     for start in (*range(day.end(), len(text)), *range(day.start())):
         clock = _CLOCK.match(text, start, len(text) if start >= day.end() else day.start())
-        if clock and not text[start - 1 : start].isdecimal() and _is_spelt_out(clock) and _is_a_time(clock):
+        if not clock or text[start - 1 : start].isdecimal() or not is_a_time(clock):
+            continue
+        if _is_spelt_out(clock) or (stands_alone(clock) and not is_uneven(clock) and _is_more_than_a_count(day, clock)):
             yield clock
 
 
+def _is_more_than_a_count(day: re.Match[str], clock: re.Match[str]) -> bool:
+    """Whether plain numbers away from a date have seconds, or else end the name that the date is in."""
+    if clock["second"]:
+        return True
+    ends_the_name = clock.end() == len(day.string) and "/" not in day.string[day.end() :]
+    return ends_the_name and not is_count(day.string, clock) and not may_be_count(clock)
+
+
 def _is_whole(day: re.Match[str], clock: re.Match[str]) -> bool:
-    """Whether a date has its time straight after it, to the second, and no offset follows that would be missed."""
+    """Whether a date has its time straight after it, to the second, and nothing else could be that time."""
     is_next = _JOINT.fullmatch(day.string, day.end(), clock.start()) if clock.start() >= day.end() else None
     is_one_number = day.string[day.start() : clock.end()].isdecimal()
-    has_offset = _OFFSET.match(day.string, clock.end())
-    return bool(is_next and clock.re is _CLOCK and clock["second"] and not is_one_number and not has_offset)
+    if not is_next or is_one_number or clock.re is not _CLOCK:
+        return False
+    return bool(clock["second"]) and is_a_time(clock) and not rivals_of(clock)
 
 
 def _is_spelt_out(clock: re.Match[str]) -> bool:
     """Whether a match of CLOCK has more to it than an address, a version or a list of numbers would."""
-    if half_of(clock) or re.search(r"[h时:]", clock["divider"], FLAGS):
+    if half_of(clock) or clock["divider"] not in "-_. ":
         return True
     is_part_of_more = re.search(r"\d\.$", clock.string[: clock.start()]) or clock["fraction"]
     return bool(re.fullmatch(r"\d\d([-_.])\d\d\1\d\d", clock[0])) and not is_part_of_more
-
-
-def _is_a_time(clock: re.Match[str]) -> bool:
-    with suppress(ValueError):
-        clock_of(clock)
-        return True
-    return False
 
 
 def _is_plainly_a_time(day: re.Match[str], clock: re.Match[str]) -> bool:
@@ -228,7 +251,7 @@ def _is_plainly_a_time(day: re.Match[str], clock: re.Match[str]) -> bool:
     if int(day["month"]) > 31 or int(day["day"]) > 31:
         return False
     is_one_number = day.string[day.start() : clock.end()].isdecimal()
-    return not is_bare(clock) or (_is_a_time(clock) and not is_one_number)
+    return not is_bare(clock) or (is_a_time(clock) and not is_one_number)
 
 
 def _fields_of(found: re.Match[str]) -> Fields:
@@ -244,16 +267,17 @@ def _moment(text: str, fields: Fields) -> datetime:
     day = date(year if year > 99 else 2000 + year, month_number(values["month"]), int(values["day"]))
     hour = hour_of_day(int(values["hour"]), values.get("ampm"))
     clock = time(hour, int(values.get("minute", 0)), int(values.get("second", 0)))
-    return datetime.combine(day, clock, UTC if "utc" in fields else None)
+    return datetime.combine(day, clock, zone_of(values["zone"]) if "zone" in values else None)
 
 
 def _pattern_for(path: Path, text: str, fields: Fields, moment: datetime) -> str | None:
     """Write a pattern with these fields that reads the path as `moment`: if it can, one that fits other files too."""
+    first_field = min(start for start, _ in fields.values())
     for is_loose in (True, False):
         pattern = ""
-        position = 0
+        position = text.rfind("/", 0, first_field) + 1
         for name, (start, end) in sorted(fields.items(), key=lambda field: field[1]):
-            pattern += _literal(text[position:start], is_loose, is_edge=not position) + "{" + name + "}"
+            pattern += _literal(text[position:start], is_loose, is_edge=not pattern) + "{" + name + "}"
             position = end
         pattern += _literal(text[position:], is_loose, is_edge=True)
         with suppress(UnreadableError):
@@ -266,4 +290,7 @@ def _literal(text: str, is_loose: bool, is_edge: bool) -> str:
     """Write the text between two fields, or at an edge, for a pattern. A loose one has `*` for what may vary."""
     if not is_loose:
         return re.sub("[{}]", "*", text)
-    return "/".join("*" if part and (is_edge or re.search(r"[\d{}]", part)) else part for part in text.split("/"))
+    if is_edge:
+        return re.sub("[^/]+", "*", text)
+    # The signs around a channel or a count stay, to tell it from the time.
+    return re.sub(r"[^-_\s/]*[\d{}](?:[^/]*[^-_\s/])?", "*", text)

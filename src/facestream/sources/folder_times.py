@@ -7,9 +7,20 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
-from facestream.sources.clocks import CLOCK, FLAGS, HALF, clock_of, half_of, hour_of_day, is_bare
+from facestream.sources.clocks import (
+    CLOCK,
+    FLAGS,
+    HALF,
+    ZONE,
+    clock_of,
+    half_of,
+    hour_of_day,
+    is_bare,
+    with_plain_signs,
+    zone_of,
+)
 from facestream.sources.discovery import dated_folders
-from facestream.sources.name_times import stray_half
+from facestream.sources.name_times import rivals_of, stray_half, stray_zone
 
 _DAY_AND_HOUR = re.compile(
     r"""(?<!\d) ((?:19|20)\d\d) \D{0,2} (\d\d|\d(?=\D)) \D{0,2} (\d\d|\d(?!\d))
@@ -19,6 +30,9 @@ _DAY_AND_HOUR = re.compile(
 _SHORT_DATE = re.compile(r"(\d\d)[-_.]?(\d\d)[-_.]?(\d\d)[-_ T]+(?=\d)")
 _CLOCK = re.compile(CLOCK, FLAGS)
 _HALF = re.compile(HALF, FLAGS)
+# A folder such as "PM", "UTC+8" or "2025-03-03 下午".
+_QUALIFIED_FOLDER = re.compile(rf"(?P<date> [-_.\d年月日]*? ) [-_\s(]* (?:{HALF}|{ZONE}) \)?", FLAGS)
+_FOLDERS_READ = 6
 _WITHIN_HOUR = re.compile(r"([0-5]\d) (?: [-_.:m分]? ([0-5]\d) )? (?!\d)", re.VERBOSE | re.IGNORECASE)
 
 
@@ -39,17 +53,41 @@ class FolderTime(NamedTuple):
     certainty: Certainty
 
 
+def time_folders(path: Path) -> list[Path]:
+    """Return a file's folders that name a date, an hour, a half of the day or a zone, the nearest first."""
+    dated = dated_folders(path)
+    nearest = path.parents[:_FOLDERS_READ]
+    return [folder for folder in nearest if folder in dated or _QUALIFIED_FOLDER.fullmatch(folder.name)]
+
+
+def time_folders_text(path: Path) -> str:
+    """Join the names of a file's `time_folders`, the outermost first."""
+    return "/".join(folder.name for folder in reversed(time_folders(path)))
+
+
+def without_qualifiers(path: Path) -> Path:
+    """Take halves of the day and zones out of a path's folders, so that these pass for neither a camera nor an hour."""
+    dated = dated_folders(path)
+    names = []
+    for folder in reversed(path.parents):
+        qualified = None if folder in dated else _QUALIFIED_FOLDER.fullmatch(folder.name)
+        names.append(qualified["date"] if qualified else folder.name)
+    return Path(path.anchor, *names, path.name)
+
+
 def time_in_folders(path: Path) -> FolderTime | None:
-    """Put a local time together from a file's dated folders and the start of its name.
+    """Put a time together from a file's dated folders and the start of its name.
 
     Returns None unless the folders give a day, and they or the name give an hour.
     """
-    folders = "/".join(dated_folders(path).values())
-    found = _DAY_AND_HOUR.search(folders)
+    path = Path(with_plain_signs(str(path)))
+    found = _DAY_AND_HOUR.search("/".join(dated_folders(without_qualifiers(path)).values()))
+    folders = time_folders_text(path)
+    zone = stray_zone(f"{folders}/{path.stem}")
     if found is None:
         return None
     try:
-        day = datetime(int(found[1]), int(found[2]), int(found[3]))  # noqa: DTZ001
+        day = datetime(int(found[1]), int(found[2]), int(found[3]), tzinfo=zone_of(zone[0]) if zone else None)
     except ValueError:
         return None
     name = _without_day(path.stem, day)
@@ -59,6 +97,8 @@ def time_in_folders(path: Path) -> FolderTime | None:
         if found[4] is not None and int(found[4]) <= 23:
             folder_hour = hour_of_day(int(found[4]), folder_half[0] if folder_half else None)
     if clock := _CLOCK.match(name):
+        if rivals_of(clock):
+            return None
         if not half_of(clock) and stray_half(f"{folders}/{name}", int(clock["hour"])):
             if clock["second"] or folder_hour is None:
                 return None
@@ -72,7 +112,7 @@ def time_in_folders(path: Path) -> FolderTime | None:
 def _with_clock(clock: re.Match[str], day: datetime, folder_hour: int | None) -> FolderTime | None:
     """Read the start of a name as a time of `day`, if it can be taken for one."""
     try:
-        start = datetime.combine(day, clock_of(clock))
+        start = datetime.combine(day, clock_of(clock), day.tzinfo)
     except ValueError:
         return None
     if not clock["second"]:

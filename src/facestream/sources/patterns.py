@@ -7,11 +7,22 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from facestream.errors import UnreadableError, UsageError
-from facestream.sources.clocks import HALF, MONTH_NAME, hour_of_day, month_number
+from facestream.sources.clocks import (
+    HALF,
+    MONTH_NAME,
+    WESTERN_OFFSET,
+    ZONE_AFTER_TIME,
+    hour_of_day,
+    may_be_span,
+    month_number,
+    with_plain_signs,
+    zone_of,
+)
 from facestream.sources.discovery import printable
 
 _TWO_DIGITS = ("month", "day", "hour", "minute", "second")
 _TIME_FIELDS = {"year": r"\d{4}|\d\d", "epoch": r"\d{10}(?:\d{3})?", "ampm": HALF}
+_TIME_FIELDS["zone"] = f"(?x:{ZONE_AFTER_TIME}|{WESTERN_OFFSET})"
 _TIME_FIELDS |= dict.fromkeys(_TWO_DIGITS, r"\d\d?")
 _FIELDS = {"camera": "[^/]+?", "utc": "", "notime": ""} | _TIME_FIELDS
 _BETWEEN_NUMBERS = r"(?:(?<!\d)|(?!\d))"
@@ -54,34 +65,65 @@ class PathPattern:
 
     def fits(self, path: Path) -> bool:
         """Whether the pattern describes this path, be its digits a time or not."""
-        return bool(self._by_any_digits.search(printable(path)))
+        return bool(self._by_any_digits.search(with_plain_signs(printable(path))))
 
     def camera_in(self, path: Path) -> str | None:
         """The camera in a path, or None if it does not fit or the pattern has no {camera}."""
         with suppress(UnreadableError):
             return self.read(path)[0]
-        found = self._by_any_digits.search(printable(path))
-        return found.groupdict().get("camera") if found else None
+        found = self._by_any_digits.search(with_plain_signs(printable(path)))
+        return _camera(found, path) if found else None
 
     def read(self, path: Path) -> tuple[str | None, datetime | None]:
         """Return the camera and the time in a path, with None for whichever the pattern does not give.
 
-        Of a start and an end, it is the start. The time has no zone unless the pattern has {epoch} or {utc}. Raises
-        UnreadableError if the path does not fit, or if its digits are no time.
+        Of a start and an end, it is the start. The time has no zone unless the pattern has {epoch}, {zone} or {utc}.
+        Raises UnreadableError if the path does not fit, if it fits with two times, or if its digits are no time.
         """
-        text = printable(path)
+        text = with_plain_signs(printable(path))
         last = self._by_whole_numbers.search(text) or self._by_any_digits.search(text)
         if last is None:
             raise UnreadableError(f"its path does not fit the pattern {self._text}")
         if not self._has_time:
-            return last.groupdict().get("camera"), None
-        found = _start_of(self._first_time.search(text), last)
+            return _camera(last, path), None
+        found = self._start_of(self._first_time.search(text), last)
         # A camera that ends the pattern is whole only where all of the pattern fits.
         with_camera = last if found.lastgroup == "camera" else found
         try:
-            return with_camera.groupdict().get("camera"), _moment(found)
+            return _camera(with_camera, path), _moment(found)
         except ValueError as error:
             raise UnreadableError(f"by the pattern {self._text}, its path holds no time: {error}") from None
+
+    def _start_of(self, first: re.Match[str] | None, last: re.Match[str]) -> re.Match[str]:
+        """Of the first and the last place where the pattern fits a name, give the one that holds the start.
+
+        Raises UnreadableError if either could be the time.
+        """
+        if first is None or not _is_a_time(first):
+            return last
+        if not _is_a_time(last):
+            return first
+        start = _moment(first)
+        end = _moment(last)
+        if start == end:
+            return last
+        # The digits of a serial number must not pass for the start. A change of the clocks can put the end before it.
+        if "epoch" in first.groupdict():
+            return first if timedelta(0) < end - start <= timedelta(days=1) else last
+        if first.span("day") != last.span("day"):
+            return first if -timedelta(hours=1) <= end - start <= timedelta(days=31) else last
+        # The two share one date, so an end after midnight seems to be the earlier.
+        clock_end = max(first.end(field) for field in ("hour", "minute", "second") if field in first.groupdict())
+        are_apart = clock_end <= last.start("hour")
+        is_spelt_out = not first.string[first.start("hour") : clock_end].isdecimal()
+        if are_apart and (is_spelt_out or may_be_span(start.time(), end.time())):
+            return first
+        if not are_apart and not self._text.endswith("*"):
+            return last
+        raise UnreadableError(
+            f"by the pattern {self._text}, its time could be {start} or {end}: "
+            "in place of the * before the time, spell out more of the name"
+        )
 
 
 def _compile(pattern: str, star: str, ending: str, before_star: str = "") -> re.Pattern[str]:
@@ -89,7 +131,7 @@ def _compile(pattern: str, star: str, ending: str, before_star: str = "") -> re.
     named = set[str]()
     parts = []
     # Splitting gives plain text and the names of fields in turn.
-    pieces = re.split(r"\{(.*?)\}", pattern.strip("/"))
+    pieces = re.split(r"\{(.*?)\}", with_plain_signs(pattern).strip("/"))
     for number, piece in enumerate(pieces):
         if number % 2 == 0:
             # A camera's name is as short as it can be.
@@ -106,20 +148,16 @@ def _compile(pattern: str, star: str, ending: str, before_star: str = "") -> re.
     return re.compile(f"/{''.join(parts)}{ending}", re.IGNORECASE)
 
 
-def _start_of(first: re.Match[str] | None, last: re.Match[str]) -> re.Match[str]:
-    """Of the first and the last place where a pattern fits a name, give the one that holds the start."""
-    if first is None:
-        return last
-    try:
-        start = _moment(first)
-    except ValueError:
-        return last
+def _camera(found: re.Match[str], path: Path) -> str | None:
+    """Give the camera in a pattern's fields, with the signs that the path itself has."""
+    return printable(path)[slice(*found.span("camera"))] if "camera" in found.groupdict() else None
+
+
+def _is_a_time(found: re.Match[str]) -> bool:
     with suppress(ValueError):
-        length = _moment(last) - start
-        # Any ten digits are an epoch, so those of a serial number must not pass for the start.
-        if length <= timedelta(0) or ("epoch" in first.groupdict() and length > timedelta(days=1)):
-            return last
-    return first
+        _moment(found)
+        return True
+    return False
 
 
 def _moment(found: re.Match[str]) -> datetime:
@@ -135,11 +173,14 @@ def _moment(found: re.Match[str]) -> datetime:
     hour = hour_of_day(int(fields["hour"]), fields.get("ampm"))
     minute = int(fields.get("minute", 0))
     second = int(fields.get("second", 0))
-    return datetime(year, month, int(fields["day"]), hour, minute, second, tzinfo=UTC if "utc" in fields else None)
+    zone = UTC if "utc" in fields else None
+    if "zone" in fields:
+        zone = zone_of(fields["zone"])
+    return datetime(year, month, int(fields["day"]), hour, minute, second, tzinfo=zone)
 
 
 def _touches_another(field: str, pattern: str) -> bool:
     """Whether the field stands next to another with no text between. One that is no number does not count."""
     braced = "{" + field + "}"
-    numbers = pattern.replace("{utc}", "").replace("{ampm}", " ")
+    numbers = pattern.replace("{utc}", "").replace("{ampm}", " ").replace("{zone}", " ")
     return "}" + braced in numbers or braced + "{" in numbers
