@@ -27,10 +27,11 @@ from facestream.people.corrections import (
 )
 from facestream.people.marks import MarkKind
 from facestream.recognition.comparing import DEFAULT_RATE
+from facestream.recognition.liveness.verdict import Verdict
 from facestream.reports.day_list import DayChoice, DayList
 from facestream.reports.person import PersonRecord, SightingRecord, all_sightings, crop_of, describe_person
 from facestream.reports.report import Report
-from facestream.screening.verification import Verification, verify_photos
+from facestream.screening.verification import Verification, judged_in, verify_photos
 from facestream.session.audit import audit, audit_list
 from facestream.session.layout import remember_layout
 from facestream.session.opening import OpenSite, open_site
@@ -356,8 +357,10 @@ class Site:
         screening.files.extend(ScreenedFile(printable(shortest_name(path)), error=why) for path, why in found.problems)
         return screening
 
-    def verify(self, document: PathLike, live: PathLike, *, false_match_rate: float = DEFAULT_RATE) -> Verification:
-        """Whether two pictures show one person. It does not test whether that person was really there."""
+    def verify(
+        self, document: PathLike, live: PathLike, *, false_match_rate: float = DEFAULT_RATE, liveness: bool = False
+    ) -> Verification:
+        """Whether two pictures show one person. With `liveness`, `live` is a video, and must show a live person."""
         return verify_photos(
             self._opened.session,
             self._opened.pinned,
@@ -365,7 +368,13 @@ class Site:
             Path(document),
             Path(live),
             false_match_rate,
+            liveness=liveness,
         )
+
+    def liveness(self, video: PathLike) -> Verdict:
+        """Whether the nearest face in a video is live, and why."""
+        inference = self._opened.inference
+        return judged_in(inference, self._opened.session.settings, Path(video)).verdict
 
     def fit(
         self, photos: PathLike | None = None, *, dry_run: bool = False, progress: Progress | None = None

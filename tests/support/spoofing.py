@@ -14,6 +14,7 @@ import av
 import cv2
 import numpy as np
 
+from facestream.recognition.liveness.videos import judge_frames
 from facestream.records import Frame
 from facestream.times import SECOND
 
@@ -50,6 +51,31 @@ def attack(photo, kind, seed, *, seconds=3, rate=10):
         yield Frame(round(number / rate * SECOND), scene.picture_at(number / rate))
 
 
+def try_photo(recipe, models, path, kind, seed, seconds):
+    """Judge one try with a photo's file. A worker can run this."""
+    return judge_frames(recipe, models, attack(cv2.imread(str(path)), kind, seed, seconds=seconds))
+
+
+def turning_head(photo, degrees, *, frames=8, seconds=2):
+    """Yield the frames of a portrait that is moulded on a head with a nose, and turns to its own left.
+
+    No clip shows a person who follows a prompt, so this stands in. A negative turn is to the right.
+    """
+    picture = cv2.resize(photo, (HEIGHT, HEIGHT))
+    down, across = np.mgrid[-1 : 1 : HEIGHT * 1j, -1 : 1 : HEIGHT * 1j]
+    skull = 0.3 * np.exp(-((across / 0.42) ** 4 + (down / 0.6) ** 4)) * (1 - (across / 0.6) ** 2)
+    nose = 0.2 * np.exp(-((across / 0.1) ** 2 + ((down - 0.1) / 0.14) ** 2))
+    rows = np.float32((down + 1) * HEIGHT / 2)
+    for number, share in enumerate(np.clip(np.linspace(-0.3, 1.2, frames), 0, 1)):
+        angle = np.radians(degrees * share)
+        moved = np.maximum.accumulate(across * np.cos(angle) + (skull + nose) * np.sin(angle), axis=1)
+        columns = np.float32([np.interp(across[0], row, np.arange(HEIGHT)) for row in moved])
+        turned = cv2.remap(picture, columns, rows, cv2.INTER_LINEAR)
+        margin = (WIDTH - HEIGHT) // 2
+        framed = cv2.copyMakeBorder(turned, 0, 0, margin, margin, cv2.BORDER_REPLICATE)
+        yield Frame(round(number * seconds / frames * SECOND), _jpeg(80)(framed))
+
+
 def film_attack(path, photo, kind, seed, *, seconds=3, rate=15):
     return film_pictures(path, (frame.image for frame in attack(photo, kind, seed, seconds=seconds, rate=rate)), rate)
 
@@ -81,7 +107,8 @@ class _Sway:
 class _Scene:
     def __init__(self, photo, kind, random):
         self._random = random
-        self._kind = kind
+        # Some hands rest at first, which makes the camera seem calmer than it will be.
+        self._held_for = random.choice([0, 0, 0, random.uniform(0.3, 1.2)])
         self._side = random.uniform(170, 520)
         turn, roll, shift, nearing = _REACH[kind]
         self._angles = [_Sway(random, np.radians(reach)) for reach in (turn / 2, turn, roll)]
@@ -91,29 +118,34 @@ class _Scene:
         bend = 1 if kind is Attack.BENT else 0
         self._curls = bend * random.uniform(-1, 1, 4) * (0.45, 0.15, 0.15, 0.04)
         self._flexes = [_Sway(random, bend * reach) for reach in (0.25, 0.1, 0.1, 0.03)]
+        self._ripples = [_Sway(random, bend * 0.03) for _ in range(2)]
+        self._ripple_lengths = random.uniform(1, 3, 2)
 
         self._sheet = _on_screen(photo, random) if kind is Attack.SCREEN else photo
         # With no edge in sight, the networks have the least to go by.
         self._wall = None if random.random() < 0.6 else _enlarged(random.uniform(40, 210, (3, 4, 3))).astype(np.uint8)
         self._glare = random.choice([0, random.uniform(20, 110)])
-        self._glare_width = random.uniform(0.08, 0.4) * self._side
-        self._glare_place = [_Sway(random, self._side / 3) for _ in range(2)]
+        # A spot or a streak, from the size of an eye to that of the face.
+        self._glare_size = (
+            np.exp(random.uniform(np.log(0.04), np.log(0.4))) * self._side * np.array([1, random.choice([1, 6])])
+        )
+        self._glare_place = [_Sway(random, self._side / 4) for _ in range(2)]
         self._exposure = _Sway(random, 0.15)
         self._bands = random.uniform(0, 0.06) if kind is Attack.SCREEN else 0
         self._defocus = _Sway(random, random.choice([0, 1.8]))
         self._shutter = random.choice([0, 1 / 100, 1 / 40])
         self._noise = random.choice([0, 2, 4, 8])
-        self._quality = int(random.uniform(40, 95))
+        self._compress = _jpeg(int(random.uniform(40, 95))) if random.random() < 0.5 else _h264(random.integers(20, 33))
 
     def picture_at(self, time):
-        picture = self._seen(time)
-        picture = self._blurred(picture, time)
+        moved_for = max(time - self._held_for, 0)
+        picture = self._seen(moved_for)
+        picture = self._blurred(picture, moved_for)
         picture = self._lit(picture, time)
         top, left = self._random.integers(0, 64, 2)
         noise = _noise()[top : top + HEIGHT, left : left + WIDTH]
         picture = cv2.addWeighted(picture, 1, noise, self._noise / 32, -self._noise * 4)
-        _, jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, self._quality])
-        return cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
+        return self._compress(picture)
 
     def _seen(self, time):
         """Follow each pixel's ray to the sheet, which is nearly a plane, and give the colour there."""
@@ -128,8 +160,12 @@ class _Scene:
             x, y = np.clip([across, down], -1, 1)
             depth = self._side / 2 * (curl[0] * x**2 + curl[1] * y**2 + curl[2] * x * y + curl[3] * np.sin(np.pi * x))
         height, width = self._sheet.shape[:2]
-        columns = _enlarged((across + 1) * width / 2)
-        rows = _enlarged(down * width / 2 + height / 2)
+        sideways, upwards = (
+            ripple(time) * np.sin(2 * np.pi * along / length + 3 * time)
+            for ripple, along, length in zip(self._ripples, (down, across), self._ripple_lengths, strict=True)
+        )
+        columns = _enlarged((across + sideways + 1) * width / 2)
+        rows = _enlarged((down + upwards) * width / 2 + height / 2)
         if self._wall is None:
             return cv2.remap(self._sheet, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return cv2.remap(self._sheet, columns, rows, cv2.INTER_LINEAR, self._wall.copy(), cv2.BORDER_TRANSPARENT)
@@ -138,7 +174,7 @@ class _Scene:
         return np.array([shift(time) for shift in self._shifts]) + np.array([0, 0, _FOCAL_LENGTH])
 
     def _blurred(self, picture, time):
-        smear = np.round((self._place(time + self._shutter) - self._place(time))[:2] / 2).astype(int)
+        smear = np.round((self._place(time) - self._place(max(time - self._shutter, 0)))[:2] / 2).astype(int)
         if reach := int(np.abs(smear).max()):
             streak = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
             cv2.line(streak, (reach - smear).tolist(), (reach + smear).tolist(), 1)
@@ -150,8 +186,38 @@ class _Scene:
         gain = 1 + self._exposure(time) + self._bands * np.sin(np.arange(HEIGHT) / 9 + 37 * time)
         picture = cv2.multiply(picture, _in_colour(np.repeat(np.uint8(gain * 128)[:, None], WIDTH, 1)), scale=1 / 128)
         x, y = (place(time) for place in self._glare_place)
-        distance = np.hypot(_COLUMNS - WIDTH / 2 - x, _ROWS - HEIGHT / 2 - y) / self._glare_width
+        distance = np.hypot(
+            (_COLUMNS - WIDTH / 2 - x) / self._glare_size[0], (_ROWS - HEIGHT / 2 - y) / self._glare_size[1]
+        )
         return cv2.add(picture, _in_colour(np.uint8(_enlarged(self._glare * np.exp(-(distance**2))))))
+
+
+def _jpeg(quality):
+    def compress(picture):
+        _, jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])
+        return cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
+
+    return compress
+
+
+def _h264(rate_factor):
+    """A video codec moves each block by itself, so its errors are more like a face's movements than JPEG's are."""
+    encoder = av.CodecContext.create("libx264", "w")
+    encoder.width = WIDTH
+    encoder.height = HEIGHT
+    encoder.pix_fmt = "yuv420p"
+    encoder.thread_count = 1
+    encoder.options = {"preset": "superfast", "tune": "zerolatency", "crf": str(rate_factor)}
+    decoder = av.CodecContext.create("h264", "r")
+    decoder.thread_count = 1
+
+    def compress(picture):
+        planes = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)
+        (packet,) = encoder.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p"))
+        (decoded,) = decoder.decode(packet)
+        return cv2.cvtColor(decoded.to_ndarray(), cv2.COLOR_YUV2BGR_I420)
+
+    return compress
 
 
 def _on_screen(photo, random):

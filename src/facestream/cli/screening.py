@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from facestream.cli import options
+from facestream.cli.liveness import show_verdict
 from facestream.cli.options import Config, Data, FormatOption, LanguageOption, Models
 from facestream.cli.progress import ProgressDisplay
 from facestream.cli.terminal import say, show, show_table
@@ -18,7 +19,7 @@ from facestream.recognition.comparing import DEFAULT_RATE
 from facestream.reports import phrases
 from facestream.screening.results import ScreeningFormat, appearances_in, render_screening, require_one_video
 from facestream.screening.screen import Screening
-from facestream.screening.verification import NO_LIVENESS
+from facestream.screening.verification import LIVENESS_LIMITS, NO_LIVENESS
 from facestream.site import Site
 from facestream.sources.discovery import find_files
 from facestream.store.sqlite.crop_files import open_private
@@ -76,7 +77,8 @@ def screen(
 
 def verify(
     document: Annotated[Path, typer.Argument(metavar="DOCUMENT", readable=False, help="An ID card, or a portrait.")],
-    live: Annotated[Path, typer.Argument(metavar="LIVE", readable=False)],
+    live: Annotated[Path, typer.Argument(metavar="LIVE", readable=False, help="A photo, or with --liveness a video.")],
+    liveness: Annotated[bool, typer.Option("--liveness", help="Match only if the video shows a live person.")] = False,
     false_match_rate: Annotated[
         float, typer.Option(metavar="RATE", help="The most pairs of different people that may match.")
     ] = DEFAULT_RATE,
@@ -85,21 +87,25 @@ def verify(
     models: Models = None,
     config: Config = None,
 ) -> None:
-    """Say whether two pictures show the same person. It stores nothing, and does not test that the person is live."""
+    """Say whether two pictures show the same person. It stores nothing. Only --liveness tests that they are live."""
     with Site(data, models=models, config=config, create=False) as site:
-        result = site.verify(document, live, false_match_rate=false_match_rate)
+        result = site.verify(document, live, false_match_rate=false_match_rate, liveness=liveness)
     if result.live_faces > 1:
-        say(f"The live picture shows {result.live_faces} faces. The most prominent was compared.", "yellow")
+        shown = "video shows several" if liveness else f"live picture shows {result.live_faces}"
+        say(f"The {shown} faces. The most prominent was compared.", "yellow")
     if form is options.Format.JSON:
         figures = {"score": round(result.score, 4), "threshold": round(result.threshold, 4)}
-        print(json.dumps({"match": result.match, **figures, "false_match_rate": result.false_match_rate}))
+        judged = result.liveness._asdict() if result.liveness else {}
+        print(json.dumps({"match": result.match, **figures, "false_match_rate": result.false_match_rate, **judged}))
     else:
         verdict = "Match" if result.match else "No match"
         show(f"{verdict}: the score is {result.score:.2f}.", "bold")
         # Rounded to two significant digits.
         odds = float(f"{1 / result.false_match_rate:.2g}")
         show(f"A match needs {result.threshold:.2f}, which about 1 in {odds:,.0f} pairs of different people reaches.")
-    say(NO_LIVENESS)
+        if result.liveness:
+            show_verdict(result.liveness)
+    say(LIVENESS_LIMITS if liveness else NO_LIVENESS)
 
 
 def _save_thumbnails(result: Screening, folder: Path) -> list[str]:

@@ -6,9 +6,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
+from io import BytesIO
 from itertools import chain, islice, takewhile
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import av
 from av.container import InputContainer
@@ -23,6 +24,9 @@ from facestream.sources.skipping import Packet, needed_packets
 from facestream.sources.slicing import sample, tick
 from facestream.sources.stillness import Stillness
 from facestream.times import SECOND, Spans, Time
+
+if TYPE_CHECKING:
+    from facestream.sources.photos import Upload
 
 # A playlist or script saved under a video's name would make FFmpeg open other files and addresses.
 _OPTIONS = {
@@ -250,10 +254,13 @@ def _start_of(stream: av.VideoStream) -> Fraction:
 
 
 @contextmanager
-def open_video(path: Path, threads: int = 1, track: int = 0) -> Iterator[Video]:
+def open_video(source: "Path | Upload", threads: int = 1, track: int = 0) -> Iterator[Video]:
     """Open a video file's track for the block. FFmpeg's failures, in the block too, become UnreadableError."""
     try:
-        with open_file(path) as file, open_container(file, _OPTIONS) as container:
+        with (
+            open_file(source) if isinstance(source, Path) else BytesIO(source.content) as file,
+            open_container(file, _OPTIONS) as container,
+        ):
             yield Video(container, threads, track)
     except (av.InvalidDataError, av.ArgumentError, av.EOFError):
         raise UnreadableError("not a video or photo that facestream reads, or cut off before its index") from None

@@ -8,9 +8,10 @@ from starlette.concurrency import run_in_threadpool
 
 from facestream.errors import UNEXPLAINED, RefusedError, ServiceError, code_of
 from facestream.recognition.comparing import DEFAULT_RATE
+from facestream.recognition.liveness.verdict import Reason
 from facestream.screening.results import ScreeningFormat, data_address, render_screening
 from facestream.screening.screen import Sighted
-from facestream.screening.verification import NO_LIVENESS, verify_photos
+from facestream.screening.verification import LIVENESS_LIMITS, NO_LIVENESS, verify_photos
 from facestream.watchlists.editing import find_list
 from facestream.web.api.access import Officer, Served, uploaded
 from facestream.web.failures import MOST_UPLOADED, Failure
@@ -80,6 +81,9 @@ class Verified(BaseModel):
     live_faces: int
     document_crop: str
     live_crop: str
+    live: bool | None = None
+    """Null unless liveness was asked for."""
+    reasons: list[Reason] = []
     caution: str = NO_LIVENESS
 
 
@@ -145,12 +149,19 @@ def verify(
     document: UploadFile,
     live: UploadFile,
     false_match_rate: Annotated[float, Form()] = DEFAULT_RATE,
+    liveness: Annotated[bool, Form(description="`live` is a video, and matches only if its face is live.")] = False,
 ) -> Verified:
-    """Whether both show the same person. It stores nothing, and does not test that the person is live."""
+    """Whether both show the same person. It stores nothing. Only `liveness` tests that the person is live."""
     with service.sites.searching(caller.actor) as site:
         result = verify_photos(
-            site.session, site.pinned, site.inference, uploaded(document), uploaded(live), false_match_rate
+            site.session,
+            site.pinned,
+            site.inference,
+            uploaded(document),
+            uploaded(live),
+            false_match_rate,
+            liveness=liveness,
         )
-    return Verified(
-        **vars(result) | {name: data_address(getattr(result, name)) for name in ("document_crop", "live_crop")}
-    )
+    crops = {name: data_address(getattr(result, name)) for name in ("document_crop", "live_crop")}
+    judged = result.liveness._asdict() | {"caution": LIVENESS_LIMITS} if result.liveness else {}
+    return Verified(**vars(result) | crops | judged)
