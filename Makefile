@@ -9,7 +9,7 @@ SOCKET_CLIENT := .cache/node/node_modules/socket.io-client
 EXAMPLES := $(filter-out topologies/examples/test_%,$(wildcard topologies/examples/*.py topologies/*/specs/*.py))
 SERVERS_MISSING := $(strip $(foreach program,java mvn redis-server,$(if $(shell command -v $(program)),,$(program))))
 
-.PHONY: demo smoke test test-one-machine test-cluster lint accuracy accuracy-cluster bench models
+.PHONY: demo smoke test test-one-machine test-cluster test-doors lint accuracy accuracy-cluster accuracy-liveness bench models
 
 demo: .venv/.installed
 	@$(BIN)/facestream demo
@@ -30,6 +30,10 @@ test-cluster:
 	$(if $(SERVERS_MISSING),@echo "Skipping the cluster tests; not on PATH: $(SERVERS_MISSING)";,tools/sandbox --) \
 		$(BIN)/pytest -m cluster --maxfail 2
 
+# They need the shared data, Mosquitto and Chromium.
+test-doors: .venv/.dev models
+	SHARED=$(SHARED) $(BIN)/pytest -m doors
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -42,6 +46,9 @@ accuracy: models
 	$(BIN)/python tools/check_accuracy.py $(SHARED) .cache/models --hall
 	$(BIN)/python tools/check_orders.py $(SHARED) .cache/models
 	$(BIN)/python tools/check_awkward.py $(SHARED) .cache/models
+
+accuracy-liveness: models
+	$(BIN)/python tools/check_liveness.py $(SHARED) .cache/models
 
 bench: .venv/.dev models
 	$(BIN)/python benchmarks/error_rates.py $(SHARED) .cache/models
@@ -58,6 +65,7 @@ bench: .venv/.dev models
 	$(BIN)/python benchmarks/gates.py
 	$(BIN)/python benchmarks/camera_health.py
 	$(BIN)/python benchmarks/watchlists.py $(SHARED) .cache/models
+	$(BIN)/python benchmarks/door.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/unattended.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/whole_job.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/brief_faces.py $(SHARED) .cache/models

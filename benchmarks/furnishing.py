@@ -60,9 +60,9 @@ def note_footage(store):
     FOOTAGE.put_many(store, footage)
 
 
-def fill_list(site, name, listings):
+def fill_list(site, name, listings, kind=ListKind.WATCH):
     opened = site._opened
-    watchlist = create_list(opened.session, opened.client, name, ListKind.WATCH)
+    watchlist = create_list(opened.session, opened.client, name, kind)
     terms = {"watchlist": watchlist.id, "reason": "", "by": "", "at": 0, "expires": expiry(opened.session, None)}
     crop = base64.b64encode(bytes(5000)).decode()
     for numbers in in_chunks(range(listings), 2000):

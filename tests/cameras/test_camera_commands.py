@@ -159,7 +159,9 @@ def test_a_live_camera_is_asked_once_and_not_while_run_is_being_refused(tmp_path
         assert [(fault.level, fault.cause) for fault in gate.faults] == [("advice", "not counted")]
         assert [(fault.level, fault.cause) for fault in locked.faults] == [("problem", "unreachable")]
         assert REFUSED in locked.faults[0].text
-        note_states(site._opened.session.store, {"locked": Followed(locked.faults[0].reason, 0, wall_clock())})
+        assert locked.faults[0].reason_code == "camera_login"
+        refused = Followed(locked.faults[0].reason, 0, wall_clock(), "camera_login")
+        note_states(site._opened.session.store, {"locked": refused})
         assert site.cameras.health()[1].faults == locked.faults
         taken = site.cameras.snapshot("gate")
         assert taken.is_live

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 from correcting import hours, ids
@@ -131,7 +132,7 @@ def test_a_listing_that_is_removed_after_the_writers_leave_does_not_open(door, s
     sqlite_bench.watchlists.remove("staff", "Wei")
     door.door.matches = lambda *_: matches
     trial.open_if_proven()
-    assert (door.openings, trial.result.cause, door.story()) == (0, Cause.REMOVED, [])
+    assert (door.openings, trial.result.cause, door.story()) == (0, Cause.REMOVED, ["removed"])
 
 
 def test_hours_go_by_the_sites_zone_and_the_list(open_bench, doorway_on):
@@ -231,12 +232,13 @@ def test_attempts_go_with_an_erasure_a_listing_and_the_retention(bench, doorway_
     door = doorway_on(bench)
     for who in (WEI, STRANGER, 6, 7):
         door.passes(who, 0.6)
-    seventh, sixth, *_ = bench.doors.attempts()
+    seventh, sixth, _, weis = bench.doors.attempts()
     bench.passes(STRANGER, *hours(0))
     bench.erase(ids(bench)[0])
     bench.doors.erase(sixth.id)
     bench.watchlists.remove("staff", "Wei")
-    assert bench.doors.attempts() == [seventh]
+    assert bench.doors.attempts() == [seventh, replace(weis, name=None, has_face=False)]
+    assert bench.doors.crop(weis.id) is None
     with pytest.raises(FacestreamError, match="has been erased"):
         bench.doors.erase(sixth.id)
     bench.wait(15)

@@ -91,7 +91,7 @@ def test_each_kind_of_trigger_fires_once(running, shared, kind, hardware):
 def test_without_the_liveness_models_it_stays_shut_and_says_why(running, shared, models):
     with http_lock() as lock, running(models, ready=False, http=lock.settings) as (_, served, stage):
         admin = served.api("admin")
-        eventually(lambda: [own["code"] for own in read(admin, "/api/doors")[0]["problems"]] == ["no_models"])
+        eventually(lambda: [own["code"] for own in read(admin, "/api/doors")[0]["problems"]] == ["no_liveness_models"])
         stage.play(pictures_of(shared / "data/clips/brother.mkv"), then_empty_for=0)
         assert 'facestream_door_up{door="侧门"} 0.0' in admin.get("/metrics").text
         assert lock.openings == []

@@ -56,7 +56,7 @@ def test_a_camera_whose_packets_give_no_picture_is_reconnected(rubbish, monkeypa
         for _ in live_frames(address(port), 5, 40, threading.Event(), lambda cause, _: causes.append(cause)):
             if causes:
                 break
-    assert "could be decoded" in causes[0]
+    assert "could be decoded" in str(causes[0])
 
 
 def test_stop_is_heard_among_packets_that_give_no_picture(rubbish, monkeypatch):

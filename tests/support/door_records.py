@@ -12,7 +12,7 @@ from facestream.records import encoded
 def attempt_by(bench, who, listing=None, door="side", crop=None):
     """One that is left unfinished if it names a listing, and else is refused."""
     shown = face(who, 0)
-    attempt = Attempt(door=door, at=bench.now, listing=listing, has_face=True)
+    attempt = Attempt(door=door, at=bench.now, listing=listing)
     request = BeginAttempt(
         id=new_attempt_id(bench.now),
         attempt=attempt if listing else attempt.shut(Cause.UNKNOWN),

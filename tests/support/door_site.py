@@ -1,6 +1,7 @@
 """A server with a door, a camera that shows whatever it is told, and real clips to show it."""
 
 import shutil
+import time
 from collections import deque
 
 import av
@@ -40,12 +41,17 @@ class Stage(MjpegCamera):
 
     def __iter__(self):
         while True:
-            yield self._waiting.popleft() if self._waiting else self._wall
+            shown = self._waiting.popleft() if self._waiting else self._wall
+            if shown is not self._wall:
+                self._began = self._began or time.time()
+            yield shown
 
     def play(self, pictures, then_empty_for=2.5):
-        """Returns when they have been shown, and the wall after them."""
+        """Wait until they have been shown, and the wall after them. Returns when the first was sent."""
+        self._began = None
         self._waiting.extend([*map(_as_part, pictures), *[self._wall] * round(20 * then_empty_for)])
         eventually(lambda: not self._waiting)
+        return self._began
 
 
 def _as_part(picture):

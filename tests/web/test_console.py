@@ -190,7 +190,7 @@ def test_a_hold_ends_only_when_it_is_released(browser, served, sqlite_bench):
         press(page, "Change the hold")
         expect(page.locator("#dismiss, #exempt")).to_have_count(0)
         page.locator("[name=note]").fill("Case 18")
-        press(page, "Confirm")
+        press(page, "Save")
         expect(page.locator(".card.mark")).to_contain_text(re.compile("Evidence held until.*Case 18.*Case 17"))
         press(page, "Release the hold")
         expect(page.locator("dialog")).to_contain_text("This ends the hold.")

@@ -45,7 +45,7 @@ def test_the_api_keeps_those_to_check_apart(served, hall):
     assert hall.doubted not in client.get("/api/days/yesterday/flagged.csv").text
     assert listed["to_check"][0]["to_check"][0]["sightings"][1] in client.get("/api/people.csv?show=to_check").text
     assert any(
-        "flagged" in line["detail"] for line in read(served.api("admin"), "/api/audit", person=less_likely)["entries"]
+        "Flagged" in line["detail"] for line in read(served.api("admin"), "/api/audit", person=less_likely)["entries"]
     )
 
 

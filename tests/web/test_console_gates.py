@@ -38,7 +38,7 @@ def test_from_a_log_to_a_merge_a_tie_by_hand_and_an_erasure(browser, served, sql
         page.locator("[type=file]").set_input_files(log)
         page.locator("dialog button.primary").click()
         expect(page.locator("dialog")).to_contain_text("Tied 20 · No face 1")
-        expect(page.locator("dialog")).to_contain_text("row 23: 'noon' is not a time")
+        expect(page.locator("dialog")).to_contain_text("row 23: The time is missing or cannot be read")
         check_layout(page, "gates-imported")
         press(page, "Close")
         expect(page.locator("tbody")).to_contain_text(re.compile(r"(19|20)[.5]* s ahead"))

@@ -40,7 +40,7 @@ def change_retention(
     change = _preview(session, days)
     if not dry_run and days != change.former_days:
         session.store.check_retention(round(days * DAY))
-        detail = phrase("detail.retention", before=change.former_days, after=days, n=change.sightings)
+        detail = phrase("detail.retention", before=f"{change.former_days:g}", after=f"{days:g}", n=change.sightings)
         with audited(session, "change retention", details=[detail]):
             put_retention_days(session.store, days)
         horizon.reread()
@@ -67,7 +67,7 @@ def change_audit_retention(
     expired = sum((entry.at or horizon) <= horizon for page in older for entry in page.values())
     change = AuditRetentionChange(days, audit_retention_of(session.store) / DAY, session.local(horizon), expired)
     if not dry_run and days != change.former_days:
-        detail = phrase("detail.auditRetention", before=change.former_days, after=days, n=expired)
+        detail = phrase("detail.auditRetention", before=f"{change.former_days:g}", after=f"{days:g}", n=expired)
         with audited(session, "change retention", details=[detail]):
             AUDIT_RETENTION_DAYS.put(session.store, days)
         client.sweep()

@@ -40,7 +40,7 @@ def attempts(
 
 def _row(attempt: AttemptRecord) -> tuple[str, ...]:
     words = words_in(Language.EN)
-    who = f"by hand: {attempt.by}" if attempt.by else attempt.name or ""
+    who = f"by hand: {attempt.by}" if attempt.by else attempt.name or attempt.entry or ""
     why = [words(f"door.cause.{attempt.cause}")] if attempt.cause else []
     if attempt.fault:
         why.append(words.texts.get(f"error.{attempt.fault}", attempt.fault))

@@ -82,7 +82,7 @@ class Door:
         """Have an attempt stored, without waiting. The future raises FacestreamError if the writer does not answer."""
         request = BeginAttempt(
             id=id_,
-            attempt=attempt.model_copy(update={"has_face": face is not None}),
+            attempt=attempt,
             server=self.shared.server,
             crop=base64.b64encode(face.crop).decode() if face else None,
             feature=encoded(face.feature) if face else None,
@@ -90,8 +90,7 @@ class Door:
         return self._asking.submit(lambda: Leave.model_validate(self._ask(request)))
 
     def finish(self, id_: str, attempt: Attempt, *, proven: bool) -> None:
-        finished = attempt.model_copy(update={"has_face": True})
-        self._asking.submit(self._ask, FinishAttempt(id=id_, attempt=finished, proven=proven))
+        self._asking.submit(self._ask, FinishAttempt(id=id_, attempt=attempt, proven=proven))
 
     def open_for(self, id_: str, attempt: Attempt, match: Match, leave: Future[Leave], last_seen: Time) -> Attempt:
         """Trigger for a face that has passed every test, unless anything forbids it by now. Returns how it ended."""

@@ -96,10 +96,10 @@ class DoorKeeper(Part):
             return
         attempt = request.attempt.model_copy(update={"stored": begun.stored})
         tries = self._tries_of(attempt)
-        if request.proven:
+        if request.proven and self._is_listed(attempt.listing or ""):
             opened = {attempt.door: attempt.at} if attempt.outcome is Outcome.OPENED else {}
             self._put_tries(attempt, Tries(opened=tries.opened | opened))
-        else:
+        elif not request.proven:
             until = pauses.listing_paused_until(tries.unproven, attempt.at)
             attempt = attempt.model_copy(update={"paused_until": until})
         self._put(request.id, attempt)

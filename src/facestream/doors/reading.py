@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 
-from facestream.doors.records import ATTEMPTS, CROPS, Attempt, Cause, Outcome
+from facestream.doors.records import ATTEMPTS, CROPS, FEATURES, Attempt, Cause, Outcome
 from facestream.doors.requests import EraseAttempt
 from facestream.errors import NotFoundError, UsageError
 from facestream.people.lookup import as_id
@@ -29,7 +29,7 @@ class AttemptRecord:
     """The code of the error behind the cause."""
     entry: str | None
     name: str | None
-    """The id and the name of the listing that the face matched."""
+    """The id and the name of the listing that the face matched. The name goes with the listing, as the face does."""
     score: float | None
     threshold: float | None
     liveness: list[str]
@@ -95,6 +95,7 @@ def _retained(session: Session, attempts: Mapping[str, Attempt]) -> dict[str, At
 
 def _described(session: Session, attempts: Mapping[str, Attempt]) -> dict[str, AttemptRecord]:
     listings = LISTINGS.get_many(session.store, {attempt.listing for attempt in attempts.values() if attempt.listing})
+    with_faces = FEATURES.get_many(session.store, attempts)
     return {
         id_: AttemptRecord(
             id=id_,
@@ -109,7 +110,7 @@ def _described(session: Session, attempts: Mapping[str, Attempt]) -> dict[str, A
             threshold=attempt.threshold,
             liveness=attempt.liveness,
             by=attempt.by,
-            has_face=attempt.has_face,
+            has_face=id_ in with_faces,
             paused_until=session.local(attempt.paused_until) if attempt.paused_until else None,
         )
         for id_, attempt in attempts.items()

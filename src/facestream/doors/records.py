@@ -68,7 +68,6 @@ class Attempt(BaseModel, frozen=True):
     """The reasons of its verdict."""
     by: str | None = None
     """The officer who opened by hand."""
-    has_face: bool = False
     paused_until: Time | None = None
     """If it was one failure too many."""
     stored: Time = 0
@@ -108,7 +107,8 @@ class Tries(BaseModel, frozen=True):
 
 _OF_ITS_LISTING = {Owner.LISTING: "listing"}
 _RETAINED = after(Term.RETENTION, "stored")
-ATTEMPTS = Collection("door attempt", Attempt, owners=_OF_ITS_LISTING, expiry=_RETAINED)
+ATTEMPTS = Collection("door attempt", Attempt, owners=OF_THE_SITE, expiry=_RETAINED)
+"""It holds no name and no face, and so outlasts its listing: removing somebody does not hide that the door opened."""
 CROPS = Collection("door crop", OfAttempt, owners=_OF_ITS_LISTING, expiry=_RETAINED)
 FEATURES = Collection("door feature", OfAttempt, owners=_OF_ITS_LISTING, expiry=_RETAINED)
 """Kept only so that a person's erasure finds their attempts."""

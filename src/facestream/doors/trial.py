@@ -4,6 +4,7 @@ The face is first matched. From that frame on, only frames that show the matched
 together they must match it again. Meanwhile the writer stores the attempt and gives its leave.
 """
 
+from collections import Counter
 from concurrent.futures import Future
 from typing import NamedTuple
 
@@ -46,7 +47,7 @@ class Trial:
         self._good: list[Face] = []
         self._poor: Face | None = None
         self._matched: _Matched | None = None
-        self._obstacle = Cause.POOR_FACE
+        self._obstacles = Counter({Cause.POOR_FACE: 0})
         self._last_seen: Time = 0
 
     @property
@@ -59,8 +60,10 @@ class Trial:
         """Take in the next frame's nearest face."""
         face = look.face
         self._poor = self._poor or face
+        if face is None or face.flaw:
+            self._obstacles[Cause.POOR_FACE] += 1
         if look.rival >= RIVAL:
-            self._obstacle = Cause.TWO_FACES
+            self._obstacles[Cause.TWO_FACES] += 1
         elif face and face.flaw is None and self.face and not self._door.shared.seeing.is_same_face(self.face, face):
             self.stop(Cause.LEFT)
         elif face:
@@ -93,7 +96,7 @@ class Trial:
         if self._matched:
             self.stop(self._what_is_unproven() or Cause.UNKNOWN)
         else:
-            self.stop(Cause.UNKNOWN if self._good else self._obstacle)
+            self.stop(Cause.UNKNOWN if self._good else self._obstacles.most_common(1)[0][0])
 
     def stop(self, cause: Cause, fault: str | None = None) -> None:
         """End it with the door shut, unless it has ended."""

@@ -29,7 +29,7 @@ def adopt_retention(session: Session, *, may_shorten: bool) -> None:
             audit(
                 session,
                 "change retention",
-                details=[phrase("detail.retentionBySettings", before=remembered, after=days)],
+                details=[phrase("detail.retentionBySettings", before=f"{remembered:g}", after=f"{days:g}")],
             )
             put_retention_days(store, days)
         else:

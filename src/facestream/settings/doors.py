@@ -79,7 +79,7 @@ class DoorSettings(Section):
     kiosk: bool = False
     region: RegionSetting = None
     """Without it, the camera's."""
-    smallest_face: int = Field(80, ge=40, le=1000)
+    smallest_face: int = Field(60, ge=40, le=1000)
     allow: Annotated[tuple[Allowance, ...], Several] = Field(min_length=1)
     holidays: Annotated[frozenset[date], Several] = frozenset()
     false_accept_rate: float = Field(1e-4, ge=1e-9, le=0.01)

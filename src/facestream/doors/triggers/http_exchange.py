@@ -15,7 +15,7 @@ import httpx2
 
 from facestream.doors.triggers.contract import TriggerError, refuse_if_late, seconds_left
 from facestream.doors.triggers.network import discard_unsent_on_close, failure_to_connect
-from facestream.sources.cameras.tunnel import _connect_trusted
+from facestream.sources.cameras.tunnel import connect_trusted
 
 _MOST_BYTES = 1 << 16
 # A timeout of 0 would mean something else to a socket.
@@ -55,7 +55,7 @@ def _connect_by(deadline: float, url: httpx2.URL, certificate: Path | None) -> s
     def connect() -> None:
         try:
             if url.scheme == "https":
-                outcome.set_result(_connect_trusted((host, url.port or 443), certificate, timeout))
+                outcome.set_result(connect_trusted((host, url.port or 443), certificate, timeout))
             else:
                 outcome.set_result(socket.create_connection((host, url.port or 80), timeout))
         except (OSError, ValueError) as error:

@@ -33,7 +33,7 @@ def open_tunnel(address: str, certificate: Path | None, timeout: float) -> str:
     login, at, rest = after_scheme.rpartition("@")
     try:
         parts = urlsplit(f"//{rest}")
-        camera = _connect_trusted((parts.hostname or "", parts.port or _USUAL_PORTS[scheme]), certificate, timeout)
+        camera = connect_trusted((parts.hostname or "", parts.port or _USUAL_PORTS[scheme]), certificate, timeout)
         listener = socket.create_server(("127.0.0.1", 0))
     except ssl.SSLCertVerificationError as error:
         fault = "it is for another name" if error.verify_code in _WRONG_NAME else error.verify_message
@@ -65,7 +65,7 @@ def trusting(certificate: Path | None) -> ssl.SSLContext:
     return context
 
 
-def _connect_trusted(place: tuple[str, int], certificate: Path | None, timeout: float) -> ssl.SSLSocket:
+def connect_trusted(place: tuple[str, int], certificate: Path | None, timeout: float) -> ssl.SSLSocket:
     """Connect by TLS to a host whose certificate passes the usual checks, or is itself in `certificate`."""
     context = trusting(certificate)
 

@@ -83,7 +83,7 @@ const face = ({ id, has_face }) => (has_face ? h("img.crop", { src: `/api/door-a
 
 function row(attempt, refresh) {
   const { cause, fault } = attempt;
-  const who = attempt.by ? t("doors.byHand", attempt) : attempt.name ?? t("doors.nobody");
+  const who = attempt.by ? t("doors.byHand", attempt) : attempt.name ?? t(attempt.entry ? "doors.removed" : "doors.nobody", attempt);
   return h(
     "li.attempt",
     face(attempt),
