@@ -76,6 +76,12 @@ def test_the_next_in_a_queue_need_not_wait_for_an_empty_scene(door, sqlite_bench
     assert door.story() == ["opened", "opened"]
 
 
+def test_a_face_that_changes_as_they_turn_is_still_one_approach(door):
+    for view in (1, 2, 3):
+        door.shows(look(view, like=WEI, cosine=0.6), 6)
+    assert door.story() == ["opened"]
+
+
 def test_a_stranger_who_stays_is_tried_three_times(door):
     door.passes(STRANGER, 30)
     assert (door.openings, door.story()) == (0, ["unknown"] * 3)

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from serving import Served, eventually, read
 from spoofing import Attack, attack
 
-from facestream import Site
+from facestream import Recognizer, Site
 
 pytestmark = pytest.mark.doors
 
@@ -43,14 +43,16 @@ def causes(site):
     return {attempt.cause or attempt.outcome for attempt in site.doors.attempts()}
 
 
-def test_only_the_enrolled_live_person_passes_and_the_console_shows_it(running, browser, shared):
+def test_only_the_enrolled_live_person_passes_and_the_console_shows_it(running, browser, shared, models):
     wei = pictures_of(shared / "data/clips/brother.mkv")
+    x, y, width, height = Recognizer(models=models).faces(wei[0][..., ::-1])[0].box
+    photo = wei[0][max(y - height // 2, 0) : y + 3 * height // 2, x - width * 3 // 4 : x + width * 7 // 4]
     with http_lock() as lock, running(http=lock.settings) as (site, served, stage), open_page(browser) as page:
         log_in(page, f"{served.url}/#/doors", served.account("officer"))
         expect(page.locator(".door .badge")).to_have_text("Working")
         stage.play(pictures_of(shared / "data/clips/bird.mkv"))
         expect(page.locator(".attempt").first).to_contain_text("matches nobody")
-        stage.play(frame.image for frame in attack(wei[0], Attack.SWUNG, 1, seconds=3.5, rate=20))
+        stage.play(frame.image for frame in attack(photo, Attack.SWUNG, 1, seconds=3.5, rate=20))
         expect(page.locator(".attempt").first).to_contain_text(re.compile("Wei.*not shown to be live"))
         assert lock.openings == []
         stage.play([*wei, *wei[::-1], *wei])

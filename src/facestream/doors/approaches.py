@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from facestream.doors.door import Door
+from facestream.doors.lists import Match
 from facestream.doors.records import Attempt, Cause, Outcome
 from facestream.doors.trial import RIVAL, Trial
 from facestream.recognition.liveness.evidence import Evidence
@@ -29,6 +30,7 @@ class _Approach:
 
     face: Face
     last_seen: Time
+    match: Match | None = None
     trials_left: int = _MOST_TRIALS
     next_trial: Time = 0
 
@@ -69,7 +71,7 @@ class Approaches:
         elif self._trial and time - self._began >= _LONGEST_TRIAL:
             self._trial.give_up()
         if self._trial and self._trial.result:
-            self._end(self._trial.face, self._trial.result, time)
+            self._end(self._trial, self._trial.result, time)
 
     def interrupt(self, cause: Cause, fault: str | None = None) -> None:
         """No frame can be judged just now."""
@@ -90,7 +92,7 @@ class Approaches:
     def _is_behind(self, look: Look) -> bool:
         """Whether a nearer person has only looked away. Somebody who steps back is not behind themselves."""
         nearer = (own for own in self._recent if _size(look) < _BEHIND * _size(own))
-        return any(not self._is_same(own.face, look.face) for own in nearer)
+        return any(not (own.face and look.face and self._door.is_same(look.face, own.face)) for own in nearer)
 
     def _approach_in(self, look: Look) -> _Approach | None:
         if look.face and not look.face.flaw:
@@ -122,8 +124,9 @@ class Approaches:
         else:
             self._trial = None
 
-    def _end(self, face: Face | None, result: Attempt, now: Time) -> None:
+    def _end(self, trial: Trial, result: Attempt, now: Time) -> None:
         self._trial = None
+        face = trial.face
         if face is None:
             # One record will do, however long a poor face or a pair stays.
             self._has_failed_to_see = True
@@ -132,15 +135,13 @@ class Approaches:
         if approach is None:
             approach = _Approach(face, now)
             self._approaches.append(approach)
+        approach.match = trial.match or approach.match
         is_final = result.outcome is Outcome.OPENED or result.cause in _FINAL
         approach.trials_left = 0 if is_final else approach.trials_left - 1
         approach.next_trial = now + _BETWEEN_TRIALS
 
     def _approach_of(self, face: Face) -> _Approach | None:
-        return next((own for own in self._approaches if self._is_same(own.face, face)), None)
-
-    def _is_same(self, one: Face | None, other: Face | None) -> bool:
-        return one is not None and other is not None and self._door.shared.seeing.is_same_face(one, other)
+        return next((own for own in self._approaches if self._door.is_same(face, own.face, own.match)), None)
 
 
 def _size(look: Look) -> float:

@@ -74,6 +74,12 @@ class Door:
             self.shared.lists.refresh(site)
         return self.shared.lists.matches(self.settings.lists, faces, rate, self.shared.clock())
 
+    def is_same(self, face: Face, earlier: Face, match: Match | None = None) -> bool:
+        """Whether a face is that of a moment ago. If that one has matched, their listing is a steadier guide."""
+        return self.shared.seeing.is_same_face(face, earlier) or bool(
+            match and self.shared.lists.resembles(face, match)
+        )
+
     def is_their_hour(self, match: Match) -> bool:
         with self.shared.sites.reading() as site:
             return match.watchlist in lists_allowed(self.settings, site.session.local(self.shared.clock()))

@@ -24,6 +24,8 @@ MATCHED_AT = (1, 2, 5)
 """After how many good looks the lists are searched. The searches share the door's false-accept rate."""
 RIVAL = 0.8
 """With another face at least this share of its size, it is unclear whose turn it is."""
+# One frame that shows somebody else can be a bad frame.
+_MOST_OTHERS = 3
 
 
 class _Matched(NamedTuple):
@@ -49,6 +51,11 @@ class Trial:
         self._matched: _Matched | None = None
         self._obstacles = Counter({Cause.POOR_FACE: 0})
         self._last_seen: Time = 0
+        self._others_in_a_row = 0
+
+    @property
+    def match(self) -> Match | None:
+        return self._matched.match if self._matched else None
 
     @property
     def paused_until(self) -> Time | None:
@@ -64,9 +71,12 @@ class Trial:
             self._obstacles[Cause.POOR_FACE] += 1
         if look.rival >= RIVAL:
             self._obstacles[Cause.TWO_FACES] += 1
-        elif face and face.flaw is None and self.face and not self._door.shared.seeing.is_same_face(self.face, face):
-            self.stop(Cause.LEFT)
+        elif face and face.flaw is None and self.face and not self._door.is_same(face, self.face, self.match):
+            self._others_in_a_row += 1
+            if self._others_in_a_row == _MOST_OTHERS:
+                self.stop(Cause.LEFT)
         elif face:
+            self._others_in_a_row = 0
             try:
                 self._take(look, face)
             except FacestreamError as error:
