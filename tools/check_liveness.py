@@ -1,4 +1,4 @@
-"""Judge real clips and simulated photos as a door does, and fail if too few of the first are live, or any of the others.
+"""Judge real clips and simulated photos as a door does. It fails if too few clips are live, or any photo is.
 
     python tools/check_liveness.py SHARED MODELS
 

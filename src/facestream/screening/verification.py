@@ -85,7 +85,7 @@ def verify_photos(
 
 
 def liveness_of(settings: Settings, video: Path) -> Verdict:
-    """Judge the nearest face in a video, with the settings' pack and no store. Raises UnreadableError for a bad file."""
+    """Judge the nearest face in a video, with no store. Raises UnreadableError for a bad file."""
     pack = load_pack(settings.pack or DEFAULT_PACK)
     recipe = Recipe(pack, locate_models(pack, settings.models), settings.smallest_face)
     models = locate_liveness_models(settings.models)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,15 @@ Patch: TypeAlias = NDArray[np.uint8]
 """A small grey picture of a face."""
 
 
+class Step(NamedTuple):
+    """How a face differs from the frame before, once the two lie over each other."""
+
+    mismatch: float = 0
+    """Over the whole face: 0 for the same picture, and about 1 for a stranger."""
+    flicker: float = 0
+    """At a usual place in the face. Noise raises this, and a blink does not."""
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Evidence:
     """It holds a picture and a feature of the face, so it is never stored."""
@@ -26,8 +35,7 @@ class Evidence:
     """The networks' chance, from 0 to 1, that this frame shows a live face."""
     relief: float
     """How much the face has changed since earlier frames in ways that a picture cannot, as a multiple of noise."""
-    mismatch: float
-    """How unlike the frame before it is, from 0 to about 1."""
+    step: Step
     after_cut: bool
     """Whether the evidence starts afresh here: the face is another, or has just jumped as when a photo is swapped."""
     turn: float

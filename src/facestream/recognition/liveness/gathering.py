@@ -8,15 +8,15 @@ import numpy as np
 
 from facestream.inference.serving import loading
 from facestream.recognition.liveness.appearance import Appearance
-from facestream.recognition.liveness.evidence import Evidence, since_last_cut
+from facestream.recognition.liveness.evidence import Evidence, Step, since_last_cut
 from facestream.recognition.liveness.models import LivenessModels
 from facestream.recognition.liveness.patches import laid_over, patch_of
-from facestream.recognition.liveness.relief import mismatch_between, relief_of
+from facestream.recognition.liveness.relief import relief_of, step_between
 from facestream.records import Face, Frame
 from facestream.vision.quality import sideways
 
-_LEAST_JUMP = 0.15
-_JUMP_TIMES = 3
+_LEAST_JUMP = 0.08
+_JUMP_TIMES = 5
 
 
 @cache
@@ -35,7 +35,7 @@ def gather(
         time=frame.time,
         appearance=appearance_by(models).score(frame.pixels, face.box, rotate),
         relief=0,
-        mismatch=0,
+        step=Step(),
         after_cut=False,
         turn=sideways(face.landmarks),
         size=float(np.sqrt(face.box.width * face.box.height)),
@@ -50,12 +50,16 @@ def _following(run: Sequence[Evidence], alone: Evidence, same_face: float) -> Ev
     if run[0].feature @ alone.feature < same_face:
         return replace(alone, after_cut=True)
     patch = laid_over(alone.patch, run[0].patch)
-    laid = replace(alone, patch=patch, mismatch=mismatch_between(patch, run[-1].patch))
-    if len(run) > 1 and _is_jump(run[-2].mismatch, run[-1].mismatch, laid.mismatch):
+    step = step_between(patch, run[-1].patch)
+    if step.mismatch > _LEAST_JUMP:
+        # Once a head has turned far from the first frame, the jump may be the warp's and not the face's.
+        step = min(step, step_between(laid_over(alone.patch, run[-1].patch), run[-1].patch))
+    if len(run) > 1 and _is_jump(run[-2].step, run[-1].step, step):
         return replace(alone, after_cut=True)
+    laid = replace(alone, patch=patch, step=step)
     return replace(laid, relief=relief_of([*run, laid]))
 
 
-def _is_jump(before: float, step: float, after: float) -> bool:
+def _is_jump(before: Step, step: Step, after: Step) -> bool:
     """A head takes several frames over a large change. One photo gives way to another in a single step."""
-    return step > max(_LEAST_JUMP, _JUMP_TIMES * before, _JUMP_TIMES * after)
+    return step.mismatch > _LEAST_JUMP + _JUMP_TIMES * max(before.mismatch, after.mismatch)

@@ -32,8 +32,9 @@ _LIGHT_DEGREE = 2
 _ROUNDS = ((3, 1, 3), (2, 2, 2), (1.2, _WARP_DEGREE, 2))
 # Finer detail than this is mostly noise.
 _COMPARED_SIZE = 1.6
-# Keeps a fit from running wild where the picture is blank.
+# These keep a fit from running wild where the picture is blank. A warp is found in several cautious steps.
 _DAMPING = 1e-5
+_DAMPING_OF_A_STEP = 1e-2
 
 
 class Detail(NamedTuple):
@@ -60,7 +61,7 @@ def laid_over(patch: Patch, target: Patch) -> Patch:
         band = _band(patch, size)
         terms = _terms(degree).reshape(-1, _HEIGHT * _WIDTH)
         for _ in range(steps):
-            _, weights = _fit(wanted, _detail(_sampled(band, places)), degree)
+            _, weights = _fit(wanted, _detail(_sampled(band, places)), degree, _DAMPING_OF_A_STEP)
             places += (weights[: 2 * len(terms)].reshape(2, -1) @ terms).reshape(places.shape)
     return np.asarray(_sampled(patch, places))
 
@@ -72,7 +73,7 @@ def detail_of(patch: Patch) -> Detail:
 
 def unexplained(one: Detail, other: Detail) -> Floats:
     """Give the difference within the oval that no smooth change of place, light or focus accounts for."""
-    causes, weights = _fit(one, other, _WARP_DEGREE)
+    causes, weights = _fit(one, other, _WARP_DEGREE, _DAMPING)
     difference = np.zeros_like(one.values)
     difference[INSIDE] = (one.values - other.values)[INSIDE] - weights @ causes
     return difference
@@ -82,13 +83,13 @@ def blurred(values: Floats, size: float) -> Floats:
     return np.asarray(cv2.GaussianBlur(values, (0, 0), size))
 
 
-def _fit(one: Detail, other: Detail, degree: int) -> tuple[Floats, Floats]:
+def _fit(one: Detail, other: Detail, degree: int, damping: float) -> tuple[Floats, Floats]:
     """Give the smooth causes that two details can differ by, the warp's first, and their least-squares weights."""
     values, slopes, curvatures = ((own + others)[..., INSIDE] / 2 for own, others in zip(one, other, strict=True))
     warp = _terms_inside(degree)
     causes = np.vstack([warp * slopes[0], warp * slopes[1], _terms_inside(_LIGHT_DEGREE) * values, curvatures])
     products = (causes @ causes.T).astype(np.float64)
-    products += np.eye(len(causes)) * _DAMPING * max(products.diagonal().mean(), 1)
+    products += np.eye(len(causes)) * damping * max(products.diagonal().mean(), 1)
     weights = np.linalg.solve(products, causes @ (one.values - other.values)[INSIDE])
     return causes, weights.astype(np.float32)
 

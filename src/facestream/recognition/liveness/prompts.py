@@ -8,7 +8,7 @@ from facestream.recognition.liveness.verdict import LEAST_RELIEF
 
 # In eye distances by which the nose lies aside.
 _MOST_TURN_AT_FIRST = 0.3
-_LEAST_TURN = 0.15
+_LEAST_TURN = 0.12
 _LEAST_GROWTH = 1.15
 # The detector's points and boxes jitter, so one frame is not enough.
 _FRAMES_NEEDED = 2

@@ -13,16 +13,18 @@ from statistics import median
 import cv2
 import numpy as np
 
-from facestream.recognition.liveness.evidence import FEWEST_FRAMES, Evidence, Patch
+from facestream.recognition.liveness.evidence import FEWEST_FRAMES, Evidence, Patch, Step
 from facestream.recognition.liveness.patches import INSIDE, RADIUS, blurred, detail_of, unexplained
 from facestream.records import Floats
 from facestream.times import SECOND
 
 # In pixels of a detail. A part is about as large as an eye.
 _PART = 2.5
+_SPECK = 1.5
 # Where there is no edge, no movement can be seen.
 _LEAST_SLOPE = 0.01
-_LEAST_NOISE = 0.008
+_LEAST_NOISE = 0.004
+_RECENT_FRAMES = 8
 _LEAST_SHARE_OF_NOISE = 0.3
 _SHORT_GAP = SECOND // 10
 _A_MOMENT = SECOND // 3
@@ -32,9 +34,10 @@ _AROUND_A_HIGHLIGHT = np.ones((7, 7), np.uint8)
 _FADING_EDGE = np.clip((1 - RADIUS) * 10, 0, 1)
 
 
-def mismatch_between(one: Patch, other: Patch) -> float:
-    """Say how unlike two patches are that lie over each other: 0 for the same, and about 1 for strangers."""
-    return float(np.mean(unexplained(detail_of(one), detail_of(other))[INSIDE] ** 2))
+def step_between(one: Patch, other: Patch) -> Step:
+    """Say how two patches differ that lie over each other."""
+    squares = unexplained(detail_of(one), detail_of(other)) ** 2
+    return Step(mismatch=float(squares[INSIDE].mean()), flicker=float(np.median(blurred(squares, _SPECK)[INSIDE])))
 
 
 def relief_of(run: Sequence[Evidence]) -> float:
@@ -43,11 +46,13 @@ def relief_of(run: Sequence[Evidence]) -> float:
         return 0
     starts = range(len(run) - FEWEST_FRAMES + 1)
     a_moment_ago = max((start for start in starts if run[-1].time - run[start + 1].time >= _A_MOMENT), default=0)
+    # The worst of late, since a codec is calm until the picture moves.
+    flicker = max(own.step.flicker for own in run[-_RECENT_FRAMES:])
     # Quick movements show against a moment ago, and slow ones against the beginning.
-    return max(_relief_across(run[start:], _flicker_in(run)) for start in {0, a_moment_ago})
+    return max(_relief_across(run[start:], flicker) for start in {0, a_moment_ago})
 
 
-def _relief_across(span: Sequence[Evidence], usual_flicker: float) -> float:
+def _relief_across(span: Sequence[Evidence], flicker: float) -> float:
     """Compare the first two frames of a span with its last two."""
     patches = [own.patch for own in (*span[:2], *span[-2:])]
     details = [detail_of(patch) for patch in patches]
@@ -55,17 +60,12 @@ def _relief_across(span: Sequence[Evidence], usual_flicker: float) -> float:
     second = unexplained(details[1], details[3])
 
     disagreement = np.mean((first - second)[INSIDE] ** 2)
-    noise = _LEAST_NOISE + _share_of_noise(span) * (disagreement + _flicker_in(span) + usual_flicker) / 2
+    noise = _LEAST_NOISE + _share_of_noise(span) * (disagreement + 2 * flicker)
 
     brightest = cv2.dilate(np.max(patches, axis=0), _AROUND_A_HIGHLIGHT)[::2, ::2]
     trusted = _FADING_EDGE * (brightest <= _BURNT_OUT)
     slopes = np.mean([detail.slopes for detail in details], axis=0)
     return float(_shared_movement(first * trusted, second * trusted, slopes).max() / noise)
-
-
-def _flicker_in(span: Sequence[Evidence]) -> float:
-    """How much the face usually differs from one frame to the next."""
-    return median(own.mismatch for own in span[1:])
 
 
 def _share_of_noise(span: Sequence[Evidence]) -> float:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from facestream.recognition.liveness.evidence import FEWEST_FRAMES, Evidence, since_last_cut
 
 _LEAST_APPEARANCE = 0.5
-LEAST_RELIEF = 1.05
+LEAST_RELIEF = 0.9
 """Simulated photos that were used to set it reached 0.8."""
 
 
@@ -41,7 +41,7 @@ def judge(evidence: Sequence[Evidence]) -> Verdict:
     relief = sorted(own.relief for own in run)[-2]
 
     # The more the networks doubt a face, the more it has to move.
-    if appearance >= _LEAST_APPEARANCE and relief * appearance**2 >= LEAST_RELIEF:
+    if appearance >= _LEAST_APPEARANCE and relief * appearance >= LEAST_RELIEF:
         return Verdict(True, [Reason.LOOKS_LIVE, Reason.HAS_DEPTH])
     is_flat = relief < LEAST_RELIEF
     faults = {Reason.LOOKS_LIKE_PICTURE: appearance < _LEAST_APPEARANCE or not is_flat, Reason.FLAT: is_flat}

@@ -1,6 +1,6 @@
 """Judging a video's nearest face as a door would, frame after frame."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from facestream.inference.worker import named
@@ -37,7 +37,7 @@ def judge_video(recipe: Recipe, models: LivenessModels, video: Photo) -> Judged:
         return judge_frames(recipe, models, frames_of(video))
 
 
-def frames_of(video: Photo) -> Iterable[Frame]:
+def frames_of(video: Photo) -> Iterator[Frame]:
     """Yield the frames that are judged."""
     # Here, so that only workers load FFmpeg and OpenCV.
     from facestream.sources.slicing import sample
