@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 
 from facestream.recognition.liveness.evidence import Patch
 from facestream.records import Floats, Pixels
@@ -28,6 +29,11 @@ INSIDE = RADIUS < 1
 
 _WARP_DEGREE = 3
 _LIGHT_DEGREE = 2
+_WAVE_DEGREE = 7
+_COLUMN_WAVES, _ROW_WAVES = (
+    chebvander(place[::2, ::2][INSIDE], _WAVE_DEGREE).T[_WARP_DEGREE + 1 :].astype(np.float32)
+    for place in (_ACROSS, _DOWN)
+)
 # From coarse to fine: the size of the detail in pixels, the degree of the warp, and the number of steps.
 _ROUNDS = ((3, 1, 3), (2, 2, 2), (1.2, _WARP_DEGREE, 2))
 # Finer detail than this is mostly noise.
@@ -61,7 +67,9 @@ def laid_over(patch: Patch, target: Patch) -> Patch:
         band = _band(patch, size)
         terms = _terms(degree).reshape(-1, _HEIGHT * _WIDTH)
         for _ in range(steps):
-            _, weights = _fit(wanted, _detail(_sampled(band, places)), degree, _DAMPING_OF_A_STEP)
+            warped = _detail(_sampled(band, places))
+            causes = _smooth_changes(_mean_inside(wanted, warped), degree)
+            weights = _weights(causes, (wanted.values - warped.values)[INSIDE], _DAMPING_OF_A_STEP)
             places += (weights[: 2 * len(terms)].reshape(2, -1) @ terms).reshape(places.shape)
     return np.asarray(_sampled(patch, places))
 
@@ -73,25 +81,41 @@ def detail_of(patch: Patch) -> Detail:
 
 def unexplained(one: Detail, other: Detail) -> Floats:
     """Give the difference within the oval that no smooth change of place, light or focus accounts for."""
-    causes, weights = _fit(one, other, _WARP_DEGREE, _DAMPING)
-    difference = np.zeros_like(one.values)
-    difference[INSIDE] = (one.values - other.values)[INSIDE] - weights @ causes
-    return difference
+    mean = _mean_inside(one, other)
+    causes = np.vstack([_smooth_changes(mean, _WARP_DEGREE), _ripples(mean)])
+    difference = (one.values - other.values)[INSIDE]
+    remainder = np.zeros_like(one.values)
+    remainder[INSIDE] = difference - _weights(causes, difference, _DAMPING) @ causes
+    return remainder
 
 
 def blurred(values: Floats, size: float) -> Floats:
     return np.asarray(cv2.GaussianBlur(values, (0, 0), size))
 
 
-def _fit(one: Detail, other: Detail, degree: int, damping: float) -> tuple[Floats, Floats]:
-    """Give the smooth causes that two details can differ by, the warp's first, and their least-squares weights."""
-    values, slopes, curvatures = ((own + others)[..., INSIDE] / 2 for own, others in zip(one, other, strict=True))
+def _mean_inside(one: Detail, other: Detail) -> Detail:
+    return Detail(*((own + others)[..., INSIDE] / 2 for own, others in zip(one, other, strict=True)))
+
+
+def _smooth_changes(mean: Detail, degree: int) -> Floats:
+    """Give a row for each way in which a warp, and then light and focus, can change the oval's pixels."""
+    across, down = mean.slopes
     warp = _terms_inside(degree)
-    causes = np.vstack([warp * slopes[0], warp * slopes[1], _terms_inside(_LIGHT_DEGREE) * values, curvatures])
+    return np.vstack([warp * across, warp * down, _terms_inside(_LIGHT_DEGREE) * mean.values, mean.curvatures])
+
+
+def _ripples(mean: Detail) -> Floats:
+    """Give such rows for a sheet that has waves in it, which move whole rows or columns of pixels."""
+    across, down = mean.slopes
+    # Finer waves that move rows up and down would also explain a blink.
+    return np.vstack([_COLUMN_WAVES * across, _COLUMN_WAVES * down, _ROW_WAVES * across, _ROW_WAVES[:2] * down])
+
+
+def _weights(causes: Floats, difference: Floats, damping: float) -> Floats:
+    """Say how much of each cause best explains a difference, by least squares."""
     products = (causes @ causes.T).astype(np.float64)
     products += np.eye(len(causes)) * damping * max(products.diagonal().mean(), 1)
-    weights = np.linalg.solve(products, causes @ (one.values - other.values)[INSIDE])
-    return causes, weights.astype(np.float32)
+    return np.linalg.solve(products, causes @ difference).astype(np.float32)
 
 
 def _band(patch: Patch, size: float) -> Floats:

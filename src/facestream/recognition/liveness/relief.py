@@ -25,7 +25,7 @@ _SPECK = 1.5
 _LEAST_SLOPE = 0.01
 _LEAST_NOISE = 0.004
 _RECENT_FRAMES = 8
-_LEAST_SHARE_OF_NOISE = 0.3
+_LEAST_SHARE_OF_NOISE = 0.5
 _SHORT_GAP = SECOND // 10
 _A_MOMENT = SECOND // 3
 # The edge of a burnt-out highlight moves with the exposure.
@@ -60,7 +60,7 @@ def _relief_across(span: Sequence[Evidence], flicker: float) -> float:
     second = unexplained(details[1], details[3])
 
     disagreement = np.mean((first - second)[INSIDE] ** 2)
-    noise = _LEAST_NOISE + _share_of_noise(span) * (disagreement + 2 * flicker)
+    noise = _LEAST_NOISE + _share_of_noise(span) * (disagreement / 2 + 2 * flicker)
 
     brightest = cv2.dilate(np.max(patches, axis=0), _AROUND_A_HIGHLIGHT)[::2, ::2]
     trusted = _FADING_EDGE * (brightest <= _BURNT_OUT)

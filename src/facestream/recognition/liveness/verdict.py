@@ -8,8 +8,8 @@ from typing import NamedTuple
 from facestream.recognition.liveness.evidence import FEWEST_FRAMES, Evidence, since_last_cut
 
 _LEAST_APPEARANCE = 0.5
-LEAST_RELIEF = 0.9
-"""Simulated photos that were used to set it reached 0.8."""
+LEAST_RELIEF = 0.85
+"""Simulated photos that were used to set it reached 0.81, so there is little room below it."""
 
 
 class Reason(StrEnum):

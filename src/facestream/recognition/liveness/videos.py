@@ -10,10 +10,11 @@ from facestream.recognition.liveness.verdict import Verdict, judge
 from facestream.recognition.looks import Look, look_at
 from facestream.records import Face, Frame
 from facestream.sources.photos import Photo
-from facestream.times import SECOND, Spans, Time
+from facestream.times import SECOND, Time
 from facestream.vision.models import Recipe
 
-FRAMES_A_SECOND = 15
+# That is every second frame of 25 or 30 a second.
+_SHORTEST_GAP = SECOND * 6 // 100
 # As at a door. Evidence is not saved up for longer, or chance would add up.
 _LONGEST_ATTEMPT = 3 * SECOND
 _LONGEST_VIDEO = 10 * SECOND
@@ -40,12 +41,14 @@ def judge_video(recipe: Recipe, models: LivenessModels, video: Photo) -> Judged:
 def frames_of(video: Photo) -> Iterator[Frame]:
     """Yield the frames that are judged."""
     # Here, so that only workers load FFmpeg and OpenCV.
-    from facestream.sources.slicing import sample
     from facestream.sources.video import open_video
 
     with open_video(video) as opened:
-        for time, picture in sample(opened.pictures((0, _LONGEST_VIDEO)), FRAMES_A_SECOND, Spans()):
-            yield Frame(time, opened.converter.upright(picture))
+        due = 0
+        for time, picture in opened.pictures((0, _LONGEST_VIDEO)):
+            if time >= due:
+                due = time + _SHORTEST_GAP
+                yield Frame(time, opened.converter.upright(picture))
 
 
 def judge_frames(recipe: Recipe, models: LivenessModels, frames: Iterable[Frame]) -> Judged:
