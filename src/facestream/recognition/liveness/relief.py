@@ -28,9 +28,9 @@ _RECENT_FRAMES = 8
 _LEAST_SHARE_OF_NOISE = 0.5
 _SHORT_GAP = SECOND // 10
 _A_MOMENT = SECOND // 3
-# The edge of a burnt-out highlight moves with the exposure.
-_BURNT_OUT = 240
-_AROUND_A_HIGHLIGHT = np.ones((7, 7), np.uint8)
+# The edge of a burnt-out highlight moves with the exposure. Red burns out well before the grey reaches 255.
+_BURNT_OUT = 220
+_AROUND_A_HIGHLIGHT = np.ones((13, 13), np.uint8)
 _FADING_EDGE = np.clip((1 - RADIUS) * 10, 0, 1)
 
 

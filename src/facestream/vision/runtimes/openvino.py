@@ -16,7 +16,7 @@ from facestream.vision.runtimes.compiled import Kept, keep_compiled, read_compil
 
 # Importing OpenVINO sends an analytics event, unless this package cannot be imported.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-import openvino  # noqa: E402
+import openvino as openvino  # noqa: E402 (other modules take it from here, for that reason)
 import openvino.passes  # noqa: E402
 
 _CORE = openvino.Core()

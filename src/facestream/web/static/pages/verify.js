@@ -52,11 +52,12 @@ export async function verifyPage() {
   }
 
   chooseKind();
-  const choices = [field(t("verify.rate"), rate), h("p", h("label", liveness, " ", t("liveness.ask")))];
+  const asking = h("label.choice", liveness, t("liveness.ask"));
   return [
     heading(t("verify.title"), h("p.quiet", t("verify.hint"))),
+    asking,
     caution,
-    h("div.thirds", photoPicker(t("verify.document"), chosen("document")), livePicker, h("div", result, choices)),
+    h("div.thirds", photoPicker(t("verify.document"), chosen("document")), livePicker, h("div", result, field(t("verify.rate"), rate))),
   ];
 }
 
