@@ -25,8 +25,8 @@ _SPECK = 1.5
 _LEAST_SLOPE = 0.01
 _LEAST_NOISE = 0.004
 _RECENT_FRAMES = 8
-_LEAST_SHARE_OF_NOISE = 0.5
-_SHORT_GAP = SECOND // 10
+_FEW_FRAMES = 10
+_LONG_GAP = SECOND // 8
 _A_MOMENT = SECOND // 3
 # The edge of a burnt-out highlight moves with the exposure. Red burns out well before the grey reaches 255.
 _BURNT_OUT = 220
@@ -46,21 +46,18 @@ def relief_of(run: Sequence[Evidence]) -> float:
         return 0
     starts = range(len(run) - FEWEST_FRAMES + 1)
     a_moment_ago = max((start for start in starts if run[-1].time - run[start + 1].time >= _A_MOMENT), default=0)
-    # The worst of late, since a codec is calm until the picture moves.
-    flicker = max(own.step.flicker for own in run[-_RECENT_FRAMES:])
     # Quick movements show against a moment ago, and slow ones against the beginning.
-    return max(_relief_across(run[start:], flicker) for start in {0, a_moment_ago})
+    return max(_relief_since(start, run) for start in {0, a_moment_ago})
 
 
-def _relief_across(span: Sequence[Evidence], flicker: float) -> float:
-    """Compare the first two frames of a span with its last two."""
-    patches = [own.patch for own in (*span[:2], *span[-2:])]
+def _relief_since(start: int, run: Sequence[Evidence]) -> float:
+    """Compare the two frames at `start` with the newest two."""
+    patches = [own.patch for own in (*run[start : start + 2], *run[-2:])]
     details = [detail_of(patch) for patch in patches]
     first = unexplained(details[0], details[2])
     second = unexplained(details[1], details[3])
 
-    disagreement = np.mean((first - second)[INSIDE] ** 2)
-    noise = _LEAST_NOISE + _share_of_noise(span) * (disagreement / 2 + 2 * flicker)
+    noise = _noise_in(run, disagreement=float(np.mean((first - second)[INSIDE] ** 2)))
 
     brightest = cv2.dilate(np.max(patches, axis=0), _AROUND_A_HIGHLIGHT)[::2, ::2]
     trusted = _FADING_EDGE * (brightest <= _BURNT_OUT)
@@ -68,10 +65,15 @@ def _relief_across(span: Sequence[Evidence], flicker: float) -> float:
     return float(_shared_movement(first * trusted, second * trusted, slopes).max() / noise)
 
 
-def _share_of_noise(span: Sequence[Evidence]) -> float:
-    """Between frames that are far apart, as a kiosk's are, less of the difference is noise and more is movement."""
-    gap = median(later.time - earlier.time for earlier, later in pairwise(span))
-    return max(_SHORT_GAP / max(gap, _SHORT_GAP), _LEAST_SHARE_OF_NOISE)
+def _noise_in(run: Sequence[Evidence], disagreement: float) -> float:
+    """Estimate how much movement the camera alone can feign. The weights were fitted to clips and simulated photos."""
+    flickers = [own.step.flicker for own in run[1:]]
+    gap = median(later.time - earlier.time for earlier, later in pairwise(run))
+    if gap > _LONG_GAP and len(run) <= _FEW_FRAMES:
+        # Between frames that are far apart, as a kiosk's are, most of a large difference is real movement.
+        return 1.3 * (_LEAST_NOISE + disagreement / 10 + median(flickers))
+    # The worst of late, since a codec is calm until the picture moves.
+    return _LEAST_NOISE + disagreement / 2 + 2 * max(flickers[-_RECENT_FRAMES:])
 
 
 def _shared_movement(first: Floats, second: Floats, slopes: Floats) -> Floats:
