@@ -13,28 +13,31 @@ from statistics import median
 import cv2
 import numpy as np
 
-from facestream.recognition.liveness.evidence import FEWEST_FRAMES, Evidence, Patch
+from facestream.recognition.liveness.evidence import FEWEST_FRAMES, Evidence, Patch, Step
 from facestream.recognition.liveness.patches import INSIDE, RADIUS, blurred, detail_of, unexplained
 from facestream.records import Floats
 from facestream.times import SECOND
 
 # In pixels of a detail. A part is about as large as an eye.
 _PART = 2.5
+_SPECK = 1.5
 # Where there is no edge, no movement can be seen.
 _LEAST_SLOPE = 0.01
-_LEAST_NOISE = 0.008
-_LEAST_SHARE_OF_NOISE = 0.3
-_SHORT_GAP = SECOND // 10
+_LEAST_NOISE = 0.004
+_RECENT_FRAMES = 8
+_FEW_FRAMES = 10
+_LONG_GAP = SECOND // 8
 _A_MOMENT = SECOND // 3
-# The edge of a burnt-out highlight moves with the exposure.
-_BURNT_OUT = 240
-_AROUND_A_HIGHLIGHT = np.ones((7, 7), np.uint8)
+# The edge of a burnt-out highlight moves with the exposure. Red burns out well before the grey reaches 255.
+_BURNT_OUT = 220
+_AROUND_A_HIGHLIGHT = np.ones((13, 13), np.uint8)
 _FADING_EDGE = np.clip((1 - RADIUS) * 10, 0, 1)
 
 
-def mismatch_between(one: Patch, other: Patch) -> float:
-    """Say how unlike two patches are that lie over each other: 0 for the same, and about 1 for strangers."""
-    return float(np.mean(unexplained(detail_of(one), detail_of(other))[INSIDE] ** 2))
+def step_between(one: Patch, other: Patch) -> Step:
+    """Say how two patches differ that lie over each other."""
+    squares = unexplained(detail_of(one), detail_of(other)) ** 2
+    return Step(mismatch=float(squares[INSIDE].mean()), flicker=float(np.median(blurred(squares, _SPECK)[INSIDE])))
 
 
 def relief_of(run: Sequence[Evidence]) -> float:
@@ -44,18 +47,17 @@ def relief_of(run: Sequence[Evidence]) -> float:
     starts = range(len(run) - FEWEST_FRAMES + 1)
     a_moment_ago = max((start for start in starts if run[-1].time - run[start + 1].time >= _A_MOMENT), default=0)
     # Quick movements show against a moment ago, and slow ones against the beginning.
-    return max(_relief_across(run[start:], _flicker_in(run)) for start in {0, a_moment_ago})
+    return max(_relief_since(start, run) for start in {0, a_moment_ago})
 
 
-def _relief_across(span: Sequence[Evidence], usual_flicker: float) -> float:
-    """Compare the first two frames of a span with its last two."""
-    patches = [own.patch for own in (*span[:2], *span[-2:])]
+def _relief_since(start: int, run: Sequence[Evidence]) -> float:
+    """Compare the two frames at `start` with the newest two."""
+    patches = [own.patch for own in (*run[start : start + 2], *run[-2:])]
     details = [detail_of(patch) for patch in patches]
     first = unexplained(details[0], details[2])
     second = unexplained(details[1], details[3])
 
-    disagreement = np.mean((first - second)[INSIDE] ** 2)
-    noise = _LEAST_NOISE + _share_of_noise(span) * (disagreement + _flicker_in(span) + usual_flicker) / 2
+    noise = _noise_in(run, disagreement=float(np.mean((first - second)[INSIDE] ** 2)))
 
     brightest = cv2.dilate(np.max(patches, axis=0), _AROUND_A_HIGHLIGHT)[::2, ::2]
     trusted = _FADING_EDGE * (brightest <= _BURNT_OUT)
@@ -63,15 +65,15 @@ def _relief_across(span: Sequence[Evidence], usual_flicker: float) -> float:
     return float(_shared_movement(first * trusted, second * trusted, slopes).max() / noise)
 
 
-def _flicker_in(span: Sequence[Evidence]) -> float:
-    """How much the face usually differs from one frame to the next."""
-    return median(own.mismatch for own in span[1:])
-
-
-def _share_of_noise(span: Sequence[Evidence]) -> float:
-    """Between frames that are far apart, as a kiosk's are, less of the difference is noise and more is movement."""
-    gap = median(later.time - earlier.time for earlier, later in pairwise(span))
-    return max(_SHORT_GAP / max(gap, _SHORT_GAP), _LEAST_SHARE_OF_NOISE)
+def _noise_in(run: Sequence[Evidence], disagreement: float) -> float:
+    """Estimate how much movement the camera alone can feign. The weights were fitted to clips and simulated photos."""
+    flickers = [own.step.flicker for own in run[1:]]
+    gap = median(later.time - earlier.time for earlier, later in pairwise(run))
+    if gap > _LONG_GAP and len(run) <= _FEW_FRAMES:
+        # Between frames that are far apart, as a kiosk's are, most of a large difference is real movement.
+        return 1.3 * (_LEAST_NOISE + disagreement / 10 + median(flickers))
+    # The worst of late, since a codec is calm until the picture moves.
+    return _LEAST_NOISE + disagreement / 2 + 2 * max(flickers[-_RECENT_FRAMES:])
 
 
 def _shared_movement(first: Floats, second: Floats, slopes: Floats) -> Floats:
