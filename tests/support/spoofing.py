@@ -56,6 +56,26 @@ def try_photo(recipe, models, path, kind, seed, seconds):
     return judge_frames(recipe, models, attack(cv2.imread(str(path)), kind, seed, seconds=seconds))
 
 
+def covered_photo(photo, seed, *, seconds=2, rate=15):
+    """Yield the frames of a portrait over which a finger or a pen is moved, to feign a blink or speech."""
+    random = np.random.default_rng(seed)
+    scale = random.uniform(1.3, 2)
+    middle = np.array([WIDTH, HEIGHT]) / 2
+    placing = np.hstack([np.eye(2) * scale, (middle - np.array(photo.shape[1::-1]) * scale / 2)[:, None]])
+    sheet = cv2.warpAffine(photo, placing, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REFLECT)
+    colour = [(120, 145, 200), (70, 95, 140), (30, 30, 30)][random.integers(3)]
+    thickness = round(scale * random.uniform(6, 16))
+    aim = middle + scale * random.uniform([-20, -15], [20, 35])
+    angle = random.uniform(-0.3, np.pi + 0.3)
+    towards_hand = 400 * np.array([np.cos(angle), np.sin(angle)])
+    sways = [_Sway(random, 18 * scale) for _ in range(2)]
+    for number in range(round(seconds * rate)):
+        tip = aim + [sway(number / rate) for sway in sways]
+        ends = (tuple(point.round().astype(int).tolist()) for point in (tip, tip + towards_hand))
+        picture = cv2.line(sheet.copy(), *ends, colour, thickness, cv2.LINE_AA)
+        yield Frame(round(number / rate * SECOND), _jpeg(90)(picture))
+
+
 def turning_head(photo, degrees, *, frames=8, seconds=2):
     """Yield the frames of a portrait that is moulded on a head with a nose, and turns to its own left.
 
