@@ -1,4 +1,4 @@
-"""The application: routes, the console's files and Socket.IO, all behind the guard."""
+"""The application: routes, the console's and the kiosk's files and Socket.IO, all behind the guard."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,10 +15,10 @@ from starlette.types import ASGIApp
 from facestream import __version__
 from facestream.delivery.webhooks import Sender
 from facestream.features import FEATURES
-from facestream.web import login, monitoring
+from facestream.web import kiosk, login, monitoring
 from facestream.web.api import site
 from facestream.web.failures import MOST_SENT, Failure, explain_failures
-from facestream.web.guard import Guard
+from facestream.web.guard import KIOSK, Guard
 from facestream.web.push import Push
 from facestream.web.service import Service
 from facestream.words import Language, words_in
@@ -42,6 +42,7 @@ def make_app(service: Service, push: Push, senders: Sequence[Sender]) -> ASGIApp
     app.state.service = service
     app.state.push = push
     app.state.senders = senders
+    app.state.kiosks = kiosk.Kiosks(service)
     explain_failures(app)
     api = APIRouter(responses=_FAILURES, dependencies=[Depends(HTTPBearer(auto_error=False))])
     registered = [resolve_name(router) for feature in FEATURES for router in feature.routes]
@@ -49,9 +50,11 @@ def make_app(service: Service, push: Push, senders: Sequence[Sender]) -> ASGIApp
         api.include_router(router)
     app.include_router(api)
     app.include_router(login.router)
+    app.include_router(kiosk.router)
     app.add_api_route("/", lambda: FileResponse(_STATIC / "console.html"), name="console", include_in_schema=False)
     app.add_api_route("/words/{language}", _words, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
+    app.mount(f"{KIOSK}/static", StaticFiles(directory=_STATIC / "kiosk"))
     app.mount("/socket.io", socketio.ASGIApp(push.server, socketio_path=None))
     return Guard(app, service)
 

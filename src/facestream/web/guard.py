@@ -9,13 +9,16 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from facestream.accounts.accounts import Account, account_for
+from facestream.doors.kiosks.pairing import PairedKiosk, kiosk_for
 from facestream.errors import FacestreamError
 from facestream.session.session import Actor
 from facestream.web.failures import failure, too_large
 from facestream.web.service import Service
 
-_PUBLIC = ("/login", "/healthz")
-_PAGES = ("/", "/login")
+KIOSK = "/kiosk"
+PAIRING = f"{KIOSK}/pair"
+_PUBLIC = ("/login", "/healthz", PAIRING)
+_PAGES = ("/", "/login", KIOSK, PAIRING)
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; connect-src 'self'; "
@@ -62,6 +65,17 @@ def address_of(connection: HTTPConnection) -> str:
     return connection.client.host if connection.client else "unknown"
 
 
+def kiosk_cookie(service: Service) -> str:
+    """The name of the cookie with a kiosk's token. No site's name has a dot, so it is no login's."""
+    return f"{service.cookie}.kiosk"
+
+
+def paired_kiosk(service: Service, connection: HTTPConnection) -> PairedKiosk | None:
+    """Look up the kiosk whose token a request carries. It is read each time, so that unpairing acts at once."""
+    with service.sites.reading() as site:
+        return kiosk_for(site.session, connection.cookies.get(kiosk_cookie(service), ""))
+
+
 class Guard:
     """Middleware that refuses requests from other sites or without a login, and adds the security headers."""
 
@@ -100,13 +114,15 @@ class Guard:
     async def _refusal(self, connection: HTTPConnection) -> Response | None:
         """Return the reply that turns a request away, or None to let it in.
 
-        Unless its path is public, a request that is let in has its caller put in its scope.
+        Unless its path is public, a request that is let in has its caller or its kiosk put in its scope.
         """
         path = connection.scope["path"]
         if _is_cross_site(connection):
             return failure(403, "a request from another site's page is refused", "cross_site")
         if path in _PUBLIC:
             return None
+        if path == KIOSK or path.startswith(f"{KIOSK}/"):
+            return await self._kiosk_refusal(connection)
         credential = self._credential(connection)
         try:
             account = await run_in_threadpool(credential.account, self._service) if credential else None
@@ -119,6 +135,20 @@ class Guard:
             return RedirectResponse("/login", 303)
         return failure(401, "log in, or send 'Authorization: Bearer TOKEN'", "no_login", {"WWW-Authenticate": "Bearer"})
 
+    async def _kiosk_refusal(self, connection: HTTPConnection) -> Response | None:
+        """Only a kiosk's token counts here, and it counts nowhere else."""
+        try:
+            kiosk = await run_in_threadpool(paired_kiosk, self._service, connection)
+        except FacestreamError:
+            refusal = failure(503, "the store does not answer", "unavailable")
+        else:
+            if kiosk:
+                connection.scope["kiosk"] = kiosk
+                return None
+            refusal = failure(401, f"this needs a paired tablet; open {KIOSK} on it", "not_paired")
+        # That page says which of the two it was.
+        return RedirectResponse(PAIRING, 303) if connection.scope["path"] == KIOSK else refusal
+
     def _credential(self, connection: HTTPConnection) -> Credential | None:
         scheme, _, token = connection.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
@@ -130,7 +160,7 @@ class Guard:
 def _is_cross_site(connection: HTTPConnection) -> bool:
     """Whether another site's page made the request, going by the headers that a browser sets and no page can.
 
-    Another site may only link to the console.
+    Another site may only link to the console, or to the kiosk.
     """
     headers = connection.headers
     origin = headers.get("origin")
