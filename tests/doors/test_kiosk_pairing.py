@@ -8,6 +8,7 @@ from contextlib import suppress
 import cv2
 import numpy as np
 import pytest
+from door_hardware import http_lock
 from filming import Shell
 from serving import Served, read
 from synthetic import Bench
@@ -24,23 +25,25 @@ SETTINGS = """
 name = "front"
 kiosk = true
 liveness = false
-watchlists = ["staff"]
-http = {url = "http://127.0.0.1:1/never-called"}
+allow = {{lists = "staff"}}
+http = {{url = "{lock}"}}
 
 [[doors]]
 name = "back"
 kiosk = true
 liveness = false
-watchlists = ["staff"]
-http = {url = "http://127.0.0.1:1/never-called"}
+allow = {{lists = "staff"}}
+http = {{url = "{lock}"}}
 """
 
 
 @pytest.fixture
 def config(tmp_path):
     path = tmp_path / "facestream.toml"
-    path.write_text(SETTINGS)
-    return path
+    with http_lock(None) as lock:
+        path.write_text(SETTINGS.format(lock=lock.url))
+        yield path
+    assert lock.openings == []
 
 
 @pytest.fixture

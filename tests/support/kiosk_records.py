@@ -1,11 +1,20 @@
-"""Documents of the kiosks' collections, for the test that every collection is reached."""
+"""Documents of the kiosks' collections, for tests whose settings have no door."""
 
-from facestream.doors.kiosks.records import KIOSKS, PAIRING_CODES, SavedCode, SavedKiosk
+from facestream.doors.kiosks import pairing
+from facestream.doors.kiosks.records import PAIRING_CODES, SavedCode
 from facestream.times import MINUTE
 
 
+def _put_code(bench, code):
+    saved = SavedCode(door="front", label="", by="admin", expires=bench.now + MINUTE)
+    PAIRING_CODES.put(bench.store, pairing._digest_of_code(code), saved)
+
+
+def paired_token(bench):
+    _put_code(bench, "USED")
+    return pairing.pair(bench.opened.session, "USED")
+
+
 def fill_kiosk_collections(bench):
-    code = SavedCode(door="front", label="", by="admin", expires=bench.now + 10 * MINUTE)
-    PAIRING_CODES.put(bench.store, "0" * 64, code)
-    kiosk = SavedKiosk(door="front", label="", by="admin", paired=bench.now, token_digest="1" * 64)
-    KIOSKS.put(bench.store, "2" * 12, kiosk)
+    paired_token(bench)
+    _put_code(bench, "UNUSED")

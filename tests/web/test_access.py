@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from correcting import with_a_wrong_visit
 from fastapi.routing import iter_route_contexts
+from kiosk_records import paired_token
 from serving import PASSWORD, Served, read
 from synthetic import Bench
 
@@ -17,7 +18,7 @@ from facestream.times import HOUR, MINUTE
 
 ROLES = ["nobody", "viewer", "reviewer", "officer", "admin"]
 LEAST_ROLE = {
-    "nobody": ["GET /login", "POST /login", "GET /healthz"],
+    "nobody": ["GET /login", "POST /login", "GET /healthz", "GET /kiosk/pair", "POST /kiosk/pair"],
     "viewer": [
         *("GET /api/cameras/health", "GET /words/{language}"),
         *("GET /api/days/{day}/flagged", "GET /api/alerts", "GET /api/entries/{entry}/photos/{photo}"),
@@ -49,8 +50,13 @@ LEAST_ROLE = {
         *("GET /api/accounts", "POST /api/accounts", "DELETE /api/accounts/{name}", "GET /api/audit"),
         *("PUT /api/accounts/{name}/role", "PUT /api/accounts/{name}/password"),
         *("GET /api/tokens", "POST /api/tokens", "DELETE /api/tokens/{token}"),
+        *("GET /api/kiosks", "POST /api/kiosks/codes", "DELETE /api/kiosks/{kiosk}"),
     ],
 }
+FOR_KIOSKS_ALONE = [
+    *("GET /kiosk", "GET /kiosk/static/main.js", "GET /kiosk/files/{name}", "GET /kiosk/status"),
+    *("POST /kiosk/challenges", "POST /kiosk/challenges/{challenge}"),
+]
 NEEDED_PARAMETERS = {
     "GET /socket.io/": {"EIO": 4, "transport": "polling"},
     "GET /api/gates/records": {"gate": "7", "day": "2025-03-03"},
@@ -59,6 +65,7 @@ NEEDED_PARAMETERS = {
 
 def every_route(served):
     mounts = {"/static": "GET /static/main.js", "/socket.io": "GET /socket.io/"}
+    mounts["/kiosk/static"] = "GET /kiosk/static/main.js"
     for route in iter_route_contexts(served.server._config.app._app.routes):
         if route.path in mounts:
             yield mounts[route.path]
@@ -75,7 +82,7 @@ def test_every_route_under_each_role(served, sqlite_bench, role):
     record = with_a_wrong_visit(sqlite_bench)
     sqlite_bench.gates.add(LogLine("2025-03-03T08:00:01Z", "7", "E48000001"))
     needs = {route: needed for needed, routes in LEAST_ROLE.items() for route in routes}
-    assert sorted(every_route(served)) == sorted(needs)
+    assert sorted(every_route(served)) == sorted([*needs, *FOR_KIOSKS_ALONE])
     client = served.client() if role == "nobody" else served.api(role)
     for route, needed in sorted(needs.items(), key=lambda pair: pair[0].startswith("DELETE")):
         method, path = route.split()
@@ -84,14 +91,27 @@ def test_every_route_under_each_role(served, sqlite_bench, role):
         reply = client.request(method, path, params=NEEDED_PARAMETERS.get(route))
         if ROLES.index(role) >= ROLES.index(needed):
             # The requests are empty, so most changes and the login are turned down for that.
-            allowed = (
-                [200] if method == "GET" and "/x" not in path else [401] if path == "/login" else [200, 204, 404, 422]
-            )
+            changed = [401] if path in ("/login", "/kiosk/pair") else [200, 204, 404, 422]
+            allowed = [200] if method == "GET" and "/x" not in path else changed
             assert reply.status_code in ([422] if path.endswith("comparison") else allowed), route
         else:
             assert reply.status_code == (403 if role != "nobody" else 303 if path == "/" else 401), route
             assert record.person not in reply.text
     assert sqlite_bench.visits() == ([] if role in ("officer", "admin") else [5])
+
+
+def test_a_kiosk_has_its_own_routes_and_no_others(served, sqlite_bench):
+    token = paired_token(sqlite_bench)
+    tablet = served.client(headers={"Cookie": f"facestream_default.kiosk={token}"})
+    others = [served.client(), served.logged_in("admin"), served.api("admin")]
+    for route in set(every_route(served)) - set(LEAST_ROLE["nobody"]):
+        method, path = re.sub(r"{\w+}", "x", route).split()
+        refusal = 303 if path in ("/", "/kiosk") else 401
+        if route in FOR_KIOSKS_ALONE:
+            assert [client.request(method, path).status_code for client in others] == [refusal] * 3, route
+            assert tablet.request(method, path).status_code not in (refusal, 500), route
+        else:
+            assert tablet.request(method, path).status_code == refusal, route
 
 
 def test_every_route_of_the_api_refuses_a_query_parameter_that_it_does_not_take(served):

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from facestream import __version__
+from facestream.doors.kiosk import DoorPausedError
 from facestream.doors.kiosks import pairing, uploads
 from facestream.doors.kiosks.files import BrowserFiles
 from facestream.doors.kiosks.guesses import Guesses, TooManyCodesError
@@ -137,11 +138,13 @@ def get_file(service: Served, kiosks: ServedKiosks, _: Tablet, name: str) -> Res
 @router.get("/status")
 def get_status(service: Served, kiosks: ServedKiosks, tablet: Tablet, request: Request, response: Response) -> Status:
     """The page asks every few seconds, and so learns that it is unpaired, cut off or out of order."""
-    service.doors.kiosk(tablet.door)
     _browser_files(service, kiosks)
-    (door,) = (door for door in service.settings.doors if door.name == tablet.door)
+    door = service.doors.door(tablet.door)
+    # A trigger that has failed does not count, since only another attempt can show that it works again.
+    if not door.settings.kiosk or door.store_problem or door.shared.seeing.problem_of(door.settings):
+        raise _out_of_order()
     _set_token(service, request, response, request.cookies[kiosk_cookie(service)])
-    return Status(release=__version__, smallest_face=door.smallest_face)
+    return Status(release=__version__, smallest_face=door.settings.smallest_face)
 
 
 @router.post("/challenges")
@@ -166,6 +169,9 @@ def answer_challenge(
         raise _out_of_order()
     try:
         decision = service.doors.kiosk(tablet.door).answer(challenge, jpegs)
+    except RefusedError:
+        # It has been answered, or another tablet at this door has asked since.
+        return Told(outcome="refused", wait_seconds=0)
     except FacestreamError:
         raise _out_of_order() from None
     if decision.opened:

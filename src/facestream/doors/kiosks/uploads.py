@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 from PIL.JpegImagePlugin import JpegImageFile
 
+from facestream.doors.kiosk import FEWEST_FRAMES, MOST_FRAMES
 from facestream.errors import UsageError
 
-FEWEST_FRAMES = 3
-MOST_FRAMES = 10
 LONGEST_SIDE = 1920
 MOST_BYTES = 6_000_000
 """Of one request."""

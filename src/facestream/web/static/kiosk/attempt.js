@@ -16,7 +16,8 @@ const MOST_REFUSALS = 2;
 export async function attempt(watcher, door) {
   const visitor = await waitUntilInPlace(watcher, door);
   const asked = await watcher.during(server.challenge());
-  if (!asked.challenge) return countDown(watcher, asked.wait_seconds);
+  makeWait(visitor, asked.wait_seconds);
+  if (!asked.challenge) return;
   const jpegs = await film(watcher, visitor, asked).finally(() => showProgress(0));
   if (!jpegs) return;
 
@@ -25,40 +26,40 @@ export async function attempt(watcher, door) {
   const answering = server.answer(asked.challenge, jpegs).then((told) => {
     if (told.outcome === "opened") visitor.hasPassed = true;
     if (told.outcome === "refused") visitor.refusals += 1;
+    makeWait(visitor, told.wait_seconds);
     return told;
   });
   const told = await watcher.during(answering);
   if (told.outcome === "fault") throw new Trouble("outOfOrder");
   show(told.outcome);
   await watcher.during(sleep(RESULT_MS));
-  await countDown(watcher, told.wait_seconds - RESULT_MS / 1000);
 }
+
+/** A pause may be one person's alone, so it ends here when they leave. The server keeps to it whatever the page does. */
+function makeWait(visitor, seconds) {
+  visitor.waitsUntil = performance.now() + 1000 * seconds;
+}
+
+const secondsToWait = (visitor) => Math.max(Math.ceil((visitor.waitsUntil - performance.now()) / 1000), 0);
 
 /** Nothing is sent meanwhile. Gives the visitor. */
 async function waitUntilInPlace(watcher, door) {
   let last = {};
   while (true) {
     const visitor = await watcher.look();
-    const state = stateOf(visitor, watcher.camera.frame, door);
+    const state = stateOf(visitor, watcher, door);
     const isSame = state === last.state && visitor === last.visitor;
     last = { state, visitor, looks: isSame ? last.looks + 1 : 1 };
-    if (last.looks >= LOOKS_TO_ADVISE) show(state);
+    if (last.looks >= LOOKS_TO_ADVISE) show(state, state === "wait" ? secondsToWait(visitor) : 0);
     if (state === "holdStill" && last.looks >= LOOKS_IN_PLACE) return visitor;
   }
 }
 
-function stateOf(visitor, frame, door) {
-  const advice = guidance(visitor?.face, frame, door.smallest_face);
+function stateOf(visitor, watcher, door) {
+  const advice = guidance(watcher.faces, watcher.camera.frame, door.smallest_face);
   if (advice === "idle") return advice;
   if (visitor.hasPassed) return "passed";
+  if (secondsToWait(visitor)) return "wait";
   if (visitor.refusals >= MOST_REFUSALS) return "stepAway";
   return advice ?? "holdStill";
-}
-
-async function countDown(watcher, seconds) {
-  const end = performance.now() + 1000 * seconds;
-  while (performance.now() < end) {
-    show("wait", Math.ceil((end - performance.now()) / 1000));
-    await watcher.look();
-  }
 }

@@ -8,6 +8,8 @@ const NOTICED_SHARE = 0.6;
 const LARGEST_SHARE = 0.6;
 // Of the frame's width, on each side of its middle.
 const MOST_OFF_CENTRE = 0.3;
+// With another face of this share of its size, the server could not tell whose turn it is.
+const RIVAL_SHARE = 0.75;
 const MOST_TURN = 0.25;
 // Both are a little more than the server asks for.
 const FULL_TURN = 0.3;
@@ -23,9 +25,10 @@ function turnOf({ landmarks }) {
   return (offset("x") * across("x") + offset("y") * across("y")) / (across("x") ** 2 + across("y") ** 2);
 }
 
-/** Gives the state that tells the person what to do, or null if the face is in place. */
-export function guidance(face, frame, smallestFace) {
+/** Gives the state that tells the nearest person what to do, or null if the face is in place. */
+export function guidance([face, next], frame, smallestFace) {
   if (!face || face.width < NOTICED_SHARE * smallestFace) return "idle";
+  if (next && sizeOf(next) > RIVAL_SHARE * sizeOf(face)) return "twoFaces";
   if (face.height > LARGEST_SHARE * Math.min(frame.width, frame.height)) return "tooNear";
   const isWhole = face.x >= 0 && face.y >= 0 && face.x + face.width <= frame.width && face.y + face.height <= frame.height;
   const offCentre = Math.abs((face.x + face.width / 2) / frame.width - 0.5);

@@ -22,6 +22,7 @@ export const STATES = {
   tooFar: ["calm", "larger"],
   tooNear: ["calm", "smaller"],
   offCentre: ["calm", "face"],
+  twoFaces: ["calm", "face"],
   turned: ["calm", "face"],
   holdStill: ["asking", "face"],
   left: ["asking", "left"],

@@ -7,6 +7,8 @@ const SAME_PLACE = 0.3;
 const GONE_AFTER_MS = 1500;
 const GONE_AFTER_LOOKS = 4;
 
+const newcomer = () => ({ hasPassed: false, refusals: 0, waitsUntil: 0 });
+
 export class Visitors {
   #known = [];
 
@@ -15,7 +17,7 @@ export class Visitors {
     const unseen = new Set(this.#known);
     const seen = faces.map((face) => {
       const byPlace = [...unseen].sort((one, other) => overlap(other.face, face) - overlap(one.face, face));
-      const visitor = byPlace.find((own) => overlap(own.face, face) > SAME_PLACE) ?? { hasPassed: false, refusals: 0 };
+      const visitor = byPlace.find((own) => overlap(own.face, face) > SAME_PLACE) ?? newcomer();
       unseen.delete(visitor);
       return Object.assign(visitor, { face, seen: now, missed: 0 });
     });

@@ -9,6 +9,8 @@ const IDLE_PERIOD_MS = 250;
 
 export class Watcher {
   visitors = new Visitors();
+  /** Those of the last look, the largest first. */
+  faces = [];
   /** Once it is set, the next look throws it. */
   trouble = null;
   #detector;
@@ -25,7 +27,8 @@ export class Watcher {
     if (this.trouble) throw this.trouble;
     const began = performance.now();
     await this.camera.take();
-    const nearest = this.visitors.update(await this.#detector.faces(this.camera.frame), began);
+    this.faces = await this.#detector.faces(this.camera.frame);
+    const nearest = this.visitors.update(this.faces, began);
     markFace(nearest?.face, this.camera.frame);
     this.#nextLook = began + (nearest ? BUSY_PERIOD_MS : IDLE_PERIOD_MS);
     return nearest;

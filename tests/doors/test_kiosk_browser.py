@@ -1,0 +1,255 @@
+"""The kiosk's page in Chromium, with a clip as its camera, against a real door.
+
+The clips' people follow no prompt. So "closer" is a zoom of a real clip, and the swung photo is synthetic.
+"""
+
+import base64
+import shutil
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from typing import NamedTuple
+
+import av
+import cv2
+import numpy as np
+import pytest
+from browsing import DESKTOP, TABLET, check_layout, log_in, open_page, press
+from door_hardware import http_lock
+from fetch_test_models import CACHE
+from playwright.sync_api import expect, sync_playwright
+from serving import Served, eventually
+
+from facestream import Recognizer, Site
+from facestream.doors.kiosks import pairing
+from facestream.doors.kiosks.runtime import DIGESTS, fetch_runtime
+from facestream.records import Box
+
+pytestmark = pytest.mark.doors
+
+# Chromium plays a file of JPEGs at this rate, from its start whenever the camera is opened, and then over again.
+RATE = 30
+SIZE = (640, 480)
+ENROLLED_FROM, ENROLLED, STRANGER = "please", "sorry", "sister"
+NOSES = {"please": (313, 95), "sorry": (307, 93), "sister": (300, 140)}
+SETTINGS = """
+[[doors]]
+name = "Staff entrance"
+kiosk = true
+smallest_face = 60
+prompts = "closer"
+deadline_seconds = 30
+allow = {{lists = "staff"}}
+http = {{url = "{lock}"}}
+"""
+DOOR = "Staff entrance"
+
+
+class Entrance(NamedTuple):
+    site: Site
+    served: Served
+    lock: object
+
+    def causes(self):
+        """Of the attempts that have ended, once there is one."""
+        ended = lambda: [own for own in self.site.doors.attempts() if own.outcome != "unfinished"]  # noqa: E731
+        return {attempt.cause for attempt in eventually(ended)}
+
+
+@pytest.fixture(scope="module")
+def all_models(tmp_path_factory, models, shared):
+    folder = tmp_path_factory.mktemp("models")
+    fetch_runtime(CACHE / "kiosk")
+    for path in (*models.glob("*.onnx"), *(shared / "data/liveness").glob("*.pth"), *(CACHE / "kiosk").iterdir()):
+        (folder / path.name).symlink_to(path)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def clip(shared):
+    def frames(name):
+        with av.open(shared / f"data/clips/{name}.mkv") as container:
+            return [frame.to_ndarray(format="bgr24") for frame in container.decode(video=0)]
+
+    return frames
+
+
+@pytest.fixture
+def entrance(tmp_path, all_models, clip):
+    """A door that opens for one person, who was enrolled from another clip than the one that is played."""
+    with http_lock(None) as lock:
+        (tmp_path / "facestream.toml").write_text(SETTINGS.format(lock=lock.url))
+        with Site(tmp_path / "data", config=tmp_path / "facestream.toml", models=all_models, workers=1) as site:
+            cv2.imwrite(tmp_path / "photo.png", zoomed(clip(ENROLLED_FROM)[0], NOSES[ENROLLED_FROM], 2))
+            site.watchlists.add("staff", "Wei", tmp_path / "photo.png", exempt=True)
+            with Served(site) as served:
+                yield Entrance(site, served, lock)
+
+
+@pytest.fixture(scope="module")
+def tablet(tmp_path_factory):
+    """Opens a page whose camera plays these pictures, and pairs it. `page.sent` has its requests with a body."""
+    film = tmp_path_factory.mktemp("camera") / "camera.mjpeg"
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("this needs Chromium on PATH")
+    arguments = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    arguments += ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={film}"]
+
+    @contextmanager
+    def opened(entrance, pictures, permissions=("camera",), script=""):
+        film.write_bytes(b"".join(cv2.imencode(".jpg", picture)[1].tobytes() for picture in pictures))
+        with open_page(browser, TABLET, permissions=list(permissions)) as page:
+            page.add_init_script(script)
+            page.goto(f"{entrance.served.url}/kiosk")
+            page.fill("[name=code]", pairing.make_code(entrance.served.opened.session, DOOR).code)
+            page.sent = []
+            page.on("request", lambda request: page.sent.append(f"{request.method} {request.url.split('/', 3)[3]}"))
+            page.keyboard.press("Enter")
+            page.wait_for_url("**/kiosk")
+            yield page
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=arguments)
+        opened.browser = browser
+        yield opened
+
+
+def zoomed(picture, nose, zoom, angle=0):
+    matrix = cv2.getRotationMatrix2D(nose, angle, zoom)
+    matrix[:, 2] += np.subtract((320, 200), nose)
+    return cv2.warpAffine(picture, matrix, SIZE, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+
+
+def leaning_in(frames, nose, swing=0):
+    """Somebody who stands for 3.5 s, leans in, stays, and leans back. The frames are played forth and back."""
+    forth_and_back = frames + frames[::-1]
+    for number in range(9 * RATE):
+        seconds = number / RATE
+        zoom = np.interp(seconds, [3.5, 5, 8, 9], [1.2, 1.8, 1.8, 1.2])
+        yield zoomed(forth_and_back[number % len(forth_and_back)], nose, zoom, swing * np.sin(3 * seconds))
+
+
+def empty_room(clip):
+    return [cv2.resize(frame[:, 430:], SIZE) for frame in clip(STRANGER)[:10]]
+
+
+def reaches(page, state):
+    page.wait_for_function("state => document.body.dataset.state === state", arg=state)
+
+
+def uploads(page):
+    return [request for request in page.sent if request.startswith("POST kiosk/challenges/")]
+
+
+def lets_time_pass(page):
+    """Until the page has asked for the door's status twice more, which is over a dozen looks."""
+    for _ in range(2):
+        page.wait_for_event("response", lambda response: response.url.endswith("/status"))
+
+
+def test_an_enrolled_person_passes_once_and_not_after_their_removal(entrance, tablet, clip):
+    with tablet(entrance, leaning_in(clip(ENROLLED), NOSES[ENROLLED])) as page:
+        reaches(page, "opened")
+        check_layout(page, "kiosk-a-real-opening")
+        sent = len(uploads(page))
+        lets_time_pass(page)
+        reaches(page, "passed")
+        assert len(uploads(page)) == sent
+        assert len(entrance.lock.openings) == 1
+
+        entrance.site.watchlists.remove("staff", "Wei")
+        page.reload()
+        reaches(page, "refused")
+    assert "unknown" in entrance.causes()
+    assert len(entrance.lock.openings) == 1
+
+
+def test_a_stranger_and_a_swung_photo_are_told_the_same_and_do_not_pass(entrance, tablet, clip):
+    photo = clip(ENROLLED)[:1]
+    replies = []
+    for pictures in (leaning_in(clip(STRANGER), NOSES[STRANGER]), leaning_in(photo, NOSES[ENROLLED], swing=8)):
+        with tablet(entrance, pictures) as page:
+            replies.append(page.wait_for_event("response", lambda response: "/challenges/" in response.url).json())
+            reaches(page, "refused")
+    assert replies == [{"outcome": "refused", "wait_seconds": 0}] * 2
+    eventually(lambda: entrance.causes() == {"unknown", "not_live"})
+    assert entrance.lock.openings == []
+
+
+def test_an_empty_scene_sends_nothing_and_faults_end_by_themselves(entrance, tablet, clip):
+    with tablet(entrance, empty_room(clip), permissions=()) as page:
+        reaches(page, "noPermission")
+        page.context.grant_permissions(["camera"])
+        reaches(page, "idle")
+
+        page.context.set_offline(True)
+        reaches(page, "noConnection")
+        page.context.set_offline(False)
+        reaches(page, "idle")
+
+        page.evaluate("document.querySelector('video').srcObject.getTracks()[0].stop()")
+        reaches(page, "noCamera")
+        reaches(page, "idle")
+
+        assert [request for request in page.sent if not request.startswith("GET")] == ["POST kiosk/pair"]
+        assert {request.split("/")[-1] for request in page.sent if "/files/" in request} == {*DIGESTS, "detector.onnx"}
+        session = entrance.served.opened.session
+        pairing.unpair(session, pairing.list_kiosks(session)[0].id)
+        expect(page.locator("h1")).to_have_text("This tablet was unpaired")
+    assert entrance.site.doors.attempts() == []
+
+
+FIND_FACES = """async (pictures) => {
+  const detector = await (await import("/kiosk/static/detector.js")).Detector.load();
+  const found = [];
+  for (const source of pictures) {
+    const image = Object.assign(new Image(), { src: source });
+    await image.decode();
+    const canvas = Object.assign(document.createElement("canvas"), { width: image.width, height: image.height });
+    canvas.getContext("2d").drawImage(image, 0, 0);
+    found.push((await detector.faces(canvas))[0]);
+  }
+  return found;
+}"""
+
+
+def test_the_browsers_boxes_match_the_servers(entrance, tablet, clip, shared, all_models):
+    jpegs = [cv2.imencode(".jpg", clip(path.stem)[0])[1].tobytes() for path in sorted(shared.glob("data/clips/*"))]
+    with tablet(entrance, empty_room(clip), permissions=()) as page:
+        found = page.evaluate(FIND_FACES, [f"data:image/jpeg;base64,{base64.b64encode(own).decode()}" for own in jpegs])
+    with Recognizer(models=all_models, workers=1, mirror=False) as recognizer:
+        expected = [recognizer.faces(jpeg)[0].box for jpeg in jpegs]
+    boxes = [Box(*(round(face[side]) for side in Box._fields)) for face in found]
+    shared_areas = np.array([one.shared_area(other) for one, other in zip(boxes, expected, strict=True)])
+    areas = np.array([[box.width * box.height for box in own] for own in (boxes, expected)]).sum(axis=0)
+    overlaps = shared_areas / (areas - shared_areas)
+    print(f"intersection over union: median {np.median(overlaps):.2f}, least {overlaps.min():.2f}")
+    assert len(overlaps) == 20
+    assert overlaps.min() > 0.8
+
+
+def test_every_state_fits_a_tablet_in_both_languages_and_orientations(entrance, tablet, clip):
+    # The page's own loop waits for a camera for ever, so that the states can be shown one by one.
+    no_answer = "navigator.mediaDevices.getUserMedia = () => new Promise(() => {})"
+    fits = "[...document.querySelectorAll('main, body')].every((box) => box.scrollHeight <= box.clientHeight)"
+    with tablet(entrance, empty_room(clip), script=no_answer) as page:
+        page.wait_for_event("response", lambda response: response.url.endswith("detector.onnx"))
+        screen = page.evaluate_handle("import('/kiosk/static/screen.js')")
+        for language in ("en", "zh"):
+            for shape, size in (("upright", (768, 1024)), ("sideways", (1024, 600))):
+                page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+                for state in screen.evaluate("screen => Object.keys(screen.STATES)"):
+                    screen.evaluate("(screen, state) => screen.show(state, 90)", state)
+                    check_layout(page, f"kiosk-{language}-{shape}-{state}")
+                    assert page.evaluate(f"{fits} && document.querySelector('h1').textContent"), state
+            page.click("#language")
+        page.click("#language")
+        page.reload()
+        expect(page.locator("html")).to_have_attribute("lang", "zh-Hans")
+
+
+def test_the_camera_needs_a_secure_context(entrance, tablet, clip):
+    # Loopback is always secure, so the page is told otherwise.
+    insecure = "Object.defineProperty(window, 'isSecureContext', {value: false})"
+    with tablet(entrance, empty_room(clip), script=insecure) as page:
+        reaches(page, "notSecure")
+        assert page.evaluate("document.querySelector('video').srcObject") is None
