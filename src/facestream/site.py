@@ -61,6 +61,7 @@ if TYPE_CHECKING:
     )
     from facestream.cameras.front_door import Cameras
     from facestream.cases.front_door import Cases
+    from facestream.doors.front_door import Doors
     from facestream.gates.front_door import Gates
     from facestream.reports.search import SearchResult
     from facestream.screening.screen import Screening
@@ -115,6 +116,12 @@ class Site:
         from facestream.watchlists.front_door import Watchlists
 
         return Watchlists(self._swept)
+
+    @property
+    def doors(self) -> Doors:
+        from facestream.doors.front_door import Doors
+
+        return Doors(self._swept)
 
     @property
     def cameras(self) -> Cameras:
@@ -313,13 +320,15 @@ class Site:
         named = [visits] if isinstance(visits, str) else visits
         return split_person(site.session, site.client, person, named, version=version)
 
-    def undo(self, person: str, *, other: str | None = None, release: bool = False) -> Corrected:
+    def undo(
+        self, person: str, *, other: str | None = None, version: str | None = None, release: bool = False
+    ) -> Corrected:
         """Undo the person's last merge or split; with `other`, only if it was with them.
 
         If that deletes the only copy of held crops, it needs `release`.
         """
         site = self._swept()
-        return undo_correction(site.session, site.client, person, other, release=release)
+        return undo_correction(site.session, site.client, person, other, release=release, version=version)
 
     def mark(
         self,

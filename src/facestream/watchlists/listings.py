@@ -19,11 +19,14 @@ from facestream.times import Time
 
 _READ_AT_ONCE = 10_000
 _DROPPED = "dropped_photo"
+CHANGED = "listings changed"
+"""The kind of a commit's notices of listings' `features_key`, by which a door keeps its index up to date."""
 
 
 class ListKind(StrEnum):
     WATCH = "watch"
     EXEMPT = "exempt"
+    ACCESS = "access"
 
 
 class Watchlist(BaseModel, frozen=True):
@@ -42,6 +45,7 @@ class Listing(BaseModel, frozen=True):
     at: Time
     expires: Time
     photos: list[str] = []
+    card: int | None = None
     revisions: list[Revision] = []
     """Empty until it is first changed."""
 
