@@ -14,10 +14,11 @@ from serving import Served, read
 from synthetic import Bench
 
 from facestream import FacestreamError
-from facestream.doors.kiosks import guesses, pairing, uploads
+from facestream.doors.kiosks import guesses, pairing
 from facestream.doors.kiosks.records import PAIRING_CODES
 from facestream.errors import RefusedError, ServiceError
 from facestream.times import DAY, MINUTE, wall_clock
+from facestream.web.kiosk import MOST_ANSWER_BYTES
 
 COOKIE = "facestream_default.kiosk"
 SETTINGS = """
@@ -193,7 +194,7 @@ def test_an_upload_is_a_few_small_jpegs(served, bench):
         ([jpeg(), jpeg(), jpeg()[:30]], 422, "not a JPEG"),
         ([jpeg(), jpeg(), jpeg(48, 64)], 422, "of one size"),
         ([jpeg(2000, 8)] * 3, 422, "at most 1920 pixels"),
-        ([jpeg() + bytes(uploads.MOST_BYTES // 3)] * 3, 413, "at most"),
+        ([jpeg() + bytes(MOST_ANSWER_BYTES // 3)] * 3, 413, "at most"),
     ):
         reply = tablet.post("/kiosk/challenges/x", files=[("frames", ("frame.jpg", frame)) for frame in frames])
         assert reply.status_code == status

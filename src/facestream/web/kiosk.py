@@ -14,8 +14,7 @@ from pydantic import BaseModel
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from facestream import __version__
-from facestream.doors.kiosk import DoorPausedError
-from facestream.doors.kiosks import pairing, uploads
+from facestream.doors.kiosks import pairing
 from facestream.doors.kiosks.files import BrowserFiles
 from facestream.doors.kiosks.guesses import Guesses, TooManyCodesError
 from facestream.doors.kiosks.pairing import PairedKiosk
@@ -28,6 +27,7 @@ from facestream.words import Language, words_in
 
 router = APIRouter(prefix=KIOSK, include_in_schema=False)
 
+MOST_ANSWER_BYTES = 6_000_000
 _LANGUAGE_COOKIE = "facestream-kiosk-language"
 # The longest that browsers keep a cookie. A tablet that is in use has its own renewed.
 _COOKIE_SECONDS = 400 * 86_400
@@ -149,6 +149,9 @@ def get_status(service: Served, kiosks: ServedKiosks, tablet: Tablet, request: R
 
 @router.post("/challenges")
 def ask_for_challenge(service: Served, tablet: Tablet) -> Asked:
+    # Imported here, so that a server with no door does not load what runs one.
+    from facestream.doors.kiosk import DoorPausedError
+
     try:
         challenge = service.doors.kiosk(tablet.door).challenge()
     except DoorPausedError as pause:
@@ -158,12 +161,14 @@ def ask_for_challenge(service: Served, tablet: Tablet) -> Asked:
     return Asked(challenge=challenge.id, prompt=challenge.prompt, seconds=challenge.seconds)
 
 
-@router.post("/challenges/{challenge}", max_body_size=uploads.MOST_BYTES)
+@router.post("/challenges/{challenge}", max_body_size=MOST_ANSWER_BYTES)
 def answer_challenge(
     service: Served, tablet: Tablet, request: Request, challenge: str, frames: list[UploadFile]
 ) -> Told:
+    from facestream.doors.kiosks.uploads import check_frames
+
     jpegs = [frame.file.read() for frame in frames]
-    uploads.check_frames(jpegs)
+    check_frames(jpegs)
     # The guard looked before the upload, which a tablet can draw out.
     if not paired_kiosk(service, request):
         raise _out_of_order()

@@ -9,8 +9,6 @@ from facestream.doors.kiosk import FEWEST_FRAMES, MOST_FRAMES
 from facestream.errors import UsageError
 
 LONGEST_SIDE = 1920
-MOST_BYTES = 6_000_000
-"""Of one request."""
 
 
 def check_frames(jpegs: Sequence[bytes]) -> None:
