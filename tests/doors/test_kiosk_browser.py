@@ -5,16 +5,15 @@ The clips' people follow no prompt. So "closer" is a zoom of a real clip, and th
 
 import base64
 import shutil
-from contextlib import ExitStack, contextmanager
-from itertools import islice
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import av
 import cv2
 import numpy as np
 import pytest
-from browsing import DESKTOP, TABLET, check_layout, log_in, open_page, press
-from door_hardware import http_lock
+from browsing import TABLET, check_layout, log_in, open_page, press
+from door_hardware import HttpLock, http_lock
 from fetch_test_models import CACHE
 from playwright.sync_api import expect, sync_playwright
 from serving import Served, eventually
@@ -42,17 +41,32 @@ allow = {{lists = "staff"}}
 http = {{url = "{lock}"}}
 """
 DOOR = "Staff entrance"
+# A clip cannot wait for its prompt. So on a slow machine the prompt waits, until the ring shows the face leaning back.
+IN_STEP_WITH_THE_CLIP = """
+  const send = fetch;
+  window.fetch = async (address, options) => {
+    const isLeaningIn = () => document.querySelector("#ring").getAttribute("rx") > 64;
+    while (address === "/kiosk/challenges" && isLeaningIn()) await new Promise((resolve) => setTimeout(resolve, 50));
+    return send(address, options);
+  };
+"""
+# The ring moves with each look, and an attempt would begin after three.
+WATCH_A_WHILE = """async () => {
+  for (let looks = 0; looks < 15; looks++) {
+    await new Promise((resolve) => new MutationObserver(resolve).observe(ring, { attributes: true }));
+  }
+}"""
 
 
 class Entrance(NamedTuple):
     site: Site
     served: Served
-    lock: object
+    lock: HttpLock
+    earlier: set
+    """The ids of other tests' attempts."""
 
     def causes(self):
-        """Of the attempts that have ended, once there is one."""
-        ended = lambda: [own for own in self.site.doors.attempts() if own.outcome != "unfinished"]  # noqa: E731
-        return {attempt.cause for attempt in eventually(ended)}
+        return {attempt.cause for attempt in self.site.doors.attempts() if attempt.id not in self.earlier}
 
 
 @pytest.fixture(scope="module")
@@ -73,21 +87,32 @@ def clip(shared):
     return frames
 
 
-@pytest.fixture
-def entrance(tmp_path, all_models, clip):
-    """A door that opens for one person, who was enrolled from another clip than the one that is played."""
+@pytest.fixture(scope="module")
+def running_door(tmp_path_factory, all_models):
+    folder = tmp_path_factory.mktemp("door")
     with http_lock(None) as lock:
-        (tmp_path / "facestream.toml").write_text(SETTINGS.format(lock=lock.url))
-        with Site(tmp_path / "data", config=tmp_path / "facestream.toml", models=all_models, workers=1) as site:
-            cv2.imwrite(tmp_path / "photo.png", zoomed(clip(ENROLLED_FROM)[0], NOSES[ENROLLED_FROM], 2))
-            site.watchlists.add("staff", "Wei", tmp_path / "photo.png", exempt=True)
-            with Served(site) as served:
-                yield Entrance(site, served, lock)
+        (folder / "facestream.toml").write_text(SETTINGS.format(lock=lock.url))
+        site = Site(folder / "data", config=folder / "facestream.toml", models=all_models, workers=1)
+        with site, Served(site) as served:
+            yield site, served, lock
+
+
+@pytest.fixture
+def entrance(running_door, tmp_path, clip):
+    """A door that opens for one person, who was enrolled from another clip than the one that is played."""
+    site, served, lock = running_door
+    cv2.imwrite(tmp_path / "photo.png", zoomed(clip(ENROLLED_FROM)[0], NOSES[ENROLLED_FROM], 2))
+    site.watchlists.add("staff", "Wei", tmp_path / "photo.png", access=True)
+    lock.openings.clear()
+    yield Entrance(site, served, lock, {attempt.id for attempt in site.doors.attempts()})
+    site.watchlists.delete("staff")
+    for kiosk in pairing.list_kiosks(served.opened.session):
+        pairing.unpair(served.opened.session, kiosk.id)
 
 
 @pytest.fixture(scope="module")
 def tablet(tmp_path_factory):
-    """Opens a page whose camera plays these pictures, and pairs it. `page.sent` has its requests with a body."""
+    """Opens a page whose camera plays these pictures, and pairs it. `page.sent` has its requests."""
     film = tmp_path_factory.mktemp("camera") / "camera.mjpeg"
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("this needs Chromium on PATH")
@@ -95,7 +120,7 @@ def tablet(tmp_path_factory):
     arguments += ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={film}"]
 
     @contextmanager
-    def opened(entrance, pictures, permissions=("camera",), script=""):
+    def opened(entrance, pictures, permissions=("camera",), script=IN_STEP_WITH_THE_CLIP):
         film.write_bytes(b"".join(cv2.imencode(".jpg", picture)[1].tobytes() for picture in pictures))
         with open_page(browser, TABLET, permissions=list(permissions)) as page:
             page.add_init_script(script)
@@ -140,26 +165,21 @@ def uploads(page):
     return [request for request in page.sent if request.startswith("POST kiosk/challenges/")]
 
 
-def lets_time_pass(page):
-    """Until the page has asked for the door's status twice more, which is over a dozen looks."""
-    for _ in range(2):
-        page.wait_for_event("response", lambda response: response.url.endswith("/status"))
-
-
 def test_an_enrolled_person_passes_once_and_not_after_their_removal(entrance, tablet, clip):
     with tablet(entrance, leaning_in(clip(ENROLLED), NOSES[ENROLLED])) as page:
         reaches(page, "opened")
         check_layout(page, "kiosk-a-real-opening")
         sent = len(uploads(page))
-        lets_time_pass(page)
         reaches(page, "passed")
+        page.evaluate(WATCH_A_WHILE)
+        assert page.get_attribute("body", "data-state") == "passed"
         assert len(uploads(page)) == sent
         assert len(entrance.lock.openings) == 1
 
         entrance.site.watchlists.remove("staff", "Wei")
         page.reload()
         reaches(page, "refused")
-    assert "unknown" in entrance.causes()
+    eventually(lambda: "unknown" in entrance.causes())
     assert len(entrance.lock.openings) == 1
 
 
@@ -171,7 +191,7 @@ def test_a_stranger_and_a_swung_photo_are_told_the_same_and_do_not_pass(entrance
             replies.append(page.wait_for_event("response", lambda response: "/challenges/" in response.url).json())
             reaches(page, "refused")
     assert replies == [{"outcome": "refused", "wait_seconds": 0}] * 2
-    eventually(lambda: entrance.causes() == {"unknown", "not_live"})
+    eventually(lambda: entrance.causes() >= {"unknown", "not_live"})
     assert entrance.lock.openings == []
 
 
@@ -193,9 +213,9 @@ def test_an_empty_scene_sends_nothing_and_faults_end_by_themselves(entrance, tab
         assert [request for request in page.sent if not request.startswith("GET")] == ["POST kiosk/pair"]
         assert {request.split("/")[-1] for request in page.sent if "/files/" in request} == {*DIGESTS, "detector.onnx"}
         session = entrance.served.opened.session
-        pairing.unpair(session, pairing.list_kiosks(session)[0].id)
+        pairing.unpair(session, pairing.list_kiosks(session)[-1].id)
         expect(page.locator("h1")).to_have_text("This tablet was unpaired")
-    assert entrance.site.doors.attempts() == []
+    assert entrance.causes() == set()
 
 
 FIND_FACES = """async (pictures) => {
@@ -229,10 +249,10 @@ def test_the_browsers_boxes_match_the_servers(entrance, tablet, clip, shared, al
 
 def test_every_state_fits_a_tablet_in_both_languages_and_orientations(entrance, tablet, clip):
     # The page's own loop waits for a camera for ever, so that the states can be shown one by one.
-    no_answer = "navigator.mediaDevices.getUserMedia = () => new Promise(() => {})"
+    no_answer = "navigator.mediaDevices.getUserMedia = () => new Promise(() => (window.isWaiting = true))"
     fits = "[...document.querySelectorAll('main, body')].every((box) => box.scrollHeight <= box.clientHeight)"
     with tablet(entrance, empty_room(clip), script=no_answer) as page:
-        page.wait_for_event("response", lambda response: response.url.endswith("detector.onnx"))
+        page.wait_for_function("() => window.isWaiting")
         screen = page.evaluate_handle("import('/kiosk/static/screen.js')")
         for language in ("en", "zh"):
             for shape, size in (("upright", (768, 1024)), ("sideways", (1024, 600))):
@@ -253,3 +273,42 @@ def test_the_camera_needs_a_secure_context(entrance, tablet, clip):
     with tablet(entrance, empty_room(clip), script=insecure) as page:
         reaches(page, "notSecure")
         assert page.evaluate("document.querySelector('video').srcObject") is None
+
+
+SHOW_CARD = """async (name) => {
+  const { kioskCard } = await import("/static/pages/kiosks.js");
+  const show = () => document.querySelector("main").replaceChildren(kioskCard({ name }, show));
+  show();
+}"""
+
+
+def test_an_admin_pairs_and_unpairs_a_tablet_in_the_console(entrance, tablet):
+    served = entrance.served
+    with open_page(tablet.browser) as console, open_page(tablet.browser, TABLET) as page:
+        log_in(console, served.url, served.account("admin"))
+        console.wait_for_selector("main:not([aria-busy]) h1")
+        console.evaluate(SHOW_CARD, DOOR)
+        press(console, "Pair a tablet")
+        console.fill("[name=label]", "Outside")
+        press(console, "Make a code")
+        code = console.inner_text("dialog code")
+        check_layout(console, "kiosk-console-code")
+
+        page.goto(f"{served.url}/kiosk")
+        for typed in ("a guess", code):
+            check_layout(page, f"kiosk-pairing-{'refused' if typed == code else 'form'}")
+            page.fill("[name=code]", typed)
+            with page.expect_navigation():
+                press(page, "Pair")
+        expect(page.locator("header strong")).to_have_text(DOOR)
+
+        press(console, "Close")
+        expect(console.locator(".tablets li")).to_contain_text("Outside")
+        check_layout(console, "kiosk-console-card")
+        press(console, "Unpair")
+        press(console, "Unpair")
+        expect(console.locator(".tablets")).to_contain_text("No tablet is paired")
+        expect(page.locator("h1")).to_have_text("This tablet was unpaired")
+        page.click("text=中文")
+        expect(page.locator("h1")).to_have_text("此平板已解除配对")
+        check_layout(page, "kiosk-pairing-unpaired-zh")

@@ -1,11 +1,14 @@
 // Following faces from look to look by their place, to know who has had their turn. It recognises nobody.
 
-import { overlap } from "./yunet.js";
+import { area, overlap } from "./yunet.js";
 
 const SAME_PLACE = 0.3;
 // Both must pass, so that neither a hand across the face nor one slow look makes a newcomer of somebody.
 const GONE_AFTER_MS = 1500;
 const GONE_AFTER_LOOKS = 4;
+
+/** The share of the larger box that lies inside the other. So somebody who stood behind is not in the same place. */
+const nearness = (one, other) => (overlap(one, other) * Math.min(area(one), area(other))) / Math.max(area(one), area(other));
 
 const newcomer = () => ({ hasPassed: false, refusals: 0, waitsUntil: 0 });
 
@@ -16,8 +19,8 @@ export class Visitors {
   update(faces, now) {
     const unseen = new Set(this.#known);
     const seen = faces.map((face) => {
-      const byPlace = [...unseen].sort((one, other) => overlap(other.face, face) - overlap(one.face, face));
-      const visitor = byPlace.find((own) => overlap(own.face, face) > SAME_PLACE) ?? newcomer();
+      const byPlace = [...unseen].sort((one, other) => nearness(other.face, face) - nearness(one.face, face));
+      const visitor = byPlace.find((own) => nearness(own.face, face) > SAME_PLACE) ?? newcomer();
       unseen.delete(visitor);
       return Object.assign(visitor, { face, seen: now, missed: 0 });
     });
