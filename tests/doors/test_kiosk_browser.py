@@ -176,8 +176,9 @@ def test_an_enrolled_person_passes_once_and_not_after_their_removal(entrance, ta
         assert len(uploads(page)) == sent
         assert len(entrance.lock.openings) == 1
 
-        entrance.site.watchlists.remove("staff", "Wei")
-        page.reload()
+    entrance.site.watchlists.remove("staff", "Wei")
+    # Another clip, since the door would refuse the same frames as a replay.
+    with tablet(entrance, leaning_in(clip(ENROLLED_FROM), NOSES[ENROLLED_FROM])) as page:
         reaches(page, "refused")
     eventually(lambda: "unknown" in entrance.causes())
     assert len(entrance.lock.openings) == 1
