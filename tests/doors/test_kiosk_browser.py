@@ -22,6 +22,7 @@ from facestream import Recognizer, Site
 from facestream.doors.kiosks import pairing
 from facestream.doors.kiosks.runtime import DIGESTS, fetch_runtime
 from facestream.records import Box
+from facestream.vision.quality import sideways
 
 pytestmark = pytest.mark.doors
 
@@ -221,24 +222,27 @@ def test_an_empty_scene_sends_nothing_and_faults_end_by_themselves(entrance, tab
 
 FIND_FACES = """async (pictures) => {
   const detector = await (await import("/kiosk/static/detector.js")).Detector.load();
+  const { turnOf } = await import("/kiosk/static/placing.js");
   const found = [];
   for (const source of pictures) {
     const image = Object.assign(new Image(), { src: source });
     await image.decode();
     const canvas = Object.assign(document.createElement("canvas"), { width: image.width, height: image.height });
     canvas.getContext("2d").drawImage(image, 0, 0);
-    found.push((await detector.faces(canvas))[0]);
+    const [face] = await detector.faces(canvas);
+    found.push({ ...face, turn: turnOf(face) });
   }
   return found;
 }"""
 
 
-def test_the_browsers_boxes_match_the_servers(entrance, tablet, clip, shared, all_models):
+def test_the_browsers_boxes_and_turns_match_the_servers(entrance, tablet, clip, shared, all_models):
     jpegs = [cv2.imencode(".jpg", clip(path.stem)[0])[1].tobytes() for path in sorted(shared.glob("data/clips/*"))]
     with tablet(entrance, empty_room(clip), permissions=()) as page:
         found = page.evaluate(FIND_FACES, [f"data:image/jpeg;base64,{base64.b64encode(own).decode()}" for own in jpegs])
     with Recognizer(models=all_models, workers=1, mirror=False) as recognizer:
-        expected = [recognizer.faces(jpeg)[0].box for jpeg in jpegs]
+        faces = [recognizer.faces(jpeg)[0] for jpeg in jpegs]
+    expected = [face.box for face in faces]
     boxes = [Box(*(round(face[side]) for side in Box._fields)) for face in found]
     shared_areas = np.array([one.shared_area(other) for one, other in zip(boxes, expected, strict=True)])
     areas = np.array([[box.width * box.height for box in own] for own in (boxes, expected)]).sum(axis=0)
@@ -246,6 +250,11 @@ def test_the_browsers_boxes_match_the_servers(entrance, tablet, clip, shared, al
     print(f"intersection over union: median {np.median(overlaps):.2f}, least {overlaps.min():.2f}")
     assert len(overlaps) == 20
     assert overlaps.min() > 0.8
+    turns = np.array([sideways(face.landmarks) for face in faces])
+    differences = np.abs(turns - [face["turn"] for face in found])
+    print(f"turns from {turns.min():.2f} to {turns.max():.2f} differ by up to {differences.max():.2f}")
+    # Some heads are turned enough to show a left that was taken for a right.
+    assert differences.max() < 0.07 < np.abs(turns).max()
 
 
 def test_every_state_fits_a_tablet_in_both_languages_and_orientations(entrance, tablet, clip):

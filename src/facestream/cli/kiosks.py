@@ -33,6 +33,12 @@ def pair(
         made = pairing.make_code(session, door, label)
     print(made.code)
     say(f"On the tablet, open the server's address with /kiosk added. Type the code within {pairing.CODE_MINUTES} min.")
+    if session.settings.models:
+        # A tablet would only say that it is out of order. The server may have another folder, so this is no error.
+        try:
+            runtime.load_runtime(session.settings.models)
+        except runtime.RuntimeMissingError as error:
+            say(f"facestream: {error}", "yellow")
 
 
 @kiosk.command("list")

@@ -12,13 +12,13 @@ const MOST_OFF_CENTRE = 0.3;
 const RIVAL_SHARE = 0.75;
 const MOST_TURN = 0.25;
 // Both are a little more than the server asks for.
-const FULL_TURN = 0.3;
+const FULL_TURN = 0.22;
 const FULL_GROWTH = 0.25;
 
 const sizeOf = (face) => Math.sqrt(face.width * face.height);
 
 /** How far the nose lies to the person's own left of the eyes and the mouth, in eye distances. */
-function turnOf({ landmarks }) {
+export function turnOf({ landmarks }) {
   const [leftEye, rightEye, nose, leftLip, rightLip] = landmarks;
   const across = (axis) => rightEye[axis] - leftEye[axis];
   const offset = (axis) => nose[axis] - (leftEye[axis] + rightEye[axis] + leftLip[axis] + rightLip[axis]) / 4;
