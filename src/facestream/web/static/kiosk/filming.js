@@ -7,6 +7,7 @@ const FACING_FRAMES = 2;
 const FEWEST_MOVING_FRAMES = 4;
 const MOST_MOVING_FRAMES = 6;
 const FRAMES_WITHOUT_PROMPT = 3;
+const BEGUN_SHARE = 0.2;
 // One noisy look must not end the move.
 const LOOKS_AT_THE_END = 2;
 // Of the challenge's time. The rest is for the upload.
@@ -48,11 +49,15 @@ async function filmMove(prompt, start, nextShot) {
   return thinned(shots);
 }
 
-/** Leaves out the shots that differ least from the one before. So the move is kept, and the pause before it is not. */
+/** Picks shots evenly through the move, up to its furthest. The server takes a jump between two for a swapped picture. */
 function thinned(shots) {
-  while (shots.length > MOST_MOVING_FRAMES) {
-    const steps = shots.slice(0, -LOOKS_AT_THE_END).map(({ share }, place) => Math.abs(share - (shots[place - 1]?.share ?? 0)));
-    shots.splice(steps.indexOf(Math.min(...steps)), 1);
-  }
-  return shots;
+  if (shots.length <= MOST_MOVING_FRAMES) return shots;
+  const reached = shots.map(({ share }, place) => (place < MOST_MOVING_FRAMES - 1 ? -Infinity : Math.min(share, shots[place - 1].share)));
+  const last = reached.lastIndexOf(Math.max(...reached));
+  const begun = shots.slice(0, last).findLastIndex(({ share }) => share < BEGUN_SHARE);
+  const first = Math.min(Math.max(begun, 0), last + 1 - MOST_MOVING_FRAMES);
+  // The last two are neighbours, so that both show the move's end.
+  const step = (last - 1 - first) / (MOST_MOVING_FRAMES - 2);
+  const spread = Array.from({ length: MOST_MOVING_FRAMES - 1 }, (_, number) => shots[first + Math.round(number * step)]);
+  return [...spread, shots[last]];
 }
