@@ -52,6 +52,6 @@ DOORS = Feature(
     part=DoorKeeper,
     events=_door_events,
     checks=[_check_doors],
-    routes=["facestream.web.api.doors:router"],
-    commands=["facestream.cli.doors:doors"],
+    routes=["facestream.web.api.doors:router", "facestream.web.api.kiosks:router"],
+    commands=["facestream.cli.doors:doors", "facestream.cli.kiosks:kiosk"],
 )

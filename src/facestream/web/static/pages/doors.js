@@ -6,6 +6,7 @@ import { h, paced, reconcile } from "../dom.js";
 import { badge, empty, filter, heading, select, toast } from "../parts.js";
 import { socket } from "../socket.js";
 import { clock, score, shortDay, t } from "../words.js";
+import { kioskCard } from "./kiosks.js";
 
 const PAGE = "#/doors", OUTCOMES = ["opened", "shut", "unfinished"];
 const DOORS_EVERY = 2000, ATTEMPTS_EVERY = 300;
@@ -57,6 +58,7 @@ function card(door, reload) {
     !door.liveness && h("p.notice", t("doors.noLiveness")),
     h("small", door.kiosk ? t("doors.kiosk") : t("doors.camera", door), " · ", t("doors.lists", { lists: door.lists.join(", "), n: door.listings })),
     door.threshold !== null && h("small", t("search.needs", { threshold: score(door.threshold) })),
+    door.kiosk && may("admin") && kioskCard(door, reload),
   );
 }
 
