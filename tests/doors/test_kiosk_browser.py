@@ -29,8 +29,9 @@ pytestmark = pytest.mark.doors
 # Chromium plays a file of JPEGs at this rate, from its start whenever the camera is opened, and then over again.
 RATE = 30
 SIZE = (640, 480)
-ENROLLED_FROM, ENROLLED, STRANGER = "please", "sorry", "sister"
-NOSES = {"please": (313, 95), "sorry": (307, 93), "sister": (300, 140)}
+# The enrolled person moves their face in this clip, as the prompt asks. A still face is not judged live.
+ENROLLED_FROM, ENROLLED, STRANGER = "again", "help", "sister"
+NOSES = {"again": (328, 136), "help": (334, 130), "sister": (300, 140)}
 SETTINGS = """
 [[doors]]
 name = "Staff entrance"
