@@ -58,11 +58,12 @@ def recordings(shared, folder):
     return folder
 
 
-def settings_file(folder, models, stage, lock):
+def settings_file(folder, models, stage, lock, liveness):
     http = "\n".join(f"{name} = {json.dumps(value)}" for name, value in lock.settings.items())
     (folder / "site.toml").write_text(
         f'data = "data"\nmodels = "{models}"\n[[cameras]]\nname = "side"\naddress = "{stage.address()}"\n'
-        f'[[doors]]\nname = "side"\ncamera = "side"\nallow = {{ lists = "staff" }}\n[doors.http]\n{http}\n'
+        f'[[doors]]\nname = "side"\ncamera = "side"\nallow = {{ lists = "staff" }}\n'
+        f"liveness = {json.dumps(liveness)}\n[doors.http]\n{http}\n"
     )
     return folder / "site.toml"
 
@@ -81,10 +82,10 @@ def approach(stage, lock, clip):
     return lock.openings[-1].at - began if len(lock.openings) > before else None
 
 
-def measure(shared, models, *, is_loaded):
+def measure(shared, models, *, is_loaded, liveness=True):
     with TemporaryDirectory() as scratch, Stage() as stage, http_lock() as lock:
         folder = Path(scratch)
-        config = settings_file(folder, with_liveness(models, shared, folder / "models"), stage, lock)
+        config = settings_file(folder, with_liveness(models, shared, folder / "models"), stage, lock, liveness)
         with Site(config=config) as site:
             fill_list(site, "staff", LISTINGS if is_loaded else 0, ListKind.ACCESS)
             clips = enrol(site, shared, folder)
@@ -104,7 +105,8 @@ def measure(shared, models, *, is_loaded):
     opened = [own for own in seconds if own is not None]
     median, p95 = np.percentile(opened, [50, 95])
     print(
-        f"{f'{LISTINGS:,} listings, beside a count' if is_loaded else '5 listings, alone'}: {len(opened)} of "
+        f"{f'{LISTINGS:,} listings, beside a count' if is_loaded else '5 listings, alone'}"
+        f"{'' if liveness else ', without liveness'}: {len(opened)} of "
         f"{len(seconds)} approaches opened, after {median:.2f} s at the median and {p95:.2f} s at p95. "
         f"Attempts that did not open: {dict(causes)}. All: {' '.join(f'{own:.2f}' for own in sorted(opened))}"
     )
@@ -116,3 +118,5 @@ if __name__ == "__main__":
     alone = measure(*given, is_loaded=False)
     loaded = measure(*given, is_loaded=True)
     print(f"The median is {loaded / alone:.2f} times as long under that load.")
+    # The floor: all but the wait for the face to move.
+    measure(*given, is_loaded=True, liveness=False)

@@ -1,8 +1,15 @@
 """The pace of commits, on a clock that the tests move."""
 
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+from unittest.mock import Mock
+
 import pytest
 
 from facestream.errors import ServiceError
+from facestream.ingest.runner import Feed, Runner
 from facestream.writer.commit_loop import CommitLoop
 
 
@@ -70,3 +77,21 @@ def test_a_commit_that_fails_stays_due(writer):
         loop.commit_if_due()
     writer.is_away = False
     assert loop.commit_if_due()
+
+
+def test_a_count_commits_while_many_short_jobs_give_it_nothing_to_write(monkeypatch):
+    """Requests are served with the commits, so a door and an officer wait for them."""
+    monkeypatch.setattr("facestream.writer.commit_loop.COMMIT_SECONDS", 0.05)
+    sink = Mock()
+    commits_seen = []
+
+    def work(_):
+        time.sleep(0.02)
+        commits_seen.append(sink.run_housekeeping.call_count)
+        return SimpleNamespace(damaged=False, products=[])
+
+    with ThreadPoolExecutor(1) as threads:
+        pool = SimpleNamespace(size=1, submit=threads.submit)
+        feed = Feed("camera", 0, iter([SimpleNamespace(start=0)] * 20))
+        Runner(sink, pool, work, Mock(), threading.Event()).run([feed])
+    assert commits_seen[-1] > 0

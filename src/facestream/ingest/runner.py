@@ -22,7 +22,6 @@ from facestream.writer.commit_loop import CommitLoop
 _Taken = TypeVar("_Taken", contravariant=True)
 
 # While it waits for a job, the runner commits and looks for a stop this often.
-_WAITING_SECONDS = 0.5
 # After a stop, the jobs in hand have this long. What they leave undone is left for the next run.
 _STOPPING_SECONDS = 3
 # Jobs sent ahead, for each worker. They bound the memory, as some carry frames.
@@ -170,7 +169,8 @@ class Runner(Generic[Product]):
             raise StoppedError
 
     def _wait_for(self, future: Future[Any]) -> None:
-        while not wait([future], _WAITING_SECONDS).done:
+        # Until the commit is due, and not for a fixed time: many short waits must not keep a request waiting either.
+        while not wait([future], self._commits.seconds_until_due).done:
             self._commits.commit_now()
             if self._stopping.is_set():
                 self._stop_seen = self._stop_seen or time.monotonic()
