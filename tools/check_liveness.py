@@ -22,10 +22,11 @@ from facestream.vision.models import Recipe, locate_models
 from facestream.vision.pack import load_pack
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
-from spoofing import Attack, try_photo
+from spoofing import Attack, try_covered_photo, try_photo
 
 LEAST_LIVE_SHARE = 17 / 20
 SMALLEST_FACE = 40
+_FIRST_COVERED = 1600
 # Ten tries of each photo. A door's attempt lasts 3 s; only some do here, or the check would take twice as long.
 TRIES = [
     (Attack.SWUNG, 3),
@@ -75,12 +76,20 @@ def check_photos(pool: WorkerPool, recipe: Recipe, models: LivenessModels, photo
     return passed == 0 and len(answers) > 0
 
 
+def tell_of_covered(pool: WorkerPool, recipe: Recipe, models: LivenessModels, photos: list[Path]) -> None:
+    """This attack is known to pass, so it is measured and fails nothing."""
+    answers = [pool.submit(try_covered_photo, recipe, models, photo, seed) for seed, photo in enumerate(photos)]
+    passed = sum(answer.result().verdict.live for answer in answers)
+    print(f"Synthetic fingers and pens over a photo: {passed} of {len(answers)} are live.")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("shared", type=Path)
     parser.add_argument("models", type=Path)
     parser.add_argument("--photos", type=int, default=100, help="how many people's photos to try")
     parser.add_argument("--first", type=int, default=0, help="whom to begin with; those from 1500 on set the limits")
+    parser.add_argument("--covered", type=int, default=0, help="try only so many photos, with a finger over each")
     arguments = parser.parse_args()
 
     data = arguments.shared / "data"
@@ -90,6 +99,10 @@ def main() -> int:
     people = list(enumerate(sorted((data / "faces").iterdir())))[arguments.first :][: arguments.photos]
     photos = {number: min(person.iterdir()) for number, person in people}
     with closing(WorkerPool(usable_cores())) as pool:
+        if arguments.covered:
+            unused = sorted((data / "faces").glob("*/*_0001.jpg"))[_FIRST_COVERED:]
+            tell_of_covered(pool, recipe, models, unused[: arguments.covered])
+            return 0
         results = [check_clips(pool, recipe, models, data / "clips"), check_photos(pool, recipe, models, photos)]
     return 0 if all(results) else 1
 

@@ -76,6 +76,10 @@ def covered_photo(photo, seed, *, seconds=2, rate=15):
         yield Frame(round(number / rate * SECOND), _jpeg(90)(picture))
 
 
+def try_covered_photo(recipe, models, path, seed):
+    return judge_frames(recipe, models, covered_photo(cv2.imread(str(path)), seed))
+
+
 def turning_head(photo, degrees, *, frames=8, seconds=2):
     """Yield the frames of a portrait that is moulded on a head with a nose, and turns to its own left.
 
