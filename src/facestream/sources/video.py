@@ -80,7 +80,9 @@ class Video:
         self.after_first_track = round(self._origin * self._tick - _start_of(streams[0]))
         self._frame_length = round(SECOND / (self._stream.guessed_rate or 25))
         self._seekable = container.format.name.startswith(_SEEKABLE)
-        self.converter = Converter(self._stream.sample_aspect_ratio)
+        # PyAV 19 has a kind of fraction of its own.
+        shape = self._stream.sample_aspect_ratio
+        self.converter = Converter(Fraction(shape.numerator, shape.denominator) if shape else None)
         self.damaged = False
         # A packet of an interlaced video can be half a frame.
         self._needs_every_packet = False

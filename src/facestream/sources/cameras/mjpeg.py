@@ -49,7 +49,7 @@ def _decoded(jpegs: Iterator[tuple[Time, bytes]], patience: Patience) -> Iterato
     """Yield the pictures of those that are sound and not too large."""
     decoder = av.CodecContext.create("mjpeg", "r")
     decoder.thread_count = 1
-    decoder.options = DECODING | _STRICT
+    decoder.options = {**DECODING, **_STRICT}
     for moment, jpeg in jpegs:
         try:
             pictures = decoder.decode(av.Packet(jpeg))
