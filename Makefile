@@ -9,7 +9,7 @@ SOCKET_CLIENT := .cache/node/node_modules/socket.io-client
 EXAMPLES := $(filter-out topologies/examples/test_%,$(wildcard topologies/examples/*.py topologies/*/specs/*.py))
 SERVERS_MISSING := $(strip $(foreach program,java mvn redis-server,$(if $(shell command -v $(program)),,$(program))))
 
-.PHONY: demo smoke test test-one-machine test-cluster test-doors lint accuracy accuracy-cluster accuracy-liveness bench models
+.PHONY: demo smoke test test-one-machine test-cluster test-console test-doors lint accuracy accuracy-cluster accuracy-liveness bench models
 
 demo: .venv/.installed
 	@$(BIN)/facestream demo
@@ -23,12 +23,15 @@ test: .venv/.dev $(RELEASED) $(if $(shell command -v npm),$(SOCKET_CLIENT))
 	@OPENBLAS_NUM_THREADS=1 $(MAKE) --no-print-directory --jobs 2 --output-sync test-one-machine test-cluster
 
 test-one-machine:
-	nice $(BIN)/pytest -m "not cluster and not doors" --numprocesses 2
+	nice $(BIN)/pytest -m "not cluster and not doors and not console" --numprocesses 2
 
 # With a server lost, every later test would wait out its deadline.
 test-cluster:
 	$(if $(SERVERS_MISSING),@echo "Skipping the cluster tests; not on PATH: $(SERVERS_MISSING)";,tools/sandbox --) \
 		$(BIN)/pytest -m cluster --maxfail 2
+
+test-console: .venv/.dev models
+	$(BIN)/pytest -m "console and not cluster" --numprocesses 2
 
 # They need the shared data, Mosquitto and Chromium.
 test-doors: .venv/.dev models

@@ -23,6 +23,13 @@ settings.register_profile("repeatable", derandomize=True, deadline=None, databas
 settings.load_profile("repeatable")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames and not item.get_closest_marker("doors"):
+            item.add_marker("console")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cluster") and not servers.CONFIG:
         pytest.skip("the cluster tests run inside tools/sandbox, which needs Java 17, Maven and Redis")

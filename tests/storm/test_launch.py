@@ -92,6 +92,7 @@ def test_what_the_store_remembers_does_not_count_as_given(submitted, settings_fi
         "data",
         "workers",
         "web",
+        "doors",
         "retention_days",
         "pack",
         "code_bits",

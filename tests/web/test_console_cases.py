@@ -102,6 +102,6 @@ def test_the_printed_record_has_every_crossing_and_note(browser, served, sqlite_
         log_in(page, f"{served.url}/#/people/{ids(sqlite_bench)[0]}/record", served.account("officer"))
         expect(page.locator(".sheet .visit")).to_have_count(60)
         expect(page.locator(".crossing h3").first).to_contain_text(f"{day} 12:00:00 UTC")
-        expect(page.locator(".rules-met")).to_contain_text(re.compile(f"(?=.*frequent).*{day} 16:00:00"))
+        expect(page.locator(".rules-met")).to_contain_text(re.compile(f"(?=.*(frequent|频繁过关)).*{day} 16:00:00"))
         expect(page.locator(".notes .note")).to_contain_text("end")
         assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) > 1

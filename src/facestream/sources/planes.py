@@ -55,7 +55,8 @@ class Planes:
         if bottom <= top or right <= left:
             return np.empty((max(bottom - top, 0), max(right - left, 0), 3), np.uint8)
         rows = _whole_blocks(top, bottom)
-        columns = _whole_blocks(left, right)
+        # FFmpeg rounds otherwise in a piece that is narrower than a block, as the last of a row can be.
+        columns = _whole_blocks(max(min(left, self.shape[1] - _BLOCK), 0), right)
         brightness, *colours = self.planes
         pieces = [brightness[rows, columns], *(colour[_half(rows), _half(columns)] for colour in colours)]
         blocks = self._converted(pieces)

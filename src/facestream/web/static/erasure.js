@@ -27,8 +27,8 @@ const blankFace = (image) => image.replaceWith(h("div.crop.gone", t("gone")));
 const isGone = (address) => fetch(address).then(({ status }) => status === 404, () => false);
 
 async function checkFaces() {
-  // One that has yet to load is checked if that fails.
-  const shown = [...document.querySelectorAll(FACES)].filter((image) => image.naturalWidth);
+  // One that waits to be scrolled to is checked if it fails to load.
+  const shown = [...document.querySelectorAll(FACES)].filter((image) => image.naturalWidth || image.loading !== "lazy");
   const answers = await Promise.all(shown.map((image) => isGone(image.src)));
   const gone = shown.filter((image, place) => answers[place] && image.isConnected);
   const alone = gone.filter((image) => !image.closest(ROWS));
@@ -50,4 +50,13 @@ socket.addEventListener("events", ({ detail }) => {
   erased.forEach(takeOff);
   if (erased.length || detail.missed) checkSoon();
 });
-addEventListener("error", async ({ target }) => target.matches?.(FACES) && (await isGone(target.src)) && blankFace(target), { capture: true });
+
+// The erasure can come between a page and its pictures. A picture that is lost for good makes the page load only once more.
+const failed = new Set();
+addEventListener("error", async ({ target: image }) => {
+  if (!image.matches?.(FACES) || !(await isGone(image.src)) || !image.isConnected) return;
+  const isNews = !image.closest(ROWS) && !failed.has(image.src);
+  failed.add(image.src);
+  blankFace(image);
+  if (isNews) erasures.dispatchEvent(new Event("faces"));
+}, { capture: true });
