@@ -80,6 +80,8 @@ async function show() {
   const [path, search] = location.hash.replace(/^#\/?/, "").split("?");
   const [name, ...parts] = path.split("/").filter(Boolean);
   const section = SECTIONS.find((own) => own.name === name) ?? SECTIONS[0];
+  // Before it is drawn, since a person may be opened while a new filter is still loading.
+  if (section.name !== "people" || !parts.length) rememberList(section.name);
   const isNew = path !== shownPath;
   const slow = setTimeout(() => (isNew ? fill(main, loading()) : (main.ariaBusy = "true")), 150);
   signal.addEventListener("abort", () => clearTimeout(slow));
@@ -108,7 +110,6 @@ async function show() {
   if (isNew) closeDialogs();
   // Such a dialog is about somebody who has gone. One that is busy is the officer's own erasure, which closes itself.
   if (failed?.status === 404 && !failed.mergedInto) document.querySelector("dialog:not(:has([aria-busy]))")?.close();
-  if (section.name !== "people" || !parts.length) rememberList(section.name);
   const successor = !isNew && focused.id && document.getElementById(focused.id);
   if (shownPath !== undefined) (successor || main).focus({ preventScroll: true });
   if (successor) keepTyping(focused, successor);
