@@ -14,6 +14,8 @@ from spoofing import Attack, attack
 from facestream import Recognizer, Site
 
 pytestmark = pytest.mark.doors
+# Liveness refuses a real face that keeps still, so this is a clip in which it moves.
+WEI = "data/clips/yes.mkv"
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +46,7 @@ def causes(site):
 
 
 def test_only_the_enrolled_live_person_passes_and_the_console_shows_it(running, browser, shared, models):
-    wei = pictures_of(shared / "data/clips/brother.mkv")
+    wei = pictures_of(shared / WEI)
     x, y, width, height = Recognizer(models=models).faces(wei[0][..., ::-1])[0].box
     photo = wei[0][max(y - height // 2, 0) : y + 3 * height // 2, x - width * 3 // 4 : x + width * 7 // 4]
     with http_lock() as lock, running(http=lock.settings) as (site, served, stage), open_page(browser) as page:
@@ -56,7 +58,8 @@ def test_only_the_enrolled_live_person_passes_and_the_console_shows_it(running, 
         expect(page.locator(".attempt").first).to_contain_text(re.compile("Wei.*not shown to be live"))
         assert lock.openings == []
         stage.play([*wei, *wei[::-1], *wei])
-        expect(page.locator(".attempt").first).to_contain_text(re.compile("Opened.*Wei"))
+        # Whoever lingers after the opening adds an attempt above it.
+        expect(page.locator(".attempt", has_text=re.compile("Opened.*Wei"))).to_have_count(1)
         assert len(lock.openings) == 1
 
         press(page, "Open")
@@ -83,7 +86,7 @@ def test_only_the_enrolled_live_person_passes_and_the_console_shows_it(running, 
 
 @pytest.mark.parametrize(("kind", "hardware"), [("mqtt", mqtt_lock), ("osdp", osdp_panel)])
 def test_each_kind_of_trigger_fires_once(running, shared, kind, hardware):
-    wei = pictures_of(shared / "data/clips/brother.mkv")
+    wei = pictures_of(shared / WEI)
     with hardware() as lock, running(**{kind: lock.settings}) as (site, _, stage):
         stage.play([*wei, *wei[::-1]], then_empty_for=0.5)
         eventually(lambda: "opened" in causes(site))
@@ -94,6 +97,6 @@ def test_without_the_liveness_models_it_stays_shut_and_says_why(running, shared,
     with http_lock() as lock, running(models, ready=False, http=lock.settings) as (_, served, stage):
         admin = served.api("admin")
         eventually(lambda: [own["code"] for own in read(admin, "/api/doors")[0]["problems"]] == ["no_liveness_models"])
-        stage.play(pictures_of(shared / "data/clips/brother.mkv"), then_empty_for=0)
+        stage.play(pictures_of(shared / WEI), then_empty_for=0)
         assert 'facestream_door_up{door="侧门"} 0.0' in admin.get("/metrics").text
         assert lock.openings == []
