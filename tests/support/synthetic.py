@@ -16,8 +16,9 @@ from facestream.times import DAY, MINUTE, SECOND, parse_time
 from facestream.vision.pack import load_pack
 from facestream.watchlists.candidates import Candidate
 from facestream.watchlists.editing import create_list, find_list
-from facestream.watchlists.enrolment import EnrolmentResult, _Enroller, _Portrait
+from facestream.watchlists.enrolment import EnrolmentResult, _Enroller
 from facestream.watchlists.listings import ListKind
+from facestream.watchlists.portraits import Portrait
 
 SPACE = Space.from_bytes((load_pack().folder / load_pack().space).read_bytes())
 NOON = "2025-03-03T12:00:00"
@@ -91,7 +92,7 @@ class Bench(Site):
         enroller = _Enroller(self.opened, listed, result)
         for name, *vectors in [(str(n), vector) for n, vector in enumerate(given)] if each else [given]:
             shown = [face(vector, 0) for vector in vectors]
-            enroller.add(Candidate(name, **terms), [_Portrait(name, f.feature, b"enrolled" + f.crop) for f in shown])
+            enroller.add(Candidate(name, **terms), [Portrait(name, f.feature, b"enrolled" + f.crop) for f in shown])
         enroller.send()
         return result
 

@@ -1,38 +1,28 @@
 """Putting people on a watchlist. Each gets a line that says what became of them, and why."""
 
 import base64
-import hashlib
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from itertools import compress
-from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
 
-from facestream.errors import NotFoundError, UnreadableError, UsageError
+from facestream.errors import UsageError
 from facestream.index.space import unit
-from facestream.inference.worker import only_face_of
 from facestream.ingest.plan import Progress
 from facestream.matching.fits import space_of
 from facestream.matching.matcher import ANCHORING, Matcher
 from facestream.people.lookup import known_person
-from facestream.people.versions import require_as_seen, view_at
-from facestream.records import Face, Floats, PersonId, Sighting, encoded
+from facestream.records import Floats, PersonId, encoded
 from facestream.reports.search import people_in_view
 from facestream.session.audit import audited
-from facestream.session.inference import Inference
 from facestream.session.opening import OpenSite
 from facestream.session.session import Session
-from facestream.sources.discovery import is_media, printable
-from facestream.sources.photos import Photo
 from facestream.texts import one_line, paragraph, valid_text
 from facestream.times import Time
-from facestream.visits import visits_of
 from facestream.watchlists import listings as kept
 from facestream.watchlists.candidates import Candidate, Candidates
 from facestream.watchlists.editing import (
@@ -56,26 +46,12 @@ from facestream.watchlists.outcomes import (
     remark,
     remark_on,
 )
+from facestream.watchlists.portraits import Portrait, with_portraits
 from facestream.watchlists.requests import Enrol, Enrolment
 from facestream.words import phrase
 
 MOST_PHOTOS = 20
-_VISITS_TAKEN = 5
 _PHOTOS_A_REQUEST = 300
-_PEOPLE_AHEAD = 32
-
-
-class _Portrait(NamedTuple):
-    """One face for a listing. `seen` is the sighting that it comes from, unless it comes from a photo."""
-
-    source: str
-    feature: Floats
-    crop: bytes
-    seen: Sighting | None = None
-
-    @property
-    def id(self) -> str:
-        return hashlib.blake2b(self.crop, digest_size=5).hexdigest()
 
 
 def with_defaults(
@@ -106,7 +82,7 @@ def enrol(
     with audited(site.session, "enrol", *seen, details=[watchlist.name]) as event:
         enroller = _Enroller(site, watchlist, result, replace_terms=replace_terms)
         for done, (candidate, portraits) in enumerate(
-            _with_portraits(site.session, site.inference, candidates.people, result)
+            with_portraits(site.session, site.inference, candidates.people, result)
         ):
             progress.reading(done, len(candidates.people))
             enroller.add(candidate, portraits)
@@ -114,61 +90,6 @@ def enrol(
         ids = list(dict.fromkeys(enrolled.id for enrolled in result.enrolled))
         event.details.append(ids[0] if len(ids) == 1 else phrase("detail.listings", n=len(ids)))
     return result
-
-
-def _with_portraits(
-    session: Session, inference: Inference, candidates: Sequence[Candidate], result: EnrolmentResult
-) -> Iterator[tuple[Candidate, list[_Portrait]]]:
-    """Yield each candidate with their usable faces, while the workers keep some candidates ahead.
-
-    Photos that will not do are added to the candidate's refusals.
-    """
-    with inference.workers() as pool:
-        ahead = deque[list[Future[Face]]]()
-        for place, candidate in enumerate(candidates):
-            for later in candidates[place + len(ahead) : place + _PEOPLE_AHEAD]:
-                ahead.append([pool.submit(only_face_of, inference.recipe, photo) for photo in later.photos])
-            portraits = []
-            if candidate.person:
-                portraits = _sightings_as_portraits(session, candidate.person, candidate.version)
-            faults = {}
-            for photo, face in zip(candidate.photos, ahead.popleft(), strict=True):
-                try:
-                    portraits.append(_Portrait(printable(str(photo)), face.result().feature, face.result().crop))
-                except UnreadableError as error:
-                    faults[photo] = remark_on(error, printable(str(photo)))
-            refusals = list(candidate.refusals)
-            for photo, fault in faults.items():
-                if portraits and candidate.place.path and _is_paperwork(photo, fault):
-                    result.notes.append(remark("unread_file", name=fault.file))
-                else:
-                    refusals.append(fault)
-            yield replace(candidate, refusals=refusals), portraits
-
-
-def _is_paperwork(file: Photo, fault: Remark) -> bool:
-    """Whether a file is no photo and was never meant as one, such as a report that lies beside somebody's photos."""
-    return fault.code == "not_a_photo" and not is_media(PurePath(str(file)))
-
-
-def _sightings_as_portraits(session: Session, person: PersonId, version: str | None) -> list[_Portrait]:
-    """Take the best sighting from each of a person's best visits.
-
-    Raises NotFoundError if that gives no portrait, and RefusedError if they are no longer at `version`.
-    """
-    person = known_person(session, person)
-    visits = visits_of(session.store.sightings_of([person]), session.settings.visit_gap)
-    # After the read, so that a stranger who is merged in meanwhile is never put on a list.
-    require_as_seen(session.store, person, view_at(session, version), session.clock())
-    best_of_visits = [max(visit.sightings, key=lambda sighting: sighting.quality) for visit in visits]
-    best_of_visits.sort(key=lambda sighting: -sighting.quality)
-    portraits = []
-    for sighting in best_of_visits[:_VISITS_TAKEN]:
-        if crop := session.store.crop(sighting.id):
-            portraits.append(_Portrait(f"the sighting {sighting.id:016x}", sighting.feature, crop, sighting))
-    if not portraits:
-        raise NotFoundError(f"{person} has only held evidence, which keeps no feature; enrol a photo", "only_held")
-    return portraits
 
 
 class _Terms(NamedTuple):
@@ -204,13 +125,13 @@ class _Enroller:
         self._space = space_of(site.session.store, site.pinned.fit.space)
         self._floor = site.pinned.fit.calibration.floor
         self._pending: dict[str, Enrolment] = {}
-        self._unsent: list[tuple[Enrolled, Line, list[_Portrait]]] = []
+        self._unsent: list[tuple[Enrolled, Line, list[Portrait]]] = []
         """The candidates behind the pending enrolments. The writer's answer will name their duplicates."""
         self._people: set[PersonId] = set()
         self._first_places: dict[str, Place] = {}
         """Where each listing was first named."""
 
-    def add(self, candidate: Candidate, portraits: list[_Portrait]) -> None:
+    def add(self, candidate: Candidate, portraits: list[Portrait]) -> None:
         """Enrol or refuse one candidate, and send the pending enrolments if there are enough."""
         line = Line(valid_text(candidate.name), candidate.place, refusals=list(candidate.refusals))
         try:
@@ -225,7 +146,7 @@ class _Enroller:
         if sum(len(portraits) + 1 for _, _, portraits in self._unsent) >= _PHOTOS_A_REQUEST:
             self.send()
 
-    def _enrol(self, line: Line, name: str, portraits: list[_Portrait], terms: _Terms) -> None:
+    def _enrol(self, line: Line, name: str, portraits: list[Portrait], terms: _Terms) -> None:
         """They join a listing of their name only if that shows the same person, since two people can share a name."""
         namesakes = self._named(name)
         known = self._best_match(self._vector(portraits), namesakes.values())
@@ -360,10 +281,10 @@ class _Enroller:
         pending = self._pending.get(listing.id)
         return (saved.by_photo if saved else {}) | (pending.features if pending else {})
 
-    def _portraits_to_add(self, listing: Listing, portraits: list[_Portrait], line: Line) -> list[_Portrait]:
+    def _portraits_to_add(self, listing: Listing, portraits: list[Portrait], line: Line) -> list[Portrait]:
         """Return the portraits that the listing lacks, each once. Those that it must not or cannot take are refused."""
         is_imported = line.place != Place()
-        added: list[_Portrait] = []
+        added: list[Portrait] = []
         for portrait in {portrait.id: portrait for portrait in portraits if portrait.id not in listing.photos}.values():
             # Importing the same folder again must not undo an officer's correction.
             if is_imported and portrait.id in listing.dropped_photos:
@@ -374,7 +295,7 @@ class _Enroller:
                 added.append(portrait)
         return added
 
-    def _put(self, enrolment: Enrolment, portraits: list[_Portrait]) -> None:
+    def _put(self, enrolment: Enrolment, portraits: list[Portrait]) -> None:
         """Add portraits to an enrolment and hold it for the next request."""
         listing = enrolment.entry
         enrolment = Enrolment(
@@ -406,7 +327,7 @@ class _Enroller:
     def _in_view(self) -> set[PersonId]:
         return people_in_view(self._site.session, self._matcher)
 
-    def _of_one_person(self, portraits: list[_Portrait], line: Line, *, all_agree: bool) -> list[_Portrait]:
+    def _of_one_person(self, portraits: list[Portrait], line: Line, *, all_agree: bool) -> list[Portrait]:
         """Return the portraits of the person whom more than half of them show, if any, and refuse the others.
 
         A stranger's photo in someone's folder would raise alerts under the wrong name. With `all_agree`, one stranger
@@ -423,7 +344,7 @@ class _Enroller:
             line.refusals.append(remark("other_person", portrait.source, other=portraits[typical].source))
         return list(compress(portraits, group))
 
-    def _vector(self, portraits: Sequence[_Portrait]) -> Floats:
+    def _vector(self, portraits: Sequence[Portrait]) -> Floats:
         return candidate_vector(self._space, np.array([portrait.feature for portrait in portraits]))
 
     def _named(self, name: str) -> dict[str, Listing]:
