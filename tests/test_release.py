@@ -193,10 +193,14 @@ def test_a_count_exports_what_the_release_does_from_the_same_pixels(tmp_path, mo
 
 def test_a_count_from_the_decoders_planes_differs_from_the_release_only_by_pixels_of_its_boxes(tmp_path, models, hall):
     then, now = (map(json.loads, export.splitlines()) for export in exports_then_and_now(tmp_path, models, hall))
+    people = set()
     for earlier, later in zip(then, now, strict=True):
         assert Box(*later["box"]).distance(Box(*earlier["box"])) < 0.15
-        # A sighting's id is a digest of its boxes.
-        assert later | {"id": earlier["id"], "box": earlier["box"]} == earlier
+        # A sighting's id is a digest of its boxes, and a person's of their first sighting's id.
+        assert later | {field: earlier[field] for field in ("id", "person", "box")} == earlier
+        people.add((earlier["person"], later["person"]))
+    # Each person then is one person now.
+    assert len(people) == len({old for old, _ in people}) == len({new for _, new in people}) == len(HALL_VISITS)
 
 
 def assert_as_in_snapshot(name, value):
