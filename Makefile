@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(wildcard src/facestream/index/native/*)
 SHARED ?= ../shared
+PHOTOS ?= 100
 RELEASE := ffd13301284456791a1eef06013a4e19415b6965
 # Without the project's history, the tests that compare with the release are skipped.
 RELEASED := $(shell git cat-file -e $(RELEASE) 2>/dev/null && echo .cache/released)
@@ -9,7 +10,7 @@ SOCKET_CLIENT := .cache/node/node_modules/socket.io-client
 EXAMPLES := $(filter-out topologies/examples/test_%,$(wildcard topologies/examples/*.py topologies/*/specs/*.py))
 SERVERS_MISSING := $(strip $(foreach program,java mvn redis-server,$(if $(shell command -v $(program)),,$(program))))
 
-.PHONY: demo smoke test test-one-machine test-cluster test-console test-doors lint accuracy accuracy-cluster accuracy-liveness bench models
+.PHONY: demo smoke test test-cluster test-tools test-console test-doors lint accuracy accuracy-cluster accuracy-liveness bench models
 
 demo: .venv/.installed
 	@$(BIN)/facestream demo
@@ -17,18 +18,16 @@ demo: .venv/.installed
 smoke: models
 	@$(BIN)/facestream demo --models .cache/models
 
-# Side by side, since the cluster's tests mostly wait. They have deadlines, so they get the processor first.
-test: .venv/.dev $(RELEASED) $(if $(shell command -v npm),$(SOCKET_CLIENT))
-	@$(BIN)/python tools/fetch_test_models.py --all
-	@OPENBLAS_NUM_THREADS=1 $(MAKE) --no-print-directory --jobs 2 --output-sync test-one-machine test-cluster
-
-test-one-machine:
-	nice $(BIN)/pytest -m "not cluster and not doors and not console" --numprocesses 2
+test: test-tools
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not cluster and not doors and not console" --numprocesses 2
 
 # With a server lost, every later test would wait out its deadline.
-test-cluster:
-	$(if $(SERVERS_MISSING),@echo "Skipping the cluster tests; not on PATH: $(SERVERS_MISSING)";,tools/sandbox --) \
-		$(BIN)/pytest -m cluster --maxfail 2
+test-cluster: test-tools
+	$(if $(SERVERS_MISSING),$(error The cluster's tests need these on PATH: $(SERVERS_MISSING)))
+	OPENBLAS_NUM_THREADS=1 tools/sandbox -- $(BIN)/pytest -m cluster --maxfail 2
+
+test-tools: .venv/.dev $(RELEASED) $(if $(shell command -v npm),$(SOCKET_CLIENT))
+	@$(BIN)/python tools/fetch_test_models.py --all
 
 test-console: .venv/.dev models
 	$(BIN)/pytest -m "console and not cluster" --numprocesses 2
@@ -51,7 +50,7 @@ accuracy: models
 	$(BIN)/python tools/check_awkward.py $(SHARED) .cache/models
 
 accuracy-liveness: models
-	$(BIN)/python tools/check_liveness.py $(SHARED) .cache/models
+	$(BIN)/python tools/check_liveness.py $(SHARED) .cache/models --photos $(PHOTOS) --covered $(PHOTOS)
 
 bench: .venv/.dev models
 	$(BIN)/python benchmarks/error_rates.py $(SHARED) .cache/models

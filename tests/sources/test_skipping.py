@@ -14,9 +14,8 @@ GRAIN = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8).repeat(
 
 def film(path, codec, options):
     with av.open(path, "w") as out:
-        stream = out.add_stream(codec, 25, options)
-        stream.width = stream.height = 64
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        pixels = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream = out.add_stream(codec, 25, options, width=64, height=64, pix_fmt=pixels)
         for number in range(FRAMES):
             out.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(GRAIN, number, 1), "bgr24")))
         out.mux(stream.encode())
