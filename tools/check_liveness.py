@@ -1,4 +1,4 @@
-"""Judge real clips and simulated photos as a door does. It fails if too few clips are live, or any photo is.
+"""Judge real clips and simulated photos as a door does. It fails if too few clips are live, or any bare photo is.
 
     python tools/check_liveness.py SHARED MODELS
 
@@ -8,14 +8,16 @@ SHARED holds data/clips, data/faces and data/liveness. MODELS holds the pack's f
 import argparse
 import sys
 from collections import Counter
+from concurrent.futures import Future
 from contextlib import closing
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 
 from facestream.inference.pool import WorkerPool
 from facestream.recognition.liveness.models import LivenessModels, locate_liveness_models
-from facestream.recognition.liveness.videos import judge_video
+from facestream.recognition.liveness.videos import Judged, judge_video
 from facestream.starting import usable_cores
 from facestream.times import SECOND
 from facestream.vision.models import Recipe, locate_models
@@ -25,8 +27,9 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 from spoofing import Attack, try_covered_photo, try_photo
 
 LEAST_LIVE_SHARE = 17 / 20
+# A few fingers get through: see docs/liveness.md. Without the test for cover, a third do.
+MOST_COVERED_SHARE = 0.2
 SMALLEST_FACE = 40
-_FIRST_COVERED = 1600
 # Ten tries of each photo. A door's attempt lasts 3 s; only some do here, or the check would take twice as long.
 TRIES = [
     (Attack.SWUNG, 3),
@@ -62,6 +65,18 @@ def check_photos(pool: WorkerPool, recipe: Recipe, models: LivenessModels, photo
         for number, photo in photos.items()
         for seed, (kind, seconds) in enumerate(TRIES, start=number * len(TRIES))
     }
+    return count_live(f"Synthetic attacks with {len(photos)} photos", answers) == 0
+
+
+def check_covered(pool: WorkerPool, recipe: Recipe, models: LivenessModels, photos: dict[int, Path]) -> bool:
+    answers = {
+        (photo, kind, seed): pool.submit(try_covered_photo, recipe, models, photo, kind, seed)
+        for (seed, photo), kind in zip(photos.items(), cycle(Attack))
+    }
+    return count_live("Synthetic fingers and pens over a photo", answers) <= MOST_COVERED_SHARE * len(answers)
+
+
+def count_live(title: str, answers: dict[tuple[Path, Attack, int], Future[Judged]]) -> int:
     reasons = Counter[str]()
     passed = 0
     for (photo, kind, seed), answer in answers.items():
@@ -70,17 +85,10 @@ def check_photos(pool: WorkerPool, recipe: Recipe, models: LivenessModels, photo
         if verdict.live:
             passed += 1
             print(f"  {photo.name}, {kind} with the seed {seed}, is live", flush=True)
-    print(f"Synthetic attacks: {passed} of {len(answers)} tries with {len(photos)} photos are live.")
+    print(f"{title}: {passed} of {len(answers)} tries are live.")
     for reason, count in reasons.most_common():
         print(f"  {count} {reason}")
-    return passed == 0 and len(answers) > 0
-
-
-def tell_of_covered(pool: WorkerPool, recipe: Recipe, models: LivenessModels, photos: list[Path]) -> None:
-    """This attack is known to pass, so it is measured and fails nothing."""
-    answers = [pool.submit(try_covered_photo, recipe, models, photo, seed) for seed, photo in enumerate(photos)]
-    passed = sum(answer.result().verdict.live for answer in answers)
-    print(f"Synthetic fingers and pens over a photo: {passed} of {len(answers)} are live.")
+    return passed
 
 
 def main() -> int:
@@ -89,21 +97,23 @@ def main() -> int:
     parser.add_argument("models", type=Path)
     parser.add_argument("--photos", type=int, default=100, help="how many people's photos to try")
     parser.add_argument("--first", type=int, default=0, help="whom to begin with; those from 1500 on set the limits")
-    parser.add_argument("--covered", type=int, default=0, help="try only so many photos, with a finger over each")
+    parser.add_argument("--covered", type=int, default=100, help="how many to try with a finger moved over them")
     arguments = parser.parse_args()
 
     data = arguments.shared / "data"
     pack = load_pack()
     recipe = Recipe(pack, locate_models(pack, arguments.models), SMALLEST_FACE)
     models = locate_liveness_models(data / "liveness")
-    people = list(enumerate(sorted((data / "faces").iterdir())))[arguments.first :][: arguments.photos]
-    photos = {number: min(person.iterdir()) for number, person in people}
+    people = list(enumerate(sorted((data / "faces").iterdir())))[arguments.first :]
+    if not people:
+        parser.error("there are no photos from --first on")
+    photos = [(number, min(person.iterdir())) for number, person in people]
     with closing(WorkerPool(usable_cores())) as pool:
-        if arguments.covered:
-            unused = sorted((data / "faces").glob("*/*_0001.jpg"))[_FIRST_COVERED:]
-            tell_of_covered(pool, recipe, models, unused[: arguments.covered])
-            return 0
-        results = [check_clips(pool, recipe, models, data / "clips"), check_photos(pool, recipe, models, photos)]
+        results = [
+            check_clips(pool, recipe, models, data / "clips"),
+            check_photos(pool, recipe, models, dict(photos[: arguments.photos])),
+            check_covered(pool, recipe, models, dict(photos[: arguments.covered])),
+        ]
     return 0 if all(results) else 1
 
 

@@ -107,10 +107,17 @@ def test_a_photo_is_flat_and_turns_neither_way(recipe, networks, photos, kind):
     assert not follows(Prompt.RIGHT, evidence)
 
 
+def test_a_finger_over_a_photo_has_relief_but_is_not_live(recipe, networks, photos):
+    evidence = evidence_of(recipe, networks, attack(photos[0], Attack.STILL, 2, seconds=2, covered=True))
+    assert Reason.COVERED in judge(evidence).reasons
+    assert not any(judge(evidence[:length]).live for length in range(len(evidence)))
+
+
 @pytest.mark.parametrize(("degrees", "prompt"), [(35, Prompt.LEFT), (-35, Prompt.RIGHT)])
 def test_a_turning_head_follows_its_prompt_in_a_kiosks_few_frames(recipe, networks, photos, degrees, prompt):
     evidence = evidence_of(recipe, networks, turning_head(photos[0], degrees))
     assert [own for own in Prompt if follows(own, evidence)] == [prompt]
+    assert Reason.COVERED not in judge(evidence).reasons
 
 
 def test_a_live_stranger_lends_nothing_to_a_photo(recipe, networks, photos, clip):

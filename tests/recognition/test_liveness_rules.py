@@ -16,10 +16,13 @@ STILL = Evidence(
     time=0,
     appearance=1,
     relief=0,
+    parallax=0.1,
+    cover=0,
     step=Step(),
     after_cut=False,
     turn=0,
     size=100,
+    head=np.zeros((1, 1), np.uint8),
     patch=np.zeros((1, 1), np.uint8),
     feature=np.ones(1, np.float32),
 )
@@ -45,6 +48,21 @@ def run_of(name, values, **others):
 )
 def test_a_face_must_both_look_live_and_move(reliefs, appearance, reasons):
     assert judge(run_of("relief", reliefs, appearance=appearance)) == (Reason.HAS_DEPTH in reasons, reasons)
+
+
+@pytest.mark.parametrize(
+    ("parallax", "covers", "reasons"),
+    [
+        pytest.param(0.01, [0.02] * 5, [Reason.LOOKS_LIVE, Reason.HAS_DEPTH], id="a blink"),
+        pytest.param(0.5, [0.2] * 5, [Reason.LOOKS_LIVE, Reason.HAS_DEPTH], id="a turn"),
+        pytest.param(0.1, [0, 0, 0, 0.9, 0], [Reason.LOOKS_LIVE, Reason.HAS_DEPTH], id="one bad frame"),
+        pytest.param(0.1, [0.2] * 5, [Reason.COVERED], id="a finger"),
+        pytest.param(0.1, [0.2, 0.2, 0, 0, 0], [Reason.COVERED], id="a finger that has come to rest"),
+        pytest.param(0, [0] * 5, [Reason.FLAT], id="never followed"),
+    ],
+)
+def test_a_change_of_the_skin_must_come_with_parallax(parallax, covers, reasons):
+    assert judge(run_of("cover", covers, relief=2, parallax=parallax)).reasons == reasons
 
 
 def test_what_came_before_a_cut_counts_for_nothing():

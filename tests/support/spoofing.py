@@ -44,9 +44,9 @@ _REACH = {
 }
 
 
-def attack(photo, kind, seed, *, seconds=3, rate=10):
-    """Yield the frames of one try."""
-    scene = _Scene(photo, kind, np.random.default_rng(seed))
+def attack(photo, kind, seed, *, seconds=3, rate=10, covered=False):
+    """Yield the frames of one try. If `covered`, a finger or a pen is moved over the face, to feign speech."""
+    scene = _Scene(photo, kind, np.random.default_rng(seed), covered)
     for number in range(round(seconds * rate)):
         yield Frame(round(number / rate * SECOND), scene.picture_at(number / rate))
 
@@ -56,28 +56,9 @@ def try_photo(recipe, models, path, kind, seed, seconds):
     return judge_frames(recipe, models, attack(cv2.imread(str(path)), kind, seed, seconds=seconds))
 
 
-def covered_photo(photo, seed, *, seconds=2, rate=15):
-    """Yield the frames of a portrait over which a finger or a pen is moved, to feign a blink or speech."""
-    random = np.random.default_rng(seed)
-    scale = random.uniform(1.3, 2)
-    middle = np.array([WIDTH, HEIGHT]) / 2
-    placing = np.hstack([np.eye(2) * scale, (middle - np.array(photo.shape[1::-1]) * scale / 2)[:, None]])
-    sheet = cv2.warpAffine(photo, placing, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REFLECT)
-    colour = [(120, 145, 200), (70, 95, 140), (30, 30, 30)][random.integers(3)]
-    thickness = round(scale * random.uniform(6, 16))
-    aim = middle + scale * random.uniform([-20, -15], [20, 35])
-    angle = random.uniform(-0.3, np.pi + 0.3)
-    towards_hand = 400 * np.array([np.cos(angle), np.sin(angle)])
-    sways = [_Sway(random, 18 * scale) for _ in range(2)]
-    for number in range(round(seconds * rate)):
-        tip = aim + [sway(number / rate) for sway in sways]
-        ends = (tuple(point.round().astype(int).tolist()) for point in (tip, tip + towards_hand))
-        picture = cv2.line(sheet.copy(), *ends, colour, thickness, cv2.LINE_AA)
-        yield Frame(round(number / rate * SECOND), _jpeg(90)(picture))
-
-
-def try_covered_photo(recipe, models, path, seed):
-    return judge_frames(recipe, models, covered_photo(cv2.imread(str(path)), seed))
+def try_covered_photo(recipe, models, path, kind, seed):
+    """The same with a finger over it, at a door's rate of frames, which gives it the most chances."""
+    return judge_frames(recipe, models, attack(cv2.imread(str(path)), kind, seed, rate=15, covered=True))
 
 
 def turning_head(photo, degrees, *, frames=8, seconds=2):
@@ -107,9 +88,7 @@ def film_attack(path, photo, kind, seed, *, seconds=3, rate=15):
 def film_pictures(path, pictures, rate=15):
     """Write 640x480 pictures as H.264, and give the path."""
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", rate, options={"preset": "veryfast", "crf": "22"})
-        stream.width = WIDTH
-        stream.height = HEIGHT
+        stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "22"}, width=WIDTH, height=HEIGHT)
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="bgr24")))
         container.mux(stream.encode())
@@ -128,8 +107,28 @@ class _Sway:
         return float(self._sizes @ np.sin(2 * np.pi * self._hertz * time + self._phases))
 
 
+class _Finger:
+    """It comes from the side or from below, and its tip wanders over the eyes, nose and mouth."""
+
+    def __init__(self, random):
+        self._colour = [(120, 145, 200), (70, 95, 140), (30, 30, 30)][random.integers(3)]
+        # In widths of the photo.
+        self._thickness = random.uniform(0.024, 0.064)
+        self._aim = random.uniform([-0.08, -0.06], [0.08, 0.14])
+        angle = random.uniform(-0.3, np.pi + 0.3)
+        self._towards_hand = np.array([np.cos(angle), np.sin(angle)])
+        self._sways = [_Sway(random, 0.07) for _ in range(2)]
+
+    def over(self, sheet, time):
+        height, width = sheet.shape[:2]
+        tip = np.array([width, height]) / 2 + width * (self._aim + [sway(time) for sway in self._sways])
+        # In sixteenths of a pixel, so that it moves smoothly.
+        ends = [(16 * point).round().astype(int).tolist() for point in (tip, tip + width * self._towards_hand)]
+        return cv2.line(sheet.copy(), *ends, self._colour, round(width * self._thickness), cv2.LINE_AA, shift=4)
+
+
 class _Scene:
-    def __init__(self, photo, kind, random):
+    def __init__(self, photo, kind, random, covered):
         self._random = random
         # Some hands rest at first, which makes the camera seem calmer than it will be.
         self._held_for = random.choice([0, 0, 0, random.uniform(0.3, 1.2)])
@@ -160,10 +159,12 @@ class _Scene:
         self._shutter = random.choice([0, 1 / 100, 1 / 40])
         self._noise = random.choice([0, 2, 4, 8])
         self._compress = _jpeg(int(random.uniform(40, 95))) if random.random() < 0.5 else _h264(random.integers(20, 33))
+        self._finger = _Finger(random) if covered else None
 
     def picture_at(self, time):
         moved_for = max(time - self._held_for, 0)
-        picture = self._seen(moved_for)
+        sheet = self._finger.over(self._sheet, time) if self._finger else self._sheet
+        picture = self._seen(sheet, moved_for)
         picture = self._blurred(picture, moved_for)
         picture = self._lit(picture, time)
         top, left = self._random.integers(0, 64, 2)
@@ -171,7 +172,7 @@ class _Scene:
         picture = cv2.addWeighted(picture, 1, noise, self._noise / 32, -self._noise * 4)
         return self._compress(picture)
 
-    def _seen(self, time):
+    def _seen(self, sheet, time):
         """Follow each pixel's ray to the sheet, which is nearly a plane, and give the colour there."""
         rotation, _ = cv2.Rodrigues(np.array([angle(time) for angle in self._angles]))
         camera = -(self._place(time) @ rotation)
@@ -183,7 +184,7 @@ class _Scene:
             across, down = ((camera[axis] + reach * rays[..., axis]) / self._side * 2 for axis in (0, 1))
             x, y = np.clip([across, down], -1, 1)
             depth = self._side / 2 * (curl[0] * x**2 + curl[1] * y**2 + curl[2] * x * y + curl[3] * np.sin(np.pi * x))
-        height, width = self._sheet.shape[:2]
+        height, width = sheet.shape[:2]
         sideways, upwards = (
             ripple(time) * np.sin(2 * np.pi * along / length + 3 * time)
             for ripple, along, length in zip(self._ripples, (down, across), self._ripple_lengths, strict=True)
@@ -191,8 +192,8 @@ class _Scene:
         columns = _enlarged((across + sideways + 1) * width / 2)
         rows = _enlarged((down + upwards) * width / 2 + height / 2)
         if self._wall is None:
-            return cv2.remap(self._sheet, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return cv2.remap(self._sheet, columns, rows, cv2.INTER_LINEAR, self._wall.copy(), cv2.BORDER_TRANSPARENT)
+            return cv2.remap(sheet, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.remap(sheet, columns, rows, cv2.INTER_LINEAR, self._wall.copy(), cv2.BORDER_TRANSPARENT)
 
     def _place(self, time):
         return np.array([shift(time) for shift in self._shifts]) + np.array([0, 0, _FOCAL_LENGTH])

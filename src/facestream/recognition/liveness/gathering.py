@@ -10,7 +10,8 @@ from facestream.inference.serving import loading
 from facestream.recognition.liveness.appearance import Appearance
 from facestream.recognition.liveness.evidence import Evidence, Step, since_last_cut
 from facestream.recognition.liveness.models import LivenessModels
-from facestream.recognition.liveness.patches import laid_over, patch_of
+from facestream.recognition.liveness.parallax import depth_of
+from facestream.recognition.liveness.patches import head_of, laid_over, patch_of
 from facestream.recognition.liveness.relief import relief_of, step_between
 from facestream.records import Face, Frame
 from facestream.vision.quality import sideways
@@ -31,15 +32,19 @@ def gather(
 ) -> Evidence:
     """Give the evidence of a face that was read in this frame. `rotate` puts the frame upright."""
     assert face.landmarks is not None
+    head = head_of(frame.pixels, face.landmarks)
     alone = Evidence(
         time=frame.time,
         appearance=appearance_by(models).score(frame.pixels, face.box, rotate),
         relief=0,
+        parallax=0,
+        cover=0,
         step=Step(),
         after_cut=False,
         turn=sideways(face.landmarks),
         size=float(np.sqrt(face.box.width * face.box.height)),
-        patch=patch_of(frame.pixels, face.landmarks),
+        head=head,
+        patch=patch_of(head),
         feature=face.feature,
     )
     return _following(since_last_cut(earlier), alone, same_face) if earlier else alone
@@ -57,7 +62,8 @@ def _following(run: Sequence[Evidence], alone: Evidence, same_face: float) -> Ev
     if len(run) > 1 and _is_jump(run[-2].step, run[-1].step, step):
         return replace(alone, after_cut=True)
     laid = replace(alone, patch=patch, step=step)
-    return replace(laid, relief=relief_of([*run, laid]))
+    parallax, cover = depth_of([*run, laid])
+    return replace(laid, relief=relief_of([*run, laid]), parallax=parallax, cover=cover)
 
 
 def _is_jump(before: Step, step: Step, after: Step) -> bool:

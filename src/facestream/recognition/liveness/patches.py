@@ -53,18 +53,22 @@ class Detail(NamedTuple):
     """Blurring it adds some of these."""
 
 
-def patch_of(image: Pixels, landmarks: Floats) -> Patch:
-    """Give the face upright, in grey and at one size."""
-    crop = align(image, landmarks)[_TOP : _TOP + _HEIGHT, _LEFT : _LEFT + _WIDTH]
-    return np.asarray(cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY))
+def head_of(image: Pixels, landmarks: Floats) -> Patch:
+    """Give the head upright, in grey and at one size."""
+    return np.asarray(cv2.cvtColor(align(image, landmarks), cv2.COLOR_BGR2GRAY))
+
+
+def patch_of(head: Patch) -> Patch:
+    """Cut the face out of it."""
+    return head[_TOP : _TOP + _HEIGHT, _LEFT : _LEFT + _WIDTH].copy()
 
 
 def laid_over(patch: Patch, target: Patch) -> Patch:
     """Give the patch under the smooth warp that makes it most like the target."""
     places = np.array([_COLUMNS, _ROWS])
     for size, degree, steps in _ROUNDS:
-        wanted = _detail(_band(target, size))
-        band = _band(patch, size)
+        wanted = _detail(band_of(target, size))
+        band = band_of(patch, size)
         terms = _terms(degree).reshape(-1, _HEIGHT * _WIDTH)
         for _ in range(steps):
             warped = _detail(_sampled(band, places))
@@ -76,7 +80,7 @@ def laid_over(patch: Patch, target: Patch) -> Patch:
 
 def detail_of(patch: Patch) -> Detail:
     """Give the patch's edges and lines."""
-    return _detail(_band(patch, _COMPARED_SIZE))
+    return _detail(band_of(patch, _COMPARED_SIZE))
 
 
 def unexplained(one: Detail, other: Detail) -> Floats:
@@ -91,6 +95,17 @@ def unexplained(one: Detail, other: Detail) -> Floats:
 
 def blurred(values: Floats, size: float) -> Floats:
     return np.asarray(cv2.GaussianBlur(values, (0, 0), size))
+
+
+def band_of(patch: Patch, size: float) -> Floats:
+    """Keep the features of about this size in pixels."""
+    grey = patch.astype(np.float32)
+    return blurred(grey, size) - blurred(grey, 3 * size)
+
+
+def slopes_of(values: Floats) -> list[Floats]:
+    """Give the slopes across and down."""
+    return [np.asarray(cv2.Sobel(values, -1, dx, 1 - dx, ksize=1, scale=0.5)) for dx in (1, 0)]
 
 
 def _mean_inside(one: Detail, other: Detail) -> Detail:
@@ -118,21 +133,11 @@ def _weights(causes: Floats, difference: Floats, damping: float) -> Floats:
     return np.linalg.solve(products, causes @ difference).astype(np.float32)
 
 
-def _band(patch: Patch, size: float) -> Floats:
-    """Keep the features of about this size in pixels."""
-    grey = patch.astype(np.float32)
-    return blurred(grey, size) - blurred(grey, 3 * size)
-
-
 def _detail(band: Floats) -> Detail:
     values = band / max(float(band[::2, ::2][INSIDE].std()), 1e-3)
-    across, down = _slopes(values)
-    curvatures = [*_slopes(across), _slopes(down)[1]]
+    across, down = slopes_of(values)
+    curvatures = [*slopes_of(across), slopes_of(down)[1]]
     return Detail(values[::2, ::2], np.array([across, down])[:, ::2, ::2], np.array(curvatures)[:, ::2, ::2])
-
-
-def _slopes(values: Floats) -> list[Floats]:
-    return [np.asarray(cv2.Sobel(values, -1, dx, 1 - dx, ksize=1, scale=0.5)) for dx in (1, 0)]
 
 
 def _sampled(picture: Floats | Patch, places: Floats) -> Floats:

@@ -13,7 +13,7 @@ from statistics import median
 import cv2
 import numpy as np
 
-from facestream.recognition.liveness.evidence import FEWEST_FRAMES, Evidence, Patch, Step
+from facestream.recognition.liveness.evidence import Evidence, Patch, Step, frames_to_compare
 from facestream.recognition.liveness.patches import INSIDE, RADIUS, blurred, detail_of, unexplained
 from facestream.records import Floats
 from facestream.times import SECOND
@@ -27,7 +27,6 @@ _LEAST_NOISE = 0.004
 _RECENT_FRAMES = 8
 _FEW_FRAMES = 10
 _LONG_GAP = SECOND // 8
-_A_MOMENT = SECOND // 3
 # The edge of a burnt-out highlight moves with the exposure. Red burns out well before the grey reaches 255.
 _BURNT_OUT = 220
 _AROUND_A_HIGHLIGHT = np.ones((13, 13), np.uint8)
@@ -42,17 +41,11 @@ def step_between(one: Patch, other: Patch) -> Step:
 
 def relief_of(run: Sequence[Evidence]) -> float:
     """Give the newest frame's relief: the strongest movement of a part of the face, as a multiple of the noise."""
-    if len(run) < FEWEST_FRAMES:
-        return 0
-    starts = range(len(run) - FEWEST_FRAMES + 1)
-    a_moment_ago = max((start for start in starts if run[-1].time - run[start + 1].time >= _A_MOMENT), default=0)
-    # Quick movements show against a moment ago, and slow ones against the beginning.
-    return max(_relief_since(start, run) for start in {0, a_moment_ago})
+    return max((_relief_in([own.patch for own in frames], run) for frames in frames_to_compare(run)), default=0)
 
 
-def _relief_since(start: int, run: Sequence[Evidence]) -> float:
-    """Compare the two frames at `start` with the newest two."""
-    patches = [own.patch for own in (*run[start : start + 2], *run[-2:])]
+def _relief_in(patches: Sequence[Patch], run: Sequence[Evidence]) -> float:
+    """Compare two earlier frames with two later ones."""
     details = [detail_of(patch) for patch in patches]
     first = unexplained(details[0], details[2])
     second = unexplained(details[1], details[3])

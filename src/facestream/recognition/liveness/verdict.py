@@ -1,6 +1,6 @@
 """Whether the evidence of an attempt shows a live person."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from statistics import fmean
 from typing import NamedTuple
@@ -10,6 +10,9 @@ from facestream.recognition.liveness.evidence import FEWEST_FRAMES, Evidence, si
 _LEAST_APPEARANCE = 0.5
 LEAST_RELIEF = 0.85
 """Simulated photos that were used to set it reached 0.81, so there is little room below it."""
+# A turning head changes its skin too, so more cover asks for more parallax. Noise alone gives a little cover.
+_PARALLAX_FOR_COVER = 2
+_COVER_OF_NOISE = 0.03
 
 
 class Reason(StrEnum):
@@ -22,6 +25,7 @@ class Reason(StrEnum):
     FACE_CHANGED = "face_changed"
     LOOKS_LIKE_PICTURE = "looks_like_picture"
     FLAT = "flat"
+    COVERED = "covered"
 
 
 class Verdict(NamedTuple):
@@ -38,11 +42,19 @@ def judge(evidence: Sequence[Evidence]) -> Verdict:
     if len(run) <= FEWEST_FRAMES:
         return Verdict(False, [Reason.FACE_CHANGED if run[0].after_cut else Reason.TOO_FEW_FRAMES])
     appearance = fmean(own.appearance for own in run)
-    relief = sorted(own.relief for own in run)[-2]
+    relief = _reached_twice(own.relief for own in run)
+    parallax = _reached_twice(own.parallax for own in run)
+    cover = _reached_twice(own.cover for own in run)
 
+    is_flat = relief < LEAST_RELIEF or parallax == 0
     # The more the networks doubt a face, the more it has to move.
-    if appearance >= _LEAST_APPEARANCE and relief * appearance >= LEAST_RELIEF:
-        return Verdict(True, [Reason.LOOKS_LIVE, Reason.HAS_DEPTH])
-    is_flat = relief < LEAST_RELIEF
-    faults = {Reason.LOOKS_LIKE_PICTURE: appearance < _LEAST_APPEARANCE or not is_flat, Reason.FLAT: is_flat}
-    return Verdict(False, [reason for reason, is_there in faults.items() if is_there])
+    is_doubted = appearance < _LEAST_APPEARANCE or (not is_flat and relief * appearance < LEAST_RELIEF)
+    is_covered = not is_flat and parallax < _PARALLAX_FOR_COVER * (cover - _COVER_OF_NOISE)
+    faults = {Reason.LOOKS_LIKE_PICTURE: is_doubted, Reason.FLAT: is_flat, Reason.COVERED: is_covered}
+    if reasons := [reason for reason, is_there in faults.items() if is_there]:
+        return Verdict(False, reasons)
+    return Verdict(True, [Reason.LOOKS_LIVE, Reason.HAS_DEPTH])
+
+
+def _reached_twice(values: Iterable[float]) -> float:
+    return sorted(values)[-2]
