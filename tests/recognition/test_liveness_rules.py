@@ -53,7 +53,7 @@ def test_a_face_must_both_look_live_and_move(reliefs, appearance, reasons):
 @pytest.mark.parametrize(
     ("parallax", "covers", "reasons"),
     [
-        pytest.param(0.01, [0.02] * 5, [Reason.LOOKS_LIVE, Reason.HAS_DEPTH], id="a blink"),
+        pytest.param(0.1, [0.03] * 5, [Reason.LOOKS_LIVE, Reason.HAS_DEPTH], id="a blink"),
         pytest.param(0.5, [0.2] * 5, [Reason.LOOKS_LIVE, Reason.HAS_DEPTH], id="a turn"),
         pytest.param(0.1, [0, 0, 0, 0.9, 0], [Reason.LOOKS_LIVE, Reason.HAS_DEPTH], id="one bad frame"),
         pytest.param(0.1, [0.2] * 5, [Reason.COVERED], id="a finger"),

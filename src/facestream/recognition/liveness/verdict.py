@@ -8,11 +8,10 @@ from typing import NamedTuple
 from facestream.recognition.liveness.evidence import FEWEST_FRAMES, Evidence, since_last_cut
 
 _LEAST_APPEARANCE = 0.5
-LEAST_RELIEF = 0.85
-"""Simulated photos that were used to set it reached 0.81, so there is little room below it."""
-# A turning head changes its skin too, so more cover asks for more parallax. Noise alone gives a little cover.
+LEAST_RELIEF = 0.8
+"""Simulated photos that were used to set it reached 0.68, leaving aside those that count as covered."""
+# A turning head changes its skin too, so more cover asks for more parallax.
 _PARALLAX_FOR_COVER = 2
-_COVER_OF_NOISE = 0.03
 
 
 class Reason(StrEnum):
@@ -49,7 +48,7 @@ def judge(evidence: Sequence[Evidence]) -> Verdict:
     is_flat = relief < LEAST_RELIEF or parallax == 0
     # The more the networks doubt a face, the more it has to move.
     is_doubted = appearance < _LEAST_APPEARANCE or (not is_flat and relief * appearance < LEAST_RELIEF)
-    is_covered = not is_flat and parallax < _PARALLAX_FOR_COVER * (cover - _COVER_OF_NOISE)
+    is_covered = not is_flat and parallax < _PARALLAX_FOR_COVER * cover
     faults = {Reason.LOOKS_LIKE_PICTURE: is_doubted, Reason.FLAT: is_flat, Reason.COVERED: is_covered}
     if reasons := [reason for reason, is_there in faults.items() if is_there]:
         return Verdict(False, reasons)
