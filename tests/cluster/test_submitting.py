@@ -70,8 +70,8 @@ def test_localcluster_counts_with_the_manuals_decoder(tmp_path, models, faces, m
         site.drain()
     finally:
         local.terminate()
-        local.communicate()
-    assert (site.visits(), local.returncode) == ([3], 0)
+        _, said = local.communicate()
+    assert (site.visits(), local.returncode) == ([3], 0), said
 
 
 def test_the_compiled_serializer_is_made_from_its_source(tmp_path):

@@ -128,7 +128,11 @@ def run_locally(settings: Settings, topology: Any, *, replay: bool) -> None:
         command = ["java", "-Xmx1g", *options, "-cp", classpath, *arguments, "config.json"]
         # It ends when its standard input closes, so it cannot outlive this process.
         with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=2, start_new_session=True) as java:
-            status = java.wait()
+            try:
+                status = java.wait()
+            finally:
+                # After Ctrl-C, Popen would not wait, and Storm would write to the folder while it is being removed.
+                java.communicate()
     raise FacestreamError(f"LocalCluster ended with exit status {status}")
 
 
