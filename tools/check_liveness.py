@@ -8,9 +8,10 @@ SHARED holds data/clips, data/faces and data/liveness. MODELS holds the pack's f
 import argparse
 import sys
 from collections import Counter
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import closing
-from itertools import cycle
+from itertools import cycle, product
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ from facestream.vision.models import Recipe, locate_models
 from facestream.vision.pack import load_pack
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
+from prompted import try_leaning_in, try_photo_at_kiosk, try_turning
 from spoofing import Attack, try_covered_photo, try_photo
 
 LEAST_LIVE_SHARE = 17 / 20
@@ -76,6 +78,22 @@ def check_covered(pool: WorkerPool, recipe: Recipe, models: LivenessModels, phot
     return count_live("Synthetic fingers and pens over a photo", answers) <= MOST_COVERED_SHARE * len(answers)
 
 
+def check_kiosk(pool: WorkerPool, recipe: Recipe, models: LivenessModels, clips: Path, photos: dict[int, Path]) -> bool:
+    """Only the attacks can fail it, since those who follow the prompts are stand-ins."""
+
+    def count_passed(title: str, function: Callable[..., bool], tries: Iterable[tuple[object, ...]]) -> int:
+        answers = [pool.submit(function, recipe, models, *own) for own in tries]
+        passed = sum(answer.result() for answer in answers)
+        print(f"{title}: {passed} of {len(answers)} pass at a kiosk.", flush=True)
+        return passed
+
+    count_passed("Real clips, zoomed to lean in", try_leaning_in, product(sorted(clips.iterdir()), range(0, 50, 10)))
+    for degrees in (25, 35):
+        count_passed(f"Moulded heads that turn by {degrees}°", try_turning, product(photos.values(), [degrees]))
+    attacks = ((photo, kind, seed) for (seed, photo), kind in zip(photos.items(), cycle(dict(TRIES))))
+    return count_passed("Synthetic attacks", try_photo_at_kiosk, attacks) == 0
+
+
 def count_live(title: str, answers: dict[tuple[Path, Attack, int], Future[Judged]]) -> int:
     reasons = Counter[str]()
     passed = 0
@@ -98,6 +116,7 @@ def main() -> int:
     parser.add_argument("--photos", type=int, default=100, help="how many people's photos to try")
     parser.add_argument("--first", type=int, default=0, help="whom to begin with; those from 1500 on set the limits")
     parser.add_argument("--covered", type=int, default=100, help="how many to try with a finger moved over them")
+    parser.add_argument("--kiosk", action="store_true", help="try answers to a kiosk's prompts instead")
     arguments = parser.parse_args()
 
     data = arguments.shared / "data"
@@ -109,6 +128,8 @@ def main() -> int:
         parser.error("there are no photos from --first on")
     photos = [(number, min(person.iterdir())) for number, person in people]
     with closing(WorkerPool(usable_cores())) as pool:
+        if arguments.kiosk:
+            return 0 if check_kiosk(pool, recipe, models, data / "clips", dict(photos[: arguments.photos])) else 1
         results = [
             check_clips(pool, recipe, models, data / "clips"),
             check_photos(pool, recipe, models, dict(photos[: arguments.photos])),

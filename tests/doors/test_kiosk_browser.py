@@ -16,6 +16,7 @@ from browsing import TABLET, check_layout, log_in, open_page, press
 from door_hardware import HttpLock, http_lock
 from fetch_test_models import CACHE
 from playwright.sync_api import expect, sync_playwright
+from prompted import zoomed
 from serving import Served, eventually
 
 from facestream import Recognizer, Site
@@ -29,8 +30,8 @@ pytestmark = pytest.mark.doors
 # Chromium plays a file of JPEGs at this rate, from its start whenever the camera is opened, and then over again.
 RATE = 30
 SIZE = (640, 480)
-# The enrolled person moves their face in this clip, as the prompt asks. A still face is not judged live.
-ENROLLED_FROM, ENROLLED, STRANGER = "again", "help", "sister"
+# The enrolled person moves their face in this clip, and keeps their hands from it. A still face is not judged live.
+ENROLLED_FROM, ENROLLED, STRANGER = "help", "again", "sister"
 NOSES = {"again": (328, 136), "help": (334, 130), "sister": (300, 140)}
 SETTINGS = """
 [[doors]]
@@ -107,6 +108,9 @@ def entrance(running_door, tmp_path, clip):
     site.watchlists.add("staff", "Wei", tmp_path / "photo.png", access=True)
     lock.openings.clear()
     yield Entrance(site, served, lock, {attempt.id for attempt in site.doors.attempts()})
+    # Shown if the test has failed, since the page is never told a cause.
+    for attempt in site.doors.attempts():
+        print(attempt)
     site.watchlists.delete("staff")
     for kiosk in pairing.list_kiosks(served.opened.session):
         pairing.unpair(served.opened.session, kiosk.id)
@@ -140,18 +144,16 @@ def tablet(tmp_path_factory):
         yield opened
 
 
-def zoomed(picture, nose, zoom, angle=0):
-    matrix = cv2.getRotationMatrix2D(nose, angle, zoom)
-    matrix[:, 2] += np.subtract((320, 200), nose)
-    return cv2.warpAffine(picture, matrix, SIZE, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-
-
 def leaning_in(frames, nose, swing=0):
-    """Somebody who stands for 3.5 s, leans in, stays, and leans back. The frames are played forth and back."""
+    """Somebody who stands for 3.5 s, leans in, stays, and leans back. The frames are played forth and back.
+
+    They do it twice, since the page gives a person two tries and the door takes no frame twice.
+    """
     forth_and_back = frames + frames[::-1]
-    for number in range(9 * RATE):
+    for number in range(2 * 9 * RATE):
         seconds = number / RATE
-        zoom = np.interp(seconds, [3.5, 5, 8, 9], [1.2, 1.8, 1.8, 1.2])
+        # The drift makes every frame differ.
+        zoom = np.interp(seconds % 9, [3.5, 5, 8, 9], [1.2, 1.8, 1.8, 1.2]) + seconds / 1000
         yield zoomed(forth_and_back[number % len(forth_and_back)], nose, zoom, swing * np.sin(3 * seconds))
 
 
@@ -161,6 +163,10 @@ def empty_room(clip):
 
 def reaches(page, state):
     page.wait_for_function("state => document.body.dataset.state === state", arg=state)
+
+
+def is_a_decision(response):
+    return "/challenges/" in response.url and response.json()["outcome"] != "more"
 
 
 def uploads(page):
@@ -191,7 +197,7 @@ def test_a_stranger_and_a_swung_photo_are_told_the_same_and_do_not_pass(entrance
     replies = []
     for pictures in (leaning_in(clip(STRANGER), NOSES[STRANGER]), leaning_in(photo, NOSES[ENROLLED], swing=8)):
         with tablet(entrance, pictures) as page:
-            replies.append(page.wait_for_event("response", lambda response: "/challenges/" in response.url).json())
+            replies.append(page.wait_for_event("response", is_a_decision).json())
             reaches(page, "refused")
     assert replies == [{"outcome": "refused", "wait_seconds": 0}] * 2
     eventually(lambda: entrance.causes() >= {"unknown", "not_live"})

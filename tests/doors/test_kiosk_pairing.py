@@ -188,11 +188,9 @@ def test_an_upload_is_a_few_small_jpegs(served, bench):
     tablet = paired(served, bench)
     png = cv2.imencode(".png", np.zeros((48, 64, 3), np.uint8))[1].tobytes()
     for frames, status, cause in (
-        ([jpeg()] * 2, 422, "3 to 10 frames"),
-        ([jpeg()] * 11, 422, "3 to 10 frames"),
+        ([jpeg()] * 11, 422, "at most 10 frames"),
         ([jpeg(), jpeg(), png], 422, "not a JPEG"),
         ([jpeg(), jpeg(), jpeg()[:30]], 422, "not a JPEG"),
-        ([jpeg(), jpeg(), jpeg(48, 64)], 422, "of one size"),
         ([jpeg(2000, 8)] * 3, 422, "at most 1920 pixels"),
         ([jpeg() + bytes(MOST_ANSWER_BYTES // 3)] * 3, 413, "at most"),
     ):

@@ -9,8 +9,9 @@ import pytest
 from browsing import check_layout, log_in, open_page
 from filming import Shell
 from playwright.sync_api import expect
+from prompted import prompts_passed, turning_head
 from serving import Served
-from spoofing import Attack, attack, film_attack, turning_head
+from spoofing import Attack, attack, film_attack
 
 from facestream import Site
 from facestream.recognition.liveness.models import locate_liveness_models
@@ -114,10 +115,8 @@ def test_a_finger_over_a_photo_has_relief_but_is_not_live(recipe, networks, phot
 
 
 @pytest.mark.parametrize(("degrees", "prompt"), [(35, Prompt.LEFT), (-35, Prompt.RIGHT)])
-def test_a_turning_head_follows_its_prompt_in_a_kiosks_few_frames(recipe, networks, photos, degrees, prompt):
-    evidence = evidence_of(recipe, networks, turning_head(photos[0], degrees))
-    assert [own for own in Prompt if follows(own, evidence)] == [prompt]
-    assert Reason.COVERED not in judge(evidence).reasons
+def test_a_turning_head_follows_its_prompt_and_no_other(recipe, networks, photos, degrees, prompt):
+    assert prompts_passed(recipe, networks, turning_head(photos[0], degrees)) == {prompt}
 
 
 def test_a_live_stranger_lends_nothing_to_a_photo(recipe, networks, photos, clip):

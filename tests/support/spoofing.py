@@ -61,26 +61,6 @@ def try_covered_photo(recipe, models, path, kind, seed):
     return judge_frames(recipe, models, attack(cv2.imread(str(path)), kind, seed, rate=15, covered=True))
 
 
-def turning_head(photo, degrees, *, frames=8, seconds=2):
-    """Yield the frames of a portrait that is moulded on a head with a nose, and turns to its own left.
-
-    No clip shows a person who follows a prompt, so this stands in. A negative turn is to the right.
-    """
-    picture = cv2.resize(photo, (HEIGHT, HEIGHT))
-    down, across = np.mgrid[-1 : 1 : HEIGHT * 1j, -1 : 1 : HEIGHT * 1j]
-    skull = 0.3 * np.exp(-((across / 0.42) ** 4 + (down / 0.6) ** 4)) * (1 - (across / 0.6) ** 2)
-    nose = 0.2 * np.exp(-((across / 0.1) ** 2 + ((down - 0.1) / 0.14) ** 2))
-    rows = np.float32((down + 1) * HEIGHT / 2)
-    for number, share in enumerate(np.clip(np.linspace(-0.3, 1.2, frames), 0, 1)):
-        angle = np.radians(degrees * share)
-        moved = np.maximum.accumulate(across * np.cos(angle) + (skull + nose) * np.sin(angle), axis=1)
-        columns = np.float32([np.interp(across[0], row, np.arange(HEIGHT)) for row in moved])
-        turned = cv2.remap(picture, columns, rows, cv2.INTER_LINEAR)
-        margin = (WIDTH - HEIGHT) // 2
-        framed = cv2.copyMakeBorder(turned, 0, 0, margin, margin, cv2.BORDER_REPLICATE)
-        yield Frame(round(number * seconds / frames * SECOND), _jpeg(80)(framed))
-
-
 def film_attack(path, photo, kind, seed, *, seconds=3, rate=15):
     return film_pictures(path, (frame.image for frame in attack(photo, kind, seed, seconds=seconds, rate=rate)), rate)
 
@@ -158,7 +138,9 @@ class _Scene:
         self._defocus = _Sway(random, random.choice([0, 1.8]))
         self._shutter = random.choice([0, 1 / 100, 1 / 40])
         self._noise = random.choice([0, 2, 4, 8])
-        self._compress = _jpeg(int(random.uniform(40, 95))) if random.random() < 0.5 else _h264(random.integers(20, 33))
+        self._compress = (
+            jpeg_at(int(random.uniform(40, 95))) if random.random() < 0.5 else _h264(random.integers(20, 33))
+        )
         self._finger = _Finger(random) if covered else None
 
     def picture_at(self, time):
@@ -217,7 +199,7 @@ class _Scene:
         return cv2.add(picture, _in_colour(np.uint8(_enlarged(self._glare * np.exp(-(distance**2))))))
 
 
-def _jpeg(quality):
+def jpeg_at(quality):
     def compress(picture):
         _, jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])
         return cv2.imdecode(jpeg, cv2.IMREAD_COLOR)

@@ -113,6 +113,8 @@ class RunningDoors:
                 if is_served:
                     door.writer_has_answered()
                 self._tell_of_changes(door)
+            for kiosk in self._kiosks.values():
+                kiosk.end_if_abandoned()
             self._sites.stopping.wait(_UPKEEP_SECONDS)
 
     def _tell_of_changes(self, door: Door) -> None:

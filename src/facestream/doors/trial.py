@@ -103,6 +103,8 @@ class Trial:
 
     def give_up(self) -> None:
         """End it for lack of proof: no more frames will come."""
+        if self.result:
+            return
         if self._matched:
             self.stop(self._what_is_unproven() or Cause.UNKNOWN)
         else:

@@ -67,13 +67,13 @@ class Asked(BaseModel):
 
     challenge: str | None = None
     prompt: str | None = None
-    seconds: float = 0
     wait_seconds: int = 0
 
 
 class Told(BaseModel):
-    outcome: Literal["opened", "refused", "fault"]
-    wait_seconds: int
+    outcome: Literal["opened", "refused", "fault", "more"]
+    """The last asks for the answer's next frames."""
+    wait_seconds: int = 0
 
 
 async def _kiosks(request: Request) -> Kiosks:
@@ -132,7 +132,9 @@ def get_file(service: Served, kiosks: ServedKiosks, _: Tablet, name: str) -> Res
     files = _browser_files(service, kiosks)
     if name not in files:
         raise NotFoundError("a kiosk has no such file")
-    return Response(files[name], media_type=_TYPES[Path(name).suffix])
+    # The runtime works in a worker, which has the policy of its own script.
+    headers = {"Content-Security-Policy": _PAGE_POLICY}
+    return Response(files[name], headers=headers, media_type=_TYPES[Path(name).suffix])
 
 
 @router.get("/status")
@@ -158,7 +160,7 @@ def ask_for_challenge(service: Served, tablet: Tablet) -> Asked:
         return Asked(wait_seconds=max(math.ceil(pause.seconds), 1))
     except FacestreamError:
         raise _out_of_order() from None
-    return Asked(challenge=challenge.id, prompt=challenge.prompt, seconds=challenge.seconds)
+    return Asked(challenge=challenge.id, prompt=challenge.prompt)
 
 
 @router.post("/challenges/{challenge}", max_body_size=MOST_ANSWER_BYTES)
@@ -176,11 +178,13 @@ def answer_challenge(
         decision = service.doors.kiosk(tablet.door).answer(challenge, jpegs)
     except RefusedError:
         # It has been answered, or another tablet at this door has asked since.
-        return Told(outcome="refused", wait_seconds=0)
+        return Told(outcome="refused")
     except FacestreamError:
         raise _out_of_order() from None
+    if decision is None:
+        return Told(outcome="more")
     if decision.opened:
-        return Told(outcome="opened", wait_seconds=0)
+        return Told(outcome="opened")
     return Told(outcome="fault" if decision.is_fault else "refused", wait_seconds=math.ceil(decision.wait_seconds))
 
 

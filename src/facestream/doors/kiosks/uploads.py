@@ -5,20 +5,17 @@ from collections.abc import Sequence
 
 from PIL.JpegImagePlugin import JpegImageFile
 
-from facestream.doors.kiosk import FEWEST_FRAMES, MOST_FRAMES
 from facestream.errors import UsageError
 
+MOST_AT_ONCE = 10
 LONGEST_SIDE = 1920
 
 
 def check_frames(jpegs: Sequence[bytes]) -> None:
-    """Raise UsageError unless these are a few JPEG frames of one modest size."""
-    if not FEWEST_FRAMES <= len(jpegs) <= MOST_FRAMES:
-        raise UsageError(f"an answer is {FEWEST_FRAMES} to {MOST_FRAMES} frames, not {len(jpegs)}", "invalid")
-    sizes = set(map(_size_of, jpegs))
-    if len(sizes) > 1:
-        raise UsageError("an answer's frames must all be of one size", "invalid")
-    if max(*sizes.pop()) > LONGEST_SIDE:
+    """Raise UsageError unless these are a few JPEG frames of a modest size."""
+    if len(jpegs) > MOST_AT_ONCE:
+        raise UsageError(f"an upload is at most {MOST_AT_ONCE} frames, not {len(jpegs)}", "invalid")
+    if any(max(_size_of(jpeg)) > LONGEST_SIDE for jpeg in jpegs):
         raise UsageError(f"a frame's sides are at most {LONGEST_SIDE} pixels", "invalid")
 
 

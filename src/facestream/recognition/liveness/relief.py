@@ -63,7 +63,7 @@ def _noise_in(run: Sequence[Evidence], disagreement: float) -> float:
     flickers = [own.step.flicker for own in run[1:]]
     gap = median(later.time - earlier.time for earlier, later in pairwise(run))
     if gap > _LONG_GAP and len(run) <= _FEW_FRAMES:
-        # Between frames that are far apart, as a kiosk's are, most of a large difference is real movement.
+        # Between frames that are far apart, as a busy door's are, most of a large difference is real movement.
         return 1.3 * (_LEAST_NOISE + disagreement / 10 + median(flickers))
     # The worst of late, since a codec is calm until the picture moves.
     return _LEAST_NOISE + disagreement / 2 + 2 * max(flickers[-_RECENT_FRAMES:])

@@ -1,6 +1,6 @@
 // One attempt at the door: guide somebody into place, film their answer to a challenge, and say what the door did.
 
-import { film } from "./filming.js";
+import { Film } from "./filming.js";
 import { guidance } from "./placing.js";
 import { show, showProgress } from "./screen.js";
 import * as server from "./server.js";
@@ -18,21 +18,36 @@ export async function attempt(watcher, door) {
   const asked = await watcher.during(server.challenge());
   makeWait(visitor, asked.wait_seconds);
   if (!asked.challenge) return;
-  const jpegs = await film(watcher, visitor, asked).finally(() => showProgress(0));
-  if (!jpegs) return;
-
-  show("checking");
-  // Noted as the reply comes, even if the camera fails meanwhile.
-  const answering = server.answer(asked.challenge, jpegs).then((told) => {
-    if (told.outcome === "opened") visitor.hasPassed = true;
-    if (told.outcome === "refused") visitor.refusals += 1;
-    makeWait(visitor, told.wait_seconds);
-    return told;
-  });
-  const told = await watcher.during(answering);
+  const told = await answer(watcher, visitor, asked);
+  if (!told) return;
   if (told.outcome === "fault") throw new Trouble("outOfOrder");
   show(told.outcome);
   await watcher.during(sleep(RESULT_MS));
+}
+
+/** Sends frames until the server has decided. Gives what it said, or null if the visitor has left. */
+async function answer(watcher, visitor, { challenge, prompt }) {
+  const film = new Film(watcher, visitor, prompt);
+  try {
+    while (true) {
+      const jpegs = await film.next();
+      if (!jpegs) return null;
+      // Noted as the reply comes, even if the camera fails meanwhile.
+      const reply = server.answer(challenge, jpegs).then((told) => note(visitor, told));
+      const told = await watcher.during(reply, () => film.look());
+      if (told.outcome !== "more") return told;
+    }
+  } finally {
+    film.stop();
+    showProgress(0);
+  }
+}
+
+function note(visitor, told) {
+  if (told.outcome === "opened") visitor.hasPassed = true;
+  if (told.outcome === "refused") visitor.refusals += 1;
+  makeWait(visitor, told.wait_seconds);
+  return told;
 }
 
 /** A pause may be one person's alone, so it ends here when they leave. The server keeps to it whatever the page does. */

@@ -2,8 +2,10 @@
 
 import { Trouble } from "./trouble.js";
 
-const LONGEST_SIDE = 1280;
+const LONGEST_SIDE = 960;
 const JPEG_QUALITY = 0.92;
+// The server expects 15 frames a second. This is every second frame of 30, even if one is shown a little early.
+const SHORTEST_GAP_MS = 55;
 const FROZEN_MS = 5000;
 const WANTED = { facingMode: "user", width: { ideal: 1280 }, height: { ideal: 720 } };
 
@@ -41,15 +43,30 @@ export class Camera {
       this.close();
       throw new Trouble("noCamera");
     }
-    const { videoWidth, videoHeight } = this.#video;
-    const scale = Math.min(LONGEST_SIDE / Math.max(videoWidth, videoHeight), 1);
-    resize(this.frame, Math.round(videoWidth * scale), Math.round(videoHeight * scale));
-    this.frame.getContext("2d").drawImage(this.#video, 0, 0, this.frame.width, this.frame.height);
+    this.#draw(this.frame);
   }
 
-  /** Gives a promise of the last frame as it is now. */
-  jpeg() {
-    return new Promise((resolve) => this.frame.toBlob(resolve, "image/jpeg", JPEG_QUALITY));
+  /** Hands `keep` a promise of a JPEG for each frame from now on, at a steady rate. Gives a function that stops it. */
+  record(keep) {
+    const canvas = document.createElement("canvas");
+    let due = 0;
+    let request;
+    const onFrame = (now) => {
+      request = this.#video.requestVideoFrameCallback(onFrame);
+      if (now < due) return;
+      due = now + SHORTEST_GAP_MS;
+      this.#draw(canvas);
+      keep(new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", JPEG_QUALITY)));
+    };
+    request = this.#video.requestVideoFrameCallback(onFrame);
+    return () => this.#video.cancelVideoFrameCallback(request);
+  }
+
+  #draw(canvas) {
+    const { videoWidth, videoHeight } = this.#video;
+    const scale = Math.min(LONGEST_SIDE / Math.max(videoWidth, videoHeight), 1);
+    resize(canvas, Math.round(videoWidth * scale), Math.round(videoHeight * scale));
+    canvas.getContext("2d").drawImage(this.#video, 0, 0, canvas.width, canvas.height);
   }
 
   #isLive() {

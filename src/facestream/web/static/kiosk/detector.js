@@ -21,8 +21,8 @@ export class Detector {
   static async load() {
     const detector = new Detector();
     const runtime = await import(`${FILES}ort.wasm.min.mjs`);
-    // One thread needs no worker, so the page's policy need allow none.
-    Object.assign(runtime.env.wasm, { wasmPaths: FILES, numThreads: 1 });
+    // The network runs in a worker, so that the page misses no frame while it films.
+    Object.assign(runtime.env.wasm, { wasmPaths: FILES, numThreads: 1, proxy: true });
     detector.#runtime = runtime;
     detector.#network = await runtime.InferenceSession.create(`${FILES}detector.onnx`);
     return detector;

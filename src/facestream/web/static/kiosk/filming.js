@@ -1,63 +1,58 @@
-// Taking the few frames that answer a challenge. Each shows the visitor as the nearest face.
+// Filming the answer to a challenge. Frames are taken at a steady rate, however slowly the tablet finds faces.
 
 import { progress } from "./placing.js";
 import { show, showProgress } from "./screen.js";
 
-const FACING_FRAMES = 2;
-const FEWEST_MOVING_FRAMES = 4;
-const MOST_MOVING_FRAMES = 6;
-const FRAMES_WITHOUT_PROMPT = 3;
-const BEGUN_SHARE = 0.2;
-// One noisy look must not end the move.
-const LOOKS_AT_THE_END = 2;
-// Of the challenge's time. The rest is for the upload.
-const FILMING_SHARE = 0.7;
+// A second of them, so that the server sees the face before it moved.
+const FRAMES_BEFORE_THE_MOVE = 15;
+const BEGUN_SHARE = 0.4;
+// Somebody who does not move is judged as they are.
+const PATIENCE_MS = 5000;
+const MOST_AT_ONCE = 10;
 
-/** Gives the JPEGs in order, or null if the visitor has left. A move that is not made in time is sent as it is. */
-export async function film(watcher, visitor, { prompt, seconds }) {
-  const deadline = performance.now() + 1000 * seconds * FILMING_SHARE;
+/** Call `stop` at the end. */
+export class Film {
+  #watcher;
+  #visitor;
+  #prompt;
+  #start;
+  #waitsUntil;
+  #sinceLastLook = [];
+  /** Those that may be sent, since the look after them showed the visitor as the nearest face. */
+  #frames = [];
 
-  async function nextShot() {
-    while (performance.now() < deadline && watcher.visitors.has(visitor)) {
-      if ((await watcher.look()) === visitor) return { face: visitor.face, jpeg: watcher.camera.jpeg() };
+  constructor(watcher, visitor, prompt) {
+    this.#watcher = watcher;
+    this.#visitor = visitor;
+    this.#prompt = prompt;
+    this.#start = visitor.face;
+    this.#waitsUntil = prompt ? performance.now() + PATIENCE_MS : 0;
+    this.stop = watcher.camera.record((jpeg) => this.#sinceLastLook.push(jpeg));
+    show(prompt ?? "checking");
+  }
+
+  /** Gives the next few JPEGs in order, or null if the visitor has left. The first wait for the move to begin. */
+  async next() {
+    while (this.#watcher.visitors.has(this.#visitor)) {
+      if (this.#frames.length && !this.#isWaiting()) return Promise.all(this.#frames.splice(0, MOST_AT_ONCE));
+      await this.look();
     }
     return null;
   }
 
-  const facing = [];
-  while (facing.length < (prompt ? FACING_FRAMES : FRAMES_WITHOUT_PROMPT)) {
-    const shot = await nextShot();
-    if (!shot) return null;
-    facing.push(shot);
+  /** Sees who is there, and how far they have followed the prompt. */
+  async look() {
+    const frames = this.#sinceLastLook.splice(0);
+    if ((await this.#watcher.look()) !== this.#visitor) return;
+    this.#frames.push(...frames);
+    if (!this.#prompt) return;
+    if (this.#isWaiting()) this.#frames = this.#frames.slice(-FRAMES_BEFORE_THE_MOVE);
+    const share = progress(this.#prompt, this.#start, this.#visitor.face);
+    showProgress(share);
+    if (share >= BEGUN_SHARE) this.#waitsUntil = 0;
   }
-  const moving = prompt ? await filmMove(prompt, facing.at(-1).face, nextShot) : [];
-  if (!watcher.visitors.has(visitor) || (prompt && !moving.length)) return null;
-  return Promise.all([...facing, ...moving].map((shot) => shot.jpeg));
-}
 
-async function filmMove(prompt, start, nextShot) {
-  show(prompt);
-  const shots = [];
-  const isDone = () => shots.length >= FEWEST_MOVING_FRAMES && shots.slice(-LOOKS_AT_THE_END).every(({ share }) => share >= 1);
-  while (!isDone()) {
-    const shot = await nextShot();
-    if (!shot) break;
-    shot.share = progress(prompt, start, shot.face);
-    showProgress(shot.share);
-    shots.push(shot);
+  #isWaiting() {
+    return performance.now() < this.#waitsUntil;
   }
-  return thinned(shots);
-}
-
-/** Picks shots evenly through the move, up to its furthest. The server takes a jump between two for a swapped picture. */
-function thinned(shots) {
-  if (shots.length <= MOST_MOVING_FRAMES) return shots;
-  const reached = shots.map(({ share }, place) => (place < MOST_MOVING_FRAMES - 1 ? -Infinity : Math.min(share, shots[place - 1].share)));
-  const last = reached.lastIndexOf(Math.max(...reached));
-  const begun = shots.slice(0, last).findLastIndex(({ share }) => share < BEGUN_SHARE);
-  const first = Math.min(Math.max(begun, 0), last + 1 - MOST_MOVING_FRAMES);
-  // The last two are neighbours, so that both show the move's end.
-  const step = (last - 1 - first) / (MOST_MOVING_FRAMES - 2);
-  const spread = Array.from({ length: MOST_MOVING_FRAMES - 1 }, (_, number) => shots[first + Math.round(number * step)]);
-  return [...spread, shots[last]];
 }

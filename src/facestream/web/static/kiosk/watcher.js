@@ -34,11 +34,11 @@ export class Watcher {
     return nearest;
   }
 
-  /** Waits for a promise, and meanwhile keeps track of who stays and who leaves. */
-  async during(promise) {
+  /** Waits for a promise, and meanwhile keeps track of who stays and who leaves, by calling `look`. */
+  async during(promise, look = () => this.look()) {
     let isSettled = false;
     Promise.allSettled([promise]).then(() => (isSettled = true));
-    while (!isSettled) await this.look();
+    while (!isSettled) await look();
     return promise;
   }
 }
