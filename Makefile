@@ -19,7 +19,7 @@ smoke: models
 	@$(BIN)/facestream demo --models .cache/models
 
 test: test-tools
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not cluster and not doors and not console" --numprocesses 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not cluster and not doors and not tasks and not console" --numprocesses 2
 
 # With a server lost, every later test would wait out its deadline.
 test-cluster: test-tools

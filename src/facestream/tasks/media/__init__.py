@@ -1,0 +1,1 @@
+"""Reading and writing pictures and sound, for the tasks."""

@@ -1,0 +1,58 @@
+"""What a running task is given."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from facestream.errors import UsageError
+from facestream.session.opening import OpenSite
+from facestream.settings import Settings
+from facestream.tasks.media.decoding import Picture, PictureReader
+from facestream.tasks.media.info import MediaInfo
+
+
+@dataclass(frozen=True)
+class Work:
+    """One node's input, and the place for its outputs, which nobody sees until the task has returned."""
+
+    node: str
+    source: Path
+    media: MediaInfo
+    """What `source` holds."""
+    original: Path
+    """The job's own file, under the name that it was submitted with. It is `source`, unless an edge gives another."""
+    settings: Settings
+    progress: Callable[[float], None]
+    """Takes the share that is done, from 0 to 1. `pictures` calls it by itself."""
+    site: Callable[[], AbstractContextManager[OpenSite]]
+    """Opens the site for a `with` block, acting as whoever submitted the job."""
+    _draft: Path
+    _reader: PictureReader | None
+
+    def pictures(self) -> Iterator[Picture]:
+        """Every picture of the input in order, once, for a task that `shares_pictures`. It may stop early.
+
+        Other tasks get the same frames at the same time, so none may change them.
+        """
+        if self._reader is None:
+            raise UsageError("only a task that sets shares_pictures can call pictures")
+        for picture in self._reader:
+            self.progress(picture.seconds / self.media.seconds)
+            yield picture
+
+    def output(self, suffix: str) -> Path:
+        """Where to write an output that is one file, such as `output(".mp4")`. It is named after the node."""
+        return self._draft / _plain(self.node + suffix)
+
+    def output_in_folder(self, name: str) -> Path:
+        """Where to write one of many files. Their folder is named after the node."""
+        folder = self._draft / self.node
+        folder.mkdir(mode=0o700, exist_ok=True)
+        return folder / _plain(name)
+
+
+def _plain(name: str) -> str:
+    if name != Path(name).name or name.startswith(".") or not name:
+        raise UsageError(f"an output needs a plain file name, not {name!r}")
+    return name
