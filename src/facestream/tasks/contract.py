@@ -59,6 +59,8 @@ class Task(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     answers: ClassVar[tuple[str, ...]] = ()
     shares_pictures: ClassVar[bool] = False
     """Whether it calls `work.pictures`. Such tasks run in one pass over their input, which is decoded once."""
+    takes_original_only: ClassVar[bool] = False
+    """Whether its input must be the job's own file, and not another node's output."""
 
     @abstractmethod
     def gives(self) -> Kind:
