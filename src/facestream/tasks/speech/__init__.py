@@ -1,0 +1,1 @@
+"""Turning speech into subtitles. Running Whisper needs the extra `subtitles`."""
