@@ -21,7 +21,7 @@ from serving import Served, eventually
 
 from facestream import Recognizer, Site
 from facestream.doors.kiosks import pairing
-from facestream.doors.kiosks.runtime import DIGESTS, fetch_runtime
+from facestream.doors.kiosks.runtime import RUNTIME
 from facestream.records import Box
 from facestream.vision.quality import sideways
 
@@ -75,7 +75,7 @@ class Entrance(NamedTuple):
 @pytest.fixture(scope="module")
 def all_models(tmp_path_factory, models, shared):
     folder = tmp_path_factory.mktemp("models")
-    fetch_runtime(CACHE / "kiosk")
+    RUNTIME.fetch(CACHE / "kiosk")
     for path in (*models.glob("*.onnx"), *(shared / "data/liveness").glob("*.pth"), *(CACHE / "kiosk").iterdir()):
         (folder / path.name).symlink_to(path)
     return folder
@@ -220,7 +220,10 @@ def test_an_empty_scene_sends_nothing_and_faults_end_by_themselves(entrance, tab
         reaches(page, "idle")
 
         assert [request for request in page.sent if not request.startswith("GET")] == ["POST kiosk/pair"]
-        assert {request.split("/")[-1] for request in page.sent if "/files/" in request} == {*DIGESTS, "detector.onnx"}
+        assert {request.split("/")[-1] for request in page.sent if "/files/" in request} == {
+            *RUNTIME.digests,
+            "detector.onnx",
+        }
         session = entrance.served.opened.session
         pairing.unpair(session, pairing.list_kiosks(session)[-1].id)
         expect(page.locator("h1")).to_have_text("This tablet was unpaired")

@@ -15,7 +15,7 @@ from fetch_test_models import CACHE
 
 from facestream import FacestreamError
 from facestream.doors.kiosks.detector import browser_detector
-from facestream.doors.kiosks.runtime import DIGESTS, VERSION, fetch_runtime, load_runtime
+from facestream.doors.kiosks.runtime import RUNTIME
 from facestream.vision.runtimes import load_network
 
 
@@ -37,14 +37,14 @@ def registry(folder, monkeypatch):
 
 
 def test_a_download_that_is_not_the_pinned_package_is_not_kept(tmp_path, monkeypatch):
-    package = tmp_path / f"onnxruntime-web/-/onnxruntime-web-{VERSION}.tgz"
+    package = tmp_path / f"onnxruntime-web/-/onnxruntime-web-{RUNTIME.version}.tgz"
     with registry(tmp_path, monkeypatch) as asked:
         with pytest.raises(FacestreamError, match="it answered 404") as absent:
-            fetch_runtime(tmp_path / "out")
+            RUNTIME.fetch(tmp_path / "out")
         package.parent.mkdir(parents=True)
         package.write_bytes(b"something else")
         with pytest.raises(FacestreamError, match="does not have the SHA-256") as wrong:
-            fetch_runtime(tmp_path / "out")
+            RUNTIME.fetch(tmp_path / "out")
     assert asked == [f"/{package.relative_to(tmp_path)}"] * 2
     assert list((tmp_path / "out").iterdir()) == []
     assert "hunter2" not in f"{absent.value} {wrong.value}"
@@ -53,13 +53,13 @@ def test_a_download_that_is_not_the_pinned_package_is_not_kept(tmp_path, monkeyp
 def test_a_registry_that_is_no_address_is_named_as_the_cause(tmp_path, monkeypatch):
     monkeypatch.setenv("npm_config_registry", "mirror")
     with pytest.raises(FacestreamError, match="not an http or https URL"):
-        fetch_runtime(tmp_path)
+        RUNTIME.fetch(tmp_path)
 
 
 def test_with_a_folder_the_network_is_not_used_and_each_bad_file_is_named(tmp_path, monkeypatch):
     (tmp_path / "ort.wasm.min.mjs").write_text("alert(1)")
     with registry(tmp_path, monkeypatch) as asked, pytest.raises(FacestreamError) as refusal:
-        load_runtime(tmp_path)
+        RUNTIME.load(tmp_path)
     assert asked == []
     assert "ort.wasm.min.mjs is damaged or another version" in str(refusal.value)
     assert "ort-wasm-simd-threaded.wasm is missing" in str(refusal.value)
@@ -67,15 +67,15 @@ def test_with_a_folder_the_network_is_not_used_and_each_bad_file_is_named(tmp_pa
 
 @pytest.mark.doors
 def test_the_users_cache_is_used_while_it_is_intact(tmp_path, monkeypatch):
-    fetch_runtime(CACHE / "kiosk")
-    cache = shutil.copytree(CACHE / "kiosk", tmp_path / f"facestream/onnxruntime-web-{VERSION}")
+    RUNTIME.fetch(CACHE / "kiosk")
+    cache = shutil.copytree(CACHE / "kiosk", tmp_path / f"facestream/onnxruntime-web-{RUNTIME.version}")
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / name)
     with registry(tmp_path, monkeypatch) as asked:
-        assert load_runtime(None).keys() == DIGESTS.keys()
+        assert RUNTIME.load(None).keys() == RUNTIME.digests.keys()
         assert asked == []
         (cache / "ort.wasm.min.mjs").write_text("alert(1)")
         with pytest.raises(FacestreamError, match="cannot download"):
-            load_runtime(None)
+            RUNTIME.load(None)
 
 
 @pytest.mark.parametrize("preprocessing", [{}, {"mean": (10, 20, 30), "scale": 2}])

@@ -9,7 +9,8 @@ import typer
 
 from facestream.cli.options import Config, Data, Format, FormatOption, Models
 from facestream.cli.terminal import say, show, show_json, show_table
-from facestream.doors.kiosks import pairing, runtime
+from facestream.doors.kiosks import pairing
+from facestream.doors.kiosks.runtime import RUNTIME, RuntimeMissingError
 from facestream.features import FEATURES
 from facestream.reports import phrases
 from facestream.session.opening import open_site
@@ -36,8 +37,8 @@ def pair(
     if session.settings.models:
         # A tablet would only say that it is out of order. The server may have another folder, so this is no error.
         try:
-            runtime.load_runtime(session.settings.models)
-        except runtime.RuntimeMissingError as error:
+            RUNTIME.load(session.settings.models)
+        except RuntimeMissingError as error:
             say(f"facestream: {error}", "yellow")
 
 
@@ -76,8 +77,8 @@ def fetch(
     config: Config = None,
 ) -> None:
     """Download the runtime that a kiosk's browser needs, for a site that names a models folder or has no internet."""
-    files = runtime.fetch_runtime(folder)
-    show(f"{folder} has onnxruntime-web {runtime.VERSION}: {', '.join(files)}.")
+    files = RUNTIME.fetch(folder)
+    show(f"{folder} has {RUNTIME}: {', '.join(files)}.")
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import threading
 import time
 from pathlib import Path
 
-from facestream.doors.kiosks.runtime import RuntimeMissingError, load_runtime
+from facestream.doors.kiosks.runtime import RUNTIME
 from facestream.errors import FacestreamError, needs_extra
 from facestream.vision.models import locate_models
 from facestream.vision.pack import Pack
@@ -17,11 +17,7 @@ def load_files(pack: Pack, models: Path | None) -> dict[str, bytes]:
     """Give the runtime's files and the converted detector by name. Raises FacestreamError if one cannot be had."""
     with needs_extra("doors"):
         from facestream.doors.kiosks.detector import browser_detector
-    try:
-        runtime = load_runtime(models)
-    except OSError as error:
-        raise RuntimeMissingError(f"cannot keep or read a kiosk's runtime: {error}") from None
-    return runtime | {DETECTOR: browser_detector(pack.detector, locate_models(pack, models).detector)}
+    return RUNTIME.load(models) | {DETECTOR: browser_detector(pack.detector, locate_models(pack, models).detector)}
 
 
 class BrowserFiles:
