@@ -47,6 +47,7 @@ LEAST_ROLE = {
         *("POST /api/gates/find", "POST /api/gates/erase", "GET /api/people/{person}/gate-records"),
         *("GET /api/days/{day}/flagged.csv", "POST /api/prints"),
         *("POST /api/doors/{door}/open", "DELETE /api/door-attempts/{attempt}"),
+        "GET /editor/{name}",
     ],
     "admin": [
         *("GET /api/accounts", "POST /api/accounts", "DELETE /api/accounts/{name}", "GET /api/audit"),

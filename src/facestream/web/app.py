@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 from facestream import __version__
 from facestream.delivery.webhooks import Sender
 from facestream.features import FEATURES
-from facestream.web import kiosk, login, monitoring
+from facestream.web import editor, kiosk, login, monitoring
 from facestream.web.api import site
 from facestream.web.failures import MOST_SENT, Failure, explain_failures
 from facestream.web.guard import KIOSK, Guard
@@ -51,6 +51,7 @@ def make_app(service: Service, push: Push, senders: Sequence[Sender]) -> ASGIApp
     app.include_router(api)
     app.include_router(login.router)
     app.include_router(kiosk.router)
+    app.include_router(editor.router)
     app.add_api_route("/", lambda: FileResponse(_STATIC / "console.html"), name="console", include_in_schema=False)
     app.add_api_route("/words/{language}", _words, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))

@@ -22,7 +22,7 @@ _PAGES = ("/", "/login", KIOSK, PAIRING)
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; connect-src 'self'; "
-        "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+        "media-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
     ),
     # No face may rest in a browser's cache, where erasure cannot reach it.
     "Cache-Control": "no-store",
