@@ -64,6 +64,8 @@ class FileResult:
     damaged: bool = False
     warning: str | None = None
     """Why its camera or time may be wrong, though it is not refused."""
+    source: str | None = field(default=None, repr=False, compare=False)
+    """What the store keeps its sightings under."""
 
 
 @dataclass
@@ -351,6 +353,7 @@ def _describe(session: Session, placement: Placement, redone: bool) -> FileResul
         status = Status.ALREADY_COUNTED if finished else Status.RESUMED
         note = None if recording.path == printable(file.path) else f"same as {recording.path}"
     seconds = 0 if file.still else file.duration / SECOND
+    start = session.local(recording.start)
     return FileResult(
-        file.path, status, recording.camera, session.local(recording.start), placement.basis, seconds, note
+        file.path, status, recording.camera, start, placement.basis, seconds, note, source=recording.source
     )

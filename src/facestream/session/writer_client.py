@@ -28,6 +28,11 @@ POLL_SECONDS = 0.05
 _PATIENCE_SECONDS = 120
 
 
+class AlreadyCountingError(FacestreamError):
+    def __init__(self, place: object) -> None:
+        super().__init__(f"another run, or the topology, is already counting into {place}; wait for it to end")
+
+
 class WriterClient:
     def __init__(
         self,
@@ -40,6 +45,7 @@ class WriterClient:
         self.pause: Callable[[float], None] = time.sleep
         """How it waits so many seconds for another writer. One that shares its thread must be run meanwhile."""
         self._parts = parts_of(features)
+        self._sweeps = [feature.sweep for feature in features if feature.sweep]
         self._session = session
         self._store = session.store
         self._pinned = pinned
@@ -54,10 +60,7 @@ class WriterClient:
         """Be the site's one count for the block. Raises if another is running."""
         with self._store.counter_role() as held:
             if not held:
-                place = self._session.settings.place
-                raise FacestreamError(
-                    f"another run, or the topology, is already counting into {place}; wait for it to end"
-                )
+                raise AlreadyCountingError(self._session.settings.place)
             remember_zone(self._session)
             remember_layout(self._session)
             self._tell_of_jump(SiteClock(self._store, self._session.clock).read())
@@ -131,6 +134,8 @@ class WriterClient:
             with store.writer_role() as held:
                 if held:
                     expiry.drop_due_outside_commits(store, cutoff)
+        for sweep in self._sweeps:
+            sweep(self._session)
         self._tell_of_jump(record)
 
     def finish_rehashing(self) -> None:

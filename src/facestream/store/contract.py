@@ -140,6 +140,10 @@ class Store(ABC):
     def counter_role(self) -> AbstractContextManager[bool]:
         """The same for a whole count. The writer's role would not do: other commands borrow it for a moment."""
 
+    @abstractmethod
+    def job_counter_role(self) -> AbstractContextManager[bool]:
+        """The same for the one job that may ask for the counter's role. Jobs take turns by it."""
+
     # A commit is these steps in order.
 
     @abstractmethod

@@ -86,6 +86,9 @@ class HBaseStore(HBaseReads):
     def counter_role(self) -> AbstractContextManager[bool]:
         return try_lease(self.tables, "counter")
 
+    def job_counter_role(self) -> AbstractContextManager[bool]:
+        return try_lease(self.tables, "job counter")
+
     def put_evidence(self, sightings: Sequence[tuple[Sighting, bytes]], codes: Sequence[CodeBatch], space: str) -> None:
         """This only announces the crops' files. `append` writes them, and stages the rest, before its claim."""
         self._evidence = Evidence()

@@ -74,6 +74,9 @@ class SqliteStore(SqliteReads):
     def counter_role(self) -> AbstractContextManager[bool]:
         return try_lock(self._folder / "run.lock")
 
+    def job_counter_role(self) -> AbstractContextManager[bool]:
+        return try_lock(self._folder / "job.lock")
+
     def put_evidence(self, sightings: Sequence[tuple[Sighting, bytes]], codes: Sequence[CodeBatch], space: str) -> None:
         if sightings:
             self._require_room()
