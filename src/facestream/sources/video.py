@@ -29,10 +29,7 @@ if TYPE_CHECKING:
     from facestream.sources.photos import Upload
 
 # A playlist or script saved under a video's name would make FFmpeg open other files and addresses.
-_OPTIONS = {
-    "protocol_whitelist": "file",
-    "format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,dhav,gif,h264,hevc,mjpeg,jpeg_pipe,m4v,mpegvideo,ogg,mxf",
-}
+VIDEO_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,dhav,gif,h264,hevc,mjpeg,jpeg_pipe,m4v,mpegvideo,ogg,mxf"
 # These index their key frames and stamp every frame, so a worker can start in the middle.
 _SEEKABLE = ("mov", "matroska")
 # A frame can be shown this much before the packets that it is made from.
@@ -61,7 +58,7 @@ class Video:
     """
 
     def __init__(self, container: InputContainer, threads: int, track: int = 0) -> None:
-        streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+        streams = video_tracks(container)
         if not streams:
             raise UnreadableError("it holds no video")
         if track >= len(streams):
@@ -79,10 +76,12 @@ class Video:
         self._origin = self._stream.start_time or 0
         self.after_first_track = round(self._origin * self._tick - _start_of(streams[0]))
         self._frame_length = round(SECOND / (self._stream.guessed_rate or 25))
-        self._seekable = container.format.name.startswith(_SEEKABLE)
+        self._seekable = is_seekable(container)
         # PyAV 19 has a kind of fraction of its own.
         shape = self._stream.sample_aspect_ratio
-        self.converter = Converter(Fraction(shape.numerator, shape.denominator) if shape else None)
+        self.pixel_shape = Fraction(shape.numerator, shape.denominator) if shape else Fraction(1)
+        """A pixel's width over its height."""
+        self.converter = Converter(self.pixel_shape)
         self.damaged = False
         # A packet of an interlaced video can be half a frame.
         self._needs_every_packet = False
@@ -168,7 +167,7 @@ class Video:
         `goes_on` is asked at every packet, so that a caller can end a stream whose packets give no picture.
         """
         if span:
-            self._seek(span[0])
+            self.seek(span[0])
         yield from self._decoded(takewhile(lambda _: goes_on(), self._packets()), span)
 
     def _decoded(
@@ -211,7 +210,7 @@ class Video:
 
     def _packets_within(self, span: tuple[Time, Time]) -> Iterator[Packet]:
         """Yield the packets from the key frame before a span to a little past its end, and then an empty one."""
-        self._seek(span[0])
+        self.seek(span[0])
         past_the_end = 0
         for packet in self._packets():
             if packet.size:
@@ -221,7 +220,16 @@ class Video:
                 break
         yield cast(Packet, av.Packet())
 
-    def _seek(self, offset: Time) -> None:
+    def key_frame_before(self, offset: Time) -> Time:
+        """About where `seek` would go, by the file's index; 0 if it has none."""
+        if not self._seekable:
+            return 0
+        entries = self._stream.index_entries
+        found = entries.search_timestamp(self._origin + int(offset / self._tick))
+        return self._offset(entries[found].timestamp, None) if found >= 0 else 0
+
+    def seek(self, offset: Time) -> None:
+        """Go to the key frame before an offset, so that `pictures` or `survey` starts there."""
         if offset > 0:
             self._container.seek(self._origin + int(offset / self._tick), stream=self._stream)
 
@@ -255,16 +263,32 @@ def _start_of(stream: av.VideoStream) -> Fraction:
     return (stream.start_time or 0) * (stream.time_base or Fraction(1)) * SECOND
 
 
+def video_tracks(container: InputContainer) -> list[av.VideoStream]:
+    """Its video streams, less any cover art."""
+    return [stream for stream in container.streams.video if not stream.disposition & av.stream.Disposition.attached_pic]
+
+
+def is_seekable(container: InputContainer) -> bool:
+    return container.format.name.startswith(_SEEKABLE)
+
+
 @contextmanager
-def open_video(source: "Path | Upload", threads: int = 1, track: int = 0) -> Iterator[Video]:
-    """Open a video file's track for the block. FFmpeg's failures, in the block too, become UnreadableError."""
+def open_guarded(source: "Path | Upload", formats: str = VIDEO_FORMATS) -> Iterator[InputContainer]:
+    """Open a file that is in one of `formats`. FFmpeg's failures, in the block too, become UnreadableError."""
     try:
         with (
             open_file(source) if isinstance(source, Path) else BytesIO(source.content) as file,
-            open_container(file, _OPTIONS) as container,
+            open_container(file, {"protocol_whitelist": "file", "format_whitelist": formats}) as container,
         ):
-            yield Video(container, threads, track)
+            yield container
     except (av.InvalidDataError, av.ArgumentError, av.EOFError):
         raise UnreadableError("not a video or photo that facestream reads, or cut off before its index") from None
     except av.FFmpegError as error:
         raise UnreadableError(error.strerror or "FFmpeg cannot read it") from None
+
+
+@contextmanager
+def open_video(source: "Path | Upload", threads: int = 1, track: int = 0) -> Iterator[Video]:
+    """Open a video file's track for the block. FFmpeg's failures, in the block too, become UnreadableError."""
+    with open_guarded(source) as container:
+        yield Video(container, threads, track)

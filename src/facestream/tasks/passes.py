@@ -56,7 +56,7 @@ class Pass:
         outcome: Result | FacestreamError
         try:
             outcome = self.tasks[node].run(work)
-            if reader and decoding.damaged:
+            if reader and (decoding.damaged or self.media.cut_short):
                 outcome = replace(outcome, warnings=[*outcome.warnings, phrase("job.warning.damaged")])
         except BaseException as error:
             outcome = as_cause(error)

@@ -1,6 +1,6 @@
 """What a running task is given."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from facestream.session.opening import OpenSite
 from facestream.settings import Settings
 from facestream.tasks.media.decoding import Picture, PictureReader
 from facestream.tasks.media.info import MediaInfo
+from facestream.tasks.media.selecting import Selection
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,19 @@ class Work:
     def pictures(self) -> Iterator[Picture]:
         """Every picture of the input in order, once, for a task that `shares_pictures`. It may stop early.
 
-        Other tasks get the same frames at the same time, so none may change them.
+        Each task gets frames of its own, but their pixels are shared, so none may draw on them.
         """
-        if self._reader is None:
-            raise UsageError("only a task that sets shares_pictures can call pictures")
-        for picture in self._reader:
+        for picture in self._read(Selection()):
             self.progress(picture.seconds / self.media.seconds)
+            yield picture
+
+    def pictures_at(self, times: Sequence[float]) -> Iterator[Picture]:
+        """In place of `pictures`: the one that is showing at each time, in order. Past the end, that is the last.
+
+        What no task of the pass wants is not decoded, if the file has an index.
+        """
+        for done, picture in enumerate(self._read(Selection(times))):
+            self.progress(done / len(times))
             yield picture
 
     def output(self, suffix: str) -> Path:
@@ -50,6 +58,11 @@ class Work:
         folder = self._draft / self.node
         folder.mkdir(mode=0o700, exist_ok=True)
         return folder / _plain(name)
+
+    def _read(self, selection: Selection) -> Iterator[Picture]:
+        if self._reader is None:
+            raise UsageError("only a task that sets shares_pictures can call pictures")
+        return self._reader.read(selection)
 
 
 def _plain(name: str) -> str:
