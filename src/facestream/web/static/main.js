@@ -3,6 +3,7 @@
 import { get, may, site } from "./api.js";
 import { fill, h, paced } from "./dom.js";
 import "./erasure.js";
+import { holdsBack } from "./leaving.js";
 import { logOut, onOtherLogin } from "./login.js";
 import { forget, forgetAll, memoryOf, rememberList } from "./memory.js";
 import { accountsPage, changePassword } from "./pages/accounts.js";
@@ -41,6 +42,8 @@ const SECTIONS = [
   { name: "watchlists", role: "officer", page: watchlistsPage },
   { name: "screening", role: "officer", page: screeningPage },
   { name: "verify", role: "officer", page: verifyPage },
+  // Its scripts are loaded only where it is opened.
+  { name: "tasks", role: "officer", page: async (view) => (await import("./tasks/section.js")).tasksPage(view), isUsed: () => site.has_tasks },
   { name: "totals", role: "viewer", page: totalsPage, showsNobody: true },
   { name: "cameras", role: "viewer", page: camerasPage, showsNobody: true },
   { name: "audit", role: "admin", page: auditPage },
@@ -96,7 +99,7 @@ async function show() {
       ? await section.page({ parts: parts.map(decodeURIComponent), values, signal, reload: show, memory: memoryOf(section.name) })
       : empty(t("failed.forbidden"), t("error.forbidden"));
   } catch (failure) {
-    content = explain(failure);
+    content = explain(failure, section);
     failed = failure;
   }
   if (signal.aborted) return;
@@ -116,13 +119,14 @@ async function show() {
   shownPath = path;
 }
 
-function explain(failure) {
+function explain(failure, section) {
   if (failure.status === undefined) console.error(failure);
   if (failure.mergedInto) {
     const open = h("a.button.primary", { href: personLink(failure.mergedInto) }, t("failed.openMerged"));
     return empty(t("failed.merged"), t("failed.mergedAdvice", { person: failure.mergedInto }), open);
   }
-  if (failure.status === 404) return empty(t("failed.missing"), failure.message, h("a.button", { href: "#/people" }, t("people.back")));
+  const back = section.name === "tasks" ? h("a.button", { href: "#/tasks" }, t("jobs.title")) : h("a.button", { href: "#/people" }, t("people.back"));
+  if (failure.status === 404) return empty(t("failed.missing"), failure.message, back);
   return empty(t("failed.title"), failure.message, h("button.primary", { onclick: show }, t("retry")));
 }
 
@@ -166,7 +170,7 @@ socket.addEventListener("events", ({ detail }) => detail.events.filter(({ type }
 const recountAlerts = paced(refreshSite, 500);
 socket.addEventListener("events", ({ detail }) => detail.events.some((event) => event.alert) && recountAlerts());
 onOtherLogin(refreshSite);
-addEventListener("hashchange", show);
+addEventListener("hashchange", () => holdsBack() || show());
 // By a double click's second click, another record's button may lie under the pointer.
 addEventListener("click", (event) => {
   if (event.detail < 2 || !event.target.closest("button")) return;
