@@ -15,6 +15,7 @@ from facestream.recounts.feature import RECOUNTS
 from facestream.reports.feature import REPORTS
 from facestream.screening.feature import SCREENING
 from facestream.session.feature import Feature
+from facestream.tasks.feature import TASKS
 from facestream.watchlists.feature import RETURNS, WATCHLISTS
 
 FEATURES: list[Feature] = [
@@ -34,4 +35,5 @@ FEATURES: list[Feature] = [
     SCREENING,
     ACCOUNTS,
     SELF_FIT,
+    TASKS,
 ]

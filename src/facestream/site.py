@@ -66,6 +66,7 @@ if TYPE_CHECKING:
     from facestream.gates.front_door import Gates
     from facestream.reports.search import SearchResult
     from facestream.screening.screen import Screening
+    from facestream.tasks.front_door import Tasks
     from facestream.watchlists.front_door import Watchlists
 
 
@@ -141,6 +142,12 @@ class Site:
         from facestream.cases.front_door import Cases
 
         return Cases(self._swept)
+
+    @property
+    def tasks(self) -> Tasks:
+        from facestream.tasks.front_door import Tasks
+
+        return Tasks(self._swept)
 
     def run(
         self,

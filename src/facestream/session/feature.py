@@ -38,6 +38,8 @@ class Feature:
     """Its requests and hooks in the writer."""
     events: EventMaker | None = None
     checks: Sequence[Callable[[Session], Iterable[Finding]]] = ()
+    sweep: Callable[[Session], None] | None = None
+    """Deletes what it keeps outside the store, once that has expired."""
     routes: Sequence[str] = ()
     """FastAPI routers, each as 'module:name', so that only a server imports them."""
     commands: Sequence[str] = ()

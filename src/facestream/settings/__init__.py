@@ -24,6 +24,7 @@ from facestream.settings.cluster import ClusterSettings
 from facestream.settings.doors import DoorSettings
 from facestream.settings.faults import describe_fault
 from facestream.settings.rules import RuleSettings, default_rules
+from facestream.settings.tasks import TaskSettings
 from facestream.settings.web import WebSettings
 from facestream.starting import usable_cores
 from facestream.times import MINUTE, SECOND, Time
@@ -87,6 +88,8 @@ class Settings(BaseSettings):
     rules: list[RuleSettings] = []
     # Left out of any dump, and so of the topology's jar: it holds the triggers' passwords.
     doors: list[DoorSettings] = Field([], exclude=True)
+    # So is this, for its database's.
+    tasks: TaskSettings = Field(TaskSettings(), exclude=True)
     web: WebSettings = WebSettings()
     cluster: ClusterSettings | None = None
     """When set, records are kept in HBase and crops in HDFS."""
@@ -302,6 +305,14 @@ def _read_file(path: Path) -> dict[str, Any]:
     for door in doors if isinstance(doors, list) else ():
         for trigger in door.values() if isinstance(door, dict) else ():
             _anchor_paths(trigger, ["certificate"], path.parent)
+    tasks = values.get("tasks")
+    _anchor_paths(tasks, ["folder"], path.parent)
+    watch = tasks.get("watch") if isinstance(tasks, dict) else None
+    for watched in watch if isinstance(watch, list) else ():
+        _anchor_paths(watched, ["folder", "out"], path.parent)
+        # A graph can also be a saved one's name.
+        if isinstance(watched, dict) and str(watched.get("graph")).lower().endswith(".toml"):
+            watched["graph"] = str(path.parent / _expanded(watched["graph"]))
     return values
 
 

@@ -10,6 +10,7 @@ from zoneinfo import available_timezones
 _SECRET = (
     *("cameras", "address", "password", "web", "webhooks", "secret", "url", "cluster", "redis", "hdfs"),
     *("doors", "http", "mqtt", "osdp", "body", "key", "manual_card"),
+    *("tasks", "database"),
 )
 _SECRET_TABLES = {"options", "headers"}
 

@@ -23,6 +23,7 @@ from facestream.errors import (
 from facestream.inference.bugs import WorkerBugError
 from facestream.people.lookup import UnknownPersonError
 from facestream.session.revisions import RevisionRecord, StaleViewError
+from facestream.tasks.checking import GraphError
 from facestream.texts import valid_text
 from facestream.web.attempts import TooManyAttemptsError
 from facestream.web.screenings import MOST_VIDEO_BYTES
@@ -41,7 +42,7 @@ class Failure(BaseModel):
     code: str | None = None
     merged_into: str | None = None
     changes: list[RevisionRecord] | None = Field(None, description="With the code 'stale': what you had not seen.")
-    faults: list[Phrase] | None = Field(None, description="With the code 'invalid': a code and values for each field.")
+    faults: list[Phrase] | None = Field(None, description="With 'invalid' or 'bad_graph': each fault.")
 
 
 _STATUSES = {
@@ -80,7 +81,8 @@ def explain_failures(app: FastAPI) -> None:
             log.error("%s", error)
         merged_into = error.merged_into if isinstance(error, UnknownPersonError) else None
         changes = error.changes if isinstance(error, StaleViewError) else None
-        return failure(status, str(error), code_of(error), merged_into=merged_into, changes=changes)
+        faults = error.faults if isinstance(error, GraphError) else None
+        return failure(status, str(error), code_of(error), merged_into=merged_into, changes=changes, faults=faults)
 
     @app.exception_handler(RequestValidationError)
     async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:

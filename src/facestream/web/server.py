@@ -42,6 +42,7 @@ class Server:
             service = opening.enter_context(closing(Service(settings, clock)))
             self._service = service
             service.start_doors()
+            service.tasks.begin()
             self._stopping = service.sites.stopping
             senders = [
                 Sender(service.sites, service.events, service.troubles, hook, number)

@@ -20,6 +20,7 @@ from facestream.session.audit import WATCH, WATCHING_LOGGED_EVERY, audit
 from facestream.session.session import Actor, Session
 from facestream.session.sites import OpenSites
 from facestream.settings import Settings
+from facestream.tasks.service import TaskService
 from facestream.times import Clock, Time
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.reviewing import AlertRecord, describe_alerts, shown_alert_ids
@@ -74,6 +75,7 @@ class Service:
         with self.sites.reading() as site:
             self.setup_secret = None if list_accounts(site.session) else secrets.token_urlsafe(24)
         self._doors: RunningDoors | None = None
+        self.tasks = TaskService(settings, self.sites, self.troubles)
 
     def start_doors(self) -> None:
         """Run the settings' doors, if there are any, until the service is closed."""
@@ -94,6 +96,7 @@ class Service:
     def close(self) -> None:
         if self._doors:
             self._doors.close()
+        self.tasks.close()
         self.screenings.close()
         self.sites.close()
         self.events.close()

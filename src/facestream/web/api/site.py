@@ -1,6 +1,7 @@
 """The site as a whole: its rules, arrivals, cameras, totals and events."""
 
 from datetime import date
+from importlib.util import find_spec
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
@@ -54,6 +55,8 @@ class SiteFacts(BaseModel):
     open_alerts: int = Field(description=f"Counted up to {MOST_ALERTS_COUNTED:,}. `/alerts` gives the whole number.")
     has_doors: bool
     """Whether this server runs any, or attempts at one are kept."""
+    has_tasks: bool
+    """Whether the extra `tasks` is installed."""
     limits: Limits = Limits()
 
 
@@ -74,6 +77,7 @@ def describe_site(service: Served, caller: Viewer) -> SiteFacts:
         has_doors = bool(service.settings.doors or ATTEMPTS.scan(site.session.store, limit=1))
     return SiteFacts(
         has_doors=has_doors,
+        has_tasks=find_spec("dbos") is not None,
         site=settings.site,
         account=caller.account,
         timezone=str(settings.timezone),

@@ -1,0 +1,33 @@
+"""What task graphs register. This much is loaded at every site, so that any command expires their jobs."""
+
+from collections.abc import Iterator
+
+from facestream.session.feature import Feature, Finding
+from facestream.session.session import Session
+from facestream.tasks.endings import EndingKeeper, ending_events
+from facestream.tasks.places import tasks_folder
+
+
+def _sweep(session: Session) -> None:
+    if tasks_folder(session.settings).is_dir():
+        from facestream.tasks.upkeep import sweep_jobs
+
+        sweep_jobs(session)
+
+
+def _check(session: Session) -> Iterator[Finding]:
+    if session.settings.tasks.watch or tasks_folder(session.settings).is_dir():
+        from facestream.tasks.upkeep import check_jobs
+
+        yield from check_jobs(session)
+
+
+TASKS = Feature(
+    "tasks",
+    part=EndingKeeper,
+    events=ending_events,
+    checks=[_check],
+    sweep=_sweep,
+    routes=["facestream.web.api.graphs:router", "facestream.web.api.jobs:router"],
+    commands=["facestream.cli.tasks:task"],
+)

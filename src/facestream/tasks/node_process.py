@@ -1,0 +1,202 @@
+"""What a job's own processes do: probe its file, and run a pass of its nodes. They write to its record themselves."""
+
+import os
+import shutil
+import signal
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+
+from facestream.errors import FacestreamError, UnreadableError, WorkerDiedError
+from facestream.session.opening import OpenSite, open_site
+from facestream.settings import Settings
+from facestream.sources.reading.files import status_of
+from facestream.tasks.causes import as_cause
+from facestream.tasks.contract import Kind, Result
+from facestream.tasks.deciding import check_needs
+from facestream.tasks.folder import JobFolder, SupersededError
+from facestream.tasks.media.info import MediaInfo
+from facestream.tasks.outputs import finished_outputs, new_draft, publish
+from facestream.tasks.records import Cause, Job, Status
+from facestream.times import wall_clock
+
+_PROGRESS_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class JobInHand:
+    """One run of a job. Its methods raise SupersededError once the job is no longer in that run."""
+
+    settings: Settings
+    folder: JobFolder
+    id: str
+    run: str
+
+    def read(self) -> Job:
+        return self.folder.read_own(self.id, self.run)
+
+    def changing(self) -> AbstractContextManager[Job]:
+        return self.folder.changing(self.id, self.run)
+
+
+def as_failure(error: BaseException) -> Cause:
+    if isinstance(error, WorkerDiedError):
+        return Cause(detail=str(error), code="crashed")
+    return Cause.of(as_cause(error))
+
+
+def probe_source(in_hand: JobInHand) -> MediaInfo:
+    from facestream.tasks.media.probing import probe
+
+    return probe(_unchanged_source(in_hand.folder, in_hand.read()))
+
+
+def run_nodes(in_hand: JobInHand, nodes: Sequence[str]) -> None:
+    """Run nodes that have one input. If this raises, those that have not ended fail with its error."""
+    try:
+        _RunningNodes(in_hand, nodes).run()
+    except OSError as error:
+        raise as_cause(error) from None
+
+
+def score_node(folder: JobFolder, job: Job, node: str, outputs: Sequence[Path]) -> float | None:
+    return job.graph.task_of(node).score(_input_of(folder, job, node), outputs)
+
+
+def _input_of(folder: JobFolder, job: Job, node: str) -> Path:
+    """The file that a node reads."""
+    if feeder := job.graph.feeder_of(node):
+        return folder.outputs_of(job) / job.nodes[feeder].outputs[0].path
+    return _unchanged_source(folder, job)
+
+
+def _unchanged_source(folder: JobFolder, job: Job) -> Path:
+    """A job stands for its file's content, so its nodes must not read another."""
+    path = folder.source_of(job)
+    try:
+        status = status_of(path)
+    except UnreadableError as error:
+        raise UnreadableError(f"the job's file cannot be read here: {error}", "file_gone") from None
+    if (status.st_size, status.st_mtime_ns) != (job.source.bytes, job.source.modified):
+        raise UnreadableError("the file has changed since it was submitted; submit it again", "file_changed")
+    return path
+
+
+class _RunningNodes:
+    def __init__(self, in_hand: JobInHand, nodes: Sequence[str]) -> None:
+        self._in_hand = in_hand
+        self._job = in_hand.read()
+        self._nodes = nodes
+        self._drafts: dict[str, Path] = {}
+        self._shares: dict[str, float] = {}
+        self._unrecorded: list[Exception] = []
+        self._began = time.monotonic()
+
+    def run(self) -> None:
+        from facestream.tasks.media.probing import probe
+        from facestream.tasks.passes import Pass
+
+        folder = self._in_hand.folder
+        original = _unchanged_source(folder, self._job)
+        source = _input_of(folder, self._job, self._nodes[0])
+        media = self._job.media if source == original else probe(source)
+        assert media
+        with self._in_hand.changing() as job:
+            tasks = {}
+            # After a crash the pool calls again, and some may have ended before it.
+            for node in (node for node in self._nodes if job.nodes[node].status is Status.RUNNING):
+                task = job.graph.task_of(node)
+                check_needs(job, node, task.needs, media)
+                if job.nodes[node].status is Status.RUNNING:
+                    tasks[node] = task
+                    self._drafts[node] = new_draft(folder.outputs_of(job), job.run, node)
+        with self._reporting():
+            Pass(
+                tasks=tasks,
+                drafts=self._drafts,
+                source=source,
+                media=media,
+                original=original,
+                settings=self._in_hand.settings,
+                site=self._site,
+                on_progress=self._shares.__setitem__,
+                on_end=self._end,
+            ).run()
+        if self._unrecorded:
+            raise self._unrecorded[0]
+
+    @contextmanager
+    def _site(self) -> Iterator[OpenSite]:
+        # The list of features lies in a layer above, and a count needs every one of them.
+        features = resolve_name("facestream.features:FEATURES")
+        site = open_site(self._in_hand.settings, wall_clock, features, create=False, adopt=False)
+        with closing(site):
+            yield site.acting_as(self._job.submitted_by)
+
+    def _end(self, node: str, outcome: Result | FacestreamError) -> None:
+        try:
+            if isinstance(outcome, FacestreamError):
+                self._fail(node, outcome)
+                return
+            try:
+                self._finish(node, outcome)
+            except Exception as error:
+                self._fail(node, as_cause(error))
+        except Exception as error:
+            self._unrecorded.append(error)
+
+    def _finish(self, node: str, result: Result) -> None:
+        task = self._job.graph.task_of(node)
+        outputs = finished_outputs(self._drafts[node], node)
+        _unchanged_source(self._in_hand.folder, self._job)
+        if result.answer not in (task.answers or (None,)):
+            raise FacestreamError(f"its task answered {result.answer!r}, which is not one of its answers", "bug")
+        if task.gives() in (Kind.VIDEO, Kind.AUDIO) and len(outputs) != 1:
+            raise FacestreamError(f"its task wrote {len(outputs)} files, where a {task.gives()} is one", "bug")
+        with self._in_hand.changing() as job:
+            publish(self._drafts[node])
+            state = job.nodes[node]
+            state.status = Status.DONE
+            state.share_done = 1
+            state.seconds = round(time.monotonic() - self._began, 3)
+            state.kind = task.gives()
+            state.outputs = outputs
+            state.answer = result.answer
+            state.facts = list(result.facts)
+            state.warnings = list(result.warnings)
+
+    def _fail(self, node: str, error: FacestreamError) -> None:
+        # First, since the record may need the room.
+        shutil.rmtree(self._drafts[node], ignore_errors=True)
+        with self._in_hand.changing() as job:
+            job.nodes[node].status = Status.FAILED
+            job.nodes[node].failure = Cause.of(error)
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        has_ended = threading.Event()
+        reporter = threading.Thread(target=self._report, args=(has_ended, os.getppid()))
+        reporter.start()
+        try:
+            yield
+        finally:
+            has_ended.set()
+            reporter.join()
+
+    def _report(self, has_ended: threading.Event, parent: int) -> None:
+        reported: dict[str, float] = {}
+        while not has_ended.wait(_PROGRESS_SECONDS):
+            # Its worker was killed, and another is about to run the same nodes.
+            if os.getppid() != parent:
+                os.killpg(os.getpid(), signal.SIGKILL)
+            shares = {node: round(min(max(share, 0), 1), 2) for node, share in self._shares.copy().items()}
+            if shares != reported:
+                reported = shares
+                with suppress(OSError, SupersededError), self._in_hand.changing() as job:
+                    for node, share in shares.items():
+                        if job.nodes[node].status is Status.RUNNING:
+                            job.nodes[node].share_done = share

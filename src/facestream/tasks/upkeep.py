@@ -1,0 +1,77 @@
+"""What the home of some jobs does for them: it announces their endings, expires them, and checks them for `doctor`."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from facestream.documents.retention import SiteClock
+from facestream.errors import DamagedError, FacestreamError
+from facestream.session.feature import Finding, Level
+from facestream.session.session import Session
+from facestream.tasks.checking import require_sound_graph
+from facestream.tasks.endings import AnnounceEnding, Ending
+from facestream.tasks.folder import JobFolder
+from facestream.tasks.jobs import discard, list_jobs
+from facestream.tasks.presence import PRESENT, is_present
+from facestream.tasks.saved_graphs import graph_named_or_at
+from facestream.texts import counted
+from facestream.writer.requests import Request
+
+_ABANDONED_SECONDS = 3600
+_CHECKED_JOBS = 200
+
+
+def announce_endings(folder: JobFolder, ask_writer: Callable[[Request], object]) -> None:
+    """Have an event made of each ending, the earliest first."""
+    for path, ending in sorted(_endings(folder), key=lambda found: found[1].ended):
+        ask_writer(AnnounceEnding(ending=ending))
+        path.unlink(missing_ok=True)
+
+
+def sweep_jobs(session: Session) -> None:
+    """Delete the jobs that have outlasted the site's retention, and what killed processes have left behind."""
+    folder = JobFolder.of(session)
+    cutoff = SiteClock(session.store, session.clock).cutoff()
+    for stored, id_ in folder.index():
+        if cutoff.is_due(stored):
+            with folder.lock(id_):
+                if not _was_replaced(folder, id_, stored):
+                    discard(folder, id_)
+                folder.unindex(stored, id_)
+    for path, ending in _endings(folder):
+        if cutoff.is_due(ending.stored):
+            path.unlink(missing_ok=True)
+    for path in (*folder.incoming.glob("*"), *folder.endings.glob("unfinished-*"), *folder.root.glob(f"{PRESENT}/*")):
+        with suppress(FileNotFoundError):
+            if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS and not is_present(folder.root, path.name):
+                path.unlink()
+
+
+def check_jobs(session: Session) -> Iterator[Finding]:
+    for watched in session.settings.tasks.watch:
+        try:
+            require_sound_graph(graph_named_or_at(session, watched.graph).graph)
+        except FacestreamError as error:
+            yield Finding("tasks", Level.PROBLEM, f"The watched folder {watched.folder} can start no job: {error}")
+    root = JobFolder.of(session).root
+    waiting = [job for job in list_jobs(session, _CHECKED_JOBS).jobs if job.is_queued and not job.status.has_ended]
+    if waiting and not any(is_present(root, path.name) for path in root.glob(f"{PRESENT}/worker-*")):
+        problem = f"No worker is running, with {counted(len(waiting), 'job')} to do."
+        yield Finding("tasks", Level.PROBLEM, f"{problem} Start 'facestream serve' or 'facestream task worker'.")
+
+
+def _endings(folder: JobFolder) -> Iterator[tuple[Path, Ending]]:
+    for path in folder.endings.glob("*.json"):
+        # Another process may have just announced it.
+        with suppress(FileNotFoundError):
+            yield path, Ending.model_validate_json(path.read_bytes())
+
+
+def _was_replaced(folder: JobFolder, id_: str, stored: int) -> bool:
+    """Whether the same file and graph were submitted again after this job had been deleted."""
+    try:
+        job = folder.read(id_)
+    except DamagedError:
+        return False
+    return job is not None and job.stored != stored
