@@ -80,15 +80,16 @@ def _turn_among_jobs(site: OpenSite) -> Iterator[None]:
 
 def _count_when_free(site: OpenSite, path: Path, choices: Choices, progress: ShareDone) -> RunResult:
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while time.monotonic() < deadline:
+    while True:
         with suppress(AlreadyCountingError):
             return count_files(site, [path], choices, progress)
+        if time.monotonic() >= deadline:
+            raise FacestreamError(
+                f"'facestream run' or the topology is counting into {site.session.settings.place}, and only one can. "
+                "Retry the job when that has ended, or give it the file: by its watched folder, or 'facestream feed'",
+                "count_running",
+            )
         site.client.pause(_POLL_SECONDS)
-    raise FacestreamError(
-        f"'facestream run' or the topology is counting into {site.session.settings.place}, and only one can. "
-        "Retry the job when that has ended, or give the file to it: by its watched folder, or by 'facestream feed'",
-        "count_running",
-    )
 
 
 class _PlanCheck(ShareDone):
@@ -145,9 +146,9 @@ def _warnings(run: RunResult, camera_asked_for: str | None) -> Iterator[Phrase]:
         yield phrase("task.count.warning.guessed")
     if camera_asked_for and file.camera != camera_asked_for:
         yield phrase("task.count.warning.other_camera", camera=file.camera or "")
+    elif file.warning:
+        yield phrase("task.count.warning.placing", advice=file.warning)
     if any(track.damaged for track in run.files):
         yield phrase("task.count.warning.damaged")
-    if file.warning:
-        yield phrase("task.count.warning.placing", advice=file.warning)
     if turned_away := sum(faces for causes in run.turned_away.values() for faces in causes.values()):
         yield phrase("task.count.warning.turned_away", n=turned_away)

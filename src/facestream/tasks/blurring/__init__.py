@@ -1,0 +1,1 @@
+"""Hiding the faces in every frame of a video."""
