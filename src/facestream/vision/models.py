@@ -61,7 +61,7 @@ def locate_models(pack: Pack, folder: Path | None) -> ModelPaths:
         raise ModelsMissingError(
             f"the pack {pack.name} needs {missing}, which is on no hub; pass its folder as --models DIR"
         )
-    return ModelPaths(*(found[model] or _from_hub(model, pack) for model in wanted))
+    return ModelPaths(*(found[model] or _download(model, pack) for model in wanted))
 
 
 def digest_of(path: Path) -> str:
@@ -75,19 +75,22 @@ def digest_of(path: Path) -> str:
 
 def _on_disk(model: Model, folders: list[Path]) -> Path | None:
     path = next((folder / model.file for folder in folders if (folder / model.file).exists()), None)
-    if path and not _is_intact(path, model):
+    if path and not _is_intact(path, model.sha256):
         raise FacestreamError(f"{path} is damaged or another model: its SHA-256 is not {model.sha256}")
     return path
 
 
-def _from_hub(model: Model, pack: Pack) -> Path:
-    assert model.repository
+def from_hub(repository: str, file: str, sha256: str | None, *, advice: str, revision: str | None = None) -> Path:
+    """Give a file from the hub's cache, downloading it if it is not there whole.
+
+    Raises `ModelsMissingError` with `advice` if it cannot be had, and `FacestreamError` if it comes damaged.
+    """
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import huggingface_hub
 
     # With the file in the cache, nothing is asked of the network.
-    cached = huggingface_hub.try_to_load_from_cache(model.repository, model.file)
-    if isinstance(cached, str) and _is_intact(Path(cached), model):
+    cached = huggingface_hub.try_to_load_from_cache(repository, file, revision=revision)
+    if isinstance(cached, str) and _is_intact(Path(cached), sha256):
         return Path(cached)
 
     hub_log = logging.getLogger("huggingface_hub")
@@ -95,26 +98,28 @@ def _from_hub(model: Model, pack: Pack) -> Path:
     hub_log.setLevel(logging.ERROR)
     try:
         # Unlike the download, this does not spend half a minute retrying a hub that is not there.
-        huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(model.repository, model.file))
-        path = Path(
-            huggingface_hub.hf_hub_download(model.repository, model.file, force_download=isinstance(cached, str))
-        )
+        huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(repository, file, revision=revision))
+        is_damaged = isinstance(cached, str)
+        path = Path(huggingface_hub.hf_hub_download(repository, file, revision=revision, force_download=is_damaged))
     except Exception as error:  # the hub's client passes on those of whichever HTTP library it uses
-        files = "".join(f"\n  {_file_and_source(wanted)}" for wanted in (pack.detector, pack.embedder))
-        raise ModelsMissingError(
-            "cannot download the models from Hugging Face. "
-            f"Put these two files in a folder and pass --models DIR:{files}"
-        ) from error
+        raise ModelsMissingError(f"cannot download the models from Hugging Face. {advice}") from error
     finally:
         hub_log.setLevel(level)
-    if not _is_intact(path, model):
-        raise FacestreamError(f"the downloaded {model.file} is damaged: its SHA-256 is not {model.sha256}. Try again")
+    if not _is_intact(path, sha256):
+        raise FacestreamError(f"the downloaded {file} is damaged: its SHA-256 is not {sha256}. Try again")
     return path
+
+
+def _download(model: Model, pack: Pack) -> Path:
+    assert model.repository
+    files = "".join(f"\n  {_file_and_source(wanted)}" for wanted in (pack.detector, pack.embedder))
+    advice = f"Put these two files in a folder and pass --models DIR:{files}"
+    return from_hub(model.repository, model.file, model.sha256, advice=advice)
 
 
 def _file_and_source(model: Model) -> str:
     return f"{model.file} (huggingface.co/{model.repository})" if model.repository else model.file
 
 
-def _is_intact(path: Path, model: Model) -> bool:
-    return model.sha256 is None or digest_of(path) == model.sha256
+def _is_intact(path: Path, sha256: str | None) -> bool:
+    return sha256 is None or digest_of(path) == sha256
