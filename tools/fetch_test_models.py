@@ -14,6 +14,8 @@ from tempfile import TemporaryDirectory
 
 from facestream.demo.faces import load_faces
 from facestream.errors import FacestreamError
+from facestream.saving import save_privately
+from facestream.tasks.speech.models import locate_whisper
 from facestream.vision.models import digest_of, locate_models
 from facestream.vision.pack import load_pack
 
@@ -44,6 +46,19 @@ def fetch_facenet() -> Path:
         if digest_of(path) != FACENET_SHA256:
             sys.exit(f"{path} is not the expected graph")
     return path
+
+
+def fetch_whisper() -> Path:
+    """Put whisper-tiny in the models folder, and give that folder."""
+    with suppress(FacestreamError):
+        locate_whisper("tiny", FOLDER)
+        return FOLDER
+    folder = FOLDER / "whisper-tiny"
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in locate_whisper("tiny", None):
+        # Tests that run side by side may both be fetching it.
+        save_privately(path.read_bytes(), folder / path.name, kind="model", overwrite=True)
+    return FOLDER
 
 
 def _unzip(carrier: str, saved_as: dict[str, str]) -> None:
