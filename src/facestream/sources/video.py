@@ -220,13 +220,18 @@ class Video:
                 break
         yield cast(Packet, av.Packet())
 
-    def key_frame_before(self, offset: Time) -> Time:
-        """About where `seek` would go, by the file's index; 0 if it has none."""
+    def skip_towards(self, offset: Time, beyond: Time) -> bool:
+        """Seek so that the frame showing at `offset` is still to come, if the index has a key frame past `beyond`."""
         if not self._seekable:
-            return 0
+            return False
+        # A frame that is shown just before a key frame can be stored after it, and be made from earlier ones.
+        offset -= _MOST_REORDERED * self._frame_length
         entries = self._stream.index_entries
         found = entries.search_timestamp(self._origin + int(offset / self._tick))
-        return self._offset(entries[found].timestamp, None) if found >= 0 else 0
+        if found < 0 or self._offset(entries[found].timestamp, None) <= beyond:
+            return False
+        self.seek(offset)
+        return True
 
     def seek(self, offset: Time) -> None:
         """Go to the key frame before an offset, so that `pictures` or `survey` starts there."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import av
 from av.filter import Graph
@@ -23,12 +24,19 @@ def write_gif(path: Path, frames: Iterator[av.VideoFrame], size: Size, rate: flo
     frames_a_palette = max(_MOST_WAITING_BYTES // (size.width * size.height * _BYTES_A_PIXEL), 1)
     stamped = (_stamped(frame, number, rate) for number, frame in enumerate(frames))
     with open_output(path, "gif") as output:
-        stream = output.add_stream("gif", width=size.width, height=size.height, pix_fmt="pal8", time_base=_TIME_BASE)
+        stream = cast(av.VideoStream, output.add_stream("gif"))
+        context = stream.codec_context
+        context.width = size.width
+        context.height = size.height
+        context.pix_fmt = "pal8"
+        context.time_base = _TIME_BASE
         while run := list(islice(stamped, frames_a_palette)):
             for frame in _in_own_palette(run):
-                output.mux(stream.encode(frame))
+                # The encoder holds nothing back, and does not pass a frame's length on.
+                for packet in stream.encode(frame):
+                    packet.duration = frame.duration
+                    output.mux(packet)
             run.clear()
-        output.mux(stream.encode(None))
 
 
 def _stamped(frame: av.VideoFrame, number: int, rate: float) -> av.VideoFrame:

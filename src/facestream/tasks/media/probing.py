@@ -13,15 +13,17 @@ from av.container import InputContainer
 from facestream.errors import UnreadableError
 from facestream.sources.converting import refuse_large
 from facestream.sources.tone_mapping import is_hdr
-from facestream.sources.video import Survey, Video, is_seekable, open_video, video_tracks
+from facestream.sources.video import Video, is_seekable, open_video, video_tracks
 from facestream.tasks.media.info import Colours, MediaInfo, PictureInfo, SoundInfo
 from facestream.tasks.media.moments import MOST_HOURS, MOST_SECONDS
 from facestream.tasks.media.opening import open_media
+from facestream.tasks.media.restarts import Restarts, start_of
 from facestream.tasks.media.sound import SoundTrack
 from facestream.times import SECOND
 
 # A whole file can end this much before it says it does.
 _SLACK_SECONDS = 1
+_USUAL_RATE = 25
 
 
 def probe(source: Path) -> MediaInfo:
@@ -59,7 +61,7 @@ def _declared_seconds(container: InputContainer) -> float:
     if has_other_tracks or not (is_seekable(container) or container.format.name == "flac"):
         return 0
     # Matroska counts its length from zero, wherever its first frame is.
-    start = float((videos[0].start_time or 0) * (videos[0].time_base or 0)) if videos else 0
+    start = start_of(videos[0]) if videos else 0
     return (container.duration or 0) / av.time_base - start
 
 
@@ -70,7 +72,8 @@ def _picture_of(container: InputContainer, source: Path) -> tuple[PictureInfo, b
     first = next((frame for _, frame in video.pictures()), None)
     if first is None:
         raise UnreadableError("none of its frames can be decoded", "no_media")
-    survey = _survey_of_the_end(container, video) or _whole_survey(source)
+    quick = _length_by_index(container, video) if is_seekable(container) else _length_by_stamps(source)
+    seconds, cut_short = quick or _length_by_survey(source)
     width = max(round(first.width * video.pixel_shape), 1)
     refuse_large(width, first.height)
     rotation = round(first.rotation / 90) * 90 % 360
@@ -79,29 +82,42 @@ def _picture_of(container: InputContainer, source: Path) -> tuple[PictureInfo, b
         codec=stream.codec_context.codec.canonical_name,
         width=first.height if is_sideways else width,
         height=width if is_sideways else first.height,
-        frames_per_second=float(stream.guessed_rate or 25),
+        frames_per_second=float(stream.guessed_rate or _USUAL_RATE),
         rotation=rotation,
-        seconds=survey.duration / SECOND,
+        seconds=seconds,
         pixel_shape=float(video.pixel_shape),
         colours=Colours(matrix=first.colorspace, primaries=first.color_primaries, transfer=first.color_trc),
         hdr=is_hdr(first),
         interlaced=first.interlaced_frame,
     )
-    return picture, survey.cut_short
+    return picture, cut_short
 
 
-def _survey_of_the_end(container: InputContainer, video: Video) -> Survey | None:
+def _length_by_index(container: InputContainer, video: Video) -> tuple[float, bool] | None:
     """None if the file has no index, or nothing is where its index points."""
-    if is_seekable(container) and container.duration:
+    if container.duration:
         with suppress(UnreadableError, av.FFmpegError):
             video.seek(container.duration * SECOND // av.time_base)
-            return video.survey()
+            survey = video.survey()
+            return survey.duration / SECOND, survey.cut_short
     return None
 
 
-def _whole_survey(source: Path) -> Survey:
+def _length_by_stamps(source: Path) -> tuple[float, bool] | None:
+    """None if some frames have no stamps, or the file is damaged."""
+    restarts = Restarts()
+    with open_media(source) as container, suppress(av.FFmpegError, IndexError):
+        stream = video_tracks(container)[0]
+        one_frame = 1 / float(stream.guessed_rate or _USUAL_RATE)
+        if all(restarts.note_packet(packet, one_frame) for packet in container.demux(stream) if packet.size):
+            return restarts.end - start_of(stream), False
+    return None
+
+
+def _length_by_survey(source: Path) -> tuple[float, bool]:
     with open_video(source) as video:
-        return video.survey()
+        survey = video.survey()
+    return survey.duration / SECOND, survey.cut_short
 
 
 def _sound_of(source: Path, picture_seconds: float) -> tuple[SoundInfo | None, float]:

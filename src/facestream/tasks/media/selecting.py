@@ -9,12 +9,15 @@ import av
 
 from facestream.errors import UnreadableError
 from facestream.sources.video import Video, open_guarded, video_tracks
+from facestream.tasks.media.restarts import Restarts, start_of
 from facestream.times import SECOND
 
 # Matroska rounds its stamps to this.
 _SAME_SECONDS = 0.001
 # Seeking throws away what the decoder's threads have begun, so it must save more than that.
 _LEAST_SEEK_SECONDS = 0.5
+# Files of these formats can be joined end to end, and stamp their frames.
+_JOINABLE = ("mpegts", "flv")
 
 
 class Picture(NamedTuple):
@@ -66,31 +69,45 @@ class Decoder:
             return
         with open_guarded(self._source) as container:
             video = Video(container, threads=0)
-            video_tracks(container)[0].codec_context.thread_type = "AUTO"
+            stream = video_tracks(container)[0]
+            stream.codec_context.thread_type = "AUTO"
             if container.format.name.startswith("matroska"):
                 # Its index is loaded by the first seek.
                 video.seek(1)
-            pictures = video.pictures()
+            pictures = _timed(video, stream)
             latest = None
             before = None
             considered = 0.0
-            while wanted is not None and (decoded := next(pictures, None)):
+            while wanted is not None and (picture := next(pictures, None)):
                 self.damaged = video.damaged
-                latest = Picture(decoded[0] / SECOND, decoded[1])
+                latest = picture
                 yield before, latest
                 before = latest
                 wanted = next_time()
                 # Each time is considered once, since a seek can land before where it started.
                 if wanted and wanted != considered:
                     considered = wanted
-                    if video.key_frame_before(round(wanted * SECOND)) / SECOND > latest.seconds + _LEAST_SEEK_SECONDS:
-                        video.seek(round(wanted * SECOND))
-                        pictures = video.pictures()
+                    beyond = latest.seconds + _LEAST_SEEK_SECONDS
+                    if video.skip_towards(round(wanted * SECOND), round(beyond * SECOND)):
+                        pictures = _timed(video, stream)
                         before = None
             self.damaged = video.damaged
         if latest is None:
             raise UnreadableError("none of its frames can be decoded", "no_media")
         yield latest, None
+
+
+def _timed(video: Video, stream: av.VideoStream) -> Iterator[Picture]:
+    """After a restart the reader counts frames, at the usual rate. Sound goes by its stamps, so pictures must too."""
+    restarts = Restarts()
+    tick = float(stream.time_base or 0)
+    follows_stamps = stream.container.format.name in _JOINABLE
+    for offset, frame in video.pictures():
+        if follows_stamps and frame.pts is not None:
+            restarts.note(frame.pts * tick, frame.pts * tick, frame.duration * tick)
+            yield Picture(frame.pts * tick + restarts.shifts[-1] - start_of(stream), frame)
+        else:
+            yield Picture(offset / SECOND, frame)
 
 
 def pictures_at(source: Path, times: Iterable[float]) -> Iterator[Picture]:

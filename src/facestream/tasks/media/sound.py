@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 
 from facestream.sources.video import is_seekable, video_tracks
 from facestream.tasks.media.opening import open_media
+from facestream.tasks.media.restarts import Restarts, start_of
 
 Samples: TypeAlias = NDArray[Any]
 """A row for each moment, and a column for each channel."""
 
 # Stamps jitter, and every correction can be heard. So sound is moved only once it is this far out of step.
 _MOST_DRIFT_SECONDS = 0.03
-# Stamps that go back further than this have restarted, as they do where recordings were joined.
-_RESTART_SECONDS = 0.5
 # In whole numbers FFmpeg scales a downmix so that it cannot clip. In floating point it does not.
 _WORKING_FORMAT = "s32"
 
@@ -57,22 +56,6 @@ def read_sound(
         on_damage()
 
 
-class _Restarts:
-    """Follows one track's stamps, and lays the parts between their restarts end to end."""
-
-    def __init__(self) -> None:
-        self.shifts = [0.0]
-        """For each part so far, the seconds to add to its stamps."""
-        self._latest: float | None = None
-        self._end = 0.0
-
-    def note(self, decoded: float, shown: float, length: float) -> None:
-        if self._latest is not None and decoded < self._latest - _RESTART_SECONDS:
-            self.shifts.append(self._end - shown)
-        self._latest = decoded
-        self._end = max(self._end, shown + self.shifts[-1] + length)
-
-
 class SoundTrack:
     """A file's first audio track. Its times are seconds after the video's first frame, or else after its own start."""
 
@@ -80,11 +63,10 @@ class SoundTrack:
         self._container = container
         self._stream = container.streams.audio[0]
         self._video = next(iter(video_tracks(container)), None)
-        first = self._video or self._stream
-        self._origin = float((first.start_time or 0) * (first.time_base or 0))
+        self._origin = start_of(self._video or self._stream)
         self._may_restart = not is_seekable(container)
-        self._own_restarts = _Restarts()
-        self._video_restarts = _Restarts()
+        self._own_restarts = Restarts()
+        self._video_restarts = Restarts()
         self.damaged = False
 
     def frames(self) -> Iterator[tuple[float | None, av.AudioFrame]]:
@@ -114,10 +96,9 @@ class SoundTrack:
         try:
             for packet in self._container.demux(streams):
                 is_sound = packet.stream.type == "audio"
-                if self._may_restart and packet.dts is not None and packet.pts is not None:
-                    tick = float(packet.time_base or 0)
+                if self._may_restart:
                     restarts = self._own_restarts if is_sound else self._video_restarts
-                    restarts.note(packet.dts * tick, packet.pts * tick, (packet.duration or 0) * tick)
+                    restarts.note_packet(packet)
                 if is_sound:
                     yield packet
         except (av.FFmpegError, IndexError):

@@ -12,7 +12,8 @@ from facestream.tasks.media.sound import read_sound
 
 _KBITS_A_CHANNEL = 64
 _MOST_KBITS_A_CHANNEL = 256
-_OPTIONS = {"aac": {"aac_coder": "fast"}}
+# At a constant bit rate, LAME 4.1 fails at the end of some files. At a mean one it does not, and it sounds better.
+_OPTIONS = {"aac": {"aac_coder": "fast"}, "libmp3lame": {"abr": "1"}}
 
 
 class SoundWriter:
@@ -38,12 +39,11 @@ class SoundWriter:
         layout = "mono" if self.channels == 1 else "stereo"
         self._output = output
         self._stream = cast(av.AudioStream, output.add_stream(encoder, self.sample_rate, _OPTIONS.get(encoder)))
-        self._stream.layout = av.AudioLayout(layout)
-        self._stream.bit_rate = 1000 * min(
-            kbits or _KBITS_A_CHANNEL * self.channels, _MOST_KBITS_A_CHANNEL * self.channels
-        )
+        context = self._stream.codec_context
+        context.layout = av.AudioLayout(layout)
+        context.bit_rate = 1000 * min(kbits or _KBITS_A_CHANNEL * self.channels, _MOST_KBITS_A_CHANNEL * self.channels)
         self._frames = read_sound(
-            source, rate=self.sample_rate, layout=layout, format=self._stream.format.name, on_damage=self._note_damage
+            source, rate=self.sample_rate, layout=layout, format=context.format.name, on_damage=self._note_damage
         )
 
     def write_until(self, seconds: float) -> bool:

@@ -61,6 +61,8 @@ class VideoWriter:
         # A frame is held until the next one says how long it lasts.
         self._held: av.VideoFrame | None = None
         self._held_at = 0
+        # By their stamps, of the frames within the encoder, which does not pass lengths on.
+        self._lengths: dict[int | None, int] = {}
         self._segment = 0
 
     def __enter__(self) -> Self:
@@ -135,7 +137,7 @@ class VideoWriter:
             return
         frame.time_base = TIME_BASE
         frame.pts = self._held_at
-        frame.duration = until - self._held_at
+        self._lengths[self._held_at] = until - self._held_at
         # Left as it was decoded, the type would be forced on the encoder.
         frame.pict_type = PictureType.I if self._starts_segment(self._held_at) else PictureType.NONE
         self._encode(frame)
@@ -149,6 +151,7 @@ class VideoWriter:
 
     def _encode(self, frame: av.VideoFrame | None) -> None:
         for packet in self._stream.encode(frame):
+            packet.duration = self._lengths.pop(packet.pts, 0)
             if self._sound:
                 self._sound.write_until(float((packet.dts or 0) * TIME_BASE))
             self._output.mux(packet)

@@ -54,12 +54,14 @@ class Sprites(Task, frozen=True):
             save_image(work.output_in_folder(name), sheet, self.quality)
             places += [f"{name}#xywh={left},{top},{size.width},{size.height}" for left, top in corners]
         ends = [*times[1:], work.media.seconds]
-        cues = [
-            f"{_stamp(start)} --> {_stamp(end)}\n{at}\n" for start, end, at in zip(times, ends, places, strict=True)
-        ]
+        cues = map(_cue, times, ends, places)
         work.output_in_folder("sprites.vtt").write_text("\n".join(["WEBVTT\n", *cues]))
         facts = [phrase("media.fact.images", n=len(times), size=str(size))]
         return Result(facts=facts, warnings=picture_warnings(work.media))
+
+
+def _cue(start: float, end: float, place: str) -> str:
+    return f"{_stamp(start)} --> {_stamp(end)}\n{place}\n"
 
 
 def _stamp(seconds: float) -> str:
