@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
-from typing import cast
 
 import av
 from av.filter import Graph
@@ -24,7 +23,7 @@ def write_gif(path: Path, frames: Iterator[av.VideoFrame], size: Size, rate: flo
     frames_a_palette = max(_MOST_WAITING_BYTES // (size.width * size.height * _BYTES_A_PIXEL), 1)
     stamped = (_stamped(frame, number, rate) for number, frame in enumerate(frames))
     with open_output(path, "gif") as output:
-        stream = cast(av.VideoStream, output.add_stream("gif"))
+        stream = output.add_stream("gif")
         context = stream.codec_context
         context.width = size.width
         context.height = size.height

@@ -52,7 +52,9 @@ class Scaler:
         fitted = _fitted(frame.width * self._pixel_shape / frame.height, box)
         # The two fields are two moments, and whatever moves is combed between them.
         filters = ["field=top"] if frame.interlaced_frame and frame.height > 1 else []
-        filters += [f"scale={fitted.width}:{fitted.height}:flags=bicubic{colours}", f"format={format}"]
+        # Where many pixels become one, their mean looks as good as a cubic, in half the time.
+        method = "area" if frame.width >= 2 * fitted.width else "bicubic"
+        filters += [f"scale={fitted.width}:{fitted.height}:flags={method}{colours}", f"format={format}"]
         if fitted != box:
             filters.append(f"pad={box.width}:{box.height}:-1:-1")
         # Side data holds the rotation, and whatever else the camera had to say.

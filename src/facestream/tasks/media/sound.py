@@ -92,10 +92,10 @@ class SoundTrack:
         return max(filter(None, ends), default=0)
 
     def _packets(self) -> Iterator["av.Packet[Any]"]:
-        streams = [self._stream, self._video] if self._video and self._may_restart else [self._stream]
+        streams = (self._stream, self._video) if self._video and self._may_restart else (self._stream,)
         try:
             for packet in self._container.demux(streams):
-                is_sound = packet.stream.type == "audio"
+                is_sound = isinstance(packet.stream, av.AudioStream)
                 if self._may_restart:
                     restarts = self._own_restarts if is_sound else self._video_restarts
                     restarts.note_packet(packet)

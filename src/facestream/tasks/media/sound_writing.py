@@ -42,8 +42,9 @@ class SoundWriter:
         context = self._stream.codec_context
         context.layout = av.AudioLayout(layout)
         context.bit_rate = 1000 * min(kbits or _KBITS_A_CHANNEL * self.channels, _MOST_KBITS_A_CHANNEL * self.channels)
+        # The encoder converts this to its own format.
         self._frames = read_sound(
-            source, rate=self.sample_rate, layout=layout, format=context.format.name, on_damage=self._note_damage
+            source, rate=self.sample_rate, layout=layout, format="s32", on_damage=self._note_damage
         )
 
     def write_until(self, seconds: float) -> bool:

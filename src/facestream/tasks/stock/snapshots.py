@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from facestream.tasks.work import Work
 
 MOST_SNAPSHOTS = 1000
-_SNAPSHOTS_BY_DEFAULT = 5
+SNAPSHOTS_BY_DEFAULT = 5
 
 
 class Snapshots(Task, frozen=True):
@@ -74,4 +74,4 @@ class Snapshots(Task, frozen=True):
             return sorted(set(self.times))
         if self.every:
             return at_intervals(self.every, seconds, MOST_SNAPSHOTS)
-        return spread_over(seconds, _SNAPSHOTS_BY_DEFAULT)
+        return spread_over(seconds, SNAPSHOTS_BY_DEFAULT)

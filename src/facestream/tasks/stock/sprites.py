@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MOST_TILES = 10_000
 LONGEST_SIDE = 4096
 """Of a sheet, in pixels. Phones may not show a larger picture."""
-_MOST_TILES_BY_DEFAULT = 100
+MOST_TILES_BY_DEFAULT = 100
 
 
 class Sprites(Task, frozen=True):
@@ -40,7 +40,7 @@ class Sprites(Task, frozen=True):
         from facestream.tasks.media.stills import save_image, tiled
 
         picture = work.media.needed_picture()
-        every = self.every or math.ceil(picture.seconds / _MOST_TILES_BY_DEFAULT)
+        every = self.every or math.ceil(picture.seconds / MOST_TILES_BY_DEFAULT)
         times = at_intervals(every, picture.seconds, MOST_TILES)
         size = picture.size.within(self.width, LONGEST_SIDE)
         columns = min(self.columns, LONGEST_SIDE // size.width)
