@@ -7,8 +7,9 @@ from transcoding import transcode
 
 from facestream import FacestreamError, Recognizer, Site
 from facestream.demo.film import FRAME_RATE, write_video
+from facestream.inference.local import LocalModelRunner
 from facestream.sources.video import open_video
-from facestream.tasks.blurring.finding import FaceFinder
+from facestream.tasks.blurring.finding import LIKELY, FaceFinder
 from facestream.tasks.stock.blur import Blur
 
 WIDTH = 480
@@ -100,6 +101,13 @@ def test_small_turned_cut_and_huge_faces_are_hidden_in_a_single_frame(faces, mod
     after, _ = blurred(frames, tmp_path, models=models)
     hidden = [is_flat(frame, x, y, round(24 * scale)) for frame, (_, scale, x, y) in zip(after[::9], hard, strict=True)]
     assert hidden == [True] * len(hard)
+
+
+def test_half_a_face_at_the_side_of_the_frame_is_found_without_the_help_of_other_frames(faces, recipe):
+    finder = FaceFinder(LocalModelRunner(recipe), smallest_face=20)
+    frames = [frame_with((photos[0], 1.2, WIDTH, 140)) for photos in faces.values()][:14]
+    best_scores = [max(face.score for face in finder.faces_in(0, frame)) for frame in frames]
+    assert min(best_scores) >= LIKELY
 
 
 def test_a_listed_person_stays_sharp_and_no_stranger_does(faces, who_is_in, place, tmp_path):

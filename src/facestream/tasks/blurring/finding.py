@@ -24,8 +24,6 @@ from facestream.vision.yunet import too_many_faces
 LIKELY = 0.45
 """From here on, a place is taken for a face. Fainter answers count only on the track of such a face."""
 _FAINT = 0.15
-# Half a face scores less.
-_LIKELY_WHEN_CUT = 0.3
 # A turned hand or shirt can score 0.8.
 _SURE_WHEN_TURNED = 0.85
 _PLAINLY_TURNED = 0.9
@@ -41,10 +39,13 @@ _STAYS_TURNED_SECONDS = 10
 # A picture is enlarged until its longer side has this many pixels, which costs little, but is at most doubled.
 _LEAST_SIDE = 640
 _MOST_ENLARGED = 2
-# In the network's pixels. It finds a face that the frame's edge cuts far better if there is black beyond.
-_BORDER = 32
+# In the network's pixels: across, and up and down.
+_BORDER = (48, 32)
+_NO_BORDER = (0, 0)
 # Likewise. Anything smaller is a face that the level above shows well, or else clutter.
 _LEAST_IN_SMALLER_LEVEL = 36
+# The share of a box that lies within the frame.
+_LEAST_WITHIN = 0.2
 
 SAME_PLACE = 0.6
 """In face sizes. Two boxes that are further apart may be two faces, one behind the other."""
@@ -69,14 +70,14 @@ class FaceFinder:
         else:
             smaller = Level.of(full, 0.5).pixels
 
-        found = list(self._search(image, full, 0, _FAINT))
+        found = list(self._search(image, full, 0, _FAINT, _BORDER))
         doubted: list[Detection] = []
         for turn in _OTHER_TURNS:
             if seconds - self._last_face_at[turn] <= _STAYS_TURNED_SECONDS:
-                found += self._search(image, full, turn, _FAINT)
+                found += self._search(image, full, turn, _FAINT, _BORDER)
             else:
-                doubted += self._search(image, smaller, turn, _WORTH_A_CLOSE_LOOK)
-        faces = [_allowing_for_edge(face, image) for face in _distinct(found)]
+                doubted += self._search(image, smaller, turn, _WORTH_A_CLOSE_LOOK, _NO_BORDER)
+        faces = _distinct(found)
         unexplained = [face for face in _distinct(doubted) if not _repeats_any(face, faces)]
         if turned := [face for rough in unexplained if (face := self._if_sure(image, rough))]:
             faces = _distinct(faces + turned)
@@ -96,25 +97,29 @@ class FaceFinder:
             )
         return float(scale)
 
-    def _search(self, image: Image, scaled: Image, turn: int, least_score: float) -> Iterator[Detection]:
+    def _search(
+        self, image: Image, scaled: Image, turn: int, least_score: float, border: tuple[int, int]
+    ) -> Iterator[Detection]:
         """Search the frame `image` by way of `scaled`, a copy of it at another size, which is first turned."""
         turning = Turning.of_whole(image, turn)
         first = Level.of(turning.apply(scaled) if turn else scaled, 1)
         for level in (first, *first.smaller_levels()):
-            (candidates,) = self._models.detect([_with_border(level)], sizes_recur=True)
+            (candidates,) = self._models.detect([_with_border(level, *border)], sizes_recur=True)
             is_wanted = candidates.scores >= least_score
             if level is not first:
                 is_wanted &= candidates.sizes.max(axis=1) >= _LEAST_IN_SMALLER_LEVEL
             # The size of the level's pixels, in the frame's.
             pixel = turning.width / level.pixels.shape[1]
-            centres = turning.points_in_frame(candidates.centres[is_wanted] - _BORDER, pixel).tolist()
-            landmarks = turning.points_in_frame(candidates.landmarks[is_wanted] - _BORDER, pixel)
+            centres = turning.points_in_frame(candidates.centres[is_wanted] - border, pixel).tolist()
+            landmarks = turning.points_in_frame(candidates.landmarks[is_wanted] - border, pixel)
             sizes = (candidates.sizes[is_wanted] * pixel).tolist()
             scores = candidates.scores[is_wanted].tolist()
             for (x, y), size, points, score in zip(centres, sizes, landmarks, scores, strict=True):
                 width, height = turned_sides(size[0], size[1], turn)
                 box = Box(round(x - width / 2), round(y - height / 2), round(width), round(height))
-                yield Detection(box, points, score, turn)
+                # Otherwise it is the mirror image of a face that lies within the frame.
+                if box.overlap(turning.part) >= _LEAST_WITHIN:
+                    yield Detection(box, points, score, turn)
 
     def _if_sure(self, image: Image, rough: Detection) -> Detection | None:
         """Look closely at what may be a turned face, and give it if it surely is one."""
@@ -125,15 +130,11 @@ class FaceFinder:
         return None
 
 
-def _with_border(level: Level) -> Image:
-    bordered = cv2.copyMakeBorder(level.pixels, _BORDER, _BORDER, _BORDER, _BORDER, cv2.BORDER_CONSTANT)
+def _with_border(level: Level, across: int, down: int) -> Image:
+    """Help the network to find faces that the frame cuts. At a side, a mirror makes half a face whole."""
+    mirrored = cv2.copyMakeBorder(level.pixels, 0, 0, across, across, cv2.BORDER_REFLECT)
+    bordered = cv2.copyMakeBorder(mirrored, down, down, 0, 0, cv2.BORDER_CONSTANT)
     return level._replace(pixels=np.asarray(bordered)).padded()
-
-
-def _allowing_for_edge(face: Detection, image: Image) -> Detection:
-    height, width = image.shape[:2]
-    is_cut = face.box.overlap(Box(0, 0, width, height)) < 1
-    return replace(face, score=LIKELY) if is_cut and _LIKELY_WHEN_CUT <= face.score < LIKELY else face
 
 
 def _nearest_quarter(turn: int) -> int:
