@@ -1,6 +1,6 @@
 // Addresses, words and pieces that the section's pages share.
 
-import { get } from "../api.js";
+import { get, query } from "../api.js";
 import { fill, h } from "../dom.js";
 import { badge, heading } from "../parts.js";
 import { has, number, t } from "../words.js";
@@ -14,6 +14,9 @@ export const graphPath = (name) => `/api/graphs/${encodeURIComponent(name)}`;
 export const jobPath = (id) => `/api/jobs/${encodeURIComponent(id)}`;
 export const nodePath = (job, node) => `${jobPath(job.id)}/nodes/${encodeURIComponent(node)}`;
 export const outputPath = (job, output) => `${jobPath(job.id)}/outputs/${output.path.split("/").map(encodeURIComponent).join("/")}`;
+
+export const runLink = (graph) => h("a.button", { href: `${SECTION}/jobs${query({ graph })}` }, t("editor.run"));
+export const downloadLink = (graph) => h("a.button", { href: `${graphPath(graph)}/toml`, download: true }, t("editor.download"));
 
 export function frame(current) {
   const tab = (name, text) => h("a", { href: `${SECTION}/${name}`, "aria-current": name === current && "page" }, text);

@@ -4,7 +4,7 @@ import { get, query } from "../api.js";
 import { fill, h } from "../dom.js";
 import { empty, field, select, table } from "../parts.js";
 import { moment, span, t } from "../words.js";
-import { bytesOf, frame, getTasks, graphTitle, jobLink, jobPath, nodePath, parameterLabel, SECTION, size, taskTitle } from "./common.js";
+import { bytesOf, frame, getTasks, graphTitle, jobLink, jobPath, nodePath, parameterLabel, runLink, SECTION, size, taskTitle } from "./common.js";
 import { inStep } from "./in-step.js";
 import { outputView } from "./outputs.js";
 import { valueText } from "./parameters.js";
@@ -14,7 +14,7 @@ const NOT_PARAMETERS = ["task", "optional", "position"];
 
 /** `left` and `right` are jobs' ids. Whatever is left out of them, `leftNode` and `rightNode` is chosen by the page. */
 export const compareLink = (chosen) => `${SECTION}/compare${query(chosen)}`;
-export const comparableNodes = (job) => Object.keys(job.graph.nodes).filter((name) => job.nodes[name].status === "done" && job.nodes[name].outputs.length);
+const comparableNodes = (job) => Object.keys(job.graph.nodes).filter((name) => job.nodes[name].status === "done" && job.nodes[name].outputs.length);
 
 const sidesOf = (job) => comparableNodes(job).map((name) => ({ job, name, node: job.graph.nodes[name], state: job.nodes[name] }));
 
@@ -23,7 +23,7 @@ export async function comparePage({ values }) {
   const [tasks, { jobs: latest }, ...named] = await Promise.all([getTasks(), get("/api/jobs", { limit: JOBS_OFFERED }), ...ids.map((id) => get(jobPath(id)))]);
   const jobs = [...new Map([...latest, ...named].map((job) => [job.id, job])).values()].filter((job) => comparableNodes(job).length);
   const all = jobs.flatMap(sidesOf);
-  if (all.length < 2) return [frame("compare"), empty(t("compare.none"), t("compare.noneAdvice"), h("a.button", { href: `${SECTION}/jobs${query({ graph: "compare" })}` }, t("editor.run")))];
+  if (all.length < 2) return [frame("compare"), empty(t("compare.none"), t("compare.noneAdvice"), runLink("compare"))];
   const left = best(all, (own) => [own.job.id === values.left, own.name === values.leftNode, own.state.kind === "video"]);
   const right = best(all, (own) => [
     own.job.id === values.right,

@@ -1,7 +1,7 @@
 // A graph as it is being edited. Nodes and edges have ids of their own, so that renaming a node changes nothing else.
 
 export const NODE_SIZE = { width: 180, height: 56 };
-const FIRST_COLUMN = 150, COLUMN = 310, ROW = 100;
+const FIRST_COLUMN = 150, COLUMN = 370, ROW = 100;
 const FEEDING_KINDS = ["video", "audio"];
 
 /** It fires "change" after each edit. */
@@ -130,16 +130,19 @@ export class Draft extends EventTarget {
     return [x, y];
   }
 
-  /** Each node goes in the column after its sources, level with the last of them where there is room. */
+  /** Each node goes in the column after its sources, and each branch begins below those before it. */
   #layOut() {
     for (const node of this.nodes) node.position = null;
     const sourcesOf = (node) => this.edgesInto(node.id).map(({ from }) => this.node(from).position);
+    let bottom = 0;
     let unplaced;
     while ((unplaced = this.nodes.filter(({ position }) => !position)).length) {
-      // In a cycle, no node has all of its sources placed.
-      const node = unplaced.find((own) => sourcesOf(own).every(Boolean)) ?? unplaced[0];
+      const ready = unplaced.filter((own) => sourcesOf(own).every(Boolean));
+      // In a cycle, no node is ready.
+      const node = ready.find((own) => sourcesOf(own).length) ?? ready[0] ?? unplaced[0];
       const [last] = sourcesOf(node).filter(Boolean).sort((a, b) => b[0] - a[0]);
-      node.position = last ? this.#freePlace(last[0] + COLUMN, last[1]) : this.#freePlace(FIRST_COLUMN, 0);
+      node.position = last ? this.#freePlace(last[0] + COLUMN, last[1]) : [FIRST_COLUMN, bottom];
+      bottom = Math.max(bottom, node.position[1] + ROW);
     }
   }
 }

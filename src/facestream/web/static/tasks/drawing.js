@@ -6,8 +6,8 @@ import { conditionText, refill, taskTitle } from "./common.js";
 import { NODE_SIZE } from "./draft.js";
 import { FILE_SIZE, shapesOf } from "./shapes.js";
 
-const GRID = 10, KEY_STEP = 20, MARGIN = 20, SMALLEST_SCALE = 0.7;
-const SPARE_HEIGHT = 90, LEAST_HEIGHT = 380;
+const GRID = 10, KEY_STEP = 20, MARGIN = 24, SMALLEST_SCALE = 0.7;
+const SPARE_HEIGHT = 90, LEAST_HEIGHT = 420;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export class Drawing {
@@ -23,7 +23,7 @@ export class Drawing {
   #viewport = h("div.graph-viewport");
   #hint = h("p.graph-hint", { id: "graph-keys", role: "status" });
 
-  /** `editor` has `draft`, `selected`, `faultsAt(id)`, `select(id)`, `open(id, edge)` and `remove(id)`. */
+  /** `editor` has `draft`, `selected`, `faultsAt(id)`, `select(id)`, `reveal(id)`, `open(id, edge)` and `remove(id)`. */
   constructor(joint, editor, place, signal) {
     this.#joint = joint;
     this.#shapes = shapesOf(joint);
@@ -53,7 +53,9 @@ export class Drawing {
     this.#fit();
     const joining = draft.node(this.#joiningFrom);
     const hint = joining ? t("editor.joining", joining) : t(draft.nodes.length ? "editor.keys" : "editor.begin");
-    refill(this.#hint, hint, () => hint).classList.toggle("is-joining", Boolean(joining));
+    refill(this.#hint, hint, () => hint);
+    this.#hint.classList.toggle("is-joining", Boolean(joining));
+    this.#hint.classList.toggle("is-beginning", !draft.nodes.length);
   }
 
   focus(id) {
@@ -77,7 +79,10 @@ export class Drawing {
       preventDefaultBlankAction: false,
       interactive: (view) => isNode(view) || { linkMove: false, labelMove: false, elementMove: false },
       validateConnection: (source, _from, target, handle) => isNode(target) && target !== source && !handle,
-      restrictTranslate: () => this.#paper.getArea().inflate(-MARGIN / 2).intersect({ x: 0, y: 0, width: 1e6, height: 1e6 }),
+      restrictTranslate: () => {
+        const { x, y } = this.#paper.getArea().corner();
+        return { x: 0, y: 0, width: x, height: y };
+      },
     });
   }
 
@@ -89,7 +94,7 @@ export class Drawing {
     const faults = this.#editor.faultsAt(node.id).map(({ text }) => text);
     const task = node.optional ? t("editor.optionalTask", { task: taskTitle(node.task) }) : taskTitle(node.task);
     refill(view.findNode("content"), [node.name, task, faults], () => [
-      h("div.graph-node", { class: faults.length > 0 && "has-fault" }, h("strong.clipped", node.name), h("small.clipped", task)),
+      h("div.graph-node", { class: faults.length > 0 && "has-fault", "data-optional": Boolean(node.optional) }, h("strong.clipped", node.name), h("small.clipped", task)),
       faults.length > 0 && h("p.graph-fault", faults[0]),
     ]);
     view.el.dataset.node = node.name;
@@ -104,7 +109,10 @@ export class Drawing {
     const heights = first.map(({ position }) => position[1]);
     const middle = first.length ? (Math.min(...heights) + Math.max(...heights)) / 2 : 0;
     this.#file.position(0, middle + (NODE_SIZE.height - FILE_SIZE.height) / 2);
-    const edges = [...first.map(({ id }) => ({ from: this.#file.id, to: id })), ...draft.edges];
+    // Lanes are in the order of their sources from the top, so that edges into one node do not cross.
+    const heightOf = ({ from }) => draft.node(from).position[1];
+    const withLanes = (into) => into.sort((a, b) => heightOf(a) - heightOf(b)).map((edge, n) => ({ ...edge, lane: n - (into.length - 1) / 2 }));
+    const edges = [...first.map(({ id }) => ({ from: this.#file.id, to: id })), ...draft.nodes.flatMap(({ id }) => withLanes(draft.edgesInto(id)))];
     const wanted = new Map(edges.map((edge) => [JSON.stringify(edge), edge]));
     for (const [key, link] of this.#links) {
       if (wanted.has(key)) continue;
@@ -117,7 +125,7 @@ export class Drawing {
   #addLink(edge) {
     const kind = !edge.id ? "file" : edge.when ? "waits" : "feeds";
     const label = edge.when && conditionText(this.#editor.draft.node(edge.from).task, edge.when);
-    const link = this.#shapes.edge(kind, label).set({ source: { id: edge.from }, target: { id: edge.to }, edge });
+    const link = this.#shapes.edge(kind, label, edge.lane).set({ source: { id: edge.from }, target: { id: edge.to }, edge });
     return link.addTo(this.#cells);
   }
 
@@ -139,12 +147,13 @@ export class Drawing {
       "element:pointerdown": ({ model, el }) => {
         if (!draft.node(model.id)) return;
         editor.select(model.id);
-        el.focus({ preventScroll: true });
+        el.focus({ preventScroll: true, focusVisible: false });
       },
       "element:pointerup": ({ model }) => {
         const { x, y } = model.position();
         if (draft.node(model.id) && model.get("placed") !== String([x, y])) draft.set(model.id, "position", [Math.round(x), Math.round(y)]);
       },
+      "element:pointerclick": ({ model }) => draft.node(model.id) && editor.reveal(model.id),
       "element:pointerdblclick": ({ model }) => draft.node(model.id) && editor.open(model.id),
       "link:connect": ({ model }) => {
         const from = model.source().id;
@@ -156,7 +165,7 @@ export class Drawing {
       "link:pointerclick": ({ model }) => model.has("edge") && editor.open(model.get("edge").to, model.get("edge").id),
       "link:mouseenter": (view) => {
         const id = view.model.get("edge")?.id;
-        if (id) view.addTools(new dia.ToolsView({ tools: [new linkTools.Remove({ distance: -28, scale: 1.3, action: () => draft.part(id) })] }));
+        if (id) view.addTools(new dia.ToolsView({ tools: [new linkTools.Remove({ distance: 30, scale: 1.3, action: () => draft.part(id) })] }));
       },
       "link:mouseleave": (view) => view.removeTools(),
     });

@@ -1,13 +1,13 @@
 // The page on which a graph is edited and saved.
 
-import { get, query } from "../api.js";
+import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { guardUnsaved } from "../leaving.js";
 import { badge, empty, toast } from "../parts.js";
 import { moment, t } from "../words.js";
-import { getTasks, graphLink, graphPath, readyTitle, refill, SECTION } from "./common.js";
+import { downloadLink, getTasks, graphLink, graphPath, readyTitle, refill, runLink, SECTION } from "./common.js";
 import { Draft } from "./draft.js";
-import { askAboutStale, askForName, putGraph } from "./saving.js";
+import { askForName, saveOver } from "./saving.js";
 import { Workbench } from "./workbench.js";
 
 /** What the editor begins with: a saved graph, a ready one, the file that was just opened, or nothing. */
@@ -28,9 +28,9 @@ export async function editorPage({ memory, signal }, which) {
   if (!begun) return [back, empty(t("failed.missing"), t("error.not_found"))];
   const draft = new Draft(begun.graph, tasks);
   const bench = new Workbench(draft, lists.map(({ name }) => name), signal);
-  const problem = h("p.problem.unsaved", { role: "alert" });
+  const problem = h("p.problem.of-page", { role: "alert" });
   const state = h("p.quiet");
-  const links = h("div.buttons.optional");
+  const links = h("div");
   const saveButton = h("button.primary", { onclick: () => save(false) }, t("save"));
   let saved = begun.version ? begun : null;
   let kept = JSON.stringify(draft.graph());
@@ -42,10 +42,8 @@ export async function editorPage({ memory, signal }, which) {
     fill(state, isChanged ? badge("doubt", t("editor.unsaved")) : (record ?? t("editor.neverSaved")));
     fill(problem);
     // Both act on what is saved, which must not be taken for what is shown.
-    refill(links, isChanged, () => saved && !isChanged && [
-      h("a.button", { href: `${graphPath(saved.name)}/toml`, download: true }, t("editor.download")),
-      h("a.button", { href: `${SECTION}/jobs${query({ graph: saved.name })}` }, t("editor.run")),
-    ]);
+    const waiting = (link) => h("button", { disabled: true, title: t("editor.saveFirst") }, link.textContent);
+    refill(links, isChanged, () => saved && [downloadLink(saved.name), runLink(saved.name)].map((link) => (isChanged ? waiting(link) : link)));
   }
 
   async function save(asCopy) {
@@ -63,7 +61,7 @@ export async function editorPage({ memory, signal }, which) {
     try {
       if (!(await bench.check())) fill(problem, t(draft.nodes.length ? "editor.mendFirst" : "editor.begin"));
       else if (!saved || asCopy) askForName(saved ? t("editor.copyOf", saved) : begun.name, graph, onSaved);
-      else await putGraph(saved.name, saved.version, graph).then(onSaved, (failure) => (failure.code === "stale" ? askAboutStale(saved.name, graph, onSaved) : Promise.reject(failure)));
+      else await saveOver(saved, graph, onSaved);
     } catch (failure) {
       fill(problem, failure.message);
     }
@@ -83,6 +81,6 @@ export async function editorPage({ memory, signal }, which) {
   draft.addEventListener("change", show);
   guardUnsaved(hasUnsaved, signal);
   show();
-  const buttons = h("div.buttons", links, saved && h("button", { onclick: () => save(true) }, t("editor.saveCopy")), saveButton);
+  const buttons = h("div.buttons.editor-buttons", links, saved && h("button", { onclick: () => save(true) }, t("editor.saveCopy")), saveButton);
   return [back, h("div.heading", h("h1.names", begun.name || t("editor.new")), state, buttons), problem, bench.element];
 }

@@ -1,20 +1,19 @@
 // The saved graphs, and the ready ones to start from.
 
-import { atVersion, call, get, query } from "../api.js";
+import { atVersion, call, get } from "../api.js";
 import { ask } from "../dialog.js";
 import { fill, h } from "../dom.js";
 import { empty, table, toast } from "../parts.js";
 import { moment, say, t } from "../words.js";
-import { frame, graphLink, graphPath, readyTitle, SECTION, taskTitle, wordsOr } from "./common.js";
+import { downloadLink, frame, graphLink, graphPath, readyTitle, runLink, SECTION, taskTitle, wordsOr } from "./common.js";
 
 const MOST_FILE_BYTES = 100_000;
 
 const taskBadges = ({ nodes }) => h("div.task-badges", [...new Set(Object.values(nodes).map(({ task }) => task))].map((task) => h("span.badge", taskTitle(task))));
-const runLink = (name) => h("a.button", { href: `${SECTION}/jobs${query({ graph: name })}` }, t("editor.run"));
 
 export async function graphsPage({ memory, reload, signal }) {
   const { saved, ready } = await get("/api/graphs");
-  const problem = h("p.problem.unsaved", { role: "alert" });
+  const problem = h("p.problem.of-page", { role: "alert" });
   const chooser = h("input", { type: "file", accept: ".toml", hidden: true, onchange: open });
 
   async function open() {
@@ -44,8 +43,8 @@ export async function graphsPage({ memory, reload, signal }) {
 
 /** The editor can mend any fault but an edge to a node that is not there, which it cannot show. */
 async function readGraphFile(file) {
-  // One byte more is enough for the server to refuse it.
-  const graph = await call("POST", "/api/graph-files", file.slice(0, MOST_FILE_BYTES + 1));
+  if (file.size > MOST_FILE_BYTES) throw new Error(t("graph.fault.fileTooLarge", { n: MOST_FILE_BYTES / 1000 }));
+  const graph = await call("POST", "/api/graph-files", file);
   const { faults } = await call("POST", "/api/graph-checks", graph);
   const isLoose = ({ from, to }) => !Object.hasOwn(graph.nodes, from) || !Object.hasOwn(graph.nodes, to);
   if (graph.edges.some(isLoose) || faults.some(({ code }) => code === "graph.fault.tooLarge")) throw new Error(faults.map(say).join("\n"));
@@ -59,13 +58,12 @@ function savedRow(saved, reload) {
     return reload;
   }
   const askToDelete = () => ask({ title: t("editor.deleteTitle", saved), body: h("p", t("editor.deleteAdvice")), verb: t("jobs.delete"), danger: true, act });
-  const download = h("a.button", { href: `${graphPath(saved.name)}/toml`, download: true }, t("editor.download"));
   return h(
-    "tr",
+    "tr.saved-graph",
     h("td.names", h("a", { href: graphLink(saved.name) }, h("strong", saved.name))),
     h("td", taskBadges(saved.graph)),
     h("td.names", h("span.time", moment(saved.saved_at)), h("small", t("editor.versionBy", { n: saved.version, who: saved.saved_by }))),
-    h("td", h("div.buttons.row-actions", runLink(saved.name), download, h("button.risky", { onclick: askToDelete }, t("jobs.delete")))),
+    h("td", h("div.buttons.row-actions", runLink(saved.name), downloadLink(saved.name), h("button.risky", { onclick: askToDelete }, t("jobs.delete")))),
   );
 }
 

@@ -6,7 +6,7 @@ import { fill, h } from "../dom.js";
 import { empty, toast } from "../parts.js";
 import { fullMoment, moment, offset, say, span, t } from "../words.js";
 import { answerText, conditionText, everySecond, graphTitle, hasEnded, jobPath, refill, SECTION, size, statusBadge, taskTitle } from "./common.js";
-import { compareLink, comparableNodes } from "./compare.js";
+import { compareLink } from "./compare.js";
 import { downloads, outputView } from "./outputs.js";
 
 export async function jobPage({ signal }, id) {
@@ -17,7 +17,7 @@ export async function jobPage({ signal }, id) {
   const buttons = h("div.buttons");
   const facts = h("dl.job-facts");
   const bar = h("progress", { max: 1, "aria-label": t("jobs.status") });
-  const failure = h("p.problem.unsaved");
+  const failure = h("p.problem.of-page");
   const cards = Object.keys(job.graph.nodes).map((name) => nodeCard(job.graph, name));
   const title = h("h1.names", { tabindex: -1 }, job.name);
   const body = h("div", h("div.heading", title, status, h("span.spacer"), buttons), failure, h("section.card", facts, bar), h("ul.job-nodes", cards.map(({ element }) => element)));
@@ -121,6 +121,6 @@ function nodeCard(graph, name) {
 
 function outputButtons(job, name) {
   const buttons = downloads(job, name);
-  if (buttons && comparableNodes(job).includes(name)) buttons.append(h("a.button.plain", { href: compareLink({ left: job.id, leftNode: name }) }, t("compare.title")));
+  if (buttons && job.nodes[name].kind !== "report") buttons.append(h("a.button.plain", { href: compareLink({ left: job.id, leftNode: name }) }, t("compare.title")));
   return buttons;
 }

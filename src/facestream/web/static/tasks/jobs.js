@@ -2,7 +2,7 @@
 
 import { get, query, site } from "../api.js";
 import { fill, h } from "../dom.js";
-import { empty, field, select, table } from "../parts.js";
+import { empty, field, table } from "../parts.js";
 import { moment, t } from "../words.js";
 import { everySecond, frame, graphTitle, hasEnded, jobLink, readyTitle, refill, SECTION, size, statusBadge } from "./common.js";
 import { isShadowed } from "./graphs.js";
@@ -44,7 +44,8 @@ export async function jobsPage({ values, signal }) {
 }
 
 function uploadForm({ saved, ready }, chosen, refresh, signal) {
-  const group = (label, options) => options.length > 0 && h("optgroup", { label }, [...select("", options, chosen ?? (saved[0]?.name || "preview")).children]);
+  const option = ([value, text]) => h("option", { value, selected: value === (chosen ?? saved[0]?.name ?? "preview") }, text);
+  const group = (label, options) => options.length > 0 && h("optgroup", { label }, options.map(option));
   const graph = h(
     "select",
     { name: "graph" },

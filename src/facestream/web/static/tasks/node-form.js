@@ -15,6 +15,7 @@ export function nodeForm(editor, id) {
   const task = draft.tasks.get(node.task);
   const names = Object.keys(task?.schema.properties ?? {});
   const faultPlaces = new Map(names.map((name) => [name, h("p.problem", { id: `fault-${name}` })]));
+  const about = h("small");
   const otherFaults = h("p.problem");
   const unknown = h("div.optional");
   const edges = h("div.node-edges");
@@ -29,17 +30,19 @@ export function nodeForm(editor, id) {
   const optional = h("input", { type: "checkbox", checked: Boolean(node.optional), onchange: () => draft.set(id, "optional", optional.checked) });
   const element = h(
     "div.node-form",
-    h("div", h("h2", taskTitle(node.task)), task && h("small", taskAbout(task))),
+    h("div", h("h2", taskTitle(node.task)), about),
     otherFaults,
     nameField(draft, node),
+    edges,
     names.map(parameter),
     unknown,
     h("div", h("label.choice", optional, t("editor.optional")), h("small", t("editor.optionalAbout"))),
-    edges,
     h("div", h("button.risky", { onclick: () => editor.remove(id) }, t("editor.remove"))),
   );
 
   function show() {
+    // The words call the node's files NODE.mp4 and the like.
+    fill(about, task && taskAbout(task)?.replaceAll("NODE", () => node.name));
     const faults = editor.faultsAt(id);
     const texts = (own) => own.map(({ reason }) => reason).join("\n");
     for (const [name, place] of faultPlaces) {
@@ -77,10 +80,9 @@ function showEdges(editor, id, place) {
   const into = draft.edgesInto(id);
   const others = draft.nodes.filter((node) => node.id !== id && !into.some(({ from }) => from === node.id));
   const feeder = draft.node(into.find(({ when }) => !when)?.from);
-  const input = place.firstChild?.querySelector("small") ?? h("small");
-  fill(input, feeder ? t("editor.readsOutput", feeder) : t("editor.readsFile"));
   const names = [into.map((edge) => [edge.id, draft.node(edge.from).name]), others.map(({ name }) => name)];
-  refill(place, names, () => [h("div", h("h3", t("editor.edges")), input), into.map((edge) => edgeRow(editor, edge)), others.length > 0 && joiner(editor, id, others)]);
+  refill(place, names, () => [h("div", h("h3", t("editor.edges")), h("small")), into.map((edge) => edgeRow(editor, edge)), others.length > 0 && joiner(editor, id, others)]);
+  fill(place.querySelector("small"), feeder ? t("editor.readsOutput", feeder) : t("editor.readsFile"));
 }
 
 function edgeRow(editor, edge) {

@@ -5,6 +5,7 @@ import { t } from "../words.js";
 import { bytesOf, nodePath, outputPath, size } from "./common.js";
 
 const IMAGES_AT_ONCE = 12, MOST_FILES_LISTED = 6, MOST_TEXT_BYTES = 50_000;
+const IMAGE = /\.(jpe?g|png|gif|webp|avif)$/i;
 const HLS = "application/vnd.apple.mpegurl";
 
 const withSuffix = (outputs, suffixes) => outputs.filter(({ path }) => suffixes.test(path));
@@ -19,12 +20,12 @@ export function outputView(job, name, controls = true) {
     const canPlay = playlist && h("video").canPlayType(HLS);
     return canPlay ? player("video", outputPath(job, playlist), name, controls) : h("p.notice", t("jobs.cannotPlay"));
   }
-  const images = withSuffix(outputs, /\.(jpe?g|png|gif|webp|avif)$/i);
+  const images = withSuffix(outputs, IMAGE);
   if (images.length) return gallery(job, images);
   const [cues] = withSuffix(outputs, /\.(vtt|srt)$/i);
-  if (cues) return textView(job, cues, cueList);
+  if (cues) return textView(job, cues, (content) => cueList(content) || (kind === "subtitles" && h("p.quiet", t("jobs.noCues"))));
   const [text] = withSuffix(outputs, /\.(json|csv|txt)$/i);
-  return text && textView(job, text, (content) => h("pre", content));
+  return text && h("details", h("summary", t("jobs.showFile", { name: fileName(text) })), textView(job, text, (content) => h("pre", content)));
 }
 
 export function downloads(job, name) {
@@ -32,8 +33,9 @@ export function downloads(job, name) {
   const { outputs } = state;
   const link = (href, text, bytes) => h("a.button", { href, download: true }, h("span.clipped", `↓ ${text}`), h("small", size(bytes)));
   const single = (output) => link(`${outputPath(job, output)}?download=true`, fileName(output), output.bytes);
-  // A stream's files are of no use apart, and a picture is saved from its own link.
-  const listed = outputs.length <= MOST_FILES_LISTED && state.kind !== "stream" ? outputs : withSuffix(outputs, /\.vtt$/);
+  // One of many pictures is saved from the gallery, and a stream's files are of no use apart.
+  const isListed = ({ path }) => outputs.length === 1 || (!IMAGE.test(path) && state.kind !== "stream");
+  const listed = outputs.filter(isListed).slice(0, MOST_FILES_LISTED);
   const whole = outputs.length > 1 && link(`${nodePath(job, name)}/zip`, t("jobs.zip", { n: outputs.length }), bytesOf(state));
   return outputs.length > 0 && h("div.buttons.downloads", whole, listed.map(single));
 }
@@ -76,5 +78,5 @@ function cueList(content) {
   // The browser's own parser undoes WebVTT's escapes. Only the text is taken of what it makes.
   const plain = (text) => (content.startsWith("WEBVTT") ? new VTTCue(0, 0, text).getCueAsHTML().textContent : text);
   const line = ([, start, text]) => h("li", h("span.time.quiet", start), h("span", plain(text.trim())));
-  return cues.length ? h("ol.cues", cues.map(line)) : h("p.quiet", t("jobs.noCues"));
+  return cues.length > 0 && h("ol.cues", cues.map(line));
 }

@@ -1,12 +1,12 @@
 // The controls for a task's parameters, made from the JSON schema of its template.
 
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { select } from "../parts.js";
-import { t } from "../words.js";
+import { number, t } from "../words.js";
 import { choiceLabel, parameterLabel, wordsOr } from "./common.js";
 
 const LIST_PARAMETERS = ["watchlist", "keep"];
-const BOUNDS = ["minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum"];
+const BOUNDS = { minimum: "≥", exclusiveMinimum: ">", maximum: "≤", exclusiveMaximum: "<" };
 
 /** One parameter's schema, with a reference followed and the choice of null left out. */
 function schemaOf(task, name) {
@@ -29,7 +29,7 @@ export function valueText(task, name, value) {
 export function parameterField({ task, name, value, watchlists, set }) {
   const schema = schemaOf(task, name);
   const label = parameterLabel(task.name, name, schema);
-  const about = [wordsOr(`task.${task.name}.${name}.about`, schema.description), boundsText(schema)].filter(Boolean).join(" ");
+  const about = [wordsOr(`task.${task.name}.${name}.about`, schema.description), schema.type === "array" && t("editor.commas")].filter(Boolean).join(" ");
   const given = { task: task.name, name, schema, value, set };
   const hint = about && h("small", { id: `about-${name}` }, about);
   const choices = LIST_PARAMETERS.includes(name) ? watchlists : schema.type === "boolean" ? [true, false] : schema.enum;
@@ -37,15 +37,26 @@ export function parameterField({ task, name, value, watchlists, set }) {
   const control = isTickBox ? tickBox(given) : choices ? chooser(given, choices) : textBox(given);
   control.id = `parameter-${name}`;
   control.setAttribute("aria-describedby", `about-${name} fault-${name}`);
-  const labelled = isTickBox ? h("label.choice", control, label) : [h("span", h("label", { for: control.id }, label)), control];
-  const lacksLists = choices === watchlists && !watchlists.length && h("small.failed", t("editor.noList"));
-  return h("div.field", labelled, hint, lacksLists);
+  const labelled = isTickBox ? h("label.choice", control, label) : [h("span.parameter-label", h("label", { for: control.id }, label), h("span", boundsText(schema))), control];
+  return h("div.field", labelled, hint, choices === watchlists && listWarning(control, watchlists));
+}
+
+/** The server's check leaves lists alone, since one can be made after the graph. */
+function listWarning(chooser, watchlists) {
+  const warning = h("small.failed.optional");
+  function show() {
+    const name = chooser.selectedIndex > 0 && chooser.selectedOptions[0].textContent;
+    const isMissing = name && !watchlists.some((own) => own.toLowerCase() === name.toLowerCase());
+    fill(warning, isMissing ? t("editor.noSuchList") : !watchlists.length && t("editor.noList"));
+  }
+  chooser.addEventListener("change", show);
+  show();
+  return warning;
 }
 
 function boundsText(schema) {
-  if ("minimum" in schema && "maximum" in schema) return t("editor.bound.both", schema);
-  const bounds = BOUNDS.filter((bound) => bound in schema).map((bound) => t(`editor.bound.${bound}`, { n: schema[bound] }));
-  return [...bounds, schema.type === "array" && t("editor.commas")].filter(Boolean).join(" ");
+  if ("minimum" in schema && "maximum" in schema) return `${number(schema.minimum)} – ${number(schema.maximum)}`;
+  return Object.entries(BOUNDS).filter(([bound]) => bound in schema).map(([bound, sign]) => `${sign} ${number(schema[bound])}`).join(", ");
 }
 
 function tickBox({ schema, value, set }) {

@@ -9,7 +9,7 @@ import { graphPath } from "./common.js";
 
 const LONGEST_NAME = 64;
 
-export async function putGraph(name, version, graph) {
+async function putGraph(name, version, graph) {
   // Such a name would change the address that it is sent to, so the server never sees it.
   if (/\/|^\.*$/.test(name)) throw new Error(t("error.bad_graph_name"));
   return call("PUT", atVersion(graphPath(name), version), graph);
@@ -23,8 +23,18 @@ export function askForName(suggested, graph, onSaved) {
   ask({ title: t("editor.saveTitle"), body, verb: t("save"), act: async ({ name }) => onSaved(await putGraph(name.trim(), 0, graph)) });
 }
 
-/** For a save that was refused as stale. The officer keeps both versions, replaces the other, or goes on editing. */
-export async function askAboutStale(name, graph, onSaved) {
+/** Saves the next version of `saved`, or asks what to do if a colleague has been first. Throws a Failure. */
+export async function saveOver(saved, graph, onSaved) {
+  try {
+    onSaved(await putGraph(saved.name, saved.version, graph));
+  } catch (failure) {
+    if (failure.code !== "stale") throw failure;
+    await askAboutStale(saved.name, graph, onSaved);
+  }
+}
+
+/** The officer keeps both versions, replaces the other, or goes on editing. */
+async function askAboutStale(name, graph, onSaved) {
   const theirs = await get(graphPath(name)).catch((failure) => (failure.status === 404 ? null : Promise.reject(failure)));
   const news = theirs ? t("editor.stale", { who: theirs.saved_by, time: moment(theirs.saved_at), n: theirs.version }) : t("editor.staleDeleted");
   const choice = (value, text) => h("label.choice", h("input", { type: "radio", name: "way", value, checked: value === "copy" }), text);

@@ -5,7 +5,7 @@ import { ask } from "../dialog.js";
 import { fill, h, paced } from "../dom.js";
 import { loading } from "../parts.js";
 import { say, t } from "../words.js";
-import { parameterLabel, refill, taskAbout, taskTitle } from "./common.js";
+import { parameterLabel, refill, taskAbout, taskTitle, wordsOr } from "./common.js";
 import { Drawing } from "./drawing.js";
 import { loadLibrary } from "./library.js";
 import { nodeForm } from "./node-form.js";
@@ -49,6 +49,13 @@ export class Workbench {
 
   select(id) {
     if (id !== this.selected) this.#showForm(id);
+  }
+
+  /** On a narrow screen, the form lies below the drawing, where a change of it would not be noticed. */
+  reveal(id) {
+    this.select(id);
+    const title = this.#side.querySelector("h2");
+    if (title.getBoundingClientRect().bottom > innerHeight) title.scrollIntoView({ block: "center" });
   }
 
   /** Shows a node's form, with the focus on the condition of `edge`, or else on its name. */
@@ -120,6 +127,7 @@ export class Workbench {
     this.selected = this.draft.node(id)?.id;
     this.#form = this.selected && nodeForm(this, id);
     fill(this.#side, this.#form?.element ?? h("div.unchosen", h("h2", t("editor.noneChosen")), h("p.quiet", t("editor.noneChosenAdvice"))));
+    this.#side.scrollTop = 0;
     this.#show();
   }
 
@@ -139,7 +147,7 @@ export class Workbench {
   /** It stands in for the drawing where that is missing, and adds to it where that is small. */
   #showNodeList() {
     const { nodes } = this.draft;
-    const button = ({ id, name }) => h("button", { id: `choose-${id}`, onclick: ({ detail }) => (detail ? this.select(id) : this.open(id)) }, h("span.clipped", name));
+    const button = ({ id, name }) => h("button", { id: `choose-${id}`, onclick: ({ detail }) => (detail ? this.reveal(id) : this.open(id)) }, h("span.clipped", name));
     refill(this.#nodeList, nodes.map(({ id, name }) => [id, name]), () => nodes.map(button));
     nodes.forEach(({ id }, place) => {
       const own = this.#nodeList.children[place];
@@ -153,7 +161,7 @@ export class Workbench {
       target.closest("dialog").close();
       this.open(this.draft.add(name));
     };
-    const choice = (task) => h("button", { type: "button", "data-task": task.name, onclick: choose(task.name) }, h("strong", taskTitle(task.name)), h("small", taskAbout(task)));
+    const choice = (task) => h("button", { type: "button", "data-task": task.name, onclick: choose(task.name) }, h("strong", taskTitle(task.name)), h("small", wordsOr(`editor.summary.${task.name}`, taskAbout(task))));
     ask({ title: t("editor.add"), body: h("div.task-choices", [...this.draft.tasks.values()].map(choice)) });
   }
 }
