@@ -132,6 +132,15 @@ def test_a_variable_frame_rate_stays_in_step(tmp_path):
     assert probe(output).picture.seconds == pytest.approx(5, abs=0.05)
 
 
+@pytest.mark.parametrize("codec", ["h264", "hevc"])
+@pytest.mark.parametrize("numbers", [[0, 1, 70, 199], [*range(20), 100, 150, 198, 199]])
+def test_a_video_that_ends_on_long_frames_states_its_whole_length(tmp_path, numbers, codec):
+    output = transcoded(write_film(tmp_path / "film.mkv", numbers=numbers, sound=None), codec=codec)
+    assert [number_in(image) for _, image in frames_of(output)] == numbers
+    with av.open(output) as container:
+        assert container.duration / av.time_base == pytest.approx(8, abs=0.01)
+
+
 def test_joined_recordings_of_other_sizes_and_rates_stay_in_step(tmp_path):
     first = write_film(tmp_path / "first.ts", sound=(0, 1.4))
     second = write_film(tmp_path / "second.ts", size=(96, 54), numbers=[*range(0, 25, 5), *range(25, 50)], layout="5.1")

@@ -1,6 +1,5 @@
 """A pass: some tasks run side by side on one input, which is decoded once for them all."""
 
-import errno
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
@@ -9,9 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from facestream.errors import FacestreamError
-from facestream.inference.bugs import as_bug
 from facestream.session.opening import OpenSite
 from facestream.settings import Settings
+from facestream.tasks.causes import as_cause
 from facestream.tasks.contract import Result, Task
 from facestream.tasks.media.decoding import PictureReader, SharedDecoding
 from facestream.tasks.media.info import MediaInfo
@@ -63,14 +62,3 @@ class Pass:
         if reader:
             reader.close()
         self.on_end(node, outcome)
-
-
-def as_cause(error: BaseException) -> FacestreamError:
-    """What the user is told of any exception."""
-    if isinstance(error, FacestreamError):
-        return error
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return FacestreamError("the disk for the outputs is full; make room, and retry the job", "disk_full")
-    if isinstance(error, OSError) and error.strerror:
-        return FacestreamError(f"a file cannot be read or written: {error.strerror}", "file_failed")
-    return as_bug(error)

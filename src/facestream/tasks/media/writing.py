@@ -28,6 +28,8 @@ _RESERVED = (0, 3)
 # Matroska counts in milliseconds, so no two frames may be closer.
 _LEAST_STEP = round(0.001 / TIME_BASE)
 _MOST_FRAMES_A_SECOND = 240
+# In frames of the usual length.
+_LONGEST_EVEN_STEP = 1.5
 
 
 class VideoWriter:
@@ -64,6 +66,10 @@ class VideoWriter:
         # By their stamps, of the frames within the encoder, which does not pass lengths on.
         self._lengths: dict[int | None, int] = {}
         self._segment = 0
+        self._usual_length = round(1 / self._picture.frames_per_second / TIME_BASE)
+        self._is_uneven = False
+        self._first_decoded: int | None = None
+        self._closing_stamp: int | None = None
 
     def __enter__(self) -> Self:
         encoder = self._encoding.encoder
@@ -131,15 +137,21 @@ class VideoWriter:
             context.codec_tag = "hvc1"
         return stream
 
-    def _encode_held(self, until: int) -> None:
+    def _encode_held(self, until: int, *, is_last: bool = False) -> None:
         frame = self._held
         if frame is None:
             return
         frame.time_base = TIME_BASE
         frame.pts = self._held_at
         self._lengths[self._held_at] = until - self._held_at
+        self._is_uneven |= until - self._held_at > _LONGEST_EVEN_STEP * self._usual_length
+        # Players take an MP4's length from the stamps for decoding, which lag by some frames, however long those last.
+        # A closing key frame waits for no other, so its stamp can catch up.
+        if is_last and self._is_uneven:
+            self._closing_stamp = self._held_at
+        is_key = self._starts_segment(self._held_at) or self._closing_stamp is not None
         # Left as it was decoded, the type would be forced on the encoder.
-        frame.pict_type = PictureType.I if self._starts_segment(self._held_at) else PictureType.NONE
+        frame.pict_type = PictureType.I if is_key else PictureType.NONE
         self._encode(frame)
 
     def _starts_segment(self, stamp: int) -> bool:
@@ -152,6 +164,10 @@ class VideoWriter:
     def _encode(self, frame: av.VideoFrame | None) -> None:
         for packet in self._stream.encode(frame):
             packet.duration = self._lengths.pop(packet.pts, 0)
+            if self._first_decoded is None:
+                self._first_decoded = packet.dts or 0
+            if packet.pts and packet.pts == self._closing_stamp:
+                packet.dts = max(packet.dts or 0, packet.pts + self._first_decoded)
             if self._sound:
                 self._sound.write_until(float((packet.dts or 0) * TIME_BASE))
             self._output.mux(packet)
@@ -162,8 +178,7 @@ class VideoWriter:
         if self._held is None:
             raise UnreadableError("none of its frames can be decoded", "no_media")
         end = round(self._picture.seconds / TIME_BASE)
-        one_frame = round(1 / self._picture.frames_per_second / TIME_BASE)
-        self._encode_held(until=end if end > self._held_at else self._held_at + one_frame)
+        self._encode_held(until=end if end > self._held_at else self._held_at + self._usual_length, is_last=True)
         self._encode(None)
         if self._sound:
             self._sound.finish()
