@@ -70,7 +70,9 @@ def test_every_code_of_an_error_an_action_or_a_phrase_has_words():
     places = {"audit": 1, "audited": 1, "audit_list": 1, "audit_in_commit": 3, "_changing": 1, "_audit": 0}
     codes = {f"error.{code_of(kind('x'))}" for kind in (FacestreamError, *errors._GENERAL_CODES)}
     for name, arguments in calls_in_source():
-        if (name.endswith("Error") or name == "__init__") and name != "OSError" and len(arguments) == 2:
+        if name == "PydanticCustomError":
+            codes |= {f"graph.fault.{code}" for code in literals(arguments[0])}
+        elif (name.endswith("Error") or name == "__init__") and name != "OSError" and len(arguments) == 2:
             codes |= {f"error.{code}" for code in literals(arguments[1])}
         elif name == "failure":
             codes |= {f"error.{code}" for code in literals(arguments[2])}
