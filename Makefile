@@ -10,7 +10,7 @@ SOCKET_CLIENT := .cache/node/node_modules/socket.io-client
 EXAMPLES := $(filter-out topologies/examples/test_%,$(wildcard topologies/examples/*.py topologies/*/specs/*.py))
 SERVERS_MISSING := $(strip $(foreach program,java mvn redis-server,$(if $(shell command -v $(program)),,$(program))))
 
-.PHONY: demo smoke test test-cluster test-tools test-console test-doors lint accuracy accuracy-cluster accuracy-liveness bench models
+.PHONY: demo smoke test test-cluster test-tools test-console test-doors test-tasks lint accuracy accuracy-cluster accuracy-liveness bench models
 
 demo: .venv/.installed
 	@$(BIN)/facestream demo
@@ -35,6 +35,10 @@ test-console: .venv/.dev models
 # They need the shared data, Mosquitto and Chromium.
 test-doors: .venv/.dev models
 	SHARED=$(SHARED) $(BIN)/pytest -m doors
+
+# They need Postgres, a speech synthesiser, and Whisper from the hub.
+test-tasks: .venv/.dev models
+	$(BIN)/pytest -m tasks --numprocesses 2
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -68,6 +72,7 @@ bench: .venv/.dev models
 	$(BIN)/python benchmarks/camera_health.py
 	$(BIN)/python benchmarks/watchlists.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/door.py $(SHARED) .cache/models
+	$(BIN)/python benchmarks/tasks.py
 	$(BIN)/python benchmarks/unattended.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/whole_job.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/brief_faces.py $(SHARED) .cache/models

@@ -17,6 +17,7 @@ import facestream.storm
 # What a block must print, by a text that only it has.
 PRINTS = {
     'site.run("recordings")': [" 6 True\n", " 3 False\n"],
+    "site.tasks.run(": ["done None\n", "mp4.mp4 "],
     "site.add_frames(": ["visits=1"],
     "recognizer.compare(": [" True\n", "notes.txt: not a photo", "one.jpg 1\n"],
 }

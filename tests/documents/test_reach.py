@@ -27,6 +27,8 @@ from facestream.people.holds import OWED_CROPS, OwedCrops
 from facestream.people.requests import Merge
 from facestream.records import Fingerprint, Flaw, Recording
 from facestream.sources.prefixes import Opening
+from facestream.tasks.endings import AnnounceEnding, Ending
+from facestream.tasks.watching import WATCHED_FILES
 from facestream.times import HOUR, SECOND
 from facestream.watchlists.enrolment import _Enroller
 from facestream.writer import cameras, ledger
@@ -76,6 +78,12 @@ def fill_what_is_nobodys(bench):
     cameras.note_states(bench.store, {"gate": cameras.Followed("", 0, bench.now)})
     WEBHOOK_CURSORS.put(bench.store, "address", Cursor(1))
     UNFINISHED_BACKUPS.put(bench.store, "unfinished-backup-1", "/nowhere")
+    bench.tasks.save("mine", "preview")
+    WATCHED_FILES.put(bench.store, "digest", True)
+    times = {"stored": bench.now, "ended": bench.now}
+    names = {"job": "a", "run": "b", "file": "clip.mp4", "graph": "mine", "status": "done"}
+    ending = Ending(**times, **names, attempt=1, cause=None, detail=None, nodes={}, answers={})
+    bench.opened.client.request(AnnounceEnding(ending=ending))
 
 
 def test_every_collection_is_filled_and_an_erasure_leaves_nothing_of_the_person(bench):

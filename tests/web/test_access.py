@@ -48,6 +48,12 @@ LEAST_ROLE = {
         *("GET /api/days/{day}/flagged.csv", "POST /api/prints"),
         *("POST /api/doors/{door}/open", "DELETE /api/door-attempts/{attempt}"),
         "GET /editor/{name}",
+        *("GET /api/tasks", "GET /api/graphs", "POST /api/graph-files", "POST /api/graph-checks"),
+        *("GET /api/graphs/{name}", "PUT /api/graphs/{name}", "DELETE /api/graphs/{name}"),
+        *("GET /api/graphs/{name}/toml", "POST /api/jobs", "GET /api/jobs", "GET /api/jobs/{job}"),
+        *("POST /api/jobs/{job}/cancel", "POST /api/jobs/{job}/retry", "DELETE /api/jobs/{job}"),
+        "GET /api/jobs/{job}/outputs/{path:path}",
+        *("GET /api/jobs/{job}/nodes/{node}/zip", "GET /api/jobs/{job}/nodes/{node}/score"),
     ],
     "admin": [
         *("GET /api/accounts", "POST /api/accounts", "DELETE /api/accounts/{name}", "GET /api/audit"),
@@ -90,7 +96,9 @@ def test_every_route_under_each_role(served, sqlite_bench, role):
     for route, needed in sorted(needs.items(), key=lambda pair: pair[0].startswith("DELETE")):
         method, path = route.split()
         path = path.replace("{day}", "2025-03-03").replace("{language}", "zh")
-        path = re.sub(r"{\w+}", "x", path.replace("{person}", record.person).replace("{sighting}", record.visits[0].id))
+        path = re.sub(
+            r"{[\w:]+}", "x", path.replace("{person}", record.person).replace("{sighting}", record.visits[0].id)
+        )
         reply = client.request(method, path, params=NEEDED_PARAMETERS.get(route))
         if ROLES.index(role) >= ROLES.index(needed):
             # The requests are empty, so most changes and the login are turned down for that.
@@ -108,7 +116,7 @@ def test_a_kiosk_has_its_own_routes_and_no_others(served, sqlite_bench):
     tablet = served.client(headers={"Cookie": f"facestream_default.kiosk={token}"})
     others = [served.client(), served.logged_in("admin"), served.api("admin")]
     for route in set(every_route(served)) - set(LEAST_ROLE["nobody"]):
-        method, path = re.sub(r"{\w+}", "x", route).split()
+        method, path = re.sub(r"{[\w:]+}", "x", route).split()
         refusal = 303 if path in ("/", "/kiosk") else 401
         if route in FOR_KIOSKS_ALONE:
             assert [client.request(method, path).status_code for client in others] == [refusal] * 3, route
@@ -120,7 +128,9 @@ def test_a_kiosk_has_its_own_routes_and_no_others(served, sqlite_bench):
 def test_every_route_of_the_api_refuses_a_query_parameter_that_it_does_not_take(served):
     admin = served.api("admin")
     routes = [route.split() for route in every_route(served) if " /api/" in route]
-    codes = {admin.request(method, re.sub(r"{\w+}", "x", path) + "?camra=a").json()["code"] for method, path in routes}
+    codes = {
+        admin.request(method, re.sub(r"{[\w:]+}", "x", path) + "?camra=a").json()["code"] for method, path in routes
+    }
     assert codes == {"unknown_parameter"}
     refusal = admin.get("/api/people?show=flagged&camra=a")
     assert refusal.status_code == 422

@@ -1,19 +1,12 @@
 """Events, as the official Socket.IO client and a webhook's receiver get them."""
 
-import json
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import pytest
 from correcting import hours, ids
-from manual import block_with
+from receiving import SECRET, receiving, taken
 from serving import Served, eventually, listening, read
 from websockets.sync.client import connect
 
 from facestream.accounts import accounts
-
-SECRET = "sixteen or more letters"
 
 
 def bearer(served):
@@ -85,47 +78,6 @@ def test_the_socket_needs_a_login_and_this_origin(served, transports):
         client.next("connect")
         accounts.remove_account(served.opened.session, "viewer")
         assert client.next("disconnect") in ("io server disconnect", "transport error")
-
-
-def from_the_manual(function):
-    exec(block_with(f"def {function}("), names := {})
-    return names[function]
-
-
-IS_GENUINE = from_the_manual("is_genuine")
-
-
-@contextmanager
-def receiving(statuses):
-    """Answers with `statuses` in turn and then with 200. Yields its address, and each status with its body."""
-    received = []
-
-    class Receiver(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            is_genuine = IS_GENUINE(self.headers, body, SECRET.encode())
-            status = statuses.pop(0) if statuses else 200
-            received.append(
-                (
-                    status if is_genuine and not IS_GENUINE(self.headers, body + b" ", SECRET.encode()) else "forged",
-                    json.loads(body),
-                )
-            )
-            self.send_response(status)
-            self.send_header("Location", "/elsewhere")
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/hook?key=hidden", received
-        server.shutdown()
-
-
-def taken(received):
-    return [event for status, body in received if status == 200 for event in body["events"]]
 
 
 def test_a_webhook_is_signed_retried_and_resumed_after_a_restart(sqlite_bench, caplog):

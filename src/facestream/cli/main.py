@@ -4,7 +4,7 @@ import logging
 import os
 import signal
 import sys
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pkgutil import resolve_name
 from typing import Annotated
 
@@ -27,6 +27,7 @@ _RUNNING = [
     "facestream.cli.backup:backup",
     "facestream.cli.accuracy:evaluate",
 ]
+_FOR_A_JOB = ["facestream.tasks.node_process", "facestream.tasks.passes", "facestream.tasks.media.probing"]
 
 
 def _print_version(asked: bool) -> None:
@@ -78,6 +79,14 @@ class _Messages(logging.Handler):
         say(f"facestream: {self.format(record)}", "yellow")
 
 
+def _early_workers(arguments: list[str]) -> AbstractContextManager[None]:
+    if arguments[:1] == ["run"]:
+        return workers_started_early()
+    if arguments[:2] == ["task", "run"]:
+        return workers_started_early(_FOR_A_JOB, most=1)
+    return nullcontext()
+
+
 def main() -> None:
     logging.getLogger("facestream").addHandler(_Messages())
     # Left to the system, these end a command on the spot, and its scratch folders stay with faces in them.
@@ -86,7 +95,7 @@ def main() -> None:
             signal.signal(number, signal.default_int_handler)
     wanted = sys.argv[1] if len(sys.argv) > 1 else None
     try:
-        with workers_started_early() if wanted == "run" else nullcontext():
+        with _early_workers(sys.argv[1:]):
             with lasting_objects():
                 app = make_app(wanted)
             app(prog_name="facestream")

@@ -107,9 +107,9 @@ _started_early: list[_Worker] = []
 
 
 @contextmanager
-def workers_started_early() -> Iterator[None]:
-    """Start workers for the block's first pool, so that they import their libraries while this process does."""
-    _started_early.extend(_Worker(_FOR_COUNTING) for _ in range(min(usable_cores(), _MOST_STARTED_EARLY)))
+def workers_started_early(modules: list[str] = _FOR_COUNTING, most: int = _MOST_STARTED_EARLY) -> Iterator[None]:
+    """Start workers for the block's first pool, so that they import these modules while this process starts."""
+    _started_early.extend(_Worker(modules) for _ in range(min(usable_cores(), most)))
     try:
         yield
     finally:

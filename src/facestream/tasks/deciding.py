@@ -1,7 +1,7 @@
 """Whether a node runs, is skipped or fails its job, by what its input holds and what earlier nodes gave."""
 
 from facestream.tasks.contract import Need
-from facestream.tasks.graphs import DONE
+from facestream.tasks.graphs import DONE, Graph
 from facestream.tasks.media.info import MediaInfo
 from facestream.tasks.records import Cause, Job, Status
 from facestream.words import phrase
@@ -31,10 +31,19 @@ def check_before_work(job: Job, media: MediaInfo) -> None:
     """Skip or fail every node for which the job's file is already known not to do."""
     for node in job.graph.sorter().static_order():
         check_edges(job, node)
-        if job.nodes[node].status is Status.WAITING:
+        state = job.nodes[node]
+        if state.status is Status.WAITING and media.sound is None and _waits_for_sound(job.graph, node):
+            state.status = Status.SKIPPED
+            state.skipped_for = phrase("job.skipped.sound")
+        if state.status is Status.WAITING:
             needs = job.graph.task_of(node).needs
             # A task may draw pictures for a recording of sound, but silence stays silent down every edge.
             check_needs(job, node, needs & {Need.SOUND} if job.graph.feeder_of(node) else needs, media)
+
+
+def _waits_for_sound(graph: Graph, node: str) -> bool:
+    """Whether it runs only if a probe finds sound, so that its graph has provided for a silent file."""
+    return any(edge.when == "sound" and graph.nodes[edge.source].task == "probe" for edge in graph.edges_into(node))
 
 
 def check_edges(job: Job, node: str) -> None:

@@ -1,5 +1,6 @@
 """What task graphs register. This much is loaded at every site, so that any command expires their jobs."""
 
+import logging
 from collections.abc import Iterator
 
 from facestream.session.feature import Feature, Finding
@@ -7,12 +8,18 @@ from facestream.session.session import Session
 from facestream.tasks.endings import EndingKeeper, ending_events
 from facestream.tasks.places import tasks_folder
 
+log = logging.getLogger("facestream")
+
 
 def _sweep(session: Session) -> None:
     if tasks_folder(session.settings).is_dir():
         from facestream.tasks.upkeep import sweep_jobs
 
-        sweep_jobs(session)
+        try:
+            sweep_jobs(session)
+        except OSError as error:
+            # The folder may be on a share that is away, which must not stop a report.
+            log.warning("expired jobs cannot be deleted now: %s", error)
 
 
 def _check(session: Session) -> Iterator[Finding]:

@@ -52,7 +52,10 @@ def as_failure(error: BaseException) -> Cause:
 def probe_source(in_hand: JobInHand) -> MediaInfo:
     from facestream.tasks.media.probing import probe
 
-    return probe(_unchanged_source(in_hand.folder, in_hand.read()))
+    try:
+        return probe(_unchanged_source(in_hand.folder, in_hand.read()))
+    except UnreadableError as error:
+        raise UnreadableError(str(error), error.code or "not_a_video") from None
 
 
 def run_nodes(in_hand: JobInHand, nodes: Sequence[str]) -> None:

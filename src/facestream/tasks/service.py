@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -97,7 +98,7 @@ class TaskService:
                     self.queue()
                     folder = self._folder()
                     folder.create()
-                    self._working = self._process.submit(_work, self._settings, folder)
+                    self._working = self._process.submit(_work, self._settings, folder, os.getpid())
             elif self._working and self._working.done():
                 ended = self._working
                 self._working = None
@@ -139,8 +140,8 @@ def serve_jobs(settings: Settings, features: Sequence[Feature], on_start: Callab
             time.sleep(_SWEEPING_SECONDS)
 
 
-def _work(settings: Settings, folder: JobFolder) -> None:
+def _work(settings: Settings, folder: JobFolder, parent: int) -> None:
     """Only the worker's own process imports this."""
     from facestream.tasks.worker import work
 
-    work(settings, folder)
+    work(settings, folder, parent)

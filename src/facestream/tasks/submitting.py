@@ -135,7 +135,7 @@ def _submit(
         earlier = folder.source_of(job) if job.source.is_upload else None
         job.source = source
         begin_attempt(folder, job, start, afresh=afresh)
-        if earlier:
+        if earlier and earlier != source.path:
             shutil.rmtree(earlier.parent, ignore_errors=True)
         if upload:
             folder.source_of(job).parent.mkdir(mode=0o700, exist_ok=True)

@@ -30,17 +30,20 @@ def hand_over(folder: JobFolder, job: Job, start: Starter) -> None:
 def begin_attempt(folder: JobFolder, job: Job, start: Starter, *, afresh: bool = False) -> None:
     """Start a new job, or an ended one again. Unless `afresh`, a node whose outputs are there stays done."""
     outputs = folder.outputs_of(job)
-    outdated = []
-    for name, state in job.nodes.items():
-        if afresh or state.status is not Status.DONE or not are_whole(outputs, state):
-            outdated.append(state)
+    outdated: dict[str, NodeState] = {}
+    for name in job.graph.sorter().static_order():
+        state = job.nodes[name]
+        # A node that runs again may give another answer.
+        follows_outdated = any(edge.source in outdated for edge in job.graph.edges_into(name))
+        if afresh or follows_outdated or state.status is not Status.DONE or not are_whole(outputs, state):
+            outdated[name] = state
             job.nodes[name] = NodeState(runs=state.runs)
     job.attempt += 1
     job.ended = None
     job.failure = None
     hand_over(folder, job, start)
     # Only now, since the start can be refused. A node may be skipped this time, and its old output must not stay.
-    for state in outdated:
+    for state in outdated.values():
         remove_outputs(outputs, state)
 
 
@@ -64,7 +67,8 @@ def end(folder: JobFolder, job: Job, status: Status, failure: Cause | None = Non
         graph=job.graph_name,
         status=status,
         cause=failure and failure.code,
-        detail=failure and failure.detail,
+        # A bug's traceback is not for every receiver of events.
+        detail=failure and failure.detail.partition("\n")[0],
         nodes={name: state.status for name, state in job.nodes.items()},
         answers={name: state.answer for name, state in job.nodes.items() if state.answer},
     )

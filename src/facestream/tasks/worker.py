@@ -24,11 +24,11 @@ _POLL_SECONDS = 0.25
 _UPKEEP_SECONDS = 1
 
 
-def work(settings: Settings, folder: JobFolder) -> None:
+def work(settings: Settings, folder: JobFolder, parent: int) -> None:
     """Run jobs until this process is killed, or its parent dies. Either way, other workers go on with them."""
     from dbos import DBOS, DBOSPortableJSONSerializer
 
-    threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
+    threading.Thread(target=_end_with_parent, args=(parent,), daemon=True).start()
     queue = JobQueue(settings)
     queues = queue_names(folder)
     places = threading.Semaphore(settings.tasks.jobs_at_once)

@@ -7,6 +7,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 
 from facestream.delivery.troubles import log
@@ -90,6 +91,11 @@ def explain_failures(app: FastAPI) -> None:
         faults = error.errors()
         texts = (f"{'.'.join(map(str, own['loc']))}: {own['msg'].removeprefix('Value error, ')}" for own in faults)
         return failure(422, "; ".join(texts), "invalid", faults=list(map(_as_phrase, faults)))
+
+    @app.exception_handler(ClientDisconnect)
+    async def _given_up(_: Request, __: ClientDisconnect) -> JSONResponse:
+        # Nobody reads this. It keeps an upload that was cancelled from being logged as a bug.
+        return failure(400, "the request was cut off", "invalid")
 
     @app.exception_handler(HTTPException)
     async def _http(_: Request, error: HTTPException) -> JSONResponse:

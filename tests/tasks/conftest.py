@@ -1,0 +1,1 @@
+from stepping import silent_clip, steps  # noqa: F401

@@ -1,0 +1,111 @@
+"""Two workers, each with a store of its own as on two machines, that share a real Postgres and a folder."""
+
+import os
+import shutil
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+import psycopg
+import pytest
+from filming import Shell
+from serving import eventually
+from stepping import files_in, has_ended
+
+from facestream import FacestreamError, Site
+
+pytestmark = pytest.mark.tasks
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    """It listens on a socket in its own folder, and on no port."""
+    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    if not found:
+        pytest.skip("this needs Postgres")
+    # Postgres refuses to run as root.
+    user = "nobody" if os.getuid() == 0 else None
+    with TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def call(program, *arguments):
+            command = [Path(found).with_name(program), "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        call("initdb", "--username", "facestream", "--no-sync", "--encoding", "UTF8", "--auth", "trust")
+        call("pg_ctl", "start", "--wait", "--log", f"{folder}/log", "-o", f"-k {folder} -c listen_addresses=''")
+        yield f"postgresql://facestream@/postgres?host={folder}"
+        call("pg_ctl", "stop", "--mode", "immediate")
+
+
+@pytest.fixture
+def config(tmp_path, postgres):
+    path = tmp_path / "site.toml"
+    path.write_text(f'[tasks]\nfolder = "shared"\ndatabase = "{postgres}"\n')
+    return path
+
+
+@pytest.fixture
+def start_worker(tmp_path, models, config):
+    with ExitStack() as running:
+
+        def start(machine):
+            worker = running.enter_context(Shell(tmp_path / machine, models, config).start("task", "worker"))
+            running.callback(worker.terminate)
+            assert "Running the jobs" in worker.stderr.readline()
+            return worker
+
+        yield start
+
+
+def test_a_job_is_finished_by_the_other_worker_after_a_kill(
+    tmp_path, config, postgres, start_worker, steps, silent_clip
+):
+    workers = {worker.pid: worker for worker in map(start_worker, ("one", "other"))}
+    steps.tell("hold", "middle")
+    nodes = {"first": {}, "mp4": {"task": "transcode"}, "middle": {}, "last": {}}
+    graph = steps.file(nodes, "first middle done", "mp4 middle done", "middle last done")
+    with Site(tmp_path / "one", config=config) as site:
+        job = site.tasks.submit(graph, silent_clip, out=tmp_path / "out")
+        assert site.tasks.submit(graph, silent_clip, out=tmp_path / "out").id == job.id
+        node = steps.started("middle")
+        (holder,) = (parent.pid for parent in psutil.Process(node).parents() if parent.pid in workers)
+        workers.pop(holder).kill()
+        again = steps.started("middle", times=2)
+        assert workers.keys() <= {parent.pid for parent in psutil.Process(again).parents()}
+        eventually(lambda: has_ended(node))
+        steps.free("middle")
+        job = eventually(lambda: (found := site.tasks.job(job.id)).ended and found)
+    assert (job.status, job.attempt) == ("done", 1)
+    assert {name: state.runs for name, state in job.nodes.items()} == {"first": 1, "mp4": 1, "middle": 2, "last": 1}
+    assert steps.runs("first middle last") == [1, 2, 1]
+    assert files_in(job.folder) == ["first.txt", "last.txt", "middle.txt", "mp4.mp4"]
+    with psycopg.connect(postgres, autocommit=True) as database:
+        eventually(lambda: database.execute("SELECT count(*) FROM dbos.workflow_status").fetchone() == (0,))
+
+
+def test_a_job_that_uses_the_site_waits_for_a_worker_with_its_store(
+    tmp_path, config, models, start_worker, steps, hall
+):
+    clip = min(hall.glob("*/*"))
+    start_worker("elsewhere")
+    with Site(tmp_path / "home", config=config, models=models) as site:
+        counting = site.tasks.submit(steps.file({"count": {"task": "count"}}), clip)
+        plain = site.tasks.submit(steps.file("a"), clip)
+        eventually(lambda: site.tasks.job(plain.id).status == "done")
+        assert site.tasks.job(counting.id).status == "waiting"
+        start_worker("home")
+        assert eventually(lambda: (found := site.tasks.job(counting.id)).ended and found).status == "done"
+        assert [person.visits for person in site.report().people] == [1]
+
+
+def test_a_database_that_is_away_is_named_without_its_password_and_no_job_is_left(tmp_path, steps, silent_clip):
+    database = f"postgresql://facestream:hunter2@/postgres?host={tmp_path}"
+    with Site(tmp_path / "data", tasks={"database": database}) as site:
+        with pytest.raises(FacestreamError, match="the queue's database cannot be used") as refusal:
+            site.tasks.submit(steps.file("a"), silent_clip)
+        assert "hunter2" not in str(refusal.value)
+        assert site.tasks.jobs() == []
