@@ -16,6 +16,7 @@ from facestream.accounts import accounts
 from facestream.gates.passages import LogLine
 from facestream.times import HOUR, MINUTE
 
+PARAMETER = re.compile(r"{[\w:]+}")
 ROLES = ["nobody", "viewer", "reviewer", "officer", "admin"]
 LEAST_ROLE = {
     "nobody": ["GET /login", "POST /login", "GET /healthz", "GET /kiosk/pair", "POST /kiosk/pair"],
@@ -116,7 +117,7 @@ def test_a_kiosk_has_its_own_routes_and_no_others(served, sqlite_bench):
     tablet = served.client(headers={"Cookie": f"facestream_default.kiosk={token}"})
     others = [served.client(), served.logged_in("admin"), served.api("admin")]
     for route in set(every_route(served)) - set(LEAST_ROLE["nobody"]):
-        method, path = re.sub(r"{[\w:]+}", "x", route).split()
+        method, path = PARAMETER.sub("x", route).split()
         refusal = 303 if path in ("/", "/kiosk") else 401
         if route in FOR_KIOSKS_ALONE:
             assert [client.request(method, path).status_code for client in others] == [refusal] * 3, route
@@ -128,9 +129,7 @@ def test_a_kiosk_has_its_own_routes_and_no_others(served, sqlite_bench):
 def test_every_route_of_the_api_refuses_a_query_parameter_that_it_does_not_take(served):
     admin = served.api("admin")
     routes = [route.split() for route in every_route(served) if " /api/" in route]
-    codes = {
-        admin.request(method, re.sub(r"{[\w:]+}", "x", path) + "?camra=a").json()["code"] for method, path in routes
-    }
+    codes = {admin.request(method, PARAMETER.sub("x", path) + "?camra=a").json()["code"] for method, path in routes}
     assert codes == {"unknown_parameter"}
     refusal = admin.get("/api/people?show=flagged&camra=a")
     assert refusal.status_code == 422
