@@ -22,6 +22,8 @@ _MOST_COMPRESSION = 2.4
 # Where Whisper doubts that anybody speaks, a middling transcript is a made-up "Thank you".
 _DOUBT_OF_SPEECH = 0.6
 _LEAST_IF_DOUBTED = -0.5
+# The turbo model never doubts it, so there any transcript of so few tokens is doubted.
+_FEW_TOKENS = 4
 # It stops here, even in the middle of the speech. Some scripts take several tokens for a letter.
 _MOST_TOKENS = 224
 # Unprompted, it mixes simplified and traditional characters.
@@ -41,6 +43,7 @@ class Whisper:
     def __init__(self, size: Size, models: Path | None, language: str | None, threads: int) -> None:
         files = converted_whisper(size, locate_whisper(size, models))
         self._model = WhisperModel(size, device="cpu", compute_type=PRECISION, cpu_threads=threads, files=files)
+        self._never_doubts = size == "large-v3-turbo"
         self._given_language = language
         self._last_sure_language: str | None = None
 
@@ -86,7 +89,8 @@ class Whisper:
         tokens = [token for token in result.sequences_ids[0] if token < tokenizer.eot]
         is_cut_off = len(tokens) >= _MOST_TOKENS
         is_looping = get_compression_ratio(tokenizer.decode(tokens)) > _MOST_COMPRESSION
-        least = _LEAST_IF_DOUBTED if result.no_speech_prob > _DOUBT_OF_SPEECH else _LEAST_LOG_PROBABILITY
+        is_doubted = len(tokens) <= _FEW_TOKENS if self._never_doubts else result.no_speech_prob > _DOUBT_OF_SPEECH
+        least = _LEAST_IF_DOUBTED if is_doubted else _LEAST_LOG_PROBABILITY
         return [] if is_cut_off or is_looping or result.scores[0] < least else tokens
 
 
