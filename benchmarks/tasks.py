@@ -140,11 +140,13 @@ def show_overhead(clip: Path, folder: Path) -> None:
     graphs = [chain_of_probes(folder, nodes) for nodes in (SHORT_CHAIN, LONG_CHAIN)]
     # The first job also makes the database.
     task_run(graphs[0], clip, folder)
-    rounds = [[task_run(graph, clip, folder).seconds for graph in graphs] for _ in range(CHAIN_ROUNDS)]
-    short, long = map(median, zip(*rounds, strict=True))
-    a_node = (long - short) / (LONG_CHAIN - SHORT_CHAIN)
-    print(f"A chain of {SHORT_CHAIN} probes takes {short:.2f} s, and one of {LONG_CHAIN} takes {long:.2f} s.")
-    print(f"A node's overhead is {1000 * a_node:.0f} ms (target: under 100 ms).\n")
+    rounds = [[task_run(graph, clip, folder) for graph in graphs] for _ in range(CHAIN_ROUNDS)]
+    short, long = (Cost(*map(median, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True))
+    wall, processor = (
+        1000 * (more - less) / (LONG_CHAIN - SHORT_CHAIN) for more, less in zip(long, short, strict=True)
+    )
+    print(f"A chain of {SHORT_CHAIN} probes takes {short.seconds:.2f} s, and one of {LONG_CHAIN} {long.seconds:.2f} s.")
+    print(f"A node's overhead is {wall:.0f} ms, with {processor:.0f} ms of processor time. The target is under 100.\n")
 
 
 def show_preview(clip: Path, height: int, seconds: int, folder: Path) -> None:
@@ -159,7 +161,7 @@ def show_preview(clip: Path, height: int, seconds: int, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--footage", type=Path, help=f"a video of at least {PIECE_SECONDS} s to make the clips of")
-    parser.add_argument("--seconds", type=int, nargs="+", default=[10, 120], help="the clips' lengths")
+    parser.add_argument("--seconds", type=int, nargs="*", default=[10, 90], help="the clips' lengths")
     parser.add_argument("--heights", type=int, nargs="+", default=list(BIT_RATES), choices=list(BIT_RATES))
     arguments = parser.parse_args()
     version = subprocess.run(["ffmpeg", "-version"], check=True, capture_output=True, text=True).stdout.split()[2]
