@@ -36,7 +36,7 @@ test-console: .venv/.dev models
 test-doors: .venv/.dev models
 	SHARED=$(SHARED) $(BIN)/pytest -m doors
 
-# They need Postgres, a speech synthesiser, and Whisper from the hub.
+# They need Postgres, Flite, and Whisper from the hub.
 test-tasks: .venv/.dev models
 	$(BIN)/pytest -m tasks --numprocesses 2
 

@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -180,6 +182,26 @@ def test_a_node_that_goes_wrong_fails_alone_with_its_cause(site, steps, silent_c
     assert (statuses(job), job.failure.code) == ({"bad": "failed", "good": "done"}, code)
     assert said in job.failure.detail
     assert files_in(out) == [f"{job.folder.name}/good.txt"]
+
+
+def test_a_job_that_fills_the_disk_of_its_own_record_says_so_and_the_next_one_runs(steps, silent_clip, tmp_path):
+    """The disk is a real one of 1 MB, in a mount namespace."""
+    (tmp_path / "disk").mkdir()
+    script = 'mount -t tmpfs -o size=1m disk disk; "$@" hog.toml; "$@" plain.toml'
+    steps.file({"a": {"mischief": "hog"}}).rename(tmp_path / "hog.toml")
+    steps.file("b").rename(tmp_path / "plain.toml")
+    program = f"""if True:
+        import sys, facestream
+        with facestream.Site("data", tasks={{"folder": "disk"}}) as site:
+            job = site.tasks.run(sys.argv[1], {str(silent_clip)!r})
+            print(job.status, job.failure and job.failure.code)
+            site.tasks.delete(job.id)
+    """
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-ec", script, "sh", sys.executable, "-c", program]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    if done.stderr.startswith("unshare:"):
+        pytest.skip("this needs a mount namespace")
+    assert done.stdout == "failed disk_full\ndone None\n", done.stderr
 
 
 def test_a_file_that_is_no_video_or_has_changed_fails_with_its_cause(site, steps, silent_clip, meanwhile, tmp_path):

@@ -33,6 +33,8 @@ from facestream.times import Time
 _HOME = "home of jobs"
 _ID = re.compile("[0-9a-f]{16}")
 _RECORD = "job.json"
+_RESERVE = "reserve"
+_RESERVED_BYTES = 500_000
 
 
 class SupersededError(FacestreamError):
@@ -119,6 +121,14 @@ class JobFolder:
             job = self.read_own(id_, run)
             yield job
             self.save(job)
+
+    def reserve_room(self, id_: str) -> None:
+        """Take up some of the disk while a job runs, so that its end can be recorded if its outputs fill the rest."""
+        # Zeros would take no room on a disk that compresses.
+        (self.folder_of(id_) / _RESERVE).write_bytes(secrets.token_bytes(_RESERVED_BYTES))
+
+    def release_room(self, id_: str) -> None:
+        (self.folder_of(id_) / _RESERVE).unlink(missing_ok=True)
 
     def remove(self, id_: str) -> None:
         """Delete a job's record, its upload, and the outputs that lie with them."""

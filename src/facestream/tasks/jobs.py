@@ -9,7 +9,6 @@ from facestream.errors import DamagedError, NotFoundError, RefusedError
 from facestream.session.audit import audited
 from facestream.session.session import Session
 from facestream.tasks.folder import JobFolder, SupersededError, no_job
-from facestream.tasks.outputs import remove_drafts
 from facestream.tasks.records import Cause, Job, Status
 from facestream.tasks.transitions import Starter, begin_attempt, end
 
@@ -86,12 +85,13 @@ def delete_job(session: Session, id_: str) -> None:
 
 def discard(folder: JobFolder, id_: str) -> None:
     """The caller holds the job's lock."""
+    job = None
     with suppress(DamagedError):
-        if job := folder.read(id_):
-            if not job.status.has_ended:
-                end(folder, job, Status.CANCELLED)
-            remove_drafts(folder.outputs_of(job))
+        job = folder.read(id_)
+    # Before anything is written, since it may be deleted to make room.
     folder.remove(id_)
+    if job and not job.status.has_ended:
+        end(folder, job, Status.CANCELLED)
 
 
 def output_file(session: Session, job: Job, path: str) -> Path:

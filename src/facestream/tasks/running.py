@@ -56,6 +56,7 @@ class JobRun:
     def _run_graph(self, job: Job, pool: WorkerPool) -> Cause | None:
         # This machine may lack a package's task.
         require_sound_graph(job.graph)
+        self._in_hand.folder.reserve_room(job.id)
         probing = pool.submit(probe_source, self._in_hand)
         while not probing.done():
             self._wait([probing])

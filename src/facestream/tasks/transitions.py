@@ -55,8 +55,8 @@ def end(folder: JobFolder, job: Job, status: Status, failure: Cause | None = Non
     for state in job.nodes.values():
         if not state.status.has_ended:
             state.status = Status.CANCELLED
-    # This also makes room for the records, if the disk is full.
     remove_drafts(folder.outputs_of(job))
+    folder.release_room(job.id)
     ending = Ending(
         job=job.id,
         run=job.run,

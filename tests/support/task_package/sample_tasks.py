@@ -22,7 +22,7 @@ class Step(Task, frozen=True):
     """A folder. The step adds a line to NODE.runs there, waits while NODE.hold is there, and fails if NODE.fail is."""
     reply: Literal["yes", "no"] = Field("yes", description="What it answers.")
     suffix: str = ".txt"
-    mischief: Literal["crash", "fill", "escape", "link", "bug"] | None = None
+    mischief: Literal["crash", "fill", "hog", "escape", "link", "bug"] | None = None
 
     def gives(self):
         return Kind.REPORT
@@ -47,6 +47,9 @@ class Step(Task, frozen=True):
             os.kill(os.getpid(), signal.SIGKILL)
         elif self.mischief == "fill":
             Path("/dev/full").write_text("more than fits")
+        elif self.mischief == "hog":
+            # Outside its draft, as the nodes that are done would have.
+            (work.output(".txt").parents[1] / "hog").write_bytes(bytes(2_000_000))
         elif self.mischief == "escape":
             work.output_in_folder("../../../escaped").write_text("out")
         elif self.mischief == "link":
