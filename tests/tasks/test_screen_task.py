@@ -3,12 +3,14 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import av
+import numpy as np
 import pytest
 from filming import film
 from tasking import run_task
 
 from facestream import FacestreamError, Site
 from facestream.tasks.site_work.lists import list_in_force
+from facestream.tasks.site_work.lost_ends import has_lost_its_end
 from facestream.tasks.stock.screen import Screen
 from facestream.times import DAY
 
@@ -68,6 +70,35 @@ def test_a_video_cut_off_before_the_listed_person_fails(late_arrival, place, tmp
         run_task(Screen(watchlist="wanted"), clip, tmp_path / "out", **place)
     assert raised.value.code == "screened_in_part"
     assert list((tmp_path / "out").iterdir()) == []
+
+
+def test_a_video_of_strangers_that_has_lost_only_its_last_moment_fails(faces, place, tmp_path):
+    whole = film(tmp_path / "whole.mkv", [(faces["s6"][0], 0, 0, 1)])
+    with pytest.raises(FacestreamError, match="cut short"):
+        run_task(Screen(watchlist="wanted"), cut_short(whole, tmp_path / "cut.mkv", 0.97), tmp_path, **place)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "states_its_length"),
+    [
+        ("a.mkv", {}, True),
+        ("a.avi", {}, True),
+        ("a.mp4", {"movflags": "+faststart"}, True),
+        ("a.mp4", {"movflags": "frag_keyframe+empty_moov+skip_trailer"}, True),
+        ("a.mkv", {"live": "1"}, False),
+        ("a.ts", {}, False),
+    ],
+)
+def test_one_lost_byte_is_noticed_where_the_format_states_its_length(tmp_path, name, options, states_its_length):
+    path = tmp_path / name
+    with av.open(path, "w", container_options=options) as output:
+        stream = output.add_stream("mpeg4", 10, width=32, height=32)
+        for _ in range(3):
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))))
+        output.mux(stream.encode())
+    assert not has_lost_its_end(path)
+    path.write_bytes(path.read_bytes()[:-1])
+    assert has_lost_its_end(path) == states_its_length
 
 
 def test_somebody_in_a_video_that_is_cut_short_is_reported_with_a_warning(faces, place, tmp_path):

@@ -8,6 +8,7 @@ from facestream.screening.screen import ScreenedFile, Screening, screen_files
 from facestream.sources.discovery import printable
 from facestream.tasks.contract import Result
 from facestream.tasks.site_work.lists import list_in_force
+from facestream.tasks.site_work.lost_ends import has_lost_its_end
 from facestream.tasks.site_work.progress import ShareDone
 from facestream.tasks.work import Work
 from facestream.words import phrase
@@ -53,6 +54,6 @@ def _as_one_file(screening: Screening) -> Screening:
 def _why_not_whole(screening: Screening, work: Work) -> str | None:
     if screening.failed:
         return screening.failed[0].error
-    if work.media.cut_short or any(track.damaged for track in screening.files):
+    if work.media.cut_short or has_lost_its_end(work.source) or any(track.damaged for track in screening.files):
         return "the file is damaged or cut short"
     return None
