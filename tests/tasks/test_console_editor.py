@@ -225,8 +225,12 @@ def test_two_officers_save_one_graph_and_neither_loses_work(browser, served, api
 
 def test_unsaved_work_is_not_left_without_asking(browser, served):
     with tasks_page(browser, served, "new/preview") as page:
-        drawn(page, "gif").click()
+        expect(drawn(page, "gif")).to_be_visible()
+        for _ in range(2):
+            add(page, "gif")
         page.fill("#node-name", "teaser")
+        # The sixth node lies below what the drawing showed at first.
+        expect(drawn(page, "teaser")).to_be_in_viewport()
         page.locator("#bar").get_by_role("link", name="Totals").click()
         press_when_asked(page, "Cancel")
         expect(page).to_have_url(re.compile("new/preview$"))

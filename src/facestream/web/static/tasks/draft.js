@@ -45,7 +45,7 @@ export class Draft extends EventTarget {
     const id = this.#newId();
     let name = task;
     for (let n = 2; this.named(name); n++) name = `${task}-${n}`;
-    this.#edit(() => this.nodes.push({ id, name, task, position: this.#freePlace(FIRST_COLUMN, 0), parameters: {} }));
+    this.#edit(() => this.nodes.push({ id, name, task, position: this.#placeBelowAll(), parameters: {} }));
     return id;
   }
 
@@ -123,6 +123,11 @@ export class Draft extends EventTarget {
     return `cell-${++this.#lastId}`;
   }
 
+  /** Level with another branch, a node would seem to be part of it. */
+  #placeBelowAll() {
+    return [FIRST_COLUMN, Math.max(0, ...this.nodes.map(({ position }) => (position ? position[1] + ROW : 0)))];
+  }
+
   /** The first place at or below this one that no node covers. */
   #freePlace(x, y) {
     const covers = ({ position }) => position && Math.abs(position[0] - x) < NODE_SIZE.width && Math.abs(position[1] - y) < ROW;
@@ -134,15 +139,13 @@ export class Draft extends EventTarget {
   #layOut() {
     for (const node of this.nodes) node.position = null;
     const sourcesOf = (node) => this.edgesInto(node.id).map(({ from }) => this.node(from).position);
-    let bottom = 0;
     let unplaced;
     while ((unplaced = this.nodes.filter(({ position }) => !position)).length) {
       const ready = unplaced.filter((own) => sourcesOf(own).every(Boolean));
       // In a cycle, no node is ready.
       const node = ready.find((own) => sourcesOf(own).length) ?? ready[0] ?? unplaced[0];
       const [last] = sourcesOf(node).filter(Boolean).sort((a, b) => b[0] - a[0]);
-      node.position = last ? this.#freePlace(last[0] + COLUMN, last[1]) : [FIRST_COLUMN, bottom];
-      bottom = Math.max(bottom, node.position[1] + ROW);
+      node.position = last ? this.#freePlace(last[0] + COLUMN, last[1]) : this.#placeBelowAll();
     }
   }
 }

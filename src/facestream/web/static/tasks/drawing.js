@@ -62,6 +62,10 @@ export class Drawing {
     this.#view(id)?.el.focus();
   }
 
+  scrollTo(id) {
+    this.#view(id).el.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
   #view(id) {
     return this.#paper.findViewByModel(id);
   }

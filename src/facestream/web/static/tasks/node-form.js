@@ -15,7 +15,7 @@ export function nodeForm(editor, id) {
   const task = draft.tasks.get(node.task);
   const names = Object.keys(task?.schema.properties ?? {});
   const faultPlaces = new Map(names.map((name) => [name, h("p.problem", { id: `fault-${name}` })]));
-  const about = h("small");
+  const about = h("small.optional");
   const otherFaults = h("p.problem");
   const unknown = h("div.optional");
   const edges = h("div.node-edges");
@@ -30,9 +30,10 @@ export function nodeForm(editor, id) {
   const optional = h("input", { type: "checkbox", checked: Boolean(node.optional), onchange: () => draft.set(id, "optional", optional.checked) });
   const element = h(
     "div.node-form",
-    h("div", h("h2", taskTitle(node.task)), about),
+    h("h2", taskTitle(node.task)),
     otherFaults,
     nameField(draft, node),
+    about,
     edges,
     names.map(parameter),
     unknown,

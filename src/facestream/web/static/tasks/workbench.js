@@ -62,6 +62,7 @@ export class Workbench {
   open(id, edge) {
     this.select(id);
     this.#show();
+    this.#drawing?.scrollTo(id);
     const control = document.getElementById(edge ? `when-${edge}` : "node-name");
     control.focus();
     control.select?.();
