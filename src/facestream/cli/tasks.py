@@ -157,12 +157,25 @@ def save(
 
 
 @task.command()
-def templates() -> None:
+def templates(data: Data = None, models: Models = None, config: Config = None) -> None:
     """Print every task's parameters, those of installed packages too."""
     from facestream.tasks.catalog import all_tasks
     from facestream.tasks.describing import manual_of
 
     print(manual_of(all_tasks().values()), end="")
+
+
+@task.command()
+def fetch(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The models folder, or one to copy into it.")],
+    data: Data = None,
+    models: Models = None,
+    config: Config = None,
+) -> None:
+    """Download the library that draws graphs in the console, for a site with a models folder or no internet."""
+    from facestream.tasks.editor_files import EDITOR_LIBRARY, fetch_editor
+
+    show(f"{folder} has {EDITOR_LIBRARY}: {', '.join(fetch_editor(folder))}.")
 
 
 def _follow(running: "Callable[[Watcher], LocalJobRecord]", form: Format) -> None:

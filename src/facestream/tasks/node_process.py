@@ -1,5 +1,7 @@
 """What a job's own processes do: probe its file, and run a pass of its nodes. They write to its record themselves."""
 
+from __future__ import annotations
+
 import os
 import shutil
 import signal
@@ -10,9 +12,9 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from facestream.errors import FacestreamError, UnreadableError, WorkerDiedError
-from facestream.session.opening import OpenSite, open_site
 from facestream.settings import Settings
 from facestream.sources.reading.files import status_of
 from facestream.tasks.causes import as_cause
@@ -23,6 +25,9 @@ from facestream.tasks.media.info import MediaInfo
 from facestream.tasks.outputs import finished_outputs, new_draft, publish
 from facestream.tasks.records import Cause, Job, Status
 from facestream.times import wall_clock
+
+if TYPE_CHECKING:
+    from facestream.session.opening import OpenSite
 
 _PROGRESS_SECONDS = 0.5
 
@@ -134,6 +139,8 @@ class _RunningNodes:
 
     @contextmanager
     def _site(self) -> Iterator[OpenSite]:
+        from facestream.session.opening import open_site
+
         # The list of features lies in a layer above, and a count needs every one of them.
         features = resolve_name("facestream.features:FEATURES")
         site = open_site(self._in_hand.settings, wall_clock, features, create=False, adopt=False)

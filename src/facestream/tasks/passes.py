@@ -1,14 +1,16 @@
 """A pass: some tasks run side by side on one input, which is decoded once for them all."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from facestream.errors import FacestreamError
-from facestream.session.opening import OpenSite
 from facestream.settings import Settings
 from facestream.tasks.causes import as_cause
 from facestream.tasks.contract import Result, Task
@@ -16,6 +18,9 @@ from facestream.tasks.media.decoding import PictureReader, SharedDecoding
 from facestream.tasks.media.info import MediaInfo
 from facestream.tasks.work import Work
 from facestream.words import phrase
+
+if TYPE_CHECKING:
+    from facestream.session.opening import OpenSite
 
 
 @dataclass(frozen=True)

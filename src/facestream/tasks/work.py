@@ -1,16 +1,21 @@
 """What a running task is given."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from facestream.errors import UsageError
-from facestream.session.opening import OpenSite
 from facestream.settings import Settings
 from facestream.tasks.media.decoding import Picture, PictureReader
 from facestream.tasks.media.info import MediaInfo
 from facestream.tasks.media.selecting import Selection
+
+if TYPE_CHECKING:
+    from facestream.session.opening import OpenSite
 
 
 @dataclass(frozen=True)
