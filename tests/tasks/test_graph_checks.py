@@ -49,6 +49,10 @@ def edge(source, target, when=None):
         (TWO.format("probe") + edge("b", "a", "loud"), "waits for “loud”, but can only wait for one of: done, sound"),
         (TWO.format("blur") + '[nodes.c]\ntask = "gif"\n' + edge("a", "c") + edge("b", "c"), "“c” reads the output of"),
         ("".join(f'[nodes.n{n}]\ntask = "gif"\n' for n in range(51)), "at most 50 nodes"),
+        *(
+            pytest.param(f'[nodes.a]\ntask = "gif"\nx = {"[" * n}{"]" * n}', "nested too deeply", id=f"{n} deep")
+            for n in (300, 2000)
+        ),
         pytest.param("#" * 100_001, "at most 100 kB", id="too long"),
     ],
 )

@@ -16,6 +16,11 @@ from stepping import files_in, has_ended, statuses
 from synthetic import Bench
 
 from facestream import FacestreamError, Site
+from facestream.events.events import Cursor, events_after
+from facestream.features import FEATURES
+from facestream.tasks.folder import JobFolder
+from facestream.tasks.records import Status
+from facestream.tasks.transitions import end
 from facestream.times import DAY, wall_clock
 
 PREVIEW = Path(__file__).parents[2] / "conf/graphs/preview.toml"
@@ -237,6 +242,8 @@ def test_jobs_expire_with_their_outputs_but_not_by_a_wrong_clock_or_from_a_chose
             bench.tasks.job(kept.id)
         bench.now -= 400 * DAY
         assert len(bench.tasks.jobs()) == 2
+    # Also once the settings name another folder.
+    with Bench(tmp_path / "data", now=wall_clock(), tasks={"folder": tmp_path / "shared"}) as bench:
         bench.wait(16)
         bench.sweep()
         assert not kept.folder.parent.exists()
@@ -251,3 +258,57 @@ def test_a_deleted_job_can_be_submitted_again(shell, site, steps, silent_clip):
     assert "there is no job" in shell("task", "jobs", "../..", status=1).stderr
     site.tasks.run(steps.file("a"), silent_clip)
     assert (steps.runs("a"), len(site.tasks.jobs())) == ([2], 1)
+
+
+def endings_at(site):
+    events = events_after(site._opened.session, FEATURES, Cursor(1)).events
+    return [event["status"] for event in events if event["type"] == "job"]
+
+
+def test_a_job_is_deleted_whole_while_its_node_writes(site, steps, silent_clip, meanwhile):
+    running = meanwhile(steps.file({"a": {"mischief": "churn"}}), silent_clip)
+    eventually(lambda: list(site.settings.data.rglob("1999.txt")))
+    site.tasks.delete(site.tasks.jobs()[0].id)
+    with pytest.raises(FacestreamError, match="may have been deleted"):
+        running.result()
+    site.tasks.run(steps.file("b"), silent_clip)
+    assert [path.name for path in site.settings.data.rglob("*.txt")] == ["b.txt"]
+    assert endings_at(site) == ["cancelled", "done"]
+
+
+def test_running_afresh_destroys_nothing_that_it_cannot_make_again(site, steps, silent_clip, tmp_path, out):
+    clip = shutil.copy(silent_clip, tmp_path / "clip.mp4")
+    job = site.tasks.run(steps.file({"a": {"mischief": "folder"}}), clip, out=out)
+    (job.folder / "a/notes").write_text("mine")
+    assert site.tasks.retry(job.id, afresh=True).status == "done"
+    clip.unlink()
+    with pytest.raises(FacestreamError, match="the job's file cannot be read"):
+        site.tasks.retry(job.id, afresh=True)
+    assert files_in(job.folder) == ["a.txt", "a/notes", "a/part.txt"]
+
+
+def test_a_file_that_is_renamed_while_its_job_waits_is_still_done(site, steps, silent_clip, tmp_path):
+    clip = shutil.copy(silent_clip, tmp_path / "part.mp4")
+    waiting = site.tasks.submit(steps.file("a"), clip)
+    job = site.tasks.run(steps.file("a"), clip.rename(tmp_path / "final.mp4"))
+    assert (job.id, job.name, job.status) == (waiting.id, "final.mp4", "done")
+
+
+def test_two_sites_that_choose_one_folder_keep_apart(site, steps, silent_clip, tmp_path, out):
+    with Site(tmp_path / "other") as other:
+        folders = {own.tasks.run(steps.file("a"), silent_clip, out=out).folder for own in (site, other)}
+    assert len(folders) == 2
+
+
+def test_an_ending_that_was_cut_off_before_the_job_was_saved_is_not_announced(site, steps, silent_clip):
+    waiting = site.tasks.submit(steps.file("a"), silent_clip)
+    folder = JobFolder.of(site._opened.session)
+    end(folder, folder.read(waiting.id), Status.FAILED)
+    site.tasks.run(steps.file("a"), silent_clip)
+    assert endings_at(site) == ["done"]
+
+
+def test_a_folder_of_jobs_that_is_away_stops_no_report(tmp_path, models, caplog):
+    with Site(tmp_path, models=models, tasks={"folder": "x" * 300}) as site:
+        assert site.report().people == []
+    assert "expired jobs cannot be deleted now" in caplog.text

@@ -13,6 +13,7 @@ from synthetic import Bench
 from facestream import FacestreamError
 from facestream.session.audit import AUDIT_LOG
 from facestream.settings import load_settings
+from facestream.tasks.places import queue_file
 from facestream.times import wall_clock
 
 
@@ -45,6 +46,29 @@ def test_a_graph_is_checked_when_it_is_saved_and_nobody_overwrites_a_colleague(s
     assert wei.post("/api/graph-files", content=wei.get("/api/graphs/Daily/toml").content).json() == saved["graph"]
     assert wei.delete("/api/graphs/Daily?version=2").status_code == 204
     assert read(wei, "/api/graphs")["saved"] == []
+    li.put("/api/graphs/Daily", json=steps.graph("b")).raise_for_status()
+    assert wei.put("/api/graphs/Daily?version=1", json=steps.graph("c")).json()["code"] == "stale"
+
+
+def test_odd_input_is_refused_and_starts_nothing(served):
+    api = served.api("officer")
+    half_a_letter = b'{"nodes": {"a": {"task": "\\ud800"}}}'
+    as_json = {"Content-Type": "application/json"}
+    assert api.post("/api/graph-checks", content=half_a_letter, headers=as_json).status_code == 422
+    graph = api.post("/api/graph-files", content=b'[nodes.a]\ntask = "cover"\ntime = nan').json()
+    assert len(api.post("/api/graph-checks", json=graph).json()["faults"]) == 1
+    for name in ("a\0.mp4", "..", "", "长" * 100):
+        assert upload(api, "preview", b"video", name).json()["code"] == "bad_file_name"
+    assert upload(api, "conf/graphs/preview.toml", b"video").json()["code"] == "no_graph"
+    assert read(api, "/api/jobs")["jobs"] == []
+
+
+def test_a_waiting_job_is_queued_again_if_the_queue_is_a_new_one(open_here, steps, silent_clip):
+    with open_here() as bench:
+        job = bench.tasks.submit(steps.file("a"), silent_clip)
+        queue_file(bench.settings).write_bytes(b"")
+        with Served(bench):
+            eventually(lambda: bench.tasks.job(job.id).status == "done")
 
 
 def test_an_upload_runs_once_on_its_own_version_and_one_callback_says_how_it_ended(open_here, steps, silent_clip):
@@ -118,7 +142,6 @@ def test_a_job_outlives_its_server_and_can_be_cancelled_and_retried(open_here, s
 
 def test_a_watched_folder_starts_one_job_for_each_file_for_good(open_here, steps, silent_clip, hall, tmp_path):
     inbox = tmp_path / "inbox"
-    inbox.mkdir()
     watch = [{"folder": inbox, "graph": str(steps.file("a")), "out": tmp_path / "out"}]
     with open_here(tasks={"watch": watch}) as bench:
 
@@ -126,6 +149,8 @@ def test_a_watched_folder_starts_one_job_for_each_file_for_good(open_here, steps
             return [job for job in bench.tasks.jobs() if job.status == "done"]
 
         with Served(bench):
+            assert "it is not a folder" in " ".join(finding.text for finding in bench.doctor().findings)
+            inbox.mkdir()
             shutil.copy(silent_clip, inbox / "first.mp4")
             (job,) = eventually(done)
         assert files_in(tmp_path / "out") == [f"first-{job.id[:8]}/a.txt"]

@@ -3,30 +3,35 @@
 import logging
 from collections.abc import Iterator
 
-from facestream.session.feature import Feature, Finding
+from facestream.session.feature import Feature, Finding, Level
 from facestream.session.session import Session
 from facestream.tasks.endings import EndingKeeper, ending_events
-from facestream.tasks.places import tasks_folder
+from facestream.tasks.places import default_tasks_folder, tasks_folder
 
 log = logging.getLogger("facestream")
 
 
 def _sweep(session: Session) -> None:
-    if tasks_folder(session.settings).is_dir():
-        from facestream.tasks.upkeep import sweep_jobs
-
+    # Jobs from before the settings named a folder must expire too.
+    for root in {tasks_folder(session.settings), default_tasks_folder(session.settings)}:
         try:
-            sweep_jobs(session)
+            if root.is_dir():
+                from facestream.tasks.upkeep import sweep_jobs
+
+                sweep_jobs(session, root)
         except OSError as error:
             # The folder may be on a share that is away, which must not stop a report.
             log.warning("expired jobs cannot be deleted now: %s", error)
 
 
 def _check(session: Session) -> Iterator[Finding]:
-    if session.settings.tasks.watch or tasks_folder(session.settings).is_dir():
-        from facestream.tasks.upkeep import check_jobs
+    try:
+        if session.settings.tasks.watch or tasks_folder(session.settings).is_dir():
+            from facestream.tasks.upkeep import check_jobs
 
-        yield from check_jobs(session)
+            yield from check_jobs(session)
+    except OSError as error:
+        yield Finding("tasks", Level.PROBLEM, f"The folder of jobs cannot be read: {error}.")
 
 
 TASKS = Feature(

@@ -5,6 +5,7 @@ ROOT/HOME/jobs/ID/           job.json, upload/NAME and outputs/
 ROOT/HOME/index/STORED-ID    an empty file for each job, to list and expire them by
 ROOT/HOME/endings/RUN        an ending that is yet to be announced
 ROOT/HOME/incoming/          uploads on their way
+ROOT/HOME/deleted/           jobs on their way out
 ROOT/HOME/locks/
 
 HOME stands for the store at which a job was submitted. Only that lists, announces and expires it.
@@ -14,7 +15,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -22,9 +23,10 @@ from typing import Self
 from pydantic import ValidationError
 
 from facestream.documents.collection import SITE
-from facestream.errors import DamagedError, FacestreamError, NotFoundError
+from facestream.errors import DamagedError, FacestreamError, NotFoundError, UnreadableError
 from facestream.saving import save_privately
 from facestream.session.session import Session
+from facestream.sources.reading.files import status_of
 from facestream.tasks.places import tasks_folder
 from facestream.tasks.presence import PRESENT, is_present, locked
 from facestream.tasks.records import Job
@@ -34,7 +36,7 @@ _HOME = "home of jobs"
 _ID = re.compile("[0-9a-f]{16}")
 _RECORD = "job.json"
 _RESERVE = "reserve"
-_RESERVED_BYTES = 500_000
+_RESERVED_BYTES = 250_000
 
 
 class SupersededError(FacestreamError):
@@ -67,8 +69,12 @@ class JobFolder:
     def incoming(self) -> Path:
         return self.root / self.home / "incoming"
 
+    @property
+    def deleted(self) -> Path:
+        return self.root / self.home / "deleted"
+
     def create(self) -> None:
-        parts = (self.root / self.home / name for name in ("jobs", "index", "locks"))
+        parts = (self.root / self.home / name for name in ("jobs", "index", "locks", "deleted"))
         for folder in (self.root, self.root / PRESENT, self.root / self.home, self.endings, self.incoming, *parts):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
@@ -79,6 +85,17 @@ class JobFolder:
 
     def source_of(self, job: Job) -> Path:
         return self.folder_of(job.id) / "upload" / job.source.path if job.source.is_upload else job.source.path
+
+    def unchanged_source_of(self, job: Job) -> Path:
+        """A job stands for its file's content, so its nodes must not read another. Raises UnreadableError."""
+        path = self.source_of(job)
+        try:
+            status = status_of(path)
+        except UnreadableError as error:
+            raise UnreadableError(f"the job's file cannot be read here: {error}", "file_gone") from None
+        if (status.st_size, status.st_mtime_ns) != (job.source.bytes, job.source.modified):
+            raise UnreadableError("the file has changed since it was submitted; submit it again", "file_changed")
+        return path
 
     def outputs_of(self, job: Job) -> Path:
         return job.out or self.folder_of(job.id) / "outputs"
@@ -123,7 +140,7 @@ class JobFolder:
             self.save(job)
 
     def reserve_room(self, id_: str) -> None:
-        """Take up some of the disk while a job runs, so that its end can be recorded if its outputs fill the rest."""
+        """Take up some of the disk until a job ends, so that its end can be recorded if the rest has filled."""
         # Zeros would take no room on a disk that compresses.
         (self.folder_of(id_) / _RESERVE).write_bytes(secrets.token_bytes(_RESERVED_BYTES))
 
@@ -135,8 +152,9 @@ class JobFolder:
         folder = self.folder_of(id_)
         # First, so that a process that still runs it writes nothing more.
         (folder / _RECORD).unlink(missing_ok=True)
-        with suppress(FileNotFoundError):
-            shutil.rmtree(folder)
+        # A node may still be adding files to it, and cannot once it has another name.
+        if folder.exists():
+            shutil.rmtree(folder.rename(self.deleted / secrets.token_hex(8)), ignore_errors=True)
 
     def index(self) -> list[tuple[Time, str]]:
         """When each job was stored, and its id, the newest first. Some may have been deleted, or replaced."""

@@ -29,8 +29,10 @@ def parse_graph(content: bytes) -> Graph:
             # Places in a list are counted from 1 for the user.
             where = ".".join(str(part + 1) if isinstance(part, int) else part for part in fault["loc"])
             code = {"extra_forbidden": "unknownKey", "missing": "missingKey"}.get(fault["type"], "badKey")
-            faults.append(phrase(f"graph.fault.{code}", key=where))
+            faults.append(phrase(f"graph.fault.{code}", key=where) if where else phrase("graph.fault.tooDeep"))
         raise GraphError(faults) from None
+    except RecursionError:
+        raise GraphError([phrase("graph.fault.tooDeep")]) from None
     except ValueError as error:
         raise GraphError([phrase("graph.fault.notToml", why=str(error))]) from None
 

@@ -2,9 +2,9 @@
 
 import json
 from graphlib import TopologicalSorter
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
 from facestream.errors import UsageError
 from facestream.tasks.catalog import find_task
@@ -38,11 +38,20 @@ class Edge(BaseModel):
     when: str | None = None
 
 
-class Graph(BaseModel, frozen=True, extra="forbid"):
+# As null, a NaN would pass for a parameter that is not set.
+class Graph(BaseModel, frozen=True, extra="forbid", ser_json_inf_nan="strings"):
     """`checking.require_sound_graph` says whether it can be run. Its methods assume so."""
 
     nodes: dict[str, Node] = {}
     edges: list[Edge] = []
+
+    @model_validator(mode="after")
+    def _can_be_stored(self) -> Self:
+        try:
+            self.model_dump_json()
+        except ValueError:
+            raise ValueError("it is nested too deeply, or has text that is not Unicode") from None
+        return self
 
     def task_of(self, node: str) -> Task:
         """The node's task, with its parameters."""

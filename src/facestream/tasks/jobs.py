@@ -69,6 +69,8 @@ def retry_job(session: Session, id_: str, start: Starter, *, afresh: bool = Fals
         job = _unexpired(session, folder, id_)
         if not job.status.has_ended:
             raise RefusedError("that job is under way", "job_running")
+        # Before any output is given up that could not be made again.
+        folder.unchanged_source_of(job)
         begin_attempt(folder, job, start, afresh=afresh)
         folder.save(job)
         return job

@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING
 
 from facestream.errors import FacestreamError, UnreadableError, WorkerDiedError
 from facestream.settings import Settings
-from facestream.sources.reading.files import status_of
 from facestream.tasks.causes import as_cause
 from facestream.tasks.contract import Kind, Result
 from facestream.tasks.deciding import check_needs
@@ -58,7 +57,7 @@ def probe_source(in_hand: JobInHand) -> MediaInfo:
     from facestream.tasks.media.probing import probe
 
     try:
-        return probe(_unchanged_source(in_hand.folder, in_hand.read()))
+        return probe(in_hand.folder.unchanged_source_of(in_hand.read()))
     except UnreadableError as error:
         raise UnreadableError(str(error), error.code or "not_a_video") from None
 
@@ -79,19 +78,7 @@ def _input_of(folder: JobFolder, job: Job, node: str) -> Path:
     """The file that a node reads."""
     if feeder := job.graph.feeder_of(node):
         return folder.outputs_of(job) / job.nodes[feeder].outputs[0].path
-    return _unchanged_source(folder, job)
-
-
-def _unchanged_source(folder: JobFolder, job: Job) -> Path:
-    """A job stands for its file's content, so its nodes must not read another."""
-    path = folder.source_of(job)
-    try:
-        status = status_of(path)
-    except UnreadableError as error:
-        raise UnreadableError(f"the job's file cannot be read here: {error}", "file_gone") from None
-    if (status.st_size, status.st_mtime_ns) != (job.source.bytes, job.source.modified):
-        raise UnreadableError("the file has changed since it was submitted; submit it again", "file_changed")
-    return path
+    return folder.unchanged_source_of(job)
 
 
 class _RunningNodes:
@@ -109,7 +96,7 @@ class _RunningNodes:
         from facestream.tasks.passes import Pass
 
         folder = self._in_hand.folder
-        original = _unchanged_source(folder, self._job)
+        original = folder.unchanged_source_of(self._job)
         source = _input_of(folder, self._job, self._nodes[0])
         media = self._job.media if source == original else probe(source)
         assert media
@@ -162,7 +149,7 @@ class _RunningNodes:
     def _finish(self, node: str, result: Result) -> None:
         task = self._job.graph.task_of(node)
         outputs = finished_outputs(self._drafts[node], node)
-        _unchanged_source(self._in_hand.folder, self._job)
+        self._in_hand.folder.unchanged_source_of(self._job)
         if result.answer not in (task.answers or (None,)):
             raise FacestreamError(f"its task answered {result.answer!r}, which is not one of its answers", "bug")
         if task.gives() in (Kind.VIDEO, Kind.AUDIO) and len(outputs) != 1:

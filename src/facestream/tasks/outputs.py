@@ -21,9 +21,9 @@ def new_draft(outputs: Path, run: str, node: str) -> Path:
     """An empty folder, on the same disk as the outputs."""
     if outputs.is_symlink():
         raise FacestreamError(f"{outputs} is a link, which could lead out of the chosen folder", "file_failed")
-    outputs.mkdir(mode=0o700, exist_ok=True)
+    outputs.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = outputs / f"{_DRAFT}-{run}-{node}"
-    _remove(draft)
+    shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(mode=0o700)
     return draft
 
@@ -44,16 +44,26 @@ def finished_outputs(draft: Path, node: str) -> list[Output]:
 
 def publish(draft: Path) -> None:
     """Each file or folder appears by one rename. One that is there already is from an earlier run of the node."""
-    for entry in draft.iterdir():
-        _remove(draft.parent / entry.name)
-        entry.rename(draft.parent / entry.name)
-    draft.rmdir()
+    _move_into(draft, draft.parent)
     # The job's record is about to say that they are there.
     folder = os.open(draft.parent, os.O_RDONLY)
     try:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def _move_into(source: Path, target: Path) -> None:
+    for entry in list(source.iterdir()):
+        place = target / entry.name
+        if place.is_symlink():
+            place.unlink()
+        if entry.is_dir() and place.is_dir():
+            # It is still there because a user has put files of their own in it.
+            _move_into(entry, place)
+        else:
+            entry.replace(place)
+    source.rmdir()
 
 
 def are_whole(outputs: Path, state: NodeState) -> bool:
@@ -75,10 +85,3 @@ def remove_drafts(outputs: Path, run: str = "") -> None:
         shutil.rmtree(draft, ignore_errors=True)
     with suppress(OSError):
         outputs.rmdir()
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)

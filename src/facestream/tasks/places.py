@@ -9,6 +9,10 @@ def tasks_folder(settings: Settings) -> Path:
     """All workers must see the same files here."""
     if settings.tasks.folder:
         return settings.tasks.folder.absolute() / settings.site
+    return default_tasks_folder(settings)
+
+
+def default_tasks_folder(settings: Settings) -> Path:
     return settings.data / settings.site / "tasks"
 
 

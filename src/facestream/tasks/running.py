@@ -38,10 +38,11 @@ class JobRun:
     def run(self, runner: str, pool: WorkerPool) -> None:
         """Return when the job has ended, or is no longer this run's. It closes the pool, to kill what still runs."""
         with suppress(SupersededError):
-            with self._in_hand.changing() as job:
-                job.status = Status.RUNNING
-                job.runner = runner
+            job = self._in_hand.read()
             try:
+                with self._in_hand.changing() as job:
+                    job.status = Status.RUNNING
+                    job.runner = runner
                 failure = self._run_graph(job, pool)
             except SupersededError:
                 raise
@@ -56,7 +57,6 @@ class JobRun:
     def _run_graph(self, job: Job, pool: WorkerPool) -> Cause | None:
         # This machine may lack a package's task.
         require_sound_graph(job.graph)
-        self._in_hand.folder.reserve_room(job.id)
         probing = pool.submit(probe_source, self._in_hand)
         while not probing.done():
             self._wait([probing])

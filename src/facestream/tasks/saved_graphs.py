@@ -28,6 +28,11 @@ class SavedGraph(BaseModel, frozen=True):
     saved_by: str
     saved_at: Time
 
+    @property
+    def is_deleted(self) -> bool:
+        """A deleted graph leaves its version behind, so that a later one of its name cannot be taken for it."""
+        return not self.graph.nodes
+
 
 class NamedGraph(NamedTuple):
     name: str
@@ -41,11 +46,11 @@ GRAPHS = Collection("task graph", SavedGraph, owners=OF_THE_SITE, expiry=NEVER)
 
 
 def saved_graphs(session: Session) -> list[SavedGraph]:
-    return list(GRAPHS.scan(session.store).values())
+    return [saved for saved in GRAPHS.scan(session.store).values() if not saved.is_deleted]
 
 
 def saved_graph(session: Session, name: str) -> SavedGraph:
-    if (saved := GRAPHS.get(session.store, _key(name))) is None:
+    if (saved := GRAPHS.get(session.store, _key(name))) is None or saved.is_deleted:
         raise NotFoundError(f"there is no saved graph named {name!r}", "no_graph")
     return saved
 
@@ -59,33 +64,20 @@ def save_graph(session: Session, name: str, graph: Graph, version: int | None) -
     if "/" in name or not name.strip(".") or name.lower().endswith(".toml"):
         raise UsageError("a graph's name has no slash, and does not end in .toml", "bad_graph_name")
     require_sound_graph(graph)
-
-    def replace(before: SavedGraph | None) -> SavedGraph:
-        current = before.version if before else 0
-        if version == 0 and before:
-            raise RefusedError(f"there is already a graph named {before.name!r}", "name_taken")
-        _require_version(current, version)
-        return SavedGraph(
-            name=name, version=current + 1, graph=graph, saved_by=session.actor.name, saved_at=session.clock()
-        )
-
     with audited(session, "save graph", details=[name]):
-        return GRAPHS.update(session.store, _key(name), replace)
+        return _replace(session, name, graph, version)
 
 
 def delete_graph(session: Session, name: str, version: int | None) -> None:
     """Its jobs go on, since each has its own copy."""
-    body = session.store.document(GRAPHS.name, _key(name))
-    saved = saved_graph(session, name)
-    with audited(session, "delete graph", details=[saved.name]):
-        _require_version(saved.version, version)
-        if not session.store.swap_document(GRAPHS.name, _key(name), body, None):
-            raise _stale()
+    name = saved_graph(session, name).name
+    with audited(session, "delete graph", details=[name]):
+        _replace(session, name, Graph(), version)
 
 
 def graph_named(session: Session, name: str) -> NamedGraph:
     """The saved graph of this name, or else the ready one."""
-    if saved := GRAPHS.get(session.store, _key(name)):
+    if (saved := GRAPHS.get(session.store, _key(name))) and not saved.is_deleted:
         return NamedGraph(saved.name, saved.version, saved.graph)
     ready = ready_graphs()
     if _key(name) in ready:
@@ -106,10 +98,15 @@ def _key(name: str) -> str:
     return folded(valid_text(name))
 
 
-def _require_version(current: int, seen: int | None) -> None:
-    if seen is not None and seen != current:
-        raise _stale()
+def _replace(session: Session, name: str, graph: Graph, seen: int | None) -> SavedGraph:
+    def change(before: SavedGraph | None) -> SavedGraph:
+        last = before.version if before else 0
+        current = 0 if before is None or before.is_deleted else last
+        if seen == 0 and current:
+            raise RefusedError(f"there is already a graph named {name!r}", "name_taken")
+        if seen not in (None, current):
+            raise RefusedError("somebody else has changed or deleted that graph since you opened it", "stale")
+        by = session.actor.name
+        return SavedGraph(name=name, version=last + 1, graph=graph, saved_by=by, saved_at=session.clock())
 
-
-def _stale() -> RefusedError:
-    return RefusedError("somebody else has changed or deleted that graph since you opened it", "stale")
+    return GRAPHS.update(session.store, _key(name), change)

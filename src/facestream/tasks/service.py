@@ -45,13 +45,10 @@ class TaskService:
         self._process = WorkerPool(1)
         self._scoring = WorkerPool(1)
         self._working: Future[None] | None = None
-        self._watches: list[FolderWatch] = []
+        self._watches = [FolderWatch(watched, sites.stopping) for watched in settings.tasks.watch]
         self._threads: list[threading.Thread] = []
 
     def begin(self) -> None:
-        """Raises UsageError if a watched folder cannot be used."""
-        with self._sites.reading() as site:
-            self._watches = [FolderWatch(site.session, watched) for watched in self._settings.tasks.watch]
         loops = (self._keep_worker, self._announce, self._watch)
         self._threads = [threading.Thread(target=loop, daemon=True) for loop in loops]
         for thread in self._threads:
@@ -119,8 +116,8 @@ class TaskService:
 
     def _watch(self) -> None:
         while self._watches and not self._sites.stopping.wait(_ROUND_SECONDS):
-            with self._troubles.surviving("watching folders"), self._sites.reading() as site:
-                for watch in self._watches:
+            for watch in self._watches:
+                with self._troubles.surviving(watch.name), self._sites.reading() as site:
                     watch.submit_arrivals(site.session, self.start)
 
 

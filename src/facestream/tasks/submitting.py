@@ -56,8 +56,8 @@ def receiving(folder: JobFolder, name: str) -> Iterator[Upload]:
     """A place for an upload, which is deleted after the block unless it has become a job's."""
     # A browser on Windows can send a whole path. This parts it at either kind of slash.
     plain = PureWindowsPath(printable(valid_text(name))).name.strip()
-    if not plain.strip(".") or len(plain.encode()) > _LONGEST_NAME_BYTES:
-        raise UsageError(f"a file's name is 1 to {_LONGEST_NAME_BYTES} bytes long", "bad_file_name")
+    if not plain.strip(".") or "\0" in plain or len(plain.encode()) > _LONGEST_NAME_BYTES:
+        raise UsageError(f"a file's name is 1 to {_LONGEST_NAME_BYTES} bytes long, and none is zero", "bad_file_name")
     folder.create()
     path = folder.incoming / secrets.token_hex(8)
     try:
@@ -110,9 +110,10 @@ def _submit(
     upload: Path | None = None,
 ) -> Submitted:
     """A job that failed, was cancelled or has lost outputs is tried again, with the file as it is given now."""
-    identity = b"\0".join([digest.encode(), graph.graph.meaning().encode(), os.fsencode(out or "")])
-    id_ = hashlib.sha256(identity).hexdigest()[:16]
     folder = JobFolder.of(session)
+    # With the home, so that two sites which choose one folder do not write into each other's outputs.
+    identity = "\0".join([folder.home, digest, graph.graph.meaning(), str(out or "")])
+    id_ = hashlib.sha256(os.fsencode(identity)).hexdigest()[:16]
     folder.create()
     with audited(session, "submit job", details=[id_, graph.name]), folder.lock(id_):
         job = folder.read(id_)
@@ -146,6 +147,11 @@ def _submit(
 
 def _is_to_run_again(folder: JobFolder, job: Job, afresh: bool) -> bool:
     if not job.status.has_ended:
+        try:
+            folder.unchanged_source_of(job)
+        except UnreadableError:
+            # It was renamed or touched while it waited, and would fail.
+            return True
         return folder.is_abandoned(job) and not job.is_queued
     is_whole = all(are_whole(folder.outputs_of(job), state) for state in job.nodes.values())
     return afresh or job.status is not Status.DONE or not is_whole

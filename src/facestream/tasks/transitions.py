@@ -10,6 +10,7 @@ from facestream.tasks.folder import JobFolder
 from facestream.tasks.outputs import are_whole, remove_drafts, remove_outputs
 from facestream.tasks.records import Cause, Job, NodeState, Status
 from facestream.times import wall_clock
+from facestream.words import phrase
 
 Starter: TypeAlias = Callable[[JobFolder, Job], None]
 """Sees to it that the job's present run is made: by the workers, or by the caller."""
@@ -38,6 +39,7 @@ def begin_attempt(folder: JobFolder, job: Job, start: Starter, *, afresh: bool =
         if afresh or follows_outdated or state.status is not Status.DONE or not are_whole(outputs, state):
             outdated[name] = state
             job.nodes[name] = NodeState(runs=state.runs)
+    folder.reserve_room(job.id)
     job.attempt += 1
     job.ended = None
     job.failure = None
@@ -53,7 +55,10 @@ def end(folder: JobFolder, job: Job, status: Status, failure: Cause | None = Non
     job.failure = failure
     job.ended = wall_clock()
     for state in job.nodes.values():
-        if not state.status.has_ended:
+        if state.status is Status.WAITING and status is Status.FAILED:
+            state.status = Status.SKIPPED
+            state.skipped_for = phrase("job.skipped.failed")
+        elif not state.status.has_ended:
             state.status = Status.CANCELLED
     remove_drafts(folder.outputs_of(job))
     folder.release_room(job.id)
@@ -72,4 +77,5 @@ def end(folder: JobFolder, job: Job, status: Status, failure: Cause | None = Non
         nodes={name: state.status for name, state in job.nodes.items()},
         answers={name: state.answer for name, state in job.nodes.items() if state.answer},
     )
-    save_privately(ending.model_dump_json().encode(), folder.endings / f"{job.run}.json", kind="ending", overwrite=True)
+    path = folder.endings / f"{job.run}-{status}.json"
+    save_privately(ending.model_dump_json().encode(), path, kind="ending", overwrite=True)

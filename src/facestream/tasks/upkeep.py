@@ -1,20 +1,21 @@
 """What the home of some jobs does for them: it announces their endings, expires them, and checks them for `doctor`."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from facestream.documents.retention import SiteClock
 from facestream.errors import DamagedError, FacestreamError
 from facestream.session.feature import Finding, Level
 from facestream.session.session import Session
-from facestream.tasks.checking import require_sound_graph
 from facestream.tasks.endings import AnnounceEnding, Ending
 from facestream.tasks.folder import JobFolder
 from facestream.tasks.jobs import discard, list_jobs
 from facestream.tasks.presence import PRESENT, is_present
-from facestream.tasks.saved_graphs import graph_named_or_at
+from facestream.tasks.watching import check_watched
 from facestream.texts import counted
 from facestream.writer.requests import Request
 
@@ -25,13 +26,17 @@ _CHECKED_JOBS = 200
 def announce_endings(folder: JobFolder, ask_writer: Callable[[Request], object]) -> None:
     """Have an event made of each ending, the earliest first."""
     for path, ending in sorted(_endings(folder), key=lambda found: found[1].ended):
+        with folder.lock(ending.job):
+            if not _took_effect(folder, ending):
+                path.unlink(missing_ok=True)
+                continue
         ask_writer(AnnounceEnding(ending=ending))
         path.unlink(missing_ok=True)
 
 
-def sweep_jobs(session: Session) -> None:
+def sweep_jobs(session: Session, root: Path) -> None:
     """Delete the jobs that have outlasted the site's retention, and what killed processes have left behind."""
-    folder = JobFolder.of(session)
+    folder = replace(JobFolder.of(session), root=root)
     cutoff = SiteClock(session.store, session.clock).cutoff()
     for stored, id_ in folder.index():
         if cutoff.is_due(stored):
@@ -39,6 +44,8 @@ def sweep_jobs(session: Session) -> None:
                 if not _was_replaced(folder, id_, stored):
                     discard(folder, id_)
                 folder.unindex(stored, id_)
+    for path in folder.deleted.glob("*"):
+        shutil.rmtree(path, ignore_errors=True)
     for path, ending in _endings(folder):
         if cutoff.is_due(ending.stored):
             path.unlink(missing_ok=True)
@@ -51,7 +58,7 @@ def sweep_jobs(session: Session) -> None:
 def check_jobs(session: Session) -> Iterator[Finding]:
     for watched in session.settings.tasks.watch:
         try:
-            require_sound_graph(graph_named_or_at(session, watched.graph).graph)
+            check_watched(session, watched)
         except FacestreamError as error:
             yield Finding("tasks", Level.PROBLEM, f"The watched folder {watched.folder} can start no job: {error}")
     root = JobFolder.of(session).root
@@ -66,6 +73,17 @@ def _endings(folder: JobFolder) -> Iterator[tuple[Path, Ending]]:
         # Another process may have just announced it.
         with suppress(FileNotFoundError):
             yield path, Ending.model_validate_json(path.read_bytes())
+
+
+def _took_effect(folder: JobFolder, ending: Ending) -> bool:
+    """A process that is killed between leaving an ending and saving its job has ended nothing."""
+    try:
+        job = folder.read(ending.job)
+    except DamagedError:
+        return True
+    if job is None or (job.stored, job.attempt) != (ending.stored, ending.attempt):
+        return True
+    return (job.run, job.status) == (ending.run, ending.status)
 
 
 def _was_replaced(folder: JobFolder, id_: str, stored: int) -> bool:

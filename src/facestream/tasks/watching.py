@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import threading
 from pathlib import Path
 
 from facestream.documents.collection import Collection
@@ -22,32 +23,39 @@ from facestream.tasks.transitions import Starter
 log = logging.getLogger("facestream")
 
 WATCHED_FILES = Collection("watched file", bool, owners=OF_THE_SITE, expiry=NEVER)
-"""By a digest of the file's path, size and time, and the graph's name. It outlasts the job, which must not return."""
+"""By a digest of the file's path, size and time, and of what is done with it. It outlasts the job."""
+
+
+def check_watched(session: Session, watched: WatchedFolder) -> None:
+    """Raises FacestreamError if the folder or its graph cannot be used."""
+    if not watched.folder.is_dir():
+        raise UsageError("it is not a folder")
+    if tasks_folder(session.settings).resolve().is_relative_to(watched.folder.resolve()):
+        raise UsageError("it holds the jobs' own files, which would start more jobs")
+    require_sound_graph(graph_named_or_at(session, watched.graph).graph)
 
 
 class FolderWatch:
-    """Call `submit_arrivals` again and again. Raises UsageError if the folder or its graph cannot be used."""
+    """Call `submit_arrivals` again and again. It raises until the folder is there, and its graph has been saved."""
 
-    def __init__(self, session: Session, watched: WatchedFolder) -> None:
-        if not watched.folder.is_dir():
-            raise UsageError(f"the watched folder {watched.folder} is not a folder")
-        if tasks_folder(session.settings).resolve().is_relative_to(watched.folder.resolve()):
-            raise UsageError(f"the watched folder {watched.folder} holds the jobs' own files, which would start more")
+    def __init__(self, watched: WatchedFolder, stopping: threading.Event) -> None:
+        self.name = f"the watched folder {watched.folder}"
         self._watched = watched
-        self._watch = Watch([watched.folder])
+        self._stopping = stopping
+        self._watch: Watch | None = None
         self._told: dict[Path, str] = {}
-        try:
-            require_sound_graph(graph_named_or_at(session, watched.graph).graph)
-        except FacestreamError as error:
-            # A graph may yet be saved under that name, in the console of this very server.
-            log.warning("the watched folder %s can start no job yet: %s", watched.folder, error)
 
     def submit_arrivals(self, session: Session, start: Starter) -> None:
+        if self._watch is None:
+            check_watched(session, self._watched)
+            self._watch = Watch([self._watched.folder])
         arrived = self._watch.arrived()
         for path, cause in self._watch.problems.items() - self._told.items():
             log.warning("%s cannot be watched: %s", printable(str(path)), cause)
         self._told = dict(self._watch.problems)
         for path in arrived:
+            if self._stopping.is_set():
+                return
             try:
                 self._submit(session, path, start)
             except (FacestreamError, OSError) as error:
@@ -56,8 +64,9 @@ class FolderWatch:
 
     def _submit(self, session: Session, path: Path, start: Starter) -> None:
         status = status_of(path)
-        state = f"{path.absolute()}\0{status.st_size}\0{status.st_mtime_ns}\0{self._watched.graph}"
-        key = hashlib.sha256(os.fsencode(state)).hexdigest()[:32]
+        out = self._watched.out and self._watched.out.resolve()
+        state = (path.resolve(), status.st_size, status.st_mtime_ns, self._watched.graph, out)
+        key = hashlib.sha256(os.fsencode("\0".join(map(str, state)))).hexdigest()[:32]
         if not WATCHED_FILES.get(session.store, key):
             submit_file(session, graph_named_or_at(session, self._watched.graph), path, self._watched.out, start)
             WATCHED_FILES.put(session.store, key, True)

@@ -7,7 +7,9 @@ import os
 import signal
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import closing, suppress
+from typing import NamedTuple
 
 from facestream.delivery.troubles import Troubles
 from facestream.errors import DamagedError
@@ -22,6 +24,13 @@ from facestream.tasks.transitions import hand_over
 WORKER = "worker"
 _POLL_SECONDS = 0.25
 _UPKEEP_SECONDS = 1
+
+
+class _Run(NamedTuple):
+    folder: JobFolder
+    id: str
+    run: str
+    """Also the id of its workflow."""
 
 
 def work(settings: Settings, folder: JobFolder, parent: int) -> None:
@@ -61,28 +70,46 @@ def work(settings: Settings, folder: JobFolder, parent: int) -> None:
         for own in queues:
             DBOS.register_queue(own, worker_concurrency=settings.tasks.jobs_at_once, polling_interval_sec=_POLL_SECONDS)
         troubles = Troubles()
+        with troubles.surviving("queueing forgotten jobs"):
+            _queue_forgotten(folder, queue)
         while True:
             with troubles.surviving("taking back jobs"):
-                _take_back_stranded(folder, queue)
+                for stranded in _stranded(folder):
+                    with troubles.surviving(f"taking back the job {stranded.id}"):
+                        _queue_again(stranded, queue)
+                        DBOS.delete_workflow(stranded.run)
             time.sleep(_UPKEEP_SECONDS)
 
 
-def _take_back_stranded(folder: JobFolder, queue: JobQueue) -> None:
-    """Queue again what a dead worker held, or a live one could not record. DBOS then forgets what is over."""
+def _stranded(folder: JobFolder) -> Iterator[_Run]:
+    """The runs that no live worker holds any more. Most have simply ended, and DBOS can forget them."""
     from dbos import DBOS
 
     anywhere, _ = queue_names(folder)
     for workflow in DBOS.list_workflows(name=WORKFLOW, status=["PENDING", "ERROR", "SUCCESS"], load_output=False):
-        if not (workflow.queue_name or "").startswith(anywhere) or workflow.input is None:
-            continue
-        if workflow.status == "PENDING" and is_present(folder.root, workflow.executor_id or ""):
-            continue
-        home, id_, run = workflow.input["args"]
-        own = JobFolder(folder.root, home)
-        # Nothing changes if the job has ended, or another worker was quicker.
-        with suppress(SupersededError, DamagedError), own.changing(id_, run) as job:
-            hand_over(own, job, queue.start)
-        DBOS.delete_workflow(workflow.workflow_id)
+        is_held = workflow.status == "PENDING" and is_present(folder.root, workflow.executor_id or "")
+        if (workflow.queue_name or "").startswith(anywhere) and workflow.input and not is_held:
+            home, id_, run = workflow.input["args"]
+            yield _Run(JobFolder(folder.root, home), id_, run)
+
+
+def _queue_forgotten(folder: JobFolder, queue: JobQueue) -> None:
+    """The queue may be a new one, as after a move to Postgres."""
+    from dbos import DBOS
+
+    for _, id_ in folder.index():
+        with suppress(DamagedError):
+            job = folder.read(id_)
+            if job and job.is_queued and not job.status.has_ended and not DBOS.get_workflow_status(job.run):
+                _queue_again(_Run(folder, id_, job.run), queue)
+
+
+def _queue_again(run: _Run, queue: JobQueue) -> None:
+    """Nothing changes if the job has ended, or another worker was quicker."""
+    with suppress(SupersededError, DamagedError), run.folder.changing(run.id, run.run) as job:
+        # On a full disk this fails, before the queue has grown by a run that could not be recorded.
+        run.folder.save(job)
+        hand_over(run.folder, job, queue.start)
 
 
 def _end_with_parent(parent: int) -> None:

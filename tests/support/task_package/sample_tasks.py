@@ -1,5 +1,6 @@
 """A package with one task, which a test can hold up, fail or crash."""
 
+import itertools
 import os
 import signal
 import time
@@ -22,7 +23,7 @@ class Step(Task, frozen=True):
     """A folder. The step adds a line to NODE.runs there, waits while NODE.hold is there, and fails if NODE.fail is."""
     reply: Literal["yes", "no"] = Field("yes", description="What it answers.")
     suffix: str = ".txt"
-    mischief: Literal["crash", "fill", "hog", "escape", "link", "bug"] | None = None
+    mischief: Literal["crash", "fill", "hog", "escape", "link", "bug", "churn", "folder"] | None = None
 
     def gives(self):
         return Kind.REPORT
@@ -54,5 +55,10 @@ class Step(Task, frozen=True):
             work.output_in_folder("../../../escaped").write_text("out")
         elif self.mischief == "link":
             work.output(".link").symlink_to(self.control)
+        elif self.mischief == "churn":
+            for number in itertools.count():
+                work.output_in_folder(f"{number % 2000}.txt").write_text("picture")
+        elif self.mischief == "folder":
+            work.output_in_folder("part.txt").write_text("part")
         elif self.mischief == "bug":
             raise KeyError("oops")
