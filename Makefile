@@ -72,7 +72,7 @@ bench: .venv/.dev models
 	$(BIN)/python benchmarks/camera_health.py
 	$(BIN)/python benchmarks/watchlists.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/door.py $(SHARED) .cache/models
-	$(BIN)/python benchmarks/tasks.py
+	$(BIN)/python benchmarks/tasks.py --footage $(SHARED)/data/footage/car-detection.mp4
 	$(BIN)/python benchmarks/unattended.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/whole_job.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/brief_faces.py $(SHARED) .cache/models

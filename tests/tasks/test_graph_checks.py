@@ -33,7 +33,7 @@ def edge(source, target, when=None):
         ('[nodes.a]\ntask = "transcode"\nheight = true', "“a”, parameter “height”: It must be a whole number"),
         ('[nodes.a]\ntask = "transcode"\nheight = 2027-01-01', "“a”, parameter “height”: It must be a whole number"),
         ('[nodes.a]\ntask = "transcode"\nheight = 9999', "“a”, parameter “height”: It must be at most 4,320"),
-        ('[nodes.a]\ntask = "transcode"\nsegment_seconds = nan', "“segment_seconds”: It must be a finite number"),
+        ('[nodes.a]\ntask = "transcode"\nsegment_seconds = nan', "“segment_seconds”: It must be a number"),
         ('[nodes.a]\ntask = "transcode"\ncodec = "mp4"', "It must be one of h264, hevc, vp9"),
         ('[nodes.a]\ntask = "transcode"\nquality = 5\nbit_rate = 500', "“a”: "),
         ('[nodes.a]\ntask = "screen"', "“a” needs its parameter “watchlist”"),

@@ -1,5 +1,6 @@
 """Graphs as TOML, and the ready ones."""
 
+import math
 import tomllib
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def parse_graph(content: bytes) -> Graph:
         raise GraphError([phrase("graph.fault.fileTooLarge", n=MOST_BYTES // 1000)])
     try:
         text, _ = webencodings.decode(content, "utf-8", "strict")
-        return Graph.model_validate(tomllib.loads(text))
+        return Graph.model_validate(tomllib.loads(text, parse_float=_finite_or_text))
     except ValidationError as error:
         faults = []
         for fault in error.errors():
@@ -53,3 +54,8 @@ def as_toml(graph: Graph) -> str:
 
 def ready_graphs() -> dict[str, Graph]:
     return {path.stem: read_graph(path) for path in sorted(_READY.glob("*.toml"))}
+
+
+def _finite_or_text(number: str) -> float | str:
+    """JSON would turn `nan` and `inf` into null, which passes for a parameter that is not set. Text is refused."""
+    return float(number) if math.isfinite(float(number)) else number

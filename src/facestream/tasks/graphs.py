@@ -38,8 +38,7 @@ class Edge(BaseModel):
     when: str | None = None
 
 
-# As null, a NaN would pass for a parameter that is not set.
-class Graph(BaseModel, frozen=True, extra="forbid", ser_json_inf_nan="strings"):
+class Graph(BaseModel, frozen=True, extra="forbid"):
     """`checking.require_sound_graph` says whether it can be run. Its methods assume so."""
 
     nodes: dict[str, Node] = {}
