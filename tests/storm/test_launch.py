@@ -93,6 +93,7 @@ def test_what_the_store_remembers_does_not_count_as_given(submitted, settings_fi
         "workers",
         "web",
         "doors",
+        "tasks",
         "retention_days",
         "pack",
         "code_bits",
