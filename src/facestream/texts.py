@@ -22,6 +22,18 @@ def counted(number: float, one: str, many: str | None = None) -> str:
     return f"{number:,.10g} {one if number == 1 else plural}"
 
 
+def duration(seconds: float) -> str:
+    """Word a length of time in whole seconds, such as '1:02:03'."""
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+
+
+def timecode(seconds: float) -> str:
+    """Word a place in a video, such as '01:02:03.450'."""
+    whole, thousandths = divmod(round(seconds * 1000), 1000)
+    return f"{duration(whole):0>8}.{thousandths:03}"
+
+
 def valid_text(text: str) -> str:
     """Replace lone surrogates, which UTF-8 cannot hold. A command line's undecodable bytes arrive as those."""
     return text.encode(errors="replace").decode()

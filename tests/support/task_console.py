@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from serving import Served
 from synthetic import Bench
 
-from facestream.tasks.editor_files import fetch_editor
+from facestream.tasks.editor_files import EDITOR_LIBRARY
 from facestream.times import wall_clock
 
 CLIP_SECONDS = 4
@@ -20,7 +20,7 @@ CLIP_SECONDS = 4
 @contextmanager
 def serving_tasks(folder, **settings):
     """A server with the editor's library, and an officer. Gives it and its site."""
-    fetch_editor(CACHE / "editor")
+    EDITOR_LIBRARY.fetch(CACHE / "editor")
     settings = {"models": CACHE / "editor"} | settings
     with Bench(folder / "data", now=wall_clock(), **settings) as bench, Served(bench) as served:
         served.account("officer")

@@ -173,9 +173,9 @@ def fetch(
     config: Config = None,
 ) -> None:
     """Download the library that draws graphs in the console, for a site with a models folder or no internet."""
-    from facestream.tasks.editor_files import EDITOR_LIBRARY, fetch_editor
+    from facestream.tasks.editor_files import EDITOR_LIBRARY
 
-    show(f"{folder} has {EDITOR_LIBRARY}: {', '.join(fetch_editor(folder))}.")
+    show(f"{folder} has {EDITOR_LIBRARY}: {', '.join(EDITOR_LIBRARY.fetch(folder))}.")
 
 
 def _follow(running: "Callable[[Watcher], LocalJobRecord]", form: Format) -> None:

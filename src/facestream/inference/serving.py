@@ -50,14 +50,14 @@ def serve(modules: Iterable[str]) -> None:
             # The request that needs it will fail in the same way, and say why.
             with suppress(Exception):
                 import_module(module)
-    watching_parent = while_reading(partial(_end_if_orphaned, os.getppid()))
+    watching_parent = while_reading(partial(end_if_orphaned, os.getppid()))
     with suppress(EOFError, ConnectionError, pickle.UnpicklingError), _replies, watching_parent:
         while True:
             _answer_request()
 
 
-def _end_if_orphaned(parent: int) -> None:
-    """Kill this worker and its readers if the parent is gone, rather than wait out a stalled read for nobody."""
+def end_if_orphaned(parent: int) -> None:
+    """Kill this worker and its readers if the parent is gone, rather than wait or work for nobody."""
     if os.getppid() != parent:
         os.killpg(os.getpid(), signal.SIGKILL)
 

@@ -13,6 +13,8 @@ from facestream.reports.person_record import CorrectionRecord, MarkRecord, NoteR
 from facestream.reports.reconciled import ReconciledRecord
 from facestream.session.revisions import RevisionRecord
 from facestream.texts import counted as counted
+from facestream.texts import duration as duration
+from facestream.texts import timecode as timecode
 from facestream.words import Language, Words, words_in
 from facestream.writer.reconciled import Change
 
@@ -83,18 +85,6 @@ def pair(check: CheckRecord, words: Words = ENGLISH) -> str:
 
 def moment(when: datetime) -> str:
     return f"{when:%Y-%m-%d %H:%M:%S}"
-
-
-def duration(seconds: float) -> str:
-    """Word a length of time in whole seconds, such as '1:02:03'."""
-    minutes, rest = divmod(int(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
-
-
-def timecode(seconds: float) -> str:
-    """Word a place in a video, such as '01:02:03.450'."""
-    whole, thousandths = divmod(round(seconds * 1000), 1000)
-    return f"{duration(whole):0>8}.{thousandths:03}"
 
 
 def mark_kind(kind: MarkKind, words: Words = ENGLISH) -> str:

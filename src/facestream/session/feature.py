@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, TypeAlias
 
+from facestream.documents.retention import Cutoff
 from facestream.session.session import Session
 from facestream.store.journal import Commit
 from facestream.writer.parts import Part
@@ -38,7 +39,7 @@ class Feature:
     """Its requests and hooks in the writer."""
     events: EventMaker | None = None
     checks: Sequence[Callable[[Session], Iterable[Finding]]] = ()
-    sweep: Callable[[Session], None] | None = None
+    sweep: Callable[[Session, Cutoff], None] | None = None
     """Deletes what it keeps outside the store, once that has expired."""
     routes: Sequence[str] = ()
     """FastAPI routers, each as 'module:name', so that only a server imports them."""

@@ -135,7 +135,7 @@ class WriterClient:
                 if held:
                     expiry.drop_due_outside_commits(store, cutoff)
         for sweep in self._sweeps:
-            sweep(self._session)
+            sweep(self._session, cutoff)
         self._tell_of_jump(record)
 
     def finish_rehashing(self) -> None:

@@ -2,9 +2,8 @@
 
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 
-from facestream.inference.pool import WorkerPool
 from facestream.session.session import Session
 from facestream.tasks.folder import JobFolder, SupersededError, no_job
 from facestream.tasks.presence import present
@@ -47,8 +46,7 @@ def attend(session: Session, begin: Callable[[Starter], Job], watch: Callable[[J
 
 def _run(session: Session, folder: JobFolder, job: Job, runner: str, watch: Callable[[Job], None]) -> None:
     try:
-        with closing(WorkerPool(session.settings.tasks.nodes_at_once)) as pool:
-            JobRun(session.settings, folder, job.id, job.run, watch).run(runner, pool)
+        JobRun(session.settings, folder, job.id, job.run, watch).run(runner)
     except KeyboardInterrupt:
         with suppress(SupersededError), folder.changing(job.id, job.run) as current:
             end(folder, current, Status.CANCELLED)

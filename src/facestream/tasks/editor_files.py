@@ -1,7 +1,5 @@
 """JointJS, with which the console's editor draws a graph."""
 
-from pathlib import Path
-
 from facestream.errors import ServiceError
 from facestream.vision.npm import NpmPackage
 
@@ -23,11 +21,3 @@ EDITOR_LIBRARY = NpmPackage(
     fetch_command="facestream task fetch DIR",
     error=EditorMissingError,
 )
-
-
-def fetch_editor(folder: Path) -> dict[str, bytes]:
-    """Download the library into `folder`, unless it is there and intact, and give its files by name.
-
-    Raises EditorMissingError, and OSError if the folder cannot be written.
-    """
-    return EDITOR_LIBRARY.fetch(folder)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 
+from facestream.documents.retention import Cutoff
 from facestream.session.feature import Feature, Finding, Level
 from facestream.session.session import Session
 from facestream.tasks.endings import EndingKeeper, ending_events
@@ -11,14 +12,14 @@ from facestream.tasks.places import default_tasks_folder, tasks_folder
 log = logging.getLogger("facestream")
 
 
-def _sweep(session: Session) -> None:
+def _sweep(session: Session, cutoff: Cutoff) -> None:
     # Jobs from before the settings named a folder must expire too.
     for root in {tasks_folder(session.settings), default_tasks_folder(session.settings)}:
         try:
             if root.is_dir():
                 from facestream.tasks.upkeep import sweep_jobs
 
-                sweep_jobs(session, root)
+                sweep_jobs(session, root, cutoff)
         except OSError as error:
             # The folder may be on a share that is away, which must not stop a report.
             log.warning("expired jobs cannot be deleted now: %s", error)

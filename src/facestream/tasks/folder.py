@@ -3,7 +3,7 @@
 ROOT/present/NAME            a lock for each process that runs jobs
 ROOT/HOME/jobs/ID/           job.json, upload/NAME and outputs/
 ROOT/HOME/index/STORED-ID    an empty file for each job, to list and expire them by
-ROOT/HOME/endings/RUN        an ending that is yet to be announced
+ROOT/HOME/endings/           the endings that are yet to be announced
 ROOT/HOME/incoming/          uploads on their way
 ROOT/HOME/deleted/           jobs on their way out
 ROOT/HOME/locks/
@@ -15,7 +15,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -27,7 +27,7 @@ from facestream.errors import DamagedError, FacestreamError, NotFoundError, Unre
 from facestream.saving import save_privately
 from facestream.session.session import Session
 from facestream.sources.reading.files import status_of
-from facestream.tasks.places import tasks_folder
+from facestream.tasks.places import UPLOAD_FOLDER, tasks_folder
 from facestream.tasks.presence import PRESENT, is_present, locked
 from facestream.tasks.records import Job
 from facestream.times import Time
@@ -84,7 +84,7 @@ class JobFolder:
         return self.root / self.home / "jobs" / id_
 
     def source_of(self, job: Job) -> Path:
-        return self.folder_of(job.id) / "upload" / job.source.path if job.source.is_upload else job.source.path
+        return self.folder_of(job.id) / UPLOAD_FOLDER / job.source.path if job.source.is_upload else job.source.path
 
     def unchanged_source_of(self, job: Job) -> Path:
         """A job stands for its file's content, so its nodes must not read another. Raises UnreadableError."""
@@ -111,6 +111,12 @@ class JobFolder:
             return None
         except ValidationError:
             raise DamagedError(f"the record of the job {id_} cannot be read; delete the job") from None
+
+    def read_unless_damaged(self, id_: str) -> Job | None:
+        """For whoever can treat a damaged record as one that is gone."""
+        with suppress(DamagedError):
+            return self.read(id_)
+        return None
 
     def read_own(self, id_: str, run: str) -> Job:
         """Raises SupersededError unless the job is still in this run."""

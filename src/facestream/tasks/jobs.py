@@ -1,7 +1,7 @@
 """Finding, cancelling, retrying and deleting jobs."""
 
 import logging
-from contextlib import suppress
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,24 +87,24 @@ def delete_job(session: Session, id_: str) -> None:
 
 def discard(folder: JobFolder, id_: str) -> None:
     """The caller holds the job's lock."""
-    job = None
-    with suppress(DamagedError):
-        job = folder.read(id_)
+    job = folder.read_unless_damaged(id_)
     # Before anything is written, since it may be deleted to make room.
     folder.remove(id_)
     if job and not job.status.has_ended:
         end(folder, job, Status.CANCELLED)
 
 
-def output_file(session: Session, job: Job, path: str) -> Path:
-    """Where one of a job's outputs lies. Only what its record lists can be asked for."""
+def output_files(session: Session, job: Job, paths: Iterable[str]) -> dict[str, Path]:
+    """Where some of a job's outputs lie. Only what its record lists can be asked for."""
     folder = JobFolder.of(session).outputs_of(job)
-    is_listed = any(output.path == path for state in job.nodes.values() for output in state.outputs)
-    file = folder / path
-    # Whoever can write in a chosen folder could put a link in an output's place.
-    if not is_listed or not file.is_file() or file.resolve() != folder.parent.resolve() / folder.name / path:
-        raise NotFoundError("that job has no such output, or the file has been moved", "no_output")
-    return file
+    real_folder = folder.parent.resolve() / folder.name
+    listed = {output.path for state in job.nodes.values() for output in state.outputs}
+    files = {path: folder / path for path in paths}
+    for path, file in files.items():
+        # Whoever can write in a chosen folder could put a link in an output's place.
+        if path not in listed or not file.is_file() or file.resolve() != real_folder / path:
+            raise NotFoundError("that job has no such output, or the file has been moved", "no_output")
+    return files
 
 
 def _unexpired(session: Session, folder: JobFolder, id_: str) -> Job:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import signal
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from facestream.errors import FacestreamError, UnreadableError, WorkerDiedError
+from facestream.inference.serving import end_if_orphaned
 from facestream.settings import Settings
 from facestream.tasks.causes import as_cause
 from facestream.tasks.contract import Kind, Result
@@ -187,9 +187,8 @@ class _RunningNodes:
     def _report(self, has_ended: threading.Event, parent: int) -> None:
         reported: dict[str, float] = {}
         while not has_ended.wait(_PROGRESS_SECONDS):
-            # Its worker was killed, and another is about to run the same nodes.
-            if os.getppid() != parent:
-                os.killpg(os.getpid(), signal.SIGKILL)
+            # If its worker was killed, another is about to run the same nodes.
+            end_if_orphaned(parent)
             shares = {node: round(min(max(share, 0), 1), 2) for node, share in self._shares.copy().items()}
             if shares != reported:
                 reported = shares

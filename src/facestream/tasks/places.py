@@ -4,6 +4,9 @@ from pathlib import Path
 
 from facestream.settings import Settings
 
+UPLOAD_FOLDER = "upload"
+"""Within a job's own folder."""
+
 
 def tasks_folder(settings: Settings) -> Path:
     """All workers must see the same files here."""

@@ -35,10 +35,11 @@ class JobRun:
         self._watch = watch or (lambda job: None)
         self._passes: dict[Future[None], list[str]] = {}
 
-    def run(self, runner: str, pool: WorkerPool) -> None:
-        """Return when the job has ended, or is no longer this run's. It closes the pool, to kill what still runs."""
+    def run(self, runner: str) -> None:
+        """Return when the job has ended, or is no longer this run's. Whatever still runs then is killed."""
         with suppress(SupersededError):
             job = self._in_hand.read()
+            pool = WorkerPool(self._limit)
             try:
                 with self._in_hand.changing() as job:
                     job.status = Status.RUNNING

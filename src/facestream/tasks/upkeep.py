@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from facestream.documents.retention import SiteClock
-from facestream.errors import DamagedError, FacestreamError
+from facestream.documents.retention import Cutoff
+from facestream.errors import FacestreamError
 from facestream.session.feature import Finding, Level
 from facestream.session.session import Session
 from facestream.tasks.endings import AnnounceEnding, Ending
@@ -34,10 +34,9 @@ def announce_endings(folder: JobFolder, ask_writer: Callable[[Request], object])
         path.unlink(missing_ok=True)
 
 
-def sweep_jobs(session: Session, root: Path) -> None:
+def sweep_jobs(session: Session, root: Path, cutoff: Cutoff) -> None:
     """Delete the jobs that have outlasted the site's retention, and what killed processes have left behind."""
     folder = replace(JobFolder.of(session), root=root)
-    cutoff = SiteClock(session.store, session.clock).cutoff()
     for stored, id_ in folder.index():
         if cutoff.is_due(stored):
             with folder.lock(id_):
@@ -77,10 +76,7 @@ def _endings(folder: JobFolder) -> Iterator[tuple[Path, Ending]]:
 
 def _took_effect(folder: JobFolder, ending: Ending) -> bool:
     """A process that is killed between leaving an ending and saving its job has ended nothing."""
-    try:
-        job = folder.read(ending.job)
-    except DamagedError:
-        return True
+    job = folder.read_unless_damaged(ending.job)
     if job is None or (job.stored, job.attempt) != (ending.stored, ending.attempt):
         return True
     return (job.run, job.status) == (ending.run, ending.status)
@@ -88,8 +84,5 @@ def _took_effect(folder: JobFolder, ending: Ending) -> bool:
 
 def _was_replaced(folder: JobFolder, id_: str, stored: int) -> bool:
     """Whether the same file and graph were submitted again after this job had been deleted."""
-    try:
-        job = folder.read(id_)
-    except DamagedError:
-        return False
+    job = folder.read_unless_damaged(id_)
     return job is not None and job.stored != stored

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from facestream.errors import UsageError
 from facestream.settings import Settings
-from facestream.tasks.media.decoding import Picture, PictureReader
+from facestream.tasks.media.decoding import PictureReader
 from facestream.tasks.media.info import MediaInfo
-from facestream.tasks.media.selecting import Selection
+from facestream.tasks.media.selecting import Picture, Selection
 
 if TYPE_CHECKING:
     from facestream.session.opening import OpenSite

@@ -3,17 +3,15 @@
 DBOS allows one of itself in a program, so this always has a process of its own.
 """
 
-import os
-import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from facestream.delivery.troubles import Troubles
 from facestream.errors import DamagedError
-from facestream.inference.pool import WorkerPool
+from facestream.inference.serving import end_if_orphaned
 from facestream.settings import Settings
 from facestream.tasks.folder import JobFolder, SupersededError
 from facestream.tasks.presence import is_present, present
@@ -46,8 +44,8 @@ def work(settings: Settings, folder: JobFolder, parent: int) -> None:
         @DBOS.step()
         def run_nodes(home: str, id_: str, run: str) -> None:
             # Each of the two queues fills this worker by itself.
-            with places, closing(WorkerPool(settings.tasks.nodes_at_once)) as pool:
-                JobRun(settings, JobFolder(folder.root, home), id_, run).run(name, pool)
+            with places:
+                JobRun(settings, JobFolder(folder.root, home), id_, run).run(name)
 
         @DBOS.workflow(name=WORKFLOW)
         def run_job(home: str, id_: str, run: str) -> None:
@@ -98,10 +96,9 @@ def _queue_forgotten(folder: JobFolder, queue: JobQueue) -> None:
     from dbos import DBOS
 
     for _, id_ in folder.index():
-        with suppress(DamagedError):
-            job = folder.read(id_)
-            if job and job.is_queued and not job.status.has_ended and not DBOS.get_workflow_status(job.run):
-                _queue_again(_Run(folder, id_, job.run), queue)
+        job = folder.read_unless_damaged(id_)
+        if job and job.is_queued and not job.status.has_ended and not DBOS.get_workflow_status(job.run):
+            _queue_again(_Run(folder, id_, job.run), queue)
 
 
 def _queue_again(run: _Run, queue: JobQueue) -> None:
@@ -113,6 +110,6 @@ def _queue_again(run: _Run, queue: JobQueue) -> None:
 
 
 def _end_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
+    while True:
+        end_if_orphaned(parent)
         time.sleep(_POLL_SECONDS)
-    os.killpg(os.getpid(), signal.SIGKILL)

@@ -8,8 +8,6 @@ from pathlib import Path
 from facestream.tasks.media.filters import Chain
 from facestream.tasks.media.selecting import Decoder, Picture, Selection
 
-__all__ = ["Picture", "PictureReader", "SharedDecoding"]
-
 _MOST_WAITING = 8
 
 

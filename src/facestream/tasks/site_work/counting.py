@@ -20,6 +20,7 @@ from facestream.sources.capture_time import Basis
 from facestream.sources.patterns import PathPattern
 from facestream.store.contract import Presence
 from facestream.tasks.contract import Result
+from facestream.tasks.places import UPLOAD_FOLDER
 from facestream.tasks.site_work.progress import ShareDone
 from facestream.tasks.work import Work
 from facestream.visits import visits_of
@@ -27,7 +28,6 @@ from facestream.words import Phrase, phrase
 
 _PATIENCE_SECONDS = 120
 _POLL_SECONDS = 0.5
-_UPLOAD_FOLDER = "upload"
 # An upload's folders and modification time are the server's, and say nothing of the filming.
 _LOST_BY_UPLOADING = (Basis.MODIFIED, Basis.FOLDERS, Basis.FOLDERS_ROUGHLY)
 
@@ -102,7 +102,7 @@ class _PlanCheck(ShareDone):
 
     def planned(self, files: Sequence[FileResult]) -> None:
         file = files[0]
-        if file.path.parent.name != _UPLOAD_FOLDER or file.status is not Status.NEW:
+        if file.path.parent.name != UPLOAD_FOLDER or file.status is not Status.NEW:
             return
         if not self._choices.camera and file.camera != self._camera_by_name_alone(file.path):
             raise UnreadableError(

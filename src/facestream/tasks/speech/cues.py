@@ -4,10 +4,10 @@ import html
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TextIO
 
-from faster_whisper import format_timestamp
 from rich.cells import cell_len
 
 from facestream.tasks.speech.choices import Format
+from facestream.texts import timecode
 
 # Broadcasters' usual limits. A Chinese character takes two columns.
 _COLUMNS = 42
@@ -57,7 +57,7 @@ def write_cues(cues: Iterable[Cue], file: TextIO, format: Format) -> int:
         file.write("WEBVTT\n\n")
     count = 0
     for count, cue in enumerate(cues, 1):
-        times = f"{timestamp(cue.start)} --> {timestamp(cue.end)}"
+        times = f"{timecode(cue.start)} --> {timecode(cue.end)}"
         text = "\n".join(cue.lines)
         if format == "vtt":
             file.write(f"{times}\n{html.escape(text, quote=False)}\n\n")
@@ -66,11 +66,6 @@ def write_cues(cues: Iterable[Cue], file: TextIO, format: Format) -> int:
             text = text.translate(str.maketrans("<>{}", "\u2039\u203a()"))
             file.write(f"{count}\n{times.replace('.', ',')}\n{text}\n\n")
     return count
-
-
-def timestamp(seconds: float) -> str:
-    """As `01:02:03.456`."""
-    return str(format_timestamp(seconds, always_include_hours=True))
 
 
 def _words_in_first_cue(words: Sequence[Word]) -> int:

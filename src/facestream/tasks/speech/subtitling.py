@@ -8,11 +8,12 @@ from facestream.tasks.contract import Result
 from facestream.tasks.media.omissions import sound_warnings
 from facestream.tasks.media.sound import read_sound
 from facestream.tasks.speech.choices import Format, Size
-from facestream.tasks.speech.cues import lingering, timestamp, write_cues
+from facestream.tasks.speech.cues import lingering, write_cues
 from facestream.tasks.speech.transcribing import Transcription
 from facestream.tasks.speech.utterances import RATE
 from facestream.tasks.speech.whisper import Whisper
 from facestream.tasks.work import Work
+from facestream.texts import timecode
 from facestream.words import phrase
 
 # The rest of a large machine is left to the nodes that run beside this one.
@@ -37,7 +38,7 @@ def write_subtitles(work: Work, size: Size, language: str | None, format: Format
         warnings.append(phrase("task.subtitles.warning.language"))
     if transcription.first_unclear is not None:
         seconds = round(transcription.unclear_seconds, 1)
-        time = timestamp(transcription.first_unclear)
+        time = timecode(transcription.first_unclear)
         warnings.append(phrase("task.subtitles.warning.unclear", seconds=seconds, time=time))
     elif not count:
         warnings.append(phrase("task.subtitles.warning.noSpeech"))

@@ -11,6 +11,7 @@ from pydantic import Field
 from facestream.tasks.contract import Kind, Result, Task
 from facestream.tasks.media.moments import MOST_SECONDS, at_intervals
 from facestream.tasks.media.omissions import picture_warnings
+from facestream.texts import timecode
 from facestream.words import phrase
 
 if TYPE_CHECKING:
@@ -61,9 +62,4 @@ class Sprites(Task, frozen=True):
 
 
 def _cue(start: float, end: float, place: str) -> str:
-    return f"{_stamp(start)} --> {_stamp(end)}\n{place}\n"
-
-
-def _stamp(seconds: float) -> str:
-    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
+    return f"{timecode(start)} --> {timecode(end)}\n{place}\n"

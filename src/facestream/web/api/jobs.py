@@ -132,7 +132,7 @@ def delete_job(service: Served, caller: Officer, job: str) -> None:
 def get_output(service: Served, caller: Officer, job: str, path: str, download: bool = False) -> Response:
     with service.sites.reading(caller.actor) as site:
         found = jobs.find_job(site.session, job)
-        file = jobs.output_file(site.session, found, path)
+        file = jobs.output_files(site.session, found, [path])[path]
         _log_look(service, site.session, found, Path(path).parts[0].partition(".")[0], download=download)
     media_type = _MEDIA_TYPES.get(file.suffix) or mimetypes.guess_type(file.name)[0] or ""
     if download or not media_type.startswith(_SHOWN):
@@ -167,7 +167,7 @@ def get_score(service: Served, _: Officer, job: str, node: str) -> Score:
 def _outputs_of(session: Session, job: Job, node: str) -> dict[str, Path]:
     if node not in job.nodes or not job.nodes[node].outputs:
         raise NotFoundError("that job has no such node, or the node has no output", "no_output")
-    return {output.path: jobs.output_file(session, job, output.path) for output in job.nodes[node].outputs}
+    return jobs.output_files(session, job, [output.path for output in job.nodes[node].outputs])
 
 
 def _name_for(job: Job, path: str) -> str:
