@@ -3,6 +3,12 @@ import { toast } from "./parts.js";
 import { revisionList } from "./revisions.js";
 import { t } from "./words.js";
 
+/** Close a dialog, and take it off the page now. Its `close` event comes too late for one that opens next with the same ids. */
+export function dismiss(dialog) {
+  dialog.close();
+  dialog.remove();
+}
+
 /** Whether the officer has left a field of the form as it was. Such a field is not sent, so it cannot undo a colleague's change. */
 export const isUntouched = (form, name) => form.elements[name].value === form.elements[name].defaultValue;
 
@@ -22,7 +28,7 @@ export function ask({ title, body, verb, danger, version, typed = {}, act }) {
   const problem = h("p.problem", { role: "alert" });
   const missed = h("div");
   const submit = h("button", { class: danger ? "danger" : "primary" }, verb);
-  const cancel = h("button", { type: "button", autofocus: danger, onclick: () => dialog.close() }, t(act ? "cancel" : "close"));
+  const cancel = h("button", { type: "button", autofocus: danger, onclick: () => dismiss(dialog) }, t(act ? "cancel" : "close"));
   const form = h("form", { onsubmit }, h("h2", { id: "dialog-title" }, title), body, problem, missed, h("div.buttons", cancel, act && submit));
   const dialog = h("dialog", { "aria-labelledby": "dialog-title", onclose: () => dialog.remove(), oncancel }, form);
 
@@ -41,7 +47,7 @@ export function ask({ title, body, verb, danger, version, typed = {}, act }) {
     try {
       const next = await act(Object.fromEntries(new FormData(form)), form, version);
       if (!dialog.open) return;
-      dialog.close();
+      dismiss(dialog);
       await next?.();
     } catch (failure) {
       if (dialog.open) fill(problem, failure.message);

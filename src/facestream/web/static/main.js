@@ -1,6 +1,7 @@
 // The frame round every page: the bar, the state of the connection, and the router.
 
 import { get, may, site } from "./api.js";
+import { dismiss } from "./dialog.js";
 import { fill, h, paced } from "./dom.js";
 import "./erasure.js";
 import { holdsBack } from "./leaving.js";
@@ -74,7 +75,7 @@ async function readSite() {
 const refreshSite = () => readSite().then((hasChanged) => hasChanged && show(), () => {});
 
 function closeDialogs() {
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  document.querySelectorAll("dialog").forEach(dismiss);
 }
 
 async function show() {
@@ -112,7 +113,7 @@ async function show() {
   if (isNew) scrollTo(0, 0);
   if (isNew) closeDialogs();
   // Such a dialog is about somebody who has gone. One that is busy is the officer's own erasure, which closes itself.
-  if (failed?.status === 404 && !failed.mergedInto) document.querySelector("dialog:not(:has([aria-busy]))")?.close();
+  if (failed?.status === 404 && !failed.mergedInto) document.querySelectorAll("dialog:not(:has([aria-busy]))").forEach(dismiss);
   const successor = !isNew && focused.id && document.getElementById(focused.id);
   if (shownPath !== undefined) (successor || main).focus({ preventScroll: true });
   if (successor) keepTyping(focused, successor);

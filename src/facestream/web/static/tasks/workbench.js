@@ -1,7 +1,7 @@
 // What a draft is edited with: the drawing, the chosen node's form, and the faults that the server finds.
 
 import { call } from "../api.js";
-import { ask } from "../dialog.js";
+import { ask, dismiss } from "../dialog.js";
 import { fill, h, paced } from "../dom.js";
 import { loading } from "../parts.js";
 import { say, t } from "../words.js";
@@ -159,7 +159,7 @@ export class Workbench {
 
   #askForTask() {
     const choose = (name) => ({ target }) => {
-      target.closest("dialog").close();
+      dismiss(target.closest("dialog"));
       this.open(this.draft.add(name));
     };
     const choice = (task) => h("button", { type: "button", "data-task": task.name, onclick: choose(task.name) }, h("strong", taskTitle(task.name)), h("small", wordsOr(`editor.summary.${task.name}`, taskAbout(task))));
