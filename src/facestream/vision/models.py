@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from facestream.errors import FacestreamError
+from facestream.settings import Settings
 from facestream.settings.cameras import Region
 from facestream.vision.pack import Model, Pack
 
@@ -43,6 +44,15 @@ class Recipe(NamedTuple):
     cameras: tuple[CameraView, ...] = ()
     mirror: bool = True
     """Whether a face that is seen only once is embedded twice, the second time mirrored."""
+
+
+def recipe_for(pack: Pack, settings: Settings) -> Recipe:
+    """Make the recipe for a pack under a site's settings. Raises as `locate_models` does."""
+    views = [
+        CameraView(camera.name, camera.region, settings.smallest_face_on(camera.name), camera.rotate)
+        for camera in settings.cameras
+    ]
+    return Recipe(pack, locate_models(pack, settings.models), settings.smallest_face, tuple(views))
 
 
 def locate_models(pack: Pack, folder: Path | None) -> ModelPaths:
