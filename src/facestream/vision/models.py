@@ -45,6 +45,11 @@ class Recipe(NamedTuple):
     mirror: bool = True
     """Whether a face that is seen only once is embedded twice, the second time mirrored."""
 
+    @property
+    def digest(self) -> str:
+        """The SHA-256 of the embedder, which a store pins."""
+        return self.pack.embedder.sha256 or digest_of(self.paths.embedder)
+
 
 def recipe_for(pack: Pack, settings: Settings) -> Recipe:
     """Make the recipe for a pack under a site's settings. Raises as `locate_models` does."""
