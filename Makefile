@@ -10,7 +10,7 @@ SOCKET_CLIENT := .cache/node/node_modules/socket.io-client
 EXAMPLES := $(filter-out topologies/examples/test_%,$(wildcard topologies/examples/*.py topologies/*/specs/*.py))
 SERVERS_MISSING := $(strip $(foreach program,java mvn redis-server,$(if $(shell command -v $(program)),,$(program))))
 
-.PHONY: demo smoke test test-cluster test-tools test-console test-doors test-tasks lint accuracy accuracy-cluster accuracy-liveness bench models
+.PHONY: demo smoke test test-cluster test-tools test-console test-doors test-tasks test-pool lint accuracy accuracy-cluster accuracy-liveness bench models
 
 demo: .venv/.installed
 	@$(BIN)/facestream demo
@@ -19,7 +19,7 @@ smoke: models
 	@$(BIN)/facestream demo --models .cache/models
 
 test: test-tools
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not cluster and not doors and not tasks and not console" --numprocesses 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not cluster and not doors and not tasks and not console and not pool" --numprocesses 2
 
 # With a server lost, every later test would wait out its deadline.
 test-cluster: test-tools
@@ -39,6 +39,11 @@ test-doors: .venv/.dev models
 # They need Postgres, Flite, and Whisper from the hub.
 test-tasks: .venv/.dev models
 	$(BIN)/pytest -m tasks --numprocesses 2
+
+# They need the shared data, and the real Triton.
+test-pool: test-tools
+	tools/fetch_triton
+	SHARED=$(SHARED) OPENBLAS_NUM_THREADS=1 tools/sandbox -- $(BIN)/pytest -m pool
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
