@@ -41,8 +41,7 @@ test-tasks: .venv/.dev models
 	$(BIN)/pytest -m tasks --numprocesses 2
 
 # They need the shared data, and the real Triton.
-test-pool: test-tools
-	tools/fetch_triton
+test-pool: test-tools .venv/.triton
 	SHARED=$(SHARED) OPENBLAS_NUM_THREADS=1 tools/sandbox -- $(BIN)/pytest -m pool
 
 lint: .venv/.dev
@@ -109,4 +108,8 @@ $(BIN)/python:
 
 .venv/.dev: .venv/.installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+.venv/.triton: .venv/.dev
+	$(BIN)/pip install --quiet --no-deps nvidia-pytriton==0.7.0
 	@touch $@

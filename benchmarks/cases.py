@@ -66,7 +66,7 @@ def measure_blur(shared: Path, models: Path) -> None:
         matcher = site._opened.searcher.matcher()
     runner = LocalModelRunner(recipe)
     detector = Detector(runner)
-    embedder = Embedder(runner, recipe.pack.embedder, recipe.paths.embedder)
+    embedder = Embedder(runner, recipe.pack.embedder, recipe.models.embedder)
 
     def central_face(photo: Image) -> Detection:
         found = detector.detect_in_photo(photo, 40)

@@ -129,7 +129,7 @@ def main(folder: Path, named: str) -> None:
     recipe = Recipe(pack, locate_models(pack, folder), smallest_face=40)
     models = LocalModelRunner(recipe)
     detector = Detector(models)
-    embedder = Embedder(models, pack.embedder, recipe.paths.embedder)
+    embedder = Embedder(models, pack.embedder, recipe.models.embedder)
     found = [(photo, detector.detect_in_photo(photo, recipe.smallest_face)[0]) for photo in portraits()]
 
     def mean_feature(spoil: Callable[[Image], Image]) -> Floats:

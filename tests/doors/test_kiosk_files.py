@@ -81,10 +81,10 @@ def test_the_users_cache_is_used_while_it_is_intact(tmp_path, monkeypatch):
 @pytest.mark.parametrize("preprocessing", [{}, {"mean": (10, 20, 30), "scale": 2}])
 def test_the_converted_detector_answers_as_the_packs_does_at_any_size(recipe, faces, preprocessing):
     model = recipe.pack.detector.model_copy(update={"runtime": "onnxruntime", **preprocessing})
-    converted = browser_detector(model, recipe.paths.detector)
+    converted = browser_detector(model, recipe.models.detector)
     assert "DequantizeLinear" not in {node.op_type for node in onnx.load_from_string(converted).graph.node}
     session = onnxruntime.InferenceSession(converted)
-    original = load_network(model, recipe.paths.detector, None)
+    original = load_network(model, recipe.models.detector, None)
     for size in ((128, 128), (320, 192)):
         # Tinted, so that the order of the colours matters.
         picture = (cv2.resize(faces["s5"][0], size) * [0.6, 0.8, 1]).astype(np.uint8)

@@ -63,7 +63,7 @@ def recording(local):
 def elsewhere(recipe, recording):
     """An observer on a machine that lacks the models' files."""
     missing = ModelPaths(Path("missing-detector.onnx"), Path("missing-embedder.onnx"))
-    return Observer(recipe._replace(paths=missing), recording)
+    return Observer(recipe._replace(models=missing), recording)
 
 
 @pytest.fixture
@@ -120,6 +120,6 @@ def test_an_answer_does_not_depend_on_its_batch(local, faces):
 
 
 def test_an_empty_batch_loads_no_model(recipe):
-    runner = LocalModelRunner(recipe._replace(paths=ModelPaths(Path("missing"), Path("missing"))))
+    runner = LocalModelRunner(recipe._replace(models=ModelPaths(Path("missing"), Path("missing"))))
     assert runner.detect([], sizes_recur=True) == []
     assert runner.embed([]) == []

@@ -124,7 +124,7 @@ class SlowPool:
     def __init__(self):
         self.queue, self.credit = [], 0
 
-    def submit(self, _, job):
+    def submit(self, _, job, stream):
         self.queue.append((job, Future()))
         return self.queue[-1][1]
 

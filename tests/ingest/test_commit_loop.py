@@ -91,7 +91,7 @@ def test_a_count_commits_while_many_short_jobs_give_it_nothing_to_write(monkeypa
         return SimpleNamespace(damaged=False, products=[])
 
     with ThreadPoolExecutor(1) as threads:
-        pool = SimpleNamespace(size=1, submit=threads.submit)
+        pool = SimpleNamespace(size=1, submit=lambda work, job, stream: threads.submit(work, job))
         feed = Feed("camera", 0, iter([SimpleNamespace(start=0)] * 20))
         Runner(sink, pool, work, Mock(), threading.Event()).run([feed])
     assert commits_seen[-1] > 0

@@ -18,7 +18,6 @@ from facestream.matching.thresholds import FIRST_TRACK, pair_rate_at, share_miss
 from facestream.records import Calibration
 from facestream.session.opening import OpenSite
 from facestream.session.refitting import replace_fit
-from facestream.vision.models import digest_of
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ def fit_site(site: OpenSite, photos: Path | None, progress: Progress, *, dry_run
         portraits = read_portraits(site.inference, _sample_photos(photos_in(photos)), progress)
         sample = Sample(portraits.features)
         unusable = list(portraits.unusable.values())
-        embedder = digest_of(site.inference.recipe.paths.embedder)
+        embedder = site.inference.recipe.digest
 
     sample = thinned(sample)
     settings = site.session.settings
@@ -112,6 +111,7 @@ def fit_site(site: OpenSite, photos: Path | None, progress: Progress, *, dry_run
     if not dry_run:
         fit = Fit(space=space.version, calibration=calibration, embedder=embedder, fitted=site.session.clock())
         if old:
+            fit = fit.model_copy(update={"model": old.model, "eras": old.eras})
             replace_fit(site.session, site.client, fit, space)
         else:
             site.pinned.pin(fit, space)

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -81,6 +82,7 @@ def diagnose(
     diagnosis.turned_away = {camera: dict(causes.most_common()) for camera, causes in turned_away.items()}
     findings = diagnosis.findings
     findings.append(_attempt("models", partial(_models, session, pinned, inference)))
+    findings += _pool(inference)
     if session.settings.device == "cuda":
         findings.append(_attempt("search", _gpu))
     findings += _services(session)
@@ -113,7 +115,19 @@ def _models(session: Session, pinned: PinnedPack, inference: Inference) -> str:
     if fit := read_fit(session.store):
         # This raises if the store's space does not suit the embedder's features.
         space_of(session.store, fit.space).vectors(feature)
-    return f"The pack {pinned.pack.name} runs, its embedder on {embedder.runtime}. Licence: {embedder.licence}."
+    where = " in the pool" if session.settings.pool else f", its embedder on {embedder.runtime}"
+    return f"The pack {pinned.pack.name} runs{where}. Licence: {embedder.licence}."
+
+
+def _pool(inference: Inference) -> Iterator[Finding]:
+    """Yield a finding for each inference server. If none can be asked, the finding on the models says why."""
+    with suppress(FacestreamError):
+        for status in inference.server_statuses():
+            if status.problem:
+                yield Finding("pool", Level.PROBLEM, f"{status.server} cannot be used: {status.problem}.")
+                continue
+            versions = f"version{'s' * (len(status.versions) > 1)} {', '.join(map(str, status.versions))}"
+            yield Finding("pool", Level.FINE, f"{status.server} serves {versions}{', over TLS' * status.encrypted}.")
 
 
 def _gpu() -> str:

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from facestream.errors import FacestreamError, UnreadableError
 from facestream.inference.pool import WorkerPool
-from facestream.inference.worker import try_models
+from facestream.inference.remote.streams import StreamVersions
+from facestream.inference.worker import placement_of, try_models
 from facestream.recognition.liveness.evidence import Evidence
 from facestream.recognition.liveness.models import LivenessModels, locate_liveness_models
 from facestream.recognition.looks import Look, is_same_face, look_at
@@ -33,7 +34,8 @@ class Seeing:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._pool = WorkerPool(min(len(settings.doors), settings.workers))
+        self._versions = StreamVersions()
+        self._pool = WorkerPool(min(len(settings.doors), settings.workers), self._version_of)
         self._replacing = threading.Lock()
         self._recipe: Recipe | None = None
         self._liveness: LivenessModels | None = None
@@ -85,7 +87,8 @@ class Seeing:
         pool = self._pool
         liveness = self._liveness if door.liveness else None
         try:
-            return pool.submit(function, self._recipe, liveness, door.name, *arguments).result(_LOOKING_SECONDS)
+            looking = pool.submit(function, self._recipe, liveness, door.name, *arguments, stream=door.name)
+            return looking.result(_LOOKING_SECONDS)
         except UnreadableError:
             raise
         except (FacestreamError, TimeoutError, CancelledError, RuntimeError) as error:
@@ -94,10 +97,14 @@ class Seeing:
                 self._replace(pool)
             raise ModelAwayError(str(error) or "a worker did not answer", "model_away") from None
 
+    def _version_of(self, door: str) -> int | None:
+        placement = placement_of(self._recipe) if self._recipe else None
+        return self._versions.of(door, placement.version_for) if placement else None
+
     def _replace(self, hung: WorkerPool) -> None:
         with self._replacing:
             if self._pool is hung:
-                self._pool = WorkerPool(hung.size)
+                self._pool = WorkerPool(hung.size, self._version_of)
                 hung.close()
 
 

@@ -11,8 +11,8 @@ from facestream.chunks import in_chunks
 from facestream.errors import FacestreamError
 from facestream.records import Floats, Image
 from facestream.vision.model_runner import Candidates
-from facestream.vision.models import Recipe
-from facestream.vision.runtimes import Network, load_network
+from facestream.vision.models import ModelPaths, Recipe
+from facestream.vision.runtimes import Network, load_batch_network, load_network
 from facestream.vision.yunet import read_candidates
 
 # The detector is compiled for each size of picture. A camera's region has sizes of its own.
@@ -29,10 +29,12 @@ class LocalModelRunner:
     one picture at a time: the workers supply the parallelism.
     """
 
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe = recipe
-        load_detector = partial(load_network, recipe.pack.detector, recipe.paths.detector)
-        detectors_kept = _DETECTORS_KEPT + _DETECTORS_KEPT_PER_CAMERA * len(recipe.cameras)
+    def __init__(self, recipe: Recipe, detectors_kept: int = _DETECTORS_KEPT) -> None:
+        assert isinstance(recipe.models, ModelPaths)
+        self._model = recipe.pack.embedder
+        self._path = recipe.models.embedder
+        load_detector = partial(load_network, recipe.pack.detector, recipe.models.detector)
+        detectors_kept += _DETECTORS_KEPT_PER_CAMERA * len(recipe.cameras)
         self._detector_for = lru_cache(maxsize=detectors_kept)(load_detector)
 
     def detect(self, pictures: Sequence[Image], *, sizes_recur: bool) -> list[Candidates]:
@@ -46,21 +48,26 @@ class LocalModelRunner:
 
     def embed(self, faces: Sequence[Image]) -> list[Floats]:
         """Give each face's feature. Raises `FacestreamError` if the embedder is not as its manifest describes it."""
-        features = []
-        for face in faces:
-            outputs = self._embedder(face)
-            if len(outputs) > 1:
-                path = self._recipe.paths.embedder
-                raise FacestreamError(f"{path} has the outputs {', '.join(outputs)}; name one as embedder.output")
-            (output,) = outputs.values()
-            # A copy, because the network's next call overwrites its outputs.
-            features.append(np.array(output, np.float32).ravel())
-        return features
+        return [self._only(self._embedder(face)).ravel() for face in faces]
+
+    def embed_together(self, faces: Sequence[Image]) -> list[Floats]:
+        """Do as `embed` does in one run of the network, which keeps a card busy. OpenVINO does not offer it."""
+        return list(self._only(self._batch_embedder(np.stack(faces))).reshape(len(faces), -1))
+
+    def _only(self, outputs: dict[str, Floats]) -> Floats:
+        if len(outputs) > 1:
+            raise FacestreamError(f"{self._path} has the outputs {', '.join(outputs)}; name one as embedder.output")
+        (output,) = outputs.values()
+        # A copy, because the network's next call overwrites its outputs.
+        return np.array(output, np.float32)
 
     @cached_property
     def _embedder(self) -> Network:
-        model = self._recipe.pack.embedder
-        return load_network(model, self._recipe.paths.embedder, (model.size, model.size), model.output)
+        return load_network(self._model, self._path, (self._model.size, self._model.size), self._model.output)
+
+    @cached_property
+    def _batch_embedder(self) -> Network:
+        return load_batch_network(self._model, self._path, self._model.output)
 
 
 class ThreadedModelRunner:

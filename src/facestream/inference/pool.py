@@ -17,6 +17,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from facestream.errors import FacestreamError, WorkerDiedError
+from facestream.inference.remote.streams import on_version
 from facestream.inference.serving import Phase
 from facestream.sources.reading.processes import end_process
 from facestream.sources.reading.readers import end_idle_readers
@@ -131,22 +132,26 @@ def _new_worker() -> _Worker:
 class WorkerPool:
     """Up to `size` worker processes, each driven by a thread and started when it is first needed. Close it."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, version_of: Callable[[str], int | None] = lambda stream: None) -> None:
+        """`version_of` gives the version of the models that a stream uses, if they run on servers."""
         self.size = size
+        self._version_of = version_of
         self._threads = ThreadPoolExecutor(size, thread_name_prefix="worker")
         self._processes: dict[int, _Worker] = {}
         self._starting = threading.Lock()
         self._closed = False
         _end_early_workers(kept=size)
 
-    def submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
+    def submit(self, function: Callable[..., Result], *arguments: object, stream: str | None = None) -> Future[Result]:
         """Have a worker call a function. It, its arguments and its result must be picklable.
+
+        Calls that name the same `stream` use the same version of the models, whichever workers get them.
 
         A worker that dies is replaced, and the call is tried once more. The future raises the function's own
         `FacestreamError`, `WorkerBugError` for any other exception, `WorkerDiedError` if the input killed the second
         worker too, and `WorkerStartError` if that one died before it came to the input.
         """
-        return self._threads.submit(self._call, function, arguments)
+        return self._threads.submit(self._call, function, arguments, stream)
 
     def close(self) -> None:
         """Kill the workers, and cancel the calls that have not begun."""
@@ -159,11 +164,12 @@ class WorkerPool:
             process.end()
         end_idle_readers()
 
-    def _call(self, function: Callable[..., Result], arguments: tuple[object, ...]) -> Any:
+    def _call(self, function: Callable[..., Result], arguments: tuple[object, ...], stream: str | None) -> Any:
+        version = None if stream is None else self._version_of(stream)
         for _ in range(_ATTEMPTS):
             process = self._process_of_this_thread()
             try:
-                reply = process.ask((function, arguments))
+                reply = process.ask((on_version, (version, function, *arguments)))
             except BaseException:
                 process.end()
                 raise

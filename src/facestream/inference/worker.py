@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import numpy as np
 
-from facestream.errors import UnreadableError
+from facestream.errors import UnreadableError, needs_extra
+from facestream.inference.remote.streams import on_version
 from facestream.inference.serving import loading
 from facestream.records import Face, Floats, Frame, Image, Observation, Slice
 from facestream.sources.photos import Photo, read_photo
-from facestream.vision.models import Recipe
+from facestream.vision.models import Recipe, Remote
 
 # The vision modules are imported where they are used, so that only workers pay for loading OpenCV.
 if TYPE_CHECKING:
+    from facestream.inference.remote.placement import Placement
+    from facestream.vision.model_runner import ModelRunner
     from facestream.vision.observer import Observer
 
 Result = TypeVar("Result")
@@ -28,11 +31,36 @@ class Observe(Protocol):
 
 
 def new_observer(recipe: Recipe, threads: int = 1) -> "Observer":
-    """Make an observer whose models use so many threads. This is the one place that chooses where the models run."""
-    from facestream.inference.local import LocalModelRunner, ThreadedModelRunner
+    """Make an observer whose models use so many threads, if they run in this process."""
     from facestream.vision.observer import Observer
 
-    return Observer(recipe, LocalModelRunner(recipe) if threads == 1 else ThreadedModelRunner(recipe, threads))
+    return Observer(recipe, new_runner(recipe, threads))
+
+
+def new_runner(recipe: Recipe, threads: int = 1) -> "ModelRunner":
+    """Make a runner for a recipe's models. This is the one place that chooses where they run."""
+    if placement := placement_of(recipe):
+        from facestream.inference.remote.runner import RemoteModelRunner
+
+        return RemoteModelRunner(placement)
+    from facestream.inference.local import LocalModelRunner, ThreadedModelRunner
+
+    return LocalModelRunner(recipe) if threads == 1 else ThreadedModelRunner(recipe, threads)
+
+
+def placement_of(recipe: Recipe) -> "Placement | None":
+    """Give this process's view of the recipe's pool, or None if its models run in process."""
+    if not isinstance(recipe.models, Remote):
+        return None
+    with needs_extra("pool"):
+        from facestream.inference.remote.placement import placement_for
+    return placement_for(recipe.pack, recipe.models)
+
+
+def as_one_stream(recipe: Recipe, function: Callable[..., Result], *arguments: object) -> Result:
+    """Call a function that runs the models in this process, all on the version that is the newest now."""
+    placement = placement_of(recipe)
+    return on_version(placement.version_for(None) if placement else None, function, *arguments)
 
 
 @cache

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from facestream.errors import StoppedError
 from facestream.inference.bugs import WorkerBugError
-from facestream.inference.pool import WorkerPool
+from facestream.inference.remote.errors import PoolAwayError
 from facestream.inference.worker import try_models, with_observer
 from facestream.ingest.count import RunResult, turned_away_by
 from facestream.ingest.execution import run_plan
@@ -54,7 +54,7 @@ def follow(
             site.client.writer() as writer,
             site.inference.workers(),
             # The cameras have workers of their own, which no file can hold up. A worker starts only when it is needed.
-            closing(WorkerPool(site.session.settings.workers)) as pool,
+            closing(site.inference.new_pool(site.session.settings.workers)) as pool,
             writer.out_of_step(),
         ):
             writer.turned_away.clear()
@@ -62,7 +62,9 @@ def follow(
             workers_needed = min(len(cameras), pool.size)
             loads = [pool.submit(try_models, site.inference.recipe) for _ in range(workers_needed)]
             for load in loads:
-                load.result()
+                # The cameras' first slices say so, and the count goes on when a server answers.
+                with suppress(PoolAwayError):
+                    load.result()
             site.pinned.remember_pack()
             work = partial(with_observer, site.inference.recipe)
             with closing(LiveRunner(cameras, site.session.settings, pool, work, progress.notice)) as live:
@@ -212,7 +214,7 @@ class _Interleaver(Progress):
 
     def _tell_of_shedding(self) -> None:
         now = time.monotonic()
-        shed = Counter({camera.name: camera.shed for camera in self._live.cameras})
+        shed = Counter({camera.name: camera.shed for camera in self._live.cameras}) - self._live.shed_for_pool
         if shed != self._shed_at_last_notice and now - self._last_notice >= _SHEDDING_NOTICE_SECONDS:
             shed_since = shed - self._shed_at_last_notice
             lately = ", ".join(f"{count:,} of {name}" for name, count in shed_since.items())

@@ -2,13 +2,14 @@
 
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import NamedTuple
 
 from facestream.errors import UnreadableError
 from facestream.inference.pool import WorkerPool
+from facestream.inference.remote.errors import PoolAwayError, PoolOutage
 from facestream.ingest.jobs import FramesJob, Job, Outcome
 from facestream.ingest.shedding import LiveCamera, SliceQueue
 from facestream.records import Observation, Slice
@@ -23,6 +24,7 @@ class _Running(NamedTuple):
     """A slice that has been handed to the workers."""
 
     slice: Slice
+    frames: int
     future: Future[Outcome[Observation]]
 
 
@@ -46,6 +48,9 @@ class LiveRunner:
         self._wake = threading.Event()
         self.queue = SliceQueue(addresses, settings.frames_per_second, self._wake)
         self.set_aside = 0
+        self.shed_for_pool = Counter[str]()
+        """By camera, those of its shed frames for which no inference server answered."""
+        self._outage = PoolOutage("the cameras' frames are shed")
         self.cameras = self.queue.cameras
         self._running: dict[str, deque[_Running]] = {camera: deque() for camera in addresses}
         self._failure: Exception | None = None
@@ -98,18 +103,25 @@ class LiveRunner:
             self._submit(job)
 
     def _submit(self, job: FramesJob) -> None:
-        future = self._pool.submit(self._work, job)
+        future = self._pool.submit(self._work, job, stream=job.slice.source)
         future.add_done_callback(lambda _: self._wake.set())
-        self._running[job.slice.camera].append(_Running(job.slice, future))
+        self._running[job.slice.camera].append(_Running(job.slice, len(job.frames), future))
 
-    def _result(self, slice_: Slice, future: Future[Outcome[Observation]]) -> list[Observation]:
+    def _result(self, slice_: Slice, frames: int, future: Future[Outcome[Observation]]) -> list[Observation]:
         try:
-            return list(future.result().products)
+            outcome = future.result()
+        except PoolAwayError as error:
+            self._outage.note_failure(error)
+            self.queue.shed_taken(slice_.camera, frames)
+            self.shed_for_pool[slice_.camera] += frames
+            return []
         except UnreadableError as error:
             self.set_aside += 1
             began = to_datetime(slice_.start, self._settings.timezone)
             self._tell(f"{slice_.camera}: the slice of {began:%Y-%m-%d %H:%M:%S} was set aside: {error}")
             return []
+        self._outage.note_answer()
+        return list(outcome.products)
 
     def _follow(self, camera: LiveCamera, address: str) -> None:
         """Run a camera's thread. A bug here would end it unnoticed, so it is kept for `seen` to raise."""

@@ -13,6 +13,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from facestream.errors import StoppedError, UnreadableError, WorkerDiedError
 from facestream.inference.bugs import WorkerBugError
 from facestream.inference.pool import WorkerPool
+from facestream.inference.remote.errors import PoolAwayError, PoolOutage
 from facestream.ingest.jobs import Ending, Job, Outcome, PhotoJob, Product, SpanJob
 from facestream.records import MOST_VIDEO_PIXELS, Recording
 from facestream.sources.reading.readers import StalledError, while_reading
@@ -21,11 +22,11 @@ from facestream.writer.commit_loop import CommitLoop
 
 _Taken = TypeVar("_Taken", contravariant=True)
 
-# While it waits for a job, the runner commits and looks for a stop this often.
 # After a stop, the jobs in hand have this long. What they leave undone is left for the next run.
 _STOPPING_SECONDS = 3
 # Jobs sent ahead, for each worker. They bound the memory, as some carry frames.
 _JOBS_AHEAD = 2
+_RETRY_SECONDS = 1
 _UNDECODABLE = f"none of its frames can be decoded: they are damaged, or over {MOST_VIDEO_PIXELS // 10**6} megapixels"
 
 
@@ -80,6 +81,10 @@ class _Running(Generic[Product]):
     def is_done(self) -> bool:
         return self.future is None or self.future.done()
 
+    @property
+    def found_no_server(self) -> bool:
+        return bool(self.future and self.future.done() and isinstance(self.future.exception(), PoolAwayError))
+
 
 @dataclass(frozen=True, order=True)
 class _Finished(Generic[Product]):
@@ -115,12 +120,14 @@ class Runner(Generic[Product]):
         self._commits = CommitLoop(sink.run_housekeeping, due_at_once=False)
         self._stop_seen: float | None = None
         self._decoding = ThreadPoolExecutor(1, thread_name_prefix="decoding")
+        self._outage = PoolOutage("files wait")
         self._has_ended = False
 
     def run(self, feeds: Iterable[Feed]) -> None:
         """Work through the feeds, and note in each how it fared. Raises `StoppedError` if `stopping` is set.
 
-        A file that fails does not stop the others. A stream's `WorkerBugError` or `StalledError` is raised.
+        A file that fails does not stop the others. A stream's `WorkerBugError` or `StalledError` is raised. While no
+        inference server answers, it waits.
         """
         try:
             self._run(feeds)
@@ -144,7 +151,7 @@ class Runner(Generic[Product]):
     def _start(self, job: Job | Ending, feed: Feed) -> _Running[Product]:
         if isinstance(job, Ending):
             return _Running(job, feed)
-        return _Running(job, feed, self._pool.submit(self._work, job))
+        return _Running(job, feed, self._pool.submit(self._work, job, stream=feed.source))
 
     def _next_job(self, feed: Feed) -> Job | Ending | None:
         if feed.abandoned_for:
@@ -206,6 +213,10 @@ class Runner(Generic[Product]):
         self._wait_for(running.future)
         try:
             outcome = running.future.result()
+        except PoolAwayError as error:
+            self._running.appendleft(running)
+            self._retry_after_pause(error)
+            return
         except (WorkerBugError, StalledError) as error:
             if feed.recording is None:
                 raise
@@ -214,9 +225,20 @@ class Runner(Generic[Product]):
         except UnreadableError as error:
             self._retry_or_set_aside(job, feed, error)
             return
+        self._outage.note_answer()
         feed.damaged |= outcome.damaged
         for product in outcome.products:
             self._hold(product.slice.start, feed, product)
+
+    def _retry_after_pause(self, cause: PoolAwayError) -> None:
+        """Start again, each in its place, the jobs that found no server to run the models."""
+        self._outage.note_failure(cause)
+        pause: Future[None] = Future()
+        threading.Timer(_RETRY_SECONDS, pause.set_result, [None]).start()
+        self._wait_for(pause)
+        self._running = deque(
+            self._start(running.job, running.feed) if running.found_no_server else running for running in self._running
+        )
 
     def _abandon(self, feed: Feed, start: Time, cause: WorkerBugError | StalledError) -> None:
         feed.abandoned_for = cause

@@ -97,6 +97,12 @@ class SliceQueue:
         due.claimed = end
         return FramesJob(Slice(STREAM + due.name, due.name, start, end), frames)
 
+    def shed_taken(self, name: str, frames: int) -> None:
+        """Count as shed the frames of a slice that was taken, and then could not be looked at."""
+        with self._lock:
+            (camera,) = (camera for camera in self.cameras if camera.name == name)
+            camera.shed += frames
+
     def _close(self, camera: LiveCamera) -> None:
         """Thin a camera's open slice to the share that is kept, and queue it."""
         frames = camera.open

@@ -22,7 +22,7 @@ from facestream.records import MOST_PIXELS, Box, Codes, Face, Flaw, Floats, Imag
 from facestream.settings import load_settings
 from facestream.sources.arrays import from_rgb
 from facestream.sources.photos import Photo, Upload
-from facestream.vision.models import Recipe, locate_models
+from facestream.vision.models import recipe_for
 from facestream.vision.pack import DEFAULT_PACK, load_pack
 
 if TYPE_CHECKING:
@@ -59,8 +59,8 @@ class Recognizer:
     """Finds and compares faces with the code that the count runs. It has no store, and keeps nothing.
 
     `models` is the folder of the model files; without it they are downloaded once. Other keywords are settings, of
-    which it uses `pack`, `smallest_face`, `code_bits` and `workers`. Threads can share one, and take turns at `faces`.
-    Raises `FacestreamError` if the models cannot be had, or the pack has no calibration.
+    which it uses `pack`, `smallest_face`, `code_bits`, `workers` and `pool`. Threads can share one, and take turns at
+    `faces`. Raises `FacestreamError` if the models cannot be had, or the pack has no calibration.
 
     As in the count of a photo, each face is embedded twice, once mirrored. `mirror=False` does it once, which is
     quicker, and misses a few more true matches.
@@ -79,7 +79,7 @@ class Recognizer:
         if (shipped := default_fit(pack, loaded.code_bits)) is None:
             raise UsageError(f"the pack {pack.name} has no space and calibration of its own, which a Recognizer needs")
         self._fit, self._space = shipped
-        self._recipe = Recipe(pack, locate_models(pack, loaded.models), loaded.smallest_face, mirror=mirror)
+        self._recipe = recipe_for(pack, loaded)._replace(cameras=(), mirror=mirror)
         self._workers = loaded.workers
         self._pool: WorkerPool | None = None
         self._lock = threading.Lock()

@@ -22,7 +22,7 @@ from facestream.session.pinned_pack import PinnedPack
 from facestream.session.session import Session
 from facestream.settings import Settings
 from facestream.sources.photos import Photo
-from facestream.vision.models import Recipe, locate_models
+from facestream.vision.models import recipe_for
 from facestream.vision.pack import DEFAULT_PACK, load_pack
 
 NO_LIVENESS = "This does not test whether the live picture shows a live person: a photo, a screen or a mask can pass."
@@ -87,7 +87,7 @@ def verify_photos(
 def liveness_of(settings: Settings, video: Path) -> Verdict:
     """Judge the nearest face in a video, with no store. Raises UnreadableError for a bad file."""
     pack = load_pack(settings.pack or DEFAULT_PACK)
-    recipe = Recipe(pack, locate_models(pack, settings.models), settings.smallest_face)
+    recipe = recipe_for(pack, settings)._replace(cameras=())
     models = locate_liveness_models(settings.models)
     with closing(WorkerPool(1)) as pool:
         return pool.submit(judge_video, recipe, models, video).result().verdict

@@ -3,14 +3,20 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from facestream.errors import FacestreamError
 from facestream.inference.pool import WorkerPool
+from facestream.inference.remote.streams import StreamVersions
+from facestream.inference.worker import placement_of
 from facestream.matching.fits import read_fit
 from facestream.session.session import Session
-from facestream.vision.models import CameraView, Recipe, digest_of, locate_models
+from facestream.vision.models import Recipe, recipe_for
 from facestream.vision.pack import Pack
+
+if TYPE_CHECKING:
+    from facestream.inference.remote.placement import Placement
+    from facestream.inference.remote.server import ServerStatus
 
 Result = TypeVar("Result")
 
@@ -22,6 +28,8 @@ class Inference:
         self._store = session.store
         self._settings = session.settings
         self._pack = pack
+        self._placement: Placement | None = None
+        self._versions = StreamVersions()
         self._pool: WorkerPool | None = None
         self._single_worker: WorkerPool | None = None
 
@@ -34,23 +42,36 @@ class Inference:
     @cached_property
     def recipe(self) -> Recipe:
         """What a worker needs to load the models. Raises if they are missing, or are not the store's."""
-        settings = self._settings
-        paths = locate_models(self._pack, settings.models)
         fit = read_fit(self._store)
-        if fit and fit.embedder != (self._pack.embedder.sha256 or digest_of(paths.embedder)):
+        recipe = recipe_for(self._pack, self._settings, fit.embedder if fit else None)
+        if fit and fit.embedder != recipe.digest:
             raise FacestreamError(
-                f"{settings.place} was counted with another model than {paths.embedder}, of SHA-256 {fit.embedder}"
+                f"{self._settings.place} was counted with another model than {recipe.embedder_file}, "
+                f"of SHA-256 {fit.embedder}"
             )
-        views = [
-            CameraView(camera.name, camera.region, settings.smallest_face_on(camera.name), camera.rotate)
-            for camera in settings.cameras
-        ]
-        return Recipe(self._pack, paths, settings.smallest_face, tuple(views))
+        self._placement = placement_of(recipe)
+        return recipe
+
+    def server_statuses(self) -> list["ServerStatus"]:
+        """Check each of the pool's servers. There are none if the models run in the workers."""
+        placement = placement_of(self.recipe) if self._settings.pool else None
+        return placement.statuses() if placement else []
+
+    def new_pool(self, size: int) -> WorkerPool:
+        """Make a pool of workers that keeps each stream on one version of the models. Close it."""
+        return WorkerPool(size, self.version_of)
+
+    def version_of(self, stream: str) -> int | None:
+        """Give the version of the models that a stream uses, or None if they do not run on servers.
+
+        It is for the last `recipe`, and reads nothing of the store, so any thread may call it.
+        """
+        return self._versions.of(stream, self._placement.version_for) if self._placement else None
 
     @property
     def pool(self) -> WorkerPool:
         """The pool for counts, with as many workers as the settings say."""
-        self._pool = self._pool or WorkerPool(self._settings.workers)
+        self._pool = self._pool or self.new_pool(self._settings.workers)
         return self._pool
 
     @contextmanager

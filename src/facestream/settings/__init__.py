@@ -23,6 +23,7 @@ from facestream.settings.cameras import CameraSettings
 from facestream.settings.cluster import ClusterSettings
 from facestream.settings.doors import DoorSettings
 from facestream.settings.faults import describe_fault
+from facestream.settings.pool import PoolSettings
 from facestream.settings.rules import RuleSettings, default_rules
 from facestream.settings.tasks import TaskSettings
 from facestream.settings.web import WebSettings
@@ -65,6 +66,8 @@ class Settings(BaseSettings):
     timezone: ZoneInfo = Field(default_factory=_machines_zone)
     workers: int = Field(default_factory=usable_cores, ge=1, le=1024)
     device: Literal["cpu", "cuda"] = "cpu"
+    pool: PoolSettings | None = None
+    """When set, the pack's models run on these servers, and not in the workers."""
 
     frames_per_second: float = Field(5, ge=0.5, le=60)
     smallest_face: int = Field(40, ge=16, le=1000)
@@ -297,6 +300,7 @@ def _read_file(path: Path) -> dict[str, Any]:
     if str(values.get("pack")).lower().endswith(".toml"):
         _anchor_paths(values, ["pack"], path.parent)
     _anchor_paths(values.get("web"), ["certificate", "key"], path.parent)
+    _anchor_paths(values.get("pool"), ["certificate", "client_certificate", "client_key"], path.parent)
     cameras = values.get("cameras")
     if isinstance(cameras, list):
         for camera in cameras:

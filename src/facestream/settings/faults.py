@@ -11,6 +11,7 @@ _SECRET = (
     *("cameras", "address", "password", "web", "webhooks", "secret", "url", "cluster", "redis", "hdfs"),
     *("doors", "http", "mqtt", "osdp", "body", "key", "manual_card"),
     *("tasks", "database"),
+    *("pool", "servers"),
 )
 _SECRET_TABLES = {"options", "headers"}
 

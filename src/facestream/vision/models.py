@@ -9,6 +9,7 @@ from typing import NamedTuple
 from facestream.errors import FacestreamError
 from facestream.settings import Settings
 from facestream.settings.cameras import Region
+from facestream.settings.pool import PoolSettings
 from facestream.vision.pack import Model, Pack
 
 
@@ -35,11 +36,18 @@ class CameraView(NamedTuple):
     rotate: int = 0
 
 
+class Remote(NamedTuple):
+    """The pool in which a pack's models run, and the SHA-256 that the embedder there must have."""
+
+    settings: PoolSettings
+    digest: str
+
+
 class Recipe(NamedTuple):
     """All that a worker needs to make an observer."""
 
     pack: Pack
-    paths: ModelPaths
+    models: ModelPaths | Remote
     smallest_face: int
     cameras: tuple[CameraView, ...] = ()
     mirror: bool = True
@@ -48,16 +56,32 @@ class Recipe(NamedTuple):
     @property
     def digest(self) -> str:
         """The SHA-256 of the embedder, which a store pins."""
-        return self.pack.embedder.sha256 or digest_of(self.paths.embedder)
+        if isinstance(self.models, Remote):
+            return self.models.digest
+        return self.pack.embedder.sha256 or digest_of(self.models.embedder)
+
+    @property
+    def embedder_file(self) -> Path:
+        """What to call the embedder in a message."""
+        return Path(self.pack.embedder.file) if isinstance(self.models, Remote) else self.models.embedder
 
 
-def recipe_for(pack: Pack, settings: Settings) -> Recipe:
-    """Make the recipe for a pack under a site's settings. Raises as `locate_models` does."""
+def recipe_for(pack: Pack, settings: Settings, pinned_digest: str | None = None) -> Recipe:
+    """Make the recipe for a pack under a site's settings. Raises as `locate_models` does.
+
+    With a pool it needs no file, if the manifest gives the embedder's digest or a store has pinned one.
+    """
     views = [
         CameraView(camera.name, camera.region, settings.smallest_face_on(camera.name), camera.rotate)
         for camera in settings.cameras
     ]
-    return Recipe(pack, locate_models(pack, settings.models), settings.smallest_face, tuple(views))
+    models: ModelPaths | Remote
+    if settings.pool:
+        digest = pack.embedder.sha256 or pinned_digest or digest_of(locate_models(pack, settings.models).embedder)
+        models = Remote(settings.pool, digest)
+    else:
+        models = locate_models(pack, settings.models)
+    return Recipe(pack, models, settings.smallest_face, tuple(views))
 
 
 def locate_models(pack: Pack, folder: Path | None) -> ModelPaths:
@@ -67,7 +91,7 @@ def locate_models(pack: Pack, folder: Path | None) -> ModelPaths:
     """
     wanted = (pack.detector, pack.embedder)
     folders = [folder, pack.folder] if folder else [pack.folder]
-    found = {model: _on_disk(model, folders) for model in wanted}
+    found = {model: locate_model(model, folders) for model in wanted}
     # Whoever names a folder does not want the network used.
     missing = " and ".join(model.file for model in wanted if not found[model] and (folder or not model.repository))
     if missing and folder:
@@ -88,7 +112,8 @@ def digest_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _on_disk(model: Model, folders: list[Path]) -> Path | None:
+def locate_model(model: Model, folders: list[Path]) -> Path | None:
+    """Give a model's file in the first folder that has it. Raises `FacestreamError` if its digest is another."""
     path = next((folder / model.file for folder in folders if (folder / model.file).exists()), None)
     if path and not _is_intact(path, model.sha256):
         raise FacestreamError(f"{path} is damaged or another model: its SHA-256 is not {model.sha256}")

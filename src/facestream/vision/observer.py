@@ -5,20 +5,21 @@ A path is one face's glimpses, frame after frame. `detect` finds the paths, and 
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import cv2
 import numpy as np
 
 from facestream.errors import UnreadableError
-from facestream.records import SLICE_LENGTH, Box, Face, Flaw, Floats, Frame, Image, Observation, Pixels, Slice
+from facestream.records import SLICE_LENGTH, Box, Face, Flaw, Floats, Frame, Image, ModelId, Observation, Pixels, Slice
 from facestream.vision import quality
 from facestream.vision.brightness import brightness
 from facestream.vision.cuts import split_at_cuts
 from facestream.vision.detection import Detection
 from facestream.vision.detector import CloseLook, Detector
 from facestream.vision.doubles import without_doubles
-from facestream.vision.embedder import AlignedFace, Embedder, align
+from facestream.vision.embedder import AlignedFace, Embedder, align, as_aligned
 from facestream.vision.legibility import Legibility
 from facestream.vision.model_runner import ModelRunner
 from facestream.vision.models import CameraView, Recipe
@@ -84,15 +85,21 @@ class Observer:
     """The vision pipeline. It reaches the networks only through the `ModelRunner` that it is given."""
 
     def __init__(self, recipe: Recipe, models: ModelRunner) -> None:
+        self._recipe = recipe
         self._smallest_face = recipe.smallest_face
         self._mirror = recipe.mirror
         self._same_face = recipe.pack.embedder.same_face
         self._cameras = {view.camera: view for view in recipe.cameras}
         self._detector = Detector(models)
-        self._embedder = Embedder(models, recipe.pack.embedder, recipe.paths.embedder)
+        self._embedder = Embedder(models, recipe.pack.embedder, recipe.embedder_file)
         self._legibility = Legibility(recipe.pack)
         self._turn_finder = TurnFinder(self._detector, self._embedder, self._legibility)
         self._reflection_finder = ReflectionFinder(self._detector, self._same_face)
+
+    @cached_property
+    def model(self) -> ModelId:
+        """That which makes its features."""
+        return self._recipe.pack.model_id(self._recipe.digest)
 
     def try_models(self) -> Floats:
         """Run both models on noise, and give its feature. Raises `FacestreamError` if either fails."""
@@ -208,6 +215,27 @@ class Observer:
         readings = iter(self._read([path for paths in paths_by_photo for path in paths], self._smallest_face))
         return [self._faces_of_photo(islice(readings, len(paths))) for paths in paths_by_photo]
 
+    def read_crops(self, crops: Sequence[Image]) -> list[tuple[Floats, bool]]:
+        """Give each stored crop's feature, and whether the model could read it.
+
+        Like a photo, it is embedded twice, once mirrored.
+        """
+        faces = [as_aligned(crop) for crop in crops]
+        are_found = [True] * len(faces)
+        if self._recipe.pack.embedder.framing == "box":
+            # Aligning has fixed the landmarks, but the box depends on the shape of the face.
+            found = self._detector.look_closely([CloseLook(face.image, face.detection) for face in faces])
+            faces = [face._replace(detection=own or face.detection) for face, own in zip(faces, found, strict=True)]
+            are_found = [own is not None for own in found]
+        plain = self._embedder.embed(faces)
+        mirrored = self._embedder.embed([face._replace(mirrored=True) for face in faces])
+        readings = []
+        for crop, is_found, one, other in zip(crops, are_found, plain, mirrored, strict=True):
+            feature = _mean_feature([one.feature, other.feature], [one.strength, other.strength])
+            legibility = self._legibility.of(feature, (one.length + other.length) / 2, crop)
+            readings.append((feature, is_found and legibility >= 0))
+        return readings
+
     def boxes_in(self, photo: Image, turn: int) -> list[Box]:
         """Give whatever may be a face when a photo is turned by so many degrees clockwise."""
         return [face.box for face in self._detector.detect_in_photo(photo, self._smallest_face, turn)]
@@ -271,7 +299,7 @@ class Observer:
     def _reading(self, path: list[Glimpse], views: list[_EmbeddedView]) -> Reading:
         """Make one face of the views of a path. Flawed views count only if all are."""
         views = [view for view in views if view.flaw is None] or views
-        face = _fuse(path[0], path[-1], views)
+        face = _fuse(path[0], path[-1], views, self.model)
         length = float(np.average([view.length for view in views], weights=[view.quality for view in views]))
         best = max(views, key=lambda view: view.quality)
         return Reading(path, face, is_readable=self._legibility.of(face.feature, length, best.crop) >= 0)
@@ -353,10 +381,9 @@ def _no_face(turned_away: Sequence[Flaw]) -> UnreadableError:
     return UnreadableError("no face found", "no_face")
 
 
-def _fuse(first: Glimpse, last: Glimpse, views: list[_EmbeddedView]) -> Face:
+def _fuse(first: Glimpse, last: Glimpse, views: list[_EmbeddedView], model: ModelId) -> Face:
     """Make one face of the views of a path that runs from `first` to `last`."""
     best = max(views, key=lambda view: view.quality)
-    feature = np.average([view.feature for view in views], axis=0, weights=[view.quality for view in views])
     _, jpeg = cv2.imencode(".jpg", best.crop, [cv2.IMWRITE_JPEG_QUALITY, _CROP_QUALITY])
     return Face(
         start=first.frame.time,
@@ -366,10 +393,16 @@ def _fuse(first: Glimpse, last: Glimpse, views: list[_EmbeddedView]) -> Face:
         last_box=last.in_whole_frame(last.detection.box),
         quality=best.quality,
         flaw=best.flaw,
-        feature=(feature / np.linalg.norm(feature)).astype(np.float32),
+        feature=_mean_feature([view.feature for view in views], [view.quality for view in views]),
         crop=jpeg.tobytes(),
         landmarks=best.landmarks,
+        model=model,
     )
+
+
+def _mean_feature(features: Sequence[Floats], weights: Sequence[float]) -> Floats:
+    mean = np.average(features, axis=0, weights=weights)
+    return np.asarray(mean / np.linalg.norm(mean), np.float32)
 
 
 def _within(box: Box, image: Pixels) -> Box:

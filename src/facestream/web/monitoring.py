@@ -12,6 +12,7 @@ from starlette.responses import JSONResponse
 from facestream.cameras.states import Camera, CameraState, camera_health
 from facestream.errors import FacestreamError
 from facestream.reports.totals import make_totals
+from facestream.session.inference import Inference
 from facestream.session.session import Session
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.reviewing import shown_alert_ids
@@ -36,16 +37,17 @@ def check_health(service: Served) -> JSONResponse:
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def read_metrics(service: Served, _: Viewer, request: Request) -> Response:
     with service.sites.reading() as site:
-        metrics = generate_latest(_SiteMetrics(service, site.session, request.app.state))
+        metrics = generate_latest(_SiteMetrics(service, site.session, site.inference, request.app.state))
         return Response(metrics, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 class _SiteMetrics(Collector):
     """Reads a site's metrics for one scrape. `server` is the app's state, with its push and its senders."""
 
-    def __init__(self, service: Service, session: Session, server: Any) -> None:
+    def __init__(self, service: Service, session: Session, inference: Inference, server: Any) -> None:
         self._service = service
         self._session = session
+        self._inference = inference
         self._server = server
 
     def collect(self) -> Iterator[Metric]:
@@ -69,6 +71,7 @@ class _SiteMetrics(Collector):
         yield _gauges("webhook_failing", "1 while a webhook is being retried.", failing, "webhook")
         working = {door.name: not door.problems for door in self._service.door_statuses()}
         yield _gauges("door_up", "1 while nothing is known to keep a door from opening.", working, "door")
+        yield from _pool_gauges(self._inference)
         faces = CounterMetricFamily("facestream_faces_turned_away", "Too poor to count.", labels=["camera", "cause"])
         for camera, causes in turned_away(store).items():
             for cause, number in causes.items():
@@ -87,6 +90,17 @@ def _camera_gauges(cameras: list[Camera]) -> Iterator[Metric]:
     yield _gauges("camera_silence_seconds", "Since its last slice.", silence)
     shed = {stream.name: stream.frames_shed for stream in streams}
     yield _gauges("camera_frames_shed", "Under overload, since run began.", shed)
+
+
+def _pool_gauges(inference: Inference) -> Iterator[Metric]:
+    """Yield the gauges of the inference servers, as this server finds them now."""
+    statuses = inference.server_statuses()
+    up = {status.server: bool(status.versions) for status in statuses}
+    yield _gauges("pool_server_up", "1 if it runs the site's pack.", up, "server")
+    newest = {status.server: status.versions[-1] for status in statuses if status.versions}
+    yield _gauges("pool_server_version", "The newest that it has ready.", newest, "server")
+    seconds = {status.server: status.seconds for status in statuses if status.seconds is not None}
+    yield _gauges("pool_server_round_trip_seconds", "Of a call that runs no model.", seconds, "server")
 
 
 def _gauges(name: str, meaning: str, values: Mapping[str, float], label: str = "camera") -> Metric:

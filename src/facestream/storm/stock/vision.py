@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from facestream.errors import ServiceError, UnreadableError
+from facestream.inference.remote.streams import on_version
 from facestream.inference.worker import try_models
 from facestream.sources.kafka.messages import FrameMessage, headers_for
 from facestream.sources.kafka.streams import Position
@@ -26,8 +27,11 @@ class _SeeingBolt(SlowBolt):
     def _dead_letters(self) -> DeadLetterBox:
         return self._task_host.dead_letters()
 
-    def _with_models(self, function: Callable[..., Result], *arguments: object) -> Result:
-        return self._task_host.run_models(self._opened, function, self._opened.inference.recipe, *arguments)
+    def _with_models(self, label: Label, function: Callable[..., Result], *arguments: object) -> Result:
+        recipe = self._opened.inference.recipe
+        version = self._opened.inference.version_of(label.source)
+        result: Result = self._task_host.run_models(self._opened, on_version, version, function, recipe, *arguments)
+        return result
 
     def _set_aside(self, label: Label, error: UnreadableError) -> str:
         """Warn that a slice is set aside, and give the reason for its dead letters.
@@ -35,7 +39,7 @@ class _SeeingBolt(SlowBolt):
         Raises `ServiceError` if the models fail without the slice too, since the fault is then the machine's.
         """
         try:
-            self._with_models(try_models)
+            self._with_models(label, try_models)
         except UnreadableError:
             raise ServiceError(f"no worker can run the models on this machine: {error}") from None
         began = self._opened.session.local(label.start).isoformat(timespec="seconds")
@@ -50,7 +54,7 @@ class DetectBolt(Stage[Frames, Paths], _SeeingBolt):
     def handle(self, record: Frames) -> Paths:
         self._refuse_if_stale(record.key)
         try:
-            paths, damaged = self._with_models(seeing.detect, record)
+            paths, damaged = self._with_models(record.slice, seeing.detect, record)
         except UnreadableError as error:
             reason = self._set_aside(record.slice, error)
             for frame in record.frames:
@@ -73,7 +77,7 @@ class EmbedBolt(Stage[Paths, Faces], _SeeingBolt, SpaceBolt):
     def handle(self, record: Paths) -> Faces:
         self._refuse_if_stale(record.key)
         try:
-            seen = self._with_models(seeing.embed, record)
+            seen = self._with_models(record.slice, seeing.embed, record)
         except UnreadableError as error:
             reason = self._set_aside(record.slice, error)
             self._dead_letters.send(_NO_FRAME, reason, record.slice.camera.encode(), None, [])

@@ -6,9 +6,8 @@ can be hidden before it is first found, with no pictures held in memory.
 
 from collections.abc import Iterator
 
-from facestream.inference.local import LocalModelRunner
+from facestream.inference.worker import as_one_stream, new_runner
 from facestream.records import Image
-from facestream.settings import Settings
 from facestream.sources.video import Video, open_video
 from facestream.tasks.blurring.covers import covers_of
 from facestream.tasks.blurring.finding import FaceFinder
@@ -20,7 +19,7 @@ from facestream.tasks.media.scaling import Scaler
 from facestream.tasks.media.writing import VideoWriter
 from facestream.tasks.work import Work
 from facestream.times import SECOND
-from facestream.vision.models import Recipe, locate_models
+from facestream.vision.models import Recipe, recipe_for
 from facestream.vision.pack import DEFAULT_PACK, load_pack
 from facestream.words import phrase
 
@@ -28,13 +27,18 @@ from facestream.words import phrase
 def blur(work: Work, keep: str | None, smallest_face: int) -> Result:
     """Write the video with every face hidden, but for those of the people on the list `keep`."""
     if keep is None:
-        models = LocalModelRunner(_recipe_without_site(work.settings))
-        compare = None
+        recipe = recipe_for(load_pack(work.settings.pack or DEFAULT_PACK), work.settings)
+        kept = None
     else:
         with work.site() as site:
             recipe = site.inference.recipe
-            models = LocalModelRunner(recipe)
-            compare = Comparer(KeptList.read(site, keep), recipe, models).compare
+            kept = KeptList.read(site, keep)
+    return as_one_stream(recipe, _blur, work, recipe, kept, smallest_face)
+
+
+def _blur(work: Work, recipe: Recipe, kept: KeptList | None, smallest_face: int) -> Result:
+    models = new_runner(recipe)
+    compare = None if kept is None else Comparer(kept, recipe, models).compare
     find = FaceFinder(models, smallest_face).faces_in
     picture = work.media.needed_picture()
 
@@ -60,16 +64,11 @@ def blur(work: Work, keep: str | None, smallest_face: int) -> Result:
     warnings = writer.warnings
     if with_kept:
         facts.append(phrase("task.blur.fact.kept", n=with_kept))
-    elif keep:
+    elif kept is not None:
         warnings.append(phrase("task.blur.warning.nobody_kept"))
     if behind.damaged or work.media.cut_short:
         warnings.append(phrase("task.blur.warning.damaged"))
     return Result(facts=facts, warnings=warnings)
-
-
-def _recipe_without_site(settings: Settings) -> Recipe:
-    pack = load_pack(settings.pack or DEFAULT_PACK)
-    return Recipe(pack, locate_models(pack, settings.models), settings.smallest_face)
 
 
 def _images(video: Video, picture: PictureInfo) -> Iterator[tuple[float, Image]]:

@@ -33,7 +33,18 @@ def load_network(model: Model, path: Path, size: Size, output: str | None = None
     return network
 
 
-def as_batch(image: Image, model: Model) -> Floats:
-    """Give an image as a batch of one, with the model's mean, scale and layout."""
-    batch = (image[None] - np.array(model.mean, np.float32)) / np.array(model.scale, np.float32)
+def load_batch_network(model: Model, path: Path, output: str | None) -> Network:
+    """Load a model on ONNX Runtime or TensorFlow, as a network whose images and outputs are stacked."""
+    with needs_extra(model.runtime):
+        network: Network = import_module(f"{__name__}.{model.runtime}").load_for_batches(model, path, output)
+    return network
+
+
+def one_at_a_time(batch_network: Network) -> Network:
+    return lambda image: {name: values[0] for name, values in batch_network(image[None]).items()}
+
+
+def as_input(images: Image, model: Model) -> Floats:
+    """Give a stack of images the model's mean, scale and layout."""
+    batch = (images - np.array(model.mean, np.float32)) / np.array(model.scale, np.float32)
     return np.ascontiguousarray(batch.transpose(0, 3, 1, 2) if model.layout == "NCHW" else batch, np.float32)

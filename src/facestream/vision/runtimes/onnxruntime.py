@@ -5,7 +5,7 @@ from pathlib import Path
 
 from facestream.records import Floats, Image
 from facestream.vision.pack import Model
-from facestream.vision.runtimes import Network, Size, as_batch
+from facestream.vision.runtimes import Network, Size, as_input, one_at_a_time
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnx
@@ -17,6 +17,11 @@ _FATAL_ONLY = 4
 
 def load(model: Model, path: Path, size: Size, output: str | None) -> Network:
     """Do the work of `load_network` on this runtime."""
+    return one_at_a_time(load_for_batches(model, path, output))
+
+
+def load_for_batches(model: Model, path: Path, output: str | None) -> Network:
+    """Do the work of `load_batch_network` on this runtime."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1
@@ -26,9 +31,8 @@ def load(model: Model, path: Path, size: Size, output: str | None) -> Network:
     image_input = model.input or session.get_inputs()[0].name
     names = [output] if output else [port.name for port in session.get_outputs()]
 
-    def network(image: Image) -> dict[str, Floats]:
-        outputs = session.run(names, {image_input: as_batch(image, model)})
-        return {name: values[0] for name, values in zip(names, outputs, strict=True)}
+    def network(images: Image) -> dict[str, Floats]:
+        return dict(zip(names, session.run(names, {image_input: as_input(images, model)}), strict=True))
 
     return network
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from facestream.records import Floats, Image
 from facestream.vision.pack import Model
-from facestream.vision.runtimes import Network, Size, as_batch
+from facestream.vision.runtimes import Network, Size, as_input, one_at_a_time
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # With oneDNN, which gains an eighth, every worker prints a notice that no log level stops.
@@ -26,11 +26,16 @@ with suppress(RuntimeError):  # the calling program has already started TensorFl
 
 def load(model: Model, path: Path, size: Size, output: str | None) -> Network:
     """Do the work of `load_network` on this runtime."""
+    return one_at_a_time(load_for_batches(model, path, output))
+
+
+def load_for_batches(model: Model, path: Path, output: str | None) -> Network:
+    """Do the work of `load_batch_network` on this runtime."""
     load_graph = _saved_model if path.is_dir() else _frozen_graph
     graph = load_graph(path, model.input, output)
 
-    def network(image: Image) -> dict[str, Floats]:
-        return {name: values.numpy()[0] for name, values in graph(tf.constant(as_batch(image, model))).items()}
+    def network(images: Image) -> dict[str, Floats]:
+        return {name: values.numpy() for name, values in graph(tf.constant(as_input(images, model))).items()}
 
     return network
 

@@ -1,0 +1,35 @@
+"""Running a pack's models in a pool."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from facestream.chunks import in_chunks
+from facestream.inference.remote.placement import Placement
+from facestream.inference.remote.streams import VERSION_OF_STREAM
+from facestream.inference.remote.tensors import MOST_IN_A_BATCH, Role, from_pictures, to_candidates
+from facestream.records import Floats, Image
+from facestream.vision.model_runner import Candidates
+
+
+class RemoteModelRunner:
+    """A `ModelRunner` on a pool's servers. Threads can share it. Its calls raise as `Placement.call` does."""
+
+    def __init__(self, placement: Placement) -> None:
+        self._placement = placement
+
+    def detect(self, pictures: Sequence[Image], *, sizes_recur: bool) -> list[Candidates]:
+        """Give each picture's candidates."""
+        found = []
+        for batch in in_chunks(pictures, MOST_IN_A_BATCH):
+            inputs = from_pictures(batch, sizes_recur=sizes_recur)
+            found += to_candidates(self._placement.call(Role.DETECTOR, inputs, VERSION_OF_STREAM.get()))
+        return found
+
+    def embed(self, faces: Sequence[Image]) -> list[Floats]:
+        """Give each face's feature."""
+        features: list[Floats] = []
+        for batch in in_chunks(faces, MOST_IN_A_BATCH):
+            outputs = self._placement.call(Role.EMBEDDER, {"faces": np.stack(batch)}, VERSION_OF_STREAM.get())
+            features += list(outputs["features"])
+        return features
