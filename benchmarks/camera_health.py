@@ -67,7 +67,7 @@ def build(site, sightings):
     with closing(sqlite3.connect(site.settings.data / "default/records.sqlite")) as database, database:
         database.executemany(
             "INSERT INTO sightings VALUES "
-            f"(?1, 'file', ?3, ?2, ?2, ?5, ?5, ?5, 0.5, zeroblob(512), {now}, ?4, 'new', 0, 0.5, 0, 0, 0, 0)",
+            f"(?1, 'file', ?3, ?2, ?2, ?5, ?5, ?5, 0.5, zeroblob(512), {now}, ?4, 'new', 0, 0.5, 0, 0, 0, 0, '')",
             ((number, *row, box) for number, row in enumerate(rows)),
         )
         database.execute("UPDATE summary SET people = (SELECT count(DISTINCT person) FROM sightings)")

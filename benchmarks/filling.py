@@ -124,7 +124,7 @@ def fill_sqlite(site, count):
     for visits in synthetic_visits(space, count):
         database.executemany(
             f"INSERT INTO sightings VALUES (?1, 'camera:gate-' || (?1 % {CAMERAS}), 'gate-' || (?1 % {CAMERAS}), "
-            f"?2, ?2, ?5, ?5, ?5, {QUALITY}, ?3, ?2, ?4, 'new', 0, {THRESHOLD}, 1, 0, 0, 0)",
+            f"?2, ?2, ?5, ?5, ?5, {QUALITY}, ?3, ?2, ?4, 'new', 0, {THRESHOLD}, 1, 0, 0, 0, '')",
             zip(
                 visits.ids.tolist(),
                 visits.times.tolist(),

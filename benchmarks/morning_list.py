@@ -80,7 +80,7 @@ def build():
         database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")
         database.executemany(
             "INSERT INTO sightings VALUES "
-            "(?1, 'camera:' || ?3, ?3, ?4, ?4, ?6, ?6, ?6, 0.5, ?5, ?4, ?2, 'new', 0, 0.56, 0, 0, 0, 0)",
+            "(?1, 'camera:' || ?3, ?3, ?4, ?4, ?6, ?6, ?6, 0.5, ?5, ?4, ?2, 'new', 0, 0.56, 0, 0, 0, 0, '')",
             ((id_, *row, box) for id_, row in enumerate(rows, 1)),
         )
         database.executescript(

@@ -56,6 +56,13 @@ class ServiceError(FacestreamError):
     """A server cannot be reached, or refused; it may work later."""
 
 
+class RepackedError(ServiceError):
+    """What was begun under one pack has met the features of another."""
+
+    def __init__(self) -> None:
+        super().__init__("the site has just moved to another pack; try again", "repacked")
+
+
 _GENERAL_CODES = {
     UsageError: "invalid",
     UnreadableError: "unreadable",

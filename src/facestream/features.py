@@ -12,6 +12,7 @@ from facestream.doors.feature import DOORS
 from facestream.gates.feature import GATES
 from facestream.people.feature import PEOPLE
 from facestream.recounts.feature import RECOUNTS
+from facestream.repacking.feature import REPACKING
 from facestream.reports.feature import REPORTS
 from facestream.screening.feature import SCREENING
 from facestream.session.feature import Feature
@@ -36,4 +37,5 @@ FEATURES: list[Feature] = [
     ACCOUNTS,
     SELF_FIT,
     TASKS,
+    REPACKING,
 ]

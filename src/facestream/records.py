@@ -21,6 +21,8 @@ Neighbours: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int64]]
 """For each query, distances and rows, nearest first."""
 PersonId: TypeAlias = str
 SightingId: TypeAlias = int
+ModelId: TypeAlias = str
+"""Stands for an embedder with its preprocessing. A store calls the one with which it began `FIRST_MODEL`."""
 Fields: TypeAlias = Mapping[str, str | int | float | bool | None]
 """What users' bolts have attached to a face. It comes out in its sighting's event."""
 
@@ -32,6 +34,7 @@ MOST_PIXELS = 120_000_000
 MOST_VIDEO_PIXELS = 36_000_000
 MOST_FACES = 1000
 """In one photo or frame."""
+FIRST_MODEL: ModelId = ""
 STREAM = "camera:"
 """With the camera's name after it, the source of a stream's slices."""
 
@@ -163,6 +166,8 @@ class Face:
     landmarks: Floats | None = None
     """In the frame of `box`. They do not travel between bolts, and are not stored."""
     fields: Fields = field(default_factory=dict)
+    model: ModelId = FIRST_MODEL
+    """That which made its feature."""
 
     def require_good(self) -> "Face":
         if self.flaw:
@@ -215,6 +220,7 @@ class Sighting:
     last_box: Box
     quality: float
     feature: Floats
+    """All zeros if a repack could make none of its crop. It is then blank, and like nobody."""
     stored: Time
     link: Link
     indexed: bool = False
@@ -222,6 +228,10 @@ class Sighting:
     @property
     def person(self) -> PersonId:
         return self.link.person
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.feature.any()
 
     @property
     def area(self) -> Box:

@@ -6,7 +6,7 @@ What a count of files does not need is imported by the method that does, so that
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -44,6 +44,7 @@ from facestream.sources.patterns import PathPattern
 from facestream.sources.watching import Watch
 from facestream.texts import choice
 from facestream.times import Clock, parse_time, wall_clock
+from facestream.vision.pack import load_pack
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.reviewing import AlertRecord, list_alerts
 from facestream.words import Language, phrase
@@ -64,6 +65,7 @@ if TYPE_CHECKING:
     from facestream.cases.front_door import Cases
     from facestream.doors.front_door import Doors
     from facestream.gates.front_door import Gates
+    from facestream.repacking.repack import RepackResult
     from facestream.reports.search import SearchResult
     from facestream.screening.screen import Screening
     from facestream.tasks.front_door import Tasks
@@ -185,7 +187,7 @@ class Site:
             site.stopping.clear()
 
     def stop(self) -> None:
-        """From any thread: have `run` finish what is in hand. A count of files that is not done then raises."""
+        """From any thread: have `run` or `repack` finish what is in hand. One that is not done then raises."""
         self._opened.stopping.set()
 
     def add_frames(self, camera: str, frames: Iterable[tuple[datetime, ArrayLike]]) -> None:
@@ -210,7 +212,7 @@ class Site:
         choices = self._choices(camera, start, sequential, redo)
         remember_zone(self._opened.session)
         remember_layout(self._opened.session)
-        return feed_files(self._opened, _listed(sources), choices, progress or Progress(), wait=wait)
+        return feed_files(self._caught_up(), _listed(sources), choices, progress or Progress(), wait=wait)
 
     def report(
         self,
@@ -377,10 +379,11 @@ class Site:
         self, document: PathLike, live: PathLike, *, false_match_rate: float = DEFAULT_RATE, liveness: bool = False
     ) -> Verification:
         """Whether two pictures show one person. With `liveness`, `live` is a video, and must show a live person."""
+        site = self._caught_up()
         return verify_photos(
-            self._opened.session,
-            self._opened.pinned,
-            self._opened.inference,
+            site.session,
+            site.pinned,
+            site.inference,
             Path(document),
             Path(live),
             false_match_rate,
@@ -389,7 +392,7 @@ class Site:
 
     def liveness(self, video: PathLike) -> Verdict:
         """Whether the nearest face in a video is live, and why."""
-        inference = self._opened.inference
+        inference = self._caught_up().inference
         return judged_in(inference, self._opened.session.settings, Path(video)).verdict
 
     def fit(
@@ -402,6 +405,41 @@ class Site:
             self._swept(), None if photos is None else Path(photos), progress or Progress(), dry_run=dry_run
         )
 
+    def repack(
+        self,
+        pack: PathLike,
+        *,
+        photos: PathLike | None = None,
+        dry_run: bool = False,
+        confirm: Callable[[RepackResult], bool] | None = None,
+        progress: Progress | None = None,
+    ) -> RepackResult:
+        """Move the site to another pack, named or given by its manifest, while any count goes on.
+
+        It embeds the stored crops again, and then switches, unless it is a `dry_run` or `confirm` says no to the
+        preview. A later call goes on from there. With `photos`, the new pack is fitted on that folder of portraits.
+        """
+        from facestream.repacking.repack import repack_site
+
+        def may_switch(preview: RepackResult) -> bool:
+            return not dry_run and (confirm is None or confirm(preview))
+
+        loaded = load_pack(os.fspath(pack))
+        portraits = None if photos is None else Path(photos)
+        try:
+            return repack_site(self._swept(), loaded, portraits, may_switch, progress or Progress())
+        finally:
+            self._opened.stopping.clear()
+
+    def abandon_repack(self, *, progress: Progress | None = None) -> str:
+        """Give up a repack that has not switched, and delete its features. Returns the name of its pack."""
+        from facestream.repacking.repack import abandon_repack
+
+        try:
+            return abandon_repack(self._swept(), progress or Progress())
+        finally:
+            self._opened.stopping.clear()
+
     def evaluate_pairs(
         self, photos: PathLike, pairs: PathLike, *, plot: PathLike | None = None, progress: Progress | None = None
     ) -> PairsResult:
@@ -409,9 +447,8 @@ class Site:
         from facestream.accuracy.pairs import evaluate_pairs
 
         chart = None if plot is None else Chart(Path(plot))
-        result = evaluate_pairs(
-            self._opened.session, self._opened.inference, Path(photos), Path(pairs), progress or Progress()
-        )
+        site = self._caught_up()
+        result = evaluate_pairs(site.session, site.inference, Path(photos), Path(pairs), progress or Progress())
         if chart:
             chart.draw_pairs(result)
         return result
@@ -420,7 +457,8 @@ class Site:
         """Measure how often this site's matching accepts two different people, in a folder for each person."""
         from facestream.accuracy.stranger_pairs import evaluate_strangers
 
-        return evaluate_strangers(self._opened.session, self._opened.inference, Path(photos), progress or Progress())
+        site = self._caught_up()
+        return evaluate_strangers(site.session, site.inference, Path(photos), progress or Progress())
 
     def evaluate_stream(
         self,
@@ -436,9 +474,10 @@ class Site:
         from facestream.accuracy.stream import evaluate_stream
 
         chart = None if plot is None else Chart(Path(plot))
+        site = self._caught_up()
         result = evaluate_stream(
-            self._opened.session,
-            self._opened.inference,
+            site.session,
+            site.inference,
             Path(photos),
             strangers,
             seed,
@@ -475,6 +514,11 @@ class Site:
 
     def _swept(self) -> OpenSite:
         self._opened.client.sweep()
+        return self._opened
+
+    def _caught_up(self) -> OpenSite:
+        """Another process may have moved the site to another pack."""
+        self._opened.session.store.catch_up()
         return self._opened
 
     def _choices(self, camera: str | None, start: datetime | str | None, sequential: bool, redo: bool) -> Choices:

@@ -85,7 +85,7 @@ def fit_site(site: OpenSite, photos: Path | None, progress: Progress, *, dry_run
         unusable = []
         embedder = old.embedder
     else:
-        portraits = read_portraits(site.inference, _sample_photos(photos_in(photos)), progress)
+        portraits = read_portraits(site.inference, sample_photos(photos_in(photos)), progress)
         sample = Sample(portraits.features)
         unusable = list(portraits.unusable.values())
         embedder = site.inference.recipe.digest
@@ -137,6 +137,6 @@ def expected_rate(calibration: Calibration, needed: float, people: int) -> float
     return float(-np.expm1(-people * pair_rate_at(calibration, needed) / FIRST_TRACK))
 
 
-def _sample_photos(photos: list[Path]) -> list[Path]:
+def sample_photos(photos: list[Path]) -> list[Path]:
     """Draw as many photos as a fit takes, the same ones every time."""
     return sorted(random.Random(0).sample(photos, min(len(photos), MOST_FACES)))

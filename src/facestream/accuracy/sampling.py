@@ -52,7 +52,7 @@ def sample_of(sightings: Iterable[Sighting], most: int = MOST_FACES, most_of_a_r
     """Draw up to `most` tracks, and return the best feature of each and the pairs that shared a frame."""
     tracks = list[list[Sighting]]()
     on_camera = defaultdict[tuple[str, str], list[Sighting]](list)
-    for sighting in _draw_minutes(sightings):
+    for sighting in _draw_minutes(sighting for sighting in sightings if not sighting.is_blank):
         key = sighting.person, sighting.camera
         if sighting.link.reason is not Reason.CONTINUED or key not in on_camera:
             on_camera[key] = []

@@ -4,6 +4,7 @@ The space stays as it is, so nothing is re-hashed and the count goes on.
 """
 
 import logging
+from collections.abc import Iterable
 from math import sqrt
 
 import numpy as np
@@ -16,7 +17,7 @@ from facestream.matching.calibrating import TooLittleDataError, calibrate, tail_
 from facestream.matching.density import densities, held_out_densities
 from facestream.matching.fits import FIT, fit_of
 from facestream.matching.thresholds import TAIL_RATE, deviations, pair_rate_at, stretched, tail_of, threshold
-from facestream.records import Calibration, encoded
+from facestream.records import Calibration, Sighting, encoded
 from facestream.session.audit import audit_in_commit
 from facestream.session.feature import Feature
 from facestream.times import END_OF_TIME, MINUTE, Time
@@ -26,7 +27,7 @@ from facestream.writer.parts import Part, WriterTools
 log = logging.getLogger("facestream")
 
 # The writer waits while it checks, so a check takes only the newest faces, and is made seldom.
-_SIGHTINGS_READ = 16_000
+SIGHTINGS_CHECKED = 16_000
 _MOST_FACES = 6000
 # A guard who passes all day must not become the population.
 _MOST_OF_A_RECORD = 4
@@ -74,7 +75,7 @@ class SelfFitter(Part):
     def _check(self, now: Time) -> bool:
         """Returns False if the faces would not do."""
         matcher = self.tools.matcher
-        sample = sample_of(self.store.last_stored(_SIGHTINGS_READ), _MOST_FACES, _MOST_OF_A_RECORD)
+        sample = sample_to_check(self.store.last_stored(SIGHTINGS_CHECKED))
         try:
             sample = thinned(sample)
             stricter = tightened(matcher.calibration, matcher.space, sample)
@@ -99,6 +100,10 @@ class SelfFitter(Part):
 
     def _audit(self, action: str, detail: Phrase) -> None:
         audit_in_commit(self.batch, self.tools.site_clock, self.tools.clock(), action, detail)
+
+
+def sample_to_check(sightings: Iterable[Sighting]) -> Sample:
+    return sample_of(sightings, _MOST_FACES, _MOST_OF_A_RECORD)
 
 
 def tightened(calibration: Calibration, space: Space, sample: Sample) -> Calibration | None:

@@ -43,6 +43,9 @@ class ProgressDisplay(Progress):
     def waiting(self, frames_stored: int, frames: int) -> None:
         self._update("Waiting for the topology", frames_stored, frames)
 
+    def repacking(self, stage: str, done: float, total: float) -> None:
+        self._update(stage, done, total)
+
     @contextmanager
     def shown(self) -> Iterator[None]:
         """Take the bar off the terminal when the block ends. It appears only once there is progress to show."""

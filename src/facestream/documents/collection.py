@@ -1,8 +1,9 @@
 """Typed access to one kind of document."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cached_property
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -10,6 +11,7 @@ from facestream.documents.declarations import NEVER, OF_THE_SITE, Declaration, E
 from facestream.documents.draft import Address, Draft
 from facestream.errors import DamagedError
 from facestream.store.contract import Store
+from facestream.store.journal import Commit
 
 Body = TypeVar("Body")
 Place: TypeAlias = Store | Draft
@@ -65,6 +67,13 @@ class Collection(Generic[Body]):
     def _adapter(self) -> TypeAdapter[Body]:
         """Made at first use, since most commands use few collections."""
         return TypeAdapter(self._model)
+
+    def renamed(self, name: str) -> Self:
+        """Another collection, which differs from this one only in its name."""
+        other = copy(self)
+        other.name = name
+        other.declaration = self.declaration.model_copy(update={"name": name})
+        return other
 
     def parse(self, body: Any) -> Body:
         """The document for a stored body. Raises DamagedError if it is not one."""
@@ -160,3 +169,11 @@ class SiteValue(Generic[Body]):
 
     def put(self, place: Place, value: Body | None) -> None:
         self._typed.put(place, self._key, value)
+
+    def in_commit(self, commit: Commit) -> Body | None:
+        """The value that a commit sets, if it sets one."""
+        body = commit.documents.get(SITE.name, {}).get(self._key)
+        return None if body is None else self._typed.parse(body)
+
+    def strike_from(self, commit: Commit) -> None:
+        del commit.documents[SITE.name][self._key]

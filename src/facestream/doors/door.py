@@ -14,7 +14,7 @@ from facestream.doors.seeing import Seeing
 from facestream.doors.triggers import make_trigger
 from facestream.doors.triggers.contract import Opening, TriggerError
 from facestream.errors import FacestreamError, NotFoundError, ServiceError, code_of
-from facestream.records import Face, encoded
+from facestream.records import FIRST_MODEL, Face, encoded
 from facestream.session.audit import audited
 from facestream.session.session import Actor
 from facestream.session.sites import OpenSites
@@ -76,6 +76,8 @@ class Door:
 
     def is_same(self, face: Face, earlier: Face, match: Match | None = None) -> bool:
         """Whether a face is that of a moment ago. If that one has matched, their listing is a steadier guide."""
+        if face.model != earlier.model:
+            return False
         return self.shared.seeing.is_same_face(face, earlier) or bool(
             match and self.shared.lists.resembles(face, match)
         )
@@ -92,6 +94,7 @@ class Door:
             server=self.shared.server,
             crop=base64.b64encode(face.crop).decode() if face else None,
             feature=encoded(face.feature) if face else None,
+            model=face.model if face else FIRST_MODEL,
         )
         return self._asking.submit(lambda: Leave.model_validate(self._ask(request)))
 

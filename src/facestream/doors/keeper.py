@@ -11,7 +11,8 @@ from facestream.doors.records import (
     ATTEMPTS,
     CROPS,
     DOOR_STATES,
-    FEATURES,
+    FEATURE_KEPT,
+    FEATURES_BY_MODEL,
     PAUSED,
     TRIES,
     Attempt,
@@ -45,7 +46,7 @@ class DoorKeeper(Part):
             return
         matcher = self.tools.matcher
         scores: dict[str, float] = {}
-        for page in FEATURES.pages(self.store):
+        for page in FEATURES_BY_MODEL.of(self.store.model).pages(self.store):
             vectors = matcher.space.vectors(decoded([saved.content for saved in page.values()]))
             scores.update(zip(page, np.asarray(vectors @ self.gallery.template(sightings)).tolist(), strict=True))
         needed = threshold(matcher.calibration, len(scores), self.tools.settings.false_match_rate)
@@ -64,12 +65,19 @@ class DoorKeeper(Part):
             attempt = attempt.model_copy(update={"paused_until": self._count_stranger(attempt)})
         elif attempt.outcome is Outcome.UNFINISHED:
             self._count_try(attempt, request.server)
-        for collection, content in ((CROPS, request.crop), (FEATURES, request.feature)):
+        # Without a feature that can be compared, no erasure would find the crop.
+        if self.tools.matcher.fit.suits(request.model):
+            self._keep_face(request, attempt)
+        self._put(request.id, attempt)
+        return leave.model_dump(mode="json")
+
+    def _keep_face(self, request: BeginAttempt, attempt: Attempt) -> None:
+        for collection, content in ((CROPS, request.crop), (FEATURES_BY_MODEL.of(self.store.model), request.feature)):
             if content:
                 saved = OfAttempt(content=content, listing=attempt.listing, stored=attempt.stored)
                 collection.put(self.batch, request.id, saved)
-        self._put(request.id, attempt)
-        return leave.model_dump(mode="json")
+        if request.feature:
+            self.batch.notify(FEATURE_KEPT, request.id)
 
     def _judge(self, attempt: Attempt, server: str) -> Leave:
         if attempt.by:
@@ -145,4 +153,6 @@ class DoorKeeper(Part):
             self.batch.notify(PAUSED, id_)
 
     def _drop(self, ids: Collection[str]) -> None:
-        self.batch.drop([address for kind in (ATTEMPTS, CROPS, FEATURES) for address in kind.addresses(ids)])
+        kinds = (ATTEMPTS, CROPS, FEATURES_BY_MODEL.of(self.store.model))
+        self.batch.drop([address for kind in kinds for address in kind.addresses(ids)])
+        self.batch.drop(FEATURES_BY_MODEL.spare_addresses(self.batch, list(ids)))

@@ -2,21 +2,21 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from facestream.index.space import Space, unit
-from facestream.matching.fits import space_of
+from facestream.matching.fits import Fit, space_of
 from facestream.matching.thresholds import threshold
-from facestream.records import Calibration, Face, Floats
+from facestream.records import Face, Floats, ModelId
 from facestream.session.opening import OpenSite
 from facestream.store.contract import Store
 from facestream.store.following import follow
 from facestream.times import Time
 from facestream.watchlists.list_index import ListIndex
-from facestream.watchlists.listings import CHANGED, FEATURES, all_watchlists, folded
+from facestream.watchlists.listings import CHANGED, FEATURES_BY_MODEL, all_watchlists, folded
 
 # One person can be on two lists. A listing that scores this much lower than the best is somebody else.
 _ABOUT_AS_GOOD = 0.1
@@ -29,11 +29,13 @@ class Match(NamedTuple):
     score: float
     threshold: float
     template: Floats
+    model: ModelId
+    """That of the face which matched."""
 
 
 class _Fitted(NamedTuple):
     space: Space
-    calibration: Calibration
+    fit: Fit
 
 
 class DoorLists:
@@ -60,7 +62,7 @@ class DoorLists:
             if reached is None:
                 reached = store.position()
                 fit = site.pinned.fit
-                self._fitted = _Fitted(space_of(store, fit.space), fit.calibration)
+                self._fitted = _Fitted(space_of(store, fit.space), fit)
                 self._indexes = {}
             self._load_missing(site)
             self._reached = reached
@@ -75,11 +77,16 @@ class DoorLists:
 
     def threshold(self, names: Iterable[str], rate: float) -> float | None:
         """The score that a usual face needs, or None until a list has been read."""
-        return threshold(self._fitted.calibration, self.size(names), rate, share=1) if self._ids else None
+        return threshold(self._fitted.fit.calibration, self.size(names), rate, share=1) if self._ids else None
 
-    def matches(self, names: Collection[str], faces: Iterable[Face], rate: float, now: Time) -> list[Match]:
-        """The listings that these views of one face match, best first. A stranger has the chance `rate` of any."""
+    def matches(self, names: Collection[str], faces: Sequence[Face], rate: float, now: Time) -> list[Match]:
+        """The listings that these views of one face match, best first. A stranger has the chance `rate` of any.
+
+        Raises RepackedError if the lists are of another model than the views.
+        """
         with self._lock:
+            for face in faces:
+                self._fitted.fit.require(face.model)
             vector = unit(self._fitted.space.vectors(np.array([face.feature for face in faces])).mean(axis=0))
             listings = self.size(names)
             found = []
@@ -88,14 +95,16 @@ class DoorLists:
                 for hit in index.hits(vector, now, rate * index.size / listings) if index.size else ():
                     template = index.template(hit.entry)
                     assert template is not None
-                    found.append(Match(hit.entry, name, hit.score, hit.threshold, template))
+                    found.append(Match(hit.entry, name, hit.score, hit.threshold, template, faces[0].model))
         found.sort(key=lambda match: -match.score)
         return [match for match in found if match.score > found[0].score - _ABOUT_AS_GOOD]
 
     def resembles(self, face: Face, match: Match) -> bool:
         """Whether one view by itself scores at least the floor of any match against a listing."""
-        space, calibration = self._fitted
-        return bool(space.vectors(face.feature) @ match.template >= calibration.floor)
+        space, fit = self._fitted
+        if face.model != match.model or not fit.suits(face.model):
+            return False
+        return bool(space.vectors(face.feature) @ match.template >= fit.calibration.floor)
 
     def _follow(self, store: Store, reached: int) -> int | None:
         """Returns the last commit that it took in, or None if everything must be read again."""
@@ -109,7 +118,8 @@ class DoorLists:
                     watchlist, _, listing = key.partition("/")
                     changed[watchlist].add(listing)
             for watchlist in changed.keys() & self._indexes.keys():
-                saved = FEATURES.get_many(store, (f"{watchlist}/{listing}" for listing in changed[watchlist]))
+                keys = (f"{watchlist}/{listing}" for listing in changed[watchlist])
+                saved = FEATURES_BY_MODEL.of(self._fitted.fit.model).get_many(store, keys)
                 self._indexes[watchlist].remove(changed[watchlist])
                 if saved:
                     self._indexes[watchlist].put({key.partition("/")[2]: features for key, features in saved.items()})
@@ -120,8 +130,9 @@ class DoorLists:
         store = site.session.store
         by_name = {folded(watchlist.name): watchlist.id for watchlist in all_watchlists(store)}
         ids = {name: by_name[folded(name)] for name in self._names if folded(name) in by_name}
+        space, fit = self._fitted
         self._indexes = {
-            id_: self._indexes.get(id_) or ListIndex(store, id_, *self._fitted, site.session.settings)
+            id_: self._indexes.get(id_) or ListIndex(store, id_, space, fit.calibration, site.session.settings)
             for id_ in set(ids.values())
         }
         self._ids = ids

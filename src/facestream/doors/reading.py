@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 
-from facestream.doors.records import ATTEMPTS, CROPS, FEATURES, Attempt, Cause, Outcome
+from facestream.doors.records import ATTEMPTS, CROPS, FEATURES_BY_MODEL, Attempt, Cause, Outcome
 from facestream.doors.requests import EraseAttempt
 from facestream.errors import NotFoundError, UsageError
 from facestream.people.lookup import as_id
@@ -95,7 +95,7 @@ def _retained(session: Session, attempts: Mapping[str, Attempt]) -> dict[str, At
 
 def _described(session: Session, attempts: Mapping[str, Attempt]) -> dict[str, AttemptRecord]:
     listings = LISTINGS.get_many(session.store, {attempt.listing for attempt in attempts.values() if attempt.listing})
-    with_faces = FEATURES.get_many(session.store, attempts)
+    with_faces = FEATURES_BY_MODEL.of(session.store.model).get_many(session.store, attempts)
     return {
         id_: AttemptRecord(
             id=id_,

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from facestream.documents.collection import Collection
 from facestream.documents.declarations import KEY, NEVER, OF_THE_SITE, Owner, Term, after, at
+from facestream.documents.per_model import PerModel
 from facestream.times import END_OF_TIME, Time
 
 ATTEMPTED = "door"
@@ -112,6 +113,9 @@ ATTEMPTS = Collection("door attempt", Attempt, owners=OF_THE_SITE, expiry=_RETAI
 CROPS = Collection("door crop", OfAttempt, owners=_OF_ITS_LISTING, expiry=_RETAINED)
 FEATURES = Collection("door feature", OfAttempt, owners=_OF_ITS_LISTING, expiry=_RETAINED)
 """Kept only so that a person's erasure finds their attempts."""
+FEATURES_BY_MODEL = PerModel(FEATURES)
+FEATURE_KEPT = "door feature kept"
+"""The kind of a commit's notices of the attempts that have brought one, by which a repack keeps up."""
 DOOR_STATES = Collection("door state", DoorState, owners=OF_THE_SITE, expiry=NEVER)
 TRIES = Collection("door tries", Tries, owners={Owner.LISTING: KEY}, expiry=at("forgotten", Owner.LISTING))
 

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from facestream.doors.records import Attempt, Cause
+from facestream.records import FIRST_MODEL, ModelId
 from facestream.times import Time
 from facestream.writer.requests import Request
 
@@ -17,6 +18,8 @@ class BeginAttempt(Request, frozen=True):
     crop: str | None = None
     feature: str | None = None
     """Both in base64."""
+    model: ModelId = FIRST_MODEL
+    """That which made the feature."""
 
 
 class Leave(BaseModel, frozen=True):

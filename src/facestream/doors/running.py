@@ -2,8 +2,9 @@
 
 import secrets
 import threading
+import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 from facestream.doors.camera import DoorCamera
 from facestream.doors.door import Door, Shared, log
@@ -13,6 +14,7 @@ from facestream.doors.seeing import Seeing
 from facestream.doors.status import DoorStatus, Problem
 from facestream.doors.trial import MATCHED_AT
 from facestream.errors import FacestreamError, NotFoundError, ServiceError, code_of
+from facestream.records import ModelId
 from facestream.session.sites import OpenSites
 from facestream.settings import Settings
 from facestream.times import Clock
@@ -30,6 +32,8 @@ class RunningDoors:
     def __init__(self, settings: Settings, sites: OpenSites, clock: Clock) -> None:
         self._sites = sites
         self._lists = DoorLists(name for door in settings.doors for name in door.lists)
+        self._model: ModelId | None = None
+        """The site's, when the lists were last refreshed."""
         self._told: dict[str, set[str]] = {}
         self._doors: dict[str, Door] = {}
         self._kiosks: dict[str, Kiosk] = {}
@@ -82,13 +86,17 @@ class RunningDoors:
         )
 
     def _load_models(self) -> None:
-        """Again and again while any is missing, so that one which is put in place is used without a restart."""
-        pause = 0
-        while not self._sites.stopping.wait(pause):
-            pause = _LOADING_AGAIN_SECONDS
-            if any(self._seeing.problem_of(door.settings) for door in self._doors.values()):
-                with self._sites.reading() as site:
+        """After a repack, and again and again while any is missing, so that neither takes a restart."""
+        loaded = None
+        next_try = 0.0
+        while not self._sites.stopping.is_set():
+            has_problem = any(self._seeing.problem_of(door.settings) for door in self._doors.values())
+            if (has_problem and time.monotonic() >= next_try) or self._model not in (None, loaded):
+                with suppress(ServiceError), self._sites.reading() as site:
+                    loaded = site.session.store.model
                     self._seeing.load(site)
+                    next_try = time.monotonic() + _LOADING_AGAIN_SECONDS
+            self._sites.stopping.wait(_UPKEEP_SECONDS)
 
     def _keep_up(self) -> None:
         """Keep the lists and this server's writer ready, so that the next face waits for neither."""
@@ -98,6 +106,7 @@ class RunningDoors:
             try:
                 with self._sites.reading() as site:
                     self._lists.refresh(site)
+                    self._model = site.session.store.model
                     position = site.session.store.position()
                     is_served = not REQUESTS.scan(site.session.store, limit=1)
                 if position != ready_at or not is_served:

@@ -83,13 +83,15 @@ class Space:
     def vectors(self, features: Floats) -> Floats:
         """Centre and project one feature, or an array of them, into vectors of length one.
 
+        A blank feature, of zeros, gives a vector of zeros, which scores 0 against any other.
         Raises FacestreamError if the features are not of the length that the space was fitted to.
         """
         if features.shape[-1] != len(self.mean):
             raise FacestreamError(
                 f"the embedder gives {features.shape[-1]} values, but the space is for {len(self.mean)}"
             )
-        return unit(_multiply(unit(features) - self.mean, self.projection))
+        centred = unit(features) - self.mean * features.any(axis=-1, keepdims=True)
+        return unit(_multiply(centred, self.projection))
 
     def codes(self, vectors: Floats) -> Codes:
         """Hash vectors into packed bits: one for each column of the rotation, set where the product is positive."""

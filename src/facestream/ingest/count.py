@@ -5,18 +5,17 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
 
 from numpy.typing import ArrayLike
 
 from facestream.errors import FacestreamError, UsageError
-from facestream.inference.worker import with_observer
 from facestream.ingest.execution import run_plan, withdraw_redone
 from facestream.ingest.jobs import FramesJob
 from facestream.ingest.placing import Choices
 from facestream.ingest.plan import FileResult, Progress, Status, camera_name, make_plan
 from facestream.ingest.runner import Feed, Runner
 from facestream.records import STREAM, Frame
+from facestream.session.in_flight import Observing
 from facestream.session.inference import Inference
 from facestream.session.opening import OpenSite
 from facestream.session.refitting import keep_code_length
@@ -71,13 +70,13 @@ def count_files(
     """
     with site.client.counting():
         keep_code_length(site.session, site.pinned, site.client)
-        recipe = site.inference.recipe
+        work = Observing(site.inference)
         plan = make_plan(site.session, site.inference, site.stopping, sources, choices, progress)
         progress.planned(plan.files)
         withdraw_redone(site.session, site.client, site.inference, plan)
         with site.client.writer() as writer, site.inference.workers() as pool:
             writer.turned_away.clear()
-            run_plan(site.session, site.stopping, plan, partial(with_observer, recipe), writer, pool, progress)
+            run_plan(site.session, site.stopping, plan, work, writer, pool, progress)
             writer.end_input()
             site.pinned.remember_pack()
             return RunResult(plan.files, plan.passed_over, turned_away_by(writer))
@@ -105,7 +104,7 @@ def count_frames(site: OpenSite, camera: str, frames: Iterable[tuple[datetime, A
         sampled = sample(_timed(site.session, frames), rate, site.session.store.receipts(source))
         slices = cut((Frame(moment, from_rgb(pixels)) for moment, pixels in sampled), source, camera, rate)
         feed = Feed(source, start=0, jobs=(FramesJob(*piece) for piece in slices))
-        work = partial(with_observer, site.inference.recipe)
+        work = Observing(site.inference)
         Runner(writer, pool, work, advanced=lambda feed: None, stopping=site.stopping).run([feed])
     if feed.error:
         raise FacestreamError(f"a slice of camera {camera} was not counted: {feed.error}")

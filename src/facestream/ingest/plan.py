@@ -107,6 +107,9 @@ class Progress:
     def waiting(self, frames_stored: int, frames: int) -> None:
         """So many of the frames that were sent to a cluster have been stored."""
 
+    def repacking(self, stage: str, done: float, total: float) -> None:
+        """A repack has done so much of a stage. The total is 0 for one that cannot tell."""
+
     def counted(self, files: Sequence[FileResult]) -> None:
         """In a count without end: these files have been dealt with."""
 

@@ -13,6 +13,7 @@ from facestream.records import Face, Floats
 from facestream.session.inference import Inference
 from facestream.sources.discovery import find_files
 from facestream.sources.reading.files import is_folder
+from facestream.vision.models import Recipe
 
 
 @dataclass
@@ -44,10 +45,15 @@ def photos_in(folder: Path) -> list[Path]:
     return found.files
 
 
-def read_portraits(inference: Inference, photos: Sequence[Path], progress: Progress) -> Portraits:
-    """Find each photo's main face, on the workers. Raises `FacestreamError` if no photo shows one."""
+def read_portraits(
+    inference: Inference, photos: Sequence[Path], progress: Progress, recipe: Recipe | None = None
+) -> Portraits:
+    """Find each photo's main face, on the workers. Raises `FacestreamError` if no photo shows one.
+
+    `recipe` is for another pack than the site's.
+    """
     portraits = Portraits()
-    recipe = inference.recipe
+    recipe = recipe or inference.recipe
     with inference.workers() as pool:
         pending = [pool.submit(main_face_of, recipe, photo) for photo in photos]
         for done, photo in enumerate(photos):

@@ -23,8 +23,9 @@ _MOST_FOOTAGE = 2 * HOUR
 def withdraw(session: Session, client: WriterClient, inference: Inference, recordings: Sequence[Recording]) -> None:
     """`recordings` have the files' new times and cameras."""
     for group in _in_groups(recordings):
+        model = session.store.model
         features = _held_features(session, inference, {recording.source for recording in group})
-        client.request(Withdraw(recordings=group, crop_features=features))
+        client.request(Withdraw(recordings=group, crop_features=features, model=model))
 
 
 def _in_groups(recordings: Sequence[Recording]) -> Iterator[list[Recording]]:

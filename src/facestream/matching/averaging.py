@@ -44,11 +44,17 @@ class Totals:
             terms = np.empty((len(some), vectors.shape[1] + 1))
             terms[:, :-1] = vectors
             terms[:, -1] = 1
-            terms *= [[max(sighting.quality, _LEAST_WEIGHT) * _SCALE] for sighting in some]
+            qualities = np.array([sighting.quality for sighting in some])
+            terms *= weights_of(qualities, vectors)[:, None] * _SCALE
             self._terms.update(zip(some, terms.astype(np.int64), strict=True))
 
     def keep_only(self, sightings: Collection[Sighting]) -> None:
         self._terms = {sighting: self._terms[sighting] for sighting in sightings if sighting in self._terms}
+
+
+def weights_of(qualities: Floats, vectors: Floats) -> Floats:
+    """A blank sighting weighs next to nothing, or it would shorten the mean of the others."""
+    return np.asarray(np.maximum(qualities * vectors.any(axis=1), _LEAST_WEIGHT))
 
 
 def mean_of(total: Total) -> Floats:

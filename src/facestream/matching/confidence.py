@@ -17,6 +17,7 @@ from typing import NamedTuple
 from facestream.crossings import Crossing
 from facestream.index.space import Space
 from facestream.matching.density import raised_for
+from facestream.matching.fits import Era
 from facestream.matching.joining import Group, as_one, groups_of, join_best_first
 from facestream.matching.thresholds import pair_rate_at, tail_of, threshold
 from facestream.matching.vouching import Confirmed, vouched_for
@@ -56,6 +57,7 @@ class Odds:
     calibration: Calibration
     people: int
     false_match_rate: float
+    eras: tuple[Era, ...] = ()
 
     def chance(self, one: Group, other: Group) -> float:
         """Return the chance that two groups are one person's, given that matching found them alike."""
@@ -81,8 +83,12 @@ class Odds:
 
     def _crowding(self, group: Group) -> float:
         """By how much the searches for all of these faces were stricter than usual, as they are for masked ones."""
-        searched = [s.link.threshold for s in group.sightings if s.link.reason in _SEARCHED]
-        return min(searched, default=0) - self._usual_threshold
+        searched = (s for s in group.sightings if s.link.reason in _SEARCHED)
+        return min((s.link.threshold - self._usual_for(s) for s in searched), default=-self._usual_threshold)
+
+    def _usual_for(self, sighting: Sighting) -> float:
+        """The usual threshold of the pack under which it was linked."""
+        return next((era.threshold for era in self.eras if sighting.stored <= era.until), self._usual_threshold)
 
     @cached_property
     def _usual_threshold(self) -> float:

@@ -1,19 +1,28 @@
 """A site's space and calibration. The store keeps its own, so its codes stay valid whatever a later release ships."""
 
 import base64
+from typing import NamedTuple
 from zipfile import BadZipFile
 
 from pydantic import BaseModel
 
 from facestream.documents.collection import Collection, SiteValue
 from facestream.documents.declarations import NEVER, OF_THE_SITE
-from facestream.errors import FacestreamError, ServiceError, UsageError
+from facestream.errors import FacestreamError, RepackedError, ServiceError, UsageError
 from facestream.index.space import Space
 from facestream.matching.density import saved_kinds
-from facestream.records import Calibration
+from facestream.records import FIRST_MODEL, Calibration, ModelId
 from facestream.store.contract import Store
 from facestream.times import Time
 from facestream.vision.pack import Pack
+
+
+class Era(NamedTuple):
+    """The time under an earlier pack. The links that were stored by `until` have scores on that pack's scale."""
+
+    until: Time
+    threshold: float
+    """The usual one, at its end."""
 
 
 class Fit(BaseModel, frozen=True):
@@ -32,6 +41,17 @@ class Fit(BaseModel, frozen=True):
     """The earlier space, for as long as codes of it are left. Nothing is searched meanwhile."""
     since: int = 0
     """The commit from which on every code is of this space."""
+    model: ModelId = FIRST_MODEL
+    """Changing it is what switches a site to another pack."""
+    eras: tuple[Era, ...] = ()
+
+    def suits(self, model: ModelId) -> bool:
+        """Whether a feature of this model can be compared. Until a first repack, no other can have been loaded."""
+        return self.model in (FIRST_MODEL, model)
+
+    def require(self, model: ModelId) -> None:
+        if not self.suits(model):
+            raise RepackedError
 
 
 FIT = SiteValue("fit", Fit)
@@ -56,8 +76,14 @@ def default_fit(pack: Pack, bits: int) -> tuple[Fit, Space] | None:
 
 
 def read_fit(store: Store) -> Fit | None:
-    """Return the store's fit, or None while its pack has no calibration."""
-    return FIT.get(store)
+    """Return the store's fit, or None while its pack has no calibration.
+
+    Raises RepackedError, once, if it is of another model than the features that the store has been giving.
+    """
+    fit = FIT.get(store)
+    if fit and fit.model != store.model:
+        raise store.overtaken()
+    return fit
 
 
 def fit_of(store: Store, pack: str = "in use", option: str = " --pack PACK") -> Fit:
@@ -82,4 +108,8 @@ def space_of(store: Store, version: str) -> Space:
 
 
 def put_space(store: Store, space: Space) -> None:
-    SPACES.put(store, space.version, base64.b64encode(space.to_bytes()).decode())
+    SPACES.put(store, space.version, as_text(space))
+
+
+def as_text(space: Space) -> str:
+    return base64.b64encode(space.to_bytes()).decode()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from facestream.index.space import Space, unit
-from facestream.matching.averaging import shortened
+from facestream.matching.averaging import shortened, weights_of
 from facestream.records import Floats, PersonId, Sighting
 
 
@@ -77,13 +77,19 @@ def groups_of(space: Space, runs: Sequence[Sequence[Sighting]]) -> list[Group]:
     sightings = [sighting for run in runs for sighting in run]
     if not sightings:
         return []
-    qualities = np.array([sighting.quality for sighting in sightings], np.float32)
-    weighted = qualities[:, None] * space.vectors(np.array([sighting.feature for sighting in sightings]))
+    vectors = space.vectors(np.array([sighting.feature for sighting in sightings]))
+    qualities = weights_of(np.array([sighting.quality for sighting in sightings], np.float32), vectors)
+    weighted = qualities[:, None] * vectors
     starts = np.cumsum([0, *map(len, runs[:-1])])
     # A long visit is still one look at a face, so it weighs no more than its best sighting.
     weights = np.maximum.reduceat(qualities, starts)
     totals = unit(np.add.reduceat(weighted, starts)) * weights[:, None]
     return list(map(Group, runs, totals, weights.tolist()))
+
+
+def readable_groups(space: Space, runs: Sequence[Sequence[Sighting]]) -> list[Group]:
+    """The same, without the runs that are wholly blank. They say nothing of whose they are, so they stay put."""
+    return [group for group in groups_of(space, runs) if group.total.any()]
 
 
 def as_one(groups: Sequence[Group]) -> Group:

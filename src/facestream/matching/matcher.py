@@ -45,6 +45,7 @@ class Matcher:
     """Finds whose a face is among a store's people, in three steps: `shortlist`, `rank` and `accept`."""
 
     def __init__(self, store: Store, fit: Fit, settings: Settings, index: Shortlists) -> None:
+        self.fit = fit
         self.space = space_of(store, fit.space)
         self.calibration = fit.calibration
         self.gallery = Gallery(store, self.space)

@@ -67,5 +67,6 @@ class Record:
 
     def founders(self, without: Collection[Sighting]) -> Iterator[Sighting]:
         """Yield the sighting that the person begins with, and then those that an officer has merged in."""
-        yield from next(([sighting] for sighting in self._by_seniority if sighting not in without), [])
+        readable = (sighting for sighting in self._by_seniority if not sighting.is_blank)
+        yield from next(([sighting] for sighting in readable if sighting not in without), [])
         yield from self._merged.difference(without)

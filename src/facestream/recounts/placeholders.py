@@ -10,8 +10,10 @@ from pydantic import BaseModel
 from facestream.documents.collection import Collection
 from facestream.documents.declarations import OnMerge, Owner, Term, after
 from facestream.records import SAMPLING_SHIFT, Box, Link, PersonId, Recording, Sighting, SightingId
+from facestream.store.contract import Store
 from facestream.times import MINUTE, Time
 from facestream.watchlists.alerts import Alert
+from facestream.writer.recordings import recordings_of
 
 
 class Placeholder(BaseModel, frozen=True):
@@ -25,7 +27,7 @@ class Placeholder(BaseModel, frozen=True):
     area: Box
     quality: float
     feature: str
-    """In base64. It is empty for held evidence in whose crop no face was found."""
+    """In base64. It is empty for held evidence in whose crop no face was found, and after a repack."""
     link: Link
     stored: Time
     """It lasts as long as its sighting would have."""
@@ -72,6 +74,20 @@ PLACEHOLDERS = Collection(
     on_merge=OnMerge.KEEP,
     keeps_person=True,
 )
+
+
+def unfinished_recounts(store: Store) -> list[str]:
+    """Return the paths of the files whose count has yet to reach one of their placeholders."""
+    waiting = PLACEHOLDERS.scan(store).values()
+    recordings = recordings_of(store, {placeholder.source for placeholder in waiting})
+    counted = {source: store.receipts(source) for source in recordings}
+    unfinished = {
+        own.source
+        for own in waiting
+        if (file := recordings.get(own.source))
+        and not counted[own.source].covers(file.start + own.start, file.start + own.end + 1)
+    }
+    return sorted(recordings[source].path for source in unfinished)
 
 
 class Awaited:

@@ -84,6 +84,7 @@ def search_photo(session: Session, searcher: Searcher, inference: Inference, pho
         with named(photo):
             face.require_good()
         matcher = searcher.matcher()
+        matcher.fit.require(face.model)
         people = matcher.shortlist(face.feature) | people_in_view(session, matcher)
         ranked = matcher.rank(matcher.space.vectors(face.feature), people)
         crowding = matcher.crowding(ranked)

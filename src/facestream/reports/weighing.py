@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 from facestream.crossings import Crossing
 from facestream.index.space import Space
 from facestream.matching.confidence import Links, Odds, Support
-from facestream.matching.fits import fit_of, space_of
+from facestream.matching.fits import Fit, fit_of, space_of
 from facestream.matching.vouching import Confirmed
-from facestream.records import Calibration, Sighting, SightingId
+from facestream.records import Sighting, SightingId
 from facestream.rules import Flag, Rule, Rulebook
 from facestream.session.session import Session
 from facestream.settings import Settings
@@ -68,9 +68,10 @@ class Scales:
     """The least confidence of a flag."""
 
     @classmethod
-    def of(cls, settings: Settings, rulebook: Rulebook, space: Space, calibration: Calibration, people: int) -> Self:
+    def of(cls, settings: Settings, rulebook: Rulebook, space: Space, fit: Fit, people: int) -> Self:
         crowd = math.ceil(_CROWD_STEP ** math.ceil(math.log(max(people, 1), _CROWD_STEP)))
-        return cls(rulebook, Odds(space, calibration, crowd, settings.false_match_rate), settings.flag_confidence)
+        odds = Odds(space, fit.calibration, crowd, settings.false_match_rate, fit.eras)
+        return cls(rulebook, odds, settings.flag_confidence)
 
     def links(self) -> Links:
         """For a caller that weighs one person in several windows."""
@@ -118,7 +119,7 @@ def scales_of(session: Session) -> Scales:
     store = session.store
     fit = fit_of(store)
     space = _space(store, fit.space)
-    return Scales.of(session.settings, session.rulebook, space, fit.calibration, store.count_people())
+    return Scales.of(session.settings, session.rulebook, space, fit, store.count_people())
 
 
 def _space(store: Store, version: str) -> Space:

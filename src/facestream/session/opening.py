@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,6 +13,7 @@ from facestream.documents.retention import RETENTION_DAYS
 from facestream.errors import FacestreamError, needs_extra
 from facestream.session.feature import Feature
 from facestream.session.horizon import Horizon
+from facestream.session.in_flight import embed_again
 from facestream.session.inference import Inference
 from facestream.session.layout import check_rules, with_remembered_layout
 from facestream.session.pinned_pack import PinnedPack
@@ -44,7 +46,8 @@ class OpenSite:
     _resources: ExitStack
 
     def acting_as(self, actor: Actor) -> "OpenSite":
-        """The same parts, with another name for the audit log, and the cameras and rules that the store has now."""
+        """The same parts, with another name for the audit log, and the store's present pack, cameras and rules."""
+        self.session.store.catch_up()
         return replace(self, session=with_remembered_layout(replace(self.session, actor=actor)))
 
     def close(self) -> None:
@@ -59,12 +62,14 @@ def open_site(
     create: bool,
     scratch: bool = False,
     adopt: bool = True,
+    follow_repack: bool = False,
     stopping: threading.Event | None = None,
 ) -> OpenSite:
     """Open a site with these features, and upgrade its store if that is of an earlier format.
 
     Without `create`, a site that does not exist reads as empty. A `scratch` site is empty, and goes when closed.
     Without `adopt`, the settings are those of a site that is already open, and the store takes none of them over.
+    Then, or with `follow_repack`, a site that has been repacked uses its new pack, whichever the settings name.
     """
     named = None if settings.pack is None else load_pack(settings.pack)
     horizon = Horizon(clock)
@@ -75,7 +80,7 @@ def open_site(
         else:
             store = _open_store(resources, settings, horizon, create)
         upgrade_store(Session(store, settings, clock, local_actor()), features)
-        pinned = PinnedPack(store, settings, named)
+        pinned = PinnedPack(store, settings, named, follow_repack=follow_repack or not adopt)
         if pinned.replaces_another() and not create:
             # It is empty, so a look with another pack need not disturb it.
             store = _scratch_store(resources, settings, horizon)
@@ -86,9 +91,9 @@ def open_site(
         check_rules(session)
         is_shorter = session.settings.given("retention_days")
         horizon.follow(store, round(settings.retention_days * DAY) if is_shorter else None)
-        client = WriterClient(session, pinned, horizon, features, stopping)
+        inference = resources.enter_context(closing(Inference(session, pinned)))
+        client = WriterClient(session, pinned, horizon, features, stopping, partial(embed_again, inference))
         searcher = Searcher(session, pinned, client)
-        inference = resources.enter_context(closing(Inference(session, pinned.pack)))
         return OpenSite(session, features, pinned, client, searcher, inference, horizon, stopping, resources.pop_all())
 
 

@@ -18,6 +18,7 @@ def replace_fit(session: Session, client: WriterClient, fit: Fit, space: Space) 
 
 def keep_code_length(session: Session, pinned: PinnedPack, client: WriterClient) -> None:
     """Re-hash a store whose codes are not as long as the settings now say. Call it before a count."""
+    session.store.catch_up()
     fit = pinned.fit
     if session.settings.given("code_bits"):
         space = space_of(session.store, fit.space).with_bits(session.settings.code_bits)

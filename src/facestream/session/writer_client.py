@@ -8,8 +8,10 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from facestream.documents import expiry
+from facestream.documents.per_model import REPACK
 from facestream.documents.retention import SiteClock
 from facestream.errors import FacestreamError
+from facestream.records import Observation
 from facestream.session.feature import Feature, parts_of
 from facestream.session.horizon import Horizon
 from facestream.session.layout import remember_layout
@@ -26,6 +28,7 @@ log = logging.getLogger("facestream")
 
 POLL_SECONDS = 0.05
 _PATIENCE_SECONDS = 120
+_CLEARING_STEPS = 20
 
 
 class AlreadyCountingError(FacestreamError):
@@ -41,6 +44,7 @@ class WriterClient:
         horizon: Horizon,
         features: Sequence[Feature],
         stopping: threading.Event,
+        embed_again: Callable[[Observation], Observation],
     ) -> None:
         self.pause: Callable[[float], None] = time.sleep
         """How it waits so many seconds for another writer. One that shares its thread must be run meanwhile."""
@@ -51,6 +55,7 @@ class WriterClient:
         self._pinned = pinned
         self._horizon = horizon
         self._stopping = stopping
+        self._embed_again = embed_again
         self._writer: Writer | None = None
         """Kept between turns, with its index and caches, for as long as nobody else writes."""
         self._jump_told = False
@@ -79,7 +84,10 @@ class WriterClient:
             # A writer who overlooked what is only hidden would count its people as new, for good.
             with self._horizon.of_the_store():
                 if writer is None or not writer.is_current:
-                    writer = Writer(self._store, self._session.settings, self._session.clock, self._parts)
+                    session = self._session
+                    writer = Writer(
+                        self._store, session.settings, session.clock, self._parts, embed_again=self._embed_again
+                    )
                 yield writer
             self._writer = writer
 
@@ -115,6 +123,7 @@ class WriterClient:
     def sweep(self) -> None:
         """With no count running, whoever uses the site deletes what has expired and finishes what was cut off."""
         store = self._store
+        store.catch_up()
         site_clock = SiteClock(store, self._session.clock)
         record = site_clock.read()
         cutoff = site_clock.cutoff(record)
@@ -134,6 +143,8 @@ class WriterClient:
             with store.writer_role() as held:
                 if held:
                     expiry.drop_due_outside_commits(store, cutoff)
+        with suppress(StaleWriterError):
+            self._clear_after_repack()
         for sweep in self._sweeps:
             sweep(self._session, cutoff)
         self._tell_of_jump(record)
@@ -150,6 +161,13 @@ class WriterClient:
             if writer:
                 writer.run_housekeeping()
             return writer is not None
+
+    def _clear_after_repack(self) -> None:
+        """Go on with the deleting that a repack was cut off in. No one command is kept long by a large site's."""
+        for _ in range(_CLEARING_STEPS):
+            repack = REPACK.get(self._store)
+            if not (repack and repack.is_clearing and self.housekeep_if_free()):
+                return
 
     def _tell_of_jump(self, record: ClockRecord) -> None:
         if not self._jump_told and (jump := describe_jump(self._session, record)):

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from facestream.errors import DamagedError, FacestreamError, ServiceError
-from facestream.records import Box, Codes, PersonId, Sighting, SightingId
+from facestream.errors import DamagedError, FacestreamError, RepackedError, ServiceError
+from facestream.records import FIRST_MODEL, Box, Codes, Floats, ModelId, PersonId, Sighting, SightingId
 from facestream.store.journal import Commit, SavedTemplate
 from facestream.store.tallies import QUARTER
 from facestream.times import END_OF_TIME, Clock, Spans, Time
@@ -74,6 +74,16 @@ class Timeline(NamedTuple):
     rank: Rank | None = None
 
 
+class Turn(NamedTuple):
+    """A sighting's place in the order of storing."""
+
+    stored: Time
+    id: SightingId
+
+
+BEFORE_ALL = Turn(-END_OF_TIME, 0)
+
+
 class CodeBatch(NamedTuple):
     day: int
     sightings: Sequence[SightingId] | NDArray[np.int64]
@@ -93,6 +103,8 @@ class Store(ABC):
 
     summary_gap: Time
     """The gap by which the summaries count visits. It never changes, so that all of them agree."""
+    model: ModelId = FIRST_MODEL
+    """That of the features which it reads and writes. After a repack by another process, `catch_up` moves it on."""
     _horizon: Clock
 
     @cached_property
@@ -128,6 +140,16 @@ class Store(ABC):
             yield
         finally:
             self._horizon = usual
+
+    def catch_up(self) -> None:
+        """Go by the model that the site has now. Whatever holds features from before must check their model."""
+        fit = self.document("site", "fit") or {}
+        self.model = fit.get("model", FIRST_MODEL)
+
+    def overtaken(self) -> RepackedError:
+        """Catch up, and return the error for an operation that has met another model than it began with."""
+        self.catch_up()
+        return RepackedError()
 
     def check_retention(self, retention: Time) -> None:  # noqa: B027 (most backends can keep anything)
         """Raise if the backend would not keep sightings for so long."""
@@ -172,6 +194,10 @@ class Store(ABC):
     @abstractmethod
     def forget_commits(self, numbers: Collection[int]) -> None:
         """Take the oldest summaries out of the journal. The last commit's must stay."""
+
+    @abstractmethod
+    def replace_summaries(self, commits: Collection[Commit]) -> None:
+        """Put these in the place of the journal's summaries of the same numbers. The caller is the writer."""
 
     @abstractmethod
     def needs_recovery(self) -> bool:
@@ -238,6 +264,14 @@ class Store(ABC):
     @abstractmethod
     def all_sightings(self) -> Iterator[Sighting]:
         """In order of capture."""
+
+    @abstractmethod
+    def turns_after(self, turn: Turn, limit: int) -> list[Turn]:
+        """The next sightings in the order of storing, expired or not."""
+
+    @abstractmethod
+    def staged_features(self, model: ModelId, ids: Collection[SightingId]) -> dict[SightingId, Floats]:
+        """Those of `model` that commits have staged for these sightings, and have not settled."""
 
     @abstractmethod
     def glimpses(self, cameras: Collection[str], start: Time, end: Time) -> list[Glimpse]:

@@ -22,9 +22,12 @@ def follow(store: Store, reached: int) -> Iterator[Stretch]:
     position = store.position()
     while reached != position:
         commits = [commit for commit in store.commits_after(reached) if commit.number <= position]
+        missed = not commits or commits[0].number != reached + 1
+        if missed or any(commit.refitted for commit in commits):
+            store.catch_up()
         if not commits:
             # The follower is ahead of a store that was restored from a copy, or all that it lacks has just expired.
             yield Stretch([], position, missed=True)
             return
-        yield Stretch(commits, commits[-1].number, missed=commits[0].number != reached + 1)
+        yield Stretch(commits, commits[-1].number, missed)
         reached = commits[-1].number

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from facestream.records import Box, Link, PersonId, SightingId
+from facestream.records import Box, Link, ModelId, PersonId, SightingId
 from facestream.times import Time
 
 
@@ -27,6 +27,20 @@ class SavedTemplate(NamedTuple):
     oldest: Time
     """When the first of its sightings was stored. It holds only until that one expires."""
     vector: bytes
+
+
+class Staging(NamedTuple):
+    """Sightings' features of the model that the site is moving to. Each is kept beside the one in use."""
+
+    model: ModelId
+    features: dict[SightingId, bytes]
+
+
+class Settling(NamedTuple):
+    """Sightings that are to be left with one feature: that of `model`."""
+
+    model: ModelId
+    sightings: list[SightingId]
 
 
 class Track(NamedTuple):
@@ -88,6 +102,9 @@ class Commit(BaseModel):
     """The same for all other documents. A store keeps them with the commit only until it is applied."""
     templates: dict[SightingId, SavedTemplate] = {}
     """Of everyone whose sightings or codes have changed. These too are kept with the commit only until then."""
+    staging: Staging | None = None
+    """And so are these."""
+    settling: Settling | None = None
 
     @property
     def bodies(self) -> dict[tuple[str, str], Any]:
@@ -101,8 +118,9 @@ class Commit(BaseModel):
 
     def without_private(self) -> str:
         """As JSON: what a store keeps of its last commit."""
-        return self.model_dump_json(exclude={"private", "templates"})
+        return self.model_dump_json(exclude={"private", "templates", "staging"})
 
     def summary(self) -> str:
         """As JSON: what the journal keeps for its followers, with no box and no score."""
-        return self.model_dump_json(exclude={"private", "templates", "state", "links", "extensions"})
+        left_out = {"private", "templates", "staging", "settling", "state", "links", "extensions"}
+        return self.model_dump_json(exclude=left_out)

@@ -45,7 +45,7 @@ class ClusterHost:
         return ThreadPoolExecutor(1)
 
     def open_site(self) -> OpenSite:
-        return open_site(self.settings, wall_clock, FEATURES, create=True)
+        return open_site(self.settings, wall_clock, FEATURES, create=True, follow_repack=True)
 
     def run_models(self, site: OpenSite, function: Callable[..., Result], *arguments: object) -> Result:
         # A crash in the bolt's own process would take down Storm's worker, and the slice would be replayed for ever.

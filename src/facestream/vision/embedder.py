@@ -27,6 +27,8 @@ _REACH = 8
 _TEMPLATE = complex(_MARGIN, _MARGIN) + np.array(
     [38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j]
 )
+# About where the detector's box lies in a crop.
+_USUAL_BOX = Box(27, 12, 90, 118)
 
 
 class AlignedFace(NamedTuple):
@@ -67,6 +69,16 @@ def align(image: Pixels, landmarks: Floats, zoom: float = 1) -> Image:
     motion[:, 2] += (excess - 1) / 2
     large = cv2.warpAffine(window(image, part), motion, (side * excess, side * excess))
     return np.asarray(cv2.resize(large, (side, side), interpolation=cv2.INTER_AREA))
+
+
+def as_aligned(crop: Image) -> AlignedFace:
+    """Take a stored crop as the frame. Its landmarks are where `align` put them, and its box is a guess."""
+    landmarks = np.column_stack([_TEMPLATE.real, _TEMPLATE.imag]).astype(np.float32)
+    return AlignedFace(crop, Detection(_USUAL_BOX, landmarks, score=1), crop)
+
+
+def is_crop(image: Image) -> bool:
+    return image.shape[:2] == (_CROP_SIDE, _CROP_SIDE)
 
 
 def _part_around(corners: NDArray[np.complex128], image: Pixels) -> Box:

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field, PositiveFloat, ValidationError, model_validator
 
 from facestream.errors import UsageError
-from facestream.records import Calibration
+from facestream.records import Calibration, ModelId
 from facestream.settings import read_toml, refuse_unknown
 
 DEFAULT_PACK = "sface"
@@ -72,6 +72,10 @@ class Pack(BaseModel, frozen=True, extra="forbid"):
         """What a store pins, besides the embedder's digest. Another runtime gives the same features."""
         preprocessing = self.embedder.model_dump(include=_PREPROCESSING, exclude_defaults=True)
         return f"{self.name}@{hashlib.sha256(repr(sorted(preprocessing.items())).encode()).hexdigest()[:8]}"
+
+    def model_id(self, digest: str) -> ModelId:
+        """Name the features that it makes with the embedder of this digest."""
+        return hashlib.sha256(f"{self.identity} {digest}".encode()).hexdigest()[:12]
 
 
 def load_pack(named: str = DEFAULT_PACK) -> Pack:

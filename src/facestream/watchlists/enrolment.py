@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facestream.errors import UsageError
+from facestream.errors import RepackedError, UsageError
 from facestream.index.space import unit
 from facestream.ingest.plan import Progress
 from facestream.matching.fits import space_of
@@ -34,7 +34,7 @@ from facestream.watchlists.editing import (
     new_id,
 )
 from facestream.watchlists.list_index import ListIndex, candidate_vector, templates_of
-from facestream.watchlists.listings import FEATURES, Features, Listing, ListKind, Origin, Watchlist, folded
+from facestream.watchlists.listings import FEATURES_BY_MODEL, Features, Listing, ListKind, Origin, Watchlist, folded
 from facestream.watchlists.outcomes import (
     Enrolled,
     EnrolmentResult,
@@ -122,8 +122,9 @@ class _Enroller:
         self._list = watchlist
         self._result = result
         self._replace_terms = replace_terms
-        self._space = space_of(site.session.store, site.pinned.fit.space)
-        self._floor = site.pinned.fit.calibration.floor
+        self._fit = site.pinned.fit
+        self._space = space_of(site.session.store, self._fit.space)
+        self._floor = self._fit.calibration.floor
         self._pending: dict[str, Enrolment] = {}
         self._unsent: list[tuple[Enrolled, Line, list[Portrait]]] = []
         """The candidates behind the pending enrolments. The writer's answer will name their duplicates."""
@@ -133,6 +134,8 @@ class _Enroller:
 
     def add(self, candidate: Candidate, portraits: list[Portrait]) -> None:
         """Enrol or refuse one candidate, and send the pending enrolments if there are enough."""
+        if self._site.session.store.model != self._fit.model:
+            raise RepackedError
         line = Line(valid_text(candidate.name), candidate.place, refusals=list(candidate.refusals))
         try:
             name = one_line(candidate.name, "a name", LONGEST_NAME)
@@ -218,6 +221,7 @@ class _Enroller:
                 people=sorted(self._people),
                 by=self._site.session.actor.name,
                 probes=[[encoded(portrait.feature) for portrait in portraits] for _, _, portraits in self._unsent],
+                model=self._fit.model,
             )
             matches = self._site.client.request(request)
             if self._list.kind is ListKind.ACCESS:
@@ -241,7 +245,7 @@ class _Enroller:
     @cached_property
     def _own_index(self) -> ListIndex:
         session = self._site.session
-        return ListIndex(session.store, self._list.id, self._space, self._site.pinned.fit.calibration, session.settings)
+        return ListIndex(session.store, self._list.id, self._space, self._fit.calibration, session.settings)
 
     def _note_enrolled(self, matches: Sequence[Mapping[str, float]]) -> None:
         """Add the candidates who were just sent to the result. `matches` has each one's scores, by listing."""
@@ -277,7 +281,7 @@ class _Enroller:
 
     def _features_of(self, listing: Listing) -> dict[str, str]:
         """Return a listing's features by photo, whether stored or pending."""
-        saved = FEATURES.get(self._site.session.store, listing.features_key)
+        saved = FEATURES_BY_MODEL.of(self._fit.model).get(self._site.session.store, listing.features_key)
         pending = self._pending.get(listing.id)
         return (saved.by_photo if saved else {}) | (pending.features if pending else {})
 
@@ -321,7 +325,9 @@ class _Enroller:
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return self._site.searcher.matcher()
+        matcher = self._site.searcher.matcher()
+        matcher.fit.require(self._fit.model)
+        return matcher
 
     @cached_property
     def _in_view(self) -> set[PersonId]:

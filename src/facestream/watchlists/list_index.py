@@ -116,8 +116,10 @@ def templates_of(space: Space, listings: Sequence[Mapping[str, str]]) -> Floats:
     if len(vectors) == len(listings):
         return vectors
     # Some listing has several photos: take the mean of each listing's run of vectors.
-    sums = np.add.reduceat(vectors, counts.cumsum() - counts)
-    return shortened(np.asarray(sums / counts[:, None], np.float32))
+    starts = counts.cumsum() - counts
+    sums = np.add.reduceat(vectors, starts)
+    readable = np.add.reduceat(vectors.any(axis=1).astype(int), starts)
+    return shortened(np.asarray(sums / np.maximum(readable, 1)[:, None], np.float32))
 
 
 def candidate_vector(space: Space, features: Floats) -> Floats:

@@ -15,7 +15,7 @@ from facestream.watchlists.listings import (
     BY_NAME,
     CHANGED,
     CROPS,
-    FEATURES,
+    FEATURES_BY_MODEL,
     LISTINGS,
     ORIGINS,
     WATCHLISTS,
@@ -38,6 +38,7 @@ from facestream.watchlists.requests import (
 from facestream.watchlists.watcher import Watcher
 from facestream.writer.batch import Move
 from facestream.writer.parts import Actions, Erasure
+from facestream.writer.requests import refuse_other_model
 
 
 class ListKeeper(Watcher):
@@ -118,6 +119,7 @@ class ListKeeper(Watcher):
         WATCHLISTS.put(self.batch, request.watchlist, None)
 
     def _enrol(self, request: Enrol) -> list[dict[str, float]]:
+        refuse_other_model(self.tools.matcher.fit, request.model)
         watchlist = self._list(request.watchlist)
         known = LISTINGS.get_many(self.batch, (enrolment.entry.id for enrolment in request.enrolments))
         for enrolment in request.enrolments:
@@ -229,13 +231,14 @@ class ListKeeper(Watcher):
         WATCHLISTS.put(self.batch, watchlist.id, watchlist)
 
     def _features_of(self, listing: Listing) -> dict[str, str]:
-        saved = FEATURES.get(self.batch, listing.features_key)
+        saved = FEATURES_BY_MODEL.of(self.store.model).get(self.batch, listing.features_key)
         return saved.by_photo if saved else {}
 
     def _put_listing(self, listing: Listing, by_photo: dict[str, str]) -> Features:
         features = Features(listing.expires, by_photo)
         LISTINGS.put(self.batch, listing.id, listing.model_copy(update={"photos": list(by_photo)}))
-        FEATURES.put(self.batch, listing.features_key, features)
+        FEATURES_BY_MODEL.of(self.store.model).put(self.batch, listing.features_key, features)
+        self.batch.drop(FEATURES_BY_MODEL.spare_addresses(self.batch, [listing.features_key]))
         self.batch.notify(CHANGED, listing.features_key)
         return features
 

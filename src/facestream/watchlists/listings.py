@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from facestream.documents.collection import Collection
 from facestream.documents.declarations import BODY, KEY, NEVER, OF_THE_SITE, SECOND_OF_KEY, OnMerge, Owner, at, with_its
 from facestream.documents.expiry import dated_up_to
+from facestream.documents.per_model import PerModel
 from facestream.documents.revisions import Revision
 from facestream.records import PersonId, SightingId
 from facestream.store.contract import Store
@@ -106,7 +107,7 @@ class Features(NamedTuple):
 
     expires: Time
     by_photo: dict[str, str]
-    """In base64."""
+    """In base64. That of a photo which a repack could not read is all zeros, and matches nobody."""
 
 
 class Origin(BaseModel, frozen=True):
@@ -122,6 +123,7 @@ WATCHLISTS = Collection("watchlist", Watchlist, owners=OF_THE_SITE, expiry=NEVER
 LISTINGS = Collection("entry", Listing, owners={Owner.LISTING: KEY}, expiry=at("expires"), stands_for=Owner.LISTING)
 BY_NAME = Collection("entry by name", str, owners={Owner.LISTING: BODY}, expiry=_WITH_IT)
 FEATURES = Collection("entry features", Features, owners={Owner.LISTING: SECOND_OF_KEY}, expiry=_WITH_IT)
+FEATURES_BY_MODEL = PerModel(FEATURES)
 # These two are under 'listing/photo'.
 CROPS = Collection("entry crop", str, owners={Owner.LISTING: KEY}, expiry=_WITH_IT)
 ORIGINS = Collection(
@@ -171,5 +173,5 @@ def listing_crop(store: Store, listing: str, photo: str) -> bytes | None:
 
 def saved_features(store: Store, watchlist: str) -> Iterator[dict[str, Features]]:
     """By listing, some thousands at a time."""
-    for page in FEATURES.pages(store, f"{watchlist}/", size=_READ_AT_ONCE):
+    for page in FEATURES_BY_MODEL.of(store.model).pages(store, f"{watchlist}/", size=_READ_AT_ONCE):
         yield {key.partition("/")[2]: features for key, features in page.items()}

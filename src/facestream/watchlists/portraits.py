@@ -82,7 +82,10 @@ def _sightings_as_portraits(session: Session, person: PersonId, version: str | N
     visits = visits_of(session.store.sightings_of([person]), session.settings.visit_gap)
     # After the read, so that a stranger who is merged in meanwhile is never put on a list.
     require_as_seen(session.store, person, view_at(session, version), session.clock())
-    best_of_visits = [max(visit.sightings, key=lambda sighting: sighting.quality) for visit in visits]
+    readable = ([sighting for sighting in visit.sightings if not sighting.is_blank] for visit in visits)
+    best_of_visits = [max(own, key=lambda sighting: sighting.quality) for own in readable if own]
+    if visits and not best_of_visits:
+        raise NotFoundError(f"the site's pack could read no crop of {person}; enrol a photo", "only_blank")
     best_of_visits.sort(key=lambda sighting: -sighting.quality)
     portraits = []
     for sighting in best_of_visits[:_VISITS_TAKEN]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from facestream.records import PersonId
+from facestream.records import FIRST_MODEL, ModelId, PersonId
 from facestream.times import Time
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.listings import Listing, Origin, Watchlist
@@ -50,6 +50,8 @@ class Enrol(Request, frozen=True):
     by: str = ""
     probes: Sequence[list[str]] = ()
     """For each candidate, the features of their photos. The writer compares them, since it has the lists in memory."""
+    model: ModelId = FIRST_MODEL
+    """That which made all of its features."""
 
 
 class ChangeListing(Request, frozen=True):

@@ -90,9 +90,7 @@ class ReturnWatcher(Part):
 
     def _scales(self) -> Scales:
         tools = self.tools
-        return Scales.of(
-            tools.settings, tools.rulebook, tools.matcher.space, tools.matcher.calibration, len(self.gallery)
-        )
+        return Scales.of(tools.settings, tools.rulebook, tools.matcher.space, tools.matcher.fit, len(self.gallery))
 
     def _is_arrival(self, crossing: Crossing[Sighting]) -> bool:
         """Where no camera sees people come in, any crossing is."""

@@ -15,6 +15,7 @@ from facestream.store.contract import Store
 from facestream.times import Clock
 from facestream.writer.batch import Batch, Move
 from facestream.writer.identifier import Identifier
+from facestream.writer.intake import Intake
 from facestream.writer.requests import Erase, Request, Withdraw
 from facestream.writer.tracks import OpenTrack
 
@@ -33,6 +34,7 @@ class WriterTools:
     settings: Settings
     clock: Clock
     site_clock: SiteClock
+    intake: Intake
 
     @cached_property
     def rulebook(self) -> Rulebook:
@@ -87,6 +89,9 @@ class Part:
 
     def between_batches(self, *, is_the_end: bool) -> None:
         """A count has committed all that it has. `is_the_end` says that no more slices will come."""
+
+    def run_housekeeping(self) -> None:
+        """Do one commit's worth of any work that is left over. Every writer calls it, when all is committed."""
 
     def documents_dropped(self, dropped: Dropped) -> None:
         """These documents, of any feature, have expired, been erased, or gone with their owners."""

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from facestream.documents.collection import Collection, SiteValue
 from facestream.documents.declarations import KEY, OnMerge, Owner, with_its
 from facestream.documents.ownership import is_protected
-from facestream.matching.joining import Group, as_one, groups_of
+from facestream.matching.joining import Group, as_one, readable_groups
 from facestream.matching.regrouping import Requirement, regroup
 from facestream.matching.thresholds import threshold
 from facestream.records import PersonId, Reason, Sighting
@@ -51,7 +51,7 @@ WEAK_RECORDS = Collection(
     "weak record", float, owners={Owner.PERSON: KEY}, expiry=with_its(Owner.PERSON), on_merge=OnMerge.DROP
 )
 """The site's threshold at which each would come apart."""
-_REVIEW = SiteValue("review", _Review)
+REVIEW = SiteValue("review", _Review)
 
 
 class Reconciler:
@@ -65,7 +65,7 @@ class Reconciler:
         self._settings = tools.settings
         self._clock = tools.clock
         self._parts = parts
-        self._review = _REVIEW.get(tools.batch)
+        self._review = REVIEW.get(tools.batch)
         self._visits_ended: int | None = None
 
     def count_visits(self) -> None:
@@ -112,7 +112,7 @@ class Reconciler:
             review = review.model_copy(update={"after": max(page) if len(page) == _REVIEWED_AT_ONCE else None})
         if review != self._review:
             self._review = review
-            _REVIEW.put(self._batch, review)
+            REVIEW.put(self._batch, review)
         return review.after is not None
 
     def _review_in_hand(self) -> _Review:
@@ -138,6 +138,9 @@ class Reconciler:
         rate = self._settings.false_match_rate
         requirement = Requirement(self._matcher.calibration, rate, len(self._gallery), on_record, crowding)
         visits = {person: self._visits_of(record.latest(_SIGHTINGS_TRIED)) for person, record in records.items()}
+        if not all(visits.values()):
+            self._reconcile([person for person in visits if visits[person]], crowding, settled)
+            return
         groups = self._regroup(visits, requirement, settled)
         if _changes_anything(groups, visits):
             # Only now, since these take reads of the store, and time that grows with a record.
@@ -169,7 +172,7 @@ class Reconciler:
     def _visits_of(self, sightings: Iterable[Sighting]) -> list[Group]:
         # A fixed order makes ties and sums come out the same way every time.
         visits = visits_of(sorted(sightings, key=lambda sighting: sighting.id), self._settings.visit_gap)
-        return groups_of(self._matcher.space, [visit.sightings for visit in visits])
+        return readable_groups(self._matcher.space, [visit.sightings for visit in visits])
 
     def _regroup(
         self, visits: Mapping[PersonId, list[Group]], requirement: Requirement, settled: set[PersonId]

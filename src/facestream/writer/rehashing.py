@@ -2,6 +2,7 @@
 
 from array import array
 
+from facestream.matching.fits import FIT, Fit
 from facestream.matching.gallery import Gallery
 from facestream.store.contract import Store
 from facestream.times import Time
@@ -34,4 +35,13 @@ class Rehashing:
             for visit in visits_of(gallery.sightings_of(person), self._visit_gap):
                 for sighting in visit.sightings:
                     if sighting.id in to_recode:
-                        batch.recode(sighting, gallery.mean_vector(visit.sightings))
+                        # The code of a blank visit may be all that leads to its person.
+                        is_blank = all(own.is_blank for own in visit.sightings)
+                        shown = gallery.sightings_of(person) if is_blank else visit.sightings
+                        batch.recode(sighting, gallery.mean_vector(shown))
+
+
+def put_fit(batch: Batch, fit: Fit, replacing: str | None) -> None:
+    """Put a fit in force with the batch's commit. The writer then re-hashes the codes of the space `replacing`."""
+    FIT.put(batch, fit.model_copy(update={"replacing": replacing, "since": batch.pending.number}))
+    batch.pending.refitted = True

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ValidationError
 
 from facestream.documents.collection import Collection
 from facestream.documents.declarations import NEVER, OF_THE_SITE, at
-from facestream.errors import FacestreamError, RefusedError
+from facestream.errors import FacestreamError, RefusedError, RepackedError
 from facestream.matching.fits import Fit
-from facestream.records import PersonId, Recording, SightingId
+from facestream.records import FIRST_MODEL, ModelId, PersonId, Recording, SightingId
 from facestream.store.contract import Store
 from facestream.times import MINUTE, Time
 from facestream.writer.batch import Batch
@@ -23,6 +23,8 @@ class Request(BaseModel, frozen=True):
     """A subclass names its action, and holds the arguments as fields."""
 
     action: ClassVar[str]
+    changes_fit: ClassVar[bool] = False
+    """If so, it waits until the codes of the fit before it are complete, and its own are made at once."""
 
 
 class View(BaseModel, frozen=True):
@@ -48,6 +50,8 @@ class Withdraw(Request, frozen=True):
     """With the files' new times and cameras."""
     crop_features: dict[SightingId, str] = {}
     """For their sightings of which only a crop is kept: a feature made from that, in base64."""
+    model: ModelId = FIRST_MODEL
+    """That which made them."""
 
     @property
     def sources(self) -> list[str]:
@@ -56,6 +60,7 @@ class Withdraw(Request, frozen=True):
 
 class Refit(Request, frozen=True):
     action = "refit"
+    changes_fit = True
     fit: Fit
     """Its space is already in the store."""
 
@@ -94,6 +99,13 @@ def answer(batch: Batch, key: str, now: Time, result: Any = None, refusal: Faces
         # The request can hold a note or a face, which a refusal leaves nobody to erase.
         batch.pending.deletes_private = True
     ANSWERS.put(batch, key, Answer(result=result, refusal=said, expires=now + ANSWERS_KEPT))
+
+
+def refuse_other_model(fit: Fit, model: ModelId) -> None:
+    """For a request that carries features: raise RefusedError if a repack has overtaken it."""
+    if not fit.suits(model):
+        overtaken = RepackedError()
+        raise RefusedError(str(overtaken), overtaken.code)
 
 
 def as_failure(error: Exception) -> FacestreamError:

@@ -1,5 +1,6 @@
 """The one place where a site's records change. It knows no feature: each is given to it as a part."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,8 +9,8 @@ from typing import Any
 
 from facestream.documents import expiry
 from facestream.documents.retention import SiteClock
-from facestream.errors import DiskFullError, RefusedError, ServiceError
-from facestream.matching.fits import FIT, SPACES, Fit, fit_of
+from facestream.errors import DiskFullError, RefusedError, RepackedError, ServiceError
+from facestream.matching.fits import SPACES, fit_of
 from facestream.matching.matcher import Matcher
 from facestream.matching.shortlists import BehindShards, OwnIndex, Shortlists
 from facestream.records import Flaw, Observation, Recording, Slice
@@ -22,28 +23,48 @@ from facestream.writer import cameras, ledger, recordings, removal
 from facestream.writer.batch import Batch
 from facestream.writer.footage import FootageLog
 from facestream.writer.identifier import Identifier
+from facestream.writer.intake import Intake
 from facestream.writer.ordering import CameraClocks, WaitingRoom
 from facestream.writer.parts import Part, WriterTools
 from facestream.writer.reconciling import Reconciler
-from facestream.writer.rehashing import Rehashing
-from facestream.writer.requests import REQUESTS, Erase, Refit, Request, SavedRequest, Withdraw, answer, as_failure
+from facestream.writer.rehashing import Rehashing, put_fit
+from facestream.writer.requests import (
+    REQUESTS,
+    Erase,
+    Refit,
+    Request,
+    SavedRequest,
+    Withdraw,
+    answer,
+    as_failure,
+    refuse_other_model,
+)
 from facestream.writer.upkeep import tie_loose_ends
 
 _SWEEP_INTERVAL = MINUTE
 _SWEPT_AT_ONCE = 5000
 # With no face for so long, the writer has time to spare.
 _QUIET = 2 * SECOND
+_HELD_POLL_SECONDS = 0.05
 
 
 class Writer:
     """The caller must hold the store's writer role. After an error, drop the writer and make another.
 
     `parts` are those of the site's features, in the order in which their hooks are called. In the topology, faces
-    come with the shards' shortlists, and cameras do not keep in step.
+    come with the shards' shortlists, and cameras do not keep in step. `embed_again` gives a slice that was in flight
+    during a repack the features of the new model.
     """
 
     def __init__(
-        self, store: Store, settings: Settings, clock: Clock, parts: Sequence[type[Part]], *, in_topology: bool = False
+        self,
+        store: Store,
+        settings: Settings,
+        clock: Clock,
+        parts: Sequence[type[Part]],
+        *,
+        in_topology: bool = False,
+        embed_again: Callable[[Observation], Observation] | None = None,
     ) -> None:
         store.recover()
         self.turned_away: dict[str, Counter[Flaw]] = defaultdict(Counter)
@@ -52,6 +73,8 @@ class Writer:
         self._clock = clock
         self._part_types = parts
         self._in_topology = in_topology
+        self._embed_again = embed_again
+        self.intake = Intake()
         self._site_clock = SiteClock(store, clock)
         self._cutoff = self._site_clock.cutoff()
         self._hidden_to = store.horizon()
@@ -69,6 +92,7 @@ class Writer:
         store = self._store
         settings = self._settings
         last = store.last_commit() or Commit(number=0)
+        store.catch_up()
         self.fit = fit_of(store)
         if index is None:
             index = BehindShards(store, settings) if self._in_topology else OwnIndex(store, settings)
@@ -80,7 +104,7 @@ class Writer:
             self._rehashing = Rehashing(store, self.fit.replacing, settings.visit_gap) if self.fit.replacing else None
 
         self._tools = WriterTools(
-            store, self._batch, self._matcher, self._identifier, settings, self._clock, self._site_clock
+            store, self._batch, self._matcher, self._identifier, settings, self._clock, self._site_clock, self.intake
         )
         self._parts = [part_type(self._tools) for part_type in self._part_types]
         self._reconciler = Reconciler(self._tools, self._parts)
@@ -118,10 +142,16 @@ class Writer:
 
     def prefetch_shortlists(self, observations: Iterable[Observation]) -> None:
         """These will be added next, so their faces can be searched for, and their shortlists read, together."""
-        self._matcher.prefetch([face for seen in observations for face in seen.faces])
+        self._matcher.prefetch([face for seen in observations for face in seen.faces if self.fit.suits(face.model)])
 
     def add(self, observation: Observation) -> None:
-        """Identify a slice's faces. That is durable after the next `commit`, which an urgent notice brings at once."""
+        """Identify a slice's faces. That is durable after the next `commit`, which an urgent notice brings at once.
+
+        While a repack holds the intake, it waits.
+        """
+        while self.intake.is_held:
+            time.sleep(_HELD_POLL_SECONDS)
+            self.run_housekeeping()
         self._waiting.admit(observation)
         for due in self._waiting.release():
             self._identify(due)
@@ -160,6 +190,7 @@ class Writer:
         # receipt, and its sender cuts it again without the covered frames.
         if self.has_receipt(slice_) or any(covered.touches(face.start, face.end + 1) for face in observation.faces):
             return
+        observation = self._of_this_model(observation)
         if self._cameras:
             self._cameras.note(slice_)
         self._close_visits(self._cameras.reached if self._cameras else lambda camera: slice_.start)
@@ -180,6 +211,13 @@ class Writer:
         cameras.note_slice(self._batch, slice_, self._clock())
         tracks_begun = {track for track in grown if track.sightings[0].start >= slice_.start}
         self._footage.note(observation, len(tracks_begun), now)
+
+    def _of_this_model(self, observation: Observation) -> Observation:
+        if all(self.fit.suits(face.model) for face in observation.faces):
+            return observation
+        if self._embed_again is None:
+            raise RepackedError
+        return self._embed_again(observation)
 
     def _close_visits(self, reached: Callable[[str], Time]) -> None:
         self._reconciler.count_visits()
@@ -225,7 +263,7 @@ class Writer:
 
     def run_housekeeping(self) -> None:
         """Commit, and then do what is done between batches: the sweep, re-hashing, requests and reconciling."""
-        if not self.fit.replacing:
+        if not self.fit.replacing and not self.intake.is_held:
             for overdue in self._waiting.release():
                 self._identify(overdue)
             if self._cameras:
@@ -240,6 +278,10 @@ class Writer:
             self._sweep()
             with self._reaching_hidden():
                 self._answer(key, request)
+        if not self.fit.replacing:
+            for part in self._parts:
+                part.run_housekeeping()
+            self.commit()
         # A command that has only borrowed the writer's role must not be kept waiting.
         if self._last_face is not None and not self.fit.replacing:
             self._tell_parts_of_pause(is_the_end=False)
@@ -323,7 +365,7 @@ class Writer:
         request_type = next((known for known in self._actions if known.action == saved.action), None)
         if request_type is None:
             raise ValueError(f"no feature of the running writer serves {saved.action!r}")
-        if request_type is Refit and self.fit.replacing:
+        if request_type.changes_fit and self.fit.replacing:
             # It waits for the fit before it to be complete.
             return
         request = request_type.model_validate(saved.subject)
@@ -334,10 +376,12 @@ class Writer:
         else:
             answer(self._batch, key, self._site_clock.stamp(), result)
         self.commit()
-        if request_type is Refit:
+        if request_type.changes_fit:
             self._rehash()
 
     def _withdraw(self, request: Withdraw) -> None:
+        if request.crop_features:
+            refuse_other_model(self.fit, request.model)
         removal.withdraw(self._tools, self._parts, self._footage, request)
         for source in request.sources:
             self._waiting.drop(source)
@@ -345,7 +389,10 @@ class Writer:
     def _refit(self, request: Refit) -> None:
         """One commit puts the new fit in force. If re-hashing is cut off, the next writer goes on with it."""
         same_codes = request.fit.space == self.fit.space
-        self._put_fit(request.fit, replacing=None if same_codes else self.fit.space)
+        if not same_codes and not self.fit.suits(request.fit.model):
+            SPACES.put(self._batch, request.fit.space, None)
+        refuse_other_model(self.fit, request.fit.model)
+        put_fit(self._batch, request.fit, replacing=None if same_codes else self.fit.space)
 
     def _rehash(self) -> None:
         """The topology's writer must answer Storm, so it takes one step at a time."""
@@ -356,9 +403,5 @@ class Writer:
                 return
         if self.fit.replacing:
             SPACES.put(self._batch, self.fit.replacing, None)
-            self._put_fit(self.fit, replacing=None)
+            put_fit(self._batch, self.fit, replacing=None)
             self.commit()
-
-    def _put_fit(self, fit: Fit, replacing: str | None) -> None:
-        FIT.put(self._batch, fit.model_copy(update={"replacing": replacing, "since": self._batch.pending.number}))
-        self._batch.pending.refitted = True

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 from pydantic_core import from_json, to_json
 
 from facestream.records import PersonId, SightingId
@@ -88,6 +89,7 @@ def changes_for(
         after |= _receipt_rows(source, spans_after)
 
     changed = rows.difference(before, after) | _tally_rows(store, visits_gained)
+    changed |= _staged_rows(commit, store, old, new)
     changed |= {(Table.INDEX, row): cells for row, cells in _index_rows(commit, store, old, new).items()}
     changed |= {(Table.DOCUMENTS, row): cells for row, cells in document_rows(commit.bodies).items()}
     changed[Table.JOURNAL, commit_key(commit.number)] = {"entry": commit.summary().encode()}
@@ -122,6 +124,22 @@ def _sightings_after(
     return new
 
 
+def _staged_rows(commit: Commit, store: HBaseReads, old: dict[SightingId, Cells], new: dict[SightingId, Cells]) -> Rows:
+    """Return the rows of the sightings whose features are staged or settled. No other row depends on a feature."""
+    staging = commit.staging
+    settling = commit.settling
+    named = {*(staging.features if staging else ()), *(settling.sightings if settling else ())}
+    current = store.cells(named - old.keys()) | {id_: new[id_] for id_ in named & new.keys()}
+    changes: dict[SightingId, Cells] = {}
+    if staging:
+        changes |= {id_: rows.staged_cells(staging.model, feature) for id_, feature in staging.features.items()}
+    if settling:
+        changes |= {id_: rows.settled_cells(current.get(id_, {}), settling.model) for id_ in settling.sightings}
+    return {
+        (Table.HASH, rows.sighting_key(id_)): cells | changes[id_] for id_, cells in current.items() if changes[id_]
+    }
+
+
 def _index_rows(
     commit: Commit, store: HBaseReads, old: dict[SightingId, Cells], new: dict[SightingId, Cells]
 ) -> dict[bytes, Cells | None]:
@@ -150,7 +168,7 @@ def _visits_of(marks: list[Mark], gap: Time) -> Tally:
 def _updated(id_: SightingId, cells: Cells, commit: Commit) -> Cells:
     """Return a sighting's cells with the link and the extension that the commit gives it, if any."""
     if id_ in commit.extensions:
-        sighting = rows.to_sighting(id_, cells)
+        sighting = rows.to_sighting(id_, cells, np.frombuffer(cells["feature"], "<f4"))
         sighting.end, sighting.last_box = commit.extensions[id_]
         cells = cells | rows.sighting_cells(sighting)
     return cells | (rows.link_cells(commit.links[id_]) if id_ in commit.links else {})

@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from facestream.records import Box, PersonId, Sighting, SightingId
-from facestream.store.contract import CodeBatch, Glimpse, Presence, Rank, Store, Timeline, in_batches
+from facestream.records import Box, Floats, ModelId, PersonId, Sighting, SightingId
+from facestream.store.contract import CodeBatch, Glimpse, Presence, Rank, Store, Timeline, Turn, in_batches
 from facestream.store.hbase import rows
 from facestream.store.hbase.background import Background
 from facestream.store.hbase.code_blocks import read_blocks
@@ -73,6 +73,14 @@ class HBaseReads(Store):
 
     def all_sightings(self) -> Iterator[Sighting]:
         return self._captured(b"", _LAST)
+
+    def turns_after(self, turn: Turn, limit: int) -> list[Turn]:
+        later = self.tables.pages(Table.ORDER, BY_STORING + key(*turn) + b"\0", BY_STORING + _LAST, first=limit)
+        return [Turn(*numbers(row[1:])) for row, _ in next(later, [])]
+
+    def staged_features(self, model: ModelId, ids: Collection[SightingId]) -> dict[SightingId, Floats]:
+        found = ((id_, rows.staged_feature(cells, model)) for id_, cells in self.cells(ids, "staged").items())
+        return {id_: feature for id_, feature in found if feature is not None}
 
     def glimpses(self, cameras: Collection[str], start: Time, end: Time) -> list[Glimpse]:
         horizon = self.horizon()
@@ -182,7 +190,12 @@ class HBaseReads(Store):
 
     def _sightings(self, ids: Collection[SightingId]) -> list[Sighting]:
         found = self.cells(ids)
-        return [rows.to_sighting(id_, found[id_]) for id_ in ids if id_ in found]
+        return [self._sighting(id_, found[id_]) for id_ in ids if id_ in found]
+
+    def _sighting(self, id_: SightingId, cells: Cells) -> Sighting:
+        if (feature := rows.feature_of(cells, self.model)) is None:
+            raise self.overtaken()
+        return rows.to_sighting(id_, cells, feature)
 
     def _captured(self, start: bytes, stop: bytes) -> Iterator[Sighting]:
         for page in self.tables.pages(Table.ORDER, BY_START + start, BY_START + stop):

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from pydantic_core import from_json, to_json
 
-from facestream.records import Box, Link, PersonId, Reason, Sighting, SightingId
+from facestream.records import Box, Floats, Link, ModelId, PersonId, Reason, Sighting, SightingId
 from facestream.store.contract import Rank
 from facestream.store.hbase.tables import Cells, Table
 from facestream.store.journal import SavedTemplate
@@ -65,14 +65,36 @@ def rank_of(row_key: bytes, cells: Cells) -> tuple[PersonId, Rank]:
     return person, Rank(_MOST_VISITS - inverted_visits, first_seen, int(cells["gap"]))
 
 
-def to_sighting(id_: SightingId, cells: Cells) -> Sighting:
-    """Read a sighting from its row in HashTable."""
+def feature_of(cells: Cells, model: ModelId) -> Floats | None:
+    """Read from a sighting's row in HashTable its feature of this model, if it has one."""
+    if cells.get("model", b"").decode() == model:
+        return np.frombuffer(cells["feature"], "<f4")
+    return staged_feature(cells, model)
+
+
+def staged_feature(cells: Cells, model: ModelId) -> Floats | None:
+    staged_model, _, feature = cells.get("staged", b"").partition(b" ")
+    return np.frombuffer(feature, "<f4") if feature and staged_model.decode() == model else None
+
+
+def staged_cells(model: ModelId, feature: bytes) -> Cells:
+    return {"staged": f"{model} ".encode() + feature}
+
+
+def settled_cells(cells: Cells, model: ModelId) -> Cells:
+    """Return the cells that leave a sighting with only its feature of `model`. A commit deletes no single cell."""
+    feature = staged_feature(cells, model)
+    taken = {} if feature is None else {"feature": feature.tobytes(), "model": model.encode()}
+    return taken | {"staged": b""} if cells.get("staged") else {}
+
+
+def to_sighting(id_: SightingId, cells: Cells, feature: Floats) -> Sighting:
+    """Read the rest of a sighting from its row in HashTable."""
     source, camera, *boxes, quality = from_json(cells["seen"])
     box, first_box, last_box = map(Box._make, boxes)
     start, end, stored = from_json(cells["time"])
     reason, score, threshold = from_json(cells["link"])
     link = Link(cells["person"].decode(), Reason(reason), score, threshold)
-    feature = np.frombuffer(cells["feature"], "<f4")
     return Sighting(
         id_, source, camera, start, end, box, first_box, last_box, quality, feature, stored, link, "code" in cells
     )

@@ -70,10 +70,7 @@ class HBaseStore(HBaseReads):
             # Format 3 kept it in the row that is about to be cut down to a summary.
             self.tables.write(Table.JOURNAL, {whole_key: self.tables.row(Table.JOURNAL, commit_key(head.entry.number))})
         for page in self.tables.pages(Table.JOURNAL, commit_key(0), commit_key(1 << 62)):
-            summaries = {row: {"entry": change(json.loads(cells["entry"])).summary().encode()} for row, cells in page}
-            self.tables.write(Table.JOURNAL, summaries, stamp)
-            # Whatever is older in these rows is a part of a large commit as it was.
-            self.tables.write(Table.JOURNAL, dict.fromkeys(summaries), stamp - 1)
+            self._write_summaries({row: change(json.loads(cells["entry"])) for row, cells in page}, stamp)
         pack_rows_of_format_3(self.tables, stamp)
         self.recover()
 
@@ -93,11 +90,12 @@ class HBaseStore(HBaseReads):
         """This only announces the crops' files. `append` writes them, and stages the rest, before its claim."""
         self._evidence = Evidence()
         files = self._evidence.files
+        of_model = {"model": self.model.encode()} if self.model else {}
         for day, within in groupby(sightings, key=lambda pair: pair[0].stored // DAY):
             content = files[segment := new_segment(day)] = bytearray()
             for sighting, crop in within:
                 location = json.dumps(Location(segment, len(content), len(crop))).encode()
-                self._evidence.sightings[sighting.id] = rows.sighting_cells(sighting) | {"crop": location}
+                self._evidence.sightings[sighting.id] = rows.sighting_cells(sighting) | of_model | {"crop": location}
                 content += crop
         for day, ids, batch in codes:
             self._evidence.codes |= {
@@ -142,8 +140,10 @@ class HBaseStore(HBaseReads):
         return [Commit.model_validate_json(cells["entry"]) for _, cells in next(pages, [])]
 
     def forget_commits(self, numbers: Collection[int]) -> None:
-        stamp = max(self.tables.next_stamp(), self._commits.head()[0].stamp + 1)
-        self.tables.write(Table.JOURNAL, dict.fromkeys(map(commit_key, numbers)), stamp)
+        self.tables.write(Table.JOURNAL, dict.fromkeys(map(commit_key, numbers)), self._after_every_commit())
+
+    def replace_summaries(self, commits: Collection[Commit]) -> None:
+        self._write_summaries({commit_key(commit.number): commit for commit in commits}, self._after_every_commit())
 
     def needs_recovery(self) -> bool:
         return self._commits.has_leftovers()
@@ -201,7 +201,7 @@ class HBaseStore(HBaseReads):
         people = max(last.people + changes.people_gained, 0) if people is None else people
         # It goes by the records, not the clock, and falls when a clock that was ahead is put right.
         oldest = (self.oldest_stored(last.oldest) or last.oldest) if commit.removed else last.oldest
-        public = commit.model_copy(update={"private": {}, "templates": {}})
+        public = commit.model_copy(update={"private": {}, "templates": {}, "staging": None})
         oldest = min([oldest, *changes.stored])
         turns = {day: turn for day, turn in changes.turns.items() if day >= oldest // DAY}
         head = Head(entry=public, people=people, oldest=oldest, turns=turns)
@@ -212,6 +212,15 @@ class HBaseStore(HBaseReads):
             head = head.model_copy(update={"entry": Commit(number=commit.number), "abridged": True})
         self._commits.claim((last, saved), head, changes.rows, changes.wipes)
         self._note_receipts(commit)
+
+    def _after_every_commit(self) -> int:
+        return max(self.tables.next_stamp(), self._commits.head()[0].stamp + 1)
+
+    def _write_summaries(self, by_row: Mapping[bytes, Commit], stamp: int) -> None:
+        summaries = {row: {"entry": commit.summary().encode()} for row, commit in by_row.items()}
+        self.tables.write(Table.JOURNAL, summaries, stamp)
+        # Whatever is older in these rows is a part of a large commit as it was.
+        self.tables.write(Table.JOURNAL, dict.fromkeys(summaries), stamp - 1)
 
     def _write_files(self, evidence: Evidence) -> None:
         for segment, content in evidence.files.items():

@@ -73,6 +73,11 @@ _CHECKS = (
     "CREATE TABLE code_sums (day INTEGER, space TEXT, sum INTEGER NOT NULL, PRIMARY KEY (day, space))",
     "CREATE TABLE owed_scrubs (day INTEGER PRIMARY KEY)",
 )
+# A sighting's row says which model made its feature. During a repack it has a second one here.
+_STAGING = (
+    "ALTER TABLE sightings ADD COLUMN model TEXT NOT NULL DEFAULT ''",
+    "CREATE TABLE staged_features (sighting INTEGER NOT NULL UNIQUE, model TEXT NOT NULL, feature BLOB NOT NULL)",
+)
 _BUSY_SECONDS = 60
 # Enough for the inner pages of the indexes among millions, and for all that a busy commit changes.
 _CACHE_KB = 32_000
@@ -200,14 +205,18 @@ class Database:
             self.value(f"PRAGMA {pragma}")
         # It is only a cache, so any store that lacks it can begin one.
         self.value(_TEMPLATES)
-        if not self._has_checks():
+        self._add_unless_present("owed_scrubs", _CHECKS)
+        self._add_unless_present("staged_features", _STAGING)
+
+    def _add_unless_present(self, table: str, statements: Sequence[str]) -> None:
+        if not self._has(table):
             with self.transaction():
                 # Another process may have been first.
-                for statement in () if self._has_checks() else _CHECKS:
+                for statement in () if self._has(table) else statements:
                     self._connection.execute(statement)
 
-    def _has_checks(self) -> bool:
-        return bool(self.value("SELECT 1 FROM sqlite_master WHERE name = 'owed_scrubs'"))
+    def _has(self, table: str) -> bool:
+        return bool(self.value("SELECT 1 FROM sqlite_master WHERE name = ?", table))
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

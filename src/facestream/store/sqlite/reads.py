@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from facestream.errors import DamagedError
-from facestream.records import LONGEST_SIGHTING, Box, Link, PersonId, Reason, Sighting, SightingId
+from facestream.records import LONGEST_SIGHTING, Box, Floats, Link, ModelId, PersonId, Reason, Sighting, SightingId
 from facestream.store.contract import (
     SMALL_SITE,
     CodeBatch,
@@ -19,6 +19,7 @@ from facestream.store.contract import (
     Presence,
     Store,
     Timeline,
+    Turn,
 )
 from facestream.store.journal import SavedTemplate
 from facestream.store.sqlite.codes import SqliteCodes
@@ -28,8 +29,13 @@ from facestream.store.sqlite.people import SqlitePeople
 from facestream.store.sqlite.read_ahead import ReadAhead
 from facestream.times import DAY, END_OF_TIME, Spans, Time
 
-COLUMNS = "id, source, camera, start, end, box, first_box, last_box, quality, feature, stored"
-_SIGHTINGS = f"SELECT {COLUMNS}, person, reason, score, threshold, indexed FROM sightings"
+COLUMNS = "id, source, camera, start, end, box, first_box, last_box, quality, stored"
+# The feature of the model that is the query's first value, or NULL if the sighting has none of that.
+_FEATURE_OF_MODEL = (
+    "CASE WHEN model = ?1 THEN feature "
+    "ELSE (SELECT feature FROM staged_features WHERE sighting = sightings.id AND model = ?1) END"
+)
+_SIGHTINGS = f"SELECT {_FEATURE_OF_MODEL}, {COLUMNS}, person, reason, score, threshold, indexed FROM sightings"
 # The plus signs stop SQLite from choosing an index for these conditions.
 RETAINED = "+person IS NOT NULL AND +stored > ?"
 TOUCHING = (
@@ -88,6 +94,17 @@ class SqliteReads(Store):
             found = {sighting.id: sighting for sighting in self._retained(f"AND rowid {LISTED}", listed(rows))}
             found |= {sighting.id: sighting for sighting in self.sightings(set(ids) - found.keys())}
             yield from (found[id_] for id_ in ids if id_ in found)
+
+    def turns_after(self, turn: Turn, limit: int) -> list[Turn]:
+        query = (
+            "SELECT stored, id FROM sightings WHERE +person IS NOT NULL AND stored >= ?1 AND (stored > ?1 OR +id > ?2) "
+            "ORDER BY stored, id LIMIT ?3"
+        )
+        return list(map(Turn._make, self._database.rows(query, *turn, limit)))
+
+    def staged_features(self, model: ModelId, ids: Collection[SightingId]) -> dict[SightingId, Floats]:
+        query = f"SELECT sighting, feature FROM staged_features WHERE model = ? AND sighting {LISTED}"
+        return {id_: np.frombuffer(saved, _FEATURE) for id_, saved in self._database.rows(query, model, listed(ids))}
 
     def glimpses(self, cameras: Collection[str], start: Time, end: Time) -> list[Glimpse]:
         query = (
@@ -204,9 +221,12 @@ class SqliteReads(Store):
         return self._sightings(f"{_SIGHTINGS} WHERE {RETAINED} {clauses}", *values)
 
     def _sightings(self, query: str, *values: object) -> Iterator[Sighting]:
-        """The query's first value is the horizon."""
+        """The query's first values are the model and the horizon."""
         try:
-            yield from map(_sighting, self._database.rows(query, self.horizon(), *values))
+            for row in self._database.rows(query, self.model, self.horizon(), *values):
+                if row[0] is None:
+                    raise self.overtaken()
+                yield _sighting(row)
         except (ValueError, struct.error):
             raise self._database.damage("a sighting in it cannot be read") from None
 
@@ -217,7 +237,7 @@ class SqliteReads(Store):
 
 
 def _sighting(row: Any) -> Sighting:
-    id_, source, camera, start, end, box, first_box, last_box, quality, feature, stored, *link, indexed = row
+    feature, id_, source, camera, start, end, box, first_box, last_box, quality, stored, *link, indexed = row
     person, reason, score, threshold = link
     return Sighting(
         id_,

@@ -15,7 +15,7 @@ from facestream.store.contract import (
     CodeBatch,
     StaleWriterError,
 )
-from facestream.store.journal import Commit, Receipt
+from facestream.store.journal import Commit, Receipt, Settling
 from facestream.store.sqlite.codes import SqliteCodes
 from facestream.store.sqlite.crops import SqliteCrops
 from facestream.store.sqlite.database import LISTED, Database, listed
@@ -62,9 +62,7 @@ class SqliteStore(SqliteReads):
         number = 0
         query = "SELECT number, entry FROM commits WHERE number > ? ORDER BY number LIMIT ?"
         while page := list(self._database.rows(query, number, COMMITS_AT_ONCE)):
-            summaries = [(change(json.loads(saved)).summary(), number) for number, saved in page]
-            with self._database.transaction():
-                self._database.change("UPDATE commits SET entry = ? WHERE number = ?", summaries)
+            self.replace_summaries([change(json.loads(saved)) for _, saved in page])
             number = page[-1][0]
         self.recover()
 
@@ -84,10 +82,12 @@ class SqliteStore(SqliteReads):
         for (s, _), crop in zip(sightings, self._crops.put(sightings), strict=True):
             boxes = [BOX.pack(*box) for box in (s.box, s.first_box, s.last_box)]
             feature = s.feature.astype("<f4").tobytes()
-            rows.append((s.id, s.source, s.camera, s.start, s.end, *boxes, s.quality, feature, s.stored, *crop))
-        columns = f"{COLUMNS}, crop_offset, crop_length, crop_check"
+            rows.append(
+                (s.id, s.source, s.camera, s.start, s.end, *boxes, s.quality, s.stored, feature, self.model, *crop)
+            )
+        columns = f"{COLUMNS}, feature, model, crop_offset, crop_length, crop_check"
         with self._database.transaction():
-            self._database.change(f"INSERT OR IGNORE INTO sightings ({columns}) VALUES (?{', ?' * 13})", rows)
+            self._database.change(f"INSERT OR IGNORE INTO sightings ({columns}) VALUES (?{', ?' * 14})", rows)
             self._codes.put(codes, space)
 
     def append(self, commit: Commit) -> None:
@@ -105,11 +105,12 @@ class SqliteStore(SqliteReads):
         self._crops.wipe(commit.removed)
         with self._database.transaction():
             self._apply_to_sightings(commit)
+            self._apply_to_staged_features(commit)
             change("DELETE FROM receipts WHERE source = ?", zip(commit.withdrawn))
             for receipt in commit.receipts:
                 self._add_receipt(receipt)
             self._put_documents(commit.bodies)
-            if commit.private or commit.templates:
+            if commit.private or commit.templates or commit.staging:
                 self._keep_as_last(commit.without_private())
             change("UPDATE commits SET applied = 1 WHERE number = ?", [(commit.number,)])
             change("DELETE FROM commits WHERE number <= ?", [(commit.number - JOURNAL_LENGTH,)])
@@ -134,6 +135,11 @@ class SqliteStore(SqliteReads):
     def forget_commits(self, numbers: Collection[int]) -> None:
         self._database.change(f"DELETE FROM commits WHERE number {LISTED}", [(listed(numbers),)])
         self._log_holds_removed = True
+
+    def replace_summaries(self, commits: Collection[Commit]) -> None:
+        summaries = [(commit.summary(), commit.number) for commit in commits]
+        with self._database.transaction():
+            self._database.change("UPDATE commits SET entry = ? WHERE number = ?", summaries)
 
     def needs_recovery(self) -> bool:
         unapplied = "SELECT 1 FROM commits WHERE NOT applied"
@@ -234,6 +240,30 @@ class SqliteStore(SqliteReads):
             "ON CONFLICT DO UPDATE SET person = ?2, space = ?3, oldest = ?4, vector = ?5",
             ((sighting, *template) for sighting, template in commit.templates.items()),
         )
+
+    def _apply_to_staged_features(self, commit: Commit) -> None:
+        if commit.staging:
+            model, features = commit.staging
+            self._database.change(
+                "INSERT OR REPLACE INTO staged_features SELECT id, ?2, ?3 FROM sightings WHERE id = ?1",
+                ((sighting, model, feature) for sighting, feature in features.items()),
+            )
+        if commit.settling:
+            self._settle(commit.settling)
+        self._database.change("DELETE FROM staged_features WHERE sighting = ?", zip(commit.removed))
+
+    def _settle(self, settling: Settling) -> None:
+        """Each row that takes its staged feature moves to the table's end, so that the old pages are freed and zeroed.
+
+        One whose crop has no checksum stays, since that crop is judged by the order of the rows.
+        """
+        self._database.change(
+            "UPDATE sightings SET feature = staged.feature, model = staged.model, "
+            "rowid = iif(crop_check IS NULL, sightings.rowid, (SELECT max(rowid) + 1 FROM sightings)) "
+            "FROM staged_features AS staged WHERE id = ?1 AND staged.sighting = ?1 AND staged.model = ?2",
+            ((sighting, settling.model) for sighting in settling.sightings),
+        )
+        self._database.change("DELETE FROM staged_features WHERE sighting = ?", zip(settling.sightings))
 
     def _require_room(self) -> None:
         """Stopping short of the last byte leaves room to read the counts, which is logged, and to erase."""

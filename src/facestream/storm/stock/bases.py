@@ -41,6 +41,7 @@ class SpaceBolt(Bolt):
             or self._task_host.monotonic() - self._checked > _CHECK_SECONDS
             or version not in (None, self._space.version)
         ):
+            self._opened.session.store.catch_up()
             current = self._opened.pinned.fit.space
             self._checked = self._task_host.monotonic()
             if not self._space or self._space.version != current:

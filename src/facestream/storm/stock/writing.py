@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from facestream.errors import ServiceError
+from facestream.matching.fits import Fit
 from facestream.matching.shortlists import merged
 from facestream.records import Face, Observation, Shortlist, Slice
 from facestream.session.feature import parts_of
@@ -166,11 +167,17 @@ class WriterBolt(Bolt):
         length = self.settings.shortlist_length
         fit = writer.fit
         shortlists = [merged([Shortlist(**vars(answer)) for answer in answers], length) for answers in by_face]
+        if writer.intake.is_held:
+            # A repack is about to switch, and the slice would come too late for it.
+            self._settle_last_added(stored=False)
+            return None
         if fit.replacing or any(label.space != fit.space or found.reached < fit.since for found in shortlists):
             # It was searched for among codes that were missing, or have changed since.
             self._settle_last_added(stored=False)
             return None
-        searched = tuple(_to_identify(face, label, found) for face, found in zip(record.faces, shortlists, strict=True))
+        searched = tuple(
+            _to_identify(face, label, found, fit) for face, found in zip(record.faces, shortlists, strict=True)
+        )
         return Observation(label.as_slice(), searched, label.turned_away, label.brightness, label.turn)
 
     def _run_housekeeping(self) -> None:
@@ -225,7 +232,8 @@ class WriterBolt(Bolt):
         return self._writer
 
 
-def _to_identify(face: streams.Face, label: Label, shortlist: Shortlist) -> Face:
+def _to_identify(face: streams.Face, label: Label, shortlist: Shortlist, fit: Fit) -> Face:
+    """The face must have been hashed in the fit's space, which no other model has."""
     return Face(
         start=face.start,
         end=face.end,
@@ -238,4 +246,5 @@ def _to_identify(face: streams.Face, label: Label, shortlist: Shortlist) -> Face
         crop=face.crop,
         shortlist=shortlist,
         fields={**label.fields, **face.fields},
+        model=fit.model,
     )

@@ -38,7 +38,7 @@ class World:
     def open_site(self) -> OpenSite:
         # Whatever servers the settings name for users' bolts, the store is the scratch one.
         settings = self.settings.model_copy(update={"cluster": None})
-        opened = open_site(settings, lambda: self.clock.now, FEATURES, create=True)
+        opened = open_site(settings, lambda: self.clock.now, FEATURES, create=True, follow_repack=True)
         opened.client.pause = self.while_waiting
         return opened
 
