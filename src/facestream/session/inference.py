@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from facestream.errors import FacestreamError
@@ -10,9 +9,10 @@ from facestream.inference.pool import WorkerPool
 from facestream.inference.remote.streams import StreamVersions
 from facestream.inference.worker import placement_of
 from facestream.matching.fits import read_fit
+from facestream.records import ModelId
+from facestream.session.pinned_pack import PinnedPack
 from facestream.session.session import Session
 from facestream.vision.models import Recipe, recipe_for
-from facestream.vision.pack import Pack
 
 if TYPE_CHECKING:
     from facestream.inference.remote.placement import Placement
@@ -24,10 +24,13 @@ Result = TypeVar("Result")
 class Inference:
     """Owns a site's worker processes. Nothing is loaded or started before it is needed. Close it."""
 
-    def __init__(self, session: Session, pack: Pack) -> None:
+    def __init__(self, session: Session, pinned: PinnedPack) -> None:
+        self.last_recipe: Recipe | None = None
+        """What `recipe` last gave. Any thread may read it."""
+        self._model: ModelId | None = None
         self._store = session.store
         self._settings = session.settings
-        self._pack = pack
+        self._pinned = pinned
         self._placement: Placement | None = None
         self._versions = StreamVersions()
         self._pool: WorkerPool | None = None
@@ -39,16 +42,26 @@ class Inference:
         if self._single_worker:
             self._single_worker.close()
 
-    @cached_property
+    @property
     def recipe(self) -> Recipe:
-        """What a worker needs to load the models. Raises if they are missing, or are not the store's."""
+        """What a worker needs to load the models. Raises if they are missing, or are not the store's.
+
+        It is the new pack's, from when the store has caught up with a repack.
+        """
+        if self.last_recipe is None or self._model != self._store.model:
+            self.last_recipe = self._new_recipe()
+            self._model = self._store.model
+        return self.last_recipe
+
+    def _new_recipe(self) -> Recipe:
         fit = read_fit(self._store)
-        recipe = recipe_for(self._pack, self._settings, fit.embedder if fit else None)
+        recipe = recipe_for(self._pinned.pack, self._settings, fit.embedder if fit else None)
         if fit and fit.embedder != recipe.digest:
             raise FacestreamError(
                 f"{self._settings.place} was counted with another model than {recipe.embedder_file}, "
                 f"of SHA-256 {fit.embedder}"
             )
+        self._versions = StreamVersions()
         self._placement = placement_of(recipe)
         return recipe
 

@@ -76,12 +76,13 @@ class EmbedBolt(Stage[Paths, Faces], _SeeingBolt, SpaceBolt):
 
     def handle(self, record: Paths) -> Faces:
         self._refuse_if_stale(record.key)
+        # First, so that the models are never older than the space, should the site be repacked.
+        space = self._space_for(None)
         try:
             seen = self._with_models(record.slice, seeing.embed, record)
         except UnreadableError as error:
             reason = self._set_aside(record.slice, error)
             self._dead_letters.send(_NO_FRAME, reason, record.slice.camera.encode(), None, [])
             seen = Faces(record.key, record.slice, [])
-        space = self._space_for(None)
         faces = [replace(face, vector=space.vectors(face.feature)) for face in seen.faces]
         return Faces(record.key, replace(seen.slice, space=space.version), faces)
