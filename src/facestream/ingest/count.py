@@ -9,13 +9,14 @@ from datetime import datetime
 from numpy.typing import ArrayLike
 
 from facestream.errors import FacestreamError, UsageError
+from facestream.inference.worker import with_observer
 from facestream.ingest.execution import run_plan, withdraw_redone
 from facestream.ingest.jobs import FramesJob
 from facestream.ingest.placing import Choices
 from facestream.ingest.plan import FileResult, Progress, Status, camera_name, make_plan
 from facestream.ingest.runner import Feed, Runner
 from facestream.records import STREAM, Frame
-from facestream.session.in_flight import Observing
+from facestream.session.in_flight import WithSitesRecipe
 from facestream.session.inference import Inference
 from facestream.session.opening import OpenSite
 from facestream.session.refitting import keep_code_length
@@ -70,7 +71,7 @@ def count_files(
     """
     with site.client.counting():
         keep_code_length(site.session, site.pinned, site.client)
-        work = Observing(site.inference)
+        work = WithSitesRecipe(with_observer, site.inference)
         plan = make_plan(site.session, site.inference, site.stopping, sources, choices, progress)
         progress.planned(plan.files)
         withdraw_redone(site.session, site.client, site.inference, plan)
@@ -104,7 +105,7 @@ def count_frames(site: OpenSite, camera: str, frames: Iterable[tuple[datetime, A
         sampled = sample(_timed(site.session, frames), rate, site.session.store.receipts(source))
         slices = cut((Frame(moment, from_rgb(pixels)) for moment, pixels in sampled), source, camera, rate)
         feed = Feed(source, start=0, jobs=(FramesJob(*piece) for piece in slices))
-        work = Observing(site.inference)
+        work = WithSitesRecipe(with_observer, site.inference)
         Runner(writer, pool, work, advanced=lambda feed: None, stopping=site.stopping).run([feed])
     if feed.error:
         raise FacestreamError(f"a slice of camera {camera} was not counted: {feed.error}")

@@ -12,14 +12,14 @@ from pathlib import Path
 from facestream.errors import StoppedError
 from facestream.inference.bugs import WorkerBugError
 from facestream.inference.remote.errors import PoolAwayError
-from facestream.inference.worker import try_models
+from facestream.inference.worker import try_models, with_observer
 from facestream.ingest.count import RunResult, turned_away_by
 from facestream.ingest.execution import run_plan
 from facestream.ingest.live import LiveRunner
 from facestream.ingest.placing import Choices
 from facestream.ingest.plan import FileResult, Plan, Progress, Status, make_plan
 from facestream.records import Observation, Recording
-from facestream.session.in_flight import Observing
+from facestream.session.in_flight import WithSitesRecipe
 from facestream.session.inference import Inference
 from facestream.session.opening import OpenSite
 from facestream.session.refitting import keep_code_length
@@ -66,7 +66,7 @@ def follow(
                 with suppress(PoolAwayError):
                     load.result()
             site.pinned.remember_pack()
-            work = Observing(site.inference)
+            work = WithSitesRecipe(with_observer, site.inference)
             with closing(LiveRunner(cameras, site.session.settings, pool, work, progress.notice)) as live:
                 interleaver = _Interleaver(site.session, site.inference, site.stopping, writer, live, progress)
                 with suppress(StoppedError), while_reading(interleaver.serve_or_stop):
@@ -148,7 +148,7 @@ class _Interleaver(Progress):
             self._progress.planned(plan.files)
             self._report([file for file in plan.files if file.status is Status.FAILED])
             readable = [file for file in plan.files if file.status is not Status.FAILED]
-            work = Observing(self._inference)
+            work = WithSitesRecipe(with_observer, self._inference)
             # The file's note shows the bug. Ending here would end every restart too, for as long as the file stays.
             with suppress(WorkerBugError):
                 run_plan(self._session, self._stopping, plan, work, self, self._inference.pool, self)

@@ -3,31 +3,31 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from facestream.inference.crops import read_crops
-from facestream.inference.worker import Observe, with_observer
 from facestream.records import Flaw, Observation
 from facestream.session.inference import Inference
 
 Result = TypeVar("Result")
 
 
-class Observing:
-    """A count's work: `with_observer` for the site's recipe. Raises at once if the models cannot be had.
+class WithSitesRecipe(Generic[Result]):
+    """A worker's function, to be given the site's recipe first. Making it raises if the models cannot be had.
 
-    It reaches a worker as the recipe is at that moment, so the first `embed_again` moves the whole count on.
+    It reaches a worker with the recipe of that moment, so the first `embed_again` moves the whole count on.
     """
 
-    def __init__(self, inference: Inference) -> None:
-        self._inference = inference
+    def __init__(self, function: Callable[..., Result], inference: Inference) -> None:
         _ = inference.recipe
+        self._function = function
+        self._inference = inference
 
-    def __call__(self, job: Callable[[Observe], Result]) -> Result:
-        return with_observer(self._inference.recipe, job)
+    def __call__(self, *arguments: object) -> Result:
+        return self._function(self._inference.last_recipe, *arguments)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial, (with_observer, self._inference.last_recipe)
+        return partial, (self._function, self._inference.last_recipe)
 
 
 def embed_again(inference: Inference, observation: Observation) -> Observation:
