@@ -40,9 +40,10 @@ def new_observer(recipe: Recipe, threads: int = 1) -> "Observer":
 def new_runner(recipe: Recipe, threads: int = 1) -> "ModelRunner":
     """Make a runner for a recipe's models. This is the one place that chooses where they run."""
     if placement := placement_of(recipe):
-        from facestream.inference.remote.runner import RemoteModelRunner
-
-        return RemoteModelRunner(placement)
+        with needs_extra("pool"):
+            from facestream.inference.remote.gathering import GatheringRunner
+            from facestream.inference.remote.runner import RemoteModelRunner
+        return GatheringRunner(RemoteModelRunner(placement))
     from facestream.inference.local import LocalModelRunner, ThreadedModelRunner
 
     return LocalModelRunner(recipe) if threads == 1 else ThreadedModelRunner(recipe, threads)
@@ -75,12 +76,20 @@ def observer_for(recipe: Recipe) -> "Observer":
 
 def with_observer(recipe: Recipe, job: Callable[[Observe], Result]) -> Result:
     """Call `job` with the function that observes a slice, and give its result. The job does its own decoding."""
-    return job(observer_for(recipe).observe)
+    return job(_as_stage(recipe, observer_for(recipe).observe))
 
 
 def with_observer_of_shots(recipe: Recipe, job: Callable[[Observe], Result]) -> Result:
     """Do as `with_observer` does for an edited programme, in which no face is followed across a cut."""
-    return job(observer_for(recipe).observe_shots)
+    return job(_as_stage(recipe, observer_for(recipe).observe_shots))
+
+
+def _as_stage(recipe: Recipe, observe: Observe) -> Observe:
+    if not isinstance(recipe.models, Remote):
+        return observe
+    from facestream.inference.remote.gathering import SideBySide
+
+    return SideBySide(observe)
 
 
 def try_models(recipe: Recipe) -> Floats:

@@ -1,10 +1,10 @@
 """What a worker is given to do. Where it can, a worker decodes for itself, so no pixels cross a pipe."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar, runtime_checkable
 
 from facestream.errors import UnreadableError
 from facestream.records import SLICE_LENGTH, Frame, Recording, Slice
@@ -33,6 +33,13 @@ class Stage(Protocol[Product]):
     """What is made of each slice: its faces for the writer, or its JPEGs for Kafka."""
 
     def __call__(self, slice_: Slice, frames: Sequence[Frame], /, *, still: bool = False) -> Product: ...
+
+
+@runtime_checkable
+class TakesManySlices(Protocol[Product]):
+    """A stage that does better when it has several slices at once."""
+
+    def each(self, pieces: Iterable[tuple[Slice, list[Frame]]], /) -> Sequence[Product]: ...
 
 
 @dataclass(frozen=True)
@@ -96,7 +103,8 @@ class SpanJob:
         with open_video(self.path, track=self.recording.track) as video:
             frames = video.frames(self.recording.start, self.rate, self.smallest_face, self.covered, span)
             slices = cut(frames, self.recording.source, self.recording.camera, self.rate, span)
-            return Outcome([stage(*piece) for piece in slices], video.damaged)
+            products = stage.each(slices) if isinstance(stage, TakesManySlices) else [stage(*own) for own in slices]
+            return Outcome(products, video.damaged)
 
     def slice_by_slice(self) -> list["SpanJob"]:
         """Give the same work as one job for each slice."""

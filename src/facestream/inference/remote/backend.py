@@ -4,6 +4,7 @@ They use the runner that a worker would use in process, and so give the very sam
 """
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -26,6 +27,15 @@ from facestream.vision.models import ModelPaths, Recipe, digest_of, locate_model
 _DETECTORS_KEPT = 200
 
 
+def _hide_shared_memory() -> None:
+    """Delete the file through which Triton hands this process its pictures. Both have it open by now.
+
+    Any user could read the faces in it, and it would outlast a server that is killed.
+    """
+    for path in set(re.findall(r"/dev/shm/triton_python_backend\S+", Path("/proc/self/maps").read_text())):
+        Path(path).unlink(missing_ok=True)
+
+
 class _Served(ABC):
     """Triton calls `initialize` and `execute`. It runs each instance in a process of its own."""
 
@@ -35,6 +45,7 @@ class _Served(ABC):
         """Load the model. A version that raises here never becomes ready."""
         if arguments["model_instance_kind"] == "GPU":
             os.environ["CUDA_VISIBLE_DEVICES"] = arguments["model_instance_device_id"]
+        _hide_shared_memory()
         description = Description.model_validate_json((self.folder / DESCRIPTION).read_bytes())
         self._for_gpu = description.for_gpu
         self._pack = description.pack.model_copy(update={"folder": self.folder})
@@ -47,7 +58,9 @@ class _Served(ABC):
         # By DLPack, since the other way between Triton and NumPy depends on NumPy's version.
         inputs = [{own.name(): np.from_dlpack(own) for own in request.inputs()} for request in requests]
         return [
-            triton.InferenceResponse([triton.Tensor.from_dlpack(name, values) for name, values in outputs.items()])
+            triton.InferenceResponse(
+                [triton.Tensor.from_dlpack(name, values.__dlpack__()) for name, values in outputs.items()]
+            )
             for outputs in self._answer(inputs)
         ]
 

@@ -1,0 +1,16 @@
+"""Real Storm with its models on a real Triton. This file comes last, since the topology stays up."""
+
+import pytest
+from running import ClusterSite
+from scoring import scores_of
+
+pytestmark = pytest.mark.pool
+
+
+@pytest.mark.usefixtures("small_topology")
+def test_the_topology_counts_the_scene_within_its_limits(shared, triton, tmp_path):
+    (tmp_path / "no-models").mkdir()
+    cluster = ClusterSite("pooled", tmp_path, tmp_path / "no-models", tables=f'[pool]\nservers = "{triton.address}"')
+    cluster("submit")
+    cluster("feed", "--wait", shared / "data/scene/video")
+    assert scores_of(cluster, shared)[1] == []
