@@ -30,7 +30,7 @@ test-tools: .venv/.dev $(RELEASED) $(if $(shell command -v npm),$(SOCKET_CLIENT)
 	@$(BIN)/python tools/fetch_test_models.py --all
 
 test-console: .venv/.dev models
-	$(BIN)/pytest -m "console and not cluster" --numprocesses 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "console and not cluster" --numprocesses 2
 
 # They need the shared data, Mosquitto and Chromium.
 test-doors: .venv/.dev models
@@ -38,7 +38,7 @@ test-doors: .venv/.dev models
 
 # They need Postgres, Flite, and Whisper from the hub.
 test-tasks: .venv/.dev models
-	$(BIN)/pytest -m tasks --numprocesses 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m tasks --numprocesses 2
 
 # They need the shared data, and the real Triton.
 test-pool: test-tools .venv/.triton
@@ -60,7 +60,7 @@ accuracy: models
 accuracy-liveness: models
 	$(BIN)/python tools/check_liveness.py $(SHARED) .cache/models --photos $(PHOTOS) --covered $(PHOTOS)
 
-bench: .venv/.dev models
+bench: .venv/.triton models
 	$(BIN)/python benchmarks/error_rates.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/real_strangers.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/search.py
@@ -72,11 +72,13 @@ bench: .venv/.dev models
 	$(BIN)/python benchmarks/operations.py $(SHARED) .cache/models
 	tools/sandbox -- $(BIN)/python benchmarks/operations.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/cases.py $(SHARED) .cache/models
+	$(BIN)/python benchmarks/repack.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/gates.py
 	$(BIN)/python benchmarks/camera_health.py
 	$(BIN)/python benchmarks/watchlists.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/door.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/tasks.py --footage $(SHARED)/data/footage/car-detection.mp4
+	$(BIN)/python benchmarks/pool.py .cache/models $(SHARED)/data/scene/video
 	$(BIN)/python benchmarks/unattended.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/whole_job.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/brief_faces.py $(SHARED) .cache/models

@@ -13,7 +13,7 @@ import pytest
 from cameras import free_port
 from certificates import make_certificate
 from filming import Shell
-from other_model import write_manifest
+from manifests import write_manifest
 from prometheus_client.parser import text_string_to_metric_families
 from serving import Served, eventually
 from tritons import Triton, export

@@ -5,6 +5,7 @@ import pytest
 from facestream.errors import UsageError
 from facestream.settings import Settings, load_settings
 from facestream.settings.cameras import CameraSettings
+from facestream.settings.pool import PoolSettings
 from facestream.settings.tasks import TaskSettings, WatchedFolder
 from facestream.settings.web import Webhook, WebSettings
 
@@ -67,8 +68,8 @@ def test_an_unknown_zone_is_named():
 def test_the_example_file_names_every_setting_and_changes_none():
     example = Path(__file__).parents[2] / "conf/facestream.toml"
     assert dict(load_settings(example)) == dict(load_settings())
-    sections = (Settings, WebSettings, Webhook, CameraSettings, TaskSettings, WatchedFolder)
-    tables = {"cluster", "web", "webhooks", "cameras", "rules", "doors", "tasks", "watch"}
+    sections = (Settings, WebSettings, Webhook, CameraSettings, TaskSettings, WatchedFolder, PoolSettings)
+    tables = {"cluster", "web", "webhooks", "cameras", "rules", "doors", "tasks", "watch", "pool"}
     names = {name for section in sections for name in section.model_fields} - tables
     assert [name for name in names if f"# {name} = " not in example.read_text()] == []
 
