@@ -13,7 +13,7 @@ from synthetic import SPACE, face, feature_for, seen
 
 from facestream.inference.crops import NO_CROP, CropReading, read_crops
 from facestream.inference.pool import WorkerPool
-from facestream.inference.worker import try_models
+from facestream.inference.worker import main_face_of, try_models
 from facestream.vision.pack import SHIPPED, load_pack
 
 SFACE = (SHIPPED / "sface.toml").read_text()
@@ -67,7 +67,11 @@ class OtherModel:
 @pytest.fixture
 def other(tmp_path, monkeypatch):
     model = OtherModel(tmp_path)
-    stand_ins = {read_crops: model.read_crops, try_models: lambda recipe: np.ones(128, np.float32)}
+    stand_ins = {
+        read_crops: model.read_crops,
+        try_models: lambda recipe: np.ones(128, np.float32),
+        main_face_of: lambda recipe, photo: (model.face(np.fromfile(photo, np.float32), 0), 1),
+    }
 
     def submit(pool, function, *arguments):
         future = Future()

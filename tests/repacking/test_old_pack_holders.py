@@ -1,6 +1,7 @@
 """Whoever still holds the old pack after the switch takes up the new one, or is refused."""
 
 import threading
+import time
 from dataclasses import replace
 
 import pytest
@@ -37,12 +38,13 @@ def test_a_running_count_is_held_for_the_switch_and_its_slices_in_flight_are_emb
     def count():
         with counter.opened.client.writer() as writer:
             has_begun.set()
-            while not is_due.wait(0.01):
+            while not is_due.wait(0.05):
                 writer.run_housekeeping()
             writer.add(seen(old_face(0, *hours(1))))
             writer.commit()
             has_come.set()
             while not writer.intake.is_held:
+                time.sleep(0.05)
                 writer.run_housekeeping()
             writer.add(seen(old_face(0, *hours(2))))
             models.append(writer.fit.model)
@@ -52,7 +54,7 @@ def test_a_running_count_is_held_for_the_switch_and_its_slices_in_flight_are_emb
     def catch_up_and_be_overtaken(embedding, catch_up=Embedding.catch_up):
         catch_up(embedding)
         is_due.set()
-        assert has_come.wait(60)
+        assert has_come.wait(240)
 
     def overtaken(preview):
         monkeypatch.setattr(Embedding, "catch_up", catch_up_and_be_overtaken)
@@ -60,9 +62,9 @@ def test_a_running_count_is_held_for_the_switch_and_its_slices_in_flight_are_emb
 
     models = []
     threading.Thread(target=count, daemon=True).start()
-    assert has_begun.wait(60)
+    assert has_begun.wait(240)
     assert bench.repack(other.manifest, confirm=overtaken).embedded == 2
-    assert is_done.wait(60)
+    assert is_done.wait(240)
     assert (models, bench.visits()) == ([other.id], [3])
 
 

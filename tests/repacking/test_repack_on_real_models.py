@@ -6,33 +6,43 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import pytest
 import servers
+from door_hardware import http_lock
 from fetch_test_models import fetch_facenet
 from filming import Shell, frames, visits
 from other_model import write_manifest
+from serving import eventually
 
 from facestream import Site
+from facestream.doors.running import RunningDoors
+from facestream.features import FEATURES
 from facestream.index.space import Space
 from facestream.inference.crops import NO_CROP, read_crops
 from facestream.inference.worker import main_face_of
+from facestream.records import Frame
+from facestream.session.sites import OpenSites
+from facestream.settings import load_settings
 from facestream.storm.testing import LocalTopology
+from facestream.times import wall_clock
 from facestream.vision.models import digest_of, recipe_for
 from facestream.vision.pack import SHIPPED, load_pack
 
 NOON = datetime(2025, 3, 3, 12, tzinfo=UTC)
 PEOPLE = ["s5", "s6", "s10", "s11"]
 KILLED_HALF_WAY = """
-import os, signal
+import signal
 from facestream.cli import main, progress
 from facestream.repacking import embedding
 
-embedding._CROPS_A_JOB = embedding._CROPS_A_REQUEST = 4
-progress.ProgressDisplay.repacking = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+embedding._CROPS_A_JOB = 4
+embedding._CROPS_A_REQUEST = 1
+progress.ProgressDisplay.repacking = lambda _, stage, done, total: done > total / 2 and signal.raise_signal(9)
 main.main()
 """
 
@@ -40,7 +50,7 @@ main.main()
 @pytest.fixture(params=["sqlite", pytest.param("hbase", marks=pytest.mark.cluster)])
 def place(request, tmp_path):
     """The settings file of an empty site."""
-    site = f'data = "{tmp_path / "data"}"\nworkers = 1\n'
+    site = "workers = 1\n"
     if request.param == "hbase":
         servers.empty_site("contract")
         site += 'site = "contract"\n' + Path(servers.CONFIG).read_text()
@@ -76,8 +86,9 @@ def walk(faces, number):
 
 def test_from_facenet_to_sface_with_a_kill_in_the_middle(place, facenet, portraits, tmp_path):
     models = fetch_facenet().parent
-    shell = Shell(tmp_path / "data", models, place)
-    with Site(config=place, models=models, pack=facenet) as site:
+    data = tmp_path / "data"
+    shell = Shell(data, models, place)
+    with Site(data, config=place, models=models, pack=facenet) as site:
         site.run(photos_of(portraits, tmp_path / "before", [1, 2]), camera="gate")
         people = [row.person for row in site.report().people]
         assert visits(site) == [2] * 4
@@ -92,13 +103,13 @@ def test_from_facenet_to_sface_with_a_kill_in_the_middle(place, facenet, portrai
 
     killed = subprocess.run([sys.executable, "-c", KILLED_HALF_WAY, "repack", "sface", *map(str, shell.site)])
     assert killed.returncode == -signal.SIGKILL
-    with Site(config=place) as site:
+    with Site(data, config=place) as site:
         assert {len(sighting.feature) for sighting in site._opened.session.store.all_sightings()} == {512}
 
     result = json.loads(shell("repack", "sface", "--yes", "--format", "json").stdout)
     assert (result["status"], result["before"]["pack"], result["after"]["pack"]) == ("switched", "facenet", "sface")
     assert (result["sightings"], result["embedded"], result["changes"]["records_doubted"]["count"]) == (8, 4, 0)
-    with Site(config=place, models=models) as site:
+    with Site(data, config=place, models=models) as site:
         site.run(photos_of(portraits, tmp_path / "after", [3]), camera="gate")
         assert {row.person: row.visits for row in site.report().people} == dict.fromkeys(people, 3)
         assert (site.person(people[0]).mark.kind, site.alerts()[0].person) == ("staff", people[1])
@@ -172,3 +183,20 @@ def test_a_topology_takes_up_the_new_pack(faces, models, tmp_path, small_topolog
         (reading,) = read_crops(inference.recipe, [last.faces[0].crop])
         assert inference.recipe.pack.name == "swapped"
         assert reading.feature @ last.faces[0].feature > 0.9
+
+
+def test_a_running_door_loads_the_new_models(site, faces, models, tmp_path):
+    site.add_frames("gate", walk(faces, 0))
+    with http_lock() as lock:
+        door = {"name": "side", "kiosk": True, "allow": {"lists": "staff"}, "liveness": False, "http": lock.settings}
+        settings = load_settings(data=tmp_path / "data", models=models, workers=1, doors=[door])
+        with (
+            closing(OpenSites(settings, wall_clock, FEATURES)) as sites,
+            closing(RunningDoors(settings, sites, wall_clock)) as doors,
+        ):
+            side = doors.door("side")
+            eventually(lambda: not side.shared.seeing.problem_of(side.settings))
+            site.repack(write_manifest(tmp_path, "swapped", embedder='colours = "BGR"'))
+            frame = Frame(0, walk(faces, 1)[5][1])
+            model = site._opened.pinned.fit.model
+            eventually(lambda: side.shared.seeing.look(side.settings, frame, []).face.model == model)

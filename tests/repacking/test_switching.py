@@ -12,14 +12,16 @@ from crashing import Crash, outcome
 from door_records import attempt_by
 from other_model import feature_in, translated, write_manifest
 from remains import check_templates, stored_kinds, traces
-from synthetic import Bench, face, look, recalibrate, seen
+from synthetic import SPACE, Bench, face, look, odd_population, recalibrate, seen
 
 from facestream import FacestreamError, Progress
 from facestream.documents.per_model import REPACK
 from facestream.matching.fits import SPACES
+from facestream.matching.thresholds import threshold
 from facestream.records import Recording, encoded
 from facestream.session.audit_reading import read_audit
 from facestream.times import MINUTE, SECOND
+from facestream.vision.pack import load_pack
 from facestream.watchlists.listings import saved_features
 from facestream.writer.reconciling import WEAK_RECORDS
 from facestream.writer.requests import Withdraw
@@ -317,3 +319,24 @@ def test_a_pack_with_no_calibration_is_fitted_on_the_crops_or_refused(sqlite_ben
     assert bench.repack(manifest).basis == "crops"
     bench.feed(seen(replace(other.face(vectors[0], hours(9)[0]), model=bench.store.model)))
     assert (ids(bench)[0], bench.visits()[0]) == (first, 2)
+
+
+def test_a_small_site_fits_the_new_pack_on_photos(sqlite_bench, other, tmp_path, small_fits):
+    bench = sqlite_bench
+    (tmp_path / "photos").mkdir()
+    for number, vector in enumerate(np.random.default_rng(0).standard_normal((150, 128), np.float32)):
+        vector.tofile(tmp_path / f"photos/{number}.jpg")
+    bench.passes(0, *hours(0))
+    result = bench.repack(write_manifest(tmp_path, "bare", calibrated=False), photos=tmp_path / "photos")
+    assert (result.status, result.basis) == ("switched", "photos")
+    bench.feed(seen(replace(other.face(0, hours(1)[0]), model=bench.store.model)))
+    assert bench.visits() == [2]
+
+
+def test_the_new_packs_calibration_is_tightened_for_the_sites_faces(sqlite_bench, other, small_fits):
+    recalibrate(sqlite_bench, floor=0.8)
+    draw = odd_population(200, seed=1, dimensions=60)
+    sqlite_bench.feed(*(seen(face(SPACE.vectors(draw(n)), hours(0)[0] + n * MINUTE)) for n in range(200)))
+    result = sqlite_bench.repack(other.manifest)
+    default = threshold(load_pack().calibration, result.people, sqlite_bench.settings.false_match_rate)
+    assert (result.basis, result.after.threshold > default + 0.05) == ("tightened", True)

@@ -10,6 +10,7 @@ from facestream.index.space import Space
 from facestream.ingest.plan import Progress
 from facestream.ingest.portraits import Portraits, photos_in, read_portraits
 from facestream.matching.fits import Fit, read_fit, space_of
+from facestream.records import FIRST_MODEL
 from facestream.session.inference import Inference
 from facestream.session.session import Session
 
@@ -38,4 +39,5 @@ def fit_to_judge(session: Session, portraits: Portraits) -> FitToJudge:
     space = space_of(session.store, stored.space)
     if settings.given("code_bits"):
         space = space.with_bits(settings.code_bits)
-    return FitToJudge(stored.model_copy(update={"replacing": None, "space": space.version}), space, False)
+    fit = stored.model_copy(update={"replacing": None, "space": space.version, "model": FIRST_MODEL})
+    return FitToJudge(fit, space, False)

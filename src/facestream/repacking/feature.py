@@ -19,7 +19,7 @@ def _check_repack(session: Session) -> Iterator[Finding]:
             f"A repack to {repack.pack} is under way, so its features are kept too. If it is not running, finish it "
             "with the command that began it, or run 'facestream repack --abandon'."
         )
-    yield Finding("models", Level.ADVICE, text)
+    yield Finding("repack", Level.ADVICE, text)
 
 
 REPACKING = Feature("repacking", part=RepackKeeper, checks=[_check_repack], commands=["facestream.cli.repack:repack"])

@@ -50,6 +50,10 @@ class RepackKeeper(Part):
         model = self._under_way(request.repack).spare
         features = {id_: base64.b64decode(feature) for id_, feature in request.sightings.items()}
         self.batch.pending.staging = Staging(model, features)
+        # The request may have brought the feature of somebody who has been erased meanwhile.
+        self.batch.pending.deletes_private |= len(self.store.owners(features)) < len(features) or bool(
+            request.documents
+        )
         for holder in HOLDERS:
             given = request.documents.get(holder.name, {})
             for key, document in holder.collections.of(self.store.model).get_many(self.batch, given).items():
