@@ -35,6 +35,7 @@ export function ask({ title, body, verb, danger, version, typed = {}, act }) {
   // What has been sent cannot be called back.
   function oncancel(event) {
     if (submit.ariaBusy) event.preventDefault();
+    else dismiss(dialog);
   }
 
   async function onsubmit(event) {

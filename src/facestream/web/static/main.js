@@ -26,7 +26,7 @@ import { verifyPage } from "./pages/verify.js";
 import { watchlistsPage } from "./pages/watchlists.js";
 import { empty, keepTyping, loading, personLink, showState, toast } from "./parts.js";
 import { guardPrinting } from "./printing.js";
-import { listen, socket } from "./socket.js";
+import { socket, startListening } from "./socket.js";
 import { switchLanguage, t } from "./words.js";
 
 // A page is an async function of {parts, values, signal, reload, memory} that returns its elements.
@@ -87,7 +87,8 @@ async function show() {
   // Before it is drawn, since a person may be opened while a new filter is still loading.
   if (section.name !== "people" || !parts.length) rememberList(section.name);
   const isNew = path !== shownPath;
-  const slow = setTimeout(() => (isNew ? fill(main, loading()) : (main.ariaBusy = "true")), 150);
+  main.ariaBusy = "true";
+  const slow = isNew && setTimeout(() => (fill(main, loading()).ariaBusy = null), 150);
   signal.addEventListener("abort", () => clearTimeout(slow));
   let content;
   let failed;
@@ -178,5 +179,5 @@ addEventListener("click", (event) => {
   event.preventDefault();
   event.stopPropagation();
 }, { capture: true });
-show();
-listen();
+// In this order, no change falls between what the first page reads and what the socket tells.
+startListening().then(show);

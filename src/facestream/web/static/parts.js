@@ -119,7 +119,9 @@ function applyWhenChanged(control, apply) {
   let isTyping = false;
   const later = () => {
     clearTimeout(timer);
-    timer = setTimeout(apply, isTyping ? TYPING_PAUSE : 0);
+    // Put off, a choice would be lost if a page that is loading took the control's place meanwhile.
+    if (isTyping) timer = setTimeout(apply, TYPING_PAUSE);
+    else apply();
   };
   control.addEventListener("pointerdown", () => (isTyping = false));
   control.addEventListener("keydown", ({ key }) => {

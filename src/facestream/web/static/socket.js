@@ -1,5 +1,7 @@
 // As much of a Socket.IO client as listening takes: one WebSocket, the default namespace, no acknowledgements.
 
+import { get } from "./api.js";
+
 const OPEN = "0", PING = "2", PONG = "3", CONNECT = "40", EVENT = "42";
 const LONGEST_PAUSE = 5000;
 
@@ -7,7 +9,14 @@ const LONGEST_PAUSE = 5000;
 export const socket = new EventTarget();
 let after;
 
-export function listen(pause = 250) {
+/** Whatever happens after this has resolved is heard of, however long the socket takes to open. */
+export async function startListening() {
+  // If the server is away, the socket says so.
+  after = await get("/api/events").then(({ cursor }) => cursor, () => undefined);
+  listen();
+}
+
+function listen(pause = 250) {
   const scheme = location.protocol === "https:" ? "wss" : "ws";
   const wire = new WebSocket(`${scheme}://${location.host}/socket.io/?EIO=4&transport=websocket`);
   let patience = 10_000;
