@@ -81,7 +81,8 @@ def test_only_the_enrolled_live_person_passes_and_the_console_shows_it(running, 
 
         site.watchlists.remove("staff", "Wei")
         stage.play(wei)
-        assert (len(lock.openings), site.doors.attempts()[0].cause) == (3, "unknown")
+        eventually(lambda: site.doors.attempts()[0].cause == "unknown")
+        assert len(lock.openings) == 3
 
 
 @pytest.mark.parametrize(("kind", "hardware"), [("mqtt", mqtt_lock), ("osdp", osdp_panel)])

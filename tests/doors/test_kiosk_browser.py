@@ -4,7 +4,6 @@ The clips' people follow no prompt. So "closer" is a zoom of a real clip, and th
 """
 
 import base64
-import shutil
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -12,10 +11,10 @@ import av
 import cv2
 import numpy as np
 import pytest
-from browsing import TABLET, check_layout, log_in, open_page, press
+from browsing import TABLET, WHOLE_CHROMIUM, check_layout, chromium, log_in, open_page, press
 from door_hardware import HttpLock, http_lock
 from fetch_test_models import CACHE
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from prompted import zoomed
 from serving import Served, eventually
 
@@ -120,10 +119,7 @@ def entrance(running_door, tmp_path, clip):
 def tablet(tmp_path_factory):
     """Opens a page whose camera plays these pictures, and pairs it. `page.sent` has its requests."""
     film = tmp_path_factory.mktemp("camera") / "camera.mjpeg"
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("this needs Chromium on PATH")
-    arguments = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    arguments += ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={film}"]
+    arguments = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={film}"]
 
     @contextmanager
     def opened(entrance, pictures, permissions=("camera",), script=IN_STEP_WITH_THE_CLIP):
@@ -134,12 +130,13 @@ def tablet(tmp_path_factory):
             page.fill("[name=code]", pairing.make_code(entrance.served.opened.session, DOOR).code)
             page.sent = []
             page.on("request", lambda request: page.sent.append(f"{request.method} {request.url.split('/', 3)[3]}"))
-            page.keyboard.press("Enter")
-            page.wait_for_url("**/kiosk")
+            # The form has the same address as the page that it leads to.
+            with page.expect_navigation():
+                page.keyboard.press("Enter")
             yield page
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=arguments)
+    # A camera's permission is the whole browser's to give.
+    with chromium(*arguments, names=WHOLE_CHROMIUM) as browser:
         opened.browser = browser
         yield opened
 
@@ -306,7 +303,6 @@ def test_an_admin_pairs_and_unpairs_a_tablet_in_the_console(entrance, tablet):
     served = entrance.served
     with open_page(tablet.browser) as console, open_page(tablet.browser, TABLET) as page:
         log_in(console, served.url, served.account("admin"))
-        console.wait_for_selector("main:not([aria-busy]) h1")
         console.evaluate(SHOW_CARD, DOOR)
         press(console, "Pair a tablet")
         console.fill("[name=label]", "Outside")

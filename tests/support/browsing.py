@@ -11,17 +11,28 @@ from serving import PASSWORD
 
 DESKTOP, TABLET = {"width": 1360, "height": 850}, {"width": 820, "height": 1100}
 PHONE = {"width": 360, "height": 740}
+WHOLE_CHROMIUM = ("chromium", "chromium-browser")
 PATIENCE_MILLISECONDS = 120_000
 expect.set_options(timeout=PATIENCE_MILLISECONDS)
+READY_PAGE = "main:not([aria-busy]):not(:has(> .loading))"
+READY_DIALOG = "dialog[open]:not(:has([aria-busy]))"
+# The router's listener was added first, so it has marked the page as busy by the time this resolves.
+CHANGE_ADDRESS = """(address) => new Promise((resolve) => {
+  const before = location.href;
+  addEventListener("hashchange", () => resolve(), { once: true });
+  location.hash = `#/${address}`;
+  if (location.href === before) resolve();
+})"""
 
 
 @contextmanager
-def chromium():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+def chromium(*arguments, names=("chromium-headless-shell", *WHOLE_CHROMIUM)):
+    """The headless shell has the same engine, but builds no window round each page, which costs a second."""
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip("this needs Chromium on PATH")
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        yield playwright.chromium.launch(executable_path=program, args=quiet)
+        yield playwright.chromium.launch(executable_path=program, args=[*quiet, "--disable-gpu", *arguments])
 
 
 @contextmanager
@@ -42,13 +53,22 @@ def log_in(page, url, name):
     page.fill("[name=name]", name)
     page.fill("[name=password]", PASSWORD)
     page.keyboard.press("Enter")
-    page.wait_for_selector("#bar nav")
+    wait_until_shown(page)
+
+
+def go_to(page, address):
+    """Unlike `page.goto`, it returns only when the console's new page has taken the place of the last."""
+    page.evaluate(CHANGE_ADDRESS, address)
+    wait_until_shown(page)
+
+
+def wait_until_shown(page):
+    page.wait_for_selector(f"body:has(#bar nav) {READY_PAGE}")
 
 
 def press(page, name):
-    """A button of the open dialog, or else of the page."""
-    expect(page.locator("dialog [aria-busy]")).to_have_count(0)
-    within = page.locator("dialog") if page.locator("dialog[open]").count() else page.locator("main")
+    """A button of the open dialog, or else of the page. It waits while that is being sent or read again."""
+    within = page.locator(f"{READY_DIALOG}, body:not(:has(dialog[open])) {READY_PAGE}")
     within.get_by_role("button", name=name, exact=True).click()
 
 

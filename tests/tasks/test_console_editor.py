@@ -5,7 +5,7 @@ import tomllib
 from enum import StrEnum
 
 import pytest
-from browsing import PHONE, check_layout, press
+from browsing import PHONE, check_layout, go_to, press
 from playwright.sync_api import expect
 from pydantic import Field
 from serving import read
@@ -292,7 +292,7 @@ def test_a_packages_task_gets_a_form_from_its_schema_alone(browser, served, api)
     tasks = [*read(api, "/api/tasks"), describe_task(Stamp).model_dump(mode="json", by_alias=True)]
     with tasks_page(browser, served, "graphs") as page:
         page.route("**/api/tasks", lambda route: route.fulfill(json=tasks))
-        page.goto(f"{served.url}/#/tasks/new")
+        go_to(page, "tasks/new")
         add(page, "stamp")
         expect(page.locator(".node-form")).to_contain_text(re.compile("Put a word.*Keep it short.*Opacity> 0"))
         page.get_by_label("What it says").fill("007")

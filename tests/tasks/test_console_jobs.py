@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from browsing import DESKTOP, PHONE, TABLET, check_layout, press
+from browsing import DESKTOP, PHONE, TABLET, check_layout, go_to, press
 from playwright.sync_api import expect
 from serving import PASSWORD, eventually, read
 from task_console import card, drawn, job_id, job_status, serving_tasks, silent_clip, tasks_page, upload
@@ -80,10 +80,10 @@ def test_every_page_is_chinese_and_fits(browser, finished):
     pages = {"graphs": ".ready-graphs", f"jobs/{job}": ".gallery", "compare": ".quality strong", "jobs": "tr.opens"}
     with tasks_page(browser, served, "new", "王伟", locale="zh-CN") as page:
         for address, last_to_come in pages.items():
-            page.goto(f"{served.url}/#/tasks/{address}")
+            go_to(page, f"tasks/{address}")
             expect(page.locator(last_to_come).first).to_be_visible()
             check(address.replace(job, "one").replace("/", "-"))
-        page.goto(f"{served.url}/#/tasks/graphs/两种画质")
+        go_to(page, "tasks/graphs/两种画质")
         drawn(page, "清晰").click()
         # As a Chinese keyboard types it.
         page.fill("#parameter-quality", "\uff12\uff10\uff10")
@@ -100,7 +100,7 @@ def test_a_failure_is_named_and_a_running_job_leaves_the_page_alone(browser, fin
     with tasks_page(browser, served, "graphs") as page:
         # No real job holds still at a chosen moment.
         page.route(f"**/api/jobs/{job}", lambda route: route.fulfill(json=record))
-        page.goto(f"{served.url}/#/tasks/jobs/{job}")
+        go_to(page, f"tasks/jobs/{job}")
         video = card(page, "清晰").locator("video").element_handle()
         video.focus()
         node["share_done"] = 0.75

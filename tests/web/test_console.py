@@ -2,10 +2,12 @@
 
 import re
 import signal
+from contextlib import contextmanager, suppress
 
 import cv2
+import psutil
 import pytest
-from browsing import TABLET, check_layout, log_in, open_page, press
+from browsing import TABLET, check_layout, go_to, log_in, open_page, press, wait_until_shown
 from correcting import hours, ids, with_a_wrong_visit
 from filming import Shell, film
 from playwright.sync_api import expect
@@ -21,6 +23,23 @@ def tab_to(page, selector):
         if page.evaluate("(selector) => document.activeElement.matches(selector)", selector):
             return
     pytest.fail(f"the keyboard cannot reach {selector}")
+
+
+@contextmanager
+def workers_held(count):
+    workers = psutil.Process(count.pid).children()
+
+    def tell(number):
+        for worker in workers:
+            # One that was started early, and is not needed, may have gone.
+            with suppress(psutil.NoSuchProcess):
+                worker.send_signal(number)
+
+    tell(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        tell(signal.SIGCONT)
 
 
 def test_from_the_first_link_to_split_and_erase_while_run_counts(browser, hall, faces, models, tmp_path):
@@ -40,11 +59,15 @@ def test_from_the_first_link_to_split_and_erase_while_run_counts(browser, hall, 
 
     with shell.start("run", hall, tmp_path / "gate-c", "--serve", "--port", 0) as count, open_page(browser) as page:
         try:
-            page.goto(next(line for line in count.stderr if "setup=" in line).strip())
-            page.get_by_label("Name").fill("Wei")
-            page.get_by_label("Password").first.fill(PASSWORD)
-            page.get_by_label("Password again").fill(PASSWORD)
-            press(page, "Make the account")
+            link = next(line for line in count.stderr if "setup=" in line).strip()
+            # Otherwise the crowd could push the flagged person off the live page before a slow browser has opened it.
+            with workers_held(count):
+                page.goto(link)
+                page.get_by_label("Name").fill("Wei")
+                page.get_by_label("Password").first.fill(PASSWORD)
+                page.get_by_label("Password again").fill(PASSWORD)
+                press(page, "Make the account")
+                wait_until_shown(page)
             expect(page.locator(".arrival.news")).to_contain_text("Newly flagged")
             expect(page.locator(".cameras li", has_text="gate-c")).to_contain_text("Counting")
             check_layout(page, "live")
@@ -136,7 +159,7 @@ def test_a_suggested_duplicate_is_merged_and_the_flag_dismissed_in_chinese_on_a_
         expect(page.locator(".notes .note")).to_have_text(markup)
         check_layout(page, "tablet-person")
         for name in ("live", "people?show=dismissed", "totals"):
-            page.goto(f"{served.url}/#/{name}")
+            go_to(page, name)
             expect(page.locator("main")).to_contain_text(markup)
             check_layout(page, f"tablet-{name.partition('?')[0]}")
             assert page.locator("img[src=x]").count() == 0

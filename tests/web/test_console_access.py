@@ -2,7 +2,7 @@
 
 import re
 
-from browsing import PHONE, TABLET, check_layout, log_in, open_page, press
+from browsing import PHONE, TABLET, check_layout, go_to, log_in, open_page, press
 from correcting import hours, with_a_wrong_visit
 from playwright.sync_api import expect
 from serving import PASSWORD, read
@@ -66,11 +66,11 @@ def test_the_browsers_print_gives_a_viewer_nobody(browser, served, sqlite_bench)
     with open_page(browser) as page:
         log_in(page, served.url, served.account("viewer"))
         for address in (f"people/{person}", "people?show=everyone"):
-            page.goto(f"{served.url}/#/{address}")
+            go_to(page, address)
             page.reload()
             expect(page.locator("main")).to_contain_text(person)
             assert on_paper(page) == "Your role cannot print this page. Ask an officer."
-        page.goto(f"{served.url}/#/totals")
+        go_to(page, "totals")
         expect(page.locator("h1")).to_have_text("Totals")
         assert "Totals" in on_paper(page)
     assert prints(served) == []
@@ -82,7 +82,7 @@ def test_an_officers_print_is_logged_or_else_not_made(browser, served, sqlite_be
         log_in(page, f"{served.url}/#/people?show=everyone", served.account("officer"))
         expect(page.locator("main")).to_contain_text(person)
         assert person in on_paper(page)
-        page.goto(f"{served.url}/#/people/{person}")
+        go_to(page, f"people/{person}")
         expect(page.locator("#erase")).to_be_visible()
         assert person in on_paper(page)
         assert prints(served) == [("officer", [person])] * 2
@@ -90,7 +90,7 @@ def test_an_officers_print_is_logged_or_else_not_made(browser, served, sqlite_be
         page.context.set_offline(True)
         assert on_paper(page).startswith("This page was not printed. The server cannot be reached.")
         page.context.set_offline(False)
-        page.goto(f"{served.url}/#/people/{person}/record")
+        go_to(page, f"people/{person}/record")
         expect(page.locator(".sheet")).to_be_visible()
         sqlite_bench.erase(person)
         assert on_paper(page).startswith("This page was not printed.")

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from browsing import PHONE, TABLET, check_layout, log_in, open_page, press
+from browsing import PHONE, TABLET, check_layout, go_to, log_in, open_page, press
 from correcting import hours, ids, passes_in_pictures
 from playwright.sync_api import expect
 from serving import PASSWORD, Served
@@ -66,9 +66,7 @@ def test_every_page_and_dialog_is_chinese_and_fits(browser, hall):
         log_in(page, served.url, "王伟")
         named = {"listings": f"watchlists/{bench.watchlists.all()[0].id}", "record": f"people/{person}/record"}
         for name, address in {**{page: page for page in PAGES}, **named, "person": f"people/{person}"}.items():
-            page.evaluate("document.querySelector('main').replaceChildren()")
-            page.goto(f"{served.url}/#/{address}")
-            page.evaluate("dispatchEvent(new Event('hashchange'))")
+            go_to(page, address)
             expect(page.locator("main :is(h1, h2)").first).to_be_visible()
             check(page, name)
         for opener in (*(f"#{name}" for name in DIALOGS), ".near-misses .match button:last-child"):
@@ -100,6 +98,6 @@ def test_refusals_are_chinese(browser, hall):
             "screening/x": "一小时",
             "people/a%2Fb": "不存在",
         }.items():
-            page.goto(f"{served.url}/#/{address}")
+            go_to(page, address)
             expect(page.locator("main .empty")).to_contain_text(cause)
             check(page, "refused")

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from browsing import TABLET, check_layout, log_in, open_page, press
+from browsing import TABLET, check_layout, go_to, log_in, open_page, press
 from gate_records import CAMERAS, Traveller, film, line, person_at, queue, record_of
 from playwright.sync_api import expect
 from synthetic import Bench
@@ -57,7 +57,7 @@ def test_from_a_log_to_a_merge_a_tie_by_hand_and_an_erasure(browser, served, sql
         expect(page.locator("#toast")).to_contain_text("Erased 1 record.")
         assert queued[4].document not in page.url
 
-        page.goto(f"{served.url}/#/people/{person_at(sqlite_bench, queued[0])}")
+        go_to(page, f"people/{person_at(sqlite_bench, queued[0])}")
         expect(page.locator(".gate-card")).to_contain_text("One document with 2 faces")
         page.locator(".gate-card").scroll_into_view_if_needed()
         check_layout(page, "gates-card")
@@ -92,7 +92,7 @@ def test_two_officers_on_one_record_in_two_languages(browser, served, sqlite_ben
         check_layout(li, "gates-day-zh")
         assert record_of(sqlite_bench, queued[0]).person == person
 
-        li.goto(f"{served.url}/#/gates")
+        go_to(li, "gates")
         press(li, "修改")
         li.locator("[name=offset]").fill("20")
         check_layout(li, "gates-change-zh")

@@ -4,9 +4,10 @@ import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from browsing import PHONE, TABLET, check_layout, log_in, open_page, press
+from browsing import PHONE, TABLET, check_layout, go_to, log_in, open_page, press, wait_until_shown
 from correcting import hours, ids
 from playwright.sync_api import expect
+from serving import eventually
 from synthetic import face, seen
 
 
@@ -22,7 +23,7 @@ def test_reviewing_the_last_alert_of_a_page_leads_to_those_that_still_wait(brows
         press(page, "Same person")
         expect(page.locator(".alert")).to_have_count(20)
         for address in ("people", "cases", "gates"):
-            page.goto(f"{served.url}/#/{address}?page=3")
+            go_to(page, f"{address}?page=3")
             expect(page).to_have_url(f"{served.url}/#/{address}?page=1")
 
 
@@ -61,6 +62,8 @@ def test_a_filter_keeps_what_is_typed_while_the_page_loads(browser, served):
         with page.expect_request("**/api/audit?account=nob"):
             page.keyboard.type("nob\n")
         page.keyboard.type("od")
+        # Playwright calls a route's handler only during a call of its own.
+        eventually(lambda: page.title() and held)
         held[0].continue_()
         expect(page.locator(".empty")).to_be_visible()
         page.keyboard.type("y")
@@ -98,6 +101,7 @@ def test_going_back_keeps_a_lists_filters_and_a_search(browser, served, sqlite_b
         page.locator("#filter-camera").select_option("gate")
         filtered = re.compile("show=confirmed&day=2025-03-03&camera=gate")
         expect(page).to_have_url(filtered)
+        wait_until_shown(page)
         page.locator(".who").first.click()
         page.get_by_role("link", name="Print record").click()
         page.get_by_role("link", name="Back to the person").click()

@@ -6,7 +6,7 @@ import io
 import zipfile
 
 import pytest
-from browsing import TABLET, check_layout, log_in, open_page, press
+from browsing import TABLET, check_layout, go_to, log_in, open_page, press
 from playwright.sync_api import expect
 from serving import Served, read
 from synthetic import Bench
@@ -98,7 +98,7 @@ def test_a_returns_alert_is_reviewed_and_the_list_fits_a_tablet_in_chinese(brows
         expect(page.locator("#toast")).to_contain_text(hall.regular)
     with open_page(browser, TABLET, locale="zh-CN") as page:
         log_in(page, served.url, "officer")
-        page.goto(f"{served.url}/#/morning")
+        go_to(page, "morning")
         expect(page.locator("tr.morning").first).to_contain_text("新增预警")
         check_layout(page, "morning-zh")
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from browsing import check_layout, log_in, open_page, press
+from browsing import check_layout, go_to, log_in, open_page, press
 from correcting import hours, ids, passes_in_pictures
 from playwright.sync_api import expect
 
@@ -26,9 +26,9 @@ def people(sqlite_bench, faces):
     return ids(sqlite_bench)
 
 
-def go(served, address, *pages):
+def go(address, *pages):
     for page in pages:
-        page.goto(f"{served.url}/#/{address}")
+        go_to(page, address)
         expect(page.locator("main .crop").first).to_be_visible()
 
 
@@ -41,7 +41,7 @@ def merge_by_id(page, other):
 
 def test_a_mark_is_shown_to_a_colleague_and_is_not_replaced_unseen(pages, served, sqlite_bench, people):
     wei, li = pages
-    go(served, f"people/{people[0]}", wei, li)
+    go(f"people/{people[0]}", wei, li)
     press(wei, "Dismiss flag")
     wei.get_by_label("Note").fill("Commutes")
     wei.get_by_label("Dismiss until").fill("2025-05-09")
@@ -61,8 +61,8 @@ def test_a_mark_is_shown_to_a_colleague_and_is_not_replaced_unseen(pages, served
 
 def test_a_list_shows_a_colleagues_mark_where_the_row_stands(pages, served, people):
     wei, li = pages
-    go(served, "people", wei)
-    go(served, f"people/{people[0]}", li)
+    go("people", wei)
+    go(f"people/{people[0]}", li)
     press(li, "Staff or poster")
     press(li, "Save")
     expect(wei.locator("tbody .badge")).to_have_text("Staff")
@@ -70,13 +70,13 @@ def test_a_list_shows_a_colleagues_mark_where_the_row_stands(pages, served, peop
 
 def test_a_hold_keeps_who_confirmed_and_is_not_released_unseen(pages, served, sqlite_bench, people, faces):
     wei, li = pages
-    go(served, f"people/{people[0]}", li)
+    go(f"people/{people[0]}", li)
     press(li, "Confirm flag")
     press(li, "Confirm flag")
     press(li, "Clear the mark")
     sqlite_bench.wait(0.01)
     passes_in_pictures(sqlite_bench, 0, hours(9), faces["s5"])
-    go(served, f"people/{people[0]}", wei)
+    go(f"people/{people[0]}", wei)
     press(wei, "Hold the evidence")
     wei.locator("[name=until]").fill("2025-06-30")
     press(wei, "Save")
@@ -93,7 +93,7 @@ def test_a_hold_keeps_who_confirmed_and_is_not_released_unseen(pages, served, sq
 @pytest.mark.parametrize(("button", "verb"), [("Erase", "Erase for good"), ("Confirm flag", "Confirm flag")])
 def test_visits_that_a_colleague_merged_in_are_shown_first(pages, served, sqlite_bench, people, button, verb):
     wei, li = pages
-    go(served, f"people/{people[0]}", wei, li)
+    go(f"people/{people[0]}", wei, li)
     press(wei, button)
     merge_by_id(li, people[1])
     press(li, "Merge")
@@ -111,10 +111,10 @@ def test_visits_that_a_colleague_merged_in_are_shown_first(pages, served, sqlite
 
 def test_a_merge_shows_the_others_mark_and_score_and_the_flag_that_it_removes(pages, served, sqlite_bench, people):
     wei, li = pages
-    go(served, f"people/{people[0]}", wei)
+    go(f"people/{people[0]}", wei)
     merge_by_id(wei, people[1])
     expect(wei.locator("dialog")).to_contain_text(re.compile(r"They score 0\.00, and a match needs"))
-    go(served, f"people/{people[1]}", li)
+    go(f"people/{people[1]}", li)
     press(li, "Staff or poster")
     press(li, "Save")
     expect(li.locator(".mark")).to_be_visible()
@@ -130,7 +130,7 @@ def test_a_merge_shows_the_others_mark_and_score_and_the_flag_that_it_removes(pa
 def test_an_undo_shows_first_what_it_does_to_a_colleagues_hold_or_mark(pages, served, sqlite_bench, people):
     wei, _ = pages
     sqlite_bench.merge(*people)
-    go(served, f"people/{people[0]}", wei)
+    go(f"people/{people[0]}", wei)
     sqlite_bench.mark(people[0], "confirmed", until="2025-06-30")
     press(wei, "Undo")
     expect(wei.locator("dialog")).to_contain_text("They leave the held evidence")
@@ -143,7 +143,7 @@ def test_an_undo_shows_first_what_it_does_to_a_colleagues_hold_or_mark(pages, se
 
     passes_in_pictures(sqlite_bench, 1, hours(8, 9, 10), [np.zeros((9, 9), np.uint8)])
     flagged = sqlite_bench.split(people[1], [visit.id for visit in sqlite_bench.person(people[1]).visits[1:]]).other
-    go(served, f"people/{flagged}", wei)
+    go(f"people/{flagged}", wei)
     expect(wei.locator(".identity code").first).to_have_text(flagged)
     sqlite_bench.mark(people[1], "staff")
     press(wei, "Undo")
@@ -152,7 +152,7 @@ def test_an_undo_shows_first_what_it_does_to_a_colleagues_hold_or_mark(pages, se
 
 def test_a_date_that_can_no_longer_be_applied_is_named(pages, served, sqlite_bench, people):
     wei, _ = pages
-    go(served, f"people/{people[0]}", wei)
+    go(f"people/{people[0]}", wei)
     press(wei, "Confirm flag")
     wei.locator("[name=until]").fill("2027-06-30")
     sqlite_bench.mark(people[0], "confirmed", until="2025-05-01")
@@ -160,8 +160,8 @@ def test_a_date_that_can_no_longer_be_applied_is_named(pages, served, sqlite_ben
     expect(wei.locator("dialog")).to_contain_text("The date that you typed, 2027-06-30, is not applied here")
 
 
-def erase(served, page, person):
-    go(served, f"people/{person}", page)
+def erase(page, person):
+    go(f"people/{person}", page)
     press(page, "Erase")
     press(page, "Erase for good")
     expect(page.locator("#toast")).to_contain_text("was erased")
@@ -170,24 +170,24 @@ def erase(served, page, person):
 @pytest.mark.parametrize("address", ["people/{}", "people/{}/record", "people", "morning?day=2025-03-03", "live"])
 def test_an_erased_person_leaves_an_open_page(pages, served, people, address):
     wei, li = pages
-    go(served, address.format(people[0]), wei)
+    go(address.format(people[0]), wei)
     theirs = wei.locator(f"main :is(a[href$='{people[0]}'], .visit)")
     expect(theirs.first).to_be_visible()
     if address == "people/{}":
         press(wei, "Erase")
-    erase(served, li, people[0])
+    erase(li, people[0])
     expect(theirs).to_have_count(0)
     expect(wei.locator("dialog")).to_have_count(0)
 
 
 def test_faces_that_were_erased_under_another_id_leave_an_open_page(pages, served, sqlite_bench, people):
     wei, li = pages
-    go(served, f"people/{people[0]}/record", wei)
+    go(f"people/{people[0]}/record", wei)
     split_off = sqlite_bench.split(people[0], sqlite_bench.person(people[0]).visits[0].id).other
     expect(wei.locator(".visit img")).to_have_count(5)
-    erase(served, li, split_off)
+    erase(li, split_off)
     expect(wei.locator(".visit")).to_have_count(4)
-    go(served, f"people/{people[1]}/record", wei)
+    go(f"people/{people[1]}/record", wei)
     sqlite_bench.erase(sqlite_bench.merge(people[0], people[1]).person)
     expect(wei.locator("main")).to_contain_text("There is no such person")
 
@@ -196,7 +196,7 @@ def test_a_listings_change_keeps_a_colleagues(pages, served, sqlite_bench):
     wei, li = pages
     sqlite_bench.enlist("couriers", "Zhao", 9, reason="Phones")
     for page in pages:
-        page.goto(f"{served.url}/#/watchlists/{sqlite_bench.watchlists.all()[0].id}")
+        go_to(page, f"watchlists/{sqlite_bench.watchlists.all()[0].id}")
         press(page, "Change")
     li.get_by_label("Reason").fill("Gold")
     press(li, "Save")
@@ -216,7 +216,7 @@ def alerts(sqlite_bench, faces):
 
 def test_a_colleagues_verdict_takes_the_place_of_an_alerts_buttons(pages, served, alerts):
     wei, li = pages
-    go(served, "alerts", wei, li)
+    go("alerts", wei, li)
     second = wei.locator(".alert").last.bounding_box()
     li.locator(".alert button.primary").first.click()
     expect(wei.locator(".alert .buttons").first).to_have_text("admin has just confirmed this.")
@@ -228,7 +228,7 @@ def test_a_verdict_that_was_not_heard_of_is_not_overruled(pages, served, sqlite_
     wei, li = pages
     wei.route_web_socket(re.compile("socket.io"), lambda socket: None)
     wei.reload()
-    go(served, "alerts", wei, li)
+    go("alerts", wei, li)
     li.locator(".alert button.primary").first.click()
     expect(li.locator(".alert")).to_have_count(1)
     wei.locator(".alert").first.locator("button").last.click()
