@@ -47,14 +47,14 @@ def test_the_scene_is_counted_as_in_process_with_one_server_killed_and_the_other
         shell = pooled(tmp_path, doomed.address, own_triton.address)
         with shell.start("run", scene) as run:
             try:
-                eventually(lambda: doomed.calls("sface-embedder", 1) > 5 and own_triton.calls("sface-embedder", 1) > 5)
+                eventually(lambda: all(server.calls("sface-detector", 1) > 20 for server in (doomed, own_triton)))
                 # The count is held still, so that each step falls within it on any machine.
                 run.send_signal(signal.SIGSTOP)
                 doomed.kill()
                 export(own_triton.repository, models, "--instances", 1)
                 eventually(lambda: own_triton.versions("sface") == {1, 2})
                 run.send_signal(signal.SIGCONT)
-                eventually(lambda: own_triton.calls("sface-embedder", 2) > 2)
+                eventually(lambda: own_triton.calls("sface-detector", 2) > 10)
                 own_triton.retire(1)
                 said = run.stderr.read()
             except BaseException:

@@ -32,6 +32,7 @@ class Placement:
         self._servers: dict[Address, Server] = {}
         self._addresses: dict[str, list[Address]] = {name: [] for name in self._settings.servers}
         self._surveyed = float("-inf")
+        self._newest_wanted = 0
         self._surveying = threading.Lock()
         self._resolver = ThreadPoolExecutor(1, thread_name_prefix="pool-names")
         self._resolving = self._resolver.submit(self._resolve)
@@ -68,7 +69,7 @@ class Placement:
         return self._last_statuses()
 
     def _choose(self, wanted: int | None) -> tuple[int, list[Server]]:
-        self._survey_if_due()
+        self._survey_if_due(wanted)
         ready = {server: server.status.versions for server in self._servers.values()}
         versions = {version for own in ready.values() for version in own}
         if not versions:
@@ -77,23 +78,33 @@ class Placement:
         assert version is not None
         return version, [server for server, own in ready.items() if version in own]
 
-    def _survey_if_due(self) -> None:
+    def _survey_if_due(self, wanted: int | None) -> None:
         with self._surveying:
-            if self._usable() and time.monotonic() - self._surveyed < _SURVEY_SECONDS:
-                return
-            is_first = not self._servers
             trusted = self._usable()
-            checks = self._start_survey()
-            # Nobody waits for a server that has failed, while another can be used.
-            for server in checks if is_first else trusted:
-                if server in checks:
-                    checks[server].join()
-            while not self._usable() and any(check.is_alive() for check in checks.values()):
-                time.sleep(_POLL_SECONDS)
-            self._surveyed = time.monotonic()
+            # Whoever chose the version may have seen it before this process has.
+            is_news = wanted is not None and wanted > self._newest_wanted
+            self._newest_wanted = max(self._newest_wanted, wanted or 0)
+            if trusted and not is_news and time.monotonic() - self._surveyed < _SURVEY_SECONDS:
+                return
+            self._survey()
+            # One lost answer is no outage.
+            if trusted and not self._usable():
+                self._survey()
+
+    def _survey(self) -> None:
+        """Check every server. Nobody waits for one that has failed before, while another can be used."""
+        is_first = not self._servers
+        trusted = self._usable()
+        checks = self._start_survey()
+        for server, check in checks.items():
+            if is_first or server in trusted:
+                check.join()
+        while not self._usable() and any(check.is_alive() for check in checks.values()):
+            time.sleep(_POLL_SECONDS)
+        self._surveyed = time.monotonic()
 
     def _start_survey(self) -> dict[Server, threading.Thread]:
-        # Nor for a slow name server.
+        # A slow name server holds up no call.
         if not self._usable():
             self._resolving.result()
         addresses = {(own.ip, own.port): own for of_name in self._addresses.values() for own in of_name}

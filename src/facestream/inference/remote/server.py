@@ -137,7 +137,7 @@ class Server:
                 "or set pool.plain if something else encrypts"
             )
         else:
-            cause = " ".join(details.split())[-300:]
+            cause = " ".join(details.split())[-300:].rstrip(".")
         return CallFailedError(cause, is_away=error.code() in _AWAY)
 
     def _note(self, failure: CallFailedError) -> None:
