@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
+import argon2
 import cv2
 import pytest
 import servers
@@ -16,11 +17,21 @@ from synthetic import Bench
 from facestream import Site
 from facestream.demo.faces import load_faces
 from facestream.session.session import Actor
+from facestream.starting import lasting_objects
 from facestream.vision.models import Recipe, locate_models
 from facestream.vision.pack import load_pack
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
+# Tests run side by side, and on their small pictures OpenCV's threads mostly spin.
+cv2.setNumThreads(1)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Otherwise each full collection of garbage goes through every module and test."""
+    with lasting_objects():
+        return (yield)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -53,6 +64,15 @@ def _own_home(tmp_path_factory):
         patch.delenv("PYTHONUNBUFFERED", raising=False)
         patch.setenv("FACESTREAM_DATA", str(tmp_path_factory.mktemp("default-data")))
         patch.setenv("FACESTREAM_TIMEZONE", "UTC")
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _cheap_passwords():
+    """The same Argon2, without the cost that is there to slow a guesser. Commands that tests start still pay it."""
+    with pytest.MonkeyPatch.context() as patch:
+        cheapest = argon2.PasswordHasher.from_parameters(argon2.profiles.CHEAPEST)
+        patch.setattr("facestream.accounts.accounts._HASHER", cheapest)
         yield
 
 

@@ -24,10 +24,19 @@ def transcode(source, target, codec="libx264", *, muxer=None, options=None, meta
             stream.set_display_rotation(turn)
         for frame in original.decode(video=0):
             if (second := times(frame.time)) is not None:
-                pixels = np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), -turn // 90))
+                copy = _turned(frame, turn)
                 for step in range(2):
-                    copy = av.VideoFrame.from_ndarray(pixels, "rgb24")
                     copy.pts, copy.time_base = round(second * 30) + step, Fraction(1, 30)
                     container.mux(stream.encode(copy))
         container.mux(stream.encode())
     return target
+
+
+def _turned(frame, turn):
+    """A new frame, which does not tell the encoder what kind to make. Its planes are turned as they are, in YUV."""
+    width, height = frame.width, frame.height
+    planes = frame.to_ndarray(format="yuv420p")
+    light = planes[:height]
+    colours = planes[height:].reshape(2, height // 2, width // 2)
+    turned = np.concatenate([np.rot90(plane, -turn // 90).ravel() for plane in (light, *colours)])
+    return av.VideoFrame.from_ndarray(turned.reshape(-1, height if turn % 180 else width), "yuv420p")
