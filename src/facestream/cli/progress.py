@@ -52,8 +52,12 @@ class ProgressDisplay(Progress):
         try:
             yield
         finally:
-            if messages.is_terminal:
-                self._bar.stop()
+            self.hide()
+
+    def hide(self) -> None:
+        """Take the bar off the terminal until there is more progress."""
+        if messages.is_terminal:
+            self._bar.stop()
 
     def _update(self, stage: str, done: float, total: float) -> None:
         now = time.monotonic()

@@ -48,8 +48,7 @@ def repack(
     display = ProgressDisplay()
 
     def confirm(preview: RepackResult) -> bool:
-        with display.shown():
-            pass
+        display.hide()
         if form is Format.TABLE:
             _show_preview(preview)
         if not yes and not dry_run:
@@ -59,7 +58,9 @@ def repack(
     with _open(pack, data, models, config) as site, display.shown():
         try:
             if pack is None:
-                show(f"The repack to {site.abandon_repack(progress=display)} is abandoned, and its features deleted.")
+                abandoned = site.abandon_repack(progress=display)
+                display.hide()
+                show(f"The repack to {abandoned} is abandoned, and its features deleted.")
                 return
             result = site.repack(pack, photos=photos, confirm=confirm, progress=display)
         except KeyboardInterrupt:

@@ -42,7 +42,7 @@ class Embedding:
         self.reached = 0
         """The commit up to which everything has its new feature."""
         self.sightings = 0
-        """All that the site had when this began."""
+        """All that it has come across."""
         self.embedded = 0
         self.failures = Failures(site.session.store)
         self._site = site
@@ -57,7 +57,6 @@ class Embedding:
         """Go through the whole store, and then catch up with what came meanwhile."""
         for lack in lacking_anywhere(self._store, self._target.model, retry_blanks=True):
             self._require_running()
-            self.sightings += lack.looked_at
             self._total += lack.crops
         self._go_through_store(retry_blanks=True)
         self.catch_up()
@@ -69,15 +68,21 @@ class Embedding:
             began = time.monotonic()
             position = self._store.position()
             try:
-                self._embed(lacking_since(self._store, self._target.model, self.reached))
+                self._embed(self._counted(lacking_since(self._store, self._target.model, self.reached)))
                 self.reached = position
             except JournalMissedError:
                 self._go_through_store(retry_blanks=False)
 
     def _go_through_store(self, *, retry_blanks: bool) -> None:
         position = self._store.position()
-        self._embed(lacking_anywhere(self._store, self._target.model, retry_blanks=retry_blanks))
+        self.sightings = 0
+        self._embed(self._counted(lacking_anywhere(self._store, self._target.model, retry_blanks=retry_blanks)))
         self.reached = position
+
+    def _counted(self, lacks: Iterable[Lack]) -> Iterator[Lack]:
+        for lack in lacks:
+            self.sightings += lack.newly_seen
+            yield lack
 
     def _embed(self, lacks: Iterable[Lack]) -> None:
         jobs = deque[_Job]()

@@ -25,8 +25,8 @@ class Lack(NamedTuple):
 
     sightings: Sequence[SightingId] = ()
     documents: Sequence[Document] = ()
-    looked_at: int = 0
-    """The sightings among which these were found."""
+    newly_seen: int = 0
+    """How many sightings, lacking or not, the search has come across for the first time."""
 
     @property
     def crops(self) -> int:
@@ -45,7 +45,7 @@ def lacking_anywhere(store: Store, model: ModelId, *, retry_blanks: bool) -> Ite
     reached = BEFORE_ALL
     while turns := store.turns_after(reached, _READ_AT_ONCE):
         reached = turns[-1]
-        yield _of_sightings(store, model, [turn.id for turn in turns], retry_blanks)
+        yield Lack(_unstaged(store, model, [turn.id for turn in turns], retry_blanks), newly_seen=len(turns))
 
 
 def lacking_since(store: Store, model: ModelId, reached: int) -> Iterator[Lack]:
@@ -62,7 +62,8 @@ def _of_commits(store: Store, model: ModelId, commits: Sequence[Commit]) -> Iter
         # What a wrong clock hides can come back, and must then have its feature.
         with store.at_horizon(-END_OF_TIME):
             stored = store.owners(ids)
-        yield _of_sightings(store, model, list(stored), retry_blanks=False)
+        unstaged = _unstaged(store, model, list(stored), retry_blanks=False)
+        yield Lack(unstaged, newly_seen=len(unstaged))
     for holder in HOLDERS:
         written = _distinct(key for commit in commits for key in commit.notices.get(holder.notice, ()))
         for keys in in_chunks(written, _READ_AT_ONCE):
@@ -70,10 +71,10 @@ def _of_commits(store: Store, model: ModelId, commits: Sequence[Commit]) -> Iter
             yield _of_documents(store, model, holder, page, retry_blanks=False)
 
 
-def _of_sightings(store: Store, model: ModelId, ids: Sequence[SightingId], retry_blanks: bool) -> Lack:
+def _unstaged(store: Store, model: ModelId, ids: Sequence[SightingId], retry_blanks: bool) -> list[SightingId]:
     staged = store.staged_features(model, ids)
     done = {id_ for id_, feature in staged.items() if not retry_blanks or feature.any()}
-    return Lack(sightings=[id_ for id_ in ids if id_ not in done], looked_at=len(ids))
+    return [id_ for id_ in ids if id_ not in done]
 
 
 def _of_documents(

@@ -64,10 +64,10 @@ def repack_site(
         )
     _finish_clearing(site, progress)
     old_pack = site.pinned.pack
-    before = matching_by(session, old_pack.name, site.pinned.fit)
     recipe = recipe_for(pack, session.settings)
     if pack.model_id(recipe.digest) == old_pack.model_id(site.pinned.fit.embedder):
-        return RepackResult(Status.UNCHANGED, before, before)
+        matching = matching_by(session, old_pack.name, site.pinned.fit)
+        return RepackResult(Status.UNCHANGED, matching, matching)
 
     target = Target.tried(site.inference, recipe)
     beforehand = fit_beforehand(site, target, photos, progress)
@@ -77,7 +77,7 @@ def repack_site(
     _require_most_readable(embedding, pack)
     progress.repacking("Comparing the two packs", 0, 0)
     new = fit_with_crops(site, target, beforehand)
-    preview = _preview(site, target, embedding, new, before)
+    preview = _preview(site, target, embedding, new)
     if not confirm(preview):
         return preview
 
@@ -107,7 +107,7 @@ def _require_most_readable(embedding: Embedding, pack: Pack) -> None:
         )
 
 
-def _preview(site: OpenSite, target: Target, embedding: Embedding, new: NewFit, before: Matching) -> RepackResult:
+def _preview(site: OpenSite, target: Target, embedding: Embedding, new: NewFit) -> RepackResult:
     session = site.session
     changes = changes_by(session, target, new)
     lists = (changes.flags_lost, changes.flags_gained, changes.records_doubted)
@@ -116,7 +116,7 @@ def _preview(site: OpenSite, target: Target, embedding: Embedding, new: NewFit, 
     audit(session, "preview repack", *sorted(named), details=[target.recipe.pack.identity])
     return RepackResult(
         status=Status.READY,
-        before=before,
+        before=matching_by(session, site.pinned.pack.name, site.pinned.fit),
         after=matching_by(session, target.recipe.pack.name, new.fit),
         people=session.store.count_people(),
         sightings=embedding.sightings,
