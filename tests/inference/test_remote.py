@@ -34,6 +34,7 @@ def test_one_setting_names_the_servers(monkeypatch, tmp_path):
     [
         ("grpc://me:secret@gpu:8001", "host:port"),
         ("gpu:70000", "host:port"),
+        (8001, "host:port"),
         ([], "at least one"),
         ({"servers": "gpu", "client_key": "key.pem"}, "both client_certificate and client_key"),
         ({"servers": "gpu", "plain": True, "certificate": "ca.pem"}, "turns TLS off"),

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from cameras import free_port
 from certificates import make_certificate
-from filming import Shell
+from filming import Shell, command_line
 from manifests import write_manifest
 from prometheus_client.parser import text_string_to_metric_families
 from serving import Served, eventually
@@ -177,6 +177,11 @@ def test_a_pool_without_the_pack_is_named(triton, tmp_path):
     with Site(tmp_path / "data", pool=triton.address, pack=write_manifest(tmp_path, "mine")) as site:
         (status,) = site._opened.inference.server_statuses()
     assert (status.problem, status.lacks_pack) == ("it has no pack mine", True)
+
+
+def test_a_port_that_is_taken_is_named(triton):
+    done = subprocess.run(command_line("pool", "serve", triton.repository, "--port", triton.port), capture_output=True)
+    assert f"cannot listen on port {triton.port} of 127.0.0.1: Address already in use" in done.stderr.decode()
 
 
 def test_tls_checks_both_ends(exported, expected, tmp_path):

@@ -15,7 +15,8 @@ DEFAULT_PORT = 8001
 def host_and_port(address: str) -> tuple[str, int]:
     """Take `host` or `host:port` apart. Raises ValueError for anything else."""
     parts = _ADDRESS.fullmatch(address)
-    if not parts or not 0 < int(parts["port"] or DEFAULT_PORT) < 65536:
+    # A port alone would be taken for an address in one number.
+    if not parts or parts["host"].isdecimal() or not 0 < int(parts["port"] or DEFAULT_PORT) < 65536:
         raise ValueError("give each server as host:port, with nothing before or after it")
     return parts["host"].strip("[]"), int(parts["port"] or DEFAULT_PORT)
 
@@ -35,6 +36,8 @@ class PoolSettings(Section):
     @model_validator(mode="before")
     @classmethod
     def _take_servers_alone(cls, value: object) -> object:
+        if isinstance(value, int):
+            return {"servers": str(value)}
         return {"servers": value} if isinstance(value, str | list | tuple) else value
 
     @field_validator("servers")

@@ -4,6 +4,7 @@ import ipaddress
 import os
 import secrets
 import shutil
+import socket
 import sys
 import sysconfig
 from importlib.util import find_spec
@@ -46,6 +47,7 @@ def become_triton(repository: Path, host: str, port: int, tls: Tls | None, *, pl
             "or --plain if something else encrypts and keeps strangers out"
         )
     home = _installed()
+    _require_free(host, port, socket.AF_INET6 if address.version == 6 else socket.AF_INET)
     # These let a caller run code, write files or map memory on the server.
     closed = ["model-repository", "trace", "logging", *([] if address.is_loopback else ["shared-memory"])]
     command = [
@@ -64,6 +66,14 @@ def become_triton(repository: Path, host: str, port: int, tls: Tls | None, *, pl
         *(_tls_options(tls) if tls else []),
     ]
     os.execve(command[0], command, os.environ | _environment(home))
+
+
+def _require_free(host: str, port: int, family: socket.AddressFamily) -> None:
+    """Triton would find out only after it has loaded every model, and say so in the middle of its log."""
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise FacestreamError(f"cannot listen on port {port} of {host}: {os.strerror(error.errno or 0)}") from None
 
 
 def _installed() -> Path:
