@@ -42,7 +42,7 @@ from facestream.repacking import embedding
 
 embedding._CROPS_A_JOB = 4
 embedding._CROPS_A_REQUEST = 1
-progress.ProgressDisplay.repacking = lambda _, stage, done, total: done > total / 2 and signal.raise_signal(9)
+progress.ProgressDisplay.repacking = lambda _, stage, done, total: done > total / 2 > 0 and signal.raise_signal(9)
 main.main()
 """
 

@@ -44,7 +44,12 @@ class ProgressDisplay(Progress):
         self._update("Waiting for the topology", frames_stored, frames)
 
     def repacking(self, stage: str, done: float, total: float) -> None:
-        self._update(stage, done, total)
+        if total:
+            self._update(stage, done, total)
+        elif stage != self._stage:
+            self._stage = stage
+            self.hide()
+            say(f"{stage}.")
 
     @contextmanager
     def shown(self) -> Iterator[None]:

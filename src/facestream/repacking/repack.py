@@ -131,18 +131,20 @@ def _preview(site: OpenSite, target: Target, embedding: Embedding, new: NewFit) 
 
 def _switch(site: OpenSite, repack: str, embedding: Embedding, new: NewFit, progress: Progress) -> None:
     space = as_text(new.space)
-    outcome = Outcome.BEHIND
-    while outcome == Outcome.BEHIND:
+    embedding.catch_up()
+    progress.repacking("Switching, and making the new codes", 0, 0)
+    while True:
+        switch = Switch(repack=repack, fit=new.fit, space=space, reached=embedding.reached)
+        if site.client.request(switch) == Outcome.SWITCHED:
+            return
         embedding.catch_up()
-        progress.repacking("Switching, and making the new codes", 0, 0)
-        outcome = site.client.request(Switch(repack=repack, fit=new.fit, space=space, reached=embedding.reached))
 
 
 def _finish_clearing(site: OpenSite, progress: Progress) -> None:
     """Do the writer's clearing here, or wait for the count that is doing it."""
     store = site.session.store
     first = next(iter(store.turns_after(BEFORE_ALL, 1)), BEFORE_ALL).stored
-    span = max(site.session.clock() - first, 0)
+    span = max(site.session.clock() - first, 1)
     while (repack := REPACK.get(store)) and repack.cleared_to:
         if site.stopping.is_set():
             raise StoppedError
