@@ -3,31 +3,20 @@
 Its features are as long, and it ships the same space. Each vector is the first model's, with its values shifted round.
 """
 
-import shutil
 from concurrent.futures import Future
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from manifests import write_manifest
 from synthetic import SPACE, face, feature_for, seen
 
 from facestream.inference.crops import NO_CROP, CropReading, read_crops
 from facestream.inference.pool import WorkerPool
 from facestream.inference.worker import main_face_of, try_models
-from facestream.vision.pack import SHIPPED, load_pack
+from facestream.vision.pack import load_pack
 
-SFACE = (SHIPPED / "sface.toml").read_text()
 SFACE_MODEL = load_pack().model_id(load_pack().embedder.sha256)
-
-
-def write_manifest(folder, name, *, calibrated=True, embedder=""):
-    """SFace under another name. `embedder` is added to that table."""
-    shutil.copy(SHIPPED / "sface.npz", folder)
-    text = SFACE.replace('"sface"', f'"{name}"').replace("[embedder]", f"[embedder]\n{embedder}")
-    if not calibrated:
-        text = text.replace('space = "sface.npz"', "").partition("[calibration]")[0]
-    (folder / f"{name}.toml").write_text(text)
-    return str(folder / f"{name}.toml")
 
 
 def translated(feature):

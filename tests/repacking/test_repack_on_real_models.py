@@ -10,19 +10,17 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import numpy as np
 import pytest
 import servers
 from door_hardware import http_lock
 from fetch_test_models import fetch_facenet
 from filming import Shell, frames, visits
-from other_model import write_manifest
+from manifests import write_facenet_manifest, write_manifest
 from serving import eventually
 
 from facestream import Site
 from facestream.doors.running import RunningDoors
 from facestream.features import FEATURES
-from facestream.index.space import Space
 from facestream.inference.crops import NO_CROP, read_crops
 from facestream.inference.worker import main_face_of
 from facestream.records import Frame
@@ -30,8 +28,8 @@ from facestream.session.sites import OpenSites
 from facestream.settings import load_settings
 from facestream.storm.testing import LocalTopology
 from facestream.times import wall_clock
-from facestream.vision.models import digest_of, recipe_for
-from facestream.vision.pack import SHIPPED, load_pack
+from facestream.vision.models import recipe_for
+from facestream.vision.pack import load_pack
 
 NOON = datetime(2025, 3, 3, 12, tzinfo=UTC)
 PEOPLE = ["s5", "s6", "s10", "s11"]
@@ -60,12 +58,7 @@ def place(request, tmp_path):
 
 @pytest.fixture
 def facenet(tmp_path):
-    """With a calibration that does for a few people, in place of a fit."""
-    space = Space(np.zeros(512, np.float32), np.eye(512, dtype=np.float32), np.eye(512, 256, dtype=np.float32))
-    (tmp_path / "facenet.npz").write_bytes(space.to_bytes())
-    digest = f'sha256 = "{digest_of(fetch_facenet())}"\n[calibration]\nfloor = 0.7\ndimensions = 100\n'
-    (tmp_path / "facenet.toml").write_text('space = "facenet.npz"\n' + (SHIPPED / "facenet.toml").read_text() + digest)
-    return str(tmp_path / "facenet.toml")
+    return write_facenet_manifest(tmp_path)
 
 
 def photos_of(portraits, folder, numbers):

@@ -10,7 +10,8 @@ import pytest
 from correcting import hours, ids
 from crashing import Crash, outcome
 from door_records import attempt_by
-from other_model import feature_in, translated, write_manifest
+from manifests import write_manifest
+from other_model import feature_in, translated
 from remains import check_templates, stored_kinds, traces
 from synthetic import SPACE, Bench, face, look, odd_population, recalibrate, seen
 

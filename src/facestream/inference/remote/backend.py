@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import triton_python_backend_utils as triton
 
 from facestream.errors import FacestreamError, UnreadableError
 from facestream.inference.local import LocalModelRunner
@@ -55,6 +54,9 @@ class _Served(ABC):
             self._load()
 
     def execute(self, requests: Sequence[Any]) -> list[Any]:
+        # It exists only inside Triton.
+        import triton_python_backend_utils as triton
+
         # By DLPack, since the other way between Triton and NumPy depends on NumPy's version.
         inputs = [{own.name(): np.from_dlpack(own) for own in request.inputs()} for request in requests]
         return [
