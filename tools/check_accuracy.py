@@ -19,6 +19,7 @@ from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
+import cv2
 from check_gates import check_gates
 
 
@@ -51,6 +52,8 @@ def check_hall(shared: Path, models: Path, seed: int, *, cluster: bool) -> list[
     """Photograph the hall, count it, and score the flags."""
     sys.path.insert(0, str(shared / "tools"))
     hall = runpy.run_path(str(shared / "tools/hall.py"))
+    # On pictures so small, OpenCV's threads mostly spin.
+    cv2.setNumThreads(1)
     with TemporaryDirectory() as data, TemporaryDirectory() as out:
         hall["film"](shared / "data/faces", Path(out), seed)
         truth = json.loads(Path(out, "truth.json").read_text())

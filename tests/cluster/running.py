@@ -57,14 +57,21 @@ class ClusterSite(Shell):
             return [future.get() for future in sent]
 
     def backlog(self):
-        with closing(kafka.KafkaConsumer(bootstrap_servers=servers.KAFKA, group_id=f"facestream.{self.name}")) as c:
-            partitions = [
-                kafka.TopicPartition(self.topic("frames"), n) for n in c.partitions_for_topic(self.topic("frames"))
-            ]
-            return sum(end - (c.committed(partition) or 0) for partition, end in c.end_offsets(partitions).items())
+        with self._consumer() as consumer:
+            return self._backlog_by(consumer)
 
     def drain(self):
-        eventually(lambda: self.backlog() == 0)
+        # One for the whole wait, since connecting costs far more than asking.
+        with self._consumer() as consumer:
+            eventually(lambda: self._backlog_by(consumer) == 0)
+
+    def _consumer(self):
+        return closing(kafka.KafkaConsumer(bootstrap_servers=servers.KAFKA, group_id=f"facestream.{self.name}"))
+
+    def _backlog_by(self, consumer):
+        topic = self.topic("frames")
+        ends = consumer.end_offsets([kafka.TopicPartition(topic, n) for n in consumer.partitions_for_topic(topic)])
+        return sum(end - (consumer.committed(partition) or 0) for partition, end in ends.items())
 
 
 def walking(camera, photo, start, seconds=3):

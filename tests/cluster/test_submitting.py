@@ -53,6 +53,8 @@ def test_the_extended_example_gets_events_in_a_users_own_bolt(tmp_path, models, 
 def test_localcluster_counts_with_the_manuals_decoder(tmp_path, models, faces, monkeypatch):
     (tmp_path / "hall_format.py").write_text(block_with("def decode") + '\nprint("a stray line")\n')
     monkeypatch.chdir(tmp_path)
+    # As for the sandbox's servers: this JVM is gone before its optimising compiler has paid for itself.
+    monkeypatch.setenv("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1")
     site = ClusterSite("local", tmp_path, models, f'servers = ["{servers.KAFKA}"]\ndecoder = "hall_format:decode"')
     local = site.start("submit", "--local")
     try:
