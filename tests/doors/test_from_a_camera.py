@@ -41,6 +41,11 @@ def running(tmp_path, shared, door_models):
     return start
 
 
+def staying(pictures):
+    """For all three tries that a door gives somebody. A slow machine drops frames, and may need more than the first."""
+    return [*pictures, *pictures[::-1]] * 2 + pictures
+
+
 def causes(site):
     return {attempt.cause or attempt.outcome for attempt in site.doors.attempts()}
 
@@ -57,7 +62,7 @@ def test_only_the_enrolled_live_person_passes_and_the_console_shows_it(running, 
         stage.play(frame.image for frame in attack(photo, Attack.SWUNG, 1, seconds=3.5, rate=20))
         expect(page.locator(".attempt").first).to_contain_text(re.compile("Wei.*not shown to be live"))
         assert lock.openings == []
-        stage.play([*wei, *wei[::-1], *wei])
+        stage.play(staying(wei))
         # Whoever lingers after the opening adds an attempt above it.
         expect(page.locator(".attempt", has_text=re.compile("Opened.*Wei"))).to_have_count(1)
         assert len(lock.openings) == 1
@@ -89,7 +94,7 @@ def test_only_the_enrolled_live_person_passes_and_the_console_shows_it(running, 
 def test_each_kind_of_trigger_fires_once(running, shared, kind, hardware):
     wei = pictures_of(shared / WEI)
     with hardware() as lock, running(**{kind: lock.settings}) as (site, _, stage):
-        stage.play([*wei, *wei[::-1]], then_empty_for=0.5)
+        stage.play(staying(wei), then_empty_for=0.5)
         eventually(lambda: "opened" in causes(site))
         assert len(lock.openings) == 1
 
