@@ -18,7 +18,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from serving import Served, eventually
 from tritons import Triton, export
 
-from facestream import FacestreamError, Site
+from facestream import Site
 from facestream.inference.local import LocalModelRunner
 from facestream.inference.remote.errors import PoolAwayError, WrongPoolError
 from facestream.inference.remote.placement import Placement
@@ -100,6 +100,20 @@ def test_calls_move_on_from_a_server_that_hangs_and_return_when_it_is_well(trito
     eventually(is_used)
 
 
+def test_a_server_that_stops_in_good_order_is_away_and_not_wrong(own_triton):
+    _, remote = client(own_triton.address)
+    remote.embed(NOISE)
+    own_triton.processes[0].terminate()
+
+    def is_gone():
+        try:
+            remote.embed(NOISE)
+        except PoolAwayError as error:
+            return "refused the connection" in str(error)
+
+    eventually(is_gone)
+
+
 def test_a_name_stands_for_each_of_its_addresses_and_the_less_loaded_gets_more(exported, monkeypatch):
     port = free_port()
     hosts = ["127.0.0.2", "127.0.0.3"]
@@ -165,10 +179,11 @@ def test_another_model_under_the_packs_name_gives_the_store_nothing(repository, 
             shutil.rmtree(home / "1")
             (home / "2").rename(home / "1")
         server.start().wait()
-        with pytest.raises(WrongPoolError, match="its sface-embedder is another model"):
+        with pytest.raises(PoolAwayError, match="its sface-embedder is another model"):
             remote.embed(NOISE)
+        assert ([placement.statuses()[0].lacks_pack for _ in range(3)], server.regions()) == ([True] * 3, set())
         with Site(tmp_path / "data", pool=server.address) as site:
-            with pytest.raises(FacestreamError, match="no server of the pool has the pack"):
+            with pytest.raises(WrongPoolError, match="no server of the pool has the pack"):
                 site.run(hall)
             assert list(site.export()) == []
 

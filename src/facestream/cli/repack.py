@@ -146,5 +146,5 @@ def _sighting(blank: BlankSighting) -> str:
 
 
 def _photo(blank: BlankPhoto) -> str:
-    advice = "" if blank.has_others else ". The entry has no other; enrol them again"
+    advice = "" if blank.has_others else ". The entry has no other; give it a better photo before the switch"
     return f"{blank.name} ({blank.entry}) on {blank.watchlist}, photo {blank.photo}: {_CAUSES[blank.cause]}{advice}"

@@ -43,7 +43,7 @@ class Recounter(Part):
         for sighting in sightings:
             if sighting.person in followed:
                 linked = with_true_link(sighting, histories.get(sighting.person, []))
-                feature = encoded(sighting.feature)
+                feature = "" if sighting.is_blank else encoded(sighting.feature)
                 self._leave(
                     linked, as_counted[sighting.source], feature, sighting.stored, verdicts.get(sighting.id, [])
                 )
@@ -172,8 +172,8 @@ class Recounter(Part):
     def _likeness(self, placeholder: Placeholder, sighting: Sighting) -> float:
         """The place alone is not enough: people cross, and step into each other's place."""
         if not placeholder.feature:
-            is_same_picture = placeholder.box == sighting.box and abs(placeholder.quality - sighting.quality) < 1e-4
-            return float(is_same_picture)
+            # The very same pixels at the same moment. Its quality may be another, since that depends on the embedder.
+            return float(placeholder.box == sighting.box)
         space = self.tools.matcher.space
         return float(space.vectors(decoded([placeholder.feature])[0]) @ space.vectors(sighting.feature))
 

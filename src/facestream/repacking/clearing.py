@@ -7,14 +7,16 @@ from facestream.documents.per_model import Repack
 from facestream.matching.fits import FIT
 from facestream.repacking.holders import HOLDERS
 from facestream.session.pinned_pack import saved_pack
-from facestream.store.contract import BEFORE_ALL, Store
+from facestream.store.contract import BEFORE_ALL, Store, Turn
 from facestream.store.following import follow
 from facestream.store.journal import Settling
+from facestream.times import END_OF_TIME
 from facestream.writer.batch import Batch
 from facestream.writer.reconciling import WEAK_RECORDS
 
 # Few enough that a count which shares the writer keeps up.
 _A_COMMIT = 500
+_AFTER_ALL = Turn(END_OF_TIME, 0)
 
 
 def clear_some(batch: Batch, repack: Repack) -> Repack | None:
@@ -25,7 +27,9 @@ def clear_some(batch: Batch, repack: Repack) -> Repack | None:
         return repack
     if turns := store.turns_after(repack.cleared_to, _A_COMMIT):
         batch.pending.settling = Settling(store.model, [turn.id for turn in turns])
-        return repack.model_copy(update={"cleared_to": turns[-1]})
+        # A count stores more before the next step, and those have no spare feature.
+        is_last = not store.turns_after(turns[-1], 1)
+        return repack.model_copy(update={"cleared_to": _AFTER_ALL if is_last else turns[-1]})
     # These two come before the commit that ends the repack, so a kill has them done again.
     _strike_old_fits(store)
     store.wipe_remnants()

@@ -88,19 +88,23 @@ class Embedding:
         jobs = deque[_Job]()
         with self._site.inference.workers() as pool:
             for lack in _in_jobs(lacks):
-                jobs.append(_Job(lack, pool.submit(read_crops, self._target.recipe, self._crops_of(lack))))
+                stored, crops = self._with_crops(lack)
+                jobs.append(_Job(stored, pool.submit(read_crops, self._target.recipe, crops)))
                 if len(jobs) > _JOBS_AHEAD * pool.size:
                     self._take(jobs.popleft())
             while jobs:
                 self._take(jobs.popleft())
         self._send()
 
-    def _crops_of(self, lack: Lack) -> list[bytes | None]:
+    def _with_crops(self, lack: Lack) -> tuple[Lack, list[bytes | None]]:
+        """Leave out the sightings that have gone meanwhile. A recount may make them again, and they need no blank."""
         # What a wrong clock hides can come back, and must then have its feature.
         with self._store.at_horizon(-END_OF_TIME):
             found = self._store.crops(lack.sightings)
+            without_crop = self._store.owners([id_ for id_ in lack.sightings if id_ not in found])
+        stored = [id_ for id_ in lack.sightings if id_ in found or id_ in without_crop]
         pictures = (holder.crop(self._store, key, own) for holder, key, pictures in lack.documents for own in pictures)
-        return [*map(found.get, lack.sightings), *pictures]
+        return lack._replace(sightings=stored), [*map(found.get, stored), *pictures]
 
     def _take(self, job: _Job) -> None:
         readings = iter(job.readings.result())

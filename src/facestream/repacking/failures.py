@@ -66,6 +66,8 @@ class Failures:
     def __init__(self, store: Store) -> None:
         self.sightings = Listed[BlankSighting]()
         self.photos = Listed[BlankPhoto]()
+        self.blank_listings = 0
+        """Those with no photo that can be read."""
         self._store = store
 
     def note_sighting(self, id_: SightingId, reading: CropReading) -> None:
@@ -79,6 +81,7 @@ class Failures:
         listing = LISTINGS.get(self._store, key.partition("/")[2])
         if listing and (watchlist := WATCHLISTS.get(self._store, listing.watchlist)):
             has_others = len(failed) < len(readings)
+            self.blank_listings += not has_others
             for photo, reading in failed.items():
                 self.photos.add(
                     BlankPhoto(watchlist.name, listing.id, listing.name, photo, Cause.of(reading), has_others)

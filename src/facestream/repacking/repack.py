@@ -74,7 +74,7 @@ def repack_site(
     repack = site.client.request(Begin(pack=pack, model=target.model))
     embedding = Embedding(site, target, repack, progress)
     embedding.embed_all()
-    _require_most_readable(embedding, pack)
+    _require_most_readable(embedding, pack, _count_listings(site))
     progress.repacking("Comparing the two packs", 0, 0)
     new = fit_with_crops(site, target, beforehand)
     preview = _preview(site, target, embedding, new)
@@ -96,13 +96,25 @@ def abandon_repack(site: OpenSite, progress: Progress) -> str:
     return pack
 
 
-def _require_most_readable(embedding: Embedding, pack: Pack) -> None:
+def _count_listings(site: OpenSite) -> int:
+    return sum(watchlist.entries for watchlist in all_watchlists(site.session.store))
+
+
+def _require_most_readable(embedding: Embedding, pack: Pack, listings: int) -> None:
     """The old features cannot be had back, so a disk that is away or a wrong manifest must not cost them all."""
     failed = embedding.failures.sightings.count
     if 2 * failed > embedding.sightings:
         raise RefusedError(
             f"{failed:,} of the {embedding.sightings:,} crops are missing, or cannot be read by the pack {pack.name}. "
             "Check the store with 'facestream doctor', and the pack with 'facestream evaluate pairs'",
+            "most_unreadable",
+        )
+    failed = embedding.failures.blank_listings
+    if 2 * failed > listings:
+        names = ", ".join(photo.name for photo in embedding.failures.photos.named[:5] if not photo.has_others)
+        raise RefusedError(
+            f"{failed:,} of the {listings:,} watchlist entries have no photo that the pack {pack.name} can read, "
+            f"such as {names}. Give them better photos first",
             "most_unreadable",
         )
 
@@ -120,7 +132,7 @@ def _preview(site: OpenSite, target: Target, embedding: Embedding, new: NewFit) 
         after=matching_by(session, target.recipe.pack.name, new.fit),
         people=session.store.count_people(),
         sightings=embedding.sightings,
-        entries=sum(watchlist.entries for watchlist in all_watchlists(session.store)),
+        entries=_count_listings(site),
         embedded=embedding.embedded,
         basis=new.basis,
         blank_sightings=embedding.failures.sightings,

@@ -92,7 +92,7 @@ def open_site(
         is_shorter = session.settings.given("retention_days")
         horizon.follow(store, round(settings.retention_days * DAY) if is_shorter else None)
         inference = resources.enter_context(closing(Inference(session, pinned)))
-        client = WriterClient(session, pinned, horizon, features, stopping, partial(embed_again, inference))
+        client = WriterClient(session, pinned, horizon, features, stopping, partial(embed_again, inference, stopping))
         searcher = Searcher(session, pinned, client)
         return OpenSite(session, features, pinned, client, searcher, inference, horizon, stopping, resources.pop_all())
 

@@ -70,12 +70,12 @@ class Connection:
         answer = self._stub.ModelMetadata(service_pb2.ModelMetadataRequest(name=model), timeout=timeout)
         return {int(version) for version in answer.versions if version.isdecimal()}
 
-    def infer(self, model: str, version: int, inputs: Tensors) -> Tensors:
+    def infer(self, model: str, version: int, inputs: Tensors, *, may_share: bool) -> Tensors:
         """Run a model. Its first input is the large one, which goes through shared memory where it can."""
         size = next(iter(inputs.values())).nbytes
         fits = _LEAST_SHARED_BYTES <= size <= shared_memory.REGION_BYTES
         # There is one region, so a second thread sends its pixels in the message.
-        if not (self._may_share and fits and self._sharing.acquire(blocking=False)):
+        if not (may_share and self._may_share and fits and self._sharing.acquire(blocking=False)):
             return self._infer(model, version, inputs, region=None)
         try:
             return self._infer(model, version, inputs, self._region)

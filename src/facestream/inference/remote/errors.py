@@ -14,7 +14,7 @@ class PoolAwayError(ServiceError):
 
 
 class WrongPoolError(FacestreamError):
-    """Every server answers, and none has the pack. Waiting would not help."""
+    """Every server answers, and none has had the pack. Waiting would not help."""
 
 
 class PoolOutage:

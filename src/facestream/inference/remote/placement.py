@@ -18,6 +18,7 @@ from facestream.vision.pack import Pack
 
 # How long a new server or version can go unnoticed.
 _SURVEY_SECONDS = 2
+_OUTAGE_SURVEY_SECONDS = 0.5
 _TRIES_A_SERVER = 3
 _POLL_SECONDS = 0.005
 
@@ -32,6 +33,9 @@ class Placement:
         self._servers: dict[Address, Server] = {}
         self._addresses: dict[str, list[Address]] = {name: [] for name in self._settings.servers}
         self._surveyed = float("-inf")
+        self._found_any = False
+        """Whether the last survey did."""
+        self._had_pack = False
         self._newest_wanted = 0
         self._surveying = threading.Lock()
         self._resolver = ThreadPoolExecutor(1, thread_name_prefix="pool-names")
@@ -40,7 +44,7 @@ class Placement:
     def call(self, role: Role, inputs: Tensors, wanted: int | None) -> Tensors:
         """Run a model on the least loaded server that has the version `wanted`, or else the newest version.
 
-        Raises `PoolAwayError` if no server can be used now, and `WrongPoolError` if none has the pack.
+        Raises `PoolAwayError` if no server can be used now, and `WrongPoolError` if none ever had the pack.
         """
         tries = 0
         while True:
@@ -84,7 +88,11 @@ class Placement:
             # Whoever chose the version may have seen it before this process has.
             is_news = wanted is not None and wanted > self._newest_wanted
             self._newest_wanted = max(self._newest_wanted, wanted or 0)
-            if trusted and not is_news and time.monotonic() - self._surveyed < _SURVEY_SECONDS:
+            age = time.monotonic() - self._surveyed
+            if trusted and not is_news and age < _SURVEY_SECONDS:
+                return
+            # Otherwise each caller in the queue would wait for a silent server in turn.
+            if not trusted and not self._found_any and age < _OUTAGE_SURVEY_SECONDS:
                 return
             self._survey()
             # One lost answer is no outage.
@@ -102,6 +110,8 @@ class Placement:
         while not self._usable() and any(check.is_alive() for check in checks.values()):
             time.sleep(_POLL_SECONDS)
         self._surveyed = time.monotonic()
+        self._found_any = bool(self._usable())
+        self._had_pack |= self._found_any
 
     def _start_survey(self) -> dict[Server, threading.Thread]:
         # A slow name server holds up no call.
@@ -130,7 +140,9 @@ class Placement:
 
     def _no_server(self) -> PoolAwayError | WrongPoolError:
         statuses = self._last_statuses()
-        if all(status.lacks_pack for status in statuses):
+        # A server that is being stopped or started also answers without its models.
+        has_served = self._had_pack or self._newest_wanted
+        if all(status.lacks_pack for status in statuses) and not has_served:
             advice = "'facestream pool export' writes the site's pack for them"
             return WrongPoolError(f"no server of the pool has the pack ({_listed(statuses)}); {advice}", "wrong_pool")
         return PoolAwayError(f"no server of the pool can be used ({_listed(statuses)})", "pool_away")

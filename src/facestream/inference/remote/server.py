@@ -61,7 +61,7 @@ class Server:
         """Run a model. If that raises `CallFailedError`, the server is not used until it has passed a check."""
         began = time.monotonic()
         try:
-            outputs = self._infer(role, version, inputs)
+            outputs = self._infer(role, version, inputs, may_share=True)
         except CallFailedError as failure:
             self._note(failure)
             raise
@@ -111,9 +111,9 @@ class Server:
             raise failure
         return tuple(sorted(kept))
 
-    def _infer(self, role: Role, version: int, inputs: Tensors) -> Tensors:
+    def _infer(self, role: Role, version: int, inputs: Tensors, *, may_share: bool = False) -> Tensors:
         try:
-            outputs = self._connection.infer(self._names[role], version, inputs)
+            outputs = self._connection.infer(self._names[role], version, inputs, may_share=may_share)
         except grpc.RpcError as error:
             raise self._explained(error) from None
         # At every answer, since another server can take this one's place between two calls.

@@ -6,9 +6,11 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 REGION_BYTES = 4 << 20
 _FOLDER = Path("/dev/shm")
+_in_use = WeakValueDictionary[str, mmap.mmap]()
 
 
 @contextmanager
@@ -25,16 +27,24 @@ def new_region() -> Iterator[tuple[str, mmap.mmap]]:
             # Taken now, since writing to a region that the host then has no room for kills the process.
             os.posix_fallocate(file.fileno(), 0, REGION_BYTES)
             memory = mmap.mmap(file.fileno(), REGION_BYTES)
+        _in_use[name] = memory
         yield name, memory
     finally:
         path.unlink()
 
 
 def abandoned(names: Iterable[str]) -> list[str]:
-    """Pick from a server's regions those of processes that have ended. Workers are killed, and cannot say so."""
+    """Pick from a server's regions those of this process's lost connections, and of processes that have ended.
+
+    Workers are killed, and so cannot free their own.
+    """
     prefix = _prefix()
     owners = {name: name.removeprefix(prefix).partition("-")[0] for name in names if name.startswith(prefix)}
-    return [name for name, process in owners.items() if not Path("/proc", process).exists()]
+    return [
+        name
+        for name, process in owners.items()
+        if (name not in _in_use if process == str(os.getpid()) else not Path("/proc", process).exists())
+    ]
 
 
 def _prefix() -> str:
