@@ -124,7 +124,8 @@ def test_a_worker_that_dies_is_replaced(site, hall):
 
         def counting(self, seconds_counted, seconds):
             if seconds_counted and not self.victims:
-                self.victims = psutil.Process().children()
+                children = psutil.Process().children()
+                self.victims = [child for child in children if "inference.serving" in " ".join(child.cmdline())]
                 for worker in self.victims:
                     worker.kill()
 
