@@ -2,7 +2,7 @@
 
 python benchmarks/pool.py MODELS VIDEOS...
 
-Each of VIDEOS is a folder of recordings. The ways take turns, three times each, and the medians are given.
+Each of VIDEOS is a folder of MP4s or JPEGs. The ways take turns, three times each, and the medians are given.
 """
 
 import socket
@@ -10,12 +10,14 @@ import socketserver
 import sys
 import threading
 from contextlib import suppress
+from math import prod
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 import av
 from measuring import measure
+from PIL import Image
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from filming import command_line
@@ -56,16 +58,16 @@ def count(videos, models, triton, environment):
     """Give the seconds, and the processor's seconds of the count and the server together."""
     with TemporaryDirectory() as data:
         before = triton.processor_seconds
-        cost = measure(command_line("run", videos, "--data", data, "--models", models), environment)
+        cost = measure(command_line("run", videos, "--sequential", "--data", data, "--models", models), environment)
         return cost.seconds, cost.processor_seconds + (triton.processor_seconds - before if environment else 0)
 
 
 def raw_bytes(videos):
     """Of the frames that a count samples, at three bytes a pixel."""
-    total = 0
+    total = sum(prod(Image.open(path).size) * 3 for path in videos.rglob("*.jpg"))
     for path in videos.rglob("*.mp4"):
         with av.open(path) as video:
-            picture = video.streams.video[0]
+            picture = video.streams.video[0].codec_context
             frames = video.duration / av.time_base * load_settings().frames_per_second
             total += frames * picture.width * picture.height * 3
     return total
