@@ -21,6 +21,9 @@ from facestream.starting import lasting_objects
 from facestream.vision.models import Recipe, locate_models
 from facestream.vision.pack import load_pack
 
+# As the pool's client does. Some tests import gRPC before that.
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 # Tests run side by side, and on their small pictures OpenCV's threads mostly spin.

@@ -18,6 +18,8 @@ from facestream.settings.pool import PoolSettings
 
 # Its log would repeat each failure that is raised here anyway.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+# Its handlers for a fork now and then abort the child, even one that only goes on to start another program.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 import grpc as grpc
 from tritonclient.grpc import service_pb2, service_pb2_grpc
 
