@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from facestream.chunks import in_weighed_chunks
 from facestream.errors import UnreadableError
 from facestream.inference.worker import main_face_of
 from facestream.people.holds import held_crop, held_from
@@ -30,17 +31,7 @@ def withdraw(session: Session, client: WriterClient, inference: Inference, recor
 
 def _in_groups(recordings: Sequence[Recording]) -> Iterator[list[Recording]]:
     """Yield as many at a time as one commit should take."""
-    group: list[Recording] = []
-    footage = 0
-    for recording in recordings:
-        if group and (len(group) == _MOST_FILES or footage + recording.duration > _MOST_FOOTAGE):
-            yield group
-            group = []
-            footage = 0
-        group.append(recording)
-        footage += recording.duration
-    if group:
-        yield group
+    return in_weighed_chunks(recordings, lambda own: own.duration, most_items=_MOST_FILES, most_weight=_MOST_FOOTAGE)
 
 
 def _held_features(session: Session, inference: Inference, sources: set[str]) -> dict[SightingId, str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from facestream.chunks import in_weighed_chunks
 from facestream.inference.remote.placement import Placement
 from facestream.inference.remote.shared_memory import REGION_BYTES
 from facestream.inference.remote.streams import VERSION_OF_STREAM
@@ -37,14 +38,4 @@ class RemoteModelRunner:
 
 def _in_batches(pictures: Sequence[Image]) -> Iterator[list[Image]]:
     """Give batches that a server takes, and that fit in shared memory unless one picture alone does not."""
-    batch: list[Image] = []
-    size = 0
-    for picture in pictures:
-        if batch and (len(batch) == MOST_IN_A_BATCH or size + picture.nbytes > REGION_BYTES):
-            yield batch
-            batch = []
-            size = 0
-        batch.append(picture)
-        size += picture.nbytes
-    if batch:
-        yield batch
+    return in_weighed_chunks(pictures, lambda own: own.nbytes, most_items=MOST_IN_A_BATCH, most_weight=REGION_BYTES)
