@@ -12,11 +12,12 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import fit_junk as spoil
 import numpy as np
 
 from facestream import Site
+from facestream.training import spoiling as spoil
 
+NOISE = np.random.default_rng(0)
 MOST_VISITS = 2
 FEWEST_COUNTED = 110
 MUST_BE_COUNTED = ("upside-down", "sideways", "sideways the other way")
@@ -26,12 +27,12 @@ SPOILED = {
     "negative": lambda frame: 255 - frame,
     "grey negative": lambda frame: 255 - spoil.grey(frame),
     "blurred": partial(spoil.blurred, 4.5),
-    "blurred and noisy": lambda frame: spoil.noisy(8, spoil.blurred(5, frame)),
+    "blurred and noisy": lambda frame: spoil.noisy(NOISE, 8, spoil.blurred(5, frame)),
     "smeared across": partial(spoil.smeared, 17, 0),
     "smeared aslant": partial(spoil.smeared, 27, 60),
-    "noisy": partial(spoil.noisy, 40),
+    "noisy": partial(spoil.noisy, NOISE, 40),
     "pixelated": partial(spoil.pixelated, 7),
-    "dark": lambda frame: spoil.noisy(2, spoil.exposed(0.08, 0, frame)),
+    "dark": lambda frame: spoil.noisy(NOISE, 2, spoil.exposed(0.08, 0, frame)),
     "washed out": partial(spoil.exposed, 0.15, 210),
     "compressed": partial(spoil.compressed, 5),
     "colours swapped": lambda frame: frame[..., [1, 2, 0]],

@@ -20,6 +20,7 @@ INTRODUCTION = """# Reference
 SECTIONS = [
     ("Faces with no store", facestream, "Recognizer FoundFace Comparison"),
     ("Sending frames", facestream, "Producer"),
+    ("Training", facestream, "train TrainingResult"),
     ("Topologies", storm, "counting_topology topology_of Grouping"),
     ("Your own components", storm, "Stage Bolt Spout Record connect_redis"),
     ("Records", storm, "Label Frames Frame Paths Glimpse Faces Face Box Event Hashed Codes Shortlists Committed"),

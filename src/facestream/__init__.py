@@ -11,8 +11,20 @@ if TYPE_CHECKING:
     from facestream.recognition.comparing import Comparison
     from facestream.recognition.recognizer import FoundFace, Recognizer
     from facestream.site import Site
+    from facestream.training.front_door import train
+    from facestream.training.result import TrainingResult
 
-__all__ = ["Comparison", "FacestreamError", "FoundFace", "Producer", "Progress", "Recognizer", "Site"]
+__all__ = [
+    "Comparison",
+    "FacestreamError",
+    "FoundFace",
+    "Producer",
+    "Progress",
+    "Recognizer",
+    "Site",
+    "TrainingResult",
+    "train",
+]
 __version__ = "0.1.0.dev0"
 
 _MODULES = {
@@ -22,6 +34,8 @@ _MODULES = {
     "Progress": "ingest.plan",
     "Recognizer": "recognition.recognizer",
     "Site": "site",
+    "TrainingResult": "training.result",
+    "train": "training.front_door",
 }
 
 

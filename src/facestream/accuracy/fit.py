@@ -15,7 +15,7 @@ from facestream.ingest.portraits import photos_in, read_portraits
 from facestream.matching.calibrating import Indices, calibrate, tail_among
 from facestream.matching.fits import Fit, read_fit, space_of
 from facestream.matching.thresholds import FIRST_TRACK, pair_rate_at, share_missed, threshold
-from facestream.records import Calibration
+from facestream.records import Calibration, Floats
 from facestream.session.opening import OpenSite
 from facestream.session.refitting import replace_fit
 
@@ -66,10 +66,18 @@ def fit_sample(sample: Sample, bits: int, least_floor: float = 0) -> Fitted:
     space = Space.fit(sample.features, bits)
     vectors = space.vectors(sample.features)
     calibration, groups = calibrate(vectors, sample.together, least_floor, sample.times)
-    # One face a person, so that nobody is on both sides.
-    people = np.random.default_rng(0).permutation(vectors[np.unique(groups)])
-    rotation, rotations = better_rotation(people[::2], people[1::2], bits)
-    return Fitted(replace(space, rotation=rotation), calibration, groups, rotations)
+    space, rotations = with_better_rotation(space, vectors[np.unique(groups)])
+    return Fitted(space, calibration, groups, rotations)
+
+
+def with_better_rotation(space: Space, people: Floats) -> tuple[Space, dict[str, float]]:
+    """Give a space the rotation that suits these vectors best, and say how well each did.
+
+    There must be one vector a person, so that nobody is among both those that it is fitted on and tried on.
+    """
+    shuffled = np.random.default_rng(0).permutation(people)
+    rotation, rotations = better_rotation(shuffled[::2], shuffled[1::2], space.bits)
+    return replace(space, rotation=rotation), rotations
 
 
 def fit_site(site: OpenSite, photos: Path | None, progress: Progress, *, dry_run: bool) -> FitResult:

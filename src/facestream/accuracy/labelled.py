@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from facestream.accuracy.fit import fit_sample
 from facestream.accuracy.sampling import Sample, thinned
-from facestream.errors import FacestreamError
 from facestream.index.space import Space
 from facestream.ingest.plan import Progress
-from facestream.ingest.portraits import Portraits, photos_in, read_portraits
+from facestream.ingest.portraits import Portraits, labelled_photos_in, read_portraits
 from facestream.matching.fits import Fit, read_fit, space_of
 from facestream.records import FIRST_MODEL
 from facestream.session.inference import Inference
@@ -23,10 +22,7 @@ class FitToJudge(NamedTuple):
 
 def read_labelled(inference: Inference, folder: Path, progress: Progress) -> Portraits:
     """Read a folder with a folder of photos for each person. Raises FacestreamError if a photo lies in none."""
-    photos = photos_in(folder)
-    if loose := [photo for photo in photos if photo.parent.samefile(folder)]:
-        raise FacestreamError(f"{loose[0]} has no label: put each person's photos in a folder of their own")
-    return read_portraits(inference, photos, progress)
+    return read_portraits(inference, labelled_photos_in(folder), progress)
 
 
 def fit_to_judge(session: Session, portraits: Portraits) -> FitToJudge:

@@ -11,7 +11,7 @@ import typer
 
 from facestream.accuracy.fit import FitResult
 from facestream.accuracy.stranger_pairs import FEWEST_FACES_TO_CHECK, TOLERATED, RateCheck, StrangersResult
-from facestream.cli.options import Config, Data, Format, FormatOption, Models, Pack
+from facestream.cli.options import Config, Data, Format, FormatOption, Models, Pack, Photos
 from facestream.cli.progress import ProgressDisplay
 from facestream.cli.terminal import say, show, show_table
 from facestream.reports import phrases
@@ -21,7 +21,6 @@ from facestream.site import Site
 
 evaluate = typer.Typer(name="evaluate", help="Measure accuracy on labelled photos.", no_args_is_help=True)
 
-Photos = Annotated[Path, typer.Argument(metavar="PHOTOS", help="A folder with one folder of photos for each person.")]
 Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the error curve: .png, .svg or .pdf.")]
 _PHOTOS_NAMED = 5
 _SUSPECTS_NAMED = 50

@@ -27,6 +27,7 @@ _RUNNING = [
     "facestream.cli.retention:retention",
     "facestream.cli.backup:backup",
     "facestream.cli.accuracy:evaluate",
+    "facestream.cli.train:train",
 ]
 _FOR_A_JOB = ["facestream.tasks.node_process", "facestream.tasks.passes", "facestream.tasks.media.probing"]
 

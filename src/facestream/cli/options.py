@@ -48,6 +48,7 @@ LanguageOption = Annotated[
     Language, typer.Option("--language", case_sensitive=False, help="Of the file that is made; zh is Chinese.")
 ]
 
+Photos = Annotated[Path, typer.Argument(metavar="PHOTOS", help="A folder with one folder of photos for each person.")]
 Camera = Annotated[
     str | None, typer.Option(metavar="NAME", help="The camera of all the sources; else each file's channel or folder.")
 ]

@@ -51,6 +51,8 @@ class ProgressDisplay(Progress):
             self.hide()
             say(f"{stage}.")
 
+    training = repacking
+
     @contextmanager
     def shown(self) -> Iterator[None]:
         """Take the bar off the terminal when the block ends. It appears only once there is progress to show."""

@@ -110,11 +110,17 @@ class Progress:
     def repacking(self, stage: str, done: float, total: float) -> None:
         """A repack has done so much of a stage. The total is 0 for one that cannot tell."""
 
+    def training(self, stage: str, done: float, total: float) -> None:
+        """A training has done so much of a stage. The total is 0 for one that cannot tell."""
+
     def counted(self, files: Sequence[FileResult]) -> None:
         """In a count without end: these files have been dealt with."""
 
     def notice(self, message: str) -> None:
-        """In a count without end, and from any thread: a camera has come or gone, or frames were not counted."""
+        """In a count without end, and from any thread: a camera has come or gone, or frames were not counted.
+
+        In a training: photos are left out, or it goes on from a checkpoint.
+        """
 
 
 def camera_name(given: str) -> str:

@@ -1,12 +1,15 @@
 """The main face of each photo in a folder, for fitting and evaluating. Nothing of them is stored."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from facestream.errors import FacestreamError, UnreadableError
+from facestream.inference.pool import WorkerPool
 from facestream.inference.worker import main_face_of
 from facestream.ingest.plan import Progress
 from facestream.records import Face, Floats
@@ -14,6 +17,8 @@ from facestream.session.inference import Inference
 from facestream.sources.discovery import find_files
 from facestream.sources.reading.files import is_folder
 from facestream.vision.models import Recipe
+
+_AHEAD_FOR_A_WORKER = 32
 
 
 @dataclass
@@ -45,6 +50,30 @@ def photos_in(folder: Path) -> list[Path]:
     return found.files
 
 
+def labelled_photos_in(folder: Path) -> list[Path]:
+    """Do as `photos_in` does where each person has a folder. Also raises if a photo lies in none."""
+    photos = photos_in(folder)
+    if loose := [photo for photo in photos if photo.parent.samefile(folder)]:
+        raise FacestreamError(f"{loose[0]} has no label: put each person's photos in a folder of their own")
+    return photos
+
+
+def main_faces(pool: WorkerPool, recipe: Recipe, photos: Sequence[Path]) -> Iterator[Face | UnreadableError]:
+    """Yield each photo's main face, or the error that names the photo and says why it has none.
+
+    The workers are only a little ahead, since there may be very many photos.
+    """
+    futures = (pool.submit(main_face_of, recipe, photo) for photo in photos)
+    pending = deque(islice(futures, pool.size * _AHEAD_FOR_A_WORKER))
+    while pending:
+        pending.extend(islice(futures, 1))
+        try:
+            face, _ = pending.popleft().result()
+            yield face
+        except UnreadableError as error:
+            yield error
+
+
 def read_portraits(
     inference: Inference, photos: Sequence[Path], progress: Progress, recipe: Recipe | None = None
 ) -> Portraits:
@@ -55,15 +84,12 @@ def read_portraits(
     portraits = Portraits()
     recipe = recipe or inference.recipe
     with inference.workers() as pool:
-        pending = [pool.submit(main_face_of, recipe, photo) for photo in photos]
-        for done, photo in enumerate(photos):
+        for done, (photo, face) in enumerate(zip(photos, main_faces(pool, recipe, photos), strict=True)):
             progress.reading(done, len(photos))
-            try:
-                # Neither the future nor the crop is kept, since there may be very many.
-                face, _ = pending.pop(0).result()
+            if isinstance(face, UnreadableError):
+                portraits.unusable[photo] = str(face)
+            else:
                 portraits.faces[photo] = replace(face, crop=b"")
-            except UnreadableError as error:
-                portraits.unusable[photo] = str(error)
     if not portraits.faces:
         raise FacestreamError(f"none of the photos shows a face; the first: {portraits.unusable[photos[0]]}")
     return portraits

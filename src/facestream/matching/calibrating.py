@@ -100,8 +100,7 @@ def calibrate(
         # The strangers that passed the cut were set aside with the returns, so they are counted back in.
         tail = _tail(stranger_scores, all_pairs - same_person_pairs, beyond, strangers_past_cut)
 
-    caution = _CAUTION + _CAUTION_OF_SAMPLE / count**0.5
-    tail = tail.model_copy(update={"offset": round(tail.offset + caution / tail.dimensions**0.5, 4)})
+    tail = _with_caution(tail, count)
     together_scores = (vectors[together[:, 0]] * vectors[together[:, 1]]).sum(axis=1) - density[together].sum(axis=1)
     tail = _no_laxer_than(together_scores, tail)
     # Someone with many visits has very many pairs, so each of them weighs less.
@@ -124,17 +123,25 @@ def tail_among(vectors: Floats, groups: Indices, in_force: Calibration) -> Calib
 
     `groups` says whose each row is, as `calibrate` returned it.
     """
-    density = densities(in_force, vectors)
-    tail_start, _ = _rough_limits(vectors, density)
-    pairs = _highest_pairs(vectors, tail_start, density)
-    sizes = np.bincount(groups)
-    same = groups[pairs.first] == groups[pairs.second]
-    stranger_pairs = (len(vectors) ** 2 - int(sizes @ sizes)) // 2
-    stranger_scores = pairs.scores[~same]
-    if len(stranger_scores) < _FEWEST_BEYOND:
-        raise TooLittleDataError(f"too many of these {len(vectors):,} faces show the same few people")
-    beyond = min(len(vectors) // 4, len(stranger_scores) // 4)
-    return _tail(stranger_scores, stranger_pairs, beyond, 0)
+    return _strangers_tail(vectors, groups, densities(in_force, vectors))
+
+
+def calibrate_labelled(vectors: Floats, people: Indices, least_floor: float) -> Calibration:
+    """Measure how high strangers score, where `people` says whose each vector is. It leaves `returns` unknown.
+
+    There must be FEWEST_PEOPLE or more. However poor the pack, it gets the threshold that it needs.
+    """
+    tail = _strangers_tail(vectors, people, held_out_densities(vectors, people))
+    tail = _with_caution(tail, len(vectors))
+    floor = max(least_floor, round(score_at(tail, TAIL_RATE), 4))
+    return tail.model_copy(update={"floor": floor, "kinds": find_kinds(vectors, people)})
+
+
+def too_alike_for_strangers(vectors: Floats) -> list[tuple[int, int, float]]:
+    """Return the pairs of rows that score far beyond the spread of the others, each with its score, highest first."""
+    _, beyond_doubt = _rough_limits(vectors)
+    scores, first, second = _highest_pairs(vectors, beyond_doubt)
+    return list(zip(first.tolist(), second.tolist(), scores.tolist(), strict=True))
 
 
 def without_regulars(vectors: Floats, together: Indices) -> Indices:
@@ -166,6 +173,24 @@ def without_regulars(vectors: Floats, together: Indices) -> Indices:
         if taken[group] <= _VISITS_A_PERSON or group in look_alikes:
             rows.append(row)
     return np.array(rows)
+
+
+def _with_caution(tail: Calibration, faces: int) -> Calibration:
+    caution = _CAUTION + _CAUTION_OF_SAMPLE / faces**0.5
+    return tail.model_copy(update={"offset": round(tail.offset + caution / tail.dimensions**0.5, 4)})
+
+
+def _strangers_tail(vectors: Floats, groups: Indices, density: Floats) -> Calibration:
+    tail_start, _ = _rough_limits(vectors, density)
+    pairs = _highest_pairs(vectors, tail_start, density)
+    sizes = np.bincount(groups)
+    same = groups[pairs.first] == groups[pairs.second]
+    stranger_pairs = (len(vectors) ** 2 - int(sizes @ sizes)) // 2
+    stranger_scores = pairs.scores[~same]
+    if len(stranger_scores) < _FEWEST_BEYOND:
+        raise TooLittleDataError(f"too many of these {len(vectors):,} faces show the same few people")
+    beyond = min(len(vectors) // 4, len(stranger_scores) // 4)
+    return _tail(stranger_scores, stranger_pairs, beyond, 0)
 
 
 def _rough_limits(vectors: Floats, density: Floats | None = None) -> tuple[float, float]:

@@ -35,14 +35,18 @@ def junk_file_name(model: EmbedderModel) -> str:
     return f"{Path(model.file).stem}.junk.npz"
 
 
+def junk_file_of(pack: Pack) -> Path | None:
+    paths = (folder / junk_file_name(pack.embedder) for folder in (pack.folder, SHIPPED))
+    return next((path for path in paths if path.is_file()), None)
+
+
 class Legibility:
     """Judges features by the signs that a pack has. With neither, every face counts as read."""
 
     def __init__(self, pack: Pack) -> None:
         """Raises `FacestreamError` if the file of junk centres is damaged."""
         self._full_length = pack.embedder.full_length
-        paths = [folder / junk_file_name(pack.embedder) for folder in (pack.folder, SHIPPED)]
-        self._path = next((path for path in paths if path.is_file()), None)
+        self._path = junk_file_of(pack)
         self._junk = _load(self._path) if self._path else None
 
     @property

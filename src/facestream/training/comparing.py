@@ -1,0 +1,156 @@
+"""Comparing the trained pack with the starting pack, on people whom training never saw."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facestream.accuracy.pairs import cross_validate
+from facestream.accuracy.stranger_pairs import FEWEST_EXPECTED
+from facestream.matching.calibrating import Indices
+from facestream.records import Floats
+from facestream.training.unseen import Unseen, scores_of
+
+Numbers = NDArray[np.float64]
+
+SCORES = np.linspace(-1, 1, 4001)
+"""The edges of the bins in which strangers' scores are counted."""
+_RATES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
+# The verdict is given at the lowest rate that so many pairs of strangers pass.
+_PASSING_FOR_A_VERDICT = 100
+_FOLDS = 10
+_MOST_PAIRS_OF_A_KIND = 3000
+_ROWS_AT_ONCE = 512
+_STANDARD_ERRORS = 2
+_FEWEST_TO_SHOW_A_GAIN = 10
+# However few the people, and so however wide chance is, a loss this large is called one.
+_PLAIN_LOSS = 0.05
+
+
+class Verdict(StrEnum):
+    WORSE = "worse"
+    SAME = "same"
+    """Chance could explain the difference."""
+    BETTER = "better"
+
+
+@dataclass(frozen=True)
+class Missed:
+    """The share of returns that each pack misses, where it accepts `rate` of the pairs of strangers."""
+
+    rate: float
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """In telling same from different, over the folds, each judged at the threshold that is best for the others."""
+
+    mean: float
+    deviation: float
+
+
+@dataclass(frozen=True)
+class PackComparison:
+    verdict: Verdict
+    headline: Missed
+    missed: list[Missed]
+    accuracy_before: Accuracy
+    accuracy_after: Accuracy
+    folds: int
+    returns: int
+    """Pairs of photos of one held-out person."""
+    stranger_pairs: int
+    photos: int
+    turned_away: int
+    """Of those photos, by the trained pack alone. Their returns count as missed."""
+
+
+class Scores(NamedTuple):
+    """How one pack scores the unseen people."""
+
+    returns: Floats
+    whose: Indices
+    """Each return's person, numbered from 0."""
+    strangers: Indices
+    """How many pairs lie in each bin of `SCORES`."""
+    accuracies: Numbers
+    """Of each fold."""
+
+    def missed_by_person(self, rate: float) -> Numbers:
+        """Each person's share of returns missed. Their mean counts someone with many photos only once."""
+        passing = np.cumsum(self.strangers[::-1])[::-1] / self.strangers.sum()
+        threshold = SCORES[np.count_nonzero(passing > rate)]
+        return np.bincount(self.whose, self.returns < threshold) / np.bincount(self.whose)
+
+
+def score_unseen(unseen: Unseen, vectors: Floats) -> Scores:
+    """Score every pair of the unseen photos, from one pack's vectors."""
+    strangers = np.zeros(len(SCORES) - 1, np.int64)
+    for start in range(0, len(vectors), _ROWS_AT_ONCE):
+        block = slice(start, start + _ROWS_AT_ONCE)
+        # Each pair once, since the people come in order.
+        scores = (vectors[block] @ vectors[start:].T)[unseen.people[block, None] < unseen.people[start:]]
+        strangers += np.histogram(scores.clip(-1, 1), len(strangers), (-1, 1))[0]
+    _, whose = np.unique(unseen.people[unseen.returns[:, 0]], return_inverse=True)
+    pairs, same, folds = _folded_pairs(unseen)
+    accuracies, _ = cross_validate(scores_of(pairs, vectors).astype(np.float64), same, folds)
+    return Scores(unseen.scores_of_returns(vectors), whose, strangers, np.array(accuracies))
+
+
+def compare(unseen: Unseen, before: Scores, after: Scores) -> PackComparison:
+    pairs = int(before.strangers.sum())
+
+    def rates_passed_by(fewest: int) -> list[float]:
+        return [rate for rate in _RATES if rate * pairs >= fewest] or [_RATES[0]]
+
+    def missed_at(rate: float) -> Missed:
+        return Missed(rate, float(before.missed_by_person(rate).mean()), float(after.missed_by_person(rate).mean()))
+
+    rate = min(rates_passed_by(_PASSING_FOR_A_VERDICT))
+    more_found = before.missed_by_person(rate) - after.missed_by_person(rate)
+    return PackComparison(
+        verdict=_verdict(more_found, after.accuracies - before.accuracies),
+        headline=missed_at(rate),
+        missed=[missed_at(rate) for rate in rates_passed_by(FEWEST_EXPECTED)],
+        accuracy_before=_accuracy(before),
+        accuracy_after=_accuracy(after),
+        folds=len(before.accuracies),
+        returns=len(unseen.returns),
+        stranger_pairs=pairs,
+        photos=len(unseen.people),
+        turned_away=len(unseen.people) - len(unseen.readable().people),
+    )
+
+
+def _folded_pairs(unseen: Unseen) -> tuple[Indices, NDArray[np.bool], Indices]:
+    """Draw pairs of one person and as many of strangers, alike for any pack, with their kinds and folds."""
+    random = np.random.default_rng(0)
+    same = unseen.returns[np.sort(random.permutation(len(unseen.returns))[:_MOST_PAIRS_OF_A_KIND])]
+    others = [random.choice(np.flatnonzero(unseen.people != unseen.people[row])) for row in same[:, 0]]
+    different = np.column_stack([same[:, 0], others])
+    # In runs, so that a person's pairs stay in one fold as far as they can.
+    folds = np.arange(len(same)) * min(_FOLDS, len(same)) // len(same)
+    return np.vstack([same, different]), np.repeat([True, False], len(same)), np.tile(folds, 2)
+
+
+def _accuracy(scores: Scores) -> Accuracy:
+    return Accuracy(float(scores.accuracies.mean()), float(scores.accuracies.std(ddof=1)))
+
+
+def _verdict(more_found: Numbers, more_accurate: Numbers) -> Verdict:
+    """Judge the gains of each person and of each fold. A loss by either measure makes the pack worse."""
+    for gains in (more_found, more_accurate):
+        if gains.mean() < -min(_chance(gains), _PLAIN_LOSS):
+            return Verdict.WORSE
+    if len(more_found) >= _FEWEST_TO_SHOW_A_GAIN and more_found.mean() > _chance(more_found):
+        return Verdict.BETTER
+    return Verdict.SAME
+
+
+def _chance(gains: Numbers) -> float:
+    """How far from 0 their mean may lie by chance alone."""
+    return float(_STANDARD_ERRORS * gains.std(ddof=1) / len(gains) ** 0.5)

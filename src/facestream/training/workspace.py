@@ -1,0 +1,45 @@
+"""The folder in which an unfinished training keeps its crops and its checkpoint."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from facestream.errors import FacestreamError
+from facestream.store.sqlite.locks import try_lock
+
+
+class Workspace:
+    """Names the files. Each machine has a folder of its own, so they need not share a disk, and may."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.crops = folder / "crops"
+        self.faces = folder / "faces"
+        self.people = folder / "people.json"
+        self.first_graph = folder / "first.onnx"
+        self.checkpoint = folder / "checkpoint.npz"
+        self.last_graph = folder / "last.onnx"
+        self.history = folder / "history.json"
+        self.workers_log = folder / "workers.log"
+        self.draft = folder / "pack"
+
+
+@contextmanager
+def workspace_in(out: Path, machine: int) -> Iterator[Workspace]:
+    """Lend a machine's workspace to one training. Raises `FacestreamError` if another has it.
+
+    It holds faces, so only its owner can read it, and it is deleted unless there is work to go on from.
+    """
+    workspace = Workspace(out / f"unfinished-{machine}")
+    workspace.folder.mkdir(0o700, parents=True, exist_ok=True)
+    with try_lock(workspace.folder / "lock") as held:
+        if not held:
+            raise FacestreamError(f"another training is using {out}; wait for it, or name another folder")
+        try:
+            yield workspace
+        except BaseException:
+            if not workspace.people.exists():
+                shutil.rmtree(workspace.folder)
+            raise
+        shutil.rmtree(workspace.folder)
