@@ -114,11 +114,15 @@ class Network:
             kernel = kernel * factor
             bias = shift if bias is None else bias * factor + shift
         strides = [1, *attributes.get("strides", (1, 1)), 1]
+        # TensorFlow's fast convolutions take no explicit padding.
+        padding = _padding(attributes)
+        keeps_size = strides == [1, 1, 1, 1] and padding[1:3] == [[side // 2] * 2 for side in kernel.shape[:2]]
+        maps, padded = (maps, "SAME") if keeps_size else (tf.pad(maps, padding), "VALID")
         if groups == 1:
-            result = tf.nn.conv2d(maps, kernel, strides, _padding(attributes))
+            result = tf.nn.conv2d(maps, kernel, strides, padded)
         else:
             by_channel = tf.reshape(kernel, (*kernel.shape[:2], groups, -1))
-            result = _depthwise(maps, by_channel, strides, _padding(attributes))
+            result = tf.nn.depthwise_conv2d(maps, by_channel, strides, padded)
         return result if bias is None else tf.nn.bias_add(result, bias)
 
     def _normalise(self, node: Node, maps: Tensor, statistics: Statistics | None) -> Tensor:
@@ -149,13 +153,6 @@ def _channels_last(node: Node, weight: Floats) -> tuple[int, ...]:
 def _padding(attributes: dict[str, Any]) -> list[list[int]]:
     top, left, bottom, right = attributes.get("pads", (0, 0, 0, 0))
     return [[0, 0], [top, bottom], [left, right], [0, 0]]
-
-
-def _depthwise(maps: Tensor, kernel: Tensor, strides: list[int], padding: list[list[int]]) -> Tensor:
-    """TensorFlow's fast depthwise kernels take no explicit padding."""
-    if strides == [1, 1, 1, 1] and padding[1:3] == [[side // 2] * 2 for side in kernel.shape[:2]]:
-        return tf.nn.depthwise_conv2d(maps, kernel, strides, "SAME")
-    return tf.nn.depthwise_conv2d(tf.pad(maps, padding), kernel, strides, "VALID")
 
 
 def _pool(node: Node, maps: Tensor) -> Tensor:
