@@ -10,7 +10,7 @@ SOCKET_CLIENT := .cache/node/node_modules/socket.io-client
 EXAMPLES := $(filter-out topologies/examples/test_%,$(wildcard topologies/examples/*.py topologies/*/specs/*.py))
 SERVERS_MISSING := $(strip $(foreach program,java mvn redis-server,$(if $(shell command -v $(program)),,$(program))))
 
-.PHONY: demo smoke test test-cluster test-tools test-console test-doors test-tasks test-pool lint accuracy accuracy-cluster accuracy-liveness bench models
+.PHONY: demo smoke test test-cluster test-tools test-console test-doors test-tasks test-pool test-train lint accuracy accuracy-cluster accuracy-liveness accuracy-training bench models
 
 demo: .venv/.installed
 	@$(BIN)/facestream demo
@@ -19,7 +19,7 @@ smoke: models
 	@$(BIN)/facestream demo --models .cache/models
 
 test: test-tools
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not cluster and not doors and not tasks and not console and not pool" --numprocesses 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not cluster and not doors and not tasks and not console and not pool and not train" --numprocesses 2
 
 # With a server lost, every later test would wait out its deadline.
 test-cluster: test-tools
@@ -44,6 +44,10 @@ test-tasks: .venv/.dev models
 test-pool: test-tools .venv/.triton
 	SHARED=$(SHARED) OPENBLAS_NUM_THREADS=1 tools/sandbox -- $(BIN)/pytest -m pool
 
+# They need a system that lets unshare make a network.
+test-train: .venv/.dev models
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m train
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -60,6 +64,9 @@ accuracy: models
 accuracy-liveness: models
 	$(BIN)/python tools/check_liveness.py $(SHARED) .cache/models --photos $(PHOTOS) --covered $(PHOTOS)
 
+accuracy-training: .venv/.dev models
+	$(BIN)/python tools/check_training.py $(SHARED) .cache/models
+
 bench: .venv/.triton models
 	$(BIN)/python benchmarks/error_rates.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/real_strangers.py $(SHARED) .cache/models
@@ -73,6 +80,7 @@ bench: .venv/.triton models
 	tools/sandbox -- $(BIN)/python benchmarks/operations.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/cases.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/repack.py $(SHARED) .cache/models
+	$(BIN)/python benchmarks/training.py $(SHARED) .cache/models
 	$(BIN)/python benchmarks/gates.py
 	$(BIN)/python benchmarks/camera_health.py
 	$(BIN)/python benchmarks/watchlists.py $(SHARED) .cache/models

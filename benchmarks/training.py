@@ -72,9 +72,7 @@ def show_gain(faces: Path, models: Path, spoil, steps: int, folder: Path) -> Non
     for pack in ("sface", result.manifest):
         with facestream.Site(models=models, pack=pack, scratch=True) as site:
             check = site.evaluate_strangers(folder / "fresh").rates[0]
-        print(
-            f"  {Path(pack).name} believes {check.rate:g} of {check.pairs} fresh pairs pass, and {check.measured:.2g} do"
-        )
+        print(f"  {Path(pack).name}: of {check.pairs} fresh pairs, {check.measured:.2g} pass for {check.rate:g}")
 
 
 def keras_speed(people: int, *, whole: bool) -> float:

@@ -27,6 +27,8 @@ from facestream.training.preparing import Prepared, read_prepared
 from facestream.training.trainer import Strategy, Trainer
 from facestream.training.workspace import Workspace
 
+_NEWS = 1
+"""Standard output. What libraries print goes to standard error."""
 _SECONDS_BETWEEN_CHECKPOINTS = 10
 # Where one takes long to save, they come more rarely.
 _MOST_SHARE_FOR_CHECKPOINTS = 0.03
@@ -87,7 +89,8 @@ class _Worker:
                 tf.summary.scalar("loss", loss)
                 tf.summary.scalar("learning rate", self._trainer.learning_rate)
                 tf.summary.scalar("faces a second", self._job.options.batch / (ended - began))
-            is_due = ended >= next_save or step == self._job.options.steps
+            # The first shows at once whether the disk has room for one.
+            is_due = ended >= next_save or step in (1, self._job.options.steps)
             if is_due:
                 log.flush()
                 save_checkpoint(self._workspace.checkpoint, self._trainer.state, history)
@@ -126,7 +129,8 @@ def _strategy(machine: Machine, sharing: int) -> Strategy:
 
 
 def _tell(news: News) -> None:
-    print(news.model_dump_json(), flush=True)
+    """In one write, so that several workers' lines cannot mix."""
+    os.write(_NEWS, f"{news.model_dump_json()}\n".encode())
 
 
 def _end_when_orphaned() -> None:
@@ -136,6 +140,7 @@ def _end_when_orphaned() -> None:
 
 
 def main() -> None:
+    sys.stdout = sys.stderr
     threading.Thread(target=_end_when_orphaned, daemon=True).start()
     try:
         _Worker(Job.model_validate_json(sys.argv[1])).run()
