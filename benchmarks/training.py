@@ -18,7 +18,7 @@ import cv2
 import numpy as np
 
 import facestream
-from facestream.training.result import table_of, verdict_of
+from facestream.training.result import notes_on, table_of, verdict_of
 
 # On a photo of 250 px, from cheek to cheek and from the bridge of the nose to under the chin.
 MASK = np.array([(82, 132), (125, 122), (168, 132), (160, 170), (125, 190), (90, 170)])
@@ -59,16 +59,12 @@ def write_spoiled(faces: Path, spoil, folder: Path) -> None:
 
 def show_gain(faces: Path, models: Path, spoil, steps: int, folder: Path) -> None:
     write_spoiled(faces, spoil, folder)
-    # With no step, only the space is new. That much `facestream fit` gives too.
-    for taken in (0, steps):
-        began = time.perf_counter()
-        result = facestream.train(folder / "photos", folder / f"steps-{taken}", steps=taken, models=models)
-        print(f"{spoil.__name__}, {taken} steps, {time.perf_counter() - began:.0f} s: {verdict_of(result)}")
-        for row in table_of(result):
-            print("  {:<50}{:>18}{:>18}".format(*row))
-        comparison = result.comparison
-        print(f"  {len(result.held_out)} held out, {comparison.returns} returns, {comparison.stranger_pairs} strangers")
-        print(f"  {len(result.unusable)} photos unusable before, and {comparison.turned_away} more after", flush=True)
+    began = time.perf_counter()
+    result = facestream.train(folder / "photos", folder / "pack", steps=steps, models=models)
+    print(f"{spoil.__name__}, {steps} steps, {time.perf_counter() - began:.0f} s: {verdict_of(result)}")
+    for row in table_of(result):
+        print("".join(f"{cell:>24}" for cell in row))
+    print(*notes_on(result), f"{len(result.unusable)} photos were unusable.", sep="\n", flush=True)
     for pack in ("sface", result.manifest):
         with facestream.Site(models=models, pack=pack, scratch=True) as site:
             check = site.evaluate_strangers(folder / "fresh").rates[0]

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from facestream.accuracy.look_alikes import mean_square_between
 from facestream.accuracy.sampling import MOST_FACES, Sample, sample_of, thinned
 from facestream.index.rotations import better_rotation
 from facestream.index.space import Space
 from facestream.ingest.plan import Progress
 from facestream.ingest.portraits import photos_in, read_portraits
-from facestream.matching.calibrating import Indices, calibrate, tail_among
+from facestream.matching.calibrating import Indices, calibrate, tail_among, widened
 from facestream.matching.fits import Fit, read_fit, space_of
 from facestream.matching.thresholds import FIRST_TRACK, pair_rate_at, share_missed, threshold
 from facestream.records import Calibration, Floats
@@ -66,8 +67,25 @@ def fit_sample(sample: Sample, bits: int, least_floor: float = 0) -> Fitted:
     space = Space.fit(sample.features, bits)
     vectors = space.vectors(sample.features)
     calibration, groups = calibrate(vectors, sample.together, least_floor, sample.times)
+    calibration = allowing_for_pca(calibration, space, sample.features, groups)
     space, rotations = with_better_rotation(space, vectors[np.unique(groups)])
     return Fitted(space, calibration, groups, rotations)
+
+
+def allowing_for_pca(calibration: Calibration, space: Space, features: Floats, people: Indices) -> Calibration:
+    """Make a calibration stricter if it was measured on the very features that the space was cut down to suit.
+
+    Those lie further apart in it than any others will. Half of the people show by how much, in the other half's space.
+    """
+    values, dimensions = space.projection.shape
+    if dimensions == values:
+        return calibration
+    _, first_rows, numbers = np.unique(people, return_index=True, return_inverse=True)
+    judged = features[first_rows[::2]]
+    each_alone = [[row] for row in range(len(judged))]
+    inside = mean_square_between(space.vectors(judged), each_alone)
+    outside = mean_square_between(Space.fit(features[numbers % 2 == 1], space.bits).vectors(judged), each_alone)
+    return widened(calibration, (outside / inside) ** 0.5) if outside > inside else calibration
 
 
 def with_better_rotation(space: Space, people: Floats) -> tuple[Space, dict[str, float]]:

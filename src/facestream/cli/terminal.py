@@ -28,6 +28,7 @@ _NUMERIC_HEADINGS = (
     "True visits",
     "Counted",
     "Before",
+    "Refitted",
     "After",
     "Share",
     "Entries",

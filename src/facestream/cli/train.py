@@ -64,7 +64,7 @@ def train(
                 pack=pack,
             )
         except KeyboardInterrupt:
-            say(f"Stopped. The same command goes on from the last checkpoint. Until then {out} may hold faces.")
+            say("Stopped. The same command goes on from the last checkpoint.")
             raise typer.Exit(1) from None
     if result is None:
         say("This machine's part is done. The first machine writes the pack.")
@@ -76,7 +76,8 @@ def train(
 
 def _show(result: TrainingResult) -> None:
     show(verdict_of(result), "bold red" if result.verdict is Verdict.WORSE else "bold")
-    show_table(("", "Before", "After"), table_of(result))
+    headings, *rows = table_of(result)
+    show_table(headings, rows)
     for note in notes_on(result):
         show(note)
     show(f"The pack is {result.manifest}, and the report {result.report}.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,11 +41,18 @@ class Portraits:
         return np.array([self.faces[photo].feature for photo in self.good_photos], np.float32)
 
 
+class MainFace(NamedTuple):
+    face: Face
+    among: int
+    """How many faces the photo shows."""
+
+
 def photos_in(folder: Path) -> list[Path]:
     """Give the files in a folder and below it. Raises `FacestreamError` if it, or part of it, cannot be read."""
     if not is_folder(folder):
         raise FacestreamError(f"{folder}: there is no such folder")
-    found = find_files([folder])
+    # A phone's live photo has a video of the same name.
+    found = find_files([folder], with_thumbnails=True)
     for path, problem in found.problems:
         raise FacestreamError(f"{path}: {problem}")
     return found.files
@@ -58,7 +66,7 @@ def labelled_photos_in(folder: Path) -> list[Path]:
     return photos
 
 
-def main_faces(pool: WorkerPool, recipe: Recipe, photos: Sequence[Path]) -> Iterator[Face | UnreadableError]:
+def main_faces(pool: WorkerPool, recipe: Recipe, photos: Sequence[Path]) -> Iterator[MainFace | UnreadableError]:
     """Yield each photo's main face, or the error that names the photo and says why it has none.
 
     The workers are only a little ahead, since there may be very many photos.
@@ -68,8 +76,7 @@ def main_faces(pool: WorkerPool, recipe: Recipe, photos: Sequence[Path]) -> Iter
     while pending:
         pending.extend(islice(futures, 1))
         try:
-            face, _ = pending.popleft().result()
-            yield face
+            yield MainFace(*pending.popleft().result())
         except UnreadableError as error:
             yield error
 
@@ -84,12 +91,12 @@ def read_portraits(
     portraits = Portraits()
     recipe = recipe or inference.recipe
     with inference.workers() as pool:
-        for done, (photo, face) in enumerate(zip(photos, main_faces(pool, recipe, photos), strict=True)):
+        for done, (photo, found) in enumerate(zip(photos, main_faces(pool, recipe, photos), strict=True)):
             progress.reading(done, len(photos))
-            if isinstance(face, UnreadableError):
-                portraits.unusable[photo] = str(face)
+            if isinstance(found, UnreadableError):
+                portraits.unusable[photo] = str(found)
             else:
-                portraits.faces[photo] = replace(face, crop=b"")
+                portraits.faces[photo] = replace(found.face, crop=b"")
     if not portraits.faces:
         raise FacestreamError(f"none of the photos shows a face; the first: {portraits.unusable[photos[0]]}")
     return portraits

@@ -137,9 +137,19 @@ def calibrate_labelled(vectors: Floats, people: Indices, least_floor: float) -> 
     return tail.model_copy(update={"floor": floor, "kinds": find_kinds(vectors, people)})
 
 
-def too_alike_for_strangers(vectors: Floats) -> list[tuple[int, int, float]]:
-    """Return the pairs of rows that score far beyond the spread of the others, each with its score, highest first."""
-    _, beyond_doubt = _rough_limits(vectors)
+def widened(calibration: Calibration, spread: float, rise: float = 0) -> Calibration:
+    """Return a calibration for strangers whose scores spread so many times as wide, about a middle so much higher."""
+    dimensions = round(calibration.dimensions / spread**2, 2)
+    tail = calibration.model_copy(update={"dimensions": dimensions, "offset": round(calibration.offset + rise, 4)})
+    return tail.model_copy(update={"floor": max(calibration.floor, round(score_at(tail, TAIL_RATE), 4))})
+
+
+def too_alike_for_strangers(vectors: Floats, calibration: Calibration | None = None) -> list[tuple[int, int, float]]:
+    """Return the pairs of rows that score as strangers never do, each with its score, highest first.
+
+    That is by the calibration, or with none by the spread of these scores themselves.
+    """
+    beyond_doubt = normal_score_at(calibration, _BEYOND_DOUBT) if calibration else _rough_limits(vectors)[1]
     scores, first, second = _highest_pairs(vectors, beyond_doubt)
     return list(zip(first.tolist(), second.tolist(), scores.tolist(), strict=True))
 

@@ -50,11 +50,11 @@ class Found:
     passed_over: int = 0
 
 
-def find_files(sources: Iterable[str | os.PathLike[str]]) -> Found:
+def find_files(sources: Iterable[str | os.PathLike[str]], *, with_thumbnails: bool = False) -> Found:
     """Gather the files that are named, and the videos and photos under folders: each once, in natural order.
 
     Raises UsageError for a source that is empty or is an address. A folder that is unreadable or holds no media is
-    among the result's problems.
+    among the result's problems. A picture that is named after a video is left out, unless `with_thumbnails`.
     """
     found = Found()
     for source in sources:
@@ -68,7 +68,7 @@ def find_files(sources: Iterable[str | os.PathLike[str]]) -> Found:
         path = Path(os.path.abspath(source))  # noqa: PTH100 (resolving links would lose the camera's folder)
         with _noting_problem(path, found):
             if is_folder(path):
-                _walk(path, found)
+                _walk(path, found, with_thumbnails)
             else:
                 found.files.append(path)
     found.files = sorted(set(found.files), key=_natural_order)
@@ -156,11 +156,11 @@ def _real_path(path: Path) -> str:
     return call_on(path, reader_process.real_path)[0]
 
 
-def _walk(top: Path, found: Found) -> None:
+def _walk(top: Path, found: Found, with_thumbnails: bool) -> None:
     """Add the videos and photos under `top` to `found`, or a problem if there are none."""
     before = len(found.files)
     for paths in _listings(top, _real_path(top), set(), found):
-        media = _media_among(paths)
+        media = list(filter(is_media, paths)) if with_thumbnails else _media_among(paths)
         found.files += media
         found.passed_over += len(paths) - len(media)
     if len(found.files) == before and top not in dict(found.problems):

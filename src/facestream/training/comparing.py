@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from facestream.accuracy.pairs import cross_validate
 from facestream.accuracy.stranger_pairs import FEWEST_EXPECTED
 from facestream.matching.calibrating import Indices
-from facestream.records import Floats
+from facestream.matching.thresholds import threshold
+from facestream.records import Calibration, Floats
 from facestream.training.unseen import Unseen, scores_of
 
 Numbers = NDArray[np.float64]
@@ -20,10 +22,12 @@ SCORES = np.linspace(-1, 1, 4001)
 _RATES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 # The verdict is given at the lowest rate that so many pairs of strangers pass.
 _PASSING_FOR_A_VERDICT = 100
+_CROWD = 100_000
 _FOLDS = 10
 _MOST_PAIRS_OF_A_KIND = 3000
 _ROWS_AT_ONCE = 512
-_STANDARD_ERRORS = 2
+# Student's t for ten folds, at 95%.
+_STANDARD_ERRORS = 2.3
 _FEWEST_TO_SHOW_A_GAIN = 10
 # However few the people, and so however wide chance is, a loss this large is called one.
 _PLAIN_LOSS = 0.05
@@ -36,11 +40,30 @@ class Verdict(StrEnum):
     BETTER = "better"
 
 
+class Loss(StrEnum):
+    """The measure by which a pack is worse."""
+
+    RETURNS = "returns"
+    ACCURACY = "accuracy"
+    THRESHOLD = "threshold"
+
+
 @dataclass(frozen=True)
 class Missed:
     """The share of returns that each pack misses, where it accepts `rate` of the pairs of strangers."""
 
     rate: float
+    before: float
+    refitted: float | None
+    """The starting model's, in a space that is fitted on these photos as the trained one's is."""
+    after: float
+
+
+@dataclass(frozen=True)
+class AtOwnThreshold:
+    """The estimated share of returns that each pack misses, at the threshold that it sets among so many people."""
+
+    people: int
     before: float
     after: float
 
@@ -56,9 +79,13 @@ class Accuracy:
 @dataclass(frozen=True)
 class PackComparison:
     verdict: Verdict
+    loss: Loss | None
     headline: Missed
     missed: list[Missed]
+    at_own_threshold: AtOwnThreshold | None
+    """For an inherited calibration, whose caution costs returns that the other measures do not show."""
     accuracy_before: Accuracy
+    accuracy_refitted: Accuracy | None
     accuracy_after: Accuracy
     folds: int
     returns: int
@@ -80,11 +107,15 @@ class Scores(NamedTuple):
     accuracies: Numbers
     """Of each fold."""
 
+    def missed(self, rate: float) -> float:
+        """The share of returns missed. Someone with many photos counts only once."""
+        return float(self.missed_by_person(rate).mean())
+
     def missed_by_person(self, rate: float) -> Numbers:
-        """Each person's share of returns missed. Their mean counts someone with many photos only once."""
+        """Each person's share of returns that score under what `rate` of the strangers pass."""
         passing = np.cumsum(self.strangers[::-1])[::-1] / self.strangers.sum()
-        threshold = SCORES[np.count_nonzero(passing > rate)]
-        return np.bincount(self.whose, self.returns < threshold) / np.bincount(self.whose)
+        needed = SCORES[np.count_nonzero(passing > rate)]
+        return np.bincount(self.whose, self.returns < needed) / np.bincount(self.whose)
 
 
 def score_unseen(unseen: Unseen, vectors: Floats) -> Scores:
@@ -101,22 +132,40 @@ def score_unseen(unseen: Unseen, vectors: Floats) -> Scores:
     return Scores(unseen.scores_of_returns(vectors), whose, strangers, np.array(accuracies))
 
 
-def compare(unseen: Unseen, before: Scores, after: Scores) -> PackComparison:
+def compare(
+    unseen: Unseen,
+    before: Scores,
+    after: Scores,
+    refitted: Scores | None = None,
+    at_own_threshold: AtOwnThreshold | None = None,
+) -> PackComparison:
+    """A new space needs no training. So with `refitted`, the starting model in such a one, that must be beaten too."""
     pairs = int(before.strangers.sum())
 
     def rates_passed_by(fewest: int) -> list[float]:
         return [rate for rate in _RATES if rate * pairs >= fewest] or [_RATES[0]]
 
     def missed_at(rate: float) -> Missed:
-        return Missed(rate, float(before.missed_by_person(rate).mean()), float(after.missed_by_person(rate).mean()))
+        return Missed(rate, before.missed(rate), refitted.missed(rate) if refitted else None, after.missed(rate))
 
     rate = min(rates_passed_by(_PASSING_FOR_A_VERDICT))
-    more_found = before.missed_by_person(rate) - after.missed_by_person(rate)
+    rivals = [before, refitted] if refitted else [before]
+    more_found = [rival.missed_by_person(rate) - after.missed_by_person(rate) for rival in rivals]
+    losses = {
+        Loss.RETURNS: any(map(_is_loss, more_found)),
+        Loss.ACCURACY: _is_loss(after.accuracies - before.accuracies),
+        Loss.THRESHOLD: at_own_threshold and at_own_threshold.after > at_own_threshold.before + _PLAIN_LOSS,
+    }
+    loss = next((measure for measure, is_lost in losses.items() if is_lost), None)
+    unless_worse = Verdict.BETTER if all(map(_is_gain, more_found)) else Verdict.SAME
     return PackComparison(
-        verdict=_verdict(more_found, after.accuracies - before.accuracies),
+        verdict=Verdict.WORSE if loss else unless_worse,
+        loss=loss,
         headline=missed_at(rate),
         missed=[missed_at(rate) for rate in rates_passed_by(FEWEST_EXPECTED)],
+        at_own_threshold=at_own_threshold,
         accuracy_before=_accuracy(before),
+        accuracy_refitted=_accuracy(refitted) if refitted else None,
         accuracy_after=_accuracy(after),
         folds=len(before.accuracies),
         returns=len(unseen.returns),
@@ -124,6 +173,18 @@ def compare(unseen: Unseen, before: Scores, after: Scores) -> PackComparison:
         photos=len(unseen.people),
         turned_away=len(unseen.people) - len(unseen.readable().people),
     )
+
+
+def at_own_thresholds(
+    old: Calibration, new: Calibration, rise: float, false_match_rate: float
+) -> AtOwnThreshold | None:
+    """Estimate from the old calibration's returns, whose scores the new model has raised by `rise`."""
+    if old.returns is None:
+        return None
+    returns = NormalDist(*old.returns)
+    before = returns.cdf(threshold(old, _CROWD, false_match_rate))
+    after = returns.cdf(threshold(new, _CROWD, false_match_rate) - rise)
+    return AtOwnThreshold(_CROWD, before, after)
 
 
 def _folded_pairs(unseen: Unseen) -> tuple[Indices, NDArray[np.bool], Indices]:
@@ -141,14 +202,13 @@ def _accuracy(scores: Scores) -> Accuracy:
     return Accuracy(float(scores.accuracies.mean()), float(scores.accuracies.std(ddof=1)))
 
 
-def _verdict(more_found: Numbers, more_accurate: Numbers) -> Verdict:
-    """Judge the gains of each person and of each fold. A loss by either measure makes the pack worse."""
-    for gains in (more_found, more_accurate):
-        if gains.mean() < -min(_chance(gains), _PLAIN_LOSS):
-            return Verdict.WORSE
-    if len(more_found) >= _FEWEST_TO_SHOW_A_GAIN and more_found.mean() > _chance(more_found):
-        return Verdict.BETTER
-    return Verdict.SAME
+def _is_loss(gains: Numbers) -> bool:
+    """From the gain of each person, or of each fold."""
+    return bool(gains.mean() < -min(_chance(gains), _PLAIN_LOSS))
+
+
+def _is_gain(gains: Numbers) -> bool:
+    return len(gains) >= _FEWEST_TO_SHOW_A_GAIN and bool(gains.mean() > _chance(gains))
 
 
 def _chance(gains: Numbers) -> float:

@@ -2,64 +2,71 @@
 
 import json
 from contextlib import closing
-from pathlib import Path
 from statistics import median
+
+import numpy as np
 
 from facestream.index.space import Space
 from facestream.inference.pool import WorkerPool
 from facestream.ingest.plan import Progress
 from facestream.records import Floats
 from facestream.settings import Settings
-from facestream.training.comparing import Scores, compare, score_unseen
+from facestream.training.comparing import Scores, at_own_thresholds, compare, score_unseen
 from facestream.training.faces import SavedFaces
-from facestream.training.fitting import PackFit, fit_trained
+from facestream.training.fitting import Basis, fit_trained
 from facestream.training.job import History, Job
 from facestream.training.packing import MANIFEST, draft_pack, move_into_place, write_manifest
 from facestream.training.preparing import Photos, read_prepared
 from facestream.training.report import REPORT, write_report
 from facestream.training.result import TrainingResult, verdict_of
 from facestream.training.signs import PEOPLE_WANTED, carry_signs_over
+from facestream.training.starting_pack import PackFit, StartingPack
 from facestream.training.unseen import Unseen, read_unseen
 from facestream.training.workspace import Workspace
 from facestream.vision.models import Recipe
 
 
 def finish(
-    job: Job,
-    photos: Photos,
-    start: Recipe,
-    start_fit: PackFit | None,
-    settings: Settings,
-    out: Path,
-    progress: Progress,
+    job: Job, workspace: Workspace, photos: Photos, start: StartingPack, settings: Settings, progress: Progress
 ) -> TrainingResult:
-    """Try the job's trained graph on the unseen people, fit it, and put the pack and its report in `out`."""
-    workspace = Workspace(job.workspace)
+    """Try the job's trained graph on the unseen people, fit it, and put the pack and its report in their place."""
+    out = workspace.out
     prepared = read_prepared(workspace)
     split = prepared.split
     faces = SavedFaces(workspace, prepared.values)
-    parent_fit = start_fit if job.options.is_fine_tuning else None
+    parent_fit = start.fit if job.options.is_fine_tuning else None
     trained = draft_pack(workspace, start, job.model)
     with closing(WorkerPool(settings.workers)) as pool:
         if job.options.is_fine_tuning:
             progress.training("Measuring how it answers for unreadable faces", 0, 0)
             crops = [faces.crop(person.first_row) for person in split.trained[:PEOPLE_WANTED]]
             mean = parent_fit.space.mean if parent_fit else None
-            trained = _with_full_length(trained, pool.submit(carry_signs_over, start, trained, crops, mean).result())
+            trained = _with_full_length(
+                trained, pool.submit(carry_signs_over, start.recipe, trained, crops, mean).result()
+            )
         unseen = read_unseen(split.unseen, faces, photos, pool, trained, progress)
 
     progress.training("Fitting and comparing", 0, 0)
     fit, basis = fit_trained(unseen, settings.code_bits, parent_fit)
-    before = _scores(unseen, unseen.before, start_fit)
+    before = _scores(unseen, unseen.before, start.fit)
     after = _scores(unseen, unseen.after, fit)
-    comparison = compare(unseen, before, after)
+    scores = {start.recipe.pack.name: before, trained.pack.name: after}
+    refitted = None
+    at_own = None
+    if start.fit and basis is Basis.MEASURED:
+        refitted = _scores(unseen, unseen.before, None)
+        scores[f"{start.recipe.pack.name}, refitted"] = refitted
+    if start.fit and fit and basis is Basis.INHERITED:
+        rise = float(np.median(after.returns - before.returns))
+        at_own = at_own_thresholds(start.fit.calibration, fit.calibration, rise, settings.false_match_rate)
+    comparison = compare(unseen, before, after, refitted, at_own)
     history = History(**json.loads(workspace.history.read_text()))
     result = TrainingResult(
         verdict=comparison.verdict,
         manifest=str(out / MANIFEST),
         report=str(out / REPORT),
         pack=trained.pack.name,
-        starting_pack=start.pack.name,
+        starting_pack=start.recipe.pack.name,
         comparison=comparison,
         calibration=basis,
         steps=job.options.steps,
@@ -69,9 +76,10 @@ def finish(
         held_out=sorted(person.folder for person in split.held_out),
         one_photo=sorted(person.folder for person in split.single),
         unusable=prepared.unusable,
+        several_faces=prepared.several_faces,
         look_alikes=prepared.look_alikes,
     )
-    write_report(result, {result.starting_pack: before, result.pack: after}, history.losses, workspace.draft)
+    write_report(result, scores, history.losses, workspace.draft)
     write_manifest(trained.pack, fit, verdict_of(result))
     move_into_place(workspace.draft, out)
     return result

@@ -6,16 +6,14 @@ false matches than strangers get.
 
 from dataclasses import replace
 from enum import StrEnum
-from typing import NamedTuple
 
 import numpy as np
 
-from facestream.accuracy.fit import with_better_rotation
+from facestream.accuracy.fit import allowing_for_pca, with_better_rotation
 from facestream.index.space import Space
-from facestream.matching.calibrating import FEWEST_PEOPLE, calibrate_labelled
-from facestream.matching.thresholds import TAIL_RATE, score_at
-from facestream.records import Calibration
+from facestream.matching.calibrating import FEWEST_PEOPLE, calibrate_labelled, widened
 from facestream.training.people import common_part
+from facestream.training.starting_pack import PackFit
 from facestream.training.unseen import Unseen
 
 _FEWEST_RETURNS = 100
@@ -30,11 +28,6 @@ class Basis(StrEnum):
     """Those were too few, so it is the starting pack's, made stricter by as much as their scores have moved."""
     NONE = "none"
     """They were too few, and there was none to inherit."""
-
-
-class PackFit(NamedTuple):
-    space: Space
-    calibration: Calibration
 
 
 def fit_trained(unseen: Unseen, bits: int, parent: PackFit | None) -> tuple[PackFit | None, Basis]:
@@ -60,6 +53,7 @@ def _measured(unseen: Unseen, bits: int, least_floor: float) -> PackFit:
     space = Space.fit(unseen.after, bits)
     vectors = space.vectors(unseen.after)
     calibration = calibrate_labelled(vectors, unseen.people, least_floor)
+    calibration = allowing_for_pca(calibration, space, unseen.after, unseen.people)
     _, first_rows = np.unique(unseen.people, return_index=True)
     space, _ = with_better_rotation(space, vectors[first_rows])
     return PackFit(space, calibration)
@@ -82,11 +76,4 @@ def _inherited(unseen: Unseen, parent: PackFit) -> PackFit:
     # At worst, all of the drift is noise on top of the old scores.
     widening = max((1 + drift**2 * calibration.dimensions) ** 0.5, float(after.std() / max(before.std(), 1e-6)))
     rise = max(float((after - before).mean()), 0) + _STANDARD_ERRORS * drift / len(first_rows) ** 0.5
-    stricter = calibration.model_copy(
-        update={
-            "dimensions": round(calibration.dimensions / widening**2, 2),
-            "offset": round(calibration.offset + rise, 4),
-        }
-    )
-    floor = max(calibration.floor, round(score_at(stricter, TAIL_RATE), 4))
-    return PackFit(space, stricter.model_copy(update={"floor": floor}))
+    return PackFit(space, widened(calibration, widening, rise))

@@ -1,5 +1,6 @@
 """`facestream.train`."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -44,4 +45,5 @@ def train(
             if not find_spec(library):
                 raise ModuleNotFoundError(name=library)
         from facestream.training.stages import run_stages
-    return run_stages(Path(photos).absolute(), Path(out), options, workers, loaded, progress or Progress())
+    folder = Path(os.path.abspath(photos))  # noqa: PTH100 (the photos are listed under this form of it)
+    return run_stages(folder, Path(out), options, workers, loaded, progress or Progress())

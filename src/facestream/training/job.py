@@ -1,7 +1,6 @@
 """What a worker is told, and what it tells."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -10,9 +9,9 @@ from facestream.vision.pack import EmbedderModel
 
 
 class Job(BaseModel, frozen=True):
-    workspace: Path
-    logs: Path
-    """For TensorBoard."""
+    """It has no path, since JSON cannot hold every one. A worker is started in the training's folder instead."""
+
+    machine: int
     model: EmbedderModel
     options: Options
     workers: int

@@ -9,7 +9,8 @@ import numpy as np
 import tomli_w
 
 from facestream.records import decoded
-from facestream.training.fitting import PackFit
+from facestream.training.result import TRAINED
+from facestream.training.starting_pack import PackFit, StartingPack
 from facestream.training.workspace import Workspace
 from facestream.vision.models import ModelPaths, Recipe, digest_of
 from facestream.vision.pack import EmbedderModel, Pack, load_pack
@@ -17,14 +18,13 @@ from facestream.vision.pack import EmbedderModel, Pack, load_pack
 MANIFEST = "pack.toml"
 
 
-def draft_pack(workspace: Workspace, start: Recipe, model: EmbedderModel) -> Recipe:
+def draft_pack(workspace: Workspace, start: StartingPack, model: EmbedderModel) -> Recipe:
     """Put the trained graph in the draft folder, and give the recipe for it. `model` is what it was trained from."""
-    assert isinstance(start.models, ModelPaths)
     shutil.rmtree(workspace.draft, ignore_errors=True)
     workspace.draft.mkdir()
     digest = digest_of(workspace.last_graph)
     # Files are looked for in the models folder first, and served by name, so no two trainings may share one.
-    name = f"trained-{digest[:8]}"
+    name = TRAINED + digest[:8]
     file = workspace.last_graph.rename(workspace.draft / f"{name}.onnx")
     embedder = EmbedderModel(
         file=file.name,
@@ -32,12 +32,12 @@ def draft_pack(workspace: Workspace, start: Recipe, model: EmbedderModel) -> Rec
         licence=model.licence,
         **model.model_dump(include={"mean", "scale", "colours", "same_face"}),
     )
-    detector = start.pack.detector
+    detector = start.recipe.pack.detector
     if detector != load_pack().detector:
-        detector = detector.model_copy(update={"file": start.models.detector.name})
-        shutil.copyfile(start.models.detector, workspace.draft / detector.file)
+        detector = detector.model_copy(update={"file": start.paths.detector.name})
+        shutil.copyfile(start.paths.detector, workspace.draft / detector.file)
     pack = Pack(name=name, detector=detector, embedder=embedder, folder=workspace.draft)
-    return start._replace(pack=pack, models=ModelPaths(start.models.detector, file))
+    return start.recipe._replace(pack=pack, models=ModelPaths(start.paths.detector, file))
 
 
 def write_manifest(pack: Pack, fit: PackFit | None, heading: str) -> None:

@@ -18,11 +18,12 @@ from facestream.ingest.plan import Progress
 from facestream.ingest.portraits import main_faces
 from facestream.records import Face
 from facestream.saving import save_privately
-from facestream.sources.discovery import printable
+from facestream.sources.discovery import NO_MEDIA, printable
 from facestream.texts import counted
 from facestream.training.faces import SavedFaces, write_faces
 from facestream.training.options import Options
 from facestream.training.people import LookAlikes, Person, Split, split_people, without_look_alikes
+from facestream.training.starting_pack import StartingPack
 from facestream.training.workspace import Workspace
 from facestream.vision.models import Recipe
 
@@ -38,6 +39,7 @@ class Prepared:
     split: Split
     unusable: list[str]
     """For each photo with no usable face, a message that names it."""
+    several_faces: list[str]
     look_alikes: list[LookAlikes]
 
 
@@ -58,14 +60,20 @@ class Photos:
     def person_of(self, photo: Path) -> str:
         return printable(photo.parent.relative_to(self.folder))
 
+    def empty_folders(self) -> list[Path]:
+        """Those directly in it that have no photo."""
+        filled = {photo.relative_to(self.folder).parts[0] for photo in self.paths}
+        return sorted(own for own in self.folder.glob("[!.]*/") if own.name not in filled)
+
 
 def prepare(
-    workspace: Workspace, photos: Photos, recipe: Recipe, options: Options, processes: int, progress: Progress
+    workspace: Workspace, photos: Photos, start: StartingPack, options: Options, processes: int, progress: Progress
 ) -> Prepared:
     """Align the photos with the starting pack, unless that is done already. Whatever is left out is named.
 
     Raises `FacestreamError` if the people are too few, or if the workspace has a checkpoint of another training.
     """
+    recipe = start.recipe
     digest = _digest(photos, recipe, options)
     if workspace.people.exists():
         if (earlier := read_prepared(workspace)).digest == digest:
@@ -77,22 +85,27 @@ def prepare(
             )
         workspace.people.unlink()
 
-    unusable = list[str]()
+    unusable = [f"{printable(folder)}: {NO_MEDIA}" for folder in photos.empty_folders()]
+    several_faces = list[str]()
     usable = Counter[str]()
 
     def usable_faces(pool: WorkerPool) -> Iterator[tuple[int, Face]]:
-        for number, face in enumerate(main_faces(pool, recipe, photos.paths)):
+        for number, found in enumerate(main_faces(pool, recipe, photos.paths)):
             progress.training("Aligning", number, len(photos.paths))
-            if isinstance(face, UnreadableError):
-                unusable.append(printable(str(face)))
-            else:
-                usable[photos.person_of(photos.paths[number])] += 1
-                yield number, face
+            photo = photos.paths[number]
+            if isinstance(found, UnreadableError):
+                unusable.append(printable(str(found)))
+                continue
+            if found.among > 1:
+                several_faces.append(printable(photo))
+            usable[photos.person_of(photo)] += 1
+            yield number, found.face
 
     with closing(WorkerPool(processes)) as pool:
         values = len(pool.submit(try_models, recipe).result())
         write_faces(workspace, usable_faces(pool))
-    _name(progress, "photo", "with no usable face", unusable)
+    _name(progress, "file", "with no usable face", unusable)
+    _name(progress, "photo", "with several faces, of which the most prominent is taken", several_faces)
 
     first_rows = accumulate(usable.values(), initial=0)
     people = [Person(folder, row, count) for (folder, count), row in zip(usable.items(), first_rows, strict=False)]
@@ -101,11 +114,11 @@ def prepare(
     )
     faces = SavedFaces(workspace, values)
     means = np.array([faces.mean_feature(person.rows) for person in people])
-    people, look_alikes = without_look_alikes(people, means)
+    people, look_alikes = without_look_alikes(people, means, start.fit)
     pairs = [f"{pair.left_out} looks like {pair.kept} ({pair.score:.2f})" for pair in look_alikes]
     _name(progress, "folder", "left out as the same person as another", pairs)
 
-    prepared = Prepared(digest, values, split_people(people), unusable, look_alikes)
+    prepared = Prepared(digest, values, split_people(people), unusable, several_faces, look_alikes)
     save_privately(_FORMAT.dump_json(prepared), workspace.people, kind="people", overwrite=True)
     return prepared
 

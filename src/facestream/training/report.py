@@ -22,7 +22,10 @@ _BINS = 80
 
 def write_report(result: TrainingResult, scores: Mapping[str, Scores], losses: Sequence[float], folder: Path) -> None:
     """`scores` has those of each pack, by its name. The page names people's folders, so only its owner can read it."""
-    plots = {"Returns missed at each false-match rate": _missed(scores), "Scores of pairs": _spread(scores)}
+    plots = {
+        "Returns missed at each false-match rate": _missed(scores),
+        "Scores of pairs": _spread(scores, (result.starting_pack, result.pack)),
+    }
     if losses:
         plots["Loss in training"] = _losses(losses)
     template = templates_of("facestream.training", Language.EN).get_template(REPORT)
@@ -36,16 +39,17 @@ def _missed(scores: Mapping[str, Scores]) -> str:
     axes = _new_axes("Share of pairs of strangers accepted", "Returns missed")
     for name, own in scores.items():
         rates = np.geomspace(min(3 / own.strangers.sum(), 0.01), 0.1, _POINTS)
-        axes.semilogx(rates, [100 * own.missed_by_person(rate).mean() for rate in rates], label=name)
+        axes.semilogx(rates, [100 * own.missed(rate) for rate in rates], label=name)
     axes.yaxis.set_major_formatter("{x:g}%")
     axes.set_ylim(bottom=0)
     axes.legend()
     return _as_address(axes)
 
 
-def _spread(scores: Mapping[str, Scores]) -> str:
+def _spread(scores: Mapping[str, Scores], names: Sequence[str]) -> str:
     axes = _new_axes("Score", "Share of the pairs")
-    for number, (name, own) in enumerate(scores.items()):
+    for number, name in enumerate(names):
+        own = scores[name]
         returns, edges = np.histogram(own.returns, _BINS, (SCORES[0], SCORES[-1]))
         strangers = own.strangers.reshape(_BINS, -1).sum(axis=1)
         axes.stairs(100 * strangers / strangers.sum(), edges, color=f"C{number}", ls=":", label=f"{name}, strangers")

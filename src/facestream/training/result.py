@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 from facestream.matching.calibrating import FEWEST_PEOPLE
 from facestream.texts import counted
-from facestream.training.comparing import PackComparison, Verdict
+from facestream.training.comparing import Loss, PackComparison, Verdict
 from facestream.training.fitting import Basis
 from facestream.training.people import LookAlikes
+
+TRAINED = "trained-"
+"""How the name of a trained pack begins."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class TrainingResult:
     """The folders with one usable photo."""
     unusable: list[str]
     """For each photo with no usable face, a message that names it."""
+    several_faces: list[str]
+    """The photos of whose faces the most prominent was taken."""
     look_alikes: list[LookAlikes]
     """Folders that look like one person: the one `kept`, the one `left_out`, and their `score`."""
 
@@ -58,25 +63,43 @@ _BASES = {
 
 
 def verdict_of(result: TrainingResult) -> str:
-    headline = result.comparison.headline
+    return f"{_VERDICTS[result.verdict].format(result.starting_pack)} {_reason(result.comparison)}"
+
+
+def _reason(comparison: PackComparison) -> str:
+    if comparison.loss is Loss.ACCURACY:
+        before = comparison.accuracy_before.mean
+        return f"Its accuracy on held-out people is {comparison.accuracy_after.mean:.2%}, against {before:.2%}."
+    if comparison.loss is Loss.THRESHOLD and (own := comparison.at_own_threshold):
+        return (
+            f"Too few people were held out to calibrate it, so its threshold is cautious: among {own.people:,} people "
+            f"it would miss about {own.after:.0%} of returns, against {own.before:.0%}."
+        )
+    missed = comparison.headline
+    refitted = "" if missed.refitted is None else f" ({missed.refitted:.1%} if refitted to these photos)"
     return (
-        f"{_VERDICTS[result.verdict].format(result.starting_pack)} "
-        f"It misses {headline.after:.1%} of held-out people's returns where {result.starting_pack} misses "
-        f"{headline.before:.1%}, when each accepts {one_in(headline.rate)} pairs of strangers."
+        f"It misses {missed.after:.1%} of held-out people's returns, against {missed.before:.1%}{refitted}, "
+        f"when each accepts {_one_in(missed.rate)} pairs of strangers."
     )
 
 
-def table_of(result: TrainingResult) -> list[tuple[str, str, str]]:
-    """Each measure's name, and its value before and after."""
+def table_of(result: TrainingResult) -> list[list[str]]:
+    """The headings, and a row for each measure."""
     comparison = result.comparison
-    before, after = (
-        f"{own.mean:.2%} ± {own.deviation:.2%}" for own in (comparison.accuracy_before, comparison.accuracy_after)
-    )
-    missed = [
-        (f"Returns missed, accepting {one_in(own.rate)} strangers", f"{own.before:.1%}", f"{own.after:.1%}")
-        for own in comparison.missed
+    accuracies = (comparison.accuracy_before, comparison.accuracy_refitted, comparison.accuracy_after)
+    rows = [
+        ["", "Before", "Refitted", "After"] if comparison.accuracy_refitted else ["", "Before", "After"],
+        [
+            f"Accuracy, {comparison.folds} folds",
+            *(f"{own.mean:.2%} ± {own.deviation:.2%}" for own in accuracies if own),
+        ],
     ]
-    return [(f"Accuracy over {comparison.folds} folds", before, after), *missed]
+    for missed in comparison.missed:
+        shares = [share for share in (missed.before, missed.refitted, missed.after) if share is not None]
+        rows.append([f"Missed at {_one_in(missed.rate)}", *(f"{share:.1%}" for share in shares)])
+    if own := comparison.at_own_threshold:
+        rows.append([f"Missed among {own.people:,} people, estimated", f"{own.before:.0%}", f"{own.after:.0%}"])
+    return rows
 
 
 def notes_on(result: TrainingResult) -> list[str]:
@@ -88,6 +111,12 @@ def notes_on(result: TrainingResult) -> list[str]:
         f"{comparison.stranger_pairs:,} pairs of strangers.",
         _BASES[result.calibration],
     ]
+    if comparison.accuracy_refitted:
+        notes.append(f"Refitted is {result.starting_pack} with no training, after 'facestream fit' on these photos.")
+    if result.starting_pack.startswith(TRAINED):
+        notes.append(
+            "The starting pack was trained too. All this holds only if its people have kept their folders' names."
+        )
     if comparison.turned_away:
         notes.append(
             f"The new pack cannot read {comparison.turned_away:,} of the {comparison.photos:,} photos that it was "
@@ -96,5 +125,5 @@ def notes_on(result: TrainingResult) -> list[str]:
     return notes
 
 
-def one_in(rate: float) -> str:
+def _one_in(rate: float) -> str:
     return f"1 in {1 / rate:,.0f}"

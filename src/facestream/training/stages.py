@@ -7,11 +7,9 @@ import onnx
 from facestream.errors import UsageError
 from facestream.ingest.plan import Progress
 from facestream.ingest.portraits import labelled_photos_in
-from facestream.matching.fits import default_fit
 from facestream.settings import Settings
 from facestream.training import resnet
 from facestream.training.finishing import finish
-from facestream.training.fitting import PackFit
 from facestream.training.graphs import read_graph
 from facestream.training.job import Job
 from facestream.training.machines import this_machine
@@ -20,10 +18,9 @@ from facestream.training.packing import MANIFEST
 from facestream.training.preparing import Photos, prepare
 from facestream.training.report import REPORT
 from facestream.training.result import TrainingResult
+from facestream.training.starting_pack import starting_pack
 from facestream.training.team import check_team, run_team
-from facestream.training.workspace import workspace_in
-from facestream.vision.models import Recipe, locate_models
-from facestream.vision.pack import DEFAULT_PACK, load_pack
+from facestream.training.workspace import delete_idle_workspaces, workspace_in
 
 
 def run_stages(
@@ -34,26 +31,28 @@ def run_stages(
     check_team(workers, machine)
     _refuse_to_overwrite(out)
     photos = Photos(folder, sorted(labelled_photos_in(folder), key=lambda photo: (photo.parent, photo.name)))
-    pack = load_pack(settings.pack or DEFAULT_PACK)
-    shipped = default_fit(pack, settings.code_bits)
-    start_fit = PackFit(shipped[1], shipped[0].calibration) if shipped else None
-    # The weights are needed here, so a site's pool is not used.
-    paths = locate_models(pack, settings.models)
-    start = Recipe(pack, paths, settings.smallest_face)
-    model = pack.embedder if options.is_fine_tuning else resnet.MODEL
-    graph = read_graph(paths.embedder, model) if options.is_fine_tuning else resnet.resnet50(options.seed)
+    start = starting_pack(settings)
+    model = start.recipe.pack.embedder if options.is_fine_tuning else resnet.MODEL
+    graph = read_graph(start.paths.embedder, model) if options.is_fine_tuning else resnet.resnet50(options.seed)
+    job = Job(machine=machine.number, model=model, options=options, workers=workers)
 
-    with workspace_in(out, machine.number) as workspace:
+    with workspace_in(out, machine.number, progress) as workspace:
+        # Another training may have ended while the photos were listed.
+        _refuse_to_overwrite(out)
         onnx.save(graph, workspace.first_graph)
         prepare(workspace, photos, start, options, settings.workers, progress)
-        job = Job(workspace=workspace.folder, logs=out / "logs", model=model, options=options, workers=workers)
-        run_team(job, machine, progress)
-        return finish(job, photos, start, start_fit, settings, out, progress) if machine.is_chief else None
+        run_team(job, workspace, machine, progress)
+        if not machine.is_chief:
+            return None
+        result = finish(job, workspace, photos, start, settings, progress)
+    delete_idle_workspaces(out)
+    return result
 
 
 def _refuse_to_overwrite(out: Path) -> None:
     """A site may be counting with the pack that is there."""
     if (out / MANIFEST).exists():
+        delete_idle_workspaces(out)
         raise UsageError(
             f"{out} holds a pack already, which is never overwritten. Name another folder, "
             f"and add --pack {out / MANIFEST} to train that one further"

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from facestream.errors import FacestreamError, UsageError
 from facestream.ingest.plan import Progress
@@ -40,11 +41,18 @@ def check_team(workers: int, machine: Machine) -> None:
         )
 
 
-def run_team(job: Job, machine: Machine, progress: Progress) -> None:
+def run_team(job: Job, workspace: Workspace, machine: Machine, progress: Progress) -> None:
     """Have the workers take the job's steps. Raises `FacestreamError` if they cannot."""
-    team = _Team(job, progress)
+    team = _Team(job, workspace, progress)
+    if machine.count > 1:
+        progress.notice(
+            f"TensorFlow listens on every interface, at this worker's port in {VARIABLE}, with no login. "
+            "Let only the other workers reach it."
+        )
     while True:
-        progress.training("Waiting for the other machines" if machine.count > 1 else "Starting TensorFlow", 0, 0)
+        progress.training(
+            "Waiting until every machine has aligned its photos" if machine.count > 1 else "Starting TensorFlow", 0, 0
+        )
         if team.run():
             return
         if machine.count > 1:
@@ -62,24 +70,32 @@ def run_team(job: Job, machine: Machine, progress: Progress) -> None:
 
 
 class _Team:
-    def __init__(self, job: Job, progress: Progress) -> None:
+    def __init__(self, job: Job, workspace: Workspace, progress: Progress) -> None:
         self.tries = 0
         """Since the last checkpoint."""
         self._job = job
         self._progress = progress
-        self._log = Workspace(job.workspace).workers_log
+        self._out = workspace.out
+        self._log = workspace.workers_log
 
     def run(self) -> bool:
         """Start the workers, and say whether they came to the end."""
         self.tries += 1
         # They get this program's import path, as the workers of a count do.
-        environment = _DEFAULTS | dict(os.environ) | _FIXED | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        import_path = os.pathsep.join(str(Path(folder).absolute()) for folder in sys.path)
+        environment = _DEFAULTS | dict(os.environ) | _FIXED | {"PYTHONPATH": import_path}
         pipe = subprocess.PIPE
         with (
             self._log.open("wb") as log,
             # In their own session, Ctrl-C reaches only this process, and all of them can be ended at once.
             subprocess.Popen(
-                self._command(), stdin=pipe, stdout=pipe, stderr=log, env=environment, start_new_session=True
+                self._command(),
+                stdin=pipe,
+                stdout=pipe,
+                stderr=log,
+                cwd=self._out,
+                env=environment,
+                start_new_session=True,
             ) as process,
         ):
             try:

@@ -8,7 +8,7 @@ from math import ceil
 
 import numpy as np
 
-from facestream.errors import UnreadableError
+from facestream.errors import FacestreamError, UnreadableError
 from facestream.inference.pool import WorkerPool
 from facestream.inference.worker import try_models
 from facestream.ingest.plan import Progress
@@ -19,6 +19,9 @@ from facestream.training.faces import SavedFaces
 from facestream.training.people import PHOTOS_THAT_COUNT, Person
 from facestream.training.preparing import Photos
 from facestream.vision.models import Recipe
+
+# Any other error is of the file, and says nothing about the pack.
+_OF_THE_FACE = ("no_face", "poor_face")
 
 
 @dataclass(frozen=True)
@@ -61,9 +64,14 @@ def read_unseen(
     blank = np.zeros_like(pool.submit(try_models, trained).result())
 
     def features() -> Iterator[Floats]:
-        for done, face in enumerate(main_faces(pool, trained, paths)):
+        for done, found in enumerate(main_faces(pool, trained, paths)):
             progress.training("Trying the new pack", done, len(paths))
-            yield blank if isinstance(face, UnreadableError) else face.feature
+            if not isinstance(found, UnreadableError):
+                yield found.face.feature
+            elif found.code in _OF_THE_FACE:
+                yield blank
+            else:
+                raise FacestreamError(f"{found}. It could be read before; put it back, and the same command goes on")
 
     return Unseen(
         people=np.repeat(np.arange(len(people)), [len(own) for own in rows_of_each]),

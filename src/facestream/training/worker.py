@@ -6,7 +6,9 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 
 import cv2
 import onnx
@@ -27,17 +29,18 @@ from facestream.training.preparing import Prepared, read_prepared
 from facestream.training.trainer import Strategy, Trainer
 from facestream.training.workspace import Workspace
 
-_NEWS = 1
-"""Standard output. What libraries print goes to standard error."""
+_LOGS = "logs"
+_LONGEST_CAUSE = 300
 _SECONDS_BETWEEN_CHECKPOINTS = 10
 # Where one takes long to save, they come more rarely.
 _MOST_SHARE_FOR_CHECKPOINTS = 0.03
 
 
 class _Worker:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, tell: Callable[[News], None]) -> None:
         self._job = job
-        self._workspace = Workspace(job.workspace)
+        self._tell = tell
+        self._workspace = Workspace(Path(), job.machine)
         self._machine = this_machine()
         self._strategy = _strategy(self._machine, job.workers)
         prepared = read_prepared(self._workspace)
@@ -64,19 +67,19 @@ class _Worker:
         if first and self._machine.count > 1:
             for variable in state:
                 variable.assign(from_chief(self._strategy, variable))
-        _tell(News(resumed_at=first))
+        self._tell(News(resumed_at=first))
         if self._machine.is_chief:
             self._lead(history)
         else:
             for step, _ in enumerate(self._trainer.steps(self._batches, first), first + 1):
-                _tell(News(step=step))
+                self._tell(News(step=step))
         # A worker that left while the chief still writes would be taken for dead, and bring the chief down.
         from_chief(self._strategy, 0)
-        _tell(News(is_finished=True))
+        self._tell(News(is_finished=True))
 
     def _lead(self, history: History) -> None:
         first = len(history.losses)
-        log = tf.summary.create_file_writer(str(self._job.logs), flush_millis=5000)
+        log = tf.summary.create_file_writer(_LOGS, flush_millis=5000)
         began = time.monotonic()
         next_save = began + _SECONDS_BETWEEN_CHECKPOINTS
         for step, loss in enumerate(self._trainer.steps(self._batches, first), first + 1):
@@ -96,7 +99,7 @@ class _Worker:
                 save_checkpoint(self._workspace.checkpoint, self._trainer.state, history)
                 cost = time.monotonic() - ended
                 next_save = ended + max(_SECONDS_BETWEEN_CHECKPOINTS, cost / _MOST_SHARE_FOR_CHECKPOINTS)
-            _tell(News(step=step, is_saved=is_due))
+            self._tell(News(step=step, is_saved=is_due))
             began = ended
         log.close()
         onnx.save(self._network.graph(), self._workspace.last_graph)
@@ -128,11 +131,6 @@ def _strategy(machine: Machine, sharing: int) -> Strategy:
     return tf.distribute.MirroredStrategy()
 
 
-def _tell(news: News) -> None:
-    """In one write, so that several workers' lines cannot mix."""
-    os.write(_NEWS, f"{news.model_dump_json()}\n".encode())
-
-
 def _end_when_orphaned() -> None:
     """The command holds the other end of standard input, and never writes to it."""
     os.read(sys.stdin.fileno(), 1)
@@ -140,15 +138,23 @@ def _end_when_orphaned() -> None:
 
 
 def main() -> None:
-    sys.stdout = sys.stderr
+    # Whatever a library prints must not land among the news.
+    channel = os.dup(1)
+    os.dup2(2, 1)
+
+    def tell(news: News) -> None:
+        """In one write, so that several workers' lines cannot mix."""
+        os.write(channel, f"{news.model_dump_json()}\n".encode())
+
     threading.Thread(target=_end_when_orphaned, daemon=True).start()
     try:
-        _Worker(Job.model_validate_json(sys.argv[1])).run()
+        _Worker(Job.model_validate_json(sys.argv[1]), tell).run()
     except (FacestreamError, OSError) as error:
-        _tell(News(error=str(error)))
+        tell(News(error=str(error)))
         sys.exit(1)
-    except tf.errors.ResourceExhaustedError:
-        _tell(News(error="a step needs more memory than there is; try a smaller batch"))
+    except tf.errors.ResourceExhaustedError as error:
+        cause = error.message.splitlines()[0][:_LONGEST_CAUSE]
+        tell(News(error=f"the disk is full, or the batch too large for the memory: {cause}"))
         sys.exit(1)
 
 
