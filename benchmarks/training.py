@@ -115,7 +115,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("models", type=Path)
-    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--steps", type=int, default=300)
     parser.add_argument("--only", choices=("masked", "small", "speed"))
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the photos and the packs")
     arguments = parser.parse_args()

@@ -86,8 +86,27 @@ def test_nothing_is_overwritten(name, photos, models, tmp_path):
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(name, "mine")]
 
 
+def test_a_killed_machines_faces_do_not_stay_beside_a_pack(prepared, photos, models, tmp_path):
+    shutil.copytree(prepared / "unfinished-0", tmp_path / "unfinished-1")
+    (tmp_path / "pack.toml").touch()
+    with pytest.raises(UsageError, match="holds a pack"):
+        facestream.train(photos, tmp_path, steps=1, models=models)
+    assert [file.name for file in tmp_path.iterdir()] == ["pack.toml"]
+
+
+def test_a_live_photo_is_used_and_its_video_and_an_empty_folder_are_named(photos, models, tmp_path, monkeypatch):
+    copy = shutil.copytree(photos, tmp_path / "photos")
+    min(copy.glob("s5/*")).with_suffix(".MOV").write_bytes(b"video")
+    (copy / "nobody").mkdir()
+    monkeypatch.chdir(copy / "s5")
+    prepare("../../photos", tmp_path / "out", models)
+    saved = read_prepared(Workspace(tmp_path / "out", 0))
+    empty, video = saved.unusable
+    assert ("nobody" in empty, ".MOV" in video, saved.split.single) == (True, True, [])
+
+
 def test_two_trainings_cannot_share_a_folder(photos, models, tmp_path):
-    with workspace_in(tmp_path, 0) as first:
+    with workspace_in(tmp_path, 0, Progress()) as first:
         with pytest.raises(FacestreamError, match="another training is using"):
             facestream.train(photos, tmp_path, steps=1, models=models)
         assert first.folder.is_dir()
@@ -107,7 +126,7 @@ def test_the_photos_are_aligned_once_and_kept_from_other_users(prepared, photos,
 
 def test_a_checkpoint_is_not_taken_up_once_somebodys_photos_are_gone(prepared, photos, models, tmp_path):
     shutil.copytree(prepared, tmp_path / "out")
-    checkpoint = Workspace(tmp_path / "out/unfinished-0").checkpoint
+    checkpoint = Workspace(tmp_path / "out", 0).checkpoint
     checkpoint.write_bytes(b"weights")
     shutil.copytree(photos, tmp_path / "photos", ignore=shutil.ignore_patterns("s5"))
     with pytest.raises(FacestreamError, match="other photos or options"):
@@ -116,12 +135,12 @@ def test_a_checkpoint_is_not_taken_up_once_somebodys_photos_are_gone(prepared, p
 
 
 def test_any_number_of_replicas_shares_the_same_batch_of_trained_people(prepared):
-    workspace = Workspace(prepared / "unfinished-0")
+    workspace = Workspace(prepared, 0)
     saved = read_prepared(workspace)
     batches = Batches(SavedFaces(workspace, saved.values), saved.split.trained, Options(5, batch=64))
     faces, labels = batches.share(3, 0, 1)
     assert faces.shape == (64, 112, 112, 3)
-    assert set(labels) == set(range(4))
+    assert set(labels) == set(range(len(saved.split.trained)))
     assert len({face.tobytes() for face in faces}) == 64
     for replica in range(3):
         np.testing.assert_equal(batches.share(3, replica, 3), (faces[replica::3], labels[replica::3]))

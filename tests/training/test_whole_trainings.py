@@ -77,7 +77,7 @@ def test_what_is_left_out_is_named_and_no_face_stays(alone):
         assert named in page
     assert TWIN not in page
     assert page.count("data:image/png") == 3
-    assert "Accuracy over 10 folds" in done.stdout
+    assert "Accuracy, 10 folds" in done.stdout
     files = sorted(re.sub("-[0-9a-f]{8}", "", file.name) for file in out.iterdir())
     assert files == ["logs", "pack.toml", "report.html", "trained.junk.npz", "trained.npz", "trained.onnx"]
 
@@ -163,7 +163,7 @@ def ending(process):
 def test_two_machines_go_on_from_the_chiefs_checkpoint(start_machine, alone, recipe, tmp_path):
     chief = start_machine(0)
     other = start_machine(1)
-    while not Workspace(tmp_path / "0/unfinished-0").checkpoint.exists():
+    while not Workspace(tmp_path / "0", 0).checkpoint.exists():
         assert chief.poll() is None, ending(chief)
         assert other.poll() is None, ending(other)
         time.sleep(0.02)
@@ -185,9 +185,27 @@ def test_machines_with_different_options_both_refuse(start_machine):
         assert "do not all have the same photos, options" in messages
 
 
-def test_a_resnet_that_has_learned_nothing_says_first_that_it_is_worse(photos, models, tmp_path):
+def test_a_resnet_that_has_learned_nothing_says_first_that_it_is_worse(portraits, models, tmp_path):
     shell = Shell(tmp_path / "data", models)
-    done = shell("train", photos, "--out", tmp_path, "--steps", 0, "--start", "resnet50")
-    assert done.stdout.startswith("WORSE than sface. Do not use it.")
-    assert (tmp_path / "pack.toml").read_text().startswith("# WORSE")
-    assert "has no calibration" in shell("run", photos / "s11", "--pack", tmp_path / "pack.toml", status=1).stderr
+    # The name of its folder is not UTF-8.
+    out = tmp_path / os.fsdecode(b"mod\xe8le")
+    command = command_line("train", portraits, "--out", out, "--steps", 0, "--start", "resnet50", *shell.site)
+    printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    assert printed.startswith("WORSE than sface. Do not use it.")
+    manifest = out.rename(tmp_path / "out") / "pack.toml"
+    assert manifest.read_text().startswith("# WORSE")
+    assert "has no calibration" in shell("run", portraits / "s11", "--pack", manifest, status=1).stderr
+
+
+def test_photos_that_go_during_the_training_are_not_blamed_on_the_pack(photos, models, tmp_path):
+    copy = shutil.copytree(photos, tmp_path / "photos")
+
+    class Unmounting(facestream.Progress):
+        def training(self, stage, done, total):
+            if stage == "Starting TensorFlow":
+                shutil.rmtree(copy)
+
+    with pytest.raises(facestream.FacestreamError, match="put it back"):
+        facestream.train(copy, tmp_path / "out", steps=0, models=models, progress=Unmounting())
+    assert Workspace(tmp_path / "out", 0).people.exists()
+    assert not (tmp_path / "out/pack.toml").exists()

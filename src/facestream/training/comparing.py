@@ -13,7 +13,7 @@ from facestream.accuracy.stranger_pairs import FEWEST_EXPECTED
 from facestream.matching.calibrating import Indices
 from facestream.matching.thresholds import threshold
 from facestream.records import Calibration, Floats
-from facestream.training.unseen import Unseen, scores_of
+from facestream.training.unseen import TurnedAway, Unseen, scores_of
 
 Numbers = NDArray[np.float64]
 
@@ -31,6 +31,8 @@ _STANDARD_ERRORS = 2.3
 _FEWEST_TO_SHOW_A_GAIN = 10
 # However few the people, and so however wide chance is, a loss this large is called one.
 _PLAIN_LOSS = 0.05
+# So many more are no loss. Faces at the limit fall on either side of it.
+_MORE_TURNED_AWAY = 0.01
 
 
 class Verdict(StrEnum):
@@ -43,6 +45,7 @@ class Verdict(StrEnum):
 class Loss(StrEnum):
     """The measure by which a pack is worse."""
 
+    TURNED_AWAY = "turned_away"
     RETURNS = "returns"
     ACCURACY = "accuracy"
     THRESHOLD = "threshold"
@@ -91,9 +94,8 @@ class PackComparison:
     returns: int
     """Pairs of photos of one held-out person."""
     stranger_pairs: int
-    photos: int
-    turned_away: int
-    """Of those photos, by the trained pack alone. Their returns count as missed."""
+    turned_away: TurnedAway
+    """The other measures are of the faces that both packs read."""
 
 
 class Scores(NamedTuple):
@@ -136,6 +138,7 @@ def compare(
     unseen: Unseen,
     before: Scores,
     after: Scores,
+    turned_away: TurnedAway,
     refitted: Scores | None = None,
     at_own_threshold: AtOwnThreshold | None = None,
 ) -> PackComparison:
@@ -151,7 +154,9 @@ def compare(
     rate = min(rates_passed_by(_PASSING_FOR_A_VERDICT))
     rivals = [before, refitted] if refitted else [before]
     more_found = [rival.missed_by_person(rate) - after.missed_by_person(rate) for rival in rivals]
+    more_turned_away = turned_away.after - turned_away.before
     losses = {
+        Loss.TURNED_AWAY: more_turned_away > _MORE_TURNED_AWAY + _STANDARD_ERRORS * turned_away.standard_error,
         Loss.RETURNS: any(map(_is_loss, more_found)),
         Loss.ACCURACY: _is_loss(after.accuracies - before.accuracies),
         Loss.THRESHOLD: at_own_threshold and at_own_threshold.after > at_own_threshold.before + _PLAIN_LOSS,
@@ -170,8 +175,7 @@ def compare(
         folds=len(before.accuracies),
         returns=len(unseen.returns),
         stranger_pairs=pairs,
-        photos=len(unseen.people),
-        turned_away=len(unseen.people) - len(unseen.readable().people),
+        turned_away=turned_away,
     )
 
 

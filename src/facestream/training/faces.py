@@ -35,6 +35,9 @@ class SavedFaces:
         self._workspace = workspace
         self._type = _row_type(values)
 
+    def __len__(self) -> int:
+        return self._workspace.faces.stat().st_size // self._type.itemsize
+
     def photo(self, row: int) -> int:
         return int(self._read(row)["photo"])
 

@@ -11,7 +11,7 @@ from facestream.inference.pool import WorkerPool
 from facestream.ingest.plan import Progress
 from facestream.records import Floats
 from facestream.settings import Settings
-from facestream.training.comparing import Scores, at_own_thresholds, compare, score_unseen
+from facestream.training.comparing import PackComparison, Scores, at_own_thresholds, compare, score_unseen
 from facestream.training.faces import SavedFaces
 from facestream.training.fitting import Basis, fit_trained
 from facestream.training.job import History, Job
@@ -21,7 +21,7 @@ from facestream.training.report import REPORT, write_report
 from facestream.training.result import TrainingResult, verdict_of
 from facestream.training.signs import PEOPLE_WANTED, carry_signs_over
 from facestream.training.starting_pack import PackFit, StartingPack
-from facestream.training.unseen import Unseen, read_unseen
+from facestream.training.unseen import TurnedAway, Unseen, try_pack
 from facestream.training.workspace import Workspace
 from facestream.vision.models import Recipe
 
@@ -44,22 +44,11 @@ def finish(
             trained = _with_full_length(
                 trained, pool.submit(carry_signs_over, start.recipe, trained, crops, mean).result()
             )
-        unseen = read_unseen(split.unseen, faces, photos, pool, trained, progress)
+        unseen, turned_away = try_pack(trained, prepared, faces, photos, pool, progress)
 
     progress.training("Fitting and comparing", 0, 0)
     fit, basis = fit_trained(unseen, settings.code_bits, parent_fit)
-    before = _scores(unseen, unseen.before, start.fit)
-    after = _scores(unseen, unseen.after, fit)
-    scores = {start.recipe.pack.name: before, trained.pack.name: after}
-    refitted = None
-    at_own = None
-    if start.fit and basis is Basis.MEASURED:
-        refitted = _scores(unseen, unseen.before, None)
-        scores[f"{start.recipe.pack.name}, refitted"] = refitted
-    if start.fit and fit and basis is Basis.INHERITED:
-        rise = float(np.median(after.returns - before.returns))
-        at_own = at_own_thresholds(start.fit.calibration, fit.calibration, rise, settings.false_match_rate)
-    comparison = compare(unseen, before, after, refitted, at_own)
+    comparison, scores = _judge(unseen, turned_away, start.fit, fit, basis, settings.false_match_rate)
     history = History(**json.loads(workspace.history.read_text()))
     result = TrainingResult(
         verdict=comparison.verdict,
@@ -83,6 +72,26 @@ def finish(
     write_manifest(trained.pack, fit, verdict_of(result))
     move_into_place(workspace.draft, out)
     return result
+
+
+def _judge(
+    unseen: Unseen, turned_away: TurnedAway, old: PackFit | None, new: PackFit | None, basis: Basis, rate: float
+) -> tuple[PackComparison, dict[str, Scores]]:
+    """Also gives the scores to plot, by their labels. `rate` is the site's `false_match_rate`."""
+    readable = unseen.readable()
+    # A pack that reads next to nothing is judged on its blanks, which match nobody.
+    if len(np.unique(readable.people[readable.returns])) > 1:
+        unseen = readable
+    before = _scores(unseen, unseen.before, old)
+    after = _scores(unseen, unseen.after, new)
+    scores = {"Before": before, "After": after}
+    if old and basis is Basis.MEASURED:
+        scores["Refitted"] = _scores(unseen, unseen.before, None)
+    at_own = None
+    if old and new and basis is Basis.INHERITED:
+        rise = float(np.median(after.returns - before.returns))
+        at_own = at_own_thresholds(old.calibration, new.calibration, rise, rate)
+    return compare(unseen, before, after, turned_away, scores.get("Refitted"), at_own), scores
 
 
 def _with_full_length(recipe: Recipe, full_length: float | None) -> Recipe:

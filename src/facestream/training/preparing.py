@@ -27,6 +27,8 @@ from facestream.training.starting_pack import StartingPack
 from facestream.training.workspace import Workspace
 from facestream.vision.models import Recipe
 
+POOR_FACE = "poor_face"
+"""The code of the error for a face that is turned away."""
 _MOST_NAMED = 10
 
 
@@ -39,6 +41,8 @@ class Prepared:
     split: Split
     unusable: list[str]
     """For each photo with no usable face, a message that names it."""
+    turned_away: list[int]
+    """The numbers of those which have a face, but too poor a one for the starting pack."""
     several_faces: list[str]
     look_alikes: list[LookAlikes]
 
@@ -86,6 +90,7 @@ def prepare(
         workspace.people.unlink()
 
     unusable = [f"{printable(folder)}: {NO_MEDIA}" for folder in photos.empty_folders()]
+    turned_away = list[int]()
     several_faces = list[str]()
     usable = Counter[str]()
 
@@ -95,6 +100,8 @@ def prepare(
             photo = photos.paths[number]
             if isinstance(found, UnreadableError):
                 unusable.append(printable(str(found)))
+                if found.code == POOR_FACE:
+                    turned_away.append(number)
                 continue
             if found.among > 1:
                 several_faces.append(printable(photo))
@@ -118,7 +125,7 @@ def prepare(
     pairs = [f"{pair.left_out} looks like {pair.kept} ({pair.score:.2f})" for pair in look_alikes]
     _name(progress, "folder", "left out as the same person as another", pairs)
 
-    prepared = Prepared(digest, values, split_people(people), unusable, several_faces, look_alikes)
+    prepared = Prepared(digest, values, split_people(people), unusable, turned_away, several_faces, look_alikes)
     save_privately(_FORMAT.dump_json(prepared), workspace.people, kind="people", overwrite=True)
     return prepared
 

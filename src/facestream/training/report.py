@@ -21,10 +21,10 @@ _BINS = 80
 
 
 def write_report(result: TrainingResult, scores: Mapping[str, Scores], losses: Sequence[float], folder: Path) -> None:
-    """`scores` has those of each pack, by its name. The page names people's folders, so only its owner can read it."""
+    """`scores` are by their labels. The page names people's folders, so only its owner can read it."""
     plots = {
         "Returns missed at each false-match rate": _missed(scores),
-        "Scores of pairs": _spread(scores, (result.starting_pack, result.pack)),
+        "Scores of pairs": _spread(scores),
     }
     if losses:
         plots["Loss in training"] = _losses(losses)
@@ -46,9 +46,9 @@ def _missed(scores: Mapping[str, Scores]) -> str:
     return _as_address(axes)
 
 
-def _spread(scores: Mapping[str, Scores], names: Sequence[str]) -> str:
+def _spread(scores: Mapping[str, Scores]) -> str:
     axes = _new_axes("Score", "Share of the pairs")
-    for number, name in enumerate(names):
+    for number, name in enumerate(("Before", "After")):
         own = scores[name]
         returns, edges = np.histogram(own.returns, _BINS, (SCORES[0], SCORES[-1]))
         strangers = own.strangers.reshape(_BINS, -1).sum(axis=1)

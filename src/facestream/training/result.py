@@ -67,6 +67,9 @@ def verdict_of(result: TrainingResult) -> str:
 
 
 def _reason(comparison: PackComparison) -> str:
+    if comparison.loss is Loss.TURNED_AWAY:
+        away = comparison.turned_away
+        return f"It turns away {away.after:.1%} of the faces, against {away.before:.1%}."
     if comparison.loss is Loss.ACCURACY:
         before = comparison.accuracy_before.mean
         return f"Its accuracy on held-out people is {comparison.accuracy_after.mean:.2%}, against {before:.2%}."
@@ -97,6 +100,9 @@ def table_of(result: TrainingResult) -> list[list[str]]:
     for missed in comparison.missed:
         shares = [share for share in (missed.before, missed.refitted, missed.after) if share is not None]
         rows.append([f"Missed at {_one_in(missed.rate)}", *(f"{share:.1%}" for share in shares)])
+    away = comparison.turned_away
+    refitted = [away.before] if comparison.accuracy_refitted else []
+    rows.append(["Faces turned away", *(f"{share:.1%}" for share in (away.before, *refitted, away.after))])
     if own := comparison.at_own_threshold:
         rows.append([f"Missed among {own.people:,} people, estimated", f"{own.before:.0%}", f"{own.after:.0%}"])
     return rows
@@ -108,7 +114,7 @@ def notes_on(result: TrainingResult) -> list[str]:
         f"Trained for {counted(result.steps, 'step')} on {result.trained_photos:,} photos of "
         f"{result.trained_people:,} people.",
         f"Judged on {comparison.returns:,} returns of {len(result.held_out):,} other people, and "
-        f"{comparison.stranger_pairs:,} pairs of strangers.",
+        f"{comparison.stranger_pairs:,} pairs of strangers, that both packs read.",
         _BASES[result.calibration],
     ]
     if comparison.accuracy_refitted:
@@ -116,11 +122,6 @@ def notes_on(result: TrainingResult) -> list[str]:
     if result.starting_pack.startswith(TRAINED):
         notes.append(
             "The starting pack was trained too. All this holds only if its people have kept their folders' names."
-        )
-    if comparison.turned_away:
-        notes.append(
-            f"The new pack cannot read {comparison.turned_away:,} of the {comparison.photos:,} photos that it was "
-            "judged on. Their returns count as missed."
         )
     return notes
 

@@ -1,10 +1,11 @@
 """The features, under both packs, of the people whom training never saw."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from math import ceil
+from pathlib import Path
 
 import numpy as np
 
@@ -16,12 +17,13 @@ from facestream.ingest.portraits import main_faces
 from facestream.matching.calibrating import Indices
 from facestream.records import Floats
 from facestream.training.faces import SavedFaces
-from facestream.training.people import PHOTOS_THAT_COUNT, Person
-from facestream.training.preparing import Photos
+from facestream.training.people import PHOTOS_THAT_COUNT
+from facestream.training.preparing import POOR_FACE, Photos, Prepared
 from facestream.vision.models import Recipe
 
 # Any other error is of the file, and says nothing about the pack.
-_OF_THE_FACE = ("no_face", "poor_face")
+_OF_THE_FACE = ("no_face", POOR_FACE)
+_MOST_TRIED_AGAIN = 500
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Unseen:
     """Whose each is."""
     before: Floats
     after: Floats
-    """Zeros for a face that the trained pack turns away, which then matches nobody."""
+    """Zeros for a face that the trained pack turns away."""
 
     @cached_property
     def returns(self) -> Indices:
@@ -53,28 +55,46 @@ def scores_of(pairs: Indices, vectors: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", vectors[pairs[:, 0]], vectors[pairs[:, 1]]))
 
 
-def read_unseen(
-    people: list[Person], faces: SavedFaces, photos: Photos, pool: WorkerPool, trained: Recipe, progress: Progress
-) -> Unseen:
-    """Read these people's photos again with the trained pack, just as a count would."""
-    # Spread over the folder, since neighbours may be frames of one moment.
-    rows_of_each = [person.rows[:: ceil(person.photos / PHOTOS_THAT_COUNT)] for person in people]
+@dataclass(frozen=True)
+class TurnedAway:
+    """The share of all the photos' faces that each pack turns away. That of the trained pack is from a sample."""
+
+    before: float
+    after: float
+    standard_error: float
+
+
+def try_pack(
+    trained: Recipe, prepared: Prepared, faces: SavedFaces, photos: Photos, pool: WorkerPool, progress: Progress
+) -> tuple[Unseen, TurnedAway]:
+    """Read the unseen people's photos with the trained pack, and some that the starting pack turned away."""
+    rows_of_each = [_spread_over(person.rows, PHOTOS_THAT_COUNT) for person in prepared.split.unseen]
     rows = [row for own in rows_of_each for row in own]
-    paths = [photos.paths[faces.photo(row)] for row in rows]
-    blank = np.zeros_like(pool.submit(try_models, trained).result())
-
-    def features() -> Iterator[Floats]:
-        for done, found in enumerate(main_faces(pool, trained, paths)):
-            progress.training("Trying the new pack", done, len(paths))
-            if not isinstance(found, UnreadableError):
-                yield found.face.feature
-            elif found.code in _OF_THE_FACE:
-                yield blank
-            else:
-                raise FacestreamError(f"{found}. It could be read before; put it back, and the same command goes on")
-
-    return Unseen(
-        people=np.repeat(np.arange(len(people)), [len(own) for own in rows_of_each]),
+    numbers = [*map(faces.photo, rows), *_spread_over(prepared.turned_away, _MOST_TRIED_AGAIN)]
+    features = np.array(list(_features(trained, [photos.paths[number] for number in numbers], pool, progress)))
+    unseen = Unseen(
+        people=np.repeat(np.arange(len(rows_of_each)), [len(own) for own in rows_of_each]),
         before=np.array([faces.feature(row) for row in rows]),
-        after=np.array(list(features())),
+        after=features[: len(rows)],
     )
+    of_the_usable, of_the_others = np.split(~features.any(axis=1), [len(rows)])
+    before = len(prepared.turned_away) / (len(prepared.turned_away) + len(faces))
+    after = (1 - before) * of_the_usable.mean() + before * of_the_others.sum() / max(len(of_the_others), 1)
+    return unseen, TurnedAway(before, float(after), float(of_the_usable.std() / len(rows) ** 0.5))
+
+
+def _spread_over(numbers: Sequence[int], most: int) -> Sequence[int]:
+    """Not the first few, since neighbours may be frames of one moment."""
+    return numbers[:: max(ceil(len(numbers) / most), 1)]
+
+
+def _features(recipe: Recipe, paths: list[Path], pool: WorkerPool, progress: Progress) -> Iterator[Floats]:
+    blank = np.zeros_like(pool.submit(try_models, recipe).result())
+    for done, found in enumerate(main_faces(pool, recipe, paths)):
+        progress.training("Trying the new pack", done, len(paths))
+        if not isinstance(found, UnreadableError):
+            yield found.face.feature
+        elif found.code in _OF_THE_FACE:
+            yield blank
+        else:
+            raise FacestreamError(f"{found}. It could be read before; put it back, and the same command goes on")
