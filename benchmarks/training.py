@@ -92,7 +92,7 @@ def keras_speed(people: int, *, whole: bool) -> float:
     random = np.random.default_rng(0)
     pictures = random.random((BATCH * TIMED_STEPS, 112, 112, 3), np.float32)
     ends = []
-    timer = keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_: ends.append(time.perf_counter()))
+    timer = keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: ends.append(time.perf_counter()))
     model.fit(pictures, random.integers(people, size=len(pictures)), BATCH, verbose=0, callbacks=[timer])
     return BATCH / median(np.diff(ends))
 
