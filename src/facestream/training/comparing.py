@@ -28,6 +28,8 @@ _MOST_PAIRS_OF_A_KIND = 3000
 _ROWS_AT_ONCE = 512
 # Student's t for ten folds, at 95%.
 _STANDARD_ERRORS = 2.3
+# Less, since this only asks where a gain that is beyond doubt has come from.
+_ERRORS_OVER_REFITTED = 1
 _FEWEST_TO_SHOW_A_GAIN = 10
 # However few the people, and so however wide chance is, a loss this large is called one.
 _PLAIN_LOSS = 0.05
@@ -162,7 +164,8 @@ def compare(
         Loss.THRESHOLD: at_own_threshold and at_own_threshold.after > at_own_threshold.before + _PLAIN_LOSS,
     }
     loss = next((measure for measure, is_lost in losses.items() if is_lost), None)
-    unless_worse = Verdict.BETTER if all(map(_is_gain, more_found)) else Verdict.SAME
+    is_gain = _is_gain(more_found[0], _STANDARD_ERRORS) and _is_gain(more_found[-1], _ERRORS_OVER_REFITTED)
+    unless_worse = Verdict.BETTER if is_gain else Verdict.SAME
     return PackComparison(
         verdict=Verdict.WORSE if loss else unless_worse,
         loss=loss,
@@ -208,13 +211,12 @@ def _accuracy(scores: Scores) -> Accuracy:
 
 def _is_loss(gains: Numbers) -> bool:
     """From the gain of each person, or of each fold."""
-    return bool(gains.mean() < -min(_chance(gains), _PLAIN_LOSS))
+    return bool(gains.mean() < -min(_STANDARD_ERRORS * _standard_error(gains), _PLAIN_LOSS))
 
 
-def _is_gain(gains: Numbers) -> bool:
-    return len(gains) >= _FEWEST_TO_SHOW_A_GAIN and bool(gains.mean() > _chance(gains))
+def _is_gain(gains: Numbers, standard_errors: float) -> bool:
+    return len(gains) >= _FEWEST_TO_SHOW_A_GAIN and bool(gains.mean() > standard_errors * _standard_error(gains))
 
 
-def _chance(gains: Numbers) -> float:
-    """How far from 0 their mean may lie by chance alone."""
-    return float(_STANDARD_ERRORS * gains.std(ddof=1) / len(gains) ** 0.5)
+def _standard_error(gains: Numbers) -> float:
+    return float(gains.std(ddof=1) / len(gains) ** 0.5)

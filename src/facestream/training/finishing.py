@@ -41,9 +41,8 @@ def finish(
             progress.training("Measuring how it answers for unreadable faces", 0, 0)
             crops = [faces.crop(person.first_row) for person in split.trained[:PEOPLE_WANTED]]
             mean = parent_fit.space.mean if parent_fit else None
-            trained = _with_full_length(
-                trained, pool.submit(carry_signs_over, start.recipe, trained, crops, mean).result()
-            )
+            full_length = pool.submit(carry_signs_over, start.recipe, trained, crops, mean).result()
+            trained = _with_full_length(trained, full_length)
         unseen, turned_away = try_pack(trained, prepared, faces, photos, pool, progress)
 
     progress.training("Fitting and comparing", 0, 0)

@@ -46,7 +46,7 @@ class TrainingResult:
 
 _VERDICTS = {
     Verdict.WORSE: "WORSE than {}. Do not use it.",
-    Verdict.SAME: "No clear difference from {}, so there is no reason to switch.",
+    Verdict.SAME: "Training has made no clear difference to {}.",
     Verdict.BETTER: "Better than {}.",
 }
 _BASES = {

@@ -7,14 +7,18 @@ import numpy as np
 
 from facestream.inference.local import LocalModelRunner
 from facestream.records import Floats, Image
-from facestream.training.junk import junk_centres
-from facestream.vision.embedder import Embedder, as_aligned
-from facestream.vision.legibility import junk_file_name, junk_file_of
+from facestream.training.junk import junk_centres, ways_to_spoil
+from facestream.vision.embedder import Embedder, Embedding, as_aligned
+from facestream.vision.legibility import Legibility, junk_file_name, junk_file_of
 from facestream.vision.models import Recipe
 
-PEOPLE_WANTED = 40
+_PEOPLE_FOR_LENGTH = 12
+_PEOPLE_FOR_JUNK = 40
+PEOPLE_WANTED = _PEOPLE_FOR_LENGTH + _PEOPLE_FOR_JUNK
 # A mean over fewer would be too like their own faces.
 _FEWEST_FOR_JUNK = 20
+# About twice as many as do pass.
+_SHARE_NEAREST_TO_PASSING = 0.08
 
 
 def carry_signs_over(parent: Recipe, tuned: Recipe, crops: Sequence[Image], mean: Floats | None) -> float | None:
@@ -22,21 +26,37 @@ def carry_signs_over(parent: Recipe, tuned: Recipe, crops: Sequence[Image], mean
 
     `crops` are of different people, and `mean` is that of the parent's space.
     """
-    old_mean, old_length = _mean_answer(parent, crops)
-    new_mean, new_length = _mean_answer(tuned, crops)
+    # Faces that helped to make the centres are nearer to them than any others will be.
+    for_length = crops[:_PEOPLE_FOR_LENGTH]
+    for_junk = crops[_PEOPLE_FOR_LENGTH:]
     if parents_junk := junk_file_of(parent.pack):
         file = tuned.pack.folder / junk_file_name(tuned.pack.embedder)
-        if len(crops) < _FEWEST_FOR_JUNK:
+        if len(for_junk) < _FEWEST_FOR_JUNK:
             shutil.copyfile(parents_junk, file)
         else:
-            mean, centres = junk_centres(tuned, crops, None if mean is None else mean + new_mean - old_mean)
+            moved = None if mean is None else mean + _mean_feature(tuned, for_junk) - _mean_feature(parent, for_junk)
+            mean, centres = junk_centres(tuned, for_junk, moved)
             np.savez(file, mean=mean, centres=centres)
     full_length = parent.pack.embedder.full_length
-    return round(full_length * new_length / old_length, 2) if full_length else None
+    if full_length is None:
+        return None
+    # Training changes the lengths of clear and of spoiled faces differently, and it is the spoiled that must not pass.
+    spoiled = [spoil(crop) for spoil in ways_to_spoil() for crop in for_length]
+    return round(full_length * _nearness_to_passing(tuned, spoiled) / _nearness_to_passing(parent, spoiled), 2)
 
 
-def _mean_answer(recipe: Recipe, crops: Sequence[Image]) -> tuple[Floats, float]:
-    """The mean feature, and the mean length that the network gave them."""
+def _nearness_to_passing(recipe: Recipe, spoiled: Sequence[Image]) -> float:
+    """The `full_length` under which a spoiled face would pass, on average over those that come nearest."""
+    legibility = Legibility(recipe.pack)
+    embedded = zip(_embed(recipe, spoiled), spoiled, strict=True)
+    limits = np.array([own.length / legibility.share_needed(own.feature, crop) for own, crop in embedded])
+    return float(limits[limits >= np.quantile(limits, 1 - _SHARE_NEAREST_TO_PASSING)].mean())
+
+
+def _mean_feature(recipe: Recipe, crops: Sequence[Image]) -> Floats:
+    return np.asarray(np.mean([own.feature for own in _embed(recipe, crops)], axis=0))
+
+
+def _embed(recipe: Recipe, crops: Sequence[Image]) -> list[Embedding]:
     embedder = Embedder(LocalModelRunner(recipe), recipe.pack.embedder, recipe.embedder_file)
-    embeddings = embedder.embed([as_aligned(crop) for crop in crops])
-    return np.mean([own.feature for own in embeddings], axis=0), float(np.mean([own.length for own in embeddings]))
+    return embedder.embed([as_aligned(crop) for crop in crops])

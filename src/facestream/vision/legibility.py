@@ -55,9 +55,12 @@ class Legibility:
 
     def of(self, feature: Floats, length: float, crop: Image) -> float:
         """Give how well a face was read. Below 0, it was not. `length` is the feature's before it was scaled to one."""
-        share = length / (self._full_length or length)
+        return length / (self._full_length or length) - self.share_needed(feature, crop)
+
+    def share_needed(self, feature: Floats, crop: Image) -> float:
+        """Give the share of `full_length` that a face's feature must reach."""
         needed = _LENGTH_FOR_NO_LIKENESS + _LENGTH_PER_LIKENESS * self._likeness_to_junk(feature)
-        return share - max(needed, _LEAST_LENGTH) - _MORE_IF_DAMAGED * is_damaged(crop)
+        return max(needed, _LEAST_LENGTH) + _MORE_IF_DAMAGED * is_damaged(crop)
 
     def _likeness_to_junk(self, feature: Floats) -> float:
         if self._junk is None:
