@@ -3,12 +3,15 @@
 import base64
 import io
 from collections.abc import Mapping, Sequence
+from math import ceil
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from facestream.chunks import in_chunks
 from facestream.reports.page import templates_of
 from facestream.saving import save_privately
 from facestream.training.comparing import SCORES, Scores
@@ -63,8 +66,8 @@ def _spread(scores: Mapping[str, Scores]) -> str:
 
 def _losses(losses: Sequence[float]) -> str:
     axes = _new_axes("Step", "Loss")
-    runs = np.array_split(np.array(losses), min(len(losses), _POINTS))
-    axes.plot(np.cumsum([len(run) for run in runs]), [run.mean() for run in runs])
+    runs = list(in_chunks(losses, ceil(len(losses) / _POINTS)))
+    axes.plot(np.cumsum([len(run) for run in runs]), [fmean(run) for run in runs])
     axes.set_ylim(bottom=0)
     return _as_address(axes)
 

@@ -23,15 +23,21 @@ class TrainingResult:
     report: str
     """The path of a page with the comparison and its plots."""
     pack: str
+    """The new pack's name."""
     starting_pack: str
+    """The name of the one that it is compared with."""
     comparison: PackComparison
     """Its `missed` has the returns missed at each false-match rate, `before` and `after`."""
     calibration: Basis
     """`measured`, `inherited`, or `none` if the pack must first be fitted."""
     steps: int
+    """As they were asked for."""
     faces_a_second: float | None
+    """In the median step, on all workers together."""
     trained_people: int
+    """How many were trained on."""
     trained_photos: int
+    """How many usable photos those have."""
     held_out: list[str]
     """Their folders."""
     one_photo: list[str]
