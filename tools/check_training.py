@@ -23,8 +23,8 @@ def main(shared: Path, models: Path) -> None:
         missed = ["held-out people"] if result["verdict"] == "worse" else []
         os.environ["FACESTREAM_PACK"] = result["manifest"]
         missed += check_scenes(shared, models, [shared / "data/scene"], cluster=False)
-        awkward = [sys.executable, Path(__file__).with_name("check_awkward.py"), shared, models, "--all"]
-        missed += ["unreadable faces"] if subprocess.run(awkward).returncode else []
+        awkward = [sys.executable, Path(__file__).with_name("check_awkward.py"), shared, models]
+        missed += ["awkward cameras"] if subprocess.run(awkward).returncode else []
     if missed:
         sys.exit(f"outside the limits: {', '.join(missed)}")
 

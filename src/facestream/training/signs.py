@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -12,9 +13,8 @@ from facestream.vision.embedder import Embedder, Embedding, as_aligned
 from facestream.vision.legibility import Legibility, junk_file_name, junk_file_of
 from facestream.vision.models import Recipe
 
-_PEOPLE_FOR_LENGTH = 12
-_PEOPLE_FOR_JUNK = 40
-PEOPLE_WANTED = _PEOPLE_FOR_LENGTH + _PEOPLE_FOR_JUNK
+PEOPLE_WANTED = 40
+_PEOPLE_FOR_LENGTH = 16
 # A mean over fewer would be too like their own faces.
 _FEWEST_FOR_JUNK = 20
 # About twice as many as do pass.
@@ -26,29 +26,29 @@ def carry_signs_over(parent: Recipe, tuned: Recipe, crops: Sequence[Image], mean
 
     `crops` are of different people, and `mean` is that of the parent's space.
     """
-    # Faces that helped to make the centres are nearer to them than any others will be.
-    for_length = crops[:_PEOPLE_FOR_LENGTH]
-    for_junk = crops[_PEOPLE_FOR_LENGTH:]
     if parents_junk := junk_file_of(parent.pack):
         file = tuned.pack.folder / junk_file_name(tuned.pack.embedder)
-        if len(for_junk) < _FEWEST_FOR_JUNK:
+        if len(crops) < _FEWEST_FOR_JUNK:
             shutil.copyfile(parents_junk, file)
         else:
-            moved = None if mean is None else mean + _mean_feature(tuned, for_junk) - _mean_feature(parent, for_junk)
-            mean, centres = junk_centres(tuned, for_junk, moved)
+            moved = None if mean is None else mean + _mean_feature(tuned, crops) - _mean_feature(parent, crops)
+            mean, centres = junk_centres(tuned, crops, moved)
             np.savez(file, mean=mean, centres=centres)
     full_length = parent.pack.embedder.full_length
     if full_length is None:
         return None
     # Training changes the lengths of clear and of spoiled faces differently, and it is the spoiled that must not pass.
-    spoiled = [spoil(crop) for spoil in ways_to_spoil() for crop in for_length]
-    return round(full_length * _nearness_to_passing(tuned, spoiled) / _nearness_to_passing(parent, spoiled), 2)
+    spoiled = [spoil(crop) for spoil in ways_to_spoil() for crop in crops[:_PEOPLE_FOR_LENGTH]]
+    before = _nearness_to_passing(_embed(parent, spoiled), Legibility(parent.pack), spoiled)
+    answers = _embed(tuned, spoiled)
+    # The new centres were made from these very ways of spoiling, and flatter. The parent's no longer quite fit.
+    after = fmean(_nearness_to_passing(answers, Legibility(pack), spoiled) for pack in (tuned.pack, parent.pack))
+    return round(full_length * after / before, 2)
 
 
-def _nearness_to_passing(recipe: Recipe, spoiled: Sequence[Image]) -> float:
+def _nearness_to_passing(answers: Sequence[Embedding], legibility: Legibility, spoiled: Sequence[Image]) -> float:
     """The `full_length` under which a spoiled face would pass, on average over those that come nearest."""
-    legibility = Legibility(recipe.pack)
-    embedded = zip(_embed(recipe, spoiled), spoiled, strict=True)
+    embedded = zip(answers, spoiled, strict=True)
     limits = np.array([own.length / legibility.share_needed(own.feature, crop) for own, crop in embedded])
     return float(limits[limits >= np.quantile(limits, 1 - _SHARE_NEAREST_TO_PASSING)].mean())
 
