@@ -1,6 +1,7 @@
-"""Saving a private file whole."""
+"""Saving a private file whole, and measuring a folder."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -32,3 +33,13 @@ def _move(draft: Path, out: Path, overwrite: bool) -> None:
         if not overwrite:
             out.unlink()
         raise
+
+
+def size_of_files(folder: Path) -> int:
+    """The bytes of all the files under a folder, or 0 if there is none. Files may come and go meanwhile."""
+    size = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                size += os.lstat(os.path.join(parent, name)).st_size  # noqa: PTH118 (a Path for each is 3 times slower)
+    return size

@@ -170,6 +170,10 @@ class SiteValue(Generic[Body]):
     def put(self, place: Place, value: Body | None) -> None:
         self._typed.put(place, self._key, value)
 
+    def update(self, store: Store, change: Callable[[Body | None], Body]) -> Body:
+        """Change it by compare-and-set, as `Collection.update` does."""
+        return self._typed.update(store, self._key, change)
+
     def in_commit(self, commit: Commit) -> Body | None:
         """The value that a commit sets, if it sets one."""
         body = commit.documents.get(SITE.name, {}).get(self._key)

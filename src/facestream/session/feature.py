@@ -41,6 +41,8 @@ class Feature:
     checks: Sequence[Callable[[Session], Iterable[Finding]]] = ()
     sweep: Callable[[Session, Cutoff], None] | None = None
     """Deletes what it keeps outside the store, once that has expired."""
+    usage: Callable[[Session], Mapping[str, int]] | None = None
+    """Its share of what the site's quotas limit, by the names of the fields of `quotas.Usage`."""
     routes: Sequence[str] = ()
     """FastAPI routers, each as 'module:name', so that only a server imports them."""
     commands: Sequence[str] = ()

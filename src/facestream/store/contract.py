@@ -229,6 +229,10 @@ class Store(ABC):
         """
         return []
 
+    def size(self) -> int:
+        """The bytes that the site's records and crops take. It is quick at any size, and falls as they are deleted."""
+        raise NotImplementedError
+
     # Reads.
 
     @abstractmethod

@@ -9,7 +9,7 @@ from facestream.store.journal import Commit
 from facestream.texts import counted
 from facestream.watchlists.alerts import RAISED, REVIEWED
 from facestream.watchlists.list_keeper import ListKeeper
-from facestream.watchlists.listings import LISTINGS
+from facestream.watchlists.listings import LISTINGS, all_watchlists, expired_listings
 from facestream.watchlists.returns import ReturnWatcher
 from facestream.watchlists.reviewing import AlertRecord, describe_alerts
 from facestream.watchlists.upgrade import to_format_4
@@ -51,11 +51,17 @@ def _check_dates(session: Session) -> Iterator[Finding]:
         yield Finding("retention", Level.PROBLEM, f"{added} Check when they expire.")
 
 
+def _usage(session: Session) -> dict[str, int]:
+    listings = sum(watchlist.entries for watchlist in all_watchlists(session.store))
+    return {"listings": listings - sum(1 for _ in expired_listings(session.store, session.clock()))}
+
+
 WATCHLISTS = Feature(
     "watchlists",
     part=ListKeeper,
     events=_alert_events,
     checks=[_check_dates],
+    usage=_usage,
     routes=["facestream.web.api.watchlists:router"],
     commands=["facestream.cli.watchlists:watchlist"],
     upgrades={4: to_format_4},

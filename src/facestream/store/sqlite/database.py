@@ -149,6 +149,11 @@ class Database:
         finally:
             self.value("DETACH other")
 
+    def size(self) -> int:
+        """The bytes of the pages in use. The file itself never shrinks, but its free pages are used again."""
+        query = "SELECT (page_count - freelist_count) * page_size FROM "
+        return int(self.value(query + "pragma_page_count, pragma_freelist_count, pragma_page_size"))
+
     def format_version(self) -> int:
         return int(self.value("PRAGMA user_version"))
 

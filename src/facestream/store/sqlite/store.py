@@ -9,6 +9,7 @@ from typing import Any
 
 from facestream.errors import DiskFullError
 from facestream.records import Sighting
+from facestream.saving import size_of_files
 from facestream.store.contract import (
     COMMITS_AT_ONCE,
     JOURNAL_LENGTH,
@@ -29,6 +30,7 @@ from facestream.times import Clock, Spans, Time
 DATABASE_NAME = "records.sqlite"
 # It is made after the database, so it tells a store that has lost its records from one that is just beginning.
 _CROPS = "crops"
+_CODES = "codes"
 _LEAST_FREE = 64 << 20
 
 
@@ -42,7 +44,7 @@ class SqliteStore(SqliteReads):
         self._horizon = horizon
         self._database = Database(folder / DATABASE_NAME, is_new=not (folder / _CROPS).exists())
         self._crops = SqliteCrops(self._database, folder / _CROPS)
-        self._codes = SqliteCodes(self._database, folder / "codes")
+        self._codes = SqliteCodes(self._database, folder / _CODES)
         self._people = SqlitePeople(self._database, visit_gap)
         self.summary_gap = self._people.gap
         self._read_ahead = ReadAhead(folder / DATABASE_NAME)
@@ -167,6 +169,9 @@ class SqliteStore(SqliteReads):
 
     def faults(self, *, thorough: bool = True) -> list[str]:
         return [*self._database.faults(thorough), *self._crops.faults(thorough)]
+
+    def size(self) -> int:
+        return self._database.size() + sum(size_of_files(self._folder / name) for name in (_CROPS, _CODES))
 
     def copy_to(self, folder: Path) -> bool:
         """False if a sighting was deleted here meanwhile, before its time: its crop in the copy cannot be trusted."""

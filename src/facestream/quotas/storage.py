@@ -1,0 +1,35 @@
+"""The storage that a site takes: its store, with the crops, and its jobs' files."""
+
+from typing import NamedTuple
+
+from facestream.documents.collection import SiteValue
+from facestream.quotas.limits import QuotaError
+from facestream.quotas.sizes import size_text
+from facestream.store.contract import Store
+from facestream.times import Time
+
+
+class JobFiles(NamedTuple):
+    size: int
+    measured: Time
+
+
+JOB_FILES = SiteValue("size of jobs", JobFiles)
+"""Noted by whoever sees the jobs' folder, since a count may run on a machine that does not."""
+
+
+def size_of_jobs(store: Store) -> int:
+    """The bytes of the jobs' files, as last measured. After a whole retention, all of those jobs have expired."""
+    noted = JOB_FILES.get(store)
+    return noted.size if noted and noted.measured > store.horizon() else 0
+
+
+def storage_used(store: Store) -> int:
+    return store.size() + size_of_jobs(store)
+
+
+def storage_full(quota: int) -> QuotaError:
+    return QuotaError(
+        f"the site is at its storage quota of {size_text(quota)}, and takes nothing new until there is room",
+        "storage_quota",
+    )

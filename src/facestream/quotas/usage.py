@@ -1,0 +1,47 @@
+"""How much a site uses of what its quotas limit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from facestream.quotas.cameras import cameras_with_places
+from facestream.quotas.limits import Quotas, Resource, read_quotas
+from facestream.quotas.storage import size_of_jobs
+from facestream.session.feature import Feature
+from facestream.session.session import Session
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What a site uses now, and its quotas."""
+
+    site: str
+    quotas: Quotas
+    reached: list[Resource]
+    """The quotas that leave no room for more."""
+    cameras: int
+    camera_names: list[str]
+    """Of the cameras that hold a place."""
+    storage: int
+    """In bytes: the store, the crops and the jobs' files."""
+    storage_of_jobs: int
+    listings: int = 0
+    jobs: int = 0
+    """Those that are running."""
+    jobs_waiting: int = 0
+
+    def of(self, resource: Resource) -> int:
+        used: int = getattr(self, resource)
+        return used
+
+
+def measure_usage(session: Session, features: Sequence[Feature]) -> Usage:
+    """It reads no sighting, so it is quick at any size of site."""
+    used: dict[str, int] = {}
+    for feature in features:
+        used |= feature.usage(session) if feature.usage else {}
+    cameras = cameras_with_places(session)
+    of_jobs = size_of_jobs(session.store)
+    used |= {"cameras": len(cameras), "storage": session.store.size() + of_jobs, "storage_of_jobs": of_jobs}
+    quotas = read_quotas(session.store)
+    reached = [own for own in Resource if (quota := quotas.of(own)) is not None and used.get(own, 0) >= quota]
+    return Usage(site=session.settings.site, quotas=quotas, reached=reached, camera_names=cameras, **used)
