@@ -1,10 +1,12 @@
 """Reaching the Nimbus that leads. A standby answers questions, but refuses to start or stop a topology."""
 
+import logging
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
-from streamparse.thrift import Nimbus
+from streamparse.thrift import KillOptions, Nimbus
 from thriftpy2.protocol import TBinaryProtocolFactory
 from thriftpy2.rpc import make_client
 from thriftpy2.thrift import TApplicationException, TException
@@ -13,7 +15,10 @@ from thriftpy2.transport import TFramedTransportFactory
 from facestream.errors import ServiceError
 from facestream.settings import Settings
 
+log = logging.getLogger("facestream")
+
 _TIMEOUT_MILLISECONDS = 60_000
+_KILL_SECONDS = 120
 
 
 def topology_name(settings: Settings) -> str:
@@ -40,6 +45,32 @@ def is_submitted(settings: Settings) -> bool:
     """Whether the cluster has this site's topology."""
     with nimbus_of(settings) as nimbus:
         return is_running(nimbus, topology_name(settings))
+
+
+def kill(nimbus: Any, name: str) -> None:
+    """Kill a topology, and wait until Nimbus has removed it, so that its name is free."""
+    nimbus.killTopologyWithOpts(name, KillOptions(wait_secs=0))
+    deadline = time.monotonic() + _KILL_SECONDS
+    while is_running(nimbus, name):
+        if time.monotonic() > deadline:
+            raise ServiceError(f"Nimbus has not removed the topology {name} after {_KILL_SECONDS} s")
+        time.sleep(0.5)
+
+
+def warn_of_too_few_slots(nimbus: Any, workers: int) -> None:
+    """Nimbus accepts a topology for which other sites have left no room, and says nothing."""
+    cluster = nimbus.getClusterInfo()
+    slots = sum(supervisor.num_workers for supervisor in cluster.supervisors)
+    # By the topologies, since a supervisor's own count still has the workers of one that has just been killed.
+    free = max(slots - sum(topology.num_workers for topology in cluster.topologies), 0)
+    if free < workers:
+        outcome = "it runs in those" if free else "nothing is counted until one is, and its frames wait in Kafka"
+        log.warning(f"Of Storm's {slots} slots, {free} are free. The topology asks for {workers}, so {outcome}.")
+
+
+def workers_of(nimbus: Any, name: str) -> int:
+    """How many slots the topology of this name has been given."""
+    return sum(topology.num_workers for topology in nimbus.getClusterInfo().topologies if topology.name == name)
 
 
 @contextmanager

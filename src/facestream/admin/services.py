@@ -1,6 +1,6 @@
 """Asking each of a cluster's services whether it is there. HBase has answered by the time that a site is open."""
 
-from facestream.admin.nimbus import is_submitted, topology_name
+from facestream.admin.nimbus import is_submitted, nimbus_of, topology_name, workers_of
 from facestream.errors import ServiceError
 from facestream.events.redis_stream import RedisEvents
 from facestream.settings import Settings
@@ -24,9 +24,13 @@ def _redis(settings: Settings) -> str:
 
 
 def _storm(settings: Settings) -> str:
+    name = topology_name(settings)
     if not is_submitted(settings):
-        raise ServiceError(f"Nimbus has no topology {topology_name(settings)}; 'facestream submit' starts it.")
-    return f"Nimbus has the topology {topology_name(settings)}."
+        raise ServiceError(f"Nimbus has no topology {name}; 'facestream submit' starts it.")
+    with nimbus_of(settings) as nimbus:
+        if not workers_of(nimbus, name):
+            raise ServiceError(f"Nimbus has given the topology {name} no worker. Other sites may hold every slot.")
+    return f"Nimbus has the topology {name}."
 
 
 CHECKS = (_hdfs, _kafka, _redis, _storm)

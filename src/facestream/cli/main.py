@@ -21,6 +21,7 @@ _COUNTING = ["facestream.cli.demo:demo", "facestream.cli.run:run", "facestream.c
 _RUNNING = [
     "facestream.cli.cluster:feed",
     "facestream.cli.cluster:submit",
+    "facestream.cli.sites:site",
     "facestream.cli.pool:pool",
     "facestream.cli.accuracy:fit",
     "facestream.cli.accuracy:doctor",

@@ -39,7 +39,9 @@ class RedisEvents:
 
     def __init__(self, settings: Settings) -> None:
         cluster = settings.require_cluster()
-        self._stream = f"facestream:{settings.site}:events"
+        self._site = settings.site
+        self._prefix = f"facestream:{settings.site}:"
+        self._stream = f"{self._prefix}events"
         self._seconds = round(cluster.kafka.retention_hours * 3600)
         self._client = connect_redis(settings)
         with _explained():
@@ -54,7 +56,8 @@ class RedisEvents:
         if afresh:
             commands.delete(self._stream)
         for event in events:
-            commands.xadd(self._stream, {"event": json.dumps(event)}, event["id"], maxlen=_MOST_KEPT)
+            fields = {"event": json.dumps(event), "site": self._site}
+            commands.xadd(self._stream, fields, event["id"], maxlen=_MOST_KEPT)
         commands.expire(self._stream, self._seconds)
         with _explained():
             for reply in commands.execute(raise_on_error=False):
@@ -63,14 +66,29 @@ class RedisEvents:
                     raise reply
 
     def after(self, cursor: str) -> list[dict[str, Any]] | None:
-        """Return the next few events after `cursor`, or None if the stream does not go back that far."""
+        """Return the next few events after `cursor`, or None if the stream cannot tell them.
+
+        That is so if it does not go back that far, or if another site's events have been copied into it.
+        """
         commands = self._client.pipeline()
         # An event at or before the cursor shows that none after it has been trimmed away.
         commands.xrange(self._stream, "-", cursor, 1)
         commands.xrange(self._stream, f"({cursor}", "+", _READ_AT_ONCE)
         with _explained():
             earlier, later = commands.execute()
-        return [json.loads(fields["event"]) for _, fields in later] if earlier else None
+        if not earlier or any(fields.get("site", self._site) != self._site for _, fields in (*earlier, *later)):
+            return None
+        return [json.loads(fields["event"]) for _, fields in later]
+
+    def keys(self) -> list[str]:
+        """All of the site's keys: its stream, and those that its own bolts keep beside it."""
+        with _explained():
+            return sorted(self._client.scan_iter(f"{self._prefix}*", count=_READ_AT_ONCE))
+
+    def delete_keys(self) -> None:
+        if keys := self.keys():
+            with _explained():
+                self._client.delete(*keys)
 
 
 @contextmanager

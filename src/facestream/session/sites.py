@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from facestream.errors import ServiceError
 from facestream.session.feature import Feature
@@ -46,8 +46,11 @@ class OpenSites:
         self._searching = _Turns()
         self._correcting = _Turns()
         self._settings = self._opened[0].session.settings
+        self._announcement = ExitStack()
+        self._announcement.enter_context(self._opened[0].session.store.announced())
 
     def close(self) -> None:
+        self._announcement.close()
         for site in self._opened:
             site.close()
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property
 from itertools import groupby, islice
 from operator import attrgetter, itemgetter
@@ -29,6 +29,11 @@ COMMITS_AT_ONCE = 100
 class StaleWriterError(ServiceError):
     def __init__(self) -> None:
         super().__init__("another writer has taken over this site")
+
+
+class BeingRemovedError(FacestreamError):
+    def __init__(self, site: str) -> None:
+        super().__init__(f"the site {site} is partly removed; 'facestream site remove {site}' finishes that")
 
 
 def check_format(place: object, version: int) -> None:
@@ -168,6 +173,10 @@ class Store(ABC):
 
     # A commit is these steps in order.
 
+    def announced(self) -> AbstractContextManager[None]:
+        """For the block, let other machines know that the site is in use here, so that none removes it."""
+        return nullcontext()
+
     @abstractmethod
     def put_evidence(self, sightings: Sequence[tuple[Sighting, bytes]], codes: Sequence[CodeBatch], space: str) -> None:
         """Take features, crops and codes. They are durable after `append`, and are read once that commit is applied."""
@@ -229,9 +238,9 @@ class Store(ABC):
         """
         return []
 
+    @abstractmethod
     def size(self) -> int:
         """The bytes that the site's records and crops take. It is quick at any size, and falls as they are deleted."""
-        raise NotImplementedError
 
     # Reads.
 

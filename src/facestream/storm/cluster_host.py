@@ -14,6 +14,7 @@ from facestream.session.feature import Event
 from facestream.session.opening import OpenSite, open_site
 from facestream.session.session import Session
 from facestream.settings import Settings
+from facestream.sources.kafka.messages import site_header
 from facestream.sources.kafka.partitions import PartitionReader
 from facestream.sources.kafka.streams import Position
 from facestream.sources.kafka.topics import DeadLetters, Message, Topics, WaitingSender
@@ -45,7 +46,8 @@ class ClusterHost:
         return ThreadPoolExecutor(1)
 
     def open_site(self) -> OpenSite:
-        return open_site(self.settings, wall_clock, FEATURES, create=True, follow_repack=True)
+        # Submitting has made the tables. A worker that outlives its topology must not bring back a removed site.
+        return open_site(self.settings, wall_clock, FEATURES, create=False, follow_repack=True)
 
     def run_models(self, site: OpenSite, function: Callable[..., Result], *arguments: object) -> Result:
         # A crash in the bolt's own process would take down Storm's worker, and the slice would be replayed for ever.
@@ -63,8 +65,10 @@ class ClusterHost:
     def publish(self, events: Sequence[Event], *, afresh: bool) -> None:
         """Send events to Redis, and to Kafka keyed by their person. Returns when both have taken them all."""
         self._redis.publish(events, afresh=afresh)
+        headers = [site_header(self.settings.site)]
         messages = [
-            Message(json.dumps(event).encode(), (event["person"] or event["door"]).encode(), []) for event in events
+            Message(json.dumps(event).encode(), (event["person"] or event["door"]).encode(), headers)
+            for event in events
         ]
         with self._topics.explained():
             self._sender.send_all(self._topics.events, messages)

@@ -4,17 +4,14 @@ import json
 import os
 import shutil
 import subprocess
-import time
 from contextlib import closing
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from streamparse.thrift import KillOptions
-
-from facestream.admin.nimbus import components_of, is_running, nimbus_of, topology_name
-from facestream.errors import FacestreamError, ServiceError
+from facestream.admin.nimbus import components_of, is_running, kill, nimbus_of, topology_name, warn_of_too_few_slots
+from facestream.errors import FacestreamError
 from facestream.events.redis_stream import RedisEvents
 from facestream.features import FEATURES
 from facestream.session.opening import OpenSite, open_site
@@ -26,7 +23,6 @@ from facestream.storm.topology import counting_topology
 from facestream.storm.topology_file import load_topology, remember_file, remembered_file
 from facestream.times import wall_clock
 
-_KILL_SECONDS = 120
 # Nimbus refuses a request over 1 MB.
 _CHUNK_BYTES = 300_000
 
@@ -81,9 +77,10 @@ def submit(settings: Settings, choice: Choice | None = None, *, force: bool, rep
                 raise FacestreamError(f"the topology {name} is already running; --force replaces it")
             if not choice.is_named:
                 _refuse_to_drop(components_of(nimbus, name), topology)
-            _kill(nimbus, name)
+            kill(nimbus, name)
         if replay:
             topics.rewind()
+        warn_of_too_few_slots(nimbus, topology.config["topology.workers"])
         location = _upload(nimbus, jar)
         nimbus.submitTopology(name, location, json.dumps(topology.config), topology.thrift_topology)
     remember(settings, choice.file)
@@ -95,7 +92,7 @@ def stop(settings: Settings) -> None:
         name = topology_name(settings)
         if not is_running(nimbus, name):
             raise FacestreamError(f"the topology {name} is not running")
-        _kill(nimbus, name)
+        kill(nimbus, name)
 
 
 def run_locally(settings: Settings, topology: Any, *, replay: bool) -> None:
@@ -157,13 +154,3 @@ def _upload(nimbus: Any, jar: Path) -> str:
             nimbus.uploadChunk(location, chunk)
     nimbus.finishFileUpload(location)
     return location
-
-
-def _kill(nimbus: Any, name: str) -> None:
-    """Kill a topology, and wait until Nimbus has removed it, so that its name is free."""
-    nimbus.killTopologyWithOpts(name, KillOptions(wait_secs=0))
-    deadline = time.monotonic() + _KILL_SECONDS
-    while is_running(nimbus, name):
-        if time.monotonic() > deadline:
-            raise ServiceError(f"Nimbus has not removed the topology {name} after {_KILL_SECONDS} s")
-        time.sleep(0.5)

@@ -52,7 +52,7 @@ class JobQueue:
 
     def __init__(self, settings: Settings) -> None:
         url = database_url(settings)
-        with _reaching_database():
+        with reaching_database():
             DBOS.migrate(url)
             self._client = DBOSClient(
                 system_database_url=url,
@@ -69,7 +69,7 @@ class JobQueue:
         job.is_queued = True
         anywhere, at_home = queue_names(folder)
         queue = at_home if job.graph.uses_site() else anywhere
-        with _reaching_database():
+        with reaching_database():
             self._client.enqueue(
                 {"workflow_name": WORKFLOW, "queue_name": queue, "workflow_id": job.run, "app_version": VERSION},
                 folder.home,
@@ -79,7 +79,7 @@ class JobQueue:
 
 
 @contextmanager
-def _reaching_database() -> Iterator[None]:
+def reaching_database() -> Iterator[None]:
     try:
         yield
     except (SQLAlchemyError, ValueError) as error:

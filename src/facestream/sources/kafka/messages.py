@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -20,6 +20,7 @@ LARGEST_MESSAGE = 16 << 20
 _ROOM_FOR_HEADERS = 1 << 16
 _LONGEST_NAME = 255
 _OURS = "facestream"
+SITE_HEADER = "facestream-site"
 
 Decoder: TypeAlias = Callable[[Any], tuple[str, datetime, bytes]]
 """From a kafka-python record to its camera, capture time and JPEG."""
@@ -60,6 +61,16 @@ def headers_for(message: FrameMessage) -> list[tuple[str, bytes]]:
     return headers
 
 
+def site_header(site: str) -> tuple[str, bytes]:
+    """Return the header that says whose a message is, wherever it may be copied to."""
+    return SITE_HEADER, site.encode()
+
+
+def is_of_another_site(headers: Iterable[tuple[str, bytes]], site: str) -> bool:
+    """A message that names no site belongs to the one in whose topic it is."""
+    return any(name == SITE_HEADER and value != site.encode() for name, value in headers)
+
+
 def load_decoder(name: str | None) -> Decoder:
     """Import the decoder named as `module:function`, or raise UsageError. None gives the standard one."""
     if name is None:
@@ -72,8 +83,10 @@ def load_decoder(name: str | None) -> Decoder:
     return decoder
 
 
-def decode(record: Any, decoder: Decoder) -> FrameMessage:
-    """Read a kafka-python record as a frame. Raises UnreadableError, with the reason, if it is not one."""
+def decode(record: Any, decoder: Decoder, site: str | None = None) -> FrameMessage:
+    """Read a kafka-python record as a frame. Raises UnreadableError, with the reason, if it is not one of `site`."""
+    if site and is_of_another_site(record.headers, site):
+        raise UnreadableError(f"its header {SITE_HEADER!r} names another site")
     headers = dict(record.headers)
     from_file = headers.get("facestream-file")
     if from_file or _OURS in headers:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from kafka.errors import KafkaError
 
 from facestream.errors import ServiceError
-from facestream.sources.kafka.messages import FrameMessage, headers_for
+from facestream.sources.kafka.messages import FrameMessage, headers_for, site_header
 from facestream.sources.kafka.topics import Topics
 from facestream.texts import counted
 from facestream.times import Time, to_datetime
@@ -46,10 +46,9 @@ class FrameSender:
         self._settle(most_left=_MOST_UNSENT_BYTES - size)
         if self._has_failed:
             self._replace_client()
+        headers = [*headers_for(message), site_header(self._topics.site)]
         with self._topics.explained():
-            future = self._producer.send(
-                self._topics.frames, message.jpeg, message.camera.encode(), headers_for(message)
-            )
+            future = self._producer.send(self._topics.frames, message.jpeg, message.camera.encode(), headers)
         self._unsent.append(_Unsent(future, size, message.camera, message.time))
         self._unsent_bytes += size
 

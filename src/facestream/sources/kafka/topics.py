@@ -1,27 +1,32 @@
 """A site's topics, and the clients that reach them."""
 
 import logging
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple
 
 import kafka
 from kafka.errors import (
+    GroupIdNotFoundError,
     KafkaConfigurationError,
     KafkaError,
     MessageSizeTooLargeError,
     TopicAlreadyExistsError,
+    UnknownTopicOrPartitionError,
 )
 
 from facestream.errors import ServiceError, UsageError
 from facestream.settings.cluster import KafkaSettings
-from facestream.sources.kafka.messages import LARGEST_MESSAGE
+from facestream.sources.kafka.messages import LARGEST_MESSAGE, is_of_another_site, site_header
 from facestream.sources.kafka.shaping import RETENTION, SEGMENT, SIZE, TIMESTAMPS, ExistingTopic
 from facestream.sources.kafka.streams import Position
 
 _CLIENTS = (kafka.KafkaAdminClient, kafka.KafkaConsumer, kafka.KafkaProducer)
 _DELIVERY_MILLISECONDS = 600_000
 _ANSWER_SECONDS = 10
+_DELETING_SECONDS = 60
+_POLL_SECONDS = 0.1
 _HOUR_MILLISECONDS = 3_600_000
 
 logging.getLogger("kafka").addHandler(logging.NullHandler())
@@ -37,6 +42,7 @@ class Topics:
 
     def __init__(self, settings: KafkaSettings, site: str) -> None:
         self._settings = settings
+        self.site = site
         self.frames = f"facestream.{site}.frames"
         self.dead_letters = f"facestream.{site}.dead"
         self.events = f"facestream.{site}.events"
@@ -69,6 +75,27 @@ class Topics:
         with self.explained(), closing(self._client(kafka.KafkaAdminClient)) as admin:
             if not self._make_if_missing(admin, self.frames, self._settings.partitions):
                 ExistingTopic(admin, self.frames).allow_size(self._configs()[SIZE])
+
+    def existing(self) -> list[str]:
+        """The names of the topics and consumer groups that Kafka has for the site."""
+        with self.explained(), closing(self._client(kafka.KafkaAdminClient)) as admin:
+            return [*self._own_topics(admin), *self._own_groups(admin)]
+
+    def delete(self) -> None:
+        """Delete the site's topics and consumer groups, and return when Kafka no longer lists them."""
+        with self.explained(), closing(self._client(kafka.KafkaAdminClient)) as admin:
+            deadline = time.monotonic() + _DELETING_SECONDS
+            # A broker goes on listing a topic for a moment after the controller has deleted it.
+            while topics := self._own_topics(admin):
+                if time.monotonic() > deadline:
+                    raise ServiceError(f"{self.place} still has {', '.join(topics)}; is something sending to it?")
+                with suppress(UnknownTopicOrPartitionError):
+                    admin.delete_topics(topics)
+                time.sleep(_POLL_SECONDS)
+            if groups := self._own_groups(admin):
+                for group, outcome in admin.delete_groups(groups).items():
+                    if outcome not in ("OK", GroupIdNotFoundError.__name__):
+                        raise ServiceError(f"{self.place} does not delete the consumer group {group}: {outcome}")
 
     def consumer(self) -> Any:
         """Make a consumer that is assigned its partitions, and commits for the site's group only when told to."""
@@ -124,6 +151,16 @@ class Topics:
         except KafkaError as error:
             raise ServiceError(f"{self.place}: {str(error)[:300]}") from None
 
+    def _own_topics(self, admin: Any) -> list[str]:
+        return sorted(filter(self._is_own, admin.list_topics()))
+
+    def _own_groups(self, admin: Any) -> list[str]:
+        return sorted(filter(self._is_own, (group["group_id"] for group in admin.list_groups())))
+
+    def _is_own(self, name: str) -> bool:
+        """No site's name has a dot, so nothing of another site's begins in this way."""
+        return name == self.group or name.startswith(f"{self.group}.")
+
     def _configs(self) -> dict[str, str]:
         retention = round(self._settings.retention_hours * _HOUR_MILLISECONDS)
         return {
@@ -157,8 +194,10 @@ class Topics:
     def _client(self, kind: Any, fixed: dict[str, Any] | None = None, /, **defaults: Any) -> Any:
         """Make a client. The user's options win over `defaults`, and `fixed` wins over the user's."""
         timeouts = {"bootstrap_timeout_ms": 10_000, "reconnect_backoff_max_ms": 2000}
-        user_options = {name: value for name, value in self._settings.options.items() if name in kind.DEFAULT_CONFIG}
-        options = timeouts | defaults | user_options | (fixed or {})
+        # Kafka's quotas go by the client's id. And a sender that still runs must not bring back a removed topic.
+        wanted = {"client_id": self.group, "allow_auto_create_topics": False} | self._settings.options
+        taken = {name: value for name, value in wanted.items() if name in kind.DEFAULT_CONFIG}
+        options = timeouts | defaults | taken | (fixed or {})
         options["bootstrap_servers"] = self._settings.servers
         with self.explained():
             return kind(**options)
@@ -213,9 +252,15 @@ class DeadLetters:
             ("offset", b"%d" % position.offset),
         ]
         topic = self._topics.dead_letters
+        ours = site_header(self._topics.site)
+        if is_of_another_site(headers, self._topics.site):
+            # Its picture is not this site's to keep.
+            letter = Message(b"", None, why)
+        else:
+            letter = Message(value or b"", key, [*headers, *([] if ours in headers else [ours]), *why])
         with self._topics.explained():
             try:
-                self._sender.send_all(topic, [Message(value or b"", key, [*headers, *why])])
+                self._sender.send_all(topic, [letter])
             except (MessageSizeTooLargeError, AssertionError, TypeError, ValueError):
                 # The original cannot be sent on as it is; the reason still can.
                 self._sender.send_all(topic, [Message(b"", None, why)])

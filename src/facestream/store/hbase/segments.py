@@ -4,6 +4,7 @@ HDFS has no conditional write, but it cannot make or rename a file in a folder t
 in a folder of its author's and then renamed into place, and deleting that folder stops the author for good.
 """
 
+import time
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ _REWRITES = "rewrites"
 _DRAFTS = ".drafts"
 # Earlier releases rewrote a segment under this suffix. If that was cut off, it can be the only copy.
 _REWRITTEN = ".new"
+_SIZES_KEPT_SECONDS = 3600
 
 
 class Location(NamedTuple):
@@ -40,7 +42,11 @@ class Segments:
     """A site's crops in HDFS. A segment is one file of crops, end to end."""
 
     def __init__(self, settings: HdfsSettings, site: str) -> None:
-        self._files = WebHdfs(settings, f"{settings.root.rstrip('/')}/{site}")
+        self.folder = f"{settings.root.rstrip('/')}/{site}"
+        self._files = WebHdfs(settings, self.folder)
+        self._sizes: dict[str, int] = {}
+        """By day."""
+        self._sizes_kept_until = 0.0
 
     def reserve(self, segment: str) -> None:
         """Make the segment's folder of drafts. That allows one `write`, unless `discard` comes first."""
@@ -87,8 +93,31 @@ class Segments:
         return [location for in_segment in unwiped.values() for location in in_segment]
 
     def size(self) -> int:
-        """The bytes that the site's crops take."""
-        return self._files.size(_CROPS)
+        """The bytes that the site's crops take.
+
+        The NameNode goes through every file to answer. Only the first day and the last change much, so the days between
+        are asked for once an hour.
+        """
+        days = sorted(self._files.names_in(_CROPS))
+        if time.monotonic() > self._sizes_kept_until:
+            self._sizes.clear()
+            self._sizes_kept_until = time.monotonic() + _SIZES_KEPT_SECONDS
+        between = days[1:-1]
+        for day in between:
+            if day not in self._sizes:
+                self._sizes[day] = self._files.size(_path(day))
+        return sum(self._sizes[day] if day in between else self._files.size(_path(day)) for day in days)
+
+    def has_folders(self) -> bool:
+        """Whether HDFS has anything of the site's."""
+        return bool({_CROPS, _REWRITES} & set(self._files.names_in("")))
+
+    def drop_all(self) -> list[str]:
+        """Delete the site's folder, but for what somebody else has put there. Returns the names of that."""
+        self._files.delete(_REWRITES)
+        self._files.delete(_CROPS)
+        self._files.delete_if_empty("")
+        return self._files.names_in("")
 
     def drop_days_before(self, first: int) -> None:
         """Delete the folders of all days before `first`, with their segments."""

@@ -11,7 +11,14 @@ from facestream.errors import ServiceError
 from facestream.records import Sighting, SightingId
 from facestream.settings import Settings
 from facestream.settings.cluster import ClusterSettings
-from facestream.store.contract import COMMITS_AT_ONCE, FORMAT_VERSION, JOURNAL_LENGTH, CodeBatch, check_format
+from facestream.store.contract import (
+    COMMITS_AT_ONCE,
+    FORMAT_VERSION,
+    JOURNAL_LENGTH,
+    BeingRemovedError,
+    CodeBatch,
+    check_format,
+)
 from facestream.store.hbase import documents, rows
 from facestream.store.hbase.background import Background
 from facestream.store.hbase.changes import Evidence, changes_for, commit_key, whole_commit_key
@@ -19,6 +26,7 @@ from facestream.store.hbase.code_blocks import pack_rows_of_format_3
 from facestream.store.hbase.commits import Commits, Head
 from facestream.store.hbase.leases import try_lease
 from facestream.store.hbase.parts import is_large
+from facestream.store.hbase.presence import announced
 from facestream.store.hbase.reads import HBaseReads
 from facestream.store.hbase.segments import Location, Segments, new_segment
 from facestream.store.hbase.tables import BACKSTOP, Table, Tables
@@ -26,7 +34,13 @@ from facestream.store.journal import Commit
 from facestream.store.receipts import KnownReceipts
 from facestream.times import DAY, Clock, Time
 
-_FORMAT = ("site", "format")
+FORMAT = ("site", "format")
+"""The document that pins the format."""
+BEING_REMOVED = ("site", "being removed")
+"""With this document, the store no longer opens."""
+
+# Thrift cannot tell a table's size. A sighting's rows take about 2 kB, and its crop 5 kB.
+_ROWS_FOR_EACH_BYTE_OF_CROPS = 0.4
 
 
 class HBaseStore(HBaseReads):
@@ -42,8 +56,10 @@ class HBaseStore(HBaseReads):
         retention = round(settings.retention_days * DAY)
         try:
             self.tables.prepare(retention, create=create)
+            if self.document(*BEING_REMOVED):
+                raise BeingRemovedError(settings.site)
             # Otherwise the retention is the one that the store remembers, which has been checked.
-            if settings.given("retention_days") or self.document(*_FORMAT) is None:
+            if settings.given("retention_days") or self.document(*FORMAT) is None:
                 self.check_retention(retention)
             self.summary_gap = self._pin_format(settings)
         except BaseException:
@@ -56,10 +72,10 @@ class HBaseStore(HBaseReads):
         self.tables.close()
 
     def format_version(self) -> int:
-        return int(self.document(*_FORMAT)["version"])
+        return int(self.document(*FORMAT)["version"])
 
     def upgrade_layout(self) -> None:
-        self.put_document(*_FORMAT, self.document(*_FORMAT) | {"version": FORMAT_VERSION})
+        self.put_document(*FORMAT, self.document(*FORMAT) | {"version": FORMAT_VERSION})
 
     def rewrite_journal(self, change: Callable[[dict[str, Any]], Commit]) -> None:
         head = self._commits.take_over()
@@ -85,6 +101,9 @@ class HBaseStore(HBaseReads):
 
     def job_counter_role(self) -> AbstractContextManager[bool]:
         return try_lease(self.tables, "job counter")
+
+    def announced(self) -> AbstractContextManager[None]:
+        return announced(self.tables)
 
     def put_evidence(self, sightings: Sequence[tuple[Sighting, bytes]], codes: Sequence[CodeBatch], space: str) -> None:
         """This only announces the crops' files. `append` writes them, and stages the rest, before its claim."""
@@ -168,6 +187,9 @@ class HBaseStore(HBaseReads):
             self._commits.finish()
             self._commits.discard(leftovers)
 
+    def size(self) -> int:
+        return round(self._segments.size() * (1 + _ROWS_FOR_EACH_BYTE_OF_CROPS))
+
     def count_people(self) -> int:
         return self._commits.head()[0].people
 
@@ -248,9 +270,9 @@ class HBaseStore(HBaseReads):
 
     def _pin_format(self, settings: Settings) -> Time:
         """Returns the summaries' gap."""
-        pinned = self.document(*_FORMAT)
+        pinned = self.document(*FORMAT)
         if pinned is None:
             pinned = {"version": FORMAT_VERSION, "summary_gap": settings.visit_gap}
-            self.put_document(*_FORMAT, pinned)
+            self.put_document(*FORMAT, pinned)
         check_format(settings.place, pinned["version"])
         return int(pinned["summary_gap"])

@@ -74,15 +74,42 @@ class Tables:
     def prepare(self, retention: Time, *, create: bool) -> None:
         """Make the tables that are missing, with a TTL that outlasts `retention` by BACKSTOP.
 
-        Without `create`, a site that has no tables at all raises FacestreamError instead.
+        Without `create` it raises FacestreamError instead, so that no reader brings back a site that is being removed.
         """
-        existing = self._call(lambda connection: connection.tables())
-        if not create and not any(table.encode() in existing for table in Table):
-            raise FacestreamError(f"HBase has no tables for the site {self._site}; 'facestream submit' makes them")
-        for table in Table:
-            if table.encode() not in existing:
-                family = {"max_versions": 1, "block_cache_enabled": True, "bloom_filter_type": "ROW"}
-                self._create(table, family | {"time_to_live": _ttl(table, retention + BACKSTOP)})
+        existing = self.existing()
+        missing = [table for table in Table if table not in existing]
+        if missing and not create:
+            lack = f"lacks {missing[0]}" if existing else "has no tables"
+            raise FacestreamError(
+                f"HBase {lack} for the site {self._site}; 'facestream site add' or 'facestream submit' makes them"
+            )
+        for table in missing:
+            family = {"max_versions": 1, "block_cache_enabled": True, "bloom_filter_type": "ROW"}
+            self._create(table, family | {"time_to_live": _ttl(table, retention + BACKSTOP)})
+
+    def existing(self) -> list[Table]:
+        """Those of the site's tables that HBase has."""
+        names = self._call(lambda connection: connection.tables())
+        return [table for table in Table if table.encode() in names]
+
+    def sites(self) -> list[str]:
+        """The names of all the sites that have a table on these servers."""
+        names = self._call(lambda connection: connection.client.getTableNames())
+        parted = (name.decode().rpartition("_") for name in names)
+        return sorted({site for site, _, table in parted if table in list(Table)})
+
+    def drop(self, table: Table) -> None:
+        """Delete a table with all its rows, if HBase has it."""
+
+        def drop_if_there(connection: Any) -> None:
+            if table.encode() in connection.tables():
+                connection.delete_table(table, disable=True)
+
+        self._call(drop_if_there)
+
+    def is_enabled(self, table: Table) -> bool:
+        """False for a table whose deletion was cut off. It cannot be read."""
+        return bool(self._call(lambda connection: connection.is_table_enabled(table)))
 
     def refuse_short_ttl(self, retention: Time) -> None:
         """Raise UsageError if a table's TTL could delete rows before the sweep does.
@@ -225,7 +252,7 @@ class Tables:
             self._call(lambda connection: connection.create_table(table, {"d": family}))
         except ServiceError:
             # Another process may have made it first.
-            if table.encode() not in self._call(lambda connection: connection.tables()):
+            if table not in self.existing():
                 raise
 
     def _call(self, request: Callable[[Any], Result]) -> Result:

@@ -80,6 +80,11 @@ class WebHdfs:
         with _as_service_errors():
             self._client.delete(self._absolute(path), recursive=True, skip_trash=True)
 
+    def delete_if_empty(self, folder: str) -> None:
+        if not self.names_in(folder):
+            with _as_service_errors():
+                self._client.delete(self._absolute(folder))
+
     def _transfer(
         self, method: str, operation: str, paths: list[str], content: bytes | None, **parameters: object
     ) -> tuple[str, bytes]:

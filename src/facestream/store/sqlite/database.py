@@ -14,7 +14,7 @@ from facestream.store.contract import FORMAT_VERSION, check_format
 from facestream.store.sqlite.crop_files import open_private
 from facestream.times import DAY
 
-_APPLICATION_ID = int.from_bytes(b"face")
+APPLICATION_ID = int.from_bytes(b"face")
 # Its one row holds the whole of the last commit, of which `commits` has only the summary.
 _LAST_COMMIT = "CREATE TABLE IF NOT EXISTS last_commit (only INTEGER PRIMARY KEY, entry TEXT NOT NULL)"
 DOCUMENTS = "CREATE TABLE IF NOT EXISTS documents (kind TEXT, key TEXT, body TEXT NOT NULL, PRIMARY KEY (kind, key))"
@@ -62,7 +62,7 @@ CREATE INDEX IF NOT EXISTS journal_unapplied ON commits (number) WHERE NOT appli
 CREATE TABLE IF NOT EXISTS receipts (source TEXT, start INTEGER, end INTEGER NOT NULL, PRIMARY KEY (source, start))
     WITHOUT ROWID;
 {DOCUMENTS};
-PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
@@ -198,7 +198,7 @@ class Database:
                     raise self.damage("it holds no tables")
                 self.value("PRAGMA journal_mode = WAL")
                 self._connection.executescript(_SCHEMA)
-        if self.value("PRAGMA application_id") != _APPLICATION_ID:
+        if self.value("PRAGMA application_id") != APPLICATION_ID:
             raise FacestreamError(f"{self._path} is not a facestream store")
         check_format(self._path, self.format_version())
         for pragma in (
