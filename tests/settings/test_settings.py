@@ -69,7 +69,7 @@ def test_the_example_file_names_every_setting_and_changes_none():
     example = Path(__file__).parents[2] / "conf/facestream.toml"
     assert dict(load_settings(example)) == dict(load_settings())
     sections = (Settings, WebSettings, Webhook, CameraSettings, TaskSettings, WatchedFolder, PoolSettings)
-    tables = {"cluster", "web", "webhooks", "cameras", "rules", "doors", "tasks", "watch", "pool"}
+    tables = {"cluster", "web", "webhooks", "cameras", "rules", "doors", "tasks", "watch", "pool", "sso"}
     names = {name for section in sections for name in section.model_fields} - tables
     assert [name for name in names if f"# {name} = " not in example.read_text()] == []
 

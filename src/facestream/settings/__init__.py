@@ -1,4 +1,4 @@
-"""Typed settings: arguments, then FACESTREAM_* variables, then the settings file, then defaults."""
+"""Typed settings: arguments, then secrets, then FACESTREAM_* variables, then the settings file, then defaults."""
 
 import difflib
 import math
@@ -25,6 +25,7 @@ from facestream.settings.doors import DoorSettings
 from facestream.settings.faults import describe_fault
 from facestream.settings.pool import PoolSettings
 from facestream.settings.rules import RuleSettings, default_rules
+from facestream.settings.secret_files import put_secrets, read_secrets
 from facestream.settings.tasks import TaskSettings
 from facestream.settings.web import WebSettings
 from facestream.starting import usable_cores
@@ -221,22 +222,27 @@ class Settings(BaseSettings):
 
 
 def load_settings(config: str | os.PathLike[str] | None = None, **overrides: Any) -> Settings:
-    """Gather the settings from `overrides`, the variables and the file `config` (or FACESTREAM_CONFIG).
+    """Gather the settings from `overrides`, the secrets, the variables and the file `config` (or FACESTREAM_CONFIG).
 
-    An override of None counts as not given. Raises UsageError for an unreadable file, an unknown name or a wrong value.
+    The secrets are the files in the folder FACESTREAM_SECRETS. An override of None counts as not given.
+    Raises UsageError for an unreadable file, an unknown name or a wrong value.
     """
     config = config or os.environ.get("FACESTREAM_CONFIG")
     values = _read_file(_expanded(config)) if config else {}
+    secrets_folder = os.environ.get("FACESTREAM_SECRETS")
+    secrets = read_secrets(_expanded(secrets_folder)) if secrets_folder else {}
     _refuse_misspelt_variables()
     try:
         values = _overlay(values, EnvSettingsSource(Settings)())
+        put_secrets(values, secrets)
         values = _overlay(values, {name: value for name, value in overrides.items() if value is not None})
         refuse_unknown(values, Settings, "setting")
         settings = Settings(**values)
     except SettingsError as error:
         raise UsageError(f"a FACESTREAM_ variable is not valid JSON: {error}") from None
     except ValidationError as error:
-        raise UsageError("; ".join(map(describe_fault, error.errors()))) from None
+        faults = (describe_fault(fault, hidden=list(secrets.values())) for fault in error.errors())
+        raise UsageError("; ".join(faults)) from None
     settings._has_file = bool(config)
     return settings
 
@@ -246,7 +252,7 @@ def _refuse_misspelt_variables() -> None:
 
     Only near misses are refused: Kubernetes, for one, sets variables of its own after a service's name.
     """
-    known = [f"FACESTREAM_{name.upper()}" for name in (*Settings.model_fields, "config")]
+    known = [f"FACESTREAM_{name.upper()}" for name in (*Settings.model_fields, "config", "secrets")]
     for variable in os.environ:
         name = variable.upper().partition("__")[0]
         if name.startswith("FACESTREAM_") and name not in known:
@@ -299,7 +305,9 @@ def _read_file(path: Path) -> dict[str, Any]:
     # A pack can also be a shipped one's name.
     if str(values.get("pack")).lower().endswith(".toml"):
         _anchor_paths(values, ["pack"], path.parent)
-    _anchor_paths(values.get("web"), ["certificate", "key"], path.parent)
+    web = values.get("web")
+    _anchor_paths(web, ["certificate", "key"], path.parent)
+    _anchor_paths(web.get("sso") if isinstance(web, dict) else None, ["certificate"], path.parent)
     _anchor_paths(values.get("pool"), ["certificate", "client_certificate", "client_key"], path.parent)
     cameras = values.get("cameras")
     if isinstance(cameras, list):

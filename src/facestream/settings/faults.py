@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -12,16 +12,18 @@ _SECRET = (
     *("doors", "http", "mqtt", "osdp", "body", "key", "manual_card"),
     *("tasks", "database"),
     *("pool", "servers"),
+    *("sso", "client_secret", "issuer"),
 )
 _SECRET_TABLES = {"options", "headers"}
 
 
-def describe_fault(fault: Mapping[str, Any]) -> str:
-    """Put one of pydantic's validation errors into a sentence. A value that may be secret is not quoted."""
+def describe_fault(fault: Mapping[str, Any], hidden: Sequence[str] = ()) -> str:
+    """Put one of pydantic's validation errors into a sentence. It quotes no value that is `hidden`, or may be."""
     names = [part for part in fault["loc"] if isinstance(part, str)]
     # Places in a list are counted from 1 for the user.
     where = ".".join(str(part + 1) if isinstance(part, int) else part for part in fault["loc"])
-    if names[-1] in _SECRET or _SECRET_TABLES.intersection(names) or isinstance(fault["input"], dict | list):
+    is_secret = names[-1] in _SECRET or _SECRET_TABLES.intersection(names) or fault["input"] in hidden
+    if is_secret or isinstance(fault["input"], dict | list):
         return f"setting {where}: {fault['msg']}"
     nearest = _nearest_value(fault)
     advice = "" if nearest is None else f"; the nearest is {nearest!r}"
