@@ -36,14 +36,18 @@ def chromium(*arguments, names=("chromium-headless-shell", *WHOLE_CHROMIUM)):
 
 
 @contextmanager
-def open_page(browser, viewport=DESKTOP, **options):
+def open_page(browser, viewport=DESKTOP, hosts=("127.0.0.1",), **options):
     """It fails on a script's error, on anything that the page's policy blocks, and on a request to another host."""
+
+    def is_allowed(url):
+        return any(f"//{host}:" in url for host in hosts)
+
     with browser.new_context(viewport=viewport, **options) as context:
         page, faults = context.new_page(), []
         page.set_default_timeout(PATIENCE_MILLISECONDS)
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
+        page.on("request", lambda request: is_allowed(request.url) or faults.append(request.url))
         yield page
         assert faults == []
 

@@ -27,6 +27,8 @@ SHORTEST_PASSWORD = 10
 LONGEST_PASSWORD = 256
 LONGEST_NAME = 64
 LOGIN_LENGTH = 12 * HOUR
+PROVIDER_SECRET_PREFIX = "sso_"
+"""What tells the cookie of a login by single sign-on from a local account's."""
 _TOKEN_ID_LENGTH = 12
 _HASHER = argon2.PasswordHasher()
 
@@ -37,6 +39,11 @@ class Account:
     role: Role
     version: int
     """It rises with each change of role."""
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it is the site's own. The name of someone from the provider has a slash, and no other can."""
+        return "/" not in self.name
 
 
 @dataclass(frozen=True)
@@ -121,7 +128,7 @@ def remove_account(session: Session, name: str) -> None:
 def password_version(session: Session, name: str) -> str:
     """It changes with the password, and exists for any name."""
     saved = SAVED_ACCOUNTS.get(session.store, _key(name))
-    return _digest(saved.password if saved else _key(name))
+    return digest(saved.password if saved else _key(name))
 
 
 def check_password(session: Session, name: str, password: str) -> Account | None:
@@ -139,13 +146,13 @@ def begin_login(session: Session, name: str) -> str:
     account = _saved(session, name)
     secret = _new_secret()
     LOGINS.put(
-        session.store, _digest(secret), Login(name=account.name, id=account.id, expires=session.clock() + LOGIN_LENGTH)
+        session.store, digest(secret), Login(name=account.name, id=account.id, expires=session.clock() + LOGIN_LENGTH)
     )
     return secret
 
 
 def end_login(session: Session, secret: str) -> None:
-    LOGINS.put(session.store, _digest(secret), None)
+    LOGINS.put(session.store, digest(secret), None)
 
 
 def add_token(session: Session, name: str, label: str) -> tuple[Token, str]:
@@ -162,8 +169,8 @@ def add_token(session: Session, name: str, label: str) -> tuple[Token, str]:
     )
     audit(session, "add token", details=[account.name, label])
     secret = _new_secret()
-    TOKENS.put(session.store, _digest(secret), token)
-    return _token(session, _digest(secret), token, account), secret
+    TOKENS.put(session.store, digest(secret), token)
+    return _token(session, digest(secret), token, account), secret
 
 
 def list_tokens(session: Session) -> list[Token]:
@@ -186,9 +193,9 @@ def account_for(session: Session, secret: str, *, is_token: bool) -> Account | N
     """The account for which a token's or a login's secret stands, if it still does. A token gives it its own role."""
     found: Secret | None
     if is_token:
-        found = TOKENS.get(session.store, _digest(secret))
+        found = TOKENS.get(session.store, digest(secret))
     else:
-        login = LOGINS.get(session.store, _digest(secret))
+        login = LOGINS.get(session.store, digest(secret))
         found = login if login and session.clock() < login.expires else None
     saved = SAVED_ACCOUNTS.get(session.store, _key(found.name)) if found else None
     if not (found and saved and saved.id == found.id):
@@ -214,9 +221,9 @@ def _account(saved: SavedAccount) -> Account:
     return Account(saved.name, saved.role, len(saved.history))
 
 
-def _token(session: Session, digest: str, saved: SavedToken, account: SavedAccount) -> Token:
+def _token(session: Session, key: str, saved: SavedToken, account: SavedAccount) -> Token:
     created = session.local(saved.created)
-    return Token(digest[:_TOKEN_ID_LENGTH], saved.name, saved.label, created, _role_of(saved, account))
+    return Token(key[:_TOKEN_ID_LENGTH], saved.name, saved.label, created, _role_of(saved, account))
 
 
 def _saved(session: Session, name: str) -> SavedAccount:
@@ -273,5 +280,6 @@ def _key(name: str) -> str:
     return _normal(name).strip().casefold()
 
 
-def _digest(secret: str) -> str:
+def digest(secret: str) -> str:
+    """What the store keeps in place of a secret."""
     return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,10 +1,11 @@
-"""Where the console listens, and where its webhooks go."""
+"""Where the console listens, who vouches for its users, and where its webhooks go."""
 
 from pathlib import Path
 
 from pydantic import Field, HttpUrl, SecretStr
 
 from facestream.settings.cluster import Section
+from facestream.settings.sso import SsoSettings
 
 
 class Webhook(Section):
@@ -20,3 +21,5 @@ class WebSettings(Section):
     key: Path | None = None
     plain_http: bool = False
     webhooks: list[Webhook] = Field([])
+    # Left out of any dump: it holds the client's secret.
+    sso: SsoSettings | None = Field(None, exclude=True)

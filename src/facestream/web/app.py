@@ -50,6 +50,10 @@ def make_app(service: Service, push: Push, senders: Sequence[Sender]) -> ASGIApp
         api.include_router(router)
     app.include_router(api)
     app.include_router(login.router)
+    if service.sso:
+        from facestream.web.sso_login import SsoLogin
+
+        app.include_router(SsoLogin(service, service.sso).router)
     app.include_router(kiosk.router)
     app.include_router(editor.router)
     app.add_api_route("/", lambda: FileResponse(_STATIC / "console.html"), name="console", include_in_schema=False)

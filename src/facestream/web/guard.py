@@ -8,17 +8,18 @@ from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from facestream.accounts.accounts import Account, account_for
+from facestream.accounts.accounts import PROVIDER_SECRET_PREFIX, Account, account_for
 from facestream.doors.kiosks.pairing import PairedKiosk, kiosk_for
 from facestream.errors import FacestreamError
 from facestream.session.session import Actor
 from facestream.web.failures import failure, too_large
+from facestream.web.paths import LOGIN, SSO_CALLBACK, SSO_START
 from facestream.web.service import Service
 
 KIOSK = "/kiosk"
 PAIRING = f"{KIOSK}/pair"
-_PUBLIC = ("/login", "/healthz", PAIRING)
-_PAGES = ("/", "/login", KIOSK, PAIRING)
+_PUBLIC = (LOGIN, SSO_START, SSO_CALLBACK, "/healthz", PAIRING)
+_PAGES = ("/", LOGIN, SSO_START, KIOSK, PAIRING)
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; connect-src 'self'; "
@@ -42,8 +43,20 @@ class Credential:
 
     def account(self, service: Service) -> Account | None:
         """Look up whose it is. Returns None if it is unknown or has ended."""
+        if service.sso and self._is_providers:
+            return service.sso.account(self.secret)
         with service.sites.reading() as site:
             return account_for(site.session, self.secret, is_token=self.is_token)
+
+    async def wait_for_account(self, service: Service) -> Account | None:
+        """The same, but a login from the provider that has been idle is first put to the provider."""
+        if service.sso and self._is_providers:
+            return await service.sso.wait_for_account(self.secret)
+        return await run_in_threadpool(self.account, service)
+
+    @property
+    def _is_providers(self) -> bool:
+        return not self.is_token and self.secret.startswith(PROVIDER_SECRET_PREFIX)
 
 
 @dataclass(frozen=True)
@@ -125,14 +138,14 @@ class Guard:
             return await self._kiosk_refusal(connection)
         credential = self._credential(connection)
         try:
-            account = await run_in_threadpool(credential.account, self._service) if credential else None
+            account = await credential.wait_for_account(self._service) if credential else None
         except FacestreamError:
             return failure(503, "the store does not answer", "unavailable")
         if credential and account:
             connection.scope["caller"] = Caller(account, credential, address_of(connection))
             return None
         if path in _PAGES:
-            return RedirectResponse("/login", 303)
+            return RedirectResponse(LOGIN, 303)
         return failure(401, "log in, or send 'Authorization: Bearer TOKEN'", "no_login", {"WWW-Authenticate": "Bearer"})
 
     async def _kiosk_refusal(self, connection: HTTPConnection) -> Response | None:
@@ -162,6 +175,9 @@ def _is_cross_site(connection: HTTPConnection) -> bool:
 
     Another site may only link to the console, or to the kiosk.
     """
+    if connection.scope["path"] == SSO_CALLBACK:
+        # It always comes from the provider's site, and its state shows whether this browser asked for it.
+        return False
     headers = connection.headers
     origin = headers.get("origin")
     if origin and origin.partition("://")[2].lower() != headers.get("host", "").lower():

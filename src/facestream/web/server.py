@@ -41,6 +41,7 @@ class Server:
             self._listener = opening.enter_context(_listen(web))
             service = opening.enter_context(closing(Service(settings, clock)))
             self._service = service
+            service.start_sso()
             service.start_doors()
             service.tasks.begin()
             self._stopping = service.sites.stopping

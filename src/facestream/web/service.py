@@ -11,7 +11,7 @@ from facestream.accounts.accounts import list_accounts
 from facestream.delivery.event_source import EventSource
 from facestream.delivery.troubles import Troubles
 from facestream.doors.status import DoorStatus
-from facestream.errors import NotFoundError
+from facestream.errors import NotFoundError, needs_extra
 from facestream.features import FEATURES
 from facestream.reports.arrivals import Arrival, latest_arrivals
 from facestream.reports.people_lists import ListedPerson, last_unreviewed
@@ -29,6 +29,7 @@ from facestream.web.screenings import Screenings
 
 if TYPE_CHECKING:
     from facestream.doors.running import RunningDoors
+    from facestream.web.single_sign_on import SingleSignOn
 
 MOST_ALERTS_COUNTED = 1000
 """Every page asks for the open alerts, and a large hall can leave far more than these unreviewed."""
@@ -76,6 +77,15 @@ class Service:
             self.setup_secret = None if list_accounts(site.session) else secrets.token_urlsafe(24)
         self._doors: RunningDoors | None = None
         self.tasks = TaskService(settings, self.sites, self.troubles)
+        self.sso: SingleSignOn | None = None
+
+    def start_sso(self) -> None:
+        """Take logins from the settings' provider, if there is one. It need not be up."""
+        if self.settings.web.sso:
+            with needs_extra("sso"):
+                from facestream.web.single_sign_on import SingleSignOn
+
+            self.sso = SingleSignOn(self.settings.web.sso, self.sites, self.troubles)
 
     def start_doors(self) -> None:
         """Run the settings' doors, if there are any, until the service is closed."""
@@ -96,6 +106,8 @@ class Service:
     def close(self) -> None:
         if self._doors:
             self._doors.close()
+        if self.sso:
+            self.sso.close()
         self.tasks.close()
         self.screenings.close()
         self.sites.close()

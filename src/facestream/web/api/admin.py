@@ -9,7 +9,7 @@ from facestream.accounts import accounts
 from facestream.accounts.accounts import Account, Role, Token
 from facestream.session.audit import MOST_SHOWN, audit
 from facestream.session.audit_reading import AuditPage, read_audit
-from facestream.web.api.access import Admin, Officer, Served, VersionField, Viewer
+from facestream.web.api.access import Admin, LocalAdmin, LocalViewer, Officer, Served, VersionField
 from facestream.web.failures import ForbiddenError
 from facestream.words import Language, phrase, words_in
 
@@ -51,7 +51,7 @@ class Printout(BaseModel, extra="forbid"):
 
 
 @router.put("/password", status_code=204)
-def change_own_password(service: Served, caller: Viewer, body: OwnPassword) -> None:
+def change_own_password(service: Served, caller: LocalViewer, body: OwnPassword) -> None:
     """It ends the account's logins and tokens."""
     with service.sites.reading(caller.actor) as site:
         if not service.attempts.check(site.session, caller.account.name, body.current, caller.address):
@@ -69,19 +69,19 @@ def list_accounts(service: Served, _: Admin) -> list[Account]:
 
 
 @router.post("/accounts", status_code=201)
-def add_account(service: Served, caller: Admin, body: NewAccount) -> Account:
+def add_account(service: Served, caller: LocalAdmin, body: NewAccount) -> Account:
     with service.changing_accounts, service.sites.reading(caller.actor) as site:
         return accounts.add_account(site.session, body.name, body.role, body.password)
 
 
 @router.put("/accounts/{name}/role")
-def set_role(service: Served, caller: Admin, name: str, body: NewRole) -> Account:
+def set_role(service: Served, caller: LocalAdmin, name: str, body: NewRole) -> Account:
     with service.changing_accounts, service.sites.reading(caller.actor) as site:
         return accounts.set_role(site.session, name, body.role, body.version)
 
 
 @router.put("/accounts/{name}/password", status_code=204)
-def set_password(service: Served, caller: Admin, name: str, body: NewPassword) -> None:
+def set_password(service: Served, caller: LocalAdmin, name: str, body: NewPassword) -> None:
     """It ends the account's logins and tokens."""
     with service.changing_accounts, service.sites.reading(caller.actor) as site:
         accounts.set_password(site.session, name, body.password)
@@ -100,7 +100,7 @@ def list_tokens(service: Served, _: Admin) -> list[Token]:
 
 
 @router.post("/tokens", status_code=201)
-def add_token(service: Served, caller: Admin, body: NewToken) -> MadeToken:
+def add_token(service: Served, caller: LocalAdmin, body: NewToken) -> MadeToken:
     """It acts as its account, and never rises above its present role. The secret cannot be read again."""
     with service.changing_accounts, service.sites.reading(caller.actor) as site:
         token, secret = accounts.add_token(site.session, body.account, body.label)

@@ -17,13 +17,16 @@ export function query(values) {
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
+/** While it is on, a login that has ended does not lead to the login page: the browser is bound for the provider's. */
+export const loggingOut = { isOn: false };
+
 export async function call(method, path, body) {
   const isJson = body?.constructor === Object;
   const options = isJson ? { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } } : { body };
   const reply = await fetch(path, { method, ...options }).catch(() => {
     throw new Failure(0, {});
   });
-  if (reply.status === 401) location.assign(`/login${location.hash}`);
+  if (reply.status === 401 && !loggingOut.isOn) location.assign(`/login${location.hash}`);
   if (!reply.ok) throw new Failure(reply.status, await reply.json().catch(() => ({})));
   return reply.status === 204 ? null : reply.json();
 }
@@ -38,3 +41,5 @@ export const personPath = (person) => `/api/people/${encodeURIComponent(person)}
 export const site = {};
 export const ROLES = ["viewer", "reviewer", "officer", "admin"];
 export const may = (role) => ROLES.indexOf(site.account.role) >= ROLES.indexOf(role);
+/** Only the name of someone who came by single sign-on has a slash. */
+export const hasLocalAccount = () => !site.account.name.includes("/");

@@ -1,8 +1,8 @@
 // A browser's tabs share one login, so each tells the others when it may have changed.
 
-import { call, site } from "./api.js";
+import { call, loggingOut, site } from "./api.js";
 import { ask } from "./dialog.js";
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { t } from "./words.js";
 
 const tabs = new BroadcastChannel("login");
@@ -17,9 +17,17 @@ export function onOtherLogin(check) {
 }
 
 async function endLogin() {
-  await call("POST", "/logout");
+  loggingOut.isOn = true;
+  const reply = await call("POST", "/logout").catch((failure) => {
+    // That login had ended already.
+    if (failure.status === 401) return null;
+    loggingOut.isOn = false;
+    throw failure;
+  });
   tabs.postMessage("ended");
-  location.assign("/login");
+  // A slow provider must not leave faces on the screen.
+  if (reply?.onward) fill(document.body, h("p", t("sso.loggingOut")));
+  location.assign(reply?.onward ?? "/login");
 }
 
 /** A failure stays on the screen, or the officer would walk away from an open login. */
@@ -27,8 +35,6 @@ export async function logOut() {
   try {
     await endLogin();
   } catch (failure) {
-    // That login had ended already, and the login page is on its way.
-    if (failure.status === 401) return;
     const body = [h("p", t("logout.stillIn", site.account)), h("p.quiet", failure.message)];
     ask({ title: t("logout.failed"), body, verb: t("retry"), act: endLogin });
   }

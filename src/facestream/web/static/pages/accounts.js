@@ -1,4 +1,4 @@
-import { ROLES, call, get } from "../api.js";
+import { ROLES, call, get, hasLocalAccount } from "../api.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { field, heading, select, table, toast } from "../parts.js";
@@ -32,6 +32,8 @@ export function changePassword() {
 export async function accountsPage({ reload }) {
   const [accounts, tokens] = await Promise.all([get("/api/accounts"), get("/api/tokens")]);
   const button = (label, dialog, kind = "plain") => h(`button.${kind}`, { onclick: () => ask({ title: label, verb: t("save"), ...dialog() }) }, label);
+  // What these give would outlast a login that the provider withdraws.
+  const granting = (...given) => hasLocalAccount() && button(...given);
   const change = (...request) => call(...request).then(() => reload);
 
   function showPasswordSet() {
@@ -49,13 +51,13 @@ export async function accountsPage({ reload }) {
     h("td.names", t(`role.${account.role}`)),
     h(
       "td.end",
-      button(t("account.changeRole"), () => ({
+      granting(t("account.changeRole"), () => ({
         title: account.name,
         body: [roleField(account.role), h("p.quiet", t("token.keepsRole"))],
         version: account.version,
         act: ({ role }, form, version) => change("PUT", `${path(account)}/role`, { role, version }),
       })),
-      button(t("account.setPassword"), () => ({
+      granting(t("account.setPassword"), () => ({
         title: account.name,
         body: [newPassword(), passwordWarning()],
         act: (values) => call("PUT", `${path(account)}/password`, matching(values)).then(() => showPasswordSet),
@@ -86,9 +88,10 @@ export async function accountsPage({ reload }) {
 
   const actions = [h("span.unseen", t("actions"))];
   return [
-    heading(t("nav.accounts"), h("span.spacer"), button(t("account.add"), addAccount, "primary")),
+    heading(t("nav.accounts"), h("span.spacer"), granting(t("account.add"), addAccount, "primary")),
+    !hasLocalAccount() && h("p.notice", t("sso.accountsHint")),
     table([[t("account.name")], [t("account.role")], actions], accounts.map(accountRow)),
-    h("div.heading.later", h("h2", t("token.title")), h("p.quiet", t("token.hint")), button(t("token.add"), addToken, "usual")),
+    h("div.heading.later", h("h2", t("token.title")), h("p.quiet", t("token.hint")), granting(t("token.add"), addToken, "usual")),
     tokens.length > 0 && table([[t("token.label")], [t("token.account")], [t("token.created")], actions], tokens.map(tokenRow)),
   ];
 }

@@ -1,0 +1,1 @@
+"""Single sign-on by OpenID Connect. Its modules need the extra `sso`."""
