@@ -11,6 +11,7 @@ from facestream.cases.feature import CASES
 from facestream.doors.feature import DOORS
 from facestream.gates.feature import GATES
 from facestream.people.feature import PEOPLE
+from facestream.quotas.feature import QUOTAS
 from facestream.recounts.feature import RECOUNTS
 from facestream.repacking.feature import REPACKING
 from facestream.reports.feature import REPORTS
@@ -38,4 +39,5 @@ FEATURES: list[Feature] = [
     SELF_FIT,
     TASKS,
     REPACKING,
+    QUOTAS,
 ]

@@ -26,6 +26,7 @@ from facestream.people.corrections import (
     undo_correction,
 )
 from facestream.people.marks import MarkKind
+from facestream.quotas import Quotas, Usage, measure_usage, set_quotas
 from facestream.recognition.comparing import DEFAULT_RATE
 from facestream.recognition.liveness.verdict import Verdict
 from facestream.reports.day_list import DayChoice, DayList
@@ -504,6 +505,21 @@ class Site:
         from facestream.admin.retention import change_audit_retention
 
         return change_audit_retention(self._opened.session, self._opened.client, days, dry_run=dry_run)
+
+    def usage(self) -> Usage:
+        """What the site uses of cameras, storage, listings and running jobs, with its quota of each."""
+        site = self._swept()
+        return measure_usage(site.session, site.features)
+
+    def set_quotas(self, **changes: int | None) -> Quotas:
+        """Set any of `cameras`, `storage` in bytes, `listings` and `jobs`, and return all four. None lifts one.
+
+        A running count, server or worker goes by them within seconds. Lowering one deletes nothing.
+        """
+        quotas = set_quotas(self._opened.session, **changes)
+        # The sweep of jobs passes them on to workers that do not have the store.
+        self._swept()
+        return quotas
 
     def doctor(self, *, thorough: bool = False) -> Diagnosis:
         """Check the site. A large one is judged by its summaries and by samples, unless `thorough`."""

@@ -12,6 +12,7 @@ from door_records import attempt_by
 from gate_records import fill_gate_collections
 from kiosk_records import fill_kiosk_collections
 from remains import INDEXES, is_on_disk, stored_kinds, traces
+from sso_records import fill_sso_collections
 from synthetic import NOON, at, face, look, seen
 
 import facestream
@@ -95,6 +96,7 @@ def test_every_collection_is_filled_and_an_erasure_leaves_nothing_of_the_person(
     fill_what_is_nobodys(bench)
     gate_texts = fill_gate_collections(bench, person)
     fill_kiosk_collections(bench)
+    fill_sso_collections(bench)
     attempt_by(bench, 0)
     attempt_by(bench, 0, bench.watchlists.entries("police")[0].id)
     bench.erase(passer_by)

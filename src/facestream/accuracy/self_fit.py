@@ -48,6 +48,8 @@ class SelfCheck(BaseModel, frozen=True):
     """None until there have been enough people."""
     tracks: int = 0
     """How many the writer had ever begun at the last try."""
+    excess: float | None = None
+    """How often the site's strangers matched then, as a multiple of what the calibration in force had promised."""
 
 
 SELF_CHECK = SiteValue("self check", SelfCheck)
@@ -68,35 +70,38 @@ class SelfFitter(Part):
         if tracks - self._last.tracks < enough or is_too_soon:
             return
         self._tried_at = now
-        was_checked = self._check(now)
-        self._last = SelfCheck(at=now if was_checked else self._last.at, tracks=tracks)
+        excess = self._check(now)
+        if excess is None:
+            self._last = self._last.model_copy(update={"tracks": tracks})
+        else:
+            self._last = SelfCheck(at=now, tracks=tracks, excess=excess)
         SELF_CHECK.put(self.batch, self._last)
 
-    def _check(self, now: Time) -> bool:
-        """Returns False if the faces would not do."""
+    def _check(self, now: Time) -> float | None:
+        """Returns the excess that it measured, or None if the faces would not do."""
         matcher = self.tools.matcher
         sample = sample_to_check(self.store.last_stored(SIGHTINGS_CHECKED))
         try:
             sample = thinned(sample)
-            stricter = tightened(matcher.calibration, matcher.space, sample)
+            excess, stricter = _judged(matcher.calibration, matcher.space, sample)
         except TooLittleDataError:
-            return False
+            return None
         except Exception:
             # The same faces would stop every later writer too.
             log.exception("The site could not check its calibration. The count goes on.")
-            return False
+            return None
         faces = len(sample.features)
         if stricter is None:
             if self._last.at is None:
                 self._audit("check calibration", phrase("detail.calibrationHolds", n=faces))
-            return True
+            return excess
         FIT.put(self.batch, fit_of(self.store).model_copy(update={"calibration": stricter, "tightened": now}))
         self.batch.pending.recalibrated = True
         before = matcher.threshold()
         after = threshold(stricter, len(self.gallery), self.tools.settings.false_match_rate)
         change = phrase("detail.tightened", n=faces, before=f"{before:.3f}", after=f"{after:.3f}")
         self._audit("tighten calibration", change)
-        return True
+        return excess
 
     def _audit(self, action: str, detail: Phrase) -> None:
         audit_in_commit(self.batch, self.tools.site_clock, self.tools.clock(), action, detail)
@@ -111,6 +116,11 @@ def tightened(calibration: Calibration, space: Space, sample: Sample) -> Calibra
 
     Raises TooLittleDataError if the faces will not do.
     """
+    return _judged(calibration, space, sample)[1]
+
+
+def _judged(calibration: Calibration, space: Space, sample: Sample) -> tuple[float, Calibration | None]:
+    """Return how many times too often the sample's strangers pass, and what `tightened` does."""
     vectors = space.vectors(sample.features)
     measured, people = calibrate(vectors, sample.together, calibration.floor, sample.times)
     start, _ = tail_of(calibration)
@@ -118,7 +128,7 @@ def tightened(calibration: Calibration, space: Space, sample: Sample) -> Calibra
     denser = held_out_densities(vectors, people) - densities(calibration, vectors) > _DENSER_BY
     has_room = len(calibration.kinds) < _MOST_KINDS
     if excess < _EXCESS_WORTH_A_FIT and not (has_room and np.mean(denser) >= _DENSER_SHARE):
-        return None
+        return excess, None
 
     # A tail that begins no lower, and falls no faster, lies above the other all along.
     dimensions = min(measured.dimensions, calibration.dimensions)
@@ -132,7 +142,7 @@ def tightened(calibration: Calibration, space: Space, sample: Sample) -> Calibra
         "kinds": known + measured.kinds if has_room else known,
         "returns": measured.returns or calibration.returns,
     }
-    return measured.model_copy(update=changes)
+    return excess, measured.model_copy(update=changes)
 
 
 SELF_FIT = Feature("self fit", part=SelfFitter)

@@ -21,6 +21,7 @@ from facestream.index.gpu import card
 from facestream.inference.worker import try_models
 from facestream.matching.fits import Fit, read_fit, space_of
 from facestream.matching.thresholds import share_missed, threshold
+from facestream.quotas.findings import check_quotas
 from facestream.records import Flaw
 from facestream.reports import phrases
 from facestream.session.feature import Feature, Finding, Level
@@ -93,6 +94,7 @@ def diagnose(
     for feature in features:
         for check in feature.checks:
             findings += check(session)
+    findings += check_quotas(session, features)
     findings += _store(session, reads_all)
     findings += _disk(session)
     return diagnosis

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 
 from numpy.typing import ArrayLike
 
@@ -15,6 +16,8 @@ from facestream.ingest.jobs import FramesJob
 from facestream.ingest.placing import Choices
 from facestream.ingest.plan import FileResult, Progress, Status, camera_name, make_plan
 from facestream.ingest.runner import Feed, Runner
+from facestream.quotas.gate import QuotaGate
+from facestream.quotas.limits import QuotaError
 from facestream.records import STREAM, Frame
 from facestream.session.in_flight import WithSitesRecipe
 from facestream.session.inference import Inference
@@ -73,11 +76,13 @@ def count_files(
         keep_code_length(site.session, site.pinned, site.client)
         work = WithSitesRecipe(with_observer, site.inference)
         plan = make_plan(site.session, site.inference, site.stopping, sources, choices, progress)
+        gate = QuotaGate(site.session)
+        plan.keep_to_quotas(gate)
         progress.planned(plan.files)
         withdraw_redone(site.session, site.client, site.inference, plan)
         with site.client.writer() as writer, site.inference.workers() as pool:
             writer.turned_away.clear()
-            run_plan(site.session, site.stopping, plan, work, writer, pool, progress)
+            run_plan(site.session, site.stopping, plan, work, writer, pool, progress, gate)
             writer.end_input()
             site.pinned.remember_pack()
             return RunResult(plan.files, plan.passed_over, turned_away_by(writer))
@@ -95,18 +100,23 @@ def count_frames(site: OpenSite, camera: str, frames: Iterable[tuple[datetime, A
     """Count one camera's frames, each a capture time and RGB pixels, in order of time.
 
     Visits stay open afterwards, since the stream may go on in the next call. Raises `UsageError` for a frame that is
-    malformed or late, and `FacestreamError` if a slice could not be counted.
+    malformed or late, `QuotaError` at a quota, and `FacestreamError` if a slice could not be counted.
     """
     camera = camera_name(camera)
     source = STREAM + camera
     rate = site.session.settings.frames_per_second
+    ask_quotas = partial(QuotaGate(site.session).refusal, camera)
+    if refusal := ask_quotas():
+        raise refusal
     keep_code_length(site.session, site.pinned, site.client)
     with site.client.counting(), site.client.writer() as writer, site.inference.workers() as pool:
         sampled = sample(_timed(site.session, frames), rate, site.session.store.receipts(source))
         slices = cut((Frame(moment, from_rgb(pixels)) for moment, pixels in sampled), source, camera, rate)
-        feed = Feed(source, start=0, jobs=(FramesJob(*piece) for piece in slices))
+        feed = Feed(source, start=0, jobs=(FramesJob(*piece) for piece in slices), refusal=ask_quotas)
         work = WithSitesRecipe(with_observer, site.inference)
         Runner(writer, pool, work, advanced=lambda feed: None, stopping=site.stopping).run([feed])
+    if isinstance(feed.abandoned_for, QuotaError):
+        raise feed.abandoned_for
     if feed.error:
         raise FacestreamError(f"a slice of camera {camera} was not counted: {feed.error}")
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 
 from facestream.inference.pool import WorkerPool
 from facestream.ingest.jobs import Job, Outcome, Product, jobs_for
@@ -9,6 +10,7 @@ from facestream.ingest.openings import note_openings
 from facestream.ingest.plan import Plan, Progress, Status
 from facestream.ingest.runner import Feed, Runner, Sink
 from facestream.ingest.withdrawing import withdraw
+from facestream.quotas.gate import QuotaGate
 from facestream.session.inference import Inference
 from facestream.session.session import Session
 from facestream.session.writer_client import WriterClient
@@ -33,13 +35,19 @@ def run_plan(
     sink: Sink[Product],
     pool: WorkerPool,
     progress: Progress,
+    gate: QuotaGate,
 ) -> None:
     """Call `work` on each of the plan's jobs in the pool, give the products to `sink`, and update the plan's results.
 
     A `WorkerBugError` is raised only after the other files are done. Raises `StoppedError` if `stopping` is set.
+    A file that meets the storage quota fails there, and a later count goes on from that point.
     """
     note_openings(session.store, plan.openings)
     feeds = [_feed(session, placement) for placement, _ in plan.work]
+    for feed, (placement, result) in zip(feeds, plan.work, strict=True):
+        # What was counted of a file that is redone has been withdrawn, and would be lost if it stopped halfway.
+        if result.status is not Status.REDONE:
+            feed.refusal = partial(gate.refusal, placement.recording.camera)
     meter = _ProgressMeter(plan, feeds, progress)
     Runner(sink, pool, work, meter.advanced, stopping).run(feeds)
     for feed, (placement, result) in zip(feeds, plan.work, strict=True):

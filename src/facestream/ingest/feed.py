@@ -16,6 +16,8 @@ from facestream.ingest.execution import run_plan, withdraw_redone
 from facestream.ingest.jobs import Job, Outcome
 from facestream.ingest.placing import Choices
 from facestream.ingest.plan import Plan, Progress, Status, make_plan
+from facestream.quotas.gate import QuotaGate
+from facestream.quotas.limits import QuotaError
 from facestream.records import Frame, Recording, Slice
 from facestream.session.opening import OpenSite
 from facestream.settings import Settings
@@ -48,23 +50,25 @@ def feed_files(
     """Send the frames of files and folders to Kafka, and give how each file fared.
 
     With `wait`, it returns once the topology has stored them. It then raises `FacestreamError` if frames expired
-    unread, or if none is stored for 10 minutes.
+    unread, if the site's storage fills, or if none is stored for 10 minutes.
     """
     topics = Topics(site.session.settings.require_cluster().kafka, site.session.settings.site)
     topics.prepare()
     plan = make_plan(site.session, site.inference, site.stopping, sources, choices, progress)
     lost_before = lost_frames(site.session.store)
+    gate = QuotaGate(site.session)
+    plan.keep_to_quotas(gate)
     progress.planned(plan.files)
     withdraw_redone(site.session, site.client, site.inference, plan)
     for placement, _ in plan.work:
         announce_recording(site.session.store, placement.recording)
     with closing(FrameSender(topics)) as sender, site.inference.workers() as pool:
         sink = _FileSender(sender, [placement.recording for placement, _ in plan.work])
-        run_plan(site.session, site.stopping, plan, _encode_job, sink, pool, progress)
+        run_plan(site.session, site.stopping, plan, _encode_job, sink, pool, progress, gate)
         sink.send_held()
         sender.flush()
     if wait and sender.sent:
-        _wait_until_stored(topics, sender.sent, progress)
+        _wait_until_stored(topics, sender.sent, progress, gate)
         if (lost := lost_frames(site.session.store) - lost_before) > 0:
             raise FacestreamError(describe_lost(lost))
         _fail_unless_stored(site.session.store, plan, topics)
@@ -170,7 +174,9 @@ class _FileSender:
         return file.end
 
 
-def _wait_until_stored(topics: Topics, sent: Mapping[int, tuple[int, int]], progress: Progress) -> None:
+def _wait_until_stored(
+    topics: Topics, sent: Mapping[int, tuple[int, int]], progress: Progress, gate: QuotaGate
+) -> None:
     """Wait until the topology is past what was `sent`: the first and last offset in each partition.
 
     The topology commits an offset only when everything before it is in the journal.
@@ -186,6 +192,8 @@ def _wait_until_stored(topics: Topics, sent: Mapping[int, tuple[int, int]], prog
             stored += max(reached - first, 0)
         if stored == total:
             return
+        if full := gate.storage_refusal():
+            raise QuotaError(f"{full}. The frames wait in Kafka", full.code)
         # Other senders' frames count as an advance, since ours may wait behind them.
         if sum(offsets.values()) > most_finished:
             most_finished = sum(offsets.values())

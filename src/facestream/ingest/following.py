@@ -18,6 +18,7 @@ from facestream.ingest.execution import run_plan
 from facestream.ingest.live import LiveRunner
 from facestream.ingest.placing import Choices
 from facestream.ingest.plan import FileResult, Plan, Progress, Status, make_plan
+from facestream.quotas.gate import QuotaGate
 from facestream.records import Observation, Recording
 from facestream.session.in_flight import WithSitesRecipe
 from facestream.session.inference import Inference
@@ -35,6 +36,8 @@ from facestream.writer.writer import Writer
 _IDLE_SECONDS = 0.25
 # The least time between two notices that frames were shed.
 _SHEDDING_NOTICE_SECONDS = 60
+# Of the storage quota. Resuming at the first free byte would leave many gaps, each too short to be named as an outage.
+_ROOM_TO_RESUME = 0.01
 
 
 def follow(
@@ -67,8 +70,12 @@ def follow(
                     load.result()
             site.pinned.remember_pack()
             work = WithSitesRecipe(with_observer, site.inference)
-            with closing(LiveRunner(cameras, site.session.settings, pool, work, progress.notice)) as live:
-                interleaver = _Interleaver(site.session, site.inference, site.stopping, writer, live, progress)
+            gate = QuotaGate(site.session, room_to_resume=_ROOM_TO_RESUME)
+            # Free places go to the cameras in the order given, and not to whichever answers first.
+            for camera in cameras:
+                gate.camera_refusal(camera)
+            with closing(LiveRunner(cameras, site.session.settings, pool, work, progress.notice, gate.refusal)) as live:
+                interleaver = _Interleaver(site.session, site.inference, site.stopping, writer, live, progress, gate)
                 with suppress(StoppedError), while_reading(interleaver.serve_or_stop):
                     interleaver.run(files, choices)
             interleaver.add_live(live.rest())
@@ -115,6 +122,7 @@ class _Interleaver(Progress):
         writer: Writer,
         live: LiveRunner,
         progress: Progress,
+        gate: QuotaGate,
     ) -> None:
         self._session = session
         self._inference = inference
@@ -122,7 +130,10 @@ class _Interleaver(Progress):
         self._writer = writer
         self._live = live
         self._progress = progress
+        self._gate = gate
         self.failed: dict[Path, FileResult] = {}
+        self._over_quota: dict[Path, str] = {}
+        """The files that wait for room, each with its camera."""
         self._commits = CommitLoop(writer.run_housekeeping)
         self._noted_states: dict[str, Followed] = {}
         self._shed_at_last_notice = Counter[str]()
@@ -136,8 +147,17 @@ class _Interleaver(Progress):
             if isinstance(files, Watch):
                 stalled = self._count(files.arrived(), choices)
                 files.try_again_later(stalled)
+                files.try_again_later(self._now_within_quota(), soon=True)
                 self._report_problems(files.problems)
             self._serve_cameras(_IDLE_SECONDS)
+
+    def _now_within_quota(self) -> set[Path]:
+        """Give the refused files that there is room for now, and forget them."""
+        cameras = {camera for camera in set(self._over_quota.values()) if not self._gate.refusal(camera)}
+        paths = {path for path, camera in self._over_quota.items() if camera in cameras}
+        for path in paths:
+            del self._over_quota[path]
+        return paths
 
     def _count(self, sources: Sequence[str | os.PathLike[str]], choices: Choices) -> set[Path]:
         """Count some files, and give those whose reading hung."""
@@ -145,15 +165,17 @@ class _Interleaver(Progress):
         if not sources:
             return stalled
         for plan in _plans(self._session, self._inference, self._stopping, sources, choices, self):
+            plan.keep_to_quotas(self._gate)
             self._progress.planned(plan.files)
             self._report([file for file in plan.files if file.status is Status.FAILED])
             readable = [file for file in plan.files if file.status is not Status.FAILED]
             work = WithSitesRecipe(with_observer, self._inference)
             # The file's note shows the bug. Ending here would end every restart too, for as long as the file stays.
             with suppress(WorkerBugError):
-                run_plan(self._session, self._stopping, plan, work, self, self._inference.pool, self)
+                run_plan(self._session, self._stopping, plan, work, self, self._inference.pool, self, self._gate)
             self._report(readable)
             stalled.update(plan.stalled)
+            self._over_quota |= plan.over_quota
         return stalled
 
     def _report(self, files: Sequence[FileResult]) -> None:
@@ -214,7 +236,7 @@ class _Interleaver(Progress):
 
     def _tell_of_shedding(self) -> None:
         now = time.monotonic()
-        shed = Counter({camera.name: camera.shed for camera in self._live.cameras}) - self._live.shed_for_pool
+        shed = Counter({camera.name: camera.shed for camera in self._live.cameras}) - self._live.shed_unseen
         if shed != self._shed_at_last_notice and now - self._last_notice >= _SHEDDING_NOTICE_SECONDS:
             shed_since = shed - self._shed_at_last_notice
             lately = ", ".join(f"{count:,} of {name}" for name, count in shed_since.items())
@@ -229,8 +251,12 @@ class _Interleaver(Progress):
         for camera in self._live.cameras:
             last = self._noted_states.get(camera.name)
             problem = camera.problem
+            code = camera.problem_code
+            if not problem and (refusal := self._live.refusals.get(camera.name)):
+                problem = str(refusal)
+                code = refusal.code
             if last is None or last[:2] != (problem, camera.shed) or abs(now - last.noted) > HOUR:
-                changed[camera.name] = Followed(problem, camera.shed, now, camera.problem_code)
+                changed[camera.name] = Followed(problem, camera.shed, now, code)
         if changed:
             note_states(self._session.store, changed)
             self._noted_states |= changed

@@ -12,6 +12,7 @@ from facestream.inference.pool import WorkerPool
 from facestream.inference.remote.errors import PoolAwayError, PoolOutage
 from facestream.ingest.jobs import FramesJob, Job, Outcome
 from facestream.ingest.shedding import LiveCamera, SliceQueue
+from facestream.quotas.limits import QuotaError
 from facestream.records import Observation, Slice
 from facestream.settings import Settings
 from facestream.sources.cameras.following import live_frames
@@ -38,18 +39,25 @@ class LiveRunner:
         pool: WorkerPool,
         work: Callable[[Job], Outcome[Observation]],
         tell: Callable[[str], None],
+        ask_quotas: Callable[[str], QuotaError | None] = lambda camera: None,
     ) -> None:
-        """`addresses` are by camera. `work` is called on each slice in a worker. `tell` takes notices for the user."""
+        """`addresses` are by camera. `work` is called on each slice in a worker. `tell` takes notices for the user.
+
+        `ask_quotas` is given the camera of each slice. A slice that it refuses is shed.
+        """
         self._settings = settings
         self._pool = pool
         self._work = work
         self._tell = tell
+        self._ask_quotas = ask_quotas
+        self.refusals: dict[str, QuotaError] = {}
+        """For each camera that a quota keeps from being counted."""
         self._stop = threading.Event()
         self._wake = threading.Event()
         self.queue = SliceQueue(addresses, settings.frames_per_second, self._wake)
         self.set_aside = 0
-        self.shed_for_pool = Counter[str]()
-        """By camera, those of its shed frames for which no inference server answered."""
+        self.shed_unseen = Counter[str]()
+        """By camera, those of its shed frames that a quota refused, or for which no inference server answered."""
         self._outage = PoolOutage("the cameras' frames are shed")
         self.cameras = self.queue.cameras
         self._running: dict[str, deque[_Running]] = {camera: deque() for camera in addresses}
@@ -102,7 +110,23 @@ class LiveRunner:
                 return
             self._submit(job)
 
+    def _is_refused(self, camera: str) -> bool:
+        refusal = self._ask_quotas(camera)
+        earlier = self.refusals.pop(camera, None)
+        if refusal:
+            self.refusals[camera] = refusal
+        if str(refusal) != str(earlier):
+            self._tell(f"{camera}'s frames are shed: {refusal}" if refusal else f"{camera} is counted again")
+        return refusal is not None
+
+    def _shed(self, camera: str, frames: int) -> None:
+        self.queue.shed_taken(camera, frames)
+        self.shed_unseen[camera] += frames
+
     def _submit(self, job: FramesJob) -> None:
+        if self._is_refused(job.slice.camera):
+            self._shed(job.slice.camera, len(job.frames))
+            return
         future = self._pool.submit(self._work, job, stream=job.slice.source)
         future.add_done_callback(lambda _: self._wake.set())
         self._running[job.slice.camera].append(_Running(job.slice, len(job.frames), future))
@@ -112,8 +136,7 @@ class LiveRunner:
             outcome = future.result()
         except PoolAwayError as error:
             self._outage.note_failure(error)
-            self.queue.shed_taken(slice_.camera, frames)
-            self.shed_for_pool[slice_.camera] += frames
+            self._shed(slice_.camera, frames)
             return []
         except UnreadableError as error:
             self.set_aside += 1

@@ -19,6 +19,8 @@ from facestream.ingest.kinship import Kinship
 from facestream.ingest.late_recordings import ByTime, late_recordings
 from facestream.ingest.later_tracks import place_later_track
 from facestream.ingest.placing import Choices, Placer
+from facestream.quotas.gate import QuotaGate
+from facestream.quotas.limits import QuotaError
 from facestream.records import Fingerprint, Recording
 from facestream.session.inference import Inference
 from facestream.session.session import Session
@@ -81,15 +83,26 @@ class Plan:
     """The first that a worker met. It is raised once the other files have been counted."""
     stalled: list[Path] = field(default_factory=list)
     """Files whose reading hung. They may do better later, though they have not changed."""
+    over_quota: dict[Path, str] = field(default_factory=dict)
+    """Files that a quota has kept from being counted, each with its camera."""
 
     def note_failure(self, result: FileResult, error: FacestreamError) -> None:
-        """Mark a file as failed, with the error as its note. A worker's bug or a stalled reading is remembered too."""
+        """Mark a file as failed, with the error as its note. A bug, a stall or a quota is remembered too."""
         result.status = Status.FAILED
         result.note = str(error)
         if isinstance(error, WorkerBugError):
             self.bug = self.bug or error.about(printable(result.path))
         if isinstance(error, StalledError):
             self.stalled.append(result.path)
+        if isinstance(error, QuotaError) and result.camera:
+            self.over_quota[result.path] = result.camera
+
+    def keep_to_quotas(self, gate: QuotaGate) -> None:
+        """Take out of the work, as failed, the files that the site has no room or no camera's place for."""
+        for placement, result in self.work:
+            if refusal := gate.refusal(placement.recording.camera):
+                self.note_failure(result, refusal)
+        self.work = [(placement, result) for placement, result in self.work if result.status is not Status.FAILED]
 
 
 class Progress:

@@ -15,6 +15,7 @@ from facestream.inference.bugs import WorkerBugError
 from facestream.inference.pool import WorkerPool
 from facestream.inference.remote.errors import PoolAwayError, PoolOutage
 from facestream.ingest.jobs import Ending, Job, Outcome, PhotoJob, Product, SpanJob
+from facestream.quotas.limits import QuotaError
 from facestream.records import MOST_VIDEO_PIXELS, Recording
 from facestream.sources.reading.readers import StalledError, while_reading
 from facestream.times import SECOND, Time
@@ -46,7 +47,9 @@ class Feed:
     """Whether the sink has been told of the recording since its last `Ending`."""
     damaged: bool = False
     error: str | None = None
-    abandoned_for: WorkerBugError | StalledError | None = None
+    refusal: Callable[[], QuotaError | None] | None = None
+    """Asked before each of its jobs."""
+    abandoned_for: WorkerBugError | StalledError | QuotaError | None = None
     """Its remaining jobs are left for another run, since they would fail in the same way."""
 
 
@@ -139,7 +142,7 @@ class Runner(Generic[Product]):
         for feed, job in _in_order(feeds, self._next_job):
             if self._stopping.is_set():
                 self._stop_before(feed, job.start)
-            self._running.append(self._start(job, feed))
+            self._running.append(self._start(_unless_refused(job, feed), feed))
             while len(self._running) > 1 and (self._is_full() or self._running[0].is_done):
                 self._collect()
                 self._write_ready()
@@ -290,6 +293,14 @@ class Runner(Generic[Product]):
             self._sink.add(item)
             feed.reached = item.slice.end
         self._advanced(feed)
+
+
+def _unless_refused(job: Job | Ending, feed: Feed) -> Job | Ending:
+    """Give the job, or the feed's end in its place if a quota stops the feed here."""
+    if feed.refusal and not isinstance(job, Ending) and (refusal := feed.refusal()):
+        feed.abandoned_for = refusal
+        return Ending(job.start, error=str(refusal))
+    return job
 
 
 def _in_order(

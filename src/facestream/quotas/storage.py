@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from facestream.documents.collection import SiteValue
-from facestream.quotas.limits import QuotaError
+from facestream.quotas.limits import QuotaError, read_quotas
 from facestream.quotas.sizes import size_text
 from facestream.store.contract import Store
 from facestream.times import Time
@@ -12,6 +12,8 @@ from facestream.times import Time
 class JobFiles(NamedTuple):
     size: int
     measured: Time
+    version: int
+    """Of their folder then."""
 
 
 JOB_FILES = SiteValue("size of jobs", JobFiles)
@@ -33,3 +35,14 @@ def storage_full(quota: int) -> QuotaError:
         f"the site is at its storage quota of {size_text(quota)}, and takes nothing new until there is room",
         "storage_quota",
     )
+
+
+def room_left(store: Store) -> int | None:
+    """The bytes up to the storage quota, or None if the site has none. Raises QuotaError if there is no room."""
+    quota = read_quotas(store).storage
+    if quota is None:
+        return None
+    room = quota - storage_used(store)
+    if room <= 0:
+        raise storage_full(quota)
+    return room

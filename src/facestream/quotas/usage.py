@@ -35,13 +35,12 @@ class Usage:
 
 
 def measure_usage(session: Session, features: Sequence[Feature]) -> Usage:
-    """It reads no sighting, so it is quick at any size of site."""
-    used: dict[str, int] = {}
+    """It writes nothing, and reads no sighting, so it is quick at any size of site."""
+    used = {"storage_of_jobs": size_of_jobs(session.store)}
     for feature in features:
         used |= feature.usage(session) if feature.usage else {}
     cameras = cameras_with_places(session)
-    of_jobs = size_of_jobs(session.store)
-    used |= {"cameras": len(cameras), "storage": session.store.size() + of_jobs, "storage_of_jobs": of_jobs}
+    used |= {"cameras": len(cameras), "storage": session.store.size() + used["storage_of_jobs"]}
     quotas = read_quotas(session.store)
     reached = [own for own in Resource if (quota := quotas.of(own)) is not None and used.get(own, 0) >= quota]
     return Usage(site=session.settings.site, quotas=quotas, reached=reached, camera_names=cameras, **used)

@@ -64,10 +64,11 @@ class Watch:
         self._due = time.monotonic() + max(_LOOKING_SECONDS, 0 if has_stalled else rest)
         return [path for path, *_ in ready]
 
-    def try_again_later(self, files: Collection[Path]) -> None:
-        """Have these files arrive once more after a long pause, even if they do not change."""
+    def try_again_later(self, files: Collection[Path], *, soon: bool = False) -> None:
+        """Have these files arrive once more, even if they do not change: after a long pause, unless `soon`."""
         if files:
-            self._since |= {state: time.monotonic() + _RETRY_SECONDS for state in self._since if state[0] in files}
+            since = time.monotonic() + (0 if soon else _RETRY_SECONDS)
+            self._since |= {state: since for state in self._since if state[0] in files}
 
     def _states(self, files: Sequence[Path]) -> Iterator[tuple[Path, int, int]]:
         """Yield each file with its size and modification time, asking once for each folder."""

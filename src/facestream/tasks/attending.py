@@ -1,5 +1,6 @@
 """Running a job in the caller's own process, and waiting for it. This needs no queue and no worker."""
 
+import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +11,9 @@ from facestream.tasks.presence import present
 from facestream.tasks.records import Job, Status
 from facestream.tasks.running import JobRun
 from facestream.tasks.transitions import Starter, end, hand_over
+from facestream.tasks.usage import tell_workers
+
+log = logging.getLogger("facestream")
 
 _POLL_SECONDS = 0.2
 
@@ -45,8 +49,21 @@ def attend(session: Session, begin: Callable[[Starter], Job], watch: Callable[[J
 
 
 def _run(session: Session, folder: JobFolder, job: Job, runner: str, watch: Callable[[Job], None]) -> None:
+    has_waited = False
+
+    def watch_or_wait(current: Job) -> None:
+        nonlocal has_waited
+        watch(current)
+        if current.status is Status.WAITING:
+            if not has_waited:
+                log.warning("The site is at a quota, so the job waits its turn.")
+                has_waited = True
+            # There may be no server to pass on that the quota was raised.
+            tell_workers(session, folder)
+            time.sleep(_POLL_SECONDS)
+
     try:
-        JobRun(session.settings, folder, job.id, job.run, watch).run(runner)
+        JobRun(session.settings, folder, job.id, job.run, watch_or_wait).run(runner)
     except KeyboardInterrupt:
         with suppress(SupersededError), folder.changing(job.id, job.run) as current:
             end(folder, current, Status.CANCELLED)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 
 from facestream.documents.retention import Cutoff
+from facestream.errors import ServiceError
 from facestream.session.feature import Feature, Finding, Level
 from facestream.session.session import Session
 from facestream.tasks.endings import EndingKeeper, ending_events
@@ -20,8 +21,8 @@ def _sweep(session: Session, cutoff: Cutoff) -> None:
                 from facestream.tasks.upkeep import sweep_jobs
 
                 sweep_jobs(session, root, cutoff)
-        except OSError as error:
-            # The folder may be on a share that is away, which must not stop a report.
+        except (OSError, ServiceError) as error:
+            # The folder's share may be away, or HDFS may be, which must not stop a report.
             log.warning("expired jobs cannot be deleted now: %s", error)
 
 
@@ -35,12 +36,21 @@ def _check(session: Session) -> Iterator[Finding]:
         yield Finding("tasks", Level.PROBLEM, f"The folder of jobs cannot be read: {error}.")
 
 
+def _usage(session: Session) -> dict[str, int]:
+    if not tasks_folder(session.settings).is_dir():
+        return {}
+    from facestream.tasks.usage import usage_of_jobs
+
+    return usage_of_jobs(session)
+
+
 TASKS = Feature(
     "tasks",
     part=EndingKeeper,
     events=ending_events,
     checks=[_check],
     sweep=_sweep,
+    usage=_usage,
     routes=["facestream.web.api.graphs:router", "facestream.web.api.jobs:router"],
     commands=["facestream.cli.tasks:task"],
 )

@@ -1,11 +1,12 @@
 """The files in which jobs are kept. Every worker reads and writes them, also one that does not have the site's store.
 
-ROOT/present/NAME            a lock for each process that runs jobs
+ROOT/present/NAME            a lock for each process that runs jobs, and each job that runs or is next
 ROOT/HOME/jobs/ID/           job.json, upload/NAME and outputs/
 ROOT/HOME/index/STORED-ID    an empty file for each job, to list and expire them by
 ROOT/HOME/endings/           the endings that are yet to be announced
 ROOT/HOME/incoming/          uploads on their way
 ROOT/HOME/deleted/           jobs on their way out
+ROOT/HOME/limit              how many jobs may run at once, if a quota says
 ROOT/HOME/locks/
 
 HOME stands for the store at which a job was submitted. Only that lists, announces and expires it.
@@ -61,6 +62,12 @@ class JobFolder:
         home = SITE.get(store, _HOME) or SITE.update(store, _HOME, lambda other: other or secrets.token_hex(4))
         return cls(tasks_folder(session.settings), home)
 
+    @classmethod
+    def if_begun(cls, session: Session) -> Self | None:
+        """The same, but it writes nothing. None if the site has never had a job."""
+        home = SITE.get(session.store, _HOME)
+        return cls(tasks_folder(session.settings), home) if home else None
+
     @property
     def endings(self) -> Path:
         return self.root / self.home / "endings"
@@ -72,6 +79,20 @@ class JobFolder:
     @property
     def deleted(self) -> Path:
         return self.root / self.home / "deleted"
+
+    @property
+    def locks(self) -> Path:
+        return self.root / self.home / "locks"
+
+    @property
+    def limit_file(self) -> Path:
+        return self.root / self.home / "limit"
+
+    def version(self) -> int | None:
+        """It changes whenever a job is added, ends or is deleted. None if this machine has no such folder."""
+        with suppress(FileNotFoundError):
+            return sum(path.stat().st_mtime_ns for path in (self.root / self.home / "jobs", self.endings))
+        return None
 
     def create(self) -> None:
         parts = (self.root / self.home / name for name in ("jobs", "index", "locks", "deleted"))
@@ -127,7 +148,7 @@ class JobFolder:
 
     def lock(self, id_: str) -> AbstractContextManager[None]:
         """Whoever saves or removes a job holds this. Jobs share some locks, so that none has to be deleted."""
-        return locked(self.root / self.home / "locks" / self.folder_of(id_).name[:2])
+        return locked(self.locks / self.folder_of(id_).name[:2])
 
     def add(self, job: Job) -> None:
         """Make a new job's place. The index comes first, so that whatever a crash leaves behind still expires."""
@@ -166,6 +187,12 @@ class JobFolder:
         """When each job was stored, and its id, the newest first. Some may have been deleted, or replaced."""
         names = (path.name.partition("-") for path in (self.root / self.home).glob("index/[0-9]*"))
         return sorted(((int(stored), id_) for stored, _, id_ in names), reverse=True)
+
+    def unended(self) -> list[Job]:
+        """The jobs that wait or run. Only they have room reserved, so the other records need not be read."""
+        reserves = (self.root / self.home).glob(f"jobs/*/{_RESERVE}")
+        jobs = (self.read_unless_damaged(path.parent.name) for path in reserves)
+        return [job for job in jobs if job and not job.status.has_ended]
 
     def unindex(self, stored: Time, id_: str) -> None:
         self._indexed(stored, id_).unlink(missing_ok=True)

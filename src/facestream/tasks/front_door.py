@@ -18,6 +18,7 @@ from facestream.tasks.saved_graphs import graph_named_or_at, save_graph
 from facestream.tasks.submitting import submit_file
 from facestream.tasks.transitions import Starter
 from facestream.tasks.upkeep import announce_endings
+from facestream.tasks.usage import tell_workers
 
 log = logging.getLogger("facestream")
 
@@ -99,6 +100,8 @@ def _attend(site: OpenSite, begin: Callable[[Starter], Job], progress: Watcher |
             progress(describe_locally(site.session, job))
 
     job = attend(site.session, begin, watch)
+    # Its outputs count towards the site's storage.
+    tell_workers(site.session, JobFolder.of(site.session))
     _announce(site)
     return describe_locally(site.session, job)
 

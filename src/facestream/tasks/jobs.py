@@ -11,6 +11,7 @@ from facestream.session.session import Session
 from facestream.tasks.folder import JobFolder, SupersededError, no_job
 from facestream.tasks.records import Cause, Job, Status
 from facestream.tasks.transitions import Starter, begin_attempt, end
+from facestream.tasks.usage import require_room, tell_workers
 
 log = logging.getLogger("facestream")
 
@@ -71,6 +72,8 @@ def retry_job(session: Session, id_: str, start: Starter, *, afresh: bool = Fals
             raise RefusedError("that job is under way", "job_running")
         # Before any output is given up that could not be made again.
         folder.unchanged_source_of(job)
+        require_room(session, folder)
+        tell_workers(session, folder)
         begin_attempt(folder, job, start, afresh=afresh)
         folder.save(job)
         return job
@@ -83,6 +86,7 @@ def delete_job(session: Session, id_: str) -> None:
         raise no_job(id_)
     with audited(session, "delete job", details=[id_]), folder.lock(id_):
         discard(folder, id_)
+    tell_workers(session, folder)
 
 
 def discard(folder: JobFolder, id_: str) -> None:

@@ -19,6 +19,7 @@ from facestream.tasks.node_process import JobInHand, as_failure, probe_source, r
 from facestream.tasks.outputs import remove_drafts
 from facestream.tasks.records import Cause, Job, Status
 from facestream.tasks.transitions import end
+from facestream.tasks.turns import turn_to_run
 
 _POLL_SECONDS = 0.05
 
@@ -36,8 +37,14 @@ class JobRun:
         self._passes: dict[Future[None], list[str]] = {}
 
     def run(self, runner: str) -> None:
-        """Return when the job has ended, or is no longer this run's. Whatever still runs then is killed."""
-        with suppress(SupersededError):
+        """Return when the job has ended, or is no longer this run's. Whatever still runs then is killed.
+
+        It first waits for a place under the site's quota.
+        """
+        with (
+            suppress(SupersededError),
+            turn_to_run(self._in_hand.folder, lambda: self._watch(self._in_hand.read())),
+        ):
             job = self._in_hand.read()
             pool = WorkerPool(self._limit)
             try:

@@ -21,6 +21,7 @@ from facestream.tasks.node_process import score_node
 from facestream.tasks.places import queue_file, tasks_folder
 from facestream.tasks.records import Job
 from facestream.tasks.upkeep import announce_endings
+from facestream.tasks.usage import note_size, tell_workers
 from facestream.tasks.watching import FolderWatch
 from facestream.times import wall_clock
 from facestream.writer.requests import Request
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
 _ROUND_SECONDS = 0.5
 _RESTART_SECONDS = 5
+_QUOTA_SECONDS = 1.0
+_REST_FOR_EACH_SECOND = 20
 _SWEEPING_SECONDS = 30
 
 
@@ -49,7 +52,7 @@ class TaskService:
         self._threads: list[threading.Thread] = []
 
     def begin(self) -> None:
-        loops = (self._keep_worker, self._announce, self._watch)
+        loops = (self._keep_worker, self._announce, self._watch, self._keep_to_quotas)
         self._threads = [threading.Thread(target=loop, daemon=True) for loop in loops]
         for thread in self._threads:
             thread.start()
@@ -113,6 +116,19 @@ class TaskService:
             with self._troubles.surviving("announcing jobs"):
                 if tasks_folder(self._settings).is_dir():
                     announce_endings(self._folder(), ask_writer)
+
+    def _keep_to_quotas(self) -> None:
+        pause = _QUOTA_SECONDS
+        while not self._sites.stopping.wait(pause):
+            began = time.monotonic()
+            with self._troubles.surviving("keeping jobs to the quotas"):
+                if tasks_folder(self._settings).is_dir():
+                    with self._sites.reading() as site:
+                        folder = JobFolder.of(site.session)
+                        note_size(site.session, folder)
+                        tell_workers(site.session, folder)
+            # Measuring a large site's storage must not take all of the time.
+            pause = min(max(_QUOTA_SECONDS, _REST_FOR_EACH_SECOND * (time.monotonic() - began)), _SWEEPING_SECONDS)
 
     def _watch(self) -> None:
         while self._watches and not self._sites.stopping.wait(_ROUND_SECONDS):

@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 from facestream.documents.retention import SiteClock
 from facestream.errors import UnreadableError, UsageError
+from facestream.quotas import QuotaError, size_text
 from facestream.session.audit import audited
 from facestream.session.session import Session
 from facestream.sources.discovery import printable
@@ -19,9 +20,11 @@ from facestream.store.sqlite.crop_files import open_private
 from facestream.tasks.checking import require_sound_graph
 from facestream.tasks.folder import JobFolder
 from facestream.tasks.outputs import are_whole, output_folder_name
+from facestream.tasks.presence import locked
 from facestream.tasks.records import Job, NodeState, Source, Status
 from facestream.tasks.saved_graphs import NamedGraph
 from facestream.tasks.transitions import Starter, begin_attempt
+from facestream.tasks.usage import require_room, tell_workers
 from facestream.texts import valid_text
 
 _LONGEST_NAME_BYTES = 255
@@ -36,13 +39,19 @@ class Submitted(NamedTuple):
 class Upload:
     """A file on its way in. It is made by `receiving`."""
 
-    def __init__(self, name: str, path: Path, file: BinaryIO) -> None:
+    def __init__(self, name: str, path: Path, file: BinaryIO, room: int | None) -> None:
         self.name = name
         self.path = path
         self.digest = hashlib.sha256()
         self._file = file
+        self._room = room
 
     def write(self, piece: bytes) -> None:
+        if self._room is not None and self._file.tell() + len(piece) > self._room:
+            raise QuotaError(
+                f"the file does not fit in the {size_text(self._room)} that are left of the site's storage quota",
+                "upload_over_quota",
+            )
         self._file.write(piece)
         self.digest.update(piece)
 
@@ -52,8 +61,8 @@ class Upload:
 
 
 @contextmanager
-def receiving(folder: JobFolder, name: str) -> Iterator[Upload]:
-    """A place for an upload, which is deleted after the block unless it has become a job's."""
+def receiving(folder: JobFolder, name: str, room: int | None = None) -> Iterator[Upload]:
+    """A place for an upload of up to `room` bytes, which is deleted after the block unless it has become a job's."""
     # A browser on Windows can send a whole path. This parts it at either kind of slash.
     plain = PureWindowsPath(printable(valid_text(name))).name.strip()
     if not plain.strip(".") or "\0" in plain or len(plain.encode()) > _LONGEST_NAME_BYTES:
@@ -62,7 +71,7 @@ def receiving(folder: JobFolder, name: str) -> Iterator[Upload]:
     path = folder.incoming / secrets.token_hex(8)
     try:
         with open(path, "wb", opener=open_private) as file:
-            yield Upload(plain, path, file)
+            yield Upload(plain, path, file, room)
     finally:
         path.unlink(missing_ok=True)
 
@@ -70,7 +79,9 @@ def receiving(folder: JobFolder, name: str) -> Iterator[Upload]:
 def submit_upload(session: Session, graph: NamedGraph, upload: Upload, start: Starter) -> Submitted:
     upload.finish()
     source = _source(Path(upload.name), upload.path.stat(), is_upload=True)
-    return _submit(session, graph, source, upload.digest.hexdigest(), None, start, upload=upload.path)
+    # One at a time, so that no upload moves while the folder is measured for another.
+    with locked(JobFolder.of(session).locks / "uploads"):
+        return _submit(session, graph, source, upload.digest.hexdigest(), None, start, upload=upload.path)
 
 
 def submit_file(
@@ -117,7 +128,14 @@ def _submit(
     folder.create()
     with audited(session, "submit job", details=[id_, graph.name]), folder.lock(id_):
         job = folder.read(id_)
-        if job is None or job.stored <= session.store.horizon():
+        if job and job.stored <= session.store.horizon():
+            job = None
+        if job and not _is_to_run_again(folder, job, afresh):
+            return Submitted(job, is_started=False)
+        # An upload is in the folder by now, as are any that came beside it, so two cannot both take the last room.
+        require_room(session, folder, afresh=upload is not None)
+        tell_workers(session, folder)
+        if job is None:
             folder.remove(id_)
             job = Job(
                 id=id_,
@@ -131,8 +149,6 @@ def _submit(
                 nodes={name: NodeState() for name in graph.graph.nodes},
             )
             folder.add(job)
-        elif not _is_to_run_again(folder, job, afresh):
-            return Submitted(job, is_started=False)
         earlier = folder.source_of(job) if job.source.is_upload else None
         job.source = source
         begin_attempt(folder, job, start, afresh=afresh)

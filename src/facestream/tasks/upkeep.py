@@ -14,7 +14,9 @@ from facestream.session.session import Session
 from facestream.tasks.endings import AnnounceEnding, Ending
 from facestream.tasks.folder import JobFolder
 from facestream.tasks.jobs import discard, list_jobs
+from facestream.tasks.places import tasks_folder
 from facestream.tasks.presence import PRESENT, is_present
+from facestream.tasks.usage import tell_workers
 from facestream.tasks.watching import check_watched
 from facestream.texts import counted
 from facestream.writer.requests import Request
@@ -35,7 +37,10 @@ def announce_endings(folder: JobFolder, ask_writer: Callable[[Request], object])
 
 
 def sweep_jobs(session: Session, root: Path, cutoff: Cutoff) -> None:
-    """Delete the jobs that have outlasted the site's retention, and what killed processes have left behind."""
+    """Delete the jobs that have outlasted the site's retention, and what killed processes have left behind.
+
+    The workers then hear of the site's quotas as they are now.
+    """
     folder = replace(JobFolder.of(session), root=root)
     for stored, id_ in folder.index():
         if cutoff.is_due(stored):
@@ -52,6 +57,8 @@ def sweep_jobs(session: Session, root: Path, cutoff: Cutoff) -> None:
         with suppress(FileNotFoundError):
             if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS and not is_present(folder.root, path.name):
                 path.unlink()
+    if root == tasks_folder(session.settings):
+        tell_workers(session, folder)
 
 
 def check_jobs(session: Session) -> Iterator[Finding]:

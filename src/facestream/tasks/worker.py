@@ -83,10 +83,13 @@ def _stranded(folder: JobFolder) -> Iterator[_Run]:
     """The runs that no live worker holds any more. Most have simply ended, and DBOS can forget them."""
     from dbos import DBOS
 
-    anywhere, _ = queue_names(folder)
-    for workflow in DBOS.list_workflows(name=WORKFLOW, status=["PENDING", "ERROR", "SUCCESS"], load_output=False):
+    # Only this folder's queues are read, since other sites may have many jobs in the same database.
+    homes = {folder.home, *(path.parent.name for path in folder.root.glob("*/index"))}
+    queues = {queue for home in homes for queue in queue_names(JobFolder(folder.root, home))}
+    statuses = ["PENDING", "ERROR", "SUCCESS"]
+    for workflow in DBOS.list_workflows(name=WORKFLOW, queue_name=list(queues), status=statuses, load_output=False):
         is_held = workflow.status == "PENDING" and is_present(folder.root, workflow.executor_id or "")
-        if (workflow.queue_name or "").startswith(anywhere) and workflow.input and not is_held:
+        if workflow.input and not is_held:
             home, id_, run = workflow.input["args"]
             yield _Run(JobFolder(folder.root, home), id_, run)
 

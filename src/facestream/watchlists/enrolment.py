@@ -47,7 +47,7 @@ from facestream.watchlists.outcomes import (
     remark_on,
 )
 from facestream.watchlists.portraits import Portrait, with_portraits
-from facestream.watchlists.requests import Enrol, Enrolment
+from facestream.watchlists.requests import Enrol, EnrolAnswer, Enrolment
 from facestream.words import phrase
 
 MOST_PHOTOS = 20
@@ -223,13 +223,25 @@ class _Enroller:
                 probes=[[encoded(portrait.feature) for portrait in portraits] for _, _, portraits in self._unsent],
                 model=self._fit.model,
             )
-            matches = self._site.client.request(request)
+            answer = EnrolAnswer.model_validate(self._site.client.request(request))
+            matches = self._refuse_over_quota(answer)
             if self._list.kind is ListKind.ACCESS:
                 matches = [others | own for others, own in zip(matches, self._matches_on_own_list(), strict=True)]
             self._note_enrolled(matches)
         self._pending = {}
         self._unsent = []
         self._people = set()
+
+    def _refuse_over_quota(self, answer: EnrolAnswer) -> list[dict[str, float]]:
+        """Refuse the candidates whom the writer had no place for, and return the matches of the others."""
+        for id_ in answer.over_quota:
+            del self._pending[id_]
+        were_made = [enrolled.id in self._pending for enrolled, _, _ in self._unsent]
+        for (_, line, _), was_made in zip(self._unsent, were_made, strict=True):
+            if not was_made:
+                self._result.refuse(line, remark("listing_quota"))
+        self._unsent = list(compress(self._unsent, were_made))
+        return list(compress(answer.matches, were_made))
 
     def _matches_on_own_list(self) -> list[dict[str, float]]:
         """Compare those who were just sent with their access list, which the writer does not load.

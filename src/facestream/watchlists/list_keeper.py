@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 from facestream.documents.declarations import Owner
 from facestream.documents.ownership import Dropped, current_id, ids_of
 from facestream.documents.revisions import Revision, require_version
 from facestream.errors import RefusedError
 from facestream.people.marks import EXEMPTIONS
+from facestream.quotas.limits import read_quotas
 from facestream.records import PersonId, SightingId, decoded
 from facestream.watchlists.alerts import ALERTS, REVIEWED, AlertStatus, alerts_on, put_alert
 from facestream.watchlists.list_index import ListIndex, candidate_vector
@@ -31,6 +33,7 @@ from facestream.watchlists.requests import (
     DeleteList,
     DropPhoto,
     Enrol,
+    EnrolAnswer,
     Enrolment,
     RemoveListings,
     Review,
@@ -118,7 +121,7 @@ class ListKeeper(Watcher):
         self.loaded.pop(request.watchlist, None)
         WATCHLISTS.put(self.batch, request.watchlist, None)
 
-    def _enrol(self, request: Enrol) -> list[dict[str, float]]:
+    def _enrol(self, request: Enrol) -> dict[str, Any]:
         refuse_other_model(self.tools.matcher.fit, request.model)
         watchlist = self._list(request.watchlist)
         known = LISTINGS.get_many(self.batch, (enrolment.entry.id for enrolment in request.enrolments))
@@ -130,8 +133,11 @@ class ListKeeper(Watcher):
         compared = [id_ for id_, other in self.lists.items() if other.kind is not ListKind.ACCESS]
         indexes = [self.index(id_) for id_ in compared] if request.probes else []
 
+        over_quota = self._over_quota([own.entry.id for own in request.enrolments if own.entry.id not in known])
         changed = {}
         for enrolment in request.enrolments:
+            if enrolment.entry.id in over_quota:
+                continue
             listing = known.get(enrolment.entry.id)
             earlier = self._features_of(listing) if listing else {}
             listing = (listing or enrolment.entry).with_terms(
@@ -146,7 +152,18 @@ class ListKeeper(Watcher):
                 ORIGINS.put(self.batch, f"{listing.id}/{origin.photo}", current)
         self._put_list(watchlist.model_copy(update={"entries": watchlist.entries + len(changed.keys() - known)}))
         self._follow(watchlist, changed, request.people)
-        return [self._lookalikes(features, indexes) for features in request.probes]
+        matches = [self._lookalikes(features, indexes) for features in request.probes]
+        # The request holds their faces, and no listing is left by which those could be erased.
+        self.batch.pending.deletes_private |= bool(over_quota)
+        return EnrolAnswer(matches=matches, over_quota=sorted(over_quota)).model_dump()
+
+    def _over_quota(self, new: list[str]) -> set[str]:
+        """Return the last of these new listings, for which the site's quota has no place."""
+        quota = read_quotas(self.store).listings
+        if quota is None:
+            return set()
+        room = quota - sum(watchlist.entries for watchlist in self.lists.values())
+        return set(new[max(room, 0) :])
 
     def _lookalikes(self, features: Sequence[str], indexes: Iterable[ListIndex]) -> dict[str, float]:
         """Return the scores of the listings that one person's features match, by id."""

@@ -32,6 +32,7 @@ WORDS: dict[str, str | None] = {
     "too_deep": "it lies in {folder}, which has no photo of its own; import that folder, or move the photos up into it",
     "mixed": "these do not look like one person, and it is unclear who is meant: {photos}",
     "not_in_sheet": "no row of {sheet} names it",
+    "listing_quota": "the site is at its quota of watchlist entries",
     # Why a folder's spreadsheet is refused
     "no_headings": None,
     "not_a_sheet": None,
@@ -161,9 +162,21 @@ class EnrolmentResult:
     ignored_columns: list[str] = field(default_factory=list)
 
     def add(self, line: Line) -> None:
-        """Add a line whose refusals are all known."""
+        """Add a line, with its refusals."""
         self.lines.append(line)
+        self._note_refusals(line, line.refusals)
+
+    def refuse(self, line: Line, cause: Remark) -> None:
+        """Refuse, after all, a line that has been added."""
+        line.outcome = LineOutcome.REFUSED
+        line.entry = None
+        line.photos_added = 0
+        line.notes.clear()
+        line.refusals.append(cause)
+        self._note_refusals(line, [cause])
+
+    def _note_refusals(self, line: Line, causes: list[Remark]) -> None:
         where = line.place.path or line.name
         if line.place.row:
             where = f"{line.place} ({line.name})" if line.name else str(line.place)
-        self.refused += (Refusal(cause.file or where, cause.text, cause.code) for cause in line.refusals)
+        self.refused += (Refusal(cause.file or where, cause.text, cause.code) for cause in causes)

@@ -40,7 +40,7 @@ class Enrolment(BaseModel, frozen=True):
 
 
 class Enrol(Request, frozen=True):
-    """It is answered with the listings that each of `probes` matches, and their scores. Access lists are left out."""
+    """It is answered with an `EnrolAnswer`."""
 
     action = "enrol"
     watchlist: str
@@ -52,6 +52,13 @@ class Enrol(Request, frozen=True):
     """For each candidate, the features of their photos. The writer compares them, since it has the lists in memory."""
     model: ModelId = FIRST_MODEL
     """That which made all of its features."""
+
+
+class EnrolAnswer(BaseModel, frozen=True):
+    matches: list[dict[str, float]]
+    """The listings that each of the probes matches, and their scores. Access lists are left out."""
+    over_quota: list[str]
+    """The new listings that the site had no place for. The others were made."""
 
 
 class ChangeListing(Request, frozen=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -18,9 +19,12 @@ from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.reviewing import shown_alert_ids
 from facestream.web.api.access import Served, Viewer
 from facestream.web.service import Service
+from facestream.web.site_gauges import SiteGauges
 from facestream.writer.ledger import lost_frames, turned_away
 
 router = APIRouter(tags=["monitoring"])
+
+_SITE_GAUGES = WeakKeyDictionary[Service, SiteGauges]()
 
 
 @router.get("/healthz", responses={503: {"description": "The store does not answer."}})
@@ -67,6 +71,7 @@ class _SiteMetrics(Collector):
         ):
             yield GaugeMetricFamily(f"facestream_{name}", meaning, value)
         yield from _camera_gauges(cameras)
+        yield from _site_gauges(self._service).collect(self._session, cameras)
         failing = {sender.name: sender.name in self._service.troubles for sender in self._server.senders}
         yield _gauges("webhook_failing", "1 while a webhook is being retried.", failing, "webhook")
         working = {door.name: not door.problems for door in self._service.door_statuses()}
@@ -79,6 +84,11 @@ class _SiteMetrics(Collector):
         yield faces
 
 
+def _site_gauges(service: Service) -> SiteGauges:
+    """They last from one scrape to the next."""
+    return _SITE_GAUGES.setdefault(service, SiteGauges(service.settings, service.sites))
+
+
 def _camera_gauges(cameras: list[Camera]) -> Iterator[Metric]:
     """Yield the cameras' gauges. Only silence is given for a camera whose frames come from files."""
     streams = [camera for camera in cameras if camera.state not in (CameraState.COUNTING, CameraState.COUNTED)]
@@ -89,7 +99,7 @@ def _camera_gauges(cameras: list[Camera]) -> Iterator[Metric]:
     silence = {camera.name: camera.silence_seconds for camera in cameras}
     yield _gauges("camera_silence_seconds", "Since its last slice.", silence)
     shed = {stream.name: stream.frames_shed for stream in streams}
-    yield _gauges("camera_frames_shed", "Under overload, since run began.", shed)
+    yield _gauges("camera_frames_shed", "Under overload or at a quota, since run began.", shed)
 
 
 def _pool_gauges(inference: Inference) -> Iterator[Metric]:

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from facestream.errors import ServiceError
 from facestream.matching.fits import Fit
 from facestream.matching.shortlists import merged
+from facestream.quotas.gate import QuotaGate
 from facestream.records import Face, Observation, Shortlist, Slice
 from facestream.session.feature import parts_of
 from facestream.storm import streams
@@ -72,6 +74,10 @@ class WriterBolt(Bolt):
         self._added: list[tuple[Slice, _SliceTuples]] = []
         self._commits = CommitLoop(self._run_housekeeping, monotonic=self._task_host.monotonic)
         self._announced = 0
+
+    @cached_property
+    def _gate(self) -> QuotaGate:
+        return QuotaGate(self._opened.session, monotonic=self._task_host.monotonic)
 
     def process(self, tup: Any) -> None:
         tuples = self._arriving.setdefault(tup.values.key, _SliceTuples(self._task_host.monotonic()))
@@ -159,6 +165,14 @@ class WriterBolt(Bolt):
         # First, so that an error from here on fails its tuples.
         self._added.append((label.as_slice(), tuples))
         writer = self._current_writer()
+        # The stock spout has asked already, but a user's own has not.
+        if self._gate.storage_refusal():
+            self._settle_last_added(stored=False)
+            return None
+        if refusal := self._gate.camera_refusal(label.camera):
+            self._gate.note_down(label.camera, refusal)
+            self._settle_last_added(stored=True)
+            return None
         if label.recording and not writer.begin(label.recording):
             # These frames were sent before the file was counted afresh at another time.
             self._settle_last_added(stored=True)

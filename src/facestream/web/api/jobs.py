@@ -19,6 +19,7 @@ from facestream.tasks.reading import JobRecord, describe_job
 from facestream.tasks.records import Job
 from facestream.tasks.saved_graphs import NamedGraph, graph_named
 from facestream.tasks.submitting import Upload, receiving, submit_upload
+from facestream.tasks.usage import require_room
 from facestream.web.api.access import Officer, Served
 from facestream.web.downloads import saved_as
 from facestream.web.screenings import MOST_VIDEO_BYTES
@@ -65,13 +66,14 @@ async def submit_job(
 ) -> JobRecord:
     """The body is the file. The answer is 200 if the same file and graph are under way already, or done."""
 
-    def prepare() -> tuple[NamedGraph, JobFolder]:
+    def prepare() -> tuple[NamedGraph, JobFolder, int | None]:
         """Refuse what can be refused before the file is sent."""
         service.tasks.queue()
         with service.sites.reading() as site:
             named = graph_named(site.session, graph)
             require_sound_graph(named.graph)
-            return named, JobFolder.of(site.session)
+            folder = JobFolder.of(site.session)
+            return named, folder, require_room(site.session, folder)
 
     def submit(upload: Upload) -> JobRecord:
         with service.sites.reading(caller.actor) as site:
@@ -79,9 +81,9 @@ async def submit_job(
             response.status_code = 202 if is_started else 200
             return describe_job(site.session, job)
 
-    named, folder = await run_in_threadpool(prepare)
+    named, folder, room = await run_in_threadpool(prepare)
     try:
-        with receiving(folder, name) as upload:
+        with receiving(folder, name, room) as upload:
             async for piece in request.stream():
                 await run_in_threadpool(upload.write, piece)
             return await run_in_threadpool(submit, upload)

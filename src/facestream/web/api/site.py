@@ -14,6 +14,7 @@ from facestream.doors.records import ATTEMPTS
 from facestream.events.events import Cursor, EventBatch
 from facestream.people.corrections import LONGEST_DAYS, LONGEST_NOTE
 from facestream.people.marks import MarkKind
+from facestream.quotas.limits import read_quotas
 from facestream.records import MOST_PIXELS
 from facestream.reports.totals import Totals, make_totals
 from facestream.rules import Rule
@@ -57,6 +58,7 @@ class SiteFacts(BaseModel):
     """Whether this server runs any, or attempts at one are kept."""
     has_tasks: bool
     """Whether the extra `tasks` is installed."""
+    has_storage_quota: bool
     limits: Limits = Limits()
 
 
@@ -75,7 +77,9 @@ def describe_site(service: Served, caller: Viewer) -> SiteFacts:
         today = site.session.local(site.session.clock()).date()
         open_alerts = len(shown_alert_ids(site.session, AlertStatus.OPEN, MOST_ALERTS_COUNTED))
         has_doors = bool(service.settings.doors or ATTEMPTS.scan(site.session.store, limit=1))
+        has_storage_quota = read_quotas(site.session.store).storage is not None
     return SiteFacts(
+        has_storage_quota=has_storage_quota,
         has_doors=has_doors,
         has_tasks=find_spec("dbos") is not None,
         site=settings.site,

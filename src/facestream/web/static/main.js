@@ -1,6 +1,6 @@
 // The frame round every page: the bar, the state of the connection, and the router.
 
-import { get, may, site } from "./api.js";
+import { get, hasLocalAccount, may, site } from "./api.js";
 import { dismiss } from "./dialog.js";
 import { fill, h, paced } from "./dom.js";
 import "./erasure.js";
@@ -22,6 +22,7 @@ import { recordPage } from "./pages/record.js";
 import { screeningPage } from "./pages/screening.js";
 import { searchPage } from "./pages/search.js";
 import { totalsPage } from "./pages/totals.js";
+import { usagePage } from "./pages/usage.js";
 import { verifyPage } from "./pages/verify.js";
 import { watchlistsPage } from "./pages/watchlists.js";
 import { empty, keepTyping, loading, personLink, showState, toast } from "./parts.js";
@@ -47,21 +48,29 @@ const SECTIONS = [
   { name: "tasks", role: "officer", page: async (view) => (await import("./tasks/section.js")).tasksPage(view), isUsed: () => site.has_tasks },
   { name: "totals", role: "viewer", page: totalsPage, showsNobody: true },
   { name: "cameras", role: "viewer", page: camerasPage, showsNobody: true },
+  { name: "usage", role: "viewer", page: usagePage, showsNobody: true },
   { name: "audit", role: "admin", page: auditPage },
   { name: "accounts", role: "admin", page: accountsPage },
 ];
-const [bar, connection, main] = ["bar", "connection", "page"].map((id) => document.getElementById(id));
+const [bar, connection, quota, main] = ["bar", "connection", "quota", "page"].map((id) => document.getElementById(id));
 const openAlerts = h("span.tally");
 const tally = (count) => (count > 999 ? "999+" : count || "");
 let leaving = new AbortController();
 let shownPath;
 let hasFailed = false;
 
+// At the storage quota nobody new appears, which must not pass for an empty hall. No page waits for the measuring.
+const warnIfFull = paced(async () => {
+  const isFull = site.has_storage_quota && (await get("/api/usage")).reached.includes("storage");
+  if (isFull !== quota.hasChildNodes()) fill(quota, isFull && h("p", h("strong", t("usage.full")), " ", h("a", { href: "#/usage" }, t("usage.see"))));
+}, 2000);
+
 /** Returns whether the account, or its role, is no longer the one that the page was drawn for. */
 async function readSite() {
   const before = site.account;
   const { account, open_alerts } = Object.assign(site, await get("/api/site"));
   fill(openAlerts, tally(open_alerts));
+  warnIfFull();
   if (before && before.name !== account.name) {
     // What one officer began must not be finished in another's name.
     closeDialogs();
@@ -142,7 +151,7 @@ function drawBar(current) {
     "div.menu",
     { id: "menu", popover: true, onclick: () => menu.hidePopover() },
     h("p", `${site.account.name} · ${t(`role.${site.account.role}`)}`),
-    h("button.plain", { onclick: changePassword }, t("account.changePassword")),
+    hasLocalAccount() && h("button.plain", { onclick: changePassword }, t("account.changePassword")),
     h("button.plain", { onclick: logOut }, t("logout")),
   );
   fill(
@@ -172,6 +181,7 @@ socket.addEventListener("events", ({ detail }) => detail.events.filter(({ type }
 const recountAlerts = paced(refreshSite, 500);
 socket.addEventListener("events", ({ detail }) => detail.events.some((event) => event.alert) && recountAlerts());
 onOtherLogin(refreshSite);
+setInterval(warnIfFull, 30_000);
 addEventListener("hashchange", () => holdsBack() || show());
 // By a double click's second click, another record's button may lie under the pointer.
 addEventListener("click", (event) => {

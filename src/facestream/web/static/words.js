@@ -32,6 +32,11 @@ const dayFormat = (options) => {
 };
 
 export const number = (value) => value.toLocaleString(locale);
+/** So many bytes, in decimal units. */
+export function size(bytes) {
+  const [scale, unit] = [[1e12, "TB"], [1e9, "GB"], [1e6, "MB"], [1e3, "kB"]].find(([least]) => bytes >= least) ?? [1, "B"];
+  return `${number(Number((bytes / scale).toPrecision(3)))} ${unit}`;
+}
 export const score = (value) => value.toFixed(2).replace("-0.00", "0.00");
 /** A confidence as a percentage, which is never rounded up. */
 export function chance(confidence) {

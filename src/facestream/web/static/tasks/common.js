@@ -3,7 +3,7 @@
 import { get, query } from "../api.js";
 import { fill, h } from "../dom.js";
 import { badge, heading } from "../parts.js";
-import { has, number, t } from "../words.js";
+import { has, t } from "../words.js";
 
 const ASKING_EVERY = 1000;
 
@@ -49,10 +49,7 @@ export const hasEnded = ({ status }) => status !== "waiting" && status !== "runn
 export const statusBadge = ({ status }) => badge(`job-${status}`, t(`job.status.${status}`));
 export const bytesOf = (state) => state.outputs.reduce((sum, { bytes }) => sum + bytes, 0);
 
-export function size(bytes) {
-  const [scale, unit] = [[1e9, "GB"], [1e6, "MB"], [1e3, "kB"]].find(([least]) => bytes >= least) ?? [1, "B"];
-  return `${number(Number((bytes / scale).toPrecision(3)))} ${unit}`;
-}
+export { size } from "../words.js";
 
 /** Fills `element` only if `shown` differs from last time, so that its focus and its playing media are left alone. */
 export function refill(element, shown, render) {
