@@ -1,0 +1,26 @@
+{{- with .Values.ingress }}
+{{- if .host }}
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  {{- include "facestream.metadata" (list $ "facestream-console") | nindent 2 }}
+  annotations: {{ toJson .annotations }}
+spec:
+  {{- with .className }}
+  ingressClassName: {{ quote . }}
+  {{- end }}
+  tls:
+    - hosts: [{{ quote .host }}]
+      {{- with .tlsSecret }}
+      secretName: {{ quote . }}
+      {{- end }}
+  rules:
+    - host: {{ quote .host }}
+      http:
+        paths:
+          - path: /
+            pathType: Prefix
+            backend:
+              service: {name: facestream-console, port: {name: console}}
+{{- end }}
+{{- end }}
