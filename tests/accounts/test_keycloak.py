@@ -222,6 +222,18 @@ def test_logging_out_leaves_nothing_for_the_next_at_the_workstation(realm, hall,
     sign_in(page, hall.url, "late-shift")
     assert account(page, hall)["name"].startswith("late-shift/")
 
+    # This login ends with no logout, so Keycloak's session stays open.
+    page.goto("about:blank")
+    page.context.clear_cookies(name="facestream_hall_a")
+    page.goto(hall.url)
+    page.click("#sso")
+    expect(page.locator("#password")).to_be_visible()
+    # To the site, a day has passed. To Keycloak, the password is more recent than that, as from another system's login.
+    hall.bench.wait(1)
+    page.goto(hall.url)
+    page.click("#sso")
+    wait_until_shown(page)
+
 
 def test_a_local_account_works_while_the_provider_is_down(open_hall, page):
     with socket.socket() as not_listening:

@@ -21,6 +21,7 @@ from facestream.errors import UsageError
 from facestream.session.audit_reading import read_audit
 from facestream.settings import load_settings
 from facestream.storm.submitted_settings import dump_settings
+from facestream.times import HOUR
 
 COOKIE = "facestream_default"
 
@@ -273,15 +274,19 @@ def test_a_withdrawal_closes_a_socket_that_asks_for_nothing(served, provider, sq
     assert audited(sqlite_bench)[-1].detail == "the provider withdrew it"
 
 
-def test_many_requests_to_two_servers_use_each_refresh_token_once(served, provider, sqlite_bench):
-    with Served(sqlite_bench, sso=provider.settings()) as replica, ThreadPoolExecutor(8) as threads:
+def test_many_requests_to_two_servers_use_each_refresh_token_once(provider, bench):
+    with (
+        Served(bench, sso=provider.settings()) as served,
+        Served(bench, sso=provider.settings()) as replica,
+        ThreadPoolExecutor(8) as threads,
+    ):
         begun = served.client()
         answer = provider.authorize(go_to_provider(begun))
         ended = replica.client(cookies=dict(begun.cookies))
         assert come_back(ended, answer) is None
         clients = [server.client(cookies={COOKIE: ended.cookies[COOKIE]}) for server in (served, replica)] * 4
         for refreshes in (1, 2, 3):
-            sqlite_bench.now += TRUSTED_FOR
+            bench.now += TRUSTED_FOR
             assert [found["role"] for found in threads.map(account, clients)] == ["officer"] * 8
             assert provider.refreshes == refreshes
             wait_for_checks(served)
@@ -334,9 +339,11 @@ def test_a_provider_that_hangs_holds_up_neither_the_start_nor_local_accounts(sql
 def test_logging_out_ends_the_login_and_the_next_user_must_give_a_password(served, provider, sqlite_bench):
     client = served.client()
     url = go_to_provider(client)
-    assert "prompt" not in query_of(url)
+    assert not {"prompt", "max_age"} & query_of(url).keys()
     come_back(client, provider.authorize(url))
     copied = served.client(cookies={COOKIE: client.cookies[COOKIE]})
+    sqlite_bench.now += HOUR
+    account(client)
     provider.is_down = True
     onward = client.post("/logout").json()["onward"]
     assert query_of(onward) == {"id_token_hint": provider.id_token, "post_logout_redirect_uri": f"{CONSOLE}/login"}
@@ -344,6 +351,10 @@ def test_logging_out_ends_the_login_and_the_next_user_must_give_a_password(serve
     assert audited(sqlite_bench)[-1].action == "logout"
     provider.is_down = False
     assert query_of(go_to_provider(client))["prompt"] == "login"
+    # A password that was given to the provider since the logout will do.
+    sqlite_bench.now += HOUR
+    asked = query_of(go_to_provider(client))
+    assert (asked["max_age"], asked.get("prompt")) == ("3540", None)
 
 
 def test_a_check_that_is_under_way_does_not_undo_a_logout(served, provider, sqlite_bench):

@@ -21,7 +21,7 @@ ROLES = ["nobody", "viewer", "reviewer", "officer", "admin"]
 LEAST_ROLE = {
     "nobody": ["GET /login", "POST /login", "GET /healthz", "GET /kiosk/pair", "POST /kiosk/pair"],
     "viewer": [
-        *("GET /api/cameras/health", "GET /words/{language}"),
+        *("GET /api/cameras/health", "GET /api/usage", "GET /words/{language}"),
         *("GET /api/doors", "GET /api/door-attempts", "GET /api/door-attempts/{attempt}/crop"),
         *("GET /api/days/{day}/flagged", "GET /api/alerts", "GET /api/entries/{entry}/photos/{photo}"),
         *("GET /", "GET /static/main.js", "GET /socket.io/", "GET /openapi.json", "GET /metrics", "POST /logout"),

@@ -23,7 +23,7 @@ from facestream.words import Language, words_in
 router = APIRouter(include_in_schema=False)
 
 NO_ACCOUNT = "(no such account)"
-A_YEAR = 365 * 86_400
+_A_YEAR = 365 * 86_400
 _LANGUAGE_COOKIE = "facestream-language"
 _SSO_PROBLEMS = ("sso_state", "sso_invalid", "sso_refused", "sso_no_role", "sso_unreachable", "sso_misconfigured")
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("facestream.web"), autoescape=True, trim_blocks=True)
@@ -92,6 +92,8 @@ def log_out(service: Served, caller: Viewer) -> Response:
         onward = end_login(service, site.session, caller.credential.secret)
     response = JSONResponse({"onward": onward}) if onward else Response(status_code=204)
     response.delete_cookie(service.cookie)
+    if service.sso and not caller.account.is_local:
+        service.sso.cookies.note_use(response)
     return response
 
 
@@ -164,5 +166,5 @@ def render_page(request: Request, status: int = 200, **values: object) -> Respon
     )
     response = HTMLResponse(page, status, {"Content-Security-Policy": policy})
     if asked:
-        response.set_cookie(_LANGUAGE_COOKIE, language, A_YEAR)
+        response.set_cookie(_LANGUAGE_COOKIE, language, _A_YEAR)
     return response

@@ -81,11 +81,13 @@ class Service:
 
     def start_sso(self) -> None:
         """Take logins from the settings' provider, if there is one. It need not be up."""
-        if self.settings.web.sso:
+        if sso := self.settings.web.sso:
             with needs_extra("sso"):
                 from facestream.web.single_sign_on import SingleSignOn
+                from facestream.web.sso_cookies import SsoCookies
 
-            self.sso = SingleSignOn(self.settings.web.sso, self.sites, self.troubles)
+            cookies = SsoCookies(self.cookie, sso.console_url, self.clock)
+            self.sso = SingleSignOn(sso, cookies, self.sites, self.troubles)
 
     def start_doors(self) -> None:
         """Run the settings' doors, if there are any, until the service is closed."""

@@ -22,6 +22,7 @@ from facestream.session.session import Actor, Session
 from facestream.session.sites import OpenSites
 from facestream.settings.sso import SsoSettings
 from facestream.web.paths import LOGIN, SSO_CALLBACK
+from facestream.web.sso_cookies import SsoCookies
 from facestream.words import phrase
 
 Result = TypeVar("Result")
@@ -35,8 +36,9 @@ _POLL_SECONDS = 0.1
 class SingleSignOn:
     """Looks up the provider's logins, and keeps asking the provider about those that are in use."""
 
-    def __init__(self, settings: SsoSettings, sites: OpenSites, troubles: Troubles) -> None:
+    def __init__(self, settings: SsoSettings, cookies: SsoCookies, sites: OpenSites, troubles: Troubles) -> None:
         self.settings = settings
+        self.cookies = cookies
         self.provider = Provider(
             settings, after_login=settings.console_url + SSO_CALLBACK, after_logout=settings.console_url + LOGIN
         )

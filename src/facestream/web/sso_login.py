@@ -9,13 +9,12 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import RedirectResponse, Response
 
 from facestream.accounts.sso import logins
-from facestream.accounts.sso.flow import FLOW_LENGTH, Flow
+from facestream.accounts.sso.flow import Flow
 from facestream.accounts.sso.provider import Identity, InvalidGrantError
 from facestream.delivery.troubles import log
 from facestream.errors import FacestreamError, code_of
 from facestream.session.audit import audit
 from facestream.session.session import Actor
-from facestream.times import SECOND
 from facestream.web import login
 from facestream.web.guard import address_of
 from facestream.web.paths import LOGIN, SSO_CALLBACK, SSO_START
@@ -29,11 +28,7 @@ class SsoLogin:
     def __init__(self, service: Service, sso: SingleSignOn) -> None:
         self._service = service
         self._sso = sso
-        self._is_https = sso.settings.console_url.startswith("https:")
-        # With the prefix, a site on a sister host cannot plant a flow of its own. No site's name has a dot.
-        prefix = "__Host-" if self._is_https else ""
-        self._flow_cookie = f"{prefix}{service.cookie}.flow"
-        self._used_cookie = f"{prefix}{service.cookie}.used"
+        self._cookies = sso.cookies
         self.router = APIRouter(include_in_schema=False)
         self.router.add_api_route(SSO_START, self.start)
         self.router.add_api_route(SSO_CALLBACK, self.finish)
@@ -41,27 +36,26 @@ class SsoLogin:
     async def start(self, request: Request, page: str = "") -> Response:
         """Send the browser to the provider."""
         flow = Flow.begin(self._service.clock(), page)
-        # Whoever used this browser before may have left a session open at the provider, however their login ended.
-        ask_again = self._used_cookie in request.cookies
+        max_age = self._cookies.max_age(request)
         try:
-            url = await self._sso.call_provider(partial(self._sso.provider.login_url, flow, ask_again=ask_again))
+            url = await self._sso.call_provider(partial(self._sso.provider.login_url, flow, max_age))
             # Now, since the login's cookie is not sent on the way back from another site.
             await run_in_threadpool(self._end_earlier_login, request)
         except FacestreamError as error:
             return await self._refuse(_actor(request), error, flow.page)
         response = RedirectResponse(url, 303)
-        self._set_cookie(response, self._flow_cookie, flow.cookie, FLOW_LENGTH // SECOND)
+        self._cookies.keep_flow(response, flow)
         return response
 
     async def finish(self, request: Request, state: str = "") -> Response:
         """Take the browser back from the provider. One with a wrong state is refused, and its own flow left alone."""
         try:
-            flow = Flow.resume(self._service.clock(), request.cookies.get(self._flow_cookie, ""), state)
+            flow = self._cookies.resume_flow(request, state)
         except FacestreamError as error:
             return await self._refuse(_actor(request), error, page="")
         response = await self._log_in(request, flow)
-        self._set_cookie(response, self._flow_cookie, "", seconds=0)
-        self._set_cookie(response, self._used_cookie, "1", login.A_YEAR)
+        self._cookies.drop_flow(response)
+        self._cookies.note_use(response)
         return response
 
     async def _log_in(self, request: Request, flow: Flow) -> Response:
@@ -74,7 +68,7 @@ class SsoLogin:
             return await self._refuse(actor, error, flow.page)
         # A page, not a redirect: a browser holds the strict cookie back all along a way that began at another site.
         response = login.render_page(request, onward=f"/{_fragment(flow.page)}")
-        login.set_login_cookie(self._service, response, secret, is_https=self._is_https)
+        login.set_login_cookie(self._service, response, secret, is_https=self._cookies.is_https)
         return response
 
     async def _identify(self, request: Request, flow: Flow) -> Identity:
@@ -110,10 +104,6 @@ class SsoLogin:
                 self._service.sites.reading(actor) as site,
             ):
                 audit(site.session, "login", failure=error)
-
-    def _set_cookie(self, response: Response, name: str, value: str, seconds: int) -> None:
-        # Lax, since it must come back with the browser from the provider's site.
-        response.set_cookie(name, value, seconds, httponly=True, samesite="lax", secure=self._is_https)
 
 
 def _actor(request: Request) -> Actor:

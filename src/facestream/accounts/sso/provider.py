@@ -111,8 +111,8 @@ class Provider:
         except OSError as error:
             raise UsageError(f"setting web.sso.certificate: cannot use {settings.certificate}: {error}") from None
 
-    def login_url(self, flow: Flow, *, ask_again: bool) -> str:
-        """Where to send the browser. With `ask_again`, a session that is still open at the provider is not enough."""
+    def login_url(self, flow: Flow, max_age: int | None) -> str:
+        """Where to send the browser. The provider asks for the password again if it last did over `max_age` s ago."""
         with _explaining_failures(), self._client() as client:
             # Afresh, so that a provider which is down gives our page, with its local accounts, and not the browser's.
             url, _ = client.create_authorization_url(
@@ -121,7 +121,9 @@ class Provider:
                 nonce=flow.nonce,
                 code_verifier=flow.verifier,
                 scope=list(dict.fromkeys(["openid", *self._settings.scopes])),
-                prompt="login" if ask_again else None,
+                max_age=max_age or None,
+                # Not every provider takes an age of 0 to mean this.
+                prompt="login" if max_age == 0 else None,
             )
         return str(url)
 
