@@ -5,7 +5,7 @@ import pytest
 from synthetic import NOON, SPACE, Bench, at, face, odd_population, seen, showing
 
 from facestream.accuracy.sampling import Sample, sample_of
-from facestream.accuracy.self_fit import tightened
+from facestream.accuracy.self_fit import SELF_CHECK, tightened
 from facestream.index.space import unit
 from facestream.matching.calibrating import calibrate
 from facestream.matching.density import densities, find_kinds
@@ -66,11 +66,13 @@ def test_a_site_checks_itself_and_tightens_when_its_strangers_drift(tmp_path):
     with Bench(tmp_path) as bench:
         pass_by(bench, [face(vector, 0).feature for vector in directions(1000, 1)])
         assert (bench.opened.pinned.fit.calibration, calibration_entries(bench)) == (DEFAULT, ["check calibration"])
+        assert SELF_CHECK.get(bench.store).excess < 1.6
 
         draw = odd_population(5000, seed=1, dimensions=60)
         pass_by(bench, [draw(number) for number in range(1000)], 1000)
         fit = bench.opened.pinned.fit
         assert calibration_entries(bench) == ["check calibration", "tighten calibration"]
+        assert SELF_CHECK.get(bench.store).excess > 10
         assert (fit.space, fit.tightened) == (SPACE.version, bench.now)
         vectors = SPACE.vectors(np.array([draw(number) for number in range(1000, 5000)]))
         density = densities(fit.calibration, vectors)

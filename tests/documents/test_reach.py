@@ -26,6 +26,7 @@ from facestream.events.events import Cursor
 from facestream.ingest.openings import Openings, note_openings
 from facestream.people.holds import OWED_CROPS, OwedCrops
 from facestream.people.requests import Merge
+from facestream.quotas.pauses import PauseLog
 from facestream.records import Fingerprint, Flaw, Recording
 from facestream.sources.prefixes import Opening
 from facestream.tasks.endings import AnnounceEnding, Ending
@@ -97,6 +98,7 @@ def test_every_collection_is_filled_and_an_erasure_leaves_nothing_of_the_person(
     gate_texts = fill_gate_collections(bench, person)
     fill_kiosk_collections(bench)
     fill_sso_collections(bench)
+    PauseLog(bench.opened.session).note("east", bench.now - HOUR, bench.now)
     attempt_by(bench, 0)
     attempt_by(bench, 0, bench.watchlists.entries("police")[0].id)
     bench.erase(passer_by)

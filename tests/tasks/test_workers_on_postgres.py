@@ -109,3 +109,31 @@ def test_a_database_that_is_away_is_named_without_its_password_and_no_job_is_lef
             site.tasks.submit(steps.file("a"), silent_clip)
         assert "hunter2" not in str(refusal.value)
         assert site.tasks.jobs() == []
+
+
+def test_a_quota_holds_across_workers_and_one_sites_flood_holds_up_no_other(
+    tmp_path, config, start_worker, steps, silent_clip, monkeypatch
+):
+    # Neither worker has the store in which the quota lies.
+    start_worker("one")
+    start_worker("other")
+    monkeypatch.setenv("FACESTREAM_SITE", "quiet")
+    start_worker("one")
+    flood = [f"n{number}" for number in range(6)]
+    steps.tell("hold", *flood)
+    with (
+        Site(tmp_path / "home", config=config, site="default") as busy,
+        Site(tmp_path / "home", config=config) as quiet,
+    ):
+        busy.set_quotas(jobs=1)
+        jobs = [busy.tasks.submit(steps.file(node), silent_clip).id for node in flood]
+        eventually(lambda: any(steps.runs(" ".join(flood))))
+        eventually(lambda: list((tmp_path / "shared/default/present").glob("waiting-*")))
+        job = quiet.tasks.submit(steps.file("small"), silent_clip)
+        eventually(lambda: quiet.tasks.job(job.id).status == "done")
+        assert [own.id for own in quiet.tasks.jobs()] == [job.id]
+        assert (busy.usage().jobs, busy.usage().jobs_waiting, sum(steps.runs(" ".join(flood)))) == (1, 5, 1)
+        busy.set_quotas(jobs=2)
+        eventually(lambda: busy.usage().jobs == 2)
+        for id_ in jobs:
+            busy.tasks.cancel(id_)

@@ -14,6 +14,7 @@ _LIES: dict[int | None, str] = {0: "upright", 90: "sideways", 180: "upside down"
 
 class Trouble(StrEnum):
     UNREACHABLE = "unreachable"
+    OVER_QUOTA = "over quota"
     SILENT = "silent"
     STOPPED = "stopped"
     DARK = "dark"
@@ -68,6 +69,8 @@ def describe(camera: str, fault: Fault) -> str:
     match fault.cause:
         case Trouble.UNREACHABLE:
             return f"{camera} is unreachable: {fault.reason}. Check its power, network, address and password."
+        case Trouble.OVER_QUOTA:
+            return f"{camera} is over a quota: {fault.reason}. Ask whoever runs the servers to raise it."
         case Trouble.SILENT:
             why = fault.reason or "there is no footage of it in the window"
             return f"{camera} is silent: {why}. Check that it records, and that its footage is counted."

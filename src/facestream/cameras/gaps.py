@@ -54,6 +54,8 @@ class Cause(StrEnum):
 
     NO_FOOTAGE = "no footage"
     DARK = "dark"
+    OVER_QUOTA = "over quota"
+    """It filmed, and was not counted. Such an outage is recorded, and not judged from the gaps."""
 
 
 class Gap(NamedTuple):

@@ -13,6 +13,7 @@ from facestream.cameras.states import UNREACHABLE, CameraState
 from facestream.cameras.survey import Survey, is_misdated, take_survey
 from facestream.crossings import Direction
 from facestream.errors import FacestreamError
+from facestream.quotas.limits import CAMERA_QUOTA, STORAGE_QUOTA
 from facestream.session.feature import Level
 from facestream.session.session import Session
 from facestream.session.windows import day_bounds, days_of
@@ -170,6 +171,9 @@ class _Judge:
         return faults
 
     def _connection(self, camera: str) -> Fault | None:
+        state = self._survey.states.get(camera)
+        if state and state.problem_code in (CAMERA_QUOTA, STORAGE_QUOTA) and _is_followed_now(self._survey, camera):
+            return Fault(Trouble.OVER_QUOTA, Level.PROBLEM, reason=state.problem, reason_code=state.problem_code)
         reason = code = None
         if camera in self._answers:
             if error := self._answers[camera]:

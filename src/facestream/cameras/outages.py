@@ -1,10 +1,12 @@
 """When a day's count lacked a camera."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
+from operator import attrgetter
 
 from facestream.cameras.coverage import MINUTES_A_DAY, Coverage, first_filmed, read_coverage
 from facestream.cameras.gaps import Cause, GapJudge
+from facestream.quotas.pauses import pauses_within
 from facestream.session.session import Session
 from facestream.session.windows import day_bounds
 from facestream.store.tallies import QUARTER
@@ -32,7 +34,7 @@ def outages_on(session: Session, day: date) -> list[Outage]:
     """Give the outages of the configured cameras, cut to one of the site's days, by camera and then by time.
 
     None reaches past now, or back before a camera was put up. A site that configures no camera gets those of the
-    cameras in its footage.
+    cameras in its footage. Live footage that a quota kept from being counted is always one, however short.
     """
     start, end = day_bounds(session, day)
     coverage = read_coverage(session, start - _DAYS_COMPARED, end + _DAYS_COMPARED)
@@ -49,7 +51,18 @@ def outages_on(session: Session, day: date) -> list[Outage]:
             began = session.local(coverage.time_of(max(gap.start, first)))
             ended = session.local(coverage.time_of(min(gap.end, last)))
             outages.append(Outage(camera, began, ended, gap.cause))
-    return outages
+    paused = [
+        Outage(own.camera, session.local(max(own.start, start)), session.local(min(own.end, end)), Cause.OVER_QUOTA)
+        for own in pauses_within(session, start, end)
+    ]
+    unexplained = [outage for outage in outages if not any(_explains(pause, outage) for pause in paused)]
+    return sorted([*unexplained, *paused], key=attrgetter("camera", "start"))
+
+
+def _explains(pause: Outage, gap: Outage) -> bool:
+    """Whether the gap in a camera's footage is that pause at a quota."""
+    slack = timedelta(microseconds=_STREAMS_DELAY)
+    return pause.camera == gap.camera and pause.start - slack <= gap.start and gap.end <= pause.end + slack
 
 
 def has_footage(session: Session, day: date) -> bool:

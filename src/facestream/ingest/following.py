@@ -36,7 +36,7 @@ from facestream.writer.writer import Writer
 _IDLE_SECONDS = 0.25
 # The least time between two notices that frames were shed.
 _SHEDDING_NOTICE_SECONDS = 60
-# Of the storage quota. Resuming at the first free byte would leave many gaps, each too short to be named as an outage.
+# Of the storage quota. Resuming at the first free byte would leave a day full of short gaps.
 _ROOM_TO_RESUME = 0.01
 
 
@@ -74,7 +74,8 @@ def follow(
             # Free places go to the cameras in the order given, and not to whichever answers first.
             for camera in cameras:
                 gate.camera_refusal(camera)
-            with closing(LiveRunner(cameras, site.session.settings, pool, work, progress.notice, gate.refusal)) as live:
+            live = LiveRunner(cameras, site.session.settings, pool, work, progress.notice, gate.slice_refusal)
+            with closing(live):
                 interleaver = _Interleaver(site.session, site.inference, site.stopping, writer, live, progress, gate)
                 with suppress(StoppedError), while_reading(interleaver.serve_or_stop):
                     interleaver.run(files, choices)

@@ -39,11 +39,11 @@ class LiveRunner:
         pool: WorkerPool,
         work: Callable[[Job], Outcome[Observation]],
         tell: Callable[[str], None],
-        ask_quotas: Callable[[str], QuotaError | None] = lambda camera: None,
+        ask_quotas: Callable[[Slice], QuotaError | None] = lambda slice_: None,
     ) -> None:
         """`addresses` are by camera. `work` is called on each slice in a worker. `tell` takes notices for the user.
 
-        `ask_quotas` is given the camera of each slice. A slice that it refuses is shed.
+        `ask_quotas` is given each slice. One that it refuses is shed.
         """
         self._settings = settings
         self._pool = pool
@@ -110,8 +110,9 @@ class LiveRunner:
                 return
             self._submit(job)
 
-    def _is_refused(self, camera: str) -> bool:
-        refusal = self._ask_quotas(camera)
+    def _is_refused(self, slice_: Slice) -> bool:
+        camera = slice_.camera
+        refusal = self._ask_quotas(slice_)
         earlier = self.refusals.pop(camera, None)
         if refusal:
             self.refusals[camera] = refusal
@@ -124,7 +125,7 @@ class LiveRunner:
         self.shed_unseen[camera] += frames
 
     def _submit(self, job: FramesJob) -> None:
-        if self._is_refused(job.slice.camera):
+        if self._is_refused(job.slice):
             self._shed(job.slice.camera, len(job.frames))
             return
         future = self._pool.submit(self._work, job, stream=job.slice.source)

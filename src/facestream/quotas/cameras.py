@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from facestream.documents.collection import SiteValue
-from facestream.quotas.limits import QuotaError
+from facestream.quotas.limits import CAMERA_QUOTA, QuotaError
 from facestream.session.session import Session
 from facestream.texts import counted
 from facestream.times import DAY, HOUR, Time
@@ -45,7 +45,7 @@ def claim_place(session: Session, camera: str, quota: int) -> None:
         old_names = set() if camera in holders else holders & aliases
         if camera not in holders and not old_names and len(holders) >= quota:
             raise QuotaError(
-                f"the site is at its quota of {counted(quota, 'camera')}, so {camera} is not counted", "camera_quota"
+                f"the site is at its quota of {counted(quota, 'camera')}, so {camera} is not counted", CAMERA_QUOTA
             )
         kept = {name: at for name, at in places.claimed.items() if name not in old_names}
         return _Places(claimed=kept | {camera: now}, renamed=(places.renamed | old_names) - {camera})

@@ -5,7 +5,9 @@ from collections.abc import Callable
 
 from facestream.quotas.cameras import HELD_AFTER_CLAIM, claim_place
 from facestream.quotas.limits import QuotaError, Quotas, read_quotas
+from facestream.quotas.pauses import PauseLog
 from facestream.quotas.storage import storage_full, storage_used
+from facestream.records import Slice
 from facestream.session.session import Session
 from facestream.times import MINUTE, Time
 from facestream.writer.cameras import Followed, note_states
@@ -38,6 +40,7 @@ class QuotaGate:
         self._refused: dict[str, QuotaError] = {}
         """The cameras that have found no place since the last look."""
         self._noted: dict[str, Time] = {}
+        self._pauses = PauseLog(session)
 
     def refusal(self, camera: str) -> QuotaError | None:
         """Say why this camera's footage cannot be counted now. If it can, the camera holds a place from now on."""
@@ -62,8 +65,16 @@ class QuotaGate:
             self._claimed[camera] = now
         return None
 
-    def note_down(self, camera: str, refusal: QuotaError) -> None:
-        """Have a stream that is refused shown as down, with the cause, in the console, `doctor` and the metrics."""
+    def slice_refusal(self, slice_: Slice) -> QuotaError | None:
+        """The same as `refusal`, for a live slice, which cannot wait. One that is refused is named as an outage."""
+        refusal = self.refusal(slice_.camera)
+        if refusal:
+            self._pauses.note(slice_.camera, slice_.start, slice_.end)
+        return refusal
+
+    def note_refused(self, camera: str, start: Time, end: Time, refusal: QuotaError) -> None:
+        """For a topology: have refused footage named as an outage, and its camera shown as down, with the cause."""
+        self._pauses.note(camera, start, end)
         now = self._session.clock()
         if camera not in self._noted or abs(now - self._noted[camera]) > _NOTED_EVERY:
             note_states(self._session.store, {camera: Followed(str(refusal), 0, now, refusal.code)})

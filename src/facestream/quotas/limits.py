@@ -11,6 +11,10 @@ from facestream.session.session import Session
 from facestream.store.contract import Store
 from facestream.words import Phrase, phrase
 
+# The codes of the errors that keep footage from being counted.
+CAMERA_QUOTA = "camera_quota"
+STORAGE_QUOTA = "storage_quota"
+
 
 class Resource(StrEnum):
     """What a quota limits. Each is a field of `Quotas`, and of `Usage`."""

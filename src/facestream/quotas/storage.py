@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from facestream.documents.collection import SiteValue
-from facestream.quotas.limits import QuotaError, read_quotas
+from facestream.quotas.limits import STORAGE_QUOTA, QuotaError, read_quotas
 from facestream.quotas.sizes import size_text
 from facestream.store.contract import Store
 from facestream.times import Time
@@ -32,8 +32,8 @@ def storage_used(store: Store) -> int:
 
 def storage_full(quota: int) -> QuotaError:
     return QuotaError(
-        f"the site is at its storage quota of {size_text(quota)}, and takes nothing new until there is room",
-        "storage_quota",
+        f"the site is at its storage quota of {size_text(quota)}, and takes no new footage or job until there is room",
+        STORAGE_QUOTA,
     )
 
 

@@ -151,7 +151,8 @@ class ListKeeper(Watcher):
                 current = origin.model_copy(update={"person": owners[origin.sighting]})
                 ORIGINS.put(self.batch, f"{listing.id}/{origin.photo}", current)
         self._put_list(watchlist.model_copy(update={"entries": watchlist.entries + len(changed.keys() - known)}))
-        self._follow(watchlist, changed, request.people)
+        if changed:
+            self._follow(watchlist, changed, request.people)
         matches = [self._lookalikes(features, indexes) for features in request.probes]
         # The request holds their faces, and no listing is left by which those could be erased.
         self.batch.pending.deletes_private |= bool(over_quota)

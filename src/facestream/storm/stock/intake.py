@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from facestream.errors import UnreadableError
+from facestream.quotas.gate import QuotaGate
 from facestream.session.session import Session
 from facestream.sources.kafka.messages import decode, load_decoder
 from facestream.sources.kafka.streams import Cut, Position, StreamSlicer
@@ -40,13 +41,16 @@ class Intake:
     """It reads only when it has nothing to hand out, which bounds its memory."""
 
     def __init__(self, host: Host, session: Session, number: int, count: int, warn: Callable[[str], None]) -> None:
-        """This is intake `number` of `count`, from 0. `warn` is told of frames that Kafka has lost."""
+        """This is intake `number` of `count`, from 0. `warn` is told of frames that Kafka lost, and of full storage."""
         cluster = session.settings.cluster
         self._host = host
         self._session = session
         self._decoder = load_decoder(cluster.kafka.decoder if cluster else None)
         self._log = host.frame_log(session, number, count, warn)
         self._dead_letters = host.dead_letters()
+        self._warn = warn
+        self._gate = QuotaGate(session, monotonic=host.monotonic)
+        self._is_paused = False
         self._sources: dict[object, _Source] = {}
         self._ready: deque[Cut] = deque()
         self._in_flight: dict[str, Cut] = {}
@@ -62,6 +66,9 @@ class Intake:
         Raises `ServiceError` while a server is away. After that, simply call it again.
         """
         self._log.keep_up()
+        if self._waits_for_room():
+            self._host.sleep(_PAUSE_SECONDS)
+            return None
         self._recut_failed()
         if not self._ready and not self._failed:
             self._read()
@@ -84,6 +91,14 @@ class Intake:
         if cut := self._in_flight.pop(key, None):
             self._failed.append((self._host.monotonic() + _RETRY_SECONDS, cut))
 
+    def _waits_for_room(self) -> bool:
+        """At the site's storage quota nothing is read, so the frames wait in Kafka."""
+        full = self._gate.storage_refusal()
+        if full and not self._is_paused:
+            self._warn(f"{full}; the frames wait in Kafka")
+        self._is_paused = full is not None
+        return self._is_paused
+
     def _read(self) -> None:
         patience = _QUIET_SECONDS
         for record in self._log.unread():
@@ -99,9 +114,14 @@ class Intake:
     def _accept(self, record: Any) -> None:
         position = Position(record.partition, record.offset)
         try:
-            message = decode(record, self._decoder)
+            message = decode(record, self._decoder, self._session.settings.site)
         except UnreadableError as error:
             self._dead_letters.send(position, str(error), record.key, record.value, record.headers)
+            return
+        if refusal := self._gate.camera_refusal(message.camera):
+            # They cannot wait in the topic, where they would hold up the other cameras of their partition.
+            self._gate.note_refused(message.camera, message.time, message.time + 1, refusal)
+            self._dead_letters.send(position, str(refusal), record.key, record.value, record.headers)
             return
         name = message.file.recording if message.file else message.source
         if name not in self._sources:

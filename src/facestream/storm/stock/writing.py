@@ -170,7 +170,7 @@ class WriterBolt(Bolt):
             self._settle_last_added(stored=False)
             return None
         if refusal := self._gate.camera_refusal(label.camera):
-            self._gate.note_down(label.camera, refusal)
+            self._gate.note_refused(label.camera, label.start, label.end, refusal)
             self._settle_last_added(stored=True)
             return None
         if label.recording and not writer.begin(label.recording):
