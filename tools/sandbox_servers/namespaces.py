@@ -12,6 +12,7 @@ import os
 import signal
 import socket
 import struct
+import threading
 import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -67,6 +68,16 @@ def run(function: Callable[[Iterator[Received]], int], clean_up: Callable[[], No
         ended, status = os.waitpid(child, os.WNOHANG)
         if ended:
             return shell_status(os.waitstatus_to_exitcode(status))
+
+
+def end_at_a_signal(signals: Iterator[Received]) -> None:
+    """For a function with nothing to wind up: end it, and so the namespaces, when the caller is signalled or dies."""
+
+    def watch() -> None:
+        received = next(signals, None)
+        os._exit(128 + (received.number if received else signal.SIGKILL))
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _received(pipe: int) -> Iterator[Received]:

@@ -1,6 +1,16 @@
-{{/* Helm holds every number as a float, and the clients of a cluster's servers want whole ones. */}}
-{{- define "facestream.toToml" -}}
-{{ regexReplaceAll "(?m)^( *\\S+ = -?\\d+)\\.0$" (toToml .) "${1}" }}
+{{/* Makes a table's whole numbers integers, in place. Helm holds floats, which a cluster's clients do not take. */}}
+{{- define "facestream.mendNumbers" -}}
+{{- $table := . }}
+{{- range $name, $value := $table }}
+  {{- if and (kindIs "float64" $value) (eq (floor $value) $value) }}
+    {{- $_ := set $table $name (int64 $value) }}
+  {{- end }}
+  {{- range kindIs "slice" $value | ternary $value (list $value) }}
+    {{- if kindIs "map" . }}
+      {{- include "facestream.mendNumbers" . }}
+    {{- end }}
+  {{- end }}
+{{- end }}
 {{- end }}
 
 {{/* The settings file of a role: the site's own, and what follows from the chart. It takes the root and the role. */}}
@@ -42,5 +52,6 @@
   {{- /* Only the console watches folders, or each file would be submitted by every worker. */}}
   {{- $_ := set $settings "tasks" (eq $role "workers" | ternary (omit $tasks "watch") $tasks) }}
 {{- end }}
-{{- include "facestream.toToml" $settings }}
+{{- include "facestream.mendNumbers" $settings }}
+{{- toToml $settings | trim }}
 {{- end }}

@@ -72,9 +72,12 @@ def serve(
     key: Annotated[Path | None, _file("That certificate's key.")] = None,
     clients: Annotated[Path | None, _file("Admit only clients whose certificates these vouch for.")] = None,
     plain: Annotated[bool, typer.Option("--plain", help="Something else encrypts, and keeps strangers out.")] = False,
+    metrics_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, metavar="N", help="Give Prometheus counts of calls, with no login.")
+    ] = None,
 ) -> None:
     """Start Triton on a model repository. It loads each new version as it appears."""
     tls = Tls(certificate, key, clients) if certificate and key and clients else None
     if not tls and (certificate or key or clients):
         raise UsageError("TLS takes all of --certificate, --key and --clients")
-    become_triton(folder, host, port, tls, plain=plain)
+    become_triton(folder, host, port, tls, plain=plain, metrics_port=metrics_port)

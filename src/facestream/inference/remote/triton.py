@@ -30,7 +30,9 @@ class Tls(NamedTuple):
     """The certificates that a client's must be, or be signed by."""
 
 
-def become_triton(repository: Path, host: str, port: int, tls: Tls | None, *, plain: bool) -> NoReturn:
+def become_triton(
+    repository: Path, host: str, port: int, tls: Tls | None, *, plain: bool, metrics_port: int | None = None
+) -> NoReturn:
     """Replace this process with a Triton that serves a repository, and follows the changes to it.
 
     Raises UsageError for an address beyond loopback with neither `tls` nor `plain`.
@@ -46,8 +48,11 @@ def become_triton(repository: Path, host: str, port: int, tls: Tls | None, *, pl
             "faces would cross the network unencrypted; give --certificate, --key and --clients, "
             "or --plain if something else encrypts and keeps strangers out"
         )
+    if metrics_port == port:
+        raise UsageError("--metrics-port must differ from --port")
     home = _installed()
-    _require_free(host, port, socket.AF_INET6 if address.version == 6 else socket.AF_INET)
+    for wanted in filter(None, (port, metrics_port)):
+        _require_free(host, wanted, socket.AF_INET6 if address.version == 6 else socket.AF_INET)
     # These let a caller run code, write files or map memory on the server.
     closed = ["model-repository", "trace", "logging", *([] if address.is_loopback else ["shared-memory"])]
     command = [
@@ -61,7 +66,7 @@ def become_triton(repository: Path, host: str, port: int, tls: Tls | None, *, pl
         f"--grpc-port={port}",
         f"--grpc-restricted-protocol={','.join(closed)}:key={secrets.token_hex(16)}",
         "--allow-http=false",
-        "--allow-metrics=false",
+        *(_metrics_options(address, metrics_port) if metrics_port else ["--allow-metrics=false"]),
         "--pinned-memory-pool-byte-size=0",
         *(_tls_options(tls) if tls else []),
     ]
@@ -116,6 +121,15 @@ def _environment(home: Path) -> dict[str, str]:
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
     }
+
+
+def _metrics_options(address: ipaddress.IPv4Address | ipaddress.IPv6Address, port: int) -> list[str]:
+    return [
+        f"--metrics-address={f'ipv6:{address}' if address.version == 6 else address}",
+        f"--metrics-port={port}",
+        # These need a service of NVIDIA's beside Triton.
+        "--allow-gpu-metrics=false",
+    ]
 
 
 def _tls_options(tls: Tls) -> list[str]:
