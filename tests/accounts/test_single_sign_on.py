@@ -284,7 +284,7 @@ def test_many_requests_to_two_servers_use_each_refresh_token_once(provider, benc
         answer = provider.authorize(go_to_provider(begun))
         ended = replica.client(cookies=dict(begun.cookies))
         assert come_back(ended, answer) is None
-        clients = [server.client(cookies={COOKIE: ended.cookies[COOKIE]}) for server in (served, replica)] * 4
+        clients = [server.client(cookies=dict(ended.cookies)) for server in (served, replica)] * 4
         for refreshes in (1, 2, 3):
             bench.now += TRUSTED_FOR
             assert [found["role"] for found in threads.map(account, clients)] == ["officer"] * 8
@@ -440,6 +440,13 @@ def test_the_clients_secret_is_in_no_dump(provider):
     settings = load_settings(web={"sso": provider.settings()})
     dumps = f"{settings!r} {settings.model_dump()} {settings.model_dump_json()} {dump_settings(settings)}"
     assert "secret of the hall" not in dumps
+
+
+def test_only_the_server_needs_the_clients_secret(provider, sqlite_bench):
+    sso = provider.settings(client_secret=None)
+    assert load_settings(web={"sso": sso}).web.sso.issuer == provider.issuer
+    with pytest.raises(UsageError, match=r"needs the setting web\.sso\.client_secret"):
+        Served(sqlite_bench, sso=sso)
 
 
 def test_without_the_extra_the_server_says_how_to_install_it(sqlite_bench, provider, monkeypatch):

@@ -70,6 +70,8 @@ class Standing(BaseModel, frozen=True):
     asked: Time
     """When a server last began to ask the provider."""
     confirmed: Time
+    turn: str = ""
+    """Random for each asking. On HBase, two servers that set the same body would both be told that they had won."""
 
 
 class SpentState(BaseModel, frozen=True):

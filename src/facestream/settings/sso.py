@@ -47,7 +47,8 @@ class SsoSettings(Section):
     issuer: Word
     """Text, not a parsed address, since it must match the provider's own letter for letter."""
     client_id: str = Field(min_length=1)
-    client_secret: SecretStr = Field(min_length=1)
+    client_secret: SecretStr | None = Field(None, min_length=1)
+    """Only the server needs it, so the other commands can read the same settings without being given it."""
     console_url: str
     """Where browsers reach the console. A request's `Host` header is not trusted for that."""
     roles: RoleGroups

@@ -118,7 +118,7 @@ def take_turn_to_ask(session: Session, secret: str, found: FoundLogin) -> bool:
 
     A provider may end the login if one refresh token is used twice.
     """
-    asking = found.standing.model_copy(update={"asked": session.clock()})
+    asking = found.standing.model_copy(update={"asked": session.clock(), "turn": secrets.token_hex(8)})
     return session.store.swap_document(
         STANDINGS.name, digest(secret), STANDINGS.dump(found.standing), STANDINGS.dump(asking)
     )

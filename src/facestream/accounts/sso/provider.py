@@ -101,7 +101,10 @@ class Provider:
     """Any thread may call it. Each method raises UnreachableError or MisconfiguredError if the provider is no use."""
 
     def __init__(self, settings: SsoSettings, *, after_login: str, after_logout: str) -> None:
-        """The two addresses are where the provider sends the browser. Raises UsageError for an unusable certificate."""
+        """The two addresses are where the provider sends the browser. Raises UsageError for unusable settings."""
+        if settings.client_secret is None:
+            raise UsageError("single sign-on needs the setting web.sso.client_secret")
+        self._client_secret = settings.client_secret
         self._settings = settings
         self._after_login = after_login
         self._after_logout = after_logout
@@ -221,7 +224,7 @@ class Provider:
         """A new one for each exchange, since it keeps the last token that it was given."""
         return OAuth2Client(
             self._settings.client_id,
-            self._settings.client_secret.get_secret_value(),
+            self._client_secret.get_secret_value(),
             redirect_uri=self._after_login,
             code_challenge_method="S256",
             verify=self._trusted,
