@@ -93,6 +93,12 @@ def test_a_command_waits_at_the_quota_can_be_cancelled_and_runs_when_there_is_a_
     assert (first.result().folder / "a.txt").exists()
 
 
+def test_a_count_job_fails_with_the_quotas_own_code(site, steps, silent_clip):
+    site.set_quotas(cameras=0)
+    job = site.tasks.run(steps.file({"count": {"task": "count", "camera": "gate"}}), silent_clip)
+    assert (job.status, job.failure.code, list(site.export())) == ("failed", "camera_quota", [])
+
+
 def test_two_uploads_cannot_both_take_the_last_room(site, folder, steps):
     session = site._opened.session
     graph = graph_named_or_at(session, steps.file("a"))

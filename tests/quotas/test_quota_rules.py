@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
 import pytest
+import servers
 from synthetic import NOON, Bench, at, face, look, seen
 
 from facestream import FacestreamError
@@ -148,6 +149,22 @@ def test_a_full_site_keeps_all_serves_its_officers_and_has_room_again_after_the_
     bench.wait(17)
     bench.sweep()
     assert admitted(bench, "gate") == ["gate"]
+
+
+@pytest.mark.cluster
+def test_the_storage_in_hdfs_follows_each_day_as_it_comes_and_goes():
+    servers.empty_site("contract")
+    of_a_day = 1.4 * len(face(0, 0).crop)
+    with Bench(None, config=servers.CONFIG, site="contract") as bench:
+        for day in range(4):
+            bench.passes(day, bench.now)
+            assert bench.usage().storage == round((day + 1) * of_a_day)
+            bench.wait(1)
+        bench.wait(12.5)
+        bench.sweep()
+        left = len(servers.crop_files("contract"))
+        assert 0 < left < 4
+        assert bench.usage().storage == round(left * of_a_day)
 
 
 def test_live_counting_resumes_only_with_room_to_spare_or_a_new_quota(sqlite_bench, monkeypatch):

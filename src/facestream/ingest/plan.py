@@ -68,6 +68,8 @@ class FileResult:
     """Why its camera or time may be wrong, though it is not refused."""
     source: str | None = field(default=None, repr=False, compare=False)
     """What the store keeps its sightings under."""
+    quota_code: str | None = field(default=None, repr=False, compare=False)
+    """The code of the error, if it failed at a quota."""
 
 
 @dataclass
@@ -95,6 +97,7 @@ class Plan:
         if isinstance(error, StalledError):
             self.stalled.append(result.path)
         if isinstance(error, QuotaError) and result.camera:
+            result.quota_code = error.code
             self.over_quota[result.path] = result.camera
 
     def keep_to_quotas(self, gate: QuotaGate) -> None:

@@ -99,10 +99,12 @@ class Segments:
         are asked for once an hour.
         """
         days = sorted(self._files.names_in(_CROPS))
+        between = days[1:-1]
+        if not between:
+            return self._files.size(_CROPS)
         if time.monotonic() > self._sizes_kept_until:
             self._sizes.clear()
             self._sizes_kept_until = time.monotonic() + _SIZES_KEPT_SECONDS
-        between = days[1:-1]
         for day in between:
             if day not in self._sizes:
                 self._sizes[day] = self._files.size(_path(day))

@@ -40,7 +40,8 @@ def count(work: Work, camera: str | None) -> Result:
         with _turn_among_jobs(site):
             run = _count_when_free(site, work.original, choices, _PlanCheck(work, site.session, choices))
         if run.failed:
-            raise UnreadableError(run.failed[0].note or "it could not be counted", "not_counted")
+            failed = run.failed[0]
+            raise UnreadableError(failed.note or "it could not be counted", failed.quota_code or "not_counted")
         numbers = _numbers(site.session, run.files)
         asked_for = choices.camera and Namer(site.session, None, None, []).as_listed(choices.camera)
 
