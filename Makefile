@@ -10,7 +10,7 @@ SOCKET_CLIENT := .cache/node/node_modules/socket.io-client
 EXAMPLES := $(filter-out topologies/examples/test_%,$(wildcard topologies/examples/*.py topologies/*/specs/*.py))
 SERVERS_MISSING := $(strip $(foreach program,java mvn redis-server,$(if $(shell command -v $(program)),,$(program))))
 
-.PHONY: demo smoke test test-cluster test-tools test-console test-doors test-tasks test-pool test-train lint accuracy accuracy-cluster accuracy-liveness accuracy-training bench models
+.PHONY: demo smoke test test-cluster test-tools test-console test-doors test-tasks test-pool test-train test-deploy test-sso lint accuracy accuracy-cluster accuracy-liveness accuracy-training bench models
 
 demo: .venv/.installed
 	@$(BIN)/facestream demo
@@ -19,7 +19,7 @@ smoke: models
 	@$(BIN)/facestream demo --models .cache/models
 
 test: test-tools
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not cluster and not doors and not tasks and not console and not pool and not train" --numprocesses 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not cluster and not doors and not tasks and not console and not pool and not train and not deploy and not sso" --numprocesses 2
 
 # With a server lost, every later test would wait out its deadline.
 test-cluster: test-tools
@@ -47,6 +47,16 @@ test-pool: test-tools .venv/.triton
 # They need a system that lets unshare make a network.
 test-train: .venv/.dev models
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m train
+
+# They need root, buildah, runc, mmdebstrap, promtool and micromamba.
+test-deploy: .venv/.dev models
+	$(BIN)/pytest -m deploy tests/deploy
+	tools/check_kubernetes
+	tools/check_image
+
+# They need Java 17, Maven and Chromium.
+test-sso: .venv/.dev
+	tools/keycloak $(BIN)/pytest -m sso tests/accounts
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
