@@ -1,7 +1,6 @@
 # One release is one site, in a namespace of its own. docs/kubernetes.md has examples.
 
 # The site's name in every table, topic and path. Left empty, it is the namespace's, with _ for -.
-# Another name is another site, so do not change it later.
 site: ""
 
 image:

@@ -231,7 +231,13 @@ def _check_uninstall(plane: ControlPlane) -> None:
     for name in ("facestream-data", "facestream-backups"):
         claim = plane.do("GET", ON_SQLITE.path(f"persistentvolumeclaims/{name}"))
         require("deletionTimestamp" not in claim["metadata"], f"uninstalling deletes {name}")
-    passed("uninstalling keeps the store and its backups")
+    renamed = attempt(
+        programs.program("helm"), "install", *ON_SQLITE.release, "--set=site=other", env=plane.environment
+    )
+    require(
+        "has the site hall_a on SQLite" in renamed.stderr, "another site may take the place of the one that is kept"
+    )
+    passed("uninstalling keeps the store and its backups, and no other site may take their place")
 
 
 def _pods(plane: ControlPlane, site: Site) -> list[dict[str, Any]]:

@@ -1,6 +1,11 @@
 {{- if .Values.workers.enabled }}
 {{- $pod := dict "root" . "role" "workers" "values" .Values.workers }}
 {{ include "facestream.deployment" $pod }}
+      initContainers:
+        # A worker may start before the console has made the site.
+        - name: add-site
+          args: [site, add, {{ include "facestream.site" . | quote }}, --exist-ok]
+          {{- include "facestream.container" $pod | nindent 10 }}
       containers:
         - name: worker
           args: [task, worker]
