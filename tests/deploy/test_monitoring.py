@@ -8,8 +8,9 @@ import pytest
 import yaml
 from deploy_checks import DEPLOY, output_of
 from prometheus_client.parser import text_string_to_metric_families
-from serving import eventually
+from serving import Served, eventually
 
+from facestream import Site
 from facestream.accuracy.self_fit import SELF_CHECK, SelfCheck
 
 pytestmark = pytest.mark.deploy
@@ -49,3 +50,10 @@ def test_every_metric_that_is_named_is_given(served):
     given = {f"{family.name}_total" if family.type == "counter" else family.name for family in families}
     named = set(re.findall(r"facestream_\w+", " ".join([*QUERIES, *(rule["expr"] for rule in RULES)])))
     assert named - given == OF_A_CLUSTER
+
+
+def test_a_camera_that_has_never_answered_is_down(tmp_path):
+    cameras = [{"name": "gate-a", "address": "rtsp://camera.invalid"}, {"name": "recorded"}]
+    with Site(tmp_path, cameras=cameras) as listed, Served(listed) as served:
+        text = served.api("viewer").get("/metrics").text
+    assert re.findall("^facestream_camera_up.*", text, re.MULTILINE) == ['facestream_camera_up{camera="gate-a"} 0.0']

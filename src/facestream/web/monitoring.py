@@ -15,6 +15,7 @@ from facestream.errors import FacestreamError
 from facestream.reports.totals import make_totals
 from facestream.session.inference import Inference
 from facestream.session.session import Session
+from facestream.settings import Settings
 from facestream.watchlists.alerts import AlertStatus
 from facestream.watchlists.reviewing import shown_alert_ids
 from facestream.web.api.access import Served, Viewer
@@ -70,7 +71,7 @@ class _SiteMetrics(Collector):
             ("socket_clients", "Socket.IO clients of this server.", len(self._server.push)),
         ):
             yield GaugeMetricFamily(f"facestream_{name}", meaning, value)
-        yield from _camera_gauges(cameras)
+        yield from _camera_gauges(cameras, self._service.settings)
         yield from _site_gauges(self._service).collect(self._session, cameras)
         failing = {sender.name: sender.name in self._service.troubles for sender in self._server.senders}
         yield _gauges("webhook_failing", "1 while a webhook is being retried.", failing, "webhook")
@@ -89,10 +90,13 @@ def _site_gauges(service: Service) -> SiteGauges:
     return _SITE_GAUGES.setdefault(service, SiteGauges(service.settings, service.sites))
 
 
-def _camera_gauges(cameras: list[Camera]) -> Iterator[Metric]:
+def _camera_gauges(cameras: list[Camera], settings: Settings) -> Iterator[Metric]:
     """Yield the cameras' gauges. Only silence is given for a camera whose frames come from files."""
     streams = [camera for camera in cameras if camera.state not in (CameraState.COUNTING, CameraState.COUNTED)]
     up = {stream.name: stream.state is CameraState.LIVE for stream in streams}
+    # A feed leaves no record of a camera that has never answered. A door's camera need not be counted at all.
+    expected = {camera.name for camera in settings.cameras if camera.address} - {door.camera for door in settings.doors}
+    up |= dict.fromkeys(sorted(expected - {camera.name for camera in cameras}), False)
     yield _gauges("camera_up", "1 if a stream is live and on time.", up)
     lag = {stream.name: stream.lag_seconds or 0 for stream in streams}
     yield _gauges("camera_lag_seconds", "From capture to storing.", lag)
