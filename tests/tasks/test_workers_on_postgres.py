@@ -3,7 +3,7 @@
 import os
 import shutil
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +15,10 @@ from serving import eventually
 from stepping import files_in, has_ended
 
 from facestream import FacestreamError, Site
+from facestream.provisioning import remove_site
+from facestream.settings import load_settings
+from facestream.tasks.folder import JobFolder
+from facestream.tasks.queue import JobQueue, queue_names
 
 pytestmark = pytest.mark.tasks
 
@@ -137,3 +141,30 @@ def test_a_quota_holds_across_workers_and_one_sites_flood_holds_up_no_other(
         eventually(lambda: busy.usage().jobs == 2)
         for id_ in jobs:
             busy.tasks.cancel(id_)
+
+
+def test_removing_a_site_takes_its_jobs_and_queues_out_of_postgres_and_no_others(
+    tmp_path, config, postgres, steps, silent_clip
+):
+    def rows_naming(identity):
+        tables = ("workflow_status", "queues")
+        with psycopg.connect(postgres) as database:
+            rows = [[str(row) for row in database.execute(f"SELECT * FROM dbos.{table}")] for table in tables]
+        return [sum(identity in row for row in own) for own in rows]
+
+    identities = {}
+    for name in ("hall", "hall_2"):
+        with Site(tmp_path / "data", config=config, site=name) as site, closing(JobQueue(site.settings)) as queue:
+            site.tasks.submit(steps.file("a"), silent_clip)
+            site.tasks.submit(steps.file({"count": {"task": "count"}}), silent_clip)
+            # As a worker does when it starts.
+            for own in queue_names(JobFolder.of(site._opened.session)):
+                queue._client.register_queue(own)
+        identities[name] = (tmp_path / "shared" / name / "identity").read_text()
+    assert [rows_naming(own) for own in identities.values()] == [[2, 2], [2, 2]]
+    away = {"database": f"postgresql://facestream@/postgres?host={tmp_path}"}
+    with pytest.raises(FacestreamError, match="the queue's database cannot be used"):
+        remove_site(load_settings(config, data=tmp_path / "data", tasks=away), "hall", pytest.fail)
+    assert remove_site(load_settings(config, data=tmp_path / "data"), "hall", lambda plan: None) == []
+    assert [rows_naming(own) for own in identities.values()] == [[0, 0], [2, 2]]
+    assert [path.name for path in tmp_path.glob("*/hall*")] == ["hall_2", "hall_2"]

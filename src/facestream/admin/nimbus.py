@@ -64,8 +64,8 @@ def warn_of_too_few_slots(nimbus: Any, workers: int) -> None:
     # By the topologies, since a supervisor's own count still has the workers of one that has just been killed.
     free = max(slots - sum(topology.num_workers for topology in cluster.topologies), 0)
     if free < workers:
-        outcome = "it runs in those" if free else "nothing is counted until one is, and its frames wait in Kafka"
-        log.warning(f"Of Storm's {slots} slots, {free} are free. The topology asks for {workers}, so {outcome}.")
+        outcome = "and runs with fewer" if free else "and counts nothing until one is free"
+        log.warning(f"Of Storm's {slots} slots, other topologies leave {free}. This asks for {workers}, {outcome}.")
 
 
 def workers_of(nimbus: Any, name: str) -> int:

@@ -80,7 +80,7 @@ class FolderPlace(Place):
                     # Any other fault is that of a damaged or missing database, which nobody can be using.
                     if error.sqlite_errorname.startswith("SQLITE_BUSY"):
                         cause = "stop its run, serve and task workers, and any program that has it open"
-                        raise InUseError(self.settings.site, cause) from None
+                        raise InUseError(self.settings.site, cause=cause) from None
             yield
 
     def delete(self) -> list[str]:

@@ -46,7 +46,9 @@ class SiteJobs:
 
     def refuse_if_in_use(self) -> None:
         if any(is_present(root, path.name) for root in self._roots for path in (root / PRESENT).iterdir()):
-            raise InUseError(self._settings.site, "stop its serve and its task workers, and let any 'task run' end")
+            raise InUseError(
+                self._settings.site, cause="stop its serve and its task workers, and let any 'task run' end"
+            )
 
     def delete(self) -> list[str]:
         """Returns the paths that were left in the folder."""

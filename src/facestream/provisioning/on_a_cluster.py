@@ -139,7 +139,7 @@ class ClusterPlace(Place):
     def _refuse_if_served(self) -> None:
         if self._is_whole() and (processes := present_processes(self._tables)):
             cause = f"stop its serve and its task workers ({', '.join(processes)}). {_IF_KILLED}"
-            raise InUseError(self.settings.site, cause)
+            raise InUseError(self.settings.site, cause=cause)
 
     def _take_roles(self, patience: float) -> None:
         """Hold the roles of everyone who counts or writes, waiting for up to `patience` seconds."""
@@ -147,5 +147,5 @@ class ClusterPlace(Place):
         for role in _ROLES if self._is_whole() else ():
             while not self._roles.enter_context(try_lease(self._tables, role)):
                 if time.monotonic() >= deadline:
-                    raise InUseError(self.settings.site, f"stop the run or job that counts into it. {_IF_KILLED}")
+                    raise InUseError(self.settings.site, cause=f"stop the run or job that counts into it. {_IF_KILLED}")
                 time.sleep(_POLL_SECONDS)

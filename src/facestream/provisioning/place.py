@@ -16,7 +16,7 @@ from facestream.times import Clock, wall_clock
 
 
 class InUseError(RefusedError):
-    def __init__(self, site: str, cause: str) -> None:
+    def __init__(self, site: str, *, cause: str) -> None:
         super().__init__(f"the site {site} is in use, so nothing was removed: {cause}")
 
 

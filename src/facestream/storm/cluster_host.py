@@ -63,13 +63,10 @@ class ClusterHost:
         return DeadLetters(self._topics)
 
     def publish(self, events: Sequence[Event], *, afresh: bool) -> None:
-        """Send events to Redis, and to Kafka keyed by their person. Returns when both have taken them all."""
+        """Send events to Redis, and to Kafka keyed by their subject. Returns when both have taken them all."""
         self._redis.publish(events, afresh=afresh)
         headers = [site_header(self.settings.site)]
-        messages = [
-            Message(json.dumps(event).encode(), (event["person"] or event["door"]).encode(), headers)
-            for event in events
-        ]
+        messages = [Message(json.dumps(event).encode(), _subject_of(event).encode(), headers) for event in events]
         with self._topics.explained():
             self._sender.send_all(self._topics.events, messages)
 
@@ -87,3 +84,8 @@ class ClusterHost:
     @cached_property
     def _redis(self) -> RedisEvents:
         return RedisEvents(self.settings)
+
+
+def _subject_of(event: Event) -> str:
+    """Its person, door or job. Events with one key stay in order."""
+    return str(event.get("person") or event.get("door") or event.get("job") or event["type"])
