@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from datetime import date, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from correcting import with_a_wrong_visit
@@ -156,7 +156,7 @@ def test_removal_says_what_will_go_and_needs_the_name_typed_at_a_terminal(given,
         add_site(given, name, {})
     others = contents(data)
     with Bench(data, site="hall", now=wall_clock()) as bench:
-        bench.mark(with_a_wrong_visit(bench).person, "confirmed", until=date.today() + timedelta(days=30))
+        bench.mark(with_a_wrong_visit(bench).person, "confirmed", until=datetime.now(UTC).date() + timedelta(days=30))
         bench.enlist("police", "Listed", 0)
         accounts.add_account(bench.opened.session, "admin", accounts.Role.ADMIN, "a long password")
         leave_a_job(bench)
