@@ -11,6 +11,7 @@ from serving import Served, eventually, read
 
 from facestream import FacestreamError, Site
 from facestream.quotas import QuotaError
+from facestream.quotas.gate import QuotaGate
 from facestream.settings.tasks import WatchedFolder
 from facestream.tasks.folder import JobFolder
 from facestream.tasks.jobs import list_jobs
@@ -99,7 +100,7 @@ def test_a_count_job_fails_with_the_quotas_own_code(site, steps, silent_clip):
     assert (job.status, job.failure.code, list(site.export())) == ("failed", "camera_quota", [])
 
 
-def test_two_uploads_cannot_both_take_the_last_room(site, folder, steps):
+def test_two_uploads_cannot_both_take_the_last_room_and_the_refused_one_takes_none(site, folder, steps):
     session = site._opened.session
     graph = graph_named_or_at(session, steps.file("a"))
     site.set_quotas(storage=site.usage().storage + 1_500_000)
@@ -107,9 +108,11 @@ def test_two_uploads_cannot_both_take_the_last_room(site, folder, steps):
         one.write(b"1" * 1_000_000)
         with receiving(folder, "other.mp4") as other:
             other.write(b"2" * 1_000_000)
-            with pytest.raises(QuotaError):
-                submit_upload(session, graph, other, leave_waiting)
-        assert submit_upload(session, graph, one, leave_waiting).is_started
+            assert submit_upload(session, graph, other, leave_waiting).is_started
+        with pytest.raises(QuotaError, match="does not fit"):
+            submit_upload(session, graph, one, leave_waiting)
+    # A file that is not kept must not pause the cameras.
+    assert not QuotaGate(session).storage_refusal()
     assert site.usage().storage_of_jobs > 1_000_000
 
 

@@ -69,6 +69,10 @@ class JobFolder:
         return cls(tasks_folder(session.settings), home) if home else None
 
     @property
+    def jobs(self) -> Path:
+        return self.root / self.home / "jobs"
+
+    @property
     def endings(self) -> Path:
         return self.root / self.home / "endings"
 
@@ -91,7 +95,7 @@ class JobFolder:
     def version(self) -> int | None:
         """It changes whenever a job is added, ends or is deleted. None if this machine has no such folder."""
         with suppress(FileNotFoundError):
-            return sum(path.stat().st_mtime_ns for path in (self.root / self.home / "jobs", self.endings))
+            return sum(path.stat().st_mtime_ns for path in (self.jobs, self.endings))
         return None
 
     def create(self) -> None:
@@ -102,7 +106,7 @@ class JobFolder:
     def folder_of(self, id_: str) -> Path:
         if not _ID.fullmatch(id_):
             raise no_job(id_)
-        return self.root / self.home / "jobs" / id_
+        return self.jobs / id_
 
     def source_of(self, job: Job) -> Path:
         return self.folder_of(job.id) / UPLOAD_FOLDER / job.source.path if job.source.is_upload else job.source.path

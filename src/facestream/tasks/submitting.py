@@ -47,17 +47,21 @@ class Upload:
         self._room = room
 
     def write(self, piece: bytes) -> None:
-        if self._room is not None and self._file.tell() + len(piece) > self._room:
-            raise QuotaError(
-                f"the file does not fit in the {size_text(self._room)} that are left of the site's storage quota",
-                "upload_over_quota",
-            )
+        _require_fit(self._file.tell() + len(piece), self._room)
         self._file.write(piece)
         self.digest.update(piece)
 
     def finish(self) -> None:
         self._file.flush()
         os.fsync(self._file.fileno())
+
+
+def _require_fit(size: int, room: int | None) -> None:
+    if room is not None and size > room:
+        raise QuotaError(
+            f"the file does not fit in the {size_text(room)} that are left of the site's storage quota",
+            "upload_over_quota",
+        )
 
 
 @contextmanager
@@ -79,7 +83,7 @@ def receiving(folder: JobFolder, name: str, room: int | None = None) -> Iterator
 def submit_upload(session: Session, graph: NamedGraph, upload: Upload, start: Starter) -> Submitted:
     upload.finish()
     source = _source(Path(upload.name), upload.path.stat(), is_upload=True)
-    # One at a time, so that no upload moves while the folder is measured for another.
+    # One at a time, so that two cannot both take the last room.
     with locked(JobFolder.of(session).locks / "uploads"):
         return _submit(session, graph, source, upload.digest.hexdigest(), None, start, upload=upload.path)
 
@@ -132,8 +136,9 @@ def _submit(
             job = None
         if job and not _is_to_run_again(folder, job, afresh):
             return Submitted(job, is_started=False)
-        # An upload is in the folder by now, as are any that came beside it, so two cannot both take the last room.
-        require_room(session, folder, afresh=upload is not None)
+        room = require_room(session, folder, afresh=upload is not None)
+        if upload:
+            _require_fit(source.bytes, room)
         tell_workers(session, folder)
         if job is None:
             folder.remove(id_)

@@ -44,7 +44,8 @@ def _measure_if_outdated(session: Session, folder: JobFolder, *, afresh: bool = 
     holds = noted and noted.version == version and abs(now - noted.measured) < _MEASURED_EVERY
     if version is None or (holds and not afresh):
         return None
-    return JobFiles(size_of_files(folder.root / folder.home), now, version)
+    # Not the uploads on their way: one that is refused or broken off must not pause the count.
+    return JobFiles(size_of_files(folder.jobs), now, version)
 
 
 def require_room(session: Session, folder: JobFolder, *, afresh: bool = False) -> int | None:
