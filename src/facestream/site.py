@@ -177,7 +177,7 @@ class Site:
         try:
             if not cameras and not watch:
                 if dry_run:
-                    return preview(site.session, site.inference, site.stopping, files, choices, progress)
+                    return preview(site, files, choices, progress)
                 return count_files(site, files, choices, progress)
             if start is not None or redo or dry_run:
                 raise UsageError("--start, --redo and --dry-run are for a count that ends, not for cameras or --watch")

@@ -13,14 +13,17 @@ from filming import film
 from mjpeg_camera import MjpegCamera, part
 from running import walking
 from serving import Served, eventually
+from synthetic import Bench, face, seen
 
 from facestream import FacestreamError, Progress, Site
 from facestream.cameras.states import camera_health
+from facestream.quotas import QuotaError
 from facestream.sources.jpeg import as_jpeg
 from facestream.storm import Frame, Frames, Label, Spout, counting_topology
 from facestream.storm.cluster_host import ClusterHost
 from facestream.storm.stock.intake import Intake
 from facestream.storm.testing import LocalTopology
+from facestream.times import MINUTE
 
 NOON = datetime(2025, 3, 3, 12, tzinfo=UTC)
 EMPTY = np.full((120, 160, 3), 128, np.uint8)
@@ -88,6 +91,30 @@ def test_files_over_a_quota_are_named_and_a_later_run_takes_them(site, footage):
     site.set_quotas(storage=None)
     assert [str(file.status) for file in site.run(footage).files] == ["already counted", "new"]
     assert [sighting.camera for sighting in site.export()] == ["a", "b"]
+
+
+def test_a_dry_run_names_the_same_files_and_takes_no_place(site, footage):
+    site.set_quotas(cameras=1)
+    (failed,) = site.run(footage, dry_run=True).failed
+    assert failed.note == "the site is at its quota of 1 camera, so b is not counted"
+    assert site.usage().cameras == 0
+
+
+@pytest.mark.parametrize("way", ["files", "frames"])
+def test_a_count_is_not_refused_for_room_that_only_expired_footage_takes(tmp_path, models, footage, way):
+    with Bench(tmp_path, models=models, workers=1) as bench:
+        bench.feed(*(seen(face(who, bench.now - who * MINUTE)) for who in range(40, 0, -1)))
+        bench.set_quotas(storage=bench.usage().storage - 20 * len(face(0, 0).crop))
+        for _ in range(15):
+            bench.wait(1)
+            with pytest.raises(QuotaError):
+                bench.add_frames("a", [])
+        bench.wait(1)
+        if way == "files":
+            assert bench.run(footage / "a").failed == []
+        else:
+            bench.add_frames("a", [(NOON, EMPTY)])
+        assert bench.usage().camera_names == ["a"]
 
 
 @pytest.mark.parametrize("is_redone", [False, True])

@@ -8,12 +8,14 @@ import servers
 from synthetic import NOON, Bench, at, face, look, seen
 
 from facestream import FacestreamError
+from facestream.errors import ServiceError
 from facestream.quotas import Quotas, parse_size, read_quotas
 from facestream.quotas.findings import check_quotas
 from facestream.quotas.gate import QuotaGate
 from facestream.records import Observation, Slice
 from facestream.session.audit_reading import read_audit
 from facestream.times import MINUTE
+from facestream.writer.cameras import Followed, note_states
 
 
 def admitted(bench, *cameras):
@@ -168,7 +170,7 @@ def test_the_storage_in_hdfs_follows_each_day_as_it_comes_and_goes():
 
 
 def test_live_counting_resumes_only_with_room_to_spare_or_a_new_quota(sqlite_bench, monkeypatch):
-    gate = QuotaGate(sqlite_bench.opened.session, room_to_resume=0.01)
+    gate = QuotaGate(sqlite_bench.opened.session, is_live=True)
     sqlite_bench.set_quotas(storage=1000)
 
     def is_full_at(size):
@@ -178,6 +180,51 @@ def test_live_counting_resumes_only_with_room_to_spare_or_a_new_quota(sqlite_ben
     assert list(map(is_full_at, (995, 1000, 995, 989, 1000))) == [False, True, True, False, True]
     sqlite_bench.set_quotas(storage=1001)
     assert not is_full_at(1000)
+
+
+def test_the_storage_counts_as_full_while_live_cameras_wait_for_room_to_spare(sqlite_bench, monkeypatch):
+    bench = sqlite_bench
+    monkeypatch.setattr(bench.store, "size", lambda: 995)
+    bench.set_quotas(storage=1000)
+    assert bench.usage().reached == []
+    note_states(bench.store, {"gate": Followed("full", 10, bench.now, "storage_quota")})
+    assert bench.usage().reached == ["storage"]
+    bench.set_quotas(storage=2000)
+    assert bench.usage().reached == []
+    # The count has been stopped since.
+    bench.set_quotas(storage=1000)
+    bench.now += 5 * MINUTE
+    assert bench.usage().reached == []
+
+
+def test_one_slow_measuring_does_not_keep_a_count_paused(sqlite_bench, monkeypatch):
+    monkeypatch.setattr("facestream.quotas.gate._REST_FOR_EACH_SECOND", 100)
+    seconds = [0]
+    gate = QuotaGate(sqlite_bench.opened.session, monotonic=lambda: sum(seconds))
+    sqlite_bench.set_quotas(storage=1000)
+    monkeypatch.setattr(sqlite_bench.store, "size", lambda: seconds.append(30) or 1000)
+    assert gate.storage_refusal()
+    monkeypatch.setattr(sqlite_bench.store, "size", lambda: 0)
+    seconds.append(60)
+    assert not gate.storage_refusal()
+
+
+def test_while_the_store_is_away_its_last_word_holds(sqlite_bench, monkeypatch):
+    def away(*_):
+        raise ServiceError("HBase does not answer")
+
+    sqlite_bench.set_quotas(cameras=1)
+    gate = QuotaGate(sqlite_bench.opened.session)
+    assert not gate.refusal("a")
+    with monkeypatch.context() as outage:
+        for reading in ("document", "documents"):
+            outage.setattr(sqlite_bench.store, reading, away)
+        sqlite_bench.now += 20 * MINUTE
+        assert not gate.refusal("a")
+        for asked, camera in ((gate, "b"), (QuotaGate(sqlite_bench.opened.session), "a")):
+            with pytest.raises(ServiceError):
+                asked.refusal(camera)
+    assert gate.refusal("b")
 
 
 @pytest.mark.parametrize("minutes", [1, 12])

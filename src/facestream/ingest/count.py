@@ -1,7 +1,6 @@
 """Counting files, and frames that a program hands over."""
 
 import os
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -20,7 +19,6 @@ from facestream.quotas.gate import QuotaGate
 from facestream.quotas.limits import QuotaError
 from facestream.records import STREAM, Frame
 from facestream.session.in_flight import WithSitesRecipe
-from facestream.session.inference import Inference
 from facestream.session.opening import OpenSite
 from facestream.session.refitting import keep_code_length
 from facestream.session.session import Session
@@ -50,18 +48,26 @@ class RunResult:
         return [file for file in self.files if file.status is Status.FAILED]
 
 
+def open_gate(site: OpenSite, *, dry_run: bool = False) -> QuotaGate:
+    """Give the gate for a count that begins now. If the storage is full, what has expired is deleted first.
+
+    A site that does nothing but count has no other sweep than its count's, and would stay full for good.
+    """
+    gate = QuotaGate(site.session, dry_run=dry_run)
+    if not gate.storage_refusal():
+        return gate
+    site.client.sweep()
+    return QuotaGate(site.session, dry_run=dry_run)
+
+
 def preview(
-    session: Session,
-    inference: Inference,
-    stopping: threading.Event,
-    sources: Iterable[str | os.PathLike[str]],
-    choices: Choices,
-    progress: Progress,
+    site: OpenSite, sources: Iterable[str | os.PathLike[str]], choices: Choices, progress: Progress
 ) -> RunResult:
     """Give what a count of these files and folders would do with each file, and count nothing."""
-    plan = make_plan(session, inference, stopping, sources, choices, progress)
+    plan = make_plan(site.session, site.inference, site.stopping, sources, choices, progress)
     if plan.bug:
         raise plan.bug
+    plan.keep_to_quotas(open_gate(site, dry_run=True))
     return RunResult(plan.files, plan.passed_over)
 
 
@@ -76,7 +82,7 @@ def count_files(
         keep_code_length(site.session, site.pinned, site.client)
         work = WithSitesRecipe(with_observer, site.inference)
         plan = make_plan(site.session, site.inference, site.stopping, sources, choices, progress)
-        gate = QuotaGate(site.session)
+        gate = open_gate(site)
         plan.keep_to_quotas(gate)
         progress.planned(plan.files)
         withdraw_redone(site.session, site.client, site.inference, plan)
@@ -105,7 +111,7 @@ def count_frames(site: OpenSite, camera: str, frames: Iterable[tuple[datetime, A
     camera = camera_name(camera)
     source = STREAM + camera
     rate = site.session.settings.frames_per_second
-    ask_quotas = partial(QuotaGate(site.session).refusal, camera)
+    ask_quotas = partial(open_gate(site).refusal, camera)
     if refusal := ask_quotas():
         raise refusal
     keep_code_length(site.session, site.pinned, site.client)

@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from facestream.errors import FacestreamError
-from facestream.ingest.count import RunResult
+from facestream.ingest.count import RunResult, open_gate
 from facestream.ingest.execution import run_plan, withdraw_redone
 from facestream.ingest.jobs import Job, Outcome
 from facestream.ingest.placing import Choices
@@ -56,7 +56,7 @@ def feed_files(
     topics.prepare()
     plan = make_plan(site.session, site.inference, site.stopping, sources, choices, progress)
     lost_before = lost_frames(site.session.store)
-    gate = QuotaGate(site.session)
+    gate = open_gate(site)
     plan.keep_to_quotas(gate)
     progress.planned(plan.files)
     withdraw_redone(site.session, site.client, site.inference, plan)

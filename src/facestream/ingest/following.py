@@ -36,8 +36,6 @@ from facestream.writer.writer import Writer
 _IDLE_SECONDS = 0.25
 # The least time between two notices that frames were shed.
 _SHEDDING_NOTICE_SECONDS = 60
-# Of the storage quota. Resuming at the first free byte would leave a day full of short gaps.
-_ROOM_TO_RESUME = 0.01
 
 
 def follow(
@@ -70,7 +68,7 @@ def follow(
                     load.result()
             site.pinned.remember_pack()
             work = WithSitesRecipe(with_observer, site.inference)
-            gate = QuotaGate(site.session, room_to_resume=_ROOM_TO_RESUME)
+            gate = QuotaGate(site.session, is_live=bool(cameras))
             # Free places go to the cameras in the order given, and not to whichever answers first.
             for camera in cameras:
                 gate.camera_refusal(camera)

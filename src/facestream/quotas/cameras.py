@@ -35,22 +35,32 @@ def cameras_with_places(session: Session) -> list[str]:
 
 def claim_place(session: Session, camera: str, quota: int) -> None:
     """Give a camera a place, or renew the one that it has. Raises QuotaError if others hold them all."""
+    _PLACES.update(session.store, lambda saved: _with_claim(session, saved, camera, quota))
+
+
+class TrialPlaces:
+    """For a dry run: claims that count against each other, and are not stored."""
+
+    def __init__(self) -> None:
+        self._places: _Places | None = None
+
+    def claim(self, session: Session, camera: str, quota: int) -> None:
+        self._places = _with_claim(session, self._places or _PLACES.get(session.store), camera, quota)
+
+
+def _with_claim(session: Session, saved: _Places | None, camera: str, quota: int) -> _Places:
     with_footage = _with_footage(session)
     now = session.clock()
-    aliases = {alias for own in session.settings.cameras if own.name == camera for alias in own.aliases}
-
-    def claimed(saved: _Places | None) -> _Places:
-        places = _without_lapsed(saved or _Places(), with_footage, now)
-        holders = _holders(places, with_footage)
-        old_names = set() if camera in holders else holders & aliases
-        if camera not in holders and not old_names and len(holders) >= quota:
-            raise QuotaError(
-                f"the site is at its quota of {counted(quota, 'camera')}, so {camera} is not counted", CAMERA_QUOTA
-            )
-        kept = {name: at for name, at in places.claimed.items() if name not in old_names}
-        return _Places(claimed=kept | {camera: now}, renamed=(places.renamed | old_names) - {camera})
-
-    _PLACES.update(session.store, claimed)
+    places = _without_lapsed(saved or _Places(), with_footage, now)
+    holders = _holders(places, with_footage)
+    aliases = {alias for listed in session.settings.cameras if listed.name == camera for alias in listed.aliases}
+    old_names = set() if camera in holders else holders & aliases
+    if camera not in holders and not old_names and len(holders) >= quota:
+        raise QuotaError(
+            f"the site is at its quota of {counted(quota, 'camera')}, so {camera} is not counted", CAMERA_QUOTA
+        )
+    kept = {name: at for name, at in places.claimed.items() if name not in old_names}
+    return _Places(claimed=kept | {camera: now}, renamed=(places.renamed | old_names) - {camera})
 
 
 def _with_footage(session: Session) -> set[str]:

@@ -8,6 +8,9 @@ from facestream.quotas.sizes import size_text
 from facestream.store.contract import Store
 from facestream.times import Time
 
+# Of the quota. Resuming at the first free byte would leave a day full of short gaps.
+_ROOM_TO_RESUME = 0.01
+
 
 class JobFiles(NamedTuple):
     size: int
@@ -28,6 +31,11 @@ def size_of_jobs(store: Store) -> int:
 
 def storage_used(store: Store) -> int:
     return store.size() + size_of_jobs(store)
+
+
+def resuming_level(quota: int) -> float:
+    """The bytes below which a live count that has met the quota goes on."""
+    return quota * (1 - _ROOM_TO_RESUME)
 
 
 def storage_full(quota: int) -> QuotaError:

@@ -4,10 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from facestream.quotas.cameras import cameras_with_places
-from facestream.quotas.limits import Quotas, Resource, read_quotas
-from facestream.quotas.storage import size_of_jobs
+from facestream.quotas.limits import STORAGE_QUOTA, Quotas, Resource, read_quotas
+from facestream.quotas.storage import resuming_level, size_of_jobs
 from facestream.session.feature import Feature
 from facestream.session.session import Session
+from facestream.times import MINUTE
+from facestream.writer.cameras import FOLLOWED
+
+# A count notes a camera's state again whenever it sheds more frames.
+_STATE_HOLDS_FOR = MINUTE
 
 
 @dataclass(frozen=True)
@@ -42,5 +47,20 @@ def measure_usage(session: Session, features: Sequence[Feature]) -> Usage:
     cameras = cameras_with_places(session)
     used |= {"cameras": len(cameras), "storage": session.store.size() + used["storage_of_jobs"]}
     quotas = read_quotas(session.store)
-    reached = [own for own in Resource if (quota := quotas.of(own)) is not None and used.get(own, 0) >= quota]
+    reached = [resource for resource in Resource if _is_reached(session, quotas, resource, used.get(resource, 0))]
     return Usage(site=session.settings.site, quotas=quotas, reached=reached, camera_names=cameras, **used)
+
+
+def _is_reached(session: Session, quotas: Quotas, resource: Resource, used: int) -> bool:
+    quota = quotas.of(resource)
+    if quota is None:
+        return False
+    if resource is Resource.STORAGE and resuming_level(quota) <= used < quota:
+        return _do_cameras_wait_for_room(session)
+    return used >= quota
+
+
+def _do_cameras_wait_for_room(session: Session) -> bool:
+    since = session.clock() - _STATE_HOLDS_FOR
+    states = FOLLOWED.scan(session.store).values()
+    return any(state.problem_code == STORAGE_QUOTA and state.noted > since for state in states)
