@@ -199,6 +199,7 @@ def test_a_login_follows_the_groups_through_new_tokens_and_a_new_key(realm, hall
     sign_in(page, hall.url, "admin")
     go_to(page, "accounts")
     expect(page.locator("main button")).to_have_text(["Remove"])
+    expect(page.locator("main tr", has_text="admin/sso-")).to_have_count(1)
     check_layout(page, "sso-accounts")
     realm.rotate_key()
     for is_admin, role in ((False, "viewer"), (True, "admin")):

@@ -389,6 +389,7 @@ def test_the_providers_admin_can_give_no_access_that_would_outlast_their_own(ser
         ("POST", "/api/tokens", {"account": "admin", "label": "kept"}),
         ("PUT", "/api/accounts/admin/password", {"password": PASSWORD}),
         ("PUT", f"/api/accounts/{served.account('viewer')}/role", {"role": "admin"}),
+        ("POST", "/api/kiosks/codes", {"door": "front"}),
         ("PUT", "/api/password", {"current": PASSWORD, "password": PASSWORD}),
     ):
         assert client.request(method, path, json=body).json()["code"] == "local_only"
@@ -397,6 +398,23 @@ def test_the_providers_admin_can_give_no_access_that_would_outlast_their_own(ser
     assert client.delete("/api/accounts/admin").json()["code"] == "last_admin"
     assert client.delete("/api/accounts/viewer").status_code == 204
     assert client.delete(f"/api/tokens/{read(client, '/api/tokens')[0]['id']}").status_code == 204
+
+
+def test_an_admin_sees_who_is_logged_in_by_the_provider(served, provider, sqlite_bench):
+    admin = served.api("admin")
+
+    def listed():
+        return [(login["name"], login["role"]) for login in read(admin, "/api/provider-logins")]
+
+    officer = account(logged_in(served, provider))["name"]
+    sqlite_bench.now += HOUR
+    provider.claims |= {"sub": "2", "groups": ["/staff"]}
+    client = logged_in(served, provider)
+    assert listed() == [(account(client)["name"], "viewer"), (officer, "officer")]
+    client.post("/logout")
+    assert listed() == [(officer, "officer")]
+    sqlite_bench.now += accounts.LOGIN_LENGTH - HOUR
+    assert listed() == []
 
 
 def test_the_store_holds_no_usable_token_and_nothing_after_twelve_hours(served, provider, sqlite_bench):

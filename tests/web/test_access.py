@@ -59,7 +59,7 @@ LEAST_ROLE = {
     "admin": [
         *("GET /api/accounts", "POST /api/accounts", "DELETE /api/accounts/{name}", "GET /api/audit"),
         *("PUT /api/accounts/{name}/role", "PUT /api/accounts/{name}/password"),
-        *("GET /api/tokens", "POST /api/tokens", "DELETE /api/tokens/{token}"),
+        *("GET /api/tokens", "POST /api/tokens", "DELETE /api/tokens/{token}", "GET /api/provider-logins"),
         *("GET /api/kiosks", "POST /api/kiosks/codes", "DELETE /api/kiosks/{kiosk}"),
     ],
 }

@@ -8,6 +8,7 @@ import secrets
 from dataclasses import dataclass
 
 from facestream.accounts.accounts import LOGIN_LENGTH, LONGEST_NAME, PROVIDER_SECRET_PREFIX, Account, digest
+from facestream.accounts.provider_logins import is_current
 from facestream.accounts.records import (
     PROVIDER_LOGINS,
     SPENT_STATES,
@@ -103,11 +104,9 @@ def begin_login(session: Session, settings: SsoSettings, flow: Flow, identity: I
 
 
 def find_login(session: Session, settings: SsoSettings, secret: str) -> FoundLogin | None:
-    """None if it has ended or expired, or if the site has since turned to another provider or client."""
+    """None if it has ended, or is no longer current."""
     login = PROVIDER_LOGINS.get(session.store, digest(secret))
-    if login is None or session.clock() >= login.expires:
-        return None
-    if (login.issuer, login.client_id) != (settings.issuer, settings.client_id):
+    if login is None or not is_current(login, settings, session.clock()):
         return None
     standing = STANDINGS.get(session.store, digest(secret))
     return FoundLogin(login, standing) if standing else None

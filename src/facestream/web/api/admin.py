@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from facestream.accounts import accounts
 from facestream.accounts.accounts import Account, Role, Token
+from facestream.accounts.provider_logins import ListedLogin, list_provider_logins
 from facestream.session.audit import MOST_SHOWN, audit
 from facestream.session.audit_reading import AuditPage, read_audit
 from facestream.web.api.access import Admin, LocalAdmin, LocalViewer, Officer, Served, VersionField
@@ -91,6 +92,14 @@ def set_password(service: Served, caller: LocalAdmin, name: str, body: NewPasswo
 def remove_account(service: Served, caller: Admin, name: str) -> None:
     with service.changing_accounts, service.sites.reading(caller.actor) as site:
         accounts.remove_account(site.session, name)
+
+
+@router.get("/provider-logins")
+def list_logins_by_provider(service: Served, _: Admin) -> list[ListedLogin]:
+    """The logins by single sign-on that have not ended, with the last in use first."""
+    sso = service.settings.web.sso
+    with service.sites.reading() as site:
+        return list_provider_logins(site.session, sso) if sso else []
 
 
 @router.get("/tokens")

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 
 from facestream.doors.kiosks import pairing
 from facestream.doors.kiosks.pairing import PairedKiosk, PairingCode
-from facestream.web.api.access import Admin, Served
+from facestream.web.api.access import Admin, LocalAdmin, Served
 from facestream.web.kiosk import ServedKiosks
 
 router = APIRouter(prefix="/api", tags=["doors"])
@@ -23,7 +23,7 @@ def list_kiosks(service: Served, _: Admin, door: str | None = None) -> list[Pair
 
 
 @router.post("/kiosks/codes", status_code=201)
-def make_pairing_code(service: Served, kiosks: ServedKiosks, caller: Admin, body: NewCode) -> PairingCode:
+def make_pairing_code(service: Served, kiosks: ServedKiosks, caller: LocalAdmin, body: NewCode) -> PairingCode:
     """It pairs one tablet, within 10 minutes, and ends the door's earlier code. It cannot be read again."""
     with service.sites.reading(caller.actor) as site:
         pairing.require_kiosk_door(site.session, body.door)

@@ -30,7 +30,7 @@ export function changePassword() {
 }
 
 export async function accountsPage({ reload }) {
-  const [accounts, tokens] = await Promise.all([get("/api/accounts"), get("/api/tokens")]);
+  const [accounts, tokens, logins] = await Promise.all([get("/api/accounts"), get("/api/tokens"), get("/api/provider-logins")]);
   const button = (label, dialog, kind = "plain") => h(`button.${kind}`, { onclick: () => ask({ title: label, verb: t("save"), ...dialog() }) }, label);
   // What these give would outlast a login that the provider withdraws.
   const granting = (...given) => hasLocalAccount() && button(...given);
@@ -93,5 +93,19 @@ export async function accountsPage({ reload }) {
     table([[t("account.name")], [t("account.role")], actions], accounts.map(accountRow)),
     h("div.heading.later", h("h2", t("token.title")), h("p.quiet", t("token.hint")), granting(t("token.add"), addToken, "usual")),
     tokens.length > 0 && table([[t("token.label")], [t("token.account")], [t("token.created")], actions], tokens.map(tokenRow)),
+    logins.length > 0 && providerLogins(logins),
+  ];
+}
+
+function providerLogins(logins) {
+  const row = ({ name, role, began, confirmed }) => h(
+    "tr",
+    h("td.names", h("strong", name), h("small", t(`role.${role}`))),
+    h("td", fullMoment(began)),
+    h("td", fullMoment(confirmed)),
+  );
+  return [
+    h("div.heading.later", h("h2", t("sso.logins")), h("p.quiet", t("sso.loginsHint"))),
+    table([[t("account.name")], [t("sso.began")], [t("sso.confirmed")]], logins.map(row)),
   ];
 }

@@ -1,6 +1,6 @@
 // The tablets of one door, for an admin.
 
-import { call, get } from "../api.js";
+import { call, get, hasLocalAccount } from "../api.js";
 import { ask } from "../dialog.js";
 import { fill, h } from "../dom.js";
 import { field, loading } from "../parts.js";
@@ -15,7 +15,8 @@ export function kioskCard(door, reload) {
     (kiosks) => fill(list, kiosks.length ? h("ul", kiosks.map((kiosk) => kioskRow(kiosk, reload))) : h("p.quiet", t("tablets.none"))),
     (failure) => fill(list, h("p.problem", { role: "alert" }, failure.message)),
   );
-  const pair = h("button", { onclick: () => askToPair(door, reload) }, t("tablets.pair"));
+  // A tablet would stay paired after the provider had withdrawn the login.
+  const pair = hasLocalAccount() && h("button", { onclick: () => askToPair(door, reload) }, t("tablets.pair"));
   return h("section.card.tablets", h("div.heading", h("h2", t("tablets.title", { door: door.name })), h("span.spacer"), pair), list);
 }
 
