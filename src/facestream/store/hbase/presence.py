@@ -13,37 +13,38 @@ from facestream.store.hbase.tables import Table, Tables
 LASTS_SECONDS = 15
 """How long a process that was killed still counts as present."""
 _RENEWAL_SECONDS = 4
+_TIMEOUT_SECONDS = 4
 _PREFIX = b"present/"
 
 
 @contextmanager
-def announced(site_tables: Tables) -> Iterator[None]:
-    """Be present for the block. A thread renews that, and takes it back at the end."""
+def announced(tables: Tables) -> Iterator[None]:
+    """Be present for the block. A thread renews that."""
     row = _PREFIX + uuid.uuid4().hex.encode()
     process = f"process {os.getpid()} on {socket.gethostname()}"
     finished = threading.Event()
 
-    def renew() -> None:
+    def renew(tables: Tables) -> None:
         tables.write(Table.JOURNAL, {row: {"process": process.encode(), "at": b"%d" % tables.next_stamp()}})
 
     def keep_renewing() -> None:
-        while not finished.wait(_RENEWAL_SECONDS):
-            with suppress(ServiceError):
-                renew()
+        # The site's own connection can be busy for longer than a presence lasts.
+        with closing(tables.with_own_connection(_TIMEOUT_SECONDS)) as own:
+            while not finished.wait(_RENEWAL_SECONDS):
+                with suppress(ServiceError):
+                    renew(own)
+
+    tables.write(Table.JOURNAL, {key: None for key, _, is_fresh in _announcements(tables) if not is_fresh})
+    renew(tables)
+    renewer = threading.Thread(target=keep_renewing, daemon=True)
+    renewer.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        renewer.join()
         with suppress(ServiceError):
             tables.write(Table.JOURNAL, {row: None})
-
-    # The site's own connection can be busy for longer than a presence lasts.
-    with closing(site_tables.with_own_connection()) as tables:
-        tables.write(Table.JOURNAL, {key: None for key, _, is_fresh in _announcements(tables) if not is_fresh})
-        renew()
-        renewer = threading.Thread(target=keep_renewing, daemon=True)
-        renewer.start()
-        try:
-            yield
-        finally:
-            finished.set()
-            renewer.join(_RENEWAL_SECONDS)
 
 
 def present_processes(tables: Tables) -> list[str]:
