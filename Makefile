@@ -102,6 +102,7 @@ bench: .venv/.triton models
 	$(BIN)/python benchmarks/brief_faces.py $(SHARED) .cache/models
 	tools/sandbox -- $(BIN)/python benchmarks/hall_on_cluster.py $(SHARED) .cache/models 300000
 	tools/sandbox -- $(BIN)/python benchmarks/shard_start.py
+	tools/sandbox -- $(BIN)/python benchmarks/two_sites.py .cache/models
 	$(BIN)/python benchmarks/cluster.py $(SHARED) .cache/models
 
 accuracy-cluster: .venv/.dev models
