@@ -8,6 +8,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from correcting import with_a_wrong_visit
@@ -246,3 +247,26 @@ def test_removal_reaches_shared_jobs_and_killed_backups_but_not_another_stores_j
     assert [path.exists() for path in (copy, ours.endings, theirs.endings)] == [False, False, True]
     assert remove(load_settings(data=tmp_path / "two", tasks=tasks), "hall") == []
     assert sorted(path.name for path in contents(tmp_path)) == ["jobs", "one", "two"]
+
+
+@pytest.mark.parametrize("damage", [lambda path: path.write_bytes(b"not a database" * 1000), Path.unlink])
+def test_a_damaged_site_goes_with_its_crops_and_its_jobs(given, data, damage):
+    with Bench(data, site="hall") as bench:
+        with_a_wrong_visit(bench)
+        leave_a_job(bench)
+    damage(data / "hall/records.sqlite")
+    (listed,) = list_sites(given)
+    assert "records.sqlite" in listed.problem
+    plans = []
+    assert (remove_site(given, "hall", plans.append), contents(data)) == ([], {})
+    assert f"1 job, in {data / 'hall/tasks'}" in plans[0].parts
+
+
+def test_a_damaged_site_cannot_tell_its_jobs_in_a_shared_folder_and_says_so(data, tmp_path):
+    tasks = {"folder": tmp_path / "jobs"}
+    with Site(data, site="hall", tasks=tasks) as site:
+        folder = leave_a_job(site)
+    (data / "hall/records.sqlite").write_bytes(b"not a database" * 1000)
+    plans = []
+    assert remove_site(load_settings(data=data, tasks=tasks), "hall", plans.append) == [str(folder.root)]
+    assert f"1 job in {folder.root} will stay" in " ".join(plans[0].warnings)

@@ -28,6 +28,8 @@ class Belongings:
     home_of_jobs: str | None = None
     has_jobs: bool = False
     unfinished_backups: tuple[Path, ...] = ()
+    is_damaged: bool = False
+    """Then it tells nothing, and never will."""
 
 
 def belongings_of(session: Session) -> Belongings:

@@ -10,6 +10,7 @@ from facestream.provisioning.files import delete_if_empty, delete_named, with_lo
 from facestream.provisioning.names import is_site_name
 from facestream.provisioning.place import InUseError, Place
 from facestream.store.contract import BeingRemovedError, Store
+from facestream.store.sqlite.crop_files import CROP_FILES
 from facestream.store.sqlite.database import APPLICATION_ID
 from facestream.store.sqlite.store import DATABASE_NAME, SqliteStore
 from facestream.tasks.presence import locked
@@ -42,6 +43,8 @@ class FolderPlace(Place):
         if not database.exists():
             if (self._home / _BEING_REMOVED).exists():
                 raise BeingRemovedError(self.settings.site)
+            if _has_crop_files(self._home):
+                raise DamagedError(f"{database} is missing")
             return None
         try:
             application, version = _header_of(database)
@@ -102,15 +105,19 @@ def _may_be_a_site(folder: Path) -> bool:
 
 
 def _is_a_site(folder: Path) -> bool:
-    """A folder of crops is no proof by itself, and nor is a database that another program made."""
+    """A folder named crops is no proof by itself, and nor is a database that another program made."""
     database = folder / DATABASE_NAME
     if not database.is_file():
-        return (folder / _BEING_REMOVED).is_file()
+        return (folder / _BEING_REMOVED).is_file() or _has_crop_files(folder)
     with suppress(sqlite3.DatabaseError):
         application, _ = _header_of(database)
         if application:
             return application == APPLICATION_ID
     return (folder / _CROPS).is_dir() or (folder / _ADDING).is_file()
+
+
+def _has_crop_files(folder: Path) -> bool:
+    return any((folder / _CROPS).glob(CROP_FILES))
 
 
 def _header_of(database: Path) -> tuple[int, int]:

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from facestream.errors import FacestreamError, ServiceError
+from facestream.errors import DamagedError, FacestreamError, ServiceError
 from facestream.provisioning.contents import Belongings, belongings_of, describe_contents
 from facestream.provisioning.jobs import SiteJobs
 from facestream.provisioning.names import bare_settings, settings_of
@@ -36,7 +36,7 @@ def remove_site(given: Settings, name: str, confirm: Callable[[RemovalPlan], Non
         confirm(_plan(place))
         # The question may have stood for a long time.
         belongings = _belongings(place)
-        jobs = SiteJobs(settings, belongings.home_of_jobs)
+        jobs = SiteJobs(settings, belongings)
         jobs.refuse_if_in_use()
         with place.shut():
             # These go first, since only the store knows which they are.
@@ -54,12 +54,12 @@ def _plan(place: Place) -> RemovalPlan:
         raise no_site(settings)
     place.refuse_if_in_use()
     belongings = _belongings(place)
-    jobs = SiteJobs(settings, belongings.home_of_jobs)
+    jobs = SiteJobs(settings, belongings)
     jobs.refuse_if_in_use()
     job_parts = jobs.parts()
     parts += job_parts
     parts += (f"the unfinished backup {copy}" for copy in belongings.unfinished_backups)
-    warnings = []
+    warnings = jobs.warnings()
     if belongings.has_jobs and not job_parts:
         warnings.append("Its jobs are not where these settings say, and will stay. Give the site's own settings.")
     try:
@@ -78,5 +78,7 @@ def _belongings(place: Place) -> Belongings:
             return belongings_of(session)
     except ServiceError:
         raise
+    except DamagedError:
+        return Belongings(is_damaged=True)
     except FacestreamError:
         return Belongings()

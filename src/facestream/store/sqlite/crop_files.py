@@ -13,6 +13,9 @@ from typing import NamedTuple
 from facestream.errors import DiskFullError, FacestreamError
 from facestream.times import DAY, parse_time, to_datetime
 
+CROP_FILES = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9].crops"
+"""The pattern of their names."""
+
 
 class Location(NamedTuple):
     """Where a crop lies: the day of its file, and its bytes within that."""
@@ -99,7 +102,7 @@ class CropFiles:
 
     def sizes(self) -> dict[int, int]:
         """Return the size in bytes of each day's file, by day."""
-        paths = self._folder.glob("[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9].crops")
+        paths = self._folder.glob(CROP_FILES)
         return {parse_time(path.stem, UTC) // DAY: path.stat().st_size for path in paths if path.exists()}
 
     def cut(self, day: int, length: int) -> None:
