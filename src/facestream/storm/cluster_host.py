@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import closing
 from functools import cached_property
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from facestream.sources.kafka.messages import site_header
 from facestream.sources.kafka.partitions import PartitionReader
 from facestream.sources.kafka.streams import Position
 from facestream.sources.kafka.topics import DeadLetters, Message, Topics, WaitingSender
+from facestream.store.hbase.tables import Tables
 from facestream.times import Time, wall_clock
 from facestream.writer.ledger import note_lost_frames
 
@@ -47,7 +49,10 @@ class ClusterHost:
 
     def open_site(self) -> OpenSite:
         # Submitting has made the tables. A worker that outlives its topology must not bring back a removed site.
-        return open_site(self.settings, wall_clock, FEATURES, create=False, follow_repack=True)
+        with closing(Tables(self.settings.require_cluster().hbase, self.settings.site)) as tables:
+            tables.refuse_if_missing()
+        # Without `create`, an empty site that is tied to another pack opens as a scratch one, and the count is lost.
+        return open_site(self.settings, wall_clock, FEATURES, create=True, follow_repack=True)
 
     def run_models(self, site: OpenSite, function: Callable[..., Result], *arguments: object) -> Result:
         # A crash in the bolt's own process would take down Storm's worker, and the slice would be replayed for ever.

@@ -76,16 +76,20 @@ class Tables:
 
         Without `create` it raises FacestreamError instead, so that no reader brings back a site that is being removed.
         """
-        existing = self.existing()
-        missing = [table for table in Table if table not in existing]
-        if missing and not create:
-            lack = f"lacks {missing[0]}" if existing else "has no tables"
+        if not create:
+            self.refuse_if_missing()
+            return
+        for table in self._missing():
+            family = {"max_versions": 1, "block_cache_enabled": True, "bloom_filter_type": "ROW"}
+            self._create(table, family | {"time_to_live": _ttl(table, retention + BACKSTOP)})
+
+    def refuse_if_missing(self) -> None:
+        """Raise FacestreamError unless HBase has all of the site's tables."""
+        if missing := self._missing():
+            lack = "has no tables" if missing == list(Table) else f"lacks {missing[0]}"
             raise FacestreamError(
                 f"HBase {lack} for the site {self._site}; 'facestream site add' or 'facestream submit' makes them"
             )
-        for table in missing:
-            family = {"max_versions": 1, "block_cache_enabled": True, "bloom_filter_type": "ROW"}
-            self._create(table, family | {"time_to_live": _ttl(table, retention + BACKSTOP)})
 
     def existing(self) -> list[Table]:
         """Those of the site's tables that HBase has."""
@@ -246,6 +250,10 @@ class Tables:
     def _page(self, table: Table, start: bytes, stop: bytes, size: int) -> list[tuple[bytes, Cells]]:
         rows = self._call(lambda c: list(c.table(table).scan(start, stop, limit=size, batch_size=size)))
         return [(key, parts.join(_without_family(cells))) for key, cells in rows]
+
+    def _missing(self) -> list[Table]:
+        existing = self.existing()
+        return [table for table in Table if table not in existing]
 
     def _create(self, table: Table, family: dict[str, Any]) -> None:
         try:
