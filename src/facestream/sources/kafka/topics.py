@@ -253,9 +253,10 @@ class DeadLetters:
         ]
         topic = self._topics.dead_letters
         ours = site_header(self._topics.site)
+        reason_alone = Message(b"", None, [ours, *why])
         if is_of_another_site(headers, self._topics.site):
             # Its picture is not this site's to keep.
-            letter = Message(b"", None, why)
+            letter = reason_alone
         else:
             letter = Message(value or b"", key, [*headers, *([] if ours in headers else [ours]), *why])
         with self._topics.explained():
@@ -263,4 +264,4 @@ class DeadLetters:
                 self._sender.send_all(topic, [letter])
             except (MessageSizeTooLargeError, AssertionError, TypeError, ValueError):
                 # The original cannot be sent on as it is; the reason still can.
-                self._sender.send_all(topic, [Message(b"", None, why)])
+                self._sender.send_all(topic, [reason_alone])
