@@ -25,7 +25,8 @@ def draft_pack(workspace: Workspace, start: StartingPack, model: EmbedderModel) 
     digest = digest_of(workspace.last_graph)
     # Files are looked for in the models folder first, and served by name, so no two trainings may share one.
     name = TRAINED + digest[:8]
-    file = workspace.last_graph.rename(workspace.draft / f"{name}.onnx")
+    file = workspace.draft / f"{name}.onnx"
+    shutil.copyfile(workspace.last_graph, file)
     embedder = EmbedderModel(
         file=file.name,
         sha256=digest,

@@ -87,6 +87,7 @@ def prepare(
                 f"{workspace.folder} holds an unfinished training with other photos or options. "
                 "Give the same ones to go on with it, or delete that folder to begin again"
             )
+        workspace.steps_done.unlink(missing_ok=True)
         workspace.people.unlink()
 
     unusable = [f"{printable(folder)}: {NO_MEDIA}" for folder in photos.empty_folders()]

@@ -41,9 +41,12 @@ def run_stages(
         _refuse_to_overwrite(out)
         onnx.save(graph, workspace.first_graph)
         prepare(workspace, photos, start, options, settings.workers, progress)
-        run_team(job, workspace, machine, progress)
+        # After the last step the other machines leave, so a chief that starts again must not wait for them.
+        if not workspace.steps_done.exists():
+            run_team(job, workspace, machine, progress)
         if not machine.is_chief:
             return None
+        workspace.steps_done.touch()
         result = finish(job, workspace, photos, start, settings, progress)
     delete_idle_workspaces(out)
     return result

@@ -25,6 +25,7 @@ class Workspace:
         self.checkpoint = folder / "checkpoint.npz"
         self.last_graph = folder / "last.onnx"
         self.history = folder / "history.json"
+        self.steps_done = folder / "steps-done"
         self.workers_log = folder / "workers.log"
         self.draft = folder / "pack"
 
