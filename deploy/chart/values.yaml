@@ -178,7 +178,7 @@ monitoring:
   token: {name: facestream-metrics, key: token}
   # Those by which your Prometheus chooses its monitors.
   labels: {}
-  # How to check the certificate of console.tlsSecret.
+  # How to check the certificate of console.tlsSecret: a private authority's ca, and a serverName if not ingress.host.
   tlsConfig: {}
 
 # For every pod: cameras' certificates, a trained pack, a watched folder.

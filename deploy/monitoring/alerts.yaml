@@ -77,6 +77,18 @@ groups:
           summary: "{{ $labels.site }}: {{ $value | humanizePercentage }} of the disk is free."
           description: A count stops on a full disk. Enlarge the volume now.
 
+      - alert: FacestreamBackupFailing
+        # From kube-state-metrics, which gives no time of success before the first. It waits out backup.deadlineHours.
+        expr: |
+          max by (namespace) (kube_cronjob_status_last_schedule_time{cronjob="facestream-backup"})
+            unless max by (namespace) (kube_cronjob_status_last_successful_time{cronjob="facestream-backup"})
+              >= max by (namespace) (kube_cronjob_status_last_schedule_time{cronjob="facestream-backup"})
+        for: 7h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}: the scheduled backup has not succeeded."
+          description: The old copies stay, with their faces. Check the log of the last pod of facestream-backup, and the room on its volume.
+
       - alert: FacestreamErrorRateDrifting
         expr: max by (site) (facestream_false_match_ratio) >= 1.6
         for: 15m

@@ -88,6 +88,22 @@ tests:
           - {labels: '{alertname="FacestreamDiskFilling", site="ill"}', value: 1}
           - {labels: '{alertname="FacestreamDiskNearlyFull", site="ill"}', value: 1}
 
+  - name: A backup that fails or has never succeeded, but not a slow one
+    interval: 4m
+    input_series:
+      - {series: 'kube_cronjob_status_last_schedule_time{namespace="ill", cronjob="facestream-backup"}', values: 200x120}
+      - {series: 'kube_cronjob_status_last_successful_time{namespace="ill", cronjob="facestream-backup"}', values: 100x120}
+      - {series: 'kube_cronjob_status_last_schedule_time{namespace="new", cronjob="facestream-backup"}', values: 200x120}
+      - {series: 'kube_cronjob_status_last_schedule_time{namespace="well", cronjob="facestream-backup"}', values: 200x120}
+      - {series: 'kube_cronjob_status_last_successful_time{namespace="well", cronjob="facestream-backup"}', values: 100x85 300x35}
+    promql_expr_test:
+      - {expr: &backups 'count by (alertname, namespace) (ALERTS{alertstate="firing"})', eval_time: 5h, exp_samples: []}
+      - expr: *backups
+        eval_time: 7h30m
+        exp_samples:
+          - {labels: '{alertname="FacestreamBackupFailing", namespace="ill"}', value: 1}
+          - {labels: '{alertname="FacestreamBackupFailing", namespace="new"}', value: 1}
+
   - name: An error rate that drifts
     interval: 1m
     input_series:

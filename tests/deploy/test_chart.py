@@ -200,6 +200,11 @@ def test_only_what_is_listed_may_enter_a_pod(on_a_cluster):
     assert all(rule["to"] for policy in policies for rule in policy.get("egress", ()))
 
 
+def test_prometheus_checks_the_consoles_certificate_by_its_public_name(on_a_cluster):
+    console = named(on_a_cluster, "PodMonitor", "facestream")["spec"]["podMetricsEndpoints"][0]
+    assert (console["scheme"], console["tlsConfig"]) == ("https", {"serverName": "hall-b.example"})
+
+
 def test_settings_keep_their_text_and_their_whole_numbers():
     camera = {"name": '北门 "1": {{ x }}\\ = 2.0', "gate": 3, "region": [0.25, 0, 0.5, 1]}
     options = {"request_timeout_ms": 30000, "max_request_size": 16_777_216, "ssl_check_hostname": False}
@@ -243,6 +248,8 @@ def test_the_quota_is_what_the_release_needs_unless_more_is_given(on_a_cluster):
         ((), "resourceQuota: {memory: 8Gi}", "this release needs 9216Mi"),
         ((), "settings: {cameras: [{name: a, password: hunter2}]}", "a value for password"),
         ((), "settings: {cameras: [{name: a, address: 'rtsp://me:hunter2@a.invalid'}]}", "address with a login"),
+        ((), "settings: {cameras: [{name: a, address: 'http://a.invalid/v?pwd=hunter2'}]}", "address with a login"),
+        ((), "settings: {doors: [{http: {headers: {X-Api-Key: hunter2}}}]}", "a value for X-Api-Key"),
         ((), "settings: {web: {sso: {client_secret: hunter2}}}", "a value for client_secret"),
         ((), "settings: {tasks: {database: 'postgresql://me:hunter2@a.invalid'}}", "a value for database"),
         ((), "settings: {web: {host: 0.0.0.0}}", "sets settings.web.host itself"),
@@ -254,6 +261,7 @@ def test_the_quota_is_what_the_release_needs_unless_more_is_given(on_a_cluster):
         (ON_SQLITE, "workers: {enabled: true}", "workers need settings.cluster"),
         (ON_SQLITE, "count: {recordingsClaim: files}", "gate-a would not be followed"),
         (ON_SQLITE, "console: {trustedProxies: []}", "console.trustedProxies"),
+        (ON_A_CLUSTER, "{monitoring: {enabled: true}, ingress: {host: ''}}", "tlsConfig.serverName"),
         (ON_A_CLUSTER, "workers: {database: {name: ''}}", "queue in Postgres"),
         (ON_A_CLUSTER, "count: {recordingsClaim: files}", "is for SQLite"),
         (ON_A_CLUSTER, "resourceQuota: {gpus: 4}", "this release needs 5"),

@@ -43,7 +43,9 @@ spec:
             - {name: console, containerPort: 8470}
           {{- $scheme := empty .Values.console.tlsSecret | ternary "HTTP" "HTTPS" }}
           {{- $request := printf "httpGet: {path: /healthz, port: console, scheme: %s}" $scheme }}
-          {{- $probe := empty $isOnNetwork | ternary "exec: {command: [healthcheck]}" $request }}
+          {{- $origin := printf "%s://127.0.0.1:8470" (lower $scheme) }}
+          {{- $onLoopback := printf "exec: {command: [healthcheck, '%s/healthz']}" $origin }}
+          {{- $probe := empty $isOnNetwork | ternary $onLoopback $request }}
           # It listens only after it has opened the store and loaded what it needs.
           startupProbe:
             {{ $probe }}
@@ -54,9 +56,10 @@ spec:
             {{ $probe }}
             periodSeconds: 30
             timeoutSeconds: 20
-          # A restart stops the count too, so it waits for 5 minutes of failures.
+          # A restart stops the count and the doors too, so it waits for 5 minutes of failures.
           livenessProbe:
-            {{ $probe }}
+            # With no token this is refused before the store is asked. No restart brings back a store that is away.
+            exec: {command: [healthcheck, "{{ $origin }}/metrics"]}
             periodSeconds: 60
             timeoutSeconds: 20
             failureThreshold: 5

@@ -15,7 +15,12 @@ spec:
     - port: console
       {{- if .Values.console.tlsSecret }}
       scheme: https
-      tlsConfig: {{ toJson $values.tlsConfig }}
+      {{- /* Prometheus calls the pod by its address, and the certificate is for the public name. */}}
+      {{- $tls := merge (deepCopy $values.tlsConfig) (dict "serverName" .Values.ingress.host) }}
+      {{- if not (or $tls.serverName $tls.insecureSkipVerify) }}
+        {{- fail "Give the name on the console's certificate in monitoring.tlsConfig.serverName, or Prometheus refuses it." }}
+      {{- end }}
+      tlsConfig: {{ toJson $tls }}
       {{- end }}
       authorization:
         credentials: {{ toJson $values.token }}

@@ -8,10 +8,10 @@
 {{- end }}
 
 {{- $toml := toToml $values.settings }}
-{{- with regexFind "(?mi)^ *\"?([\\w.-]*(password|secret|token)|database|key|authorization)\"? =" $toml }}
+{{- with regexFind "(?mi)^ *\"?([\\w.-]*(password|secret|token|api-?key)|database|key|authorization)\"? =" $toml }}
   {{- fail (printf "settings has a value for %s, which would lie in a ConfigMap. Put it in a Secret, and name that under secrets." (trimAll " =" .)) }}
 {{- end }}
-{{- if regexMatch "(?m)^ *(address|url) = .*://.*@" $toml }}
+{{- if regexMatch "(?mi)^ *(address|url) = .*://.*(@|(password|passwd|pwd|token)=)" $toml }}
   {{- fail "settings has an address with a login in it, which would lie in a ConfigMap. Put it in a Secret, and name that under secrets." }}
 {{- end }}
 {{- range $path := list "site" "data" "models" "web.host" "web.port" "web.certificate" "web.plain_http" }}
