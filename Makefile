@@ -10,7 +10,7 @@ SOCKET_CLIENT := .cache/node/node_modules/socket.io-client
 EXAMPLES := $(filter-out topologies/examples/test_%,$(wildcard topologies/examples/*.py topologies/*/specs/*.py))
 SERVERS_MISSING := $(strip $(foreach program,java mvn redis-server,$(if $(shell command -v $(program)),,$(program))))
 
-.PHONY: demo smoke test test-cluster test-tools test-console test-doors test-tasks test-pool test-train test-deploy test-sso lint accuracy accuracy-cluster accuracy-liveness accuracy-training bench models
+.PHONY: demo smoke test test-cluster test-tools test-console test-doors test-tasks test-pool test-train test-deploy test-sso lint accuracy accuracy-cluster accuracy-cluster-hall accuracy-liveness accuracy-training bench models
 
 demo: .venv/.installed
 	@$(BIN)/facestream demo
@@ -38,15 +38,15 @@ test-doors: .venv/.dev models
 
 # They need Postgres, Flite, and Whisper from the hub.
 test-tasks: .venv/.dev models
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m tasks --numprocesses 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m tasks tests/tasks --numprocesses 2
 
 # They need the shared data, and the real Triton.
 test-pool: test-tools .venv/.triton
-	SHARED=$(SHARED) OPENBLAS_NUM_THREADS=1 tools/sandbox -- $(BIN)/pytest -m pool
+	SHARED=$(SHARED) OPENBLAS_NUM_THREADS=1 tools/sandbox -- $(BIN)/pytest -m pool tests/pool
 
 # They need a system that lets unshare make a network.
 test-train: .venv/.dev models
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m train
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m train tests/training
 
 # They need root, buildah, runc, mmdebstrap, promtool and micromamba.
 test-deploy: .venv/.dev models
@@ -107,6 +107,8 @@ bench: .venv/.triton models
 
 accuracy-cluster: .venv/.dev models
 	tools/sandbox -- $(BIN)/python tools/check_accuracy.py $(SHARED) .cache/models --cluster
+
+accuracy-cluster-hall: .venv/.dev models
 	tools/sandbox -- $(BIN)/python tools/check_accuracy.py $(SHARED) .cache/models --cluster --hall
 
 models: .venv/.installed

@@ -215,7 +215,8 @@ def test_kills_and_a_replay_lose_and_double_nothing(cluster, busy, faces, tmp_pa
             stored = eventually(lambda: (now := len(list(site.export()))) > stored and now)  # noqa: B023 (called at once)
             assert feed.poll() is None
             fault()
-        assert (feed.communicate()[1], feed.returncode)[1] == 0
+        said = feed.communicate()[1]
+        assert feed.returncode == 0, said
         assert cluster.visits() == [8] * (BUSY_VISITS // 8)
         counted = list(site.export())
 

@@ -1,7 +1,8 @@
 """Looking into the sandbox's servers with their own clients."""
 
 import os
-from functools import cache
+from collections import Counter
+from contextlib import closing
 
 import happybase
 import hdfs
@@ -11,6 +12,9 @@ from facestream.store.hbase.tables import Table
 
 CONFIG = os.environ.get("FACESTREAM_CONFIG") if "SANDBOX_DIR" in os.environ else None
 KAFKA = "127.0.0.1:9092"
+# Every scan steps over the cells that were deleted, so tables that are emptied again and again get slow.
+EMPTYINGS_OF_A_TABLE = 20
+_emptyings = Counter()
 
 
 def hdfs_client():
@@ -21,14 +25,18 @@ def hbase_table(site, name):
     return happybase.Connection("127.0.0.1").table(f"{site}_{name}")
 
 
-@cache
-def _make_tables(site):
+def _make_new_tables(site):
+    with closing(happybase.Connection("127.0.0.1")) as hbase:
+        for name in {f"{site}_{name}".encode() for name in Table} & set(hbase.tables()):
+            hbase.delete_table(name, disable=True)
     Site(config=CONFIG, site=site).close()
 
 
 def empty_site(site):
     """Far quicker than making tables."""
-    _make_tables(site)
+    if _emptyings[site] % EMPTYINGS_OF_A_TABLE == 0:
+        _make_new_tables(site)
+    _emptyings[site] += 1
     for name in Table:
         table = hbase_table(site, name)
         with table.batch() as batch:
