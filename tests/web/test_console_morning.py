@@ -48,6 +48,11 @@ def test_the_api_lists_a_day(served, hall):
     assert read(client, "/api/people", show="flagged", rule="frequent")["total"] == 0
 
 
+def test_a_refusal_names_the_site_and_not_where_its_store_lies(served):
+    reply = served.api("officer").get("/api/days/2025-03-04/flagged")
+    assert reply.json()["detail"].startswith("site default has no footage of 2025-03-04")
+
+
 def test_a_server_that_started_first_takes_up_the_counts_cameras(tmp_path):
     with Bench(tmp_path) as bare, Served(bare) as served, Bench(tmp_path, cameras=CAMERAS) as counting:
         client = served.api("viewer")

@@ -43,7 +43,7 @@ def make_app(service: Service, push: Push, senders: Sequence[Sender]) -> ASGIApp
     app.state.push = push
     app.state.senders = senders
     app.state.kiosks = kiosk.Kiosks(service)
-    explain_failures(app)
+    explain_failures(app, service.settings)
     api = APIRouter(responses=_FAILURES, dependencies=[Depends(HTTPBearer(auto_error=False))])
     registered = [resolve_name(router) for feature in FEATURES for router in feature.routes]
     for router in (site.router, *registered, monitoring.router):

@@ -24,6 +24,7 @@ from facestream.errors import (
 from facestream.inference.bugs import WorkerBugError
 from facestream.people.lookup import UnknownPersonError
 from facestream.session.revisions import RevisionRecord, StaleViewError
+from facestream.settings import Settings
 from facestream.tasks.checking import GraphError
 from facestream.texts import valid_text
 from facestream.web.attempts import TooManyAttemptsError
@@ -69,7 +70,7 @@ def too_large() -> JSONResponse:
     return failure(413, limits, "too_large")
 
 
-def explain_failures(app: FastAPI) -> None:
+def explain_failures(app: FastAPI, settings: Settings) -> None:
     @app.exception_handler(FacestreamError)
     async def _ours(_: Request, error: FacestreamError) -> JSONResponse:
         if isinstance(error, WorkerBugError):
@@ -83,7 +84,9 @@ def explain_failures(app: FastAPI) -> None:
         merged_into = error.merged_into if isinstance(error, UnknownPersonError) else None
         changes = error.changes if isinstance(error, StaleViewError) else None
         faults = error.faults if isinstance(error, GraphError) else None
-        return failure(status, str(error), code_of(error), merged_into=merged_into, changes=changes, faults=faults)
+        # Where the store lies is for whoever runs the server, and not for a site's users.
+        detail = str(error).replace(settings.place, f"site {settings.site}")
+        return failure(status, detail, code_of(error), merged_into=merged_into, changes=changes, faults=faults)
 
     @app.exception_handler(RequestValidationError)
     async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
