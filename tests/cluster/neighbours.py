@@ -18,6 +18,7 @@ from serving import Served, eventually, read
 from synthetic import Bench, face, seen
 
 from facestream.accounts import accounts
+from facestream.delivery.cursors import WEBHOOK_CURSORS
 from facestream.doors.kiosks import pairing
 from facestream.events.events import PUBLISHED, events_of
 from facestream.gates.passages import LogLine
@@ -27,7 +28,7 @@ from facestream.watchlists.editing import create_list
 from facestream.watchlists.listings import ListKind
 
 # What a server that is merely running writes.
-_HEARTBEATS = (b"clock", b"present/", b"lease/", b"webhook cursor\0")
+_HEARTBEATS = (b"clock", b"present/", b"lease/", f"{WEBHOOK_CURSORS.name}\0".encode())
 
 
 class Neighbour(ExitStack):
